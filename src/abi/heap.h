@@ -1,0 +1,102 @@
+/*
+ * The heap: the one block of memory in which a script lives. It is a BPF array that spile also
+ *maps, so both executors see the same globals, arrays and strings, through the same runtime
+ *routines. Everything in it is named by a `ref`, its offset, which the verifier treats as a plain
+ *number.
+ *
+ *	zeros | control | globals, literals, site tables | frames	 seen by both
+ *	HEAP_PRIVATE: globals that only the interpreter touches		 user space only
+ */
+#pragma once
+
+#include "abi/types.h"
+
+typedef u64 ref;
+
+enum {
+	/*
+	 * Ref 0 is "none", and what follows it stays zero. So a missing array element reads as 0,
+	 * as
+	 * "" or as an empty aggregate with no test.
+	 */
+	HEAP_ZEROS = 16 * 1024,
+	HEAP_CONTROL = HEAP_ZEROS,
+
+	/* BPF code masks a ref and may then reach this far past it, so the map is this much longer.
+	 */
+	HEAP_SLACK = 64 * 1024,
+
+	/* The verifier allows no larger variable offset. */
+	HEAP_SHARED_LIMIT = 1 << 29,
+	HEAP_PRIVATE = 1 << 30,
+
+	STRING_SIZE_LIMIT = 8192, /* the highest MAXSTRINGLEN */
+	KEY_LIMIT = 9,
+	BUCKET_LIMIT = 1024,
+	GROUP_LIMIT = 32,
+};
+
+#define HEAP_PRIVATE_LIMIT (1ULL << 32)
+
+/* Always terminated, and never with a NUL inside. A place for one has STRING_PLACE() bytes. */
+struct string {
+	u64 length;
+	char text[];
+};
+
+#define STRING_PLACE(size) (sizeof(struct string) + ((size) + 7) / 8 * 8)
+
+enum session_state {
+	STATE_STARTING,
+	STATE_RUNNING,
+	STATE_STOPPING
+};
+
+/* Why work was not done. Each is counted, and told to the user. */
+enum loss {
+	LOSS_RECORDS, /* the ring buffer was full */
+	LOSS_FRAME,   /* no frame was free */
+	LOSS_LOCK,    /* a lock stayed held */
+	LOSS_ENTRY,   /* a return had no saved @entry values */
+	LOSS_KINDS
+};
+
+struct control {
+	u64 state;	/* enum session_state; event handlers run only while STATE_RUNNING */
+	u64 generation; /* 0 or 1: the copy of each delta global that event handlers add to */
+	u64 target;	/* the process of -c or -x */
+	u64 seed;
+	u64 unused[4]; /* keeps what is written off the cache line that every handler reads */
+	u64 losses[LOSS_KINDS];
+	u64 errors; /* handlers that ended in an error */
+
+	/* The first such error is kept here, where a full ring buffer cannot lose it. */
+	u64 first_error_position;
+	ref first_error; /* a string place */
+
+	ref event_text; /* a string place, for the line of input that fired a probe */
+};
+
+/*
+ * Where one run of a handler keeps everything. The frame is followed by its message (a string
+ * place), its output buffer, and its stack of activations.
+ */
+struct frame {
+	u64 sequence; /* odd while claimed */
+	u64 generation;
+	u64 site;		/* the index of the site that fired */
+	u64 resume, activation; /* where the handler continues at its next step */
+	u64 actions, depth;
+	ref lock;     /* that is held, or 0 */
+	u64 position; /* of the pending error */
+	u64 output_size, output_records;
+	u64 keys[KEY_LIMIT]; /* arguments of the next array operation: numbers and string refs */
+
+	/*
+	 * The state of a routine's loop. It is here because the verifier cannot follow changes to
+	 * the BPF stack across bpf_loop(), and ignores these.
+	 */
+	u64 scratch[16];
+};
+
+#define FRAME_MESSAGE(frame) ((frame) + sizeof(struct frame))

@@ -1,0 +1,58 @@
+/*
+ * The runtime's routines: everything that a handler does beyond arithmetic. Each is one row here
+ * and one C function, rt_NAME, in runtime/. Tapsets call a routine as __NAME(...).
+ */
+#pragma once
+
+#include "abi/heap.h"
+
+/*
+ * Constants of one session, which the runtime reads with SETTING(). They are linked into BPF code.
+ */
+#define SETTINGS(X)                                                                                \
+	X(word_mask)   /* confines a ref to the shared heap, aligned */                            \
+	X(byte_mask)   /* the same, unaligned */                                                   \
+	X(string_size) /* MAXSTRINGLEN: the longest string, with its terminator */                 \
+	X(frames)      /* the ref of the first frame */                                            \
+	X(frame_size)                                                                              \
+	X(frame_mask)	 /* the number of frames, less one */                                      \
+	X(output_offset) /* of a frame's output buffer */                                          \
+	X(output_size)                                                                             \
+	X(ring_size)
+
+struct settings {
+#define X(name) u64 name;
+	SETTINGS(X)
+#undef X
+};
+
+enum routine_flag {
+	ROUTINE_PURE = 1,   /* changes nothing but its result, so an unused call can go */
+	ROUTINE_STEADY = 2, /* pure, needs no frame, and answers the same throughout a handler */
+};
+
+/* What a row of abi/routines.def says. */
+struct routine {
+	const char *name;
+	const char *signature;
+	unsigned flags;
+};
+
+enum routine_id {
+#define ROUTINE_ROW(name, signature, count, flags) RT_##name,
+#include "abi/routines.def"
+#undef ROUTINE_ROW
+	ROUTINE_COUNT
+};
+
+extern const struct routine routines[ROUTINE_COUNT];
+
+#define ROUTINE_PARAMETERS_0 void
+#define ROUTINE_PARAMETERS_1 u64
+#define ROUTINE_PARAMETERS_2 u64, u64
+#define ROUTINE_PARAMETERS_3 u64, u64, u64
+#define ROUTINE_PARAMETERS_4 u64, u64, u64, u64
+#define ROUTINE_PARAMETERS_5 u64, u64, u64, u64, u64
+#define ROUTINE_ROW(name, signature, count, flags) u64 rt_##name(ROUTINE_PARAMETERS_##count);
+#include "abi/routines.def"
+#undef ROUTINE_ROW

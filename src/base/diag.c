@@ -1,0 +1,155 @@
+#include "base/diag.h"
+
+#include <stdio.h>
+
+#include "base/map.h"
+
+enum {
+	EXCERPT_REACH = 100, /* bytes of a long line that are shown on each side of the caret */
+	MOST_SHOWN = 100,    /* messages about places; the rest are only counted */
+};
+
+struct diag_settings diag_settings;
+
+static unsigned error_count;
+static struct map shown;
+static bool last_was_shown;
+
+static bool starts_character(char c)
+{
+	return ((u8)c & 0xc0) != 0x80;
+}
+
+void span_describe(struct span span, struct text *text)
+{
+	unsigned line = 1, column = 1;
+
+	for (u32 i = 0; i < span.offset; i++) {
+		if (span.source->text[i] == '\n') {
+			line++;
+			column = 1;
+		} else {
+			column += starts_character(span.source->text[i]);
+		}
+	}
+	text_printf(text, "%s:%u:%u", span.source->name, line, column);
+}
+
+static void add_excerpt(struct text *text, struct span span)
+{
+	const char *source = span.source->text;
+	size_t from = span.offset, to = span.offset;
+
+	while (from && source[from - 1] != '\n' && span.offset - from < EXCERPT_REACH)
+		from--;
+	while (to < span.source->size && !strchr("\r\n", source[to]) &&
+	       to - span.offset < EXCERPT_REACH)
+		to++;
+	text_printf(text, "    %.*s\n    ", (int)(to - from), source + from);
+	for (size_t i = from; i < span.offset; i++)
+		if (starts_character(source[i]))
+			text_add_char(text, source[i] == '\t' ? '\t' : ' ');
+	text_add_char(text, '^');
+	for (size_t i = span.offset + 1; i < MIN(to, (size_t)span.offset + span.length); i++)
+		if (starts_character(source[i]))
+			text_add_char(text, '~');
+	text_add_char(text, '\n');
+}
+
+static bool is_first_time(struct span span, const char *message)
+{
+	u64 key = hash_string(hash_number((uintptr_t)span.source, span.offset), message);
+
+	if (shown.count >= MOST_SHOWN || map_get_number(&shown, key))
+		return false;
+	*map_put_number(&shown, key) = &shown;
+	return true;
+}
+
+PRINTF_LIKE(4, 0)
+static bool show(const char *kind, struct span span, bool once, const char *format,
+		 va_list arguments)
+{
+	AUTO_TEXT struct text message = {};
+	AUTO_TEXT struct text out = {};
+
+	text_vprintf(&message, format, arguments);
+
+	const char *first = text_string(&message), *rest = strchrnul(first, '\n');
+
+	if (once && span.source && !is_first_time(span, first))
+		return false;
+	text_printf(&out, "%s: %.*s", kind, (int)(rest - first), first);
+	if (span.source) {
+		text_add_string(&out, " at ");
+		span_describe(span, &out);
+	}
+	text_add_char(&out, '\n');
+	if (span.source)
+		add_excerpt(&out, span);
+	while (rest[0] && rest[1]) {
+		const char *line = rest + 1;
+
+		rest = strchrnul(line, '\n');
+		text_printf(&out, "  %.*s\n", (int)(rest - line), line);
+	}
+	fputs(text_string(&out), stderr);
+	return true;
+}
+
+void diag_error(const char *kind, struct span span, const char *format, ...)
+{
+	va_list arguments;
+
+	error_count++;
+	va_start(arguments, format);
+	last_was_shown = show(kind, span, true, format, arguments);
+	va_end(arguments);
+}
+
+void diag_warning(struct span span, const char *format, ...)
+{
+	va_list arguments;
+
+	last_was_shown = false;
+	if (diag_settings.hide_warnings)
+		return;
+	error_count += diag_settings.warnings_are_errors;
+	va_start(arguments, format);
+	last_was_shown = show("WARNING", span, true, format, arguments);
+	va_end(arguments);
+}
+
+void diag_note(struct span span, const char *format, ...)
+{
+	va_list arguments;
+
+	if (!last_was_shown)
+		return;
+	va_start(arguments, format);
+	show("  note", span, false, format, arguments);
+	va_end(arguments);
+}
+
+void diag_verbose(int level, const char *format, ...)
+{
+	va_list arguments;
+
+	if (diag_settings.verbosity < level)
+		return;
+	va_start(arguments, format);
+	vfprintf(stderr, format, arguments);
+	va_end(arguments);
+	fputc('\n', stderr);
+}
+
+unsigned diag_error_count(void)
+{
+	return error_count;
+}
+
+void diag_reset(void)
+{
+	error_count = 0;
+	map_free(&shown);
+}

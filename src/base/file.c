@@ -1,0 +1,43 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+bool file_read_descriptor(int fd, const char *name, struct text *text, struct error *error)
+{
+	for (;;) {
+		size_t length = text->length, room = MAX(length, 4096);
+		ssize_t got = read(fd, text_extend(text, room), room);
+
+		text_truncate(text, length + MAX(got, 0));
+		if (!got)
+			return true;
+		if (got < 0 && errno != EINTR)
+			return fail_errno(error, "cannot read %s", name);
+	}
+}
+
+bool file_read(const char *path, struct text *text, struct error *error)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return fail_errno(error, "cannot open %s", path);
+	return file_read_descriptor(fd, path, text, error);
+}
+
+bool file_write_all(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(fd, (const char *)bytes + done, size - done);
+
+		if (written >= 0)
+			done += written;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			return false;
+	}
+	return true;
+}

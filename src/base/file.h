@@ -1,0 +1,12 @@
+/* Whole files, read and written. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* Adds all of a file, or all that is left of a descriptor, to @text. Files in /proc work too. */
+bool file_read(const char *path, struct text *text, struct error *error);
+bool file_read_descriptor(int fd, const char *name, struct text *text, struct error *error);
+
+/* Writes all of @bytes, across short writes and signals. On failure, errno says why. */
+bool file_write_all(int fd, const void *bytes, size_t size);

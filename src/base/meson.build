@@ -1,0 +1,11 @@
+sources += files(
+  'arena.c',
+  'base.c',
+  'diag.c',
+  'error.c',
+  'file.c',
+  'map.c',
+  'near.c',
+  'text.c',
+  'vec.c',
+)

@@ -1,0 +1,91 @@
+#include "base/text.h"
+
+#include <stdio.h>
+
+char *text_extend(struct text *text, size_t length)
+{
+	if (!text->bytes || text->length + length >= text->capacity) {
+		text->capacity = MAX(2 * (text->length + length), 64);
+		text->bytes = xrealloc(text->bytes, text->capacity);
+	}
+	text->length += length;
+	text->bytes[text->length] = '\0';
+	return text->bytes + text->length - length;
+}
+
+void text_truncate(struct text *text, size_t length)
+{
+	if (length < text->length) {
+		text->length = length;
+		text->bytes[length] = '\0';
+	}
+}
+
+void text_add(struct text *text, const void *bytes, size_t length)
+{
+	if (length)
+		memcpy(text_extend(text, length), bytes, length);
+}
+
+void text_add_string(struct text *text, const char *string)
+{
+	text_add(text, string, strlen(string));
+}
+
+void text_add_char(struct text *text, char c)
+{
+	*text_extend(text, 1) = c;
+}
+
+void text_add_repeated(struct text *text, char c, size_t count)
+{
+	memset(text_extend(text, count), c, count);
+}
+
+void text_vprintf(struct text *text, const char *format, va_list arguments)
+{
+	va_list again;
+
+	va_copy(again, arguments);
+	size_t length = vsnprintf(NULL, 0, format, again);
+	va_end(again);
+	vsnprintf(text_extend(text, length), length + 1, format, arguments);
+}
+
+void text_printf(struct text *text, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_vprintf(text, format, arguments);
+	va_end(arguments);
+}
+
+void text_add_quoted(struct text *text, const char *string)
+{
+	static const char special[] = "\"\\\n\t\r", names[] = "\"\\ntr";
+
+	text_add_char(text, '"');
+	for (; *string; string++) {
+		const char *escape = strchr(special, *string);
+
+		if (escape)
+			text_printf(text, "\\%c", names[escape - special]);
+		else if ((u8)*string < ' ' || *string == 0x7f)
+			text_printf(text, "\\%03o", *string);
+		else
+			text_add_char(text, *string);
+	}
+	text_add_char(text, '"');
+}
+
+const char *text_string(const struct text *text)
+{
+	return text->bytes ?: "";
+}
+
+void text_free(struct text *text)
+{
+	free(text->bytes);
+	*text = (struct text){};
+}

@@ -1,0 +1,31 @@
+/* A growable run of bytes, kept terminated. A zeroed struct text is empty. */
+#pragma once
+
+#include <stdarg.h>
+
+#include "base/base.h"
+
+struct text {
+	char *bytes;
+	size_t length, capacity;
+};
+
+#define AUTO_TEXT CLEANUP(text_free)
+
+void text_add(struct text *text, const void *bytes, size_t length);
+void text_add_string(struct text *text, const char *string);
+void text_add_char(struct text *text, char c);
+void text_add_repeated(struct text *text, char c, size_t count);
+PRINTF_LIKE(2, 3) void text_printf(struct text *text, const char *format, ...);
+PRINTF_LIKE(2, 0) void text_vprintf(struct text *text, const char *format, va_list arguments);
+
+/* Adds @string between double quotes, with C's escapes. */
+void text_add_quoted(struct text *text, const char *string);
+
+/* Adds @length bytes for the caller to fill, and returns where they begin. */
+char *text_extend(struct text *text, size_t length);
+void text_truncate(struct text *text, size_t length);
+
+/* The contents, never NULL; valid until the text next changes. */
+const char *text_string(const struct text *text);
+void text_free(struct text *text);

@@ -1,0 +1,4 @@
+command_sources = files(
+  'main.c',
+  'script.c',
+)

@@ -1,0 +1,49 @@
+/*
+ * The heap as it is at compile time: space is handed out here, and what it must hold at the start
+ * is written down, to be copied when the real heap exists.
+ */
+#pragma once
+
+#include "abi/heap.h"
+#include "base/diag.h"
+#include "base/map.h"
+#include "base/vec.h"
+
+enum region {
+	REGION_SHARED,
+	REGION_PRIVATE
+};
+
+struct image_piece {
+	ref place;
+	size_t size;
+	const void *bytes;
+};
+
+struct image {
+	struct arena *arena;
+	u32 string_size; /* MAXSTRINGLEN */
+	ref end[2];	 /* of each region */
+	VEC(struct image_piece) pieces;
+	struct map literals, literal_texts;
+	VEC(struct span) positions; /* that run-time errors name by index */
+	struct map position_indexes;
+};
+
+void image_init(struct image *image, struct arena *arena, u32 string_size);
+
+/* Zeroed space. */
+ref image_reserve(struct image *image, enum region region, u64 size);
+
+/* Has a copy of @bytes put at @place. */
+void image_write(struct image *image, ref place, const void *bytes, size_t size);
+void image_write_string(struct image *image, ref place, const char *text);
+
+/* A shared copy of @bytes. */
+ref image_add(struct image *image, const void *bytes, size_t size);
+
+/* A string constant, cut to MAXSTRINGLEN; equal texts give equal refs. And back again. */
+ref image_literal(struct image *image, const char *text);
+const char *image_literal_text(const struct image *image, ref literal);
+
+u32 image_position(struct image *image, struct span span);

@@ -1,0 +1,116 @@
+/*
+ * The intermediate representation that both executors take: functions of basic blocks over 64-bit
+ * virtual registers, which may be assigned many times. A string is a number too, the ref of its
+ * bytes in the heap, so all else that the language has is loads, stores and runtime routines.
+ */
+#pragma once
+
+#include "abi/routines.h"
+#include "base/diag.h"
+#include "base/vec.h"
+
+enum ir_operand_kind {
+	IR_NOTHING,
+	IR_REGISTER,
+	IR_CONSTANT,
+	IR_LITERAL,	    /* a constant that is the ref of a string literal */
+	IR_SLOT,	    /* the ref of a place at this offset in the function's activation */
+	IR_FRAME,	    /* the ref of this offset in the handler's struct frame */
+	IR_CONTEXT_POINTER, /* the probe's context, for a routine that takes it */
+};
+
+struct operand {
+	enum ir_operand_kind kind;
+	s64 value;
+};
+
+/* X(opcode, name); a, b and so on are the operands. */
+#define IR_OPCODES(X)                                                                              \
+	X(IR_MOVE, "move")                                                                         \
+	X(IR_ADD, "add")                                                                           \
+	X(IR_SUBTRACT, "subtract")                                                                 \
+	X(IR_MULTIPLY, "multiply")                                                                 \
+	X(IR_DIVIDE, "divide")	     /* unsigned; by zero gives 0 */                               \
+	X(IR_REMAINDER, "remainder") /* unsigned; by zero gives a */                               \
+	X(IR_AND, "and")                                                                           \
+	X(IR_OR, "or")                                                                             \
+	X(IR_XOR, "xor")                                                                           \
+	X(IR_SHIFT_LEFT, "shl") /* shifts are by b modulo 64 */                                    \
+	X(IR_SHIFT_RIGHT, "shr")                                                                   \
+	X(IR_SHIFT_SIGNED, "sar")                                                                  \
+	X(IR_EQUAL, "eq") /* comparisons give 0 or 1 */                                            \
+	X(IR_NOT_EQUAL, "ne")                                                                      \
+	X(IR_LESS, "lt")                                                                           \
+	X(IR_LESS_EQUAL, "le")                                                                     \
+	X(IR_BELOW, "ult")                                                                         \
+	X(IR_BELOW_EQUAL, "ule")                                                                   \
+	X(IR_LOAD, "load")		 /* the heap word at a + .number */                        \
+	X(IR_STORE, "store")		 /* b to that word */                                      \
+	X(IR_ATOMIC_ADD, "atomic_add")	 /* b to that word */                                      \
+	X(IR_CONTEXT, "context")	 /* the word at offset .number of the probe's context */   \
+	X(IR_READ_KERNEL, "read_kernel") /* .number bytes at address a; .failed is set nonzero */  \
+	X(IR_READ_USER, "read_user")                                                               \
+	X(IR_ROUTINE, "routine") /* runtime routine .number */                                     \
+	X(IR_JUMP, "jump")	 /* from here on, each ends a block */                             \
+	X(IR_BRANCH, "branch")	 /* to the first target if a .comparison b */                      \
+	X(IR_CALL, "call")	 /* function .number, and then to the first target */              \
+	X(IR_RETURN, "return")	 /* a */
+
+enum ir_opcode {
+#define X(opcode, name) opcode,
+	IR_OPCODES(X)
+#undef X
+};
+
+struct ir_instruction {
+	enum ir_opcode opcode;
+	enum ir_opcode comparison;
+	struct operand result, failed; /* registers, or nothing */
+	s64 number;
+	u32 count;
+	struct operand *operands;
+	struct ir_block *targets[2];
+};
+
+struct ir_block {
+	u32 index; /* in its function, once it is placed */
+	bool placed, reached;
+	VEC(struct ir_instruction) instructions;
+};
+
+/*
+ * Blocks are in source order, so only a loop jumps backwards. The arguments arrive in the first
+ * registers.
+ */
+struct ir_function {
+	const char *name;
+	u32 parameter_count, register_count;
+	u32 slot_size; /* bytes of IR_SLOT places */
+	VEC(struct ir_block *) blocks;
+};
+
+/* What the first function of a handler returns. */
+enum ir_outcome {
+	IR_FINISHED,
+	IR_FAILED
+};
+
+/* The code of one handler. It starts in the first function. */
+struct ir_handler {
+	VEC(struct ir_function *) functions;
+};
+
+static inline struct operand ir_constant(s64 value)
+{
+	return (struct operand){ IR_CONSTANT, value };
+}
+
+static inline bool ir_is_constant(struct operand operand)
+{
+	return operand.kind == IR_CONSTANT || operand.kind == IR_LITERAL;
+}
+
+#define IR_FRAME_FIELD(field) ((struct operand){ IR_FRAME, offsetof(struct frame, field) })
+
+/* The one definition of the arithmetic and comparison opcodes. */
+s64 ir_evaluate(enum ir_opcode opcode, s64 a, s64 b);

@@ -1,0 +1,80 @@
+/*
+ * Places: where a C object of the traced program is, and the IR that reaches it. A script's
+ * `$a->b[i]` is a place from a provider, two steps, and a load. A function here that fails says why
+ * in access->error; the IR that it wrote is then harmless.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "ir/builder.h"
+
+struct resolver;
+struct site;
+struct type;
+
+/* One use of context variables, at one site. */
+struct access {
+	struct resolver *resolver;
+	const struct site *site;
+	struct ir_builder *builder;
+	struct error *error;
+
+	/* Loads a number, or a string's ref, from the constants of whichever site fires. */
+	struct operand (*constant)(struct access *access, const char *name);
+};
+
+enum place_kind {
+	PLACE_VALUE,  /* .operand holds the object itself, perhaps with rubbish above it */
+	PLACE_MEMORY, /* .operand is its address */
+	PLACE_PIECES, /* it is scattered over registers and memory */
+};
+
+struct place {
+	enum place_kind kind;
+	const struct type *type;
+	enum address_space space; /* of its address, and of those that it holds */
+	struct operand operand;
+	u32 bit_offset, bit_size; /* of a bit-field; else 0 */
+	const struct place_pieces *pieces;
+};
+
+enum variable_kind {
+	VARIABLE_PARAMETER = 1,
+	VARIABLE_LOCAL = 2,
+	VARIABLE_RETURN = 4, /* the one name "return" */
+};
+
+/* Steps to `->name`, through a pointer or not, and to `[index]`. */
+bool place_member(struct access *access, struct place *place, const char *name);
+bool place_index(struct access *access, struct place *place, struct operand index);
+
+/* Steps to `&place`: a PLACE_VALUE that points to it. */
+bool place_address(struct access *access, struct place *place);
+
+/* The object as a script's number. An array gives its address; a struct is refused. */
+bool place_load(struct access *access, const struct place *place, struct operand *value);
+
+/*
+ * Appends the object to @string: at @depth 0 as $$vars shows it, at 1 as `$v$` and at 2 as `$v$$`.
+ * What cannot be read or is optimised out shows as such, and raises no error.
+ */
+void place_append(struct access *access, const struct place *place, unsigned depth,
+		  struct operand string);
+
+/*
+ * @cast(@address, @type_name, @module): a PLACE_VALUE that points to the named type. @module is
+ * "kernel", a module, a path, any of them with a <header>, or several joined by colons; NULL means
+ * that of the site.
+ */
+bool place_cast(struct access *access, struct operand address, const char *type_name,
+		const char *module, struct place *place);
+
+/* @var(@name, @module), where the name may end in @unit: a global of any module. */
+bool place_global(struct access *access, const char *name, const char *module, struct place *place);
+
+/* @enum(@name, @module) and @sizeof(@type_name, @module). @module is as for a cast. */
+bool place_enumerator(struct access *access, const char *name, const char *module, s64 *value);
+bool place_type_size(struct access *access, const char *type_name, const char *module, s64 *size);
+
+/* Adds the place's type as -L shows it: "char const*". */
+void place_describe_type(const struct place *place, struct text *text);

@@ -1,0 +1,193 @@
+/*
+ * Providers: one for each family of probe points. A provider resolves a point to sites, which are
+ * plain data; writes IR for the context variables at a site; and attaches programs to sites.
+ * Listing, `spile probe` and running all work from the same sites.
+ */
+#pragma once
+
+#include "base/near.h"
+#include "provider/place.h"
+#include "syntax/ast.h"
+#include "sys/hook.h"
+#include "sys/loop.h"
+
+/* What makes a site's handler run. */
+enum trigger {
+	TRIGGER_BEGIN,
+	TRIGGER_END,
+	TRIGGER_ERROR,
+	TRIGGER_NEVER,
+	TRIGGER_TIMER,	/* spile's event loop, every .interval_ns */
+	TRIGGER_FIRED,	/* the provider, from the event loop, through attachment->fire() */
+	TRIGGER_KERNEL, /* the kernel, through .hook */
+};
+
+/* How a program that serves several sites learns which one fired. */
+enum sharing {
+	SHARING_NONE,	/* it cannot: each site gets a program of its own */
+	SHARING_COOKIE, /* from the BPF cookie that it was attached with */
+	SHARING_KEY,	/* provider->key() computes the .key of a site, or that of none */
+};
+
+/* A value that differs between sites without changing their code. Tapsets read @site("name"). */
+struct site_constant {
+	const char *name;
+	const char *string; /* or NULL, for a number */
+	s64 number;
+};
+
+struct site {
+	const struct provider *provider;
+	const char *point; /* fully resolved, as -l and pp() show it */
+	enum trigger trigger;
+	s64 sequence;		    /* orders begin, end and error probes */
+	u64 interval_ns, jitter_ns; /* of a timer */
+
+	enum hook hook;
+	enum sharing sharing;
+	u32 key;
+
+	/* Script statements to run before all else, such as `if (pid() != 7) next`; or NULL. */
+	const char *filter;
+
+	/*
+	 * At a return: the site that each call passes first, where @entry() is evaluated. It is
+	 * attached only for a handler that needs it.
+	 */
+	const struct site *entry;
+
+	VEC(struct site_constant) constants; /* "ppfunc" among them, where there is a function */
+	void *data;			     /* the provider's own */
+};
+
+struct sites {
+	struct site **items;
+	size_t count, capacity;
+};
+
+/* What resolving depends on. It outlives every site. */
+struct resolver {
+	struct arena *arena;
+	const char *command; /* the path of the -c program, or NULL */
+	int target;	     /* the process of -c or -x, or 0 */
+	const char *release; /* -r, or NULL for the running kernel */
+	const char *sysroot; /* --sysroot, or NULL */
+	struct map states;   /* see resolver_state() */
+	VEC(struct resolver_cleanup) cleanups;
+};
+
+struct resolver_cleanup {
+	void (*destroy)(void *state);
+	void *state;
+};
+
+/*
+ * What providers keep for the session under @name, such as open debug files: @size zeroed bytes at
+ * first. @destroy, which may be NULL, is called by resolver_finish().
+ */
+void *resolver_state(struct resolver *resolver, const char *name, size_t size,
+		     void (*destroy)(void *state));
+void resolver_finish(struct resolver *resolver);
+
+/* One handler's program, and the sites of one provider that it is to serve. */
+struct attachment {
+	struct resolver *resolver;
+	struct loop *loop;
+	const struct site *const *sites; /* the cookie of each is its index here */
+	size_t count;
+
+	/* The program, loaded for @hook when first asked for; or -1. The session owns it. */
+	int (*program)(struct attachment *attachment, enum hook hook, struct error *error);
+
+	/* Hands over a link or perf event, which the session closes to detach. */
+	void (*keep)(struct attachment *attachment, int fd);
+
+	/*
+	 * Runs the handler of a TRIGGER_FIRED site. The handler sees @text as __event_text(), and
+	 * what it leaves there is returned.
+	 */
+	const char *(*fire)(struct attachment *attachment, size_t index, const char *text);
+};
+
+enum lookup {
+	LOOKUP_FOUND,
+	LOOKUP_FAILED,	 /* the error says why */
+	LOOKUP_AT_ENTRY, /* ask site->entry, as if the script had said @entry() */
+};
+
+/* Only .forms and .resolve are required. */
+struct provider {
+	/*
+	 * The points served, ending with NULL: "timer.{ms,us}(n){,.randomize(n)}". `(s)` and `(n)`
+	 * stand for arguments, braces for alternatives, and a component `*` for any name.
+	 */
+	const char *const *forms;
+
+	/*
+	 * Adds the sites of @point, which has one of the forms; only a `*` component can still hold
+	 * a glob. Finding none is a failure, and the error offers near names.
+	 */
+	bool (*resolve)(struct resolver *resolver, const struct point *point, struct sites *sites,
+			struct error *error);
+
+	/*
+	 * Finds $@name, or with @unit @var("name@unit"). The IR written must be the same for sites
+	 * that can share a program: what differs belongs in a site constant.
+	 */
+	enum lookup (*variable)(struct access *access, const char *name, const char *unit,
+				struct place *place);
+
+	/* Adds the names of the context variables of one kind, for $$vars, -L and near names. */
+	void (*variables)(struct access *access, enum variable_kind kind, struct names *names);
+
+	/*
+	 * The script expression that a local called @name starts with, or NULL. This is how a
+	 * system call has `fd` and `argstr`. .locals lists such names for -L.
+	 */
+	const char *(*local)(struct resolver *resolver, const struct site *site, const char *name);
+	void (*locals)(struct resolver *resolver, const struct site *site, struct names *names);
+
+	/* The module that a @cast at @site looks in when it names none; "kernel" without this. */
+	const char *(*module)(const struct site *site);
+
+	/* For SHARING_KEY: computes the key of the event. It may jump to @leave instead. */
+	struct operand (*key)(struct access *access, struct ir_block *leave);
+
+	/*
+	 * At a return or its entry: a number that both compute alike, and that tells the call from
+	 * the thread's other pending calls. 0 without this, for calls that do not nest.
+	 */
+	struct operand (*call_identity)(struct access *access);
+
+	/*
+	 * Whether, of two programs on the same site, the one attached last runs first. The session
+	 * then attaches in reverse, so that handlers run in the script's order.
+	 */
+	bool runs_newest_first;
+
+	/* Arms the sites. Those that it skips, it warns about. The attachment outlives the call. */
+	bool (*attach)(struct attachment *attachment, struct error *error);
+};
+
+/* Resolves @point, which may have wildcards anywhere, with every provider whose forms it fits. */
+enum resolution {
+	RESOLVED,
+	RESOLVED_NO_FORM, /* no provider has such points */
+	RESOLVED_NO_SITE, /* the error says why */
+};
+enum resolution provider_resolve(struct resolver *resolver, const struct point *point,
+				 struct sites *sites, struct error *error);
+
+/* Offers the names that forms have after the first @depth components of @point. */
+void provider_offer(const struct point *point, size_t depth, struct near *near);
+
+/* For providers: the component called @name, or NULL. */
+const struct component *point_find(const struct point *point, const char *name);
+
+/* For providers: adds a TRIGGER_KERNEL site to @sites, for the caller to fill in. */
+struct site *site_add(struct resolver *resolver, struct sites *sites,
+		      const struct provider *provider, const char *point);
+void site_set_string(struct resolver *resolver, struct site *site, const char *name,
+		     const char *string);
+void site_set_number(struct resolver *resolver, struct site *site, const char *name, s64 number);
+const struct site_constant *site_constant(const struct site *site, const char *name);

@@ -1,0 +1,105 @@
+/*
+ * The runtime is compiled twice: as BPF, to be linked with each event handler, and natively, for
+ * the interpreter. This header hides the difference.
+ *
+ * A ROUTINE is a global BPF function, which the verifier checks once and apart from its callers. It
+ * takes up to five numbers and returns one, and is a row in abi/routines.h. Every loop has a
+ * constant bound or goes through repeat().
+ */
+#pragma once
+
+#include "abi/heap.h"
+#include "abi/routines.h"
+
+#define INLINE static inline __attribute__((always_inline))
+#define ROUTINE __attribute__((noinline)) u64
+
+#define READ_ONCE(place) (*(volatile typeof(place) *)&(place))
+#define WRITE_ONCE(place, value) (READ_ONCE(place) = (value))
+
+/* Makes the compiler forget what it knows of @value, and so keep a check that the verifier needs.
+ */
+#define OPAQUE(value) __asm__ volatile("" : "+r"(value))
+
+enum {
+	REPEAT_CONTINUE,
+	REPEAT_STOP
+};
+enum {
+	REPEAT_LIMIT = 1 << 23
+};
+
+/* One round of a loop. *@argument never changes: what does belongs in the frame's scratch. */
+typedef long repeat_step(u64 round, const u64 *argument);
+
+#ifdef __bpf__
+
+#include "runtime/helpers.h"
+
+/* The linker gives these symbols their values, which the verifier then knows as constants. */
+extern char link_heap[];
+#define SETTING(name)                                                                              \
+	({                                                                                         \
+		u64 value_;                                                                        \
+		__asm__("%0 = link_" #name " ll" : "=r"(value_));                                  \
+		value_;                                                                            \
+	})
+
+INLINE void *heap_at(ref place)
+{
+	return link_heap + (place & SETTING(word_mask));
+}
+
+INLINE char *heap_bytes(ref place)
+{
+	return link_heap + (place & SETTING(byte_mask));
+}
+
+/* The blocks do not overlap, and @size is at most HEAP_ZEROS. */
+INLINE void copy_bytes(void *to, const void *from, u64 size)
+{
+	OPAQUE(size);
+	if (size <= HEAP_ZEROS)
+		bpf_probe_read_kernel(to, size, from);
+}
+
+INLINE void repeat(u64 rounds, repeat_step *step, u64 argument)
+{
+	bpf_loop(rounds, step, &argument, 0);
+}
+
+#else
+
+#include <string.h>
+
+extern char *runtime_heap;
+extern struct settings runtime_settings;
+#define SETTING(name) (runtime_settings.name)
+
+INLINE void *heap_at(ref place)
+{
+	return runtime_heap + place;
+}
+
+INLINE char *heap_bytes(ref place)
+{
+	return runtime_heap + place;
+}
+
+INLINE void copy_bytes(void *to, const void *from, u64 size)
+{
+	memcpy(to, from, size);
+}
+
+INLINE void repeat(u64 rounds, repeat_step *step, u64 argument)
+{
+	for (u64 round = 0; round < rounds && step(round, &argument) == REPEAT_CONTINUE; round++)
+		continue;
+}
+
+#endif
+
+INLINE struct control *heap_control(void)
+{
+	return (struct control *)(heap_bytes(0) + HEAP_CONTROL);
+}

@@ -1,0 +1,27 @@
+/* printf formats, cut into pieces once, at compile time. */
+#pragma once
+
+#include "abi/format.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+enum {
+	FORMAT_UNSET = -1,
+	FORMAT_FROM_ARGUMENT = -2
+};
+
+/* Its arguments come in this order: width, precision, value. */
+struct format_piece {
+	char conversion; /* one of "duoxXpcsmMb", %i being 'd'; or 0 for literal text */
+	u32 flags;	 /* enum format_flag */
+	int width, precision;
+	const char *text; /* literal text, with %% reduced */
+};
+
+struct format {
+	VEC(struct format_piece) pieces;
+};
+
+/* Adds the pieces of @string to @format. */
+bool format_parse(struct arena *arena, const char *string, struct format *format,
+		  struct error *error);

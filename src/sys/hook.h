@@ -1,0 +1,11 @@
+/* The places where the kernel runs BPF programs. A program is loaded for one of them. */
+#pragma once
+
+enum hook {
+	HOOK_KPROBE,	     /* the context is struct pt_regs */
+	HOOK_UPROBE,	     /* the same, through a perf event; the handler can be preempted */
+	HOOK_UPROBE_MULTI,   /* the same, through a uprobe_multi link */
+	HOOK_PERF_EVENT,     /* struct bpf_perf_event_data, which begins with the registers */
+	HOOK_RAW_TRACEPOINT, /* the tracepoint's arguments, a word each */
+	HOOK_COUNT
+};

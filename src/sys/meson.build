@@ -1,0 +1,5 @@
+libraries += dependency('libbpf', static: static)
+
+sources += files(
+  'loop.c',
+)
