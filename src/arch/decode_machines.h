@@ -1,0 +1,21 @@
+/* The decoder of each machine, behind arch/decode.h. */
+#pragma once
+
+#include "arch/decode.h"
+
+bool decode_aarch64(const u8 *code, size_t size, struct instruction *instruction);
+bool decode_aarch64_text(const u8 *code, size_t size, u64 address, char *text);
+
+#ifdef HAVE_ZYDIS
+#include <Zydis/Zydis.h>
+
+bool decode_x86(const u8 *code, size_t size, struct instruction *instruction);
+bool decode_x86_text(const u8 *code, size_t size, u64 address, char *text);
+
+/* For those who rewrite code: Zydis's whole account. @operands may be NULL. */
+bool decode_x86_fully(const u8 *code, size_t size, ZydisDecodedInstruction *decoded,
+		      ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT]);
+
+/* Fills in @instruction, whose address is already set. */
+void decode_x86_classify(const ZydisDecodedInstruction *decoded, struct instruction *instruction);
+#endif

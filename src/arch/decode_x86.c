@@ -1,0 +1,139 @@
+/* x86-64, through Zydis. */
+#include "arch/decode_machines.h"
+
+bool decode_x86_fully(const u8 *code, size_t size, ZydisDecodedInstruction *decoded,
+		      ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT])
+{
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (operands)
+		return ZYAN_SUCCESS(
+			ZydisDecoderDecodeFull(&decoder, code, size, decoded, operands));
+	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code, size, decoded));
+}
+
+static enum instruction_kind kind_of(const ZydisDecodedInstruction *decoded)
+{
+	bool direct = decoded->raw.imm[0].is_relative;
+
+	switch (decoded->mnemonic) {
+	case ZYDIS_MNEMONIC_JMP:
+		return direct ? INSTRUCTION_JUMP : INSTRUCTION_INDIRECT_JUMP;
+	case ZYDIS_MNEMONIC_CALL:
+		return direct ? INSTRUCTION_CALL : INSTRUCTION_INDIRECT_CALL;
+	case ZYDIS_MNEMONIC_RET:
+		return INSTRUCTION_RETURN;
+	case ZYDIS_MNEMONIC_IRET:
+	case ZYDIS_MNEMONIC_IRETD:
+	case ZYDIS_MNEMONIC_IRETQ:
+	case ZYDIS_MNEMONIC_SYSRET:
+	case ZYDIS_MNEMONIC_SYSEXIT:
+		return INSTRUCTION_INDIRECT_JUMP;
+	case ZYDIS_MNEMONIC_SYSCALL:
+	case ZYDIS_MNEMONIC_SYSENTER:
+		return INSTRUCTION_SYSCALL;
+	case ZYDIS_MNEMONIC_INT:
+		return decoded->raw.imm[0].value.u == 0x80 ? INSTRUCTION_SYSCALL : INSTRUCTION_TRAP;
+	case ZYDIS_MNEMONIC_INT1:
+	case ZYDIS_MNEMONIC_INT3:
+	case ZYDIS_MNEMONIC_UD0:
+	case ZYDIS_MNEMONIC_UD1:
+	case ZYDIS_MNEMONIC_UD2:
+	case ZYDIS_MNEMONIC_HLT:
+		return INSTRUCTION_TRAP;
+	case ZYDIS_MNEMONIC_NOP:
+		return INSTRUCTION_NOP;
+	case ZYDIS_MNEMONIC_ENDBR64:
+		return INSTRUCTION_LANDING_PAD;
+	case ZYDIS_MNEMONIC_PUSH:
+		return (decoded->opcode & 0xf8) == 0x50 ? INSTRUCTION_PUSH : INSTRUCTION_PLAIN;
+	default:
+		/* What is left with a relative operand: jcc, jrcxz, loop and xbegin. */
+		return direct ? INSTRUCTION_CONDITIONAL : INSTRUCTION_PLAIN;
+	}
+}
+
+void decode_x86_classify(const ZydisDecodedInstruction *decoded, struct instruction *instruction)
+{
+	instruction->length = decoded->length;
+	instruction->kind = kind_of(decoded);
+	instruction->target = 0;
+	if (instruction_has_target(instruction->kind))
+		instruction->target =
+			instruction->address + decoded->length + decoded->raw.imm[0].value.u;
+}
+
+bool decode_x86(const u8 *code, size_t size, struct instruction *instruction)
+{
+	ZydisDecodedInstruction decoded;
+
+	if (!decode_x86_fully(code, size, &decoded, NULL))
+		return false;
+	decode_x86_classify(&decoded, instruction);
+	return true;
+}
+
+/* Zydis leaves out the star that the GNU assembler wants before an indirect branch's operand. */
+static void mark_indirect(char *text)
+{
+	char *mnemonic = strstr(text, "call") ?: strstr(text, "jmp");
+	char *operand = mnemonic ? strchr(mnemonic, ' ') : NULL;
+
+	if (!operand || operand[1] == '*')
+		return;
+	memmove(operand + 2, operand + 1, strlen(operand));
+	operand[1] = '*';
+}
+
+/* Of each pair of synonyms, Zydis prints the one that compilers and objdump do not. */
+static void use_common_condition(char *text)
+{
+	static const char *const synonyms[][2] = {
+		{ "jz ", "je " },   { "jnz ", "jne " }, { "jnb ", "jae " },
+		{ "jnbe ", "ja " }, { "jnl ", "jge " }, { "jnle ", "jg " },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++) {
+		size_t old_length = strlen(synonyms[i][0]), length = strlen(synonyms[i][1]);
+
+		if (starts_with(text, synonyms[i][0])) {
+			memmove(text + length, text + old_length, strlen(text + old_length) + 1);
+			memcpy(text, synonyms[i][1], length);
+		}
+	}
+}
+
+bool decode_x86_text(const u8 *code, size_t size, u64 address, char *text)
+{
+	static const struct {
+		ZydisFormatterProperty name;
+		ZyanUPointer value;
+	} properties[] = {
+		{ ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE },
+		{ ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_PADDING_DISABLED },
+		{ ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED },
+		{ ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED },
+		{ ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE },
+	};
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction decoded;
+	ZydisFormatter formatter;
+	enum instruction_kind kind;
+
+	if (!decode_x86_fully(code, size, &decoded, operands))
+		return false;
+	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
+	for (size_t i = 0; i < ARRAY_SIZE(properties); i++)
+		ZydisFormatterSetProperty(&formatter, properties[i].name, properties[i].value);
+	if (!ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
+		    &formatter, &decoded, operands, decoded.operand_count_visible, text,
+		    INSTRUCTION_TEXT_SIZE - 1, address, NULL)))
+		return false;
+	kind = kind_of(&decoded);
+	if (kind == INSTRUCTION_INDIRECT_CALL || kind == INSTRUCTION_INDIRECT_JUMP)
+		mark_indirect(text);
+	if (kind == INSTRUCTION_CONDITIONAL)
+		use_common_condition(text);
+	return true;
+}
