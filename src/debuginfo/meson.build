@@ -1,3 +1,4 @@
 sources += files(
+  'btf.c',
   'type.c',
 )

@@ -1,1 +1,7 @@
-sources += files()
+sources += files(
+  'kernel_types.c',
+  'lifecycle.c',
+  'registry.c',
+  'site.c',
+  'timer.c',
+)

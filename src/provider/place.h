@@ -34,8 +34,27 @@ struct place {
 	const struct type *type;
 	enum address_space space; /* of its address, and of those that it holds */
 	struct operand operand;
-	u32 bit_offset, bit_size; /* of a bit-field; else 0 */
+	u32 bit_offset; /* where the object starts, in the value, the pieces or the first byte */
+	u32 bit_size;	/* of a bit-field; else 0 */
 	const struct place_pieces *pieces;
+};
+
+enum piece_kind {
+	PIECE_MISSING, /* optimised out */
+	PIECE_VALUE,   /* in the low bits of .operand; at most 64 of them */
+	PIECE_MEMORY,  /* at the address in .operand */
+};
+
+struct place_piece {
+	enum piece_kind kind;
+	struct operand operand;
+	u32 bit_size;
+};
+
+/* In the order of the object's bytes. What lies beyond the last is missing. */
+struct place_pieces {
+	struct place_piece *items;
+	size_t count, capacity;
 };
 
 enum variable_kind {

@@ -60,6 +60,7 @@ struct site {
 	void *data;			     /* the provider's own */
 };
 
+/* It grows in the resolver's arena. */
 struct sites {
 	struct site **items;
 	size_t count, capacity;
@@ -183,6 +184,9 @@ void provider_offer(const struct point *point, size_t depth, struct near *near);
 
 /* For providers: the component called @name, or NULL. */
 const struct component *point_find(const struct point *point, const char *name);
+
+/* For providers: the components of @point as script text, in the resolver's arena. */
+const char *point_name(struct resolver *resolver, const struct point *point);
 
 /* For providers: adds a TRIGGER_KERNEL site to @sites, for the caller to fill in. */
 struct site *site_add(struct resolver *resolver, struct sites *sites,

@@ -1,5 +1,8 @@
 libraries += dependency('libbpf', static: static)
 
 sources += files(
+  'kallsyms.c',
   'loop.c',
+  'perf.c',
+  'tracefs.c',
 )

@@ -1,0 +1,17 @@
+/* The BTF of the kernel and its modules, opened once in a session and only when asked for. */
+#pragma once
+
+#include "debuginfo/btf.h"
+#include "provider/provider.h"
+
+/* The BTF of a loaded @module, or with NULL of the kernel itself. NULL if there is none. */
+struct btf_file *kernel_btf(struct resolver *resolver, const char *module, struct error *error);
+
+/* The names of the loaded modules that have BTF. */
+const struct names *kernel_btf_modules(struct resolver *resolver);
+
+/* A type of the kernel itself, by a name that type_find() takes; from BTF alone. */
+const struct type *kernel_type(struct resolver *resolver, const char *name, struct error *error);
+
+/* Whether the kernel's struct @type_name has @member: a test for features that costs no call. */
+bool kernel_has_member(struct resolver *resolver, const char *type_name, const char *member);

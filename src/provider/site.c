@@ -1,0 +1,94 @@
+/* What every provider needs: session state, the parts of a point, and new sites. */
+#include "provider/provider.h"
+
+void *resolver_state(struct resolver *resolver, const char *name, size_t size,
+		     void (*destroy)(void *state))
+{
+	void *state = map_get(&resolver->states, name);
+
+	if (state)
+		return state;
+	state = arena_alloc(resolver->arena, size);
+	*map_put(&resolver->states, arena_strdup(resolver->arena, name)) = state;
+	if (destroy)
+		vec_push(&resolver->cleanups, (struct resolver_cleanup){ destroy, state });
+	return state;
+}
+
+void resolver_finish(struct resolver *resolver)
+{
+	/* Later states may refer to earlier ones. */
+	while (resolver->cleanups.count) {
+		struct resolver_cleanup last = resolver->cleanups.items[--resolver->cleanups.count];
+
+		last.destroy(last.state);
+	}
+	vec_free(&resolver->cleanups);
+	map_free(&resolver->states);
+}
+
+const struct component *point_find(const struct point *point, const char *name)
+{
+	vec_for_each(component, &point->components)
+		if (streq(component->name, name))
+			return component;
+	return NULL;
+}
+
+const char *point_name(struct resolver *resolver, const struct point *point)
+{
+	AUTO_TEXT struct text text = {};
+
+	vec_for_each(component, &point->components) {
+		text_printf(&text, "%s%s", text.length ? "." : "", component->name);
+		if (component->type == TYPE_LONG) {
+			text_printf(&text, "(%" PRId64 ")", component->number);
+		} else if (component->type == TYPE_STRING) {
+			text_add_char(&text, '(');
+			text_add_quoted(&text, component->string);
+			text_add_char(&text, ')');
+		}
+	}
+	return arena_strdup(resolver->arena, text_string(&text));
+}
+
+struct site *site_add(struct resolver *resolver, struct sites *sites,
+		      const struct provider *provider, const char *point)
+{
+	struct site *site = arena_new(resolver->arena, struct site);
+
+	site->provider = provider;
+	site->point = arena_strdup(resolver->arena, point);
+	site->trigger = TRIGGER_KERNEL;
+	vec_push_in(resolver->arena, sites, site);
+	return site;
+}
+
+static void site_set(struct resolver *resolver, struct site *site, struct site_constant constant)
+{
+	struct site_constant *old = (struct site_constant *)site_constant(site, constant.name);
+
+	if (old)
+		*old = constant;
+	else
+		vec_push_in(resolver->arena, &site->constants, constant);
+}
+
+void site_set_string(struct resolver *resolver, struct site *site, const char *name,
+		     const char *string)
+{
+	site_set(resolver, site, (struct site_constant){ .name = name, .string = string });
+}
+
+void site_set_number(struct resolver *resolver, struct site *site, const char *name, s64 number)
+{
+	site_set(resolver, site, (struct site_constant){ .name = name, .number = number });
+}
+
+const struct site_constant *site_constant(const struct site *site, const char *name)
+{
+	vec_for_each(constant, &site->constants)
+		if (streq(constant->name, name))
+			return constant;
+	return NULL;
+}

@@ -1,0 +1,133 @@
+#include "sys/kallsyms.h"
+
+#include <stdio.h>
+
+#include "base/file.h"
+
+static const char running_path[] = "/proc/kallsyms";
+
+/* Cuts "ADDRESS KIND NAME[\t[MODULE]]" up in place. */
+static bool parse_line(char *line, struct kernel_symbol *symbol)
+{
+	char *at;
+
+	*symbol = (struct kernel_symbol){ .address = strtoull(line, &at, 16) };
+	if (at == line || at[0] != ' ' || !at[1] || at[2] != ' ')
+		return false;
+	symbol->kind = at[1];
+	symbol->name = at + 3;
+	at += 3 + strcspn(at + 3, "\t\n");
+	if (at[0] == '\t' && at[1] == '[') {
+		symbol->module = at + 2;
+		at[2 + strcspn(at + 2, "]")] = '\0';
+	}
+	*at = '\0';
+	return true;
+}
+
+static bool fail_hidden(struct error *error)
+{
+	return fail(error, "the kernel hides the addresses of its symbols\n"
+			   "this needs root, and kernel.kptr_restrict below 2");
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct kernel_symbol *a = left, *b = right;
+
+	if (a->address != b->address)
+		return a->address < b->address ? -1 : 1;
+	return (a->name > b->name) - (a->name < b->name);
+}
+
+bool kallsyms_read(struct kallsyms *kallsyms, const char *path, struct error *error)
+{
+	*kallsyms = (struct kallsyms){};
+	if (!file_read(path, &kallsyms->text, error)) {
+		kallsyms_free(kallsyms);
+		return false;
+	}
+
+	bool sorted = true;
+	u64 highest = 0;
+
+	for (char *rest = kallsyms->text.bytes; rest;) {
+		struct kernel_symbol symbol;
+
+		if (!parse_line(strsep(&rest, "\n"), &symbol))
+			continue;
+		sorted &= symbol.address >= highest;
+		highest = MAX(highest, symbol.address);
+		vec_push(&kallsyms->symbols, symbol);
+	}
+	if (!highest) {
+		kallsyms_free(kallsyms);
+		return fail_hidden(error);
+	}
+	if (!sorted)
+		vec_sort(&kallsyms->symbols, compare_symbols);
+	return true;
+}
+
+void kallsyms_free(struct kallsyms *kallsyms)
+{
+	vec_free(&kallsyms->symbols);
+	text_free(&kallsyms->text);
+	map_free(&kallsyms->by_name);
+}
+
+struct kallsyms *kallsyms_running(struct error *error)
+{
+	static struct kallsyms running;
+
+	return running.symbols.count || kallsyms_read(&running, running_path, error) ? &running :
+										       NULL;
+}
+
+const struct kernel_symbol *kallsyms_find(struct kallsyms *kallsyms, const char *name)
+{
+	for (size_t i = kallsyms->by_name.count ? 0 : kallsyms->symbols.count; i--;) {
+		struct kernel_symbol *symbol = &kallsyms->symbols.items[i];
+		void **first = map_put(&kallsyms->by_name, symbol->name);
+
+		symbol->namesake = *first;
+		*first = symbol;
+	}
+	return map_get(&kallsyms->by_name, name);
+}
+
+const struct kernel_symbol *kallsyms_at(const struct kallsyms *kallsyms, u64 address)
+{
+	const struct kernel_symbol *symbols = kallsyms->symbols.items;
+	size_t low = 0, high = kallsyms->symbols.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (symbols[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (low > 1 && symbols[low - 2].address == symbols[low - 1].address)
+		low--;
+	return low ? &symbols[low - 1] : NULL;
+}
+
+bool kallsyms_address(const char *name, u64 *address, struct error *error)
+{
+	FILE *file = fopen(running_path, "re");
+	struct kernel_symbol symbol = {};
+	bool found = false;
+	char line[1024];
+
+	if (!file)
+		return fail_errno(error, "cannot open %s", running_path);
+	while (!found && fgets(line, sizeof(line), file))
+		found = parse_line(line, &symbol) && streq(symbol.name, name);
+	fclose(file);
+	if (!found)
+		return fail(error, "the kernel has no symbol %s", name);
+	*address = symbol.address;
+	return *address || fail_hidden(error);
+}
