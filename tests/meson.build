@@ -1,1 +1,12 @@
+# One line for each unit/NAME.c. tests/run builds them on demand.
+unit_tests = [
+  'decode',
+]
 
+cmocka = dependency('cmocka', required: false)
+if cmocka.found()
+  foreach name : unit_tests
+    executable('unit-' + name, 'unit' / name + '.c', dependencies: [core_dependency, cmocka],
+      build_by_default: false)
+  endforeach
+endif

@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# What the project's scripts share. Sourcing it moves to the top of the tree.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Downloads are kept here, for every clone.
+cache=${SPILE_DEV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/spile-dev}
+
+die() {
+	echo "${0##*/}: $*" >&2
+	exit 1
+}
+
+as_root() {
+	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# packages GROUP...: prints the packages that scripts/packages lists under those groups.
+packages() {
+	awk -v wanted=" $* " '
+		{ sub(/#.*/, "") }
+		/^\[/ { group = substr($1, 2, length($1) - 2); next }
+		NF && index(wanted, " " group " ") { print $1 }' scripts/packages
+}
+
+# Holds the cache's lock until the script ends, so that clones do not fetch over each other.
+lock_cache() {
+	mkdir -p "$cache"
+	exec 9>"$cache/lock"
+	flock 9
+}
+
+# private_apt ARCH PROGRAM ARGUMENT...: runs apt-get or apt-cache for one architecture on package
+# lists of our own. It needs no privilege and leaves the machine's package database alone.
+private_apt() {
+	local lists=$cache/apt/$1
+	mkdir -p "$lists/partial"
+	"$2" -qq -o APT::Architecture="$1" -o APT::Architectures="$1" -o Dir::State::Lists="$lists" \
+		-o Dir::State::status=/dev/null -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= \
+		-o APT::Sandbox::User=root -o Acquire::Retries=3 "${@:3}"
+}
+
+# unpack_packages ARCH FOLDER PACKAGE...: unpacks exactly those packages, with /bin, /sbin and /lib
+# merged into /usr as they are on an installed system.
+unpack_packages() {
+	local arch=$1 root=$2 downloads file folder
+	downloads=$(mktemp -d "$cache/downloads.XXXXXX")
+	(cd "$downloads" && private_apt "$arch" apt-get download "${@:3}")
+	mkdir -p "$root/usr"
+	for file in "$downloads"/*.deb; do
+		dpkg-deb --extract "$file" "$root"
+	done
+	for folder in bin sbin lib; do
+		[[ -d $root/$folder ]] || continue
+		cp --archive --link --force "$root/$folder" "$root/usr/"
+		rm -r "${root:?}/$folder"
+	done
+	rm -r "$downloads"
+}

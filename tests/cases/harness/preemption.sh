@@ -1,0 +1,2 @@
+# on: preempt
+file_has /sys/kernel/debug/sched/preempt '\(full\)'

@@ -1,0 +1,16 @@
+# shellcheck shell=sh
+# check_script NAME STATUS ARGUMENT...: runs language/NAME.stp. It must exit with STATUS and print
+# NAME.out. Its messages must match the lines of NAME.err; with no such file there must be none.
+check_script() {
+	script=$TESTS/language/$1 wanted=$2
+	shift 2
+	spile_exits "$wanted" "$script.stp" "$@"
+	out_is_file "$script.out"
+	if [ -e "$script.err" ]; then
+		while IFS= read -r pattern; do
+			err_has "$pattern"
+		done <"$script.err"
+	else
+		err_is
+	fi
+}

@@ -1,0 +1,74 @@
+"""Finds the tests. Each is a shell command, to be run in an empty folder on some machines."""
+
+import fnmatch
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterator
+
+from . import HARNESS, TESTS, HarnessError
+from .machines import MACHINES
+
+DEFAULT_TIMEOUT = 120
+EXECUTORS = {"interpreter": "", "kernel": "--in-kernel"}
+
+
+@dataclass(frozen=True)
+class Test:
+    name: str
+    machines: tuple[str, ...]
+    command: str
+    timeout: int = DEFAULT_TIMEOUT
+    target: str = ""  # what Ninja must build for it, beside spile
+
+    def matches(self, pattern: str) -> bool:
+        pattern = re.sub(r"^(\./)?(tests/)?(cases/)?|(\.sh|\.stp|\.c|/)$", "", pattern)
+        return fnmatch.fnmatchcase(self.name, f"*{pattern}*")
+
+
+def _settings(path: Path) -> dict[str, str]:
+    """The `# key: value` lines of a file."""
+    pattern = r"^# (on|timeout|arguments|status): *(.*?)\s*$"
+    return dict(re.findall(pattern, path.read_text(errors="replace"), re.MULTILINE))
+
+
+def _machines(path: Path, names: str) -> tuple[str, ...]:
+    if not names or not set(names.split()) <= set(MACHINES):
+        raise HarnessError(f"{path}: needs a line `# on:` with some of {' '.join(MACHINES)}")
+    return tuple(names.split())
+
+
+def _source(*paths: Path) -> str:
+    return "; ".join(f". {shlex.quote(str(path))}" for path in (TESTS / "checks.sh", *paths))
+
+
+def _unit_tests() -> Iterator[Test]:
+    for path in sorted(TESTS.glob("unit/*.c")):
+        target = f"tests/unit-{path.stem}"
+        yield Test(f"unit/{path.stem}", ("host",), f'exec "$BUILD/{target}"', target=target)
+
+
+def _cases() -> Iterator[Test]:
+    for path in sorted(TESTS.glob("cases/*/*.sh")):
+        settings = _settings(path)
+        yield Test(
+            f"{path.parent.name}/{path.stem}",
+            _machines(path, settings.get("on", "")),
+            _source(path),
+            int(settings.get("timeout", DEFAULT_TIMEOUT)),
+        )
+
+
+def _language_tests() -> Iterator[Test]:
+    for path in sorted(TESTS.glob("language/*.stp")):
+        settings = _settings(path)
+        machines = _machines(path, settings.get("on", " ".join(MACHINES)))
+        for executor, option in EXECUTORS.items():
+            check = f"check_script {path.stem} {settings.get('status', 0)} {option}"
+            command = f"{_source(HARNESS / 'language.sh')}; {check} {settings.get('arguments', '')}"
+            yield Test(f"language/{path.stem}:{executor}", machines, command)
+
+
+def find_tests() -> list[Test]:
+    return [*_unit_tests(), *_language_tests(), *_cases()]
