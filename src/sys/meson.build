@@ -5,4 +5,5 @@ sources += files(
   'loop.c',
   'perf.c',
   'tracefs.c',
+  'uprobe.c',
 )

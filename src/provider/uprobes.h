@@ -1,0 +1,50 @@
+/* What every family of process probes shares: whose file it is, whom it fires in, and attaching. */
+#pragma once
+
+#include "debuginfo/objects.h"
+#include "provider/provider.h"
+#include "sys/uprobe.h"
+
+/* The objects of the session, with its sysroot and release. */
+struct objects *resolver_objects(struct resolver *resolver);
+
+/* One file that the start of a probe point names. */
+struct process_file {
+	struct object *object;
+	const char *prefix; /* resolved: `process("/bin/ls").library("/lib/libc.so.6")` */
+	const char *filter; /* for site->filter */
+	int pid;	    /* of process(PID), or 0 */
+};
+
+struct process_files {
+	struct process_file *items;
+	size_t count, capacity;
+};
+
+/*
+ * Finds the files meant by `process`, `process("glob")` or `process(PID)`, and then perhaps
+ * `.library("glob")`, in @point. They are in the resolver's arena. Finding none is a failure.
+ */
+bool process_files_find(struct resolver *resolver, const struct point *point,
+			struct process_files *files, struct error *error);
+
+/*
+ * The site->filter that confines a probe to process @pid; or for 0, under -c or -x, to the target
+ * and its descendants. NULL when it fires everywhere.
+ */
+const char *process_filter(struct resolver *resolver, int pid);
+
+/* The hook that a uprobe site should name. */
+enum hook uprobes_hook(void);
+
+struct uprobe_placement {
+	struct uprobe_target target;
+	struct uprobe probe; /* its cookie is the index of its site in the attachment */
+};
+
+/*
+ * Attaches the program to every placement, in as few links as it can. Those that the kernel refuses
+ * are skipped with a warning, unless that leaves none.
+ */
+bool uprobes_attach(struct attachment *attachment, const struct uprobe_placement *placements,
+		    size_t count, struct error *error);
