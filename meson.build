@@ -16,6 +16,7 @@ includes = include_directories('src')
 # Each folder adds its files to `sources` and the libraries that it needs to `libraries`.
 sources = []
 libraries = []
+subdir('tapset')
 subdir('src')
 
 core = static_library('spile', sources, include_directories: includes, dependencies: libraries)

@@ -95,6 +95,7 @@ struct node {
 	const char *text;
 	s64 number;
 	u32 count;
+	u32 height; /* of the tree below, as parsed: at most NESTING_LIMIT */
 	const struct node *children[];
 };
 
@@ -130,6 +131,7 @@ struct points {
 /* A probe, or with .names an alias: `probe NAMES = POINTS { BODY }`. */
 struct probe {
 	struct span span;
+	const char *doc; /* the doc comment before it, or NULL */
 	struct points names, points;
 	const struct node *body;     /* a probe's body or an alias's prologue; may be NULL */
 	const struct node *epilogue; /* of an alias; may be NULL */
@@ -147,7 +149,7 @@ struct function {
 	const char *doc; /* the doc comment before it, or NULL */
 	enum value_type type;
 	VEC(struct parameter) parameters;
-	s64 priority; /* among overloads, lowest first; 1 unless given */
+	s64 priority; /* among overloads, lowest first; unless given, 0, or 1 in a tapset */
 	bool is_private;
 	const struct node *body;
 };
@@ -171,6 +173,9 @@ struct script {
 
 /* A zeroed node with room for @count children. */
 struct node *node_new(struct arena *arena, enum node_kind kind, struct span span, u32 count);
+
+/* How an operator is written, such as "<<". */
+const char *operator_text(enum operator_kind op);
 
 /* These add the script text of a tree, which parses back to the same tree. */
 void node_print(const struct node *node, struct text *text);

@@ -14,13 +14,16 @@ enum definition_kind {
 	DEFINES_MACRO
 };
 
-/* Sets environment->library, which lives in the environment's arena. False after an error. */
+/*
+ * Sets environment->library, which lives in the environment's arena and keeps a pointer to the
+ * environment. A broken file in @folders is skipped with a warning, so this fails only under -W.
+ */
 bool library_open(struct parse_environment *environment, const struct names *folders);
 
 /*
  * Parses and returns a file that defines @name and has not been returned before, or NULL when there
  * is no more. Private definitions do not count. For an alias, @name is a glob over the first
- * component of the alias's name.
+ * component of the alias's name. Macros are not served here: the preprocessor finds them itself.
  */
 const struct script *library_next(struct library *library, enum definition_kind kind,
 				  const char *name);

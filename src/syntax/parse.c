@@ -1,0 +1,199 @@
+/* What a file holds at its top level: globals, functions, probes and aliases. */
+#include "syntax/parser.h"
+
+static s64 parse_number(struct parser *parser, const char *what)
+{
+	if (parser->token.kind == TOKEN_STRING)
+		parser_expected(parser, what);
+	return parse_literal(parser)->number;
+}
+
+static struct global *parse_global(struct parser *parser, bool is_private)
+{
+	struct global *global = arena_new(parser->arena, struct global);
+	struct token name = parser_expect_name(parser, "a global's name");
+
+	*global = (struct global){ .span = name.span, .name = name.text, .is_private = is_private };
+	global->wraps = parser_accept(parser, "%");
+	if (parser_accept(parser, "[")) {
+		struct span span = parser->token.span;
+
+		global->size = parse_number(parser, "the array's size");
+		if (global->size <= 0 || global->size > INT32_MAX)
+			parser_fail(parser, span, "array size out of range: it is from 1 to %d",
+				    INT32_MAX);
+		parser_expect(parser, "]");
+	}
+	if (parser_sees(parser, "=") && (global->wraps || global->size))
+		parser_fail(parser, parser->token.span,
+			    "only a scalar global can have an initial value");
+	if (parser_accept(parser, "="))
+		global->initial = parse_literal(parser);
+	return global;
+}
+
+/* What follows a colon. */
+static enum value_type parse_type(struct parser *parser)
+{
+	if (parser_accept(parser, "string"))
+		return TYPE_STRING;
+	if (!parser_accept(parser, "long"))
+		parser_expected(parser, "'long' or 'string'");
+	return TYPE_LONG;
+}
+
+static void parse_parameters(struct parser *parser, struct function *function)
+{
+	parser_expect(parser, "(");
+	if (parser_accept(parser, ")"))
+		return;
+	do {
+		struct token name = parser_expect_name(parser, "a parameter's name");
+		struct parameter parameter = { .span = name.span, .name = name.text };
+
+		if (parser_accept(parser, ":"))
+			parameter.type = parse_type(parser);
+		vec_push_in(parser->arena, &function->parameters, parameter);
+	} while (parser_accept(parser, ","));
+	if (!parser_accept(parser, ")"))
+		parser_expected(parser, "',' or ')'");
+}
+
+static struct function *parse_function(struct parser *parser, const struct token *first)
+{
+	struct function *function = arena_new(parser->arena, struct function);
+	struct token name = parser_expect_name(parser, "a function's name");
+
+	function->span = name.span;
+	function->name = name.text;
+	function->doc = token_doc(parser->arena, first);
+	function->is_private = token_is(first, "private");
+	if (parser_accept(parser, ":"))
+		function->type = parse_type(parser);
+	parse_parameters(parser, function);
+	function->priority = parser->in_tapset;
+	if (parser_accept(parser, ":"))
+		function->priority = parse_number(parser, "a priority");
+	parser->may_return = true;
+	function->body = parse_block(parser);
+	parser->may_return = false;
+	return function;
+}
+
+/* Makes names of the points that were read before an `=` or `+=`. */
+static void take_as_names(struct parser *parser, struct probe *alias)
+{
+	vec_for_each(name, &alias->points) {
+		if (name->optional || name->condition)
+			parser_fail(parser, name->span,
+				    "an alias's name cannot have '?', '!' or a condition");
+		vec_push_in(parser->arena, &alias->names, *name);
+	}
+	alias->points.count = 0;
+}
+
+static struct probe *parse_probe(struct parser *parser, const struct token *first)
+{
+	struct probe *probe = arena_new(parser->arena, struct probe);
+	bool is_epilogue = false;
+
+	probe->span = first->span;
+	probe->doc = token_doc(parser->arena, first);
+	parse_points(parser, &probe->points);
+	while (parser_sees(parser, "=") || parser_sees(parser, "+=")) {
+		is_epilogue = parser_sees(parser, "+=");
+		parser_take(parser);
+		take_as_names(parser, probe);
+		parse_points(parser, &probe->points);
+	}
+	if (!parser_sees(parser, "{"))
+		parser_expected(parser, "',' or '{' after the probe point");
+	if (!is_epilogue)
+		probe->body = parse_block(parser);
+	if (is_epilogue || (probe->names.count && parser_accept(parser, ",")))
+		probe->epilogue = parse_block(parser);
+	return probe;
+}
+
+static void parse_definition(struct parser *parser, struct script *script)
+{
+	struct token first = parser->token;
+	bool is_private = parser_accept(parser, "private");
+
+	if (parser_accept(parser, "function")) {
+		vec_push_in(parser->arena, &script->functions, parse_function(parser, &first));
+	} else if (parser_accept(parser, "global") || is_private) {
+		do
+			vec_push_in(parser->arena, &script->globals,
+				    parse_global(parser, is_private));
+		while (parser_accept(parser, ","));
+	} else if (parser_accept(parser, "probe")) {
+		struct probe *probe = parse_probe(parser, &first);
+
+		vec_push_in(parser->arena, probe->names.count ? &script->aliases : &script->probes,
+			    probe);
+	} else if (!parser_accept(parser, ";")) {
+		parser_expected(parser, "'probe', 'global', 'private' or 'function'");
+	}
+}
+
+static void parser_start(struct parser *parser, struct parse_environment *environment,
+			 const struct source *source, bool only_warns)
+{
+	*parser = (struct parser){ .arena = environment->arena };
+	preprocessor_start(&parser->preprocessor, environment, source);
+	parser->preprocessor.only_warns = only_warns;
+	parser_take(parser);
+}
+
+static void parser_finish(struct parser *parser)
+{
+	preprocessor_finish(&parser->preprocessor);
+	vec_free(&parser->pending);
+}
+
+static const struct script *parse_definitions(struct parser *parser)
+{
+	struct script *script = arena_new(parser->arena, struct script);
+
+	script->source = parser->preprocessor.lexer.source;
+	while (!parser_at_end(parser))
+		parse_definition(parser, script);
+	return parser->preprocessor.failed ? NULL : script;
+}
+
+const struct script *parse_script(struct parse_environment *environment,
+				  const struct source *source)
+{
+	CLEANUP(parser_finish) struct parser parser;
+
+	if (environment->library)
+		library_exclude(environment->library, source);
+	parser_start(&parser, environment, source, false);
+	return parse_definitions(&parser);
+}
+
+const struct script *parse_tapset(struct parse_environment *environment,
+				  const struct source *source, bool only_warns)
+{
+	CLEANUP(parser_finish) struct parser parser;
+
+	parser_start(&parser, environment, source, only_warns);
+	parser.in_tapset = true;
+	return parse_definitions(&parser);
+}
+
+const struct node *parse_statements(struct parse_environment *environment,
+				    const struct source *source)
+{
+	CLEANUP(parser_finish) struct parser parser;
+
+	parser_start(&parser, environment, source, false);
+	parser.may_return = true;
+
+	const struct node *block = parse_statement_list(&parser, parser.token.span);
+
+	if (!parser_at_end(&parser))
+		parser_expected(&parser, "a statement");
+	return parser.preprocessor.failed ? NULL : block;
+}
