@@ -13,3 +13,24 @@ enum format_flag {
 
 /* A "style" is a conversion letter together with its flags. */
 #define FORMAT_CONVERSION(style) ((char)((style)&0xff))
+
+/* A width and a precision in one word. A negative width aligns left; a negative precision is none.
+ */
+#define FORMAT_LAYOUT(width, precision) ((u64)(u32)(width) | (u64)(u32)(precision) << 32)
+
+enum {
+	FORMAT_WIDTH_LIMIT = 8192,
+	FORMAT_MEMORY_LIMIT = 1024,    /* bytes that %m and %M read */
+	OUTPUT_SIZE_LIMIT = 60 * 1024, /* of one record, and of a frame's buffer */
+};
+
+/*
+ * A record of output is words: the index of its format, its numbers, and then its strings, each a
+ * struct string padded to a whole word. This format is for errors that the session outlives; it has
+ * the position and the message.
+ */
+enum {
+	FORMAT_OF_ERRORS
+};
+
+#define RECORD_STRING_SIZE(length) (8 + ((length) + 8) / 8 * 8)

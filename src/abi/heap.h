@@ -30,7 +30,9 @@ enum {
 	HEAP_SHARED_LIMIT = 1 << 29,
 	HEAP_PRIVATE = 1 << 30,
 
-	STRING_SIZE_LIMIT = 8192, /* the highest MAXSTRINGLEN */
+	STRING_SIZE_LIMIT = 8192,   /* the highest MAXSTRINGLEN */
+	ARRAY_SIZE_LIMIT = 1 << 23, /* as many as one bpf_loop() can visit */
+	CACHE_LINE = 64,
 	KEY_LIMIT = 9,
 	BUCKET_LIMIT = 1024,
 	GROUP_LIMIT = 32,
@@ -61,34 +63,43 @@ enum loss {
 	LOSS_KINDS
 };
 
+enum address_space {
+	SPACE_KERNEL,
+	SPACE_USER
+};
+
 struct control {
 	u64 state;	/* enum session_state; event handlers run only while STATE_RUNNING */
 	u64 generation; /* 0 or 1: the copy of each delta global that event handlers add to */
-	u64 target;	/* the process of -c or -x */
-	u64 seed;
-	u64 unused[4]; /* keeps what is written off the cache line that every handler reads */
+	u64 epoch;	/* the wall clock less the monotonic one, in nanoseconds */
+	u64 unused[5];	/* keeps what is written off the cache line that every handler reads */
 	u64 losses[LOSS_KINDS];
+	u64 retry;  /* a handler that spile started could not get its lock */
 	u64 errors; /* handlers that ended in an error */
 
-	/* The first such error is kept here, where a full ring buffer cannot lose it. */
-	u64 first_error_position;
-	ref first_error; /* a string place */
+	/* The error that ends the session is kept here, where a full ring buffer cannot lose it. */
+	u64 fatal_position;
+	ref fatal_message; /* a string place */
 
 	ref event_text; /* a string place, for the line of input that fired a probe */
 };
 
 /*
- * Where one run of a handler keeps everything. The frame is followed by its message (a string
- * place), its output buffer, and its stack of activations.
+ * Where one run of a handler keeps everything. It is followed by its message (a string place), its
+ * transient globals, its two copies of the delta scalars, its output buffer, and its stack of
+ * activations.
  */
 struct frame {
 	u64 sequence; /* odd while claimed */
+	ref self;
 	u64 generation;
-	u64 site;		/* the index of the site that fired */
-	u64 resume, activation; /* where the handler continues at its next step */
+	ref site;   /* the constants of the site that fired, for functions that are not inlined */
+	u64 resume; /* the step that the handler continues at */
+	ref activation; /* of the function that is running */
+	u64 result;	/* of the function that has just returned */
 	u64 actions, depth;
 	ref lock;     /* that is held, or 0 */
-	u64 position; /* of the pending error */
+	u64 position; /* of the pending error, or 0 */
 	u64 output_size, output_records;
 	u64 keys[KEY_LIMIT]; /* arguments of the next array operation: numbers and string refs */
 
@@ -100,3 +111,8 @@ struct frame {
 };
 
 #define FRAME_MESSAGE(frame) ((frame) + sizeof(struct frame))
+
+/* The key under which a call's @entry values wait for its return. */
+struct entry_key {
+	u64 thread, probe, call;
+};

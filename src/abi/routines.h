@@ -13,12 +13,16 @@
 	X(word_mask)   /* confines a ref to the shared heap, aligned */                            \
 	X(byte_mask)   /* the same, unaligned */                                                   \
 	X(string_size) /* MAXSTRINGLEN: the longest string, with its terminator */                 \
+	X(seed)	       /* of the arrays' hash function */                                          \
 	X(frames)      /* the ref of the first frame */                                            \
 	X(frame_size)                                                                              \
 	X(frame_mask)	 /* the number of frames, less one */                                      \
 	X(output_offset) /* of a frame's output buffer */                                          \
 	X(output_size)                                                                             \
-	X(ring_size)
+	X(stack_offset) /* of its first activation */                                              \
+	X(ring_size)                                                                               \
+	X(ordered_stores) /* whether the CPU keeps stores in order with no barrier */              \
+	X(max_errors)	  /* how many handlers may fail before the session ends */
 
 struct settings {
 #define X(name) u64 name;

@@ -7,11 +7,6 @@
 #include "ir/image.h"
 #include "ir/ir.h"
 
-enum address_space {
-	SPACE_KERNEL,
-	SPACE_USER
-};
-
 struct ir_builder {
 	struct arena *arena;
 	struct image *image;
@@ -20,9 +15,15 @@ struct ir_builder {
 	struct ir_block *rescue; /* where an error goes: a catch, or the function's failing exit */
 	struct span span;	 /* the place in the script that an error names */
 	u32 slot_top;		 /* places above it are free; lowering it releases them */
+
+	/*
+	 * Bits that the caller sets to remember what the code so far has done, such as taking a
+	 * lock. Where paths join, only the bits set on all of them remain.
+	 */
+	u32 facts;
 };
 
-/* Starts a new function and its first block. */
+/* Starts a new function and its first block. The caller places builder->rescue at its end. */
 void ir_begin_function(struct ir_builder *builder, const char *name, u32 parameter_count);
 
 struct operand ir_register(struct ir_builder *builder);
@@ -44,6 +45,8 @@ void ir_atomic_add(struct ir_builder *builder, struct operand place, s64 offset,
 
 /* The 64-bit word at @offset in the context: a register, or a tracepoint's argument. */
 struct operand ir_context(struct ir_builder *builder, unsigned offset);
+
+struct operand ir_cookie(struct ir_builder *builder);
 
 /* Reads 1, 2, 4 or 8 bytes of traced memory, zero-extended. A fault is a run-time error. */
 struct operand ir_read(struct ir_builder *builder, enum address_space space, struct operand address,
@@ -76,10 +79,17 @@ void ir_return(struct ir_builder *builder, struct operand value);
 void ir_jump_if(struct ir_builder *builder, enum ir_opcode comparison, struct operand a,
 		struct operand b, struct ir_block *target);
 
+/* Jumps to @target unless `a comparison b`. */
+void ir_jump_unless(struct ir_builder *builder, enum ir_opcode comparison, struct operand a,
+		    struct operand b, struct ir_block *target);
+
 /* Raises a run-time error at the builder's span, with a string as its message. */
 void ir_raise(struct ir_builder *builder, struct operand message);
 void ir_raise_if(struct ir_builder *builder, enum ir_opcode comparison, struct operand a,
 		 struct operand b, const char *message);
+
+/* Raises the error of a failed read of @address. */
+void ir_raise_fault(struct ir_builder *builder, enum address_space space, struct operand address);
 
 /* @size bytes in the activation, until slot_top is lowered again. */
 struct operand ir_slot(struct ir_builder *builder, u32 size);
@@ -87,6 +97,7 @@ struct operand ir_slot(struct ir_builder *builder, u32 size);
 /* Strings: a literal, a new empty one in a slot, and additions to the latter. */
 struct operand ir_literal(struct ir_builder *builder, const char *text);
 struct operand ir_string(struct ir_builder *builder);
+void ir_clear_string(struct ir_builder *builder, struct operand string);
 void ir_append(struct ir_builder *builder, struct operand string, struct operand suffix);
 
 /* Appends @value as printf would with @style: a letter of "duoxXpc" and any enum format_flag. */

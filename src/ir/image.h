@@ -35,6 +35,9 @@ void image_init(struct image *image, struct arena *arena, u32 string_size);
 /* Zeroed space. */
 ref image_reserve(struct image *image, enum region region, u64 size);
 
+/* The same, on cache lines of its own: for what handlers write. */
+ref image_reserve_apart(struct image *image, enum region region, u64 size);
+
 /* Has a copy of @bytes put at @place. */
 void image_write(struct image *image, ref place, const void *bytes, size_t size);
 void image_write_string(struct image *image, ref place, const char *text);
@@ -46,4 +49,5 @@ ref image_add(struct image *image, const void *bytes, size_t size);
 ref image_literal(struct image *image, const char *text);
 const char *image_literal_text(const struct image *image, ref literal);
 
+/* The number, from 1, by which a run-time error names @span. */
 u32 image_position(struct image *image, struct span span);

@@ -48,13 +48,14 @@ struct operand {
 	X(IR_STORE, "store")		 /* b to that word */                                      \
 	X(IR_ATOMIC_ADD, "atomic_add")	 /* b to that word */                                      \
 	X(IR_CONTEXT, "context")	 /* the word at offset .number of the probe's context */   \
+	X(IR_COOKIE, "cookie")		 /* that the program was attached with */                  \
 	X(IR_READ_KERNEL, "read_kernel") /* .number bytes at address a; .failed is set nonzero */  \
 	X(IR_READ_USER, "read_user")                                                               \
 	X(IR_ROUTINE, "routine") /* runtime routine .number */                                     \
 	X(IR_JUMP, "jump")	 /* from here on, each ends a block */                             \
 	X(IR_BRANCH, "branch")	 /* to the first target if a .comparison b */                      \
 	X(IR_CALL, "call")	 /* function .number, and then to the first target */              \
-	X(IR_RETURN, "return")	 /* a */
+	X(IR_RETURN, "return")	 /* a, into frame.result */
 
 enum ir_opcode {
 #define X(opcode, name) opcode,
@@ -75,6 +76,7 @@ struct ir_instruction {
 struct ir_block {
 	u32 index; /* in its function, once it is placed */
 	bool placed, reached;
+	u32 facts; /* see struct ir_builder */
 	VEC(struct ir_instruction) instructions;
 };
 
@@ -86,18 +88,20 @@ struct ir_function {
 	const char *name;
 	u32 parameter_count, register_count;
 	u32 slot_size; /* bytes of IR_SLOT places */
+	bool recursive;
 	VEC(struct ir_block *) blocks;
 };
 
-/* What the first function of a handler returns. */
-enum ir_outcome {
-	IR_FINISHED,
-	IR_FAILED
-};
-
-/* The code of one handler. It starts in the first function. */
+/*
+ * The code of one handler. It starts in the first function, and has failed if it returns with
+ * frame.position set.
+ */
 struct ir_handler {
 	VEC(struct ir_function *) functions;
+
+	/* The error, and its position, of a run with more steps than the kernel allows. */
+	ref exhausted_message;
+	u32 position;
 };
 
 static inline struct operand ir_constant(s64 value)
@@ -114,3 +118,31 @@ static inline bool ir_is_constant(struct operand operand)
 
 /* The one definition of the arithmetic and comparison opcodes. */
 s64 ir_evaluate(enum ir_opcode opcode, s64 a, s64 b);
+
+static inline bool ir_is_comparison(enum ir_opcode opcode)
+{
+	return opcode >= IR_EQUAL && opcode <= IR_BELOW_EQUAL;
+}
+
+static inline const struct ir_instruction *ir_terminator(const struct ir_block *block)
+{
+	return vec_last(&block->instructions);
+}
+
+/* Whether running the instruction changes nothing but its result registers. */
+bool ir_is_pure(const struct ir_instruction *instruction);
+
+/* Drops instructions whose results are unused, and jumps that lead only to other jumps. */
+void ir_tidy(struct ir_function *function);
+
+/*
+ * The tests that @function starts with, as a function that needs no frame and has no effect. It
+ * returns 0 where @function would return having done nothing, and else 1. NULL if it never would.
+ */
+struct ir_function *ir_guard(struct arena *arena, const struct ir_function *function);
+
+/* Aborts if @handler breaks a rule of this header. */
+void ir_check(const struct ir_handler *handler);
+
+struct image;
+void ir_print(const struct ir_handler *handler, const struct image *image, struct text *text);

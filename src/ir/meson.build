@@ -1,1 +1,8 @@
-sources += files()
+sources += files(
+  'builder.c',
+  'guard.c',
+  'image.c',
+  'ir.c',
+  'print.c',
+  'tidy.c',
+)

@@ -1,1 +1,13 @@
-sources += files()
+# These are compiled twice: here, and by src/bpf as BPF.
+runtime_sources = files(
+  'context.c',
+  'format.c',
+  'handler.c',
+  'output.c',
+  'sort.c',
+  'stats.c',
+  'string.c',
+  'table.c',
+)
+
+sources += runtime_sources + files('native.c')

@@ -13,6 +13,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define ROUTINE __attribute__((noinline)) u64
+#define UNUSED __attribute__((unused))
 
 #define READ_ONCE(place) (*(volatile typeof(place) *)&(place))
 #define WRITE_ONCE(place, value) (READ_ONCE(place) = (value))
@@ -29,7 +30,10 @@ enum {
 	REPEAT_LIMIT = 1 << 23
 };
 
-/* One round of a loop. *@argument never changes: what does belongs in the frame's scratch. */
+/*
+ * One round of repeat(), which returns how many rounds ran. *@argument never changes: what does
+ * belongs in the frame's scratch.
+ */
 typedef long repeat_step(u64 round, const u64 *argument);
 
 #ifdef __bpf__
@@ -63,17 +67,17 @@ INLINE void copy_bytes(void *to, const void *from, u64 size)
 		bpf_probe_read_kernel(to, size, from);
 }
 
-INLINE void repeat(u64 rounds, repeat_step *step, u64 argument)
+INLINE u64 repeat(u64 rounds, repeat_step *step, u64 argument)
 {
-	bpf_loop(rounds, step, &argument, 0);
+	return bpf_loop(rounds, step, &argument, 0);
 }
 
 #else
 
 #include <string.h>
 
-extern char *runtime_heap;
-extern struct settings runtime_settings;
+#include "runtime/native.h"
+
 #define SETTING(name) (runtime_settings.name)
 
 INLINE void *heap_at(ref place)
@@ -91,10 +95,13 @@ INLINE void copy_bytes(void *to, const void *from, u64 size)
 	memcpy(to, from, size);
 }
 
-INLINE void repeat(u64 rounds, repeat_step *step, u64 argument)
+INLINE u64 repeat(u64 rounds, repeat_step *step, u64 argument)
 {
-	for (u64 round = 0; round < rounds && step(round, &argument) == REPEAT_CONTINUE; round++)
+	u64 round = 0;
+
+	while (round < rounds && step(round++, &argument) == REPEAT_CONTINUE)
 		continue;
+	return round;
 }
 
 #endif
@@ -102,4 +109,36 @@ INLINE void repeat(u64 rounds, repeat_step *step, u64 argument)
 INLINE struct control *heap_control(void)
 {
 	return (struct control *)(heap_bytes(0) + HEAP_CONTROL);
+}
+
+/* The word at any byte. Both architectures allow it, and BPF has no better way to say so. */
+INLINE u64 load_word(const char *bytes)
+{
+#ifdef __bpf__
+	return *(const u64 *)bytes;
+#else
+	u64 word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return word;
+#endif
+}
+
+/* @size is at most HEAP_ZEROS. */
+INLINE void clear_bytes(void *to, u64 size)
+{
+	copy_bytes(to, heap_bytes(0), size);
+}
+
+INLINE void count_loss(enum loss loss, u64 count)
+{
+	__sync_fetch_and_add(&heap_control()->losses[loss], count);
+}
+
+/* One round of the arrays' hash function. */
+INLINE u64 mix(u64 hash, u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
+	return hash ^ hash >> 32;
 }

@@ -1,0 +1,87 @@
+/* How arrays and aggregates lie in the heap. */
+#pragma once
+
+#include "abi/heap.h"
+
+/* A chained hash table of fixed size, whose entries are also listed in the order of insertion. */
+struct table {
+	ref first, last;
+	u32 buckets, bucket_mask; /* the ref of an array of u32 refs */
+	u32 entries, entry_size;
+	u32 capacity;	/* the most keys */
+	u32 entry_room; /* a delta table has spare entries, for handlers that race to add a key */
+	u32 value_size;
+	u32 wraps; /* when full, the oldest key makes room */
+	u32 key_count;
+	u32 string_keys; /* a bit for each key that is a string */
+	u32 key_offsets[KEY_LIMIT];
+	u32 count; /* of keys */
+	u32 used;  /* entries ever handed out */
+	u32 free;  /* a chain of removed entries */
+};
+
+/* After the value come the keys, and then one link for each foreach that sorts the table. */
+struct entry {
+	u64 hash;
+	u32 chain, previous;
+	ref next;
+	u64 value[];
+};
+
+/* All zeros when empty. */
+struct stats {
+	u64 count, sum;
+	u64 least, greatest;	       /* as STATS_LEAST() and STATS_GREATEST() give them */
+	u64 squares_low, squares_high; /* their sum */
+	u64 buckets[];
+};
+
+/* These map values so that the one to keep is the higher unsigned number. Each is its own inverse.
+ */
+#define STATS_GREATEST(value) ((u64)(value) ^ 1ULL << 63)
+#define STATS_LEAST(value) (~STATS_GREATEST(value))
+
+enum histogram {
+	HISTOGRAM_NONE,
+	HISTOGRAM_LOG,
+	HISTOGRAM_LINEAR
+};
+
+/* A logarithmic histogram has zero in the middle, and a bucket for each power of two each way. */
+enum {
+	LOG_BUCKETS = 129,
+	LOG_ZERO = 64
+};
+
+/* What an aggregate keeps beyond its count and sum, because the script asks for it. */
+struct stats_shape {
+	u64 extremes, squares;
+	u64 histogram, bucket_count;
+	s64 low, step; /* of a linear histogram, whose first and last buckets take the rest */
+};
+
+enum extractor {
+	EXTRACT_COUNT,
+	EXTRACT_SUM,
+	EXTRACT_MIN,
+	EXTRACT_MAX,
+	EXTRACT_AVG,
+	EXTRACT_VARIANCE,
+	EXTRACTOR_COUNT
+};
+
+/* What entries are sorted by: the thing at an offset in each. Lower kinds are extractors. */
+enum {
+	ORDER_NUMBER = EXTRACTOR_COUNT,
+	ORDER_STRING
+};
+
+#define ORDER(offset, kind, descending) ((u64)(offset) << 16 | (kind) << 8 | (descending))
+#define ORDER_OFFSET(order) ((order) >> 16)
+#define ORDER_KIND(order) ((order) >> 8 & 0xff)
+#define ORDER_DESCENDS(order) ((order)&1)
+
+enum lock_flag {
+	LOCK_PREEMPTIBLE = 1, /* the scheduler can run the holder while this handler waits */
+	LOCK_RETRIED = 2,     /* spile runs the handler again on failure, so nothing is lost */
+};

@@ -1,0 +1,89 @@
+#include "ir/ir.h"
+
+s64 ir_evaluate(enum ir_opcode opcode, s64 a, s64 b)
+{
+	u64 x = a, y = b;
+
+	switch (opcode) {
+	case IR_ADD:
+		return (s64)(x + y);
+	case IR_SUBTRACT:
+		return (s64)(x - y);
+	case IR_MULTIPLY:
+		return (s64)(x * y);
+	case IR_DIVIDE:
+		return y ? (s64)(x / y) : 0;
+	case IR_REMAINDER:
+		return y ? (s64)(x % y) : a;
+	case IR_AND:
+		return a & b;
+	case IR_OR:
+		return a | b;
+	case IR_XOR:
+		return a ^ b;
+	case IR_SHIFT_LEFT:
+		return (s64)(x << y % 64);
+	case IR_SHIFT_RIGHT:
+		return (s64)(x >> y % 64);
+	case IR_SHIFT_SIGNED:
+		return a >> y % 64;
+	case IR_EQUAL:
+		return a == b;
+	case IR_NOT_EQUAL:
+		return a != b;
+	case IR_LESS:
+		return a < b;
+	case IR_LESS_EQUAL:
+		return a <= b;
+	case IR_BELOW:
+		return x < y;
+	case IR_BELOW_EQUAL:
+		return x <= y;
+	default:
+		BUG("opcode %d has no value", opcode);
+	}
+}
+
+bool ir_is_pure(const struct ir_instruction *instruction)
+{
+	if (instruction->opcode == IR_ROUTINE)
+		return routines[instruction->number].flags & ROUTINE_PURE;
+	return instruction->opcode < IR_JUMP && instruction->opcode != IR_STORE &&
+	       instruction->opcode != IR_ATOMIC_ADD;
+}
+
+static void check_operand(const struct ir_function *function, struct operand operand)
+{
+	if (operand.kind == IR_REGISTER && (u64)operand.value >= function->register_count)
+		BUG("%s uses a register that it lacks", function->name);
+	if (operand.kind == IR_SLOT && (u64)operand.value > function->slot_size)
+		BUG("%s uses a slot that it lacks", function->name);
+}
+
+static void check_block(const struct ir_function *function, const struct ir_block *block)
+{
+	if (!block->instructions.count)
+		BUG("block %u of %s is empty", block->index, function->name);
+	vec_for_each(instruction, &block->instructions) {
+		if ((instruction->opcode >= IR_JUMP) != (instruction == ir_terminator(block)))
+			BUG("block %u of %s does not end in one jump", block->index,
+			    function->name);
+		check_operand(function, instruction->result);
+		for (u32 i = 0; i < instruction->count; i++) {
+			if (instruction->operands[i].kind == IR_NOTHING)
+				BUG("block %u of %s lacks an operand", block->index,
+				    function->name);
+			check_operand(function, instruction->operands[i]);
+		}
+		for (int i = 0; i < 2; i++)
+			if (instruction->targets[i] && !instruction->targets[i]->placed)
+				BUG("block %u of %s jumps nowhere", block->index, function->name);
+	}
+}
+
+void ir_check(const struct ir_handler *handler)
+{
+	vec_for_each(function, &handler->functions)
+		vec_for_each(block, &(*function)->blocks)
+			check_block(*function, *block);
+}

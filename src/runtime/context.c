@@ -1,0 +1,111 @@
+/* What a handler can learn about the world: the current task, the time, and traced memory. */
+#include "runtime/platform.h"
+
+enum {
+	TASK_NAME_SIZE = 16
+};
+
+ROUTINE rt_pid_tgid(void)
+{
+	return bpf_get_current_pid_tgid();
+}
+
+ROUTINE rt_uid_gid(void)
+{
+	return bpf_get_current_uid_gid();
+}
+
+ROUTINE rt_task(void)
+{
+	return bpf_get_current_task();
+}
+
+ROUTINE rt_cpu(void)
+{
+	return bpf_get_smp_processor_id();
+}
+
+/* How many bytes of @word come before its first NUL. */
+INLINE u64 bytes_before_nul(u64 word)
+{
+	const u64 ones = 0x0101010101010101;
+	u64 nuls = (word - ones) & ~word & ones << 7;
+
+	return ((((nuls - 1) & ~nuls) >> 7 & ones) * ones) >> 56;
+}
+
+ROUTINE rt_task_name(ref place)
+{
+	struct string *name = heap_at(place);
+
+	bpf_get_current_comm(name->text, TASK_NAME_SIZE);
+	name->length = bytes_before_nul(load_word(name->text));
+	if (name->length == sizeof(u64))
+		name->length += bytes_before_nul(load_word(name->text + sizeof(u64)));
+	return 0;
+}
+
+ROUTINE rt_monotonic_ns(void)
+{
+	return bpf_ktime_get_ns();
+}
+
+ROUTINE rt_wall_ns(void)
+{
+	return bpf_ktime_get_ns() + READ_ONCE(heap_control()->epoch);
+}
+
+ROUTINE rt_random(void)
+{
+	return bpf_get_prandom_u32();
+}
+
+ROUTINE rt_event_text(ref place)
+{
+	return rt_string_copy(place, heap_control()->event_text);
+}
+
+ROUTINE rt_set_event_text(ref text)
+{
+	return rt_string_copy(heap_control()->event_text, text);
+}
+
+ROUTINE rt_read_string(ref place, u64 space, u64 address, u64 limit)
+{
+	struct string *string = heap_at(place);
+	u64 size = limit < SETTING(string_size) ? limit + 1 : SETTING(string_size);
+	long read;
+
+	OPAQUE(size);
+	if (size > STRING_SIZE_LIMIT)
+		read = -1;
+	else if (size <= 1)
+		read = 1;
+	else if (space == SPACE_USER)
+		read = bpf_probe_read_user_str(string->text, size, (const void *)address);
+	else
+		read = bpf_probe_read_kernel_str(string->text, size, (const void *)address);
+
+	/*
+	 * The helpers read one byte more than they keep. Where that byte is on a missing page, the
+	 * text before it is still good.
+	 */
+	if (read < 0 && !rt_read_bytes(place, space, address, size - 1))
+		read = (long)size;
+	string->length = read > 0 ? read - 1 : 0;
+	*heap_bytes(place + sizeof(*string) + string->length) = '\0';
+	return read < 0;
+}
+
+ROUTINE rt_read_bytes(ref place, u64 space, u64 address, u64 size)
+{
+	struct string *bytes = heap_at(place);
+
+	OPAQUE(size);
+	if (size > STRING_SIZE_LIMIT)
+		return true;
+	bytes->length = size;
+	if (space == SPACE_USER)
+		return bpf_probe_read_user(bytes->text, size, (const void *)address) != 0;
+	return bpf_probe_read_kernel(bytes->text, size, (const void *)address) != 0;
+}

@@ -1,0 +1,109 @@
+#include "runtime/native.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/base.h"
+
+/* No read of a string crosses such a boundary, since the next page may be missing. */
+enum {
+	SMALLEST_PAGE = 4096
+};
+
+char *runtime_heap;
+struct settings runtime_settings;
+struct runtime_host runtime_host;
+
+bool runtime_read(enum address_space space, void *to, u64 address, size_t size)
+{
+	struct iovec local = { to, size }, remote = { (void *)address, size };
+	bool done;
+
+	if (space == SPACE_USER)
+		done = process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)size;
+	else
+		done = runtime_host.read_kernel &&
+		       runtime_host.read_kernel(runtime_host.data, to, address, size);
+	if (!done)
+		memset(to, 0, size);
+	return done;
+}
+
+static long read_string(enum address_space space, char *to, u32 size, u64 address)
+{
+	u32 length = 0;
+
+	while (length + 1 < size) {
+		u32 part =
+			MIN(size - 1 - length, SMALLEST_PAGE - (address + length) % SMALLEST_PAGE);
+
+		if (!runtime_read(space, to + length, address + length, part))
+			return -1;
+
+		u32 text = strnlen(to + length, part);
+
+		length += text;
+		if (text < part)
+			break;
+	}
+	to[length] = '\0';
+	return length + 1;
+}
+
+long bpf_probe_read_user(void *to, u32 size, const void *from)
+{
+	return runtime_read(SPACE_USER, to, (u64)from, size) ? 0 : -1;
+}
+
+long bpf_probe_read_kernel(void *to, u32 size, const void *from)
+{
+	return runtime_read(SPACE_KERNEL, to, (u64)from, size) ? 0 : -1;
+}
+
+long bpf_probe_read_user_str(void *to, u32 size, const void *from)
+{
+	return read_string(SPACE_USER, to, size, (u64)from);
+}
+
+long bpf_probe_read_kernel_str(void *to, u32 size, const void *from)
+{
+	return read_string(SPACE_KERNEL, to, size, (u64)from);
+}
+
+u64 bpf_ktime_get_ns(void)
+{
+	return monotonic_ns();
+}
+
+u32 bpf_get_prandom_u32(void)
+{
+	return arc4random();
+}
+
+u32 bpf_get_smp_processor_id(void)
+{
+	return sched_getcpu();
+}
+
+u64 bpf_get_current_pid_tgid(void)
+{
+	return (u64)getpid() << 32 | (u32)gettid();
+}
+
+u64 bpf_get_current_uid_gid(void)
+{
+	return (u64)getgid() << 32 | getuid();
+}
+
+u64 bpf_get_current_task(void)
+{
+	return runtime_host.task ? runtime_host.task(runtime_host.data) : 0;
+}
+
+long bpf_get_current_comm(void *buffer, u32 size)
+{
+	memset(buffer, 0, size);
+	return prctl(PR_GET_NAME, buffer);
+}
