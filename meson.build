@@ -9,7 +9,7 @@ python = find_program('python3')
 static = get_option('static')
 
 add_project_arguments('-D_GNU_SOURCE', '-DSPILE_VERSION="@0@"'.format(meson.project_version()),
-  '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', language: 'c')
+  '-fno-strict-aliasing', '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', language: 'c')
 
 includes = include_directories('src')
 

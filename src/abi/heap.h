@@ -110,7 +110,7 @@ struct frame {
 	u64 scratch[16];
 };
 
-#define FRAME_MESSAGE(frame) ((frame) + sizeof(struct frame))
+#define FRAME_MESSAGE(place) ((place) + sizeof(struct frame))
 
 /* The key under which a call's @entry values wait for its return. */
 struct entry_key {
