@@ -1,1 +1,9 @@
-sources += files()
+sources += files(
+  'demangle.c',
+  'kernel.c',
+  'lines.c',
+  'plt.c',
+  'symbol.c',
+)
+
+libraries += cc.find_library('iberty', static: true)

@@ -1,0 +1,218 @@
+/* Source lines and inlined calls, from DWARF. */
+#include <dwarf.h>
+
+#include "base/map.h"
+#include "base/vec.h"
+#include "symbols/symbol.h"
+
+enum {
+	NESTING_LIMIT = 64
+};
+
+/* Code that belongs to a unit or to a function. */
+struct range {
+	u64 start, end;
+	Dwarf_Die die;
+};
+
+struct ranges {
+	struct range *items;
+	size_t count, capacity;
+};
+
+/* What is kept with an object. Clang writes no .debug_aranges, so the units are indexed here. */
+struct lines_state {
+	struct arena arena;
+	struct ranges units;
+	struct map functions; /* struct ranges, by the address of their unit's entry */
+	struct map shown;     /* names as they are shown, by the address of the original */
+};
+
+static void destroy_state(void *data)
+{
+	struct lines_state *state = data;
+
+	arena_free(&state->arena);
+	free(state);
+}
+
+static void add_ranges(struct lines_state *state, struct ranges *ranges, Dwarf_Die *die)
+{
+	Dwarf_Addr base, start, end;
+
+	/* The linker leaves discarded code at address 0. */
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		if (start && start < end)
+			vec_push_in(&state->arena, ranges, (struct range){ start, end, *die });
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct range *a = left, *b = right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+static Dwarf_Die *find_range(const struct ranges *ranges, u64 address)
+{
+	size_t low = 0, high = ranges->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (ranges->items[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && address < ranges->items[low - 1].end ? &ranges->items[low - 1].die : NULL;
+}
+
+static struct lines_state *state_of(struct object *object)
+{
+	void **known = object_state(object, "source lines", destroy_state);
+
+	if (*known)
+		return *known;
+
+	struct lines_state *state = *known = xcalloc(1, sizeof(*state));
+	struct error ignored;
+	Dwarf *dwarf = object_dwarf(object, &ignored);
+	Dwarf_Die die;
+
+	state->functions.arena = state->shown.arena = &state->arena;
+	for (Dwarf_CU *unit = NULL;
+	     dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+		add_ranges(state, &state->units, &die);
+	vec_sort(&state->units, compare_ranges);
+	return state;
+}
+
+/* Functions can lie within namespaces, classes and other functions. */
+static void index_functions(struct lines_state *state, struct ranges *ranges, Dwarf_Die *unit)
+{
+	Dwarf_Die path[NESTING_LIMIT];
+	int depth = dwarf_child(unit, &path[0]) == 0 ? 0 : -1;
+
+	while (depth >= 0) {
+		int tag = dwarf_tag(&path[depth]);
+
+		if (tag == DW_TAG_subprogram)
+			add_ranges(state, ranges, &path[depth]);
+		if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_enumeration_type &&
+		    depth + 1 < NESTING_LIMIT && dwarf_child(&path[depth], &path[depth + 1]) == 0) {
+			depth++;
+			continue;
+		}
+		while (depth >= 0 && dwarf_siblingof(&path[depth], &path[depth]) != 0)
+			depth--;
+	}
+	vec_sort(ranges, compare_ranges);
+}
+
+static Dwarf_Die *find_function(struct lines_state *state, Dwarf_Die *unit, u64 address)
+{
+	void **known = map_put_number(&state->functions, (uintptr_t)unit->addr);
+	Dwarf_Die split = {};
+
+	if (!*known) {
+		dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+		*known = arena_new(&state->arena, struct ranges);
+		index_functions(state, *known, split.addr ? &split : unit);
+	}
+	return find_range(*known, address);
+}
+
+static const char *shown(struct lines_state *state, const char *name)
+{
+	if (!name)
+		return NULL;
+
+	void **known = map_put_number(&state->shown, (uintptr_t)name);
+	AUTO_TEXT struct text text = {};
+
+	if (!*known) {
+		symbol_add_demangled(&text, name);
+		*known = arena_strdup(&state->arena, text_string(&text));
+	}
+	return *known;
+}
+
+/* The linkage name has a C++ or Rust function's scope; in C it is only an alias for the assembler.
+ */
+static const char *function_name(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	const char *name =
+		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+
+	return name && (starts_with(name, "_Z") || starts_with(name, "_R")) ? name :
+									      dwarf_diename(die);
+}
+
+static struct symbol_line call_of(struct lines_state *state, Dwarf_Die *unit, Dwarf_Die *inlined)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word file, line;
+	Dwarf_Files *files;
+
+	if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) ||
+	    dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) ||
+	    dwarf_getsrcfiles(unit, &files, NULL))
+		return (struct symbol_line){};
+	return (struct symbol_line){ .file = shown(state, dwarf_filesrc(files, file, NULL, NULL)),
+				     .line = (int)line };
+}
+
+/* Moves @scope to its child that holds @address. */
+static bool descend(Dwarf_Die *scope, u64 address)
+{
+	Dwarf_Die child;
+
+	for (int status = dwarf_child(scope, &child); status == 0;
+	     status = dwarf_siblingof(&child, &child)) {
+		int tag = dwarf_tag(&child);
+
+		if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+		    dwarf_haspc(&child, address) > 0) {
+			*scope = child;
+			return true;
+		}
+	}
+	return false;
+}
+
+size_t symbol_lines(struct object *object, u64 address,
+		    struct symbol_line lines[static SYMBOL_INLINE_LIMIT])
+{
+	struct lines_state *state = state_of(object);
+	Dwarf_Die *unit = find_range(&state->units, address);
+	Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address) : NULL;
+
+	if (!line)
+		return 0;
+	lines[0] = (struct symbol_line){ .file = shown(state, dwarf_linesrc(line, NULL, NULL)) };
+	dwarf_lineno(line, &lines[0].line);
+
+	const Dwarf_Die *function = find_function(state, unit, address);
+
+	if (!function)
+		return 1;
+
+	/* When there are too many, the innermost gives way, since its line is already known. */
+	Dwarf_Die scopes[SYMBOL_INLINE_LIMIT] = { *function }, scope = *function;
+	size_t count = 1;
+
+	while (descend(&scope, address)) {
+		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine) {
+			count += count < SYMBOL_INLINE_LIMIT;
+			scopes[count - 1] = scope;
+		}
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (i)
+			lines[i] = call_of(state, unit, &scopes[count - i]);
+		lines[i].function = shown(state, function_name(&scopes[count - 1 - i]));
+	}
+	return count;
+}

@@ -1,0 +1,167 @@
+#include "symbols/symbol.h"
+
+#include <sys/auxv.h>
+
+#include "base/map.h"
+#include "debuginfo/debug_file.h"
+#include "symbols/plt.h"
+
+/* What is kept with an object. */
+struct names_state {
+	struct arena arena;
+	struct map by_start; /* of struct symbol */
+	bool has_stubs;
+	struct plt_stubs stubs;
+	VEC(u64) boundaries;
+};
+
+static void destroy_state(void *data)
+{
+	struct names_state *state = data;
+
+	map_free(&state->by_start);
+	vec_free(&state->boundaries);
+	arena_free(&state->arena);
+	free(state);
+}
+
+static struct names_state *state_of(struct object *object)
+{
+	void **state = object_state(object, "symbol names", destroy_state);
+
+	if (!*state)
+		*state = xcalloc(1, sizeof(struct names_state));
+	return *state;
+}
+
+static const struct symbol *intern(struct names_state *state, const char *name, const char *suffix,
+				   u64 start, u64 size)
+{
+	void **known = map_put_number(&state->by_start, start);
+
+	if (!*known) {
+		AUTO_TEXT struct text text = {};
+
+		symbol_add_demangled(&text, name);
+		text_add_string(&text, suffix);
+
+		struct symbol symbol = { arena_strdup(&state->arena, text_string(&text)), start,
+					 size };
+
+		*known = arena_copy(&state->arena, &symbol, sizeof(symbol));
+	}
+	return *known;
+}
+
+static const struct plt_stubs *stubs_of(struct object *object, struct names_state *state)
+{
+	if (!state->has_stubs)
+		plt_read_stubs(object, &state->arena, &state->stubs);
+	state->has_stubs = true;
+	return &state->stubs;
+}
+
+const struct symbol *symbol_at(struct object *object, u64 address)
+{
+	const struct object_symbol *symbol = object_symbol_at(object, address);
+	struct names_state *state = state_of(object);
+
+	if (symbol)
+		return intern(state, symbol->name, "", symbol->address, symbol->size);
+
+	const struct object_section *section = object_section_at(object, address);
+
+	if (!section || !strstr(section->name, "plt"))
+		return NULL;
+
+	const struct plt_stubs *stubs = stubs_of(object, state);
+
+	vec_for_each(stub, stubs) {
+		if (address - stub->start < stub->size)
+			return intern(state, stub->target, "@plt", stub->start, stub->size);
+	}
+	return NULL;
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+	u64 a = *(const u64 *)left, b = *(const u64 *)right;
+
+	return (a > b) - (a < b);
+}
+
+static void list_boundaries(struct object *object, struct names_state *state)
+{
+	const struct plt_stubs *stubs = stubs_of(object, state);
+	size_t count;
+	const struct object_symbol *symbols = object_symbols(object, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct object_section *section =
+			symbols[i].size ? NULL : object_section_at(object, symbols[i].address);
+
+		vec_push(&state->boundaries, symbols[i].address);
+		vec_push(&state->boundaries, section ? section->address + section->size :
+						       symbols[i].address + symbols[i].size);
+	}
+	vec_for_each(stub, stubs) {
+		vec_push(&state->boundaries, stub->start);
+		vec_push(&state->boundaries, stub->start + stub->size);
+	}
+	vec_push(&state->boundaries, UINT64_MAX);
+	vec_sort(&state->boundaries, compare_addresses);
+}
+
+u64 symbol_next_boundary(struct object *object, u64 address)
+{
+	struct names_state *state = state_of(object);
+
+	if (!state->boundaries.count)
+		list_boundaries(object, state);
+
+	size_t low = 0, high = state->boundaries.count - 1;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (state->boundaries.items[middle] <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return state->boundaries.items[low];
+}
+
+struct object *symbol_open_object(const struct build_id *id, const char *path, struct error *error)
+{
+	struct object *object = object_open(path, NULL, error);
+
+	if (object && build_id_equal(object_build_id(object), id))
+		return object;
+	if (object)
+		error_set(error, 0, "%s has changed: its build ID was %s", path,
+			  build_id_format(id).digits);
+	object_close(object);
+
+	struct debug_search search = { "", *id, .accepts_symbols_only = true };
+
+	debug_search_build_id(&search);
+	debug_search_servers(&search);
+	object = search.found ? object_open(search.found->path, NULL, error) : NULL;
+	elf_file_close(search.found);
+	return object;
+}
+
+struct object *symbol_open_vdso(struct error *error)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+	if (!header) {
+		error_set(error, 0, "this kernel has no vDSO");
+		return NULL;
+	}
+
+	/* The section headers come last. */
+	return object_open_memory(header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr),
+				  "[vdso]", error);
+}
