@@ -1,6 +1,7 @@
 # One line for each unit/NAME.c. tests/run builds them on demand.
 unit_tests = [
   'decode',
+  'regex',
 ]
 
 cmocka = dependency('cmocka', required: false)

@@ -4,6 +4,7 @@ runtime_sources = files(
   'format.c',
   'handler.c',
   'output.c',
+  'regex.c',
   'sort.c',
   'stats.c',
   'string.c',

@@ -10,6 +10,7 @@ sources += files(
   'point.c',
   'preprocess.c',
   'print.c',
+  'regex.c',
   'source.c',
   'statement.c',
 )
