@@ -51,6 +51,13 @@ spile_exits() {
 spile() { spile_exits 0 "$@"; }
 spile_fails() { spile_exits 1 "$@"; }
 
+# script_refused SCRIPT PATTERN: it does not compile, and a message matches. The script's own text,
+# which messages quote, does not count.
+script_refused() {
+	spile_fails -p4 -e "$1"
+	grep -vF -e "$1" err | grep -Eq -e "$2" || fail "no message about '$1' matches: $2"
+}
+
 # spile_start ARGUMENT...: runs it in the background, as process $spile_pid.
 spile_start() {
 	: >out
@@ -146,7 +153,8 @@ mount_nfs() {
 	nfs=/run/nfs
 	[ -d $nfs ] && return
 	check modprobe -a nfsd nfsv4
-	mkdir $nfs /run/exported
+	# With a folder in which to see that it had no clients, the server waits for none to return.
+	mkdir -p $nfs /run/exported /var/lib/nfs/v4recovery
 	check mount -t tmpfs exported /run/exported
 	check mount -t nfsd nfsd /proc/fs/nfsd
 	for setting in 'versions:-3 +4' 'nfsv4gracetime:10' 'portlist:tcp 2049' 'threads:2'; do

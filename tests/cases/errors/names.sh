@@ -1,0 +1,13 @@
+# on: host
+script_refused 'probe begin { println(execnme()) }' 'similar: execname'
+script_refused 'function mine(a) { return a } probe begin { println(mine()) }' 'mine.*argument'
+script_refused 'global totals probe begin { total[1] = 1 }' 'similar: totals'
+script_refused 'probe begn { println(1) }' 'similar: begin'
+script_refused 'probe timer.mz(1) { println(1) }' 'similar:.*ms'
+script_refused 'global twice, twice probe begin { twice++ }' 'twice'
+script_refused 'function f(a, a) { } probe begin { f(1, 2) }' '\<a\>'
+script_refused 'probe begin { println($nothing) }' '\$nothing'
+script_refused "probe process(\"$PROGRAMS/ticks\").function(\"tock\") { println(1) }" 'similar:.*tick'
+script_refused "probe process(\"$PROGRAMS/ticks\").function(\"tick\") { println(\$numbr) }" '\$number'
+script_refused 'probe process("/no/such/program").function("main") { println(1) }' '/no/such/program'
+script_refused 'probe process.function("main") { println(1) }' '-c'

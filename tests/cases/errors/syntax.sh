@@ -1,0 +1,17 @@
+# on: host
+script_refused 'probe begin { if (1 }' "parse error.*:1:21"
+script_refused 'probe begin { x = }' ':1:19'
+script_refused 'probe begin { println("open) }' 'string.*:1:23'
+script_refused 'probe begin { /* open }' 'comment.*:1:15'
+script_refused 'probe begin { x = 099 }' ':1:19'
+script_refused 'probe begin { x = 99999999999999999999 }' ':1:19'
+script_refused 'probe begin {' 'parse error'
+script_refused 'probe { }' ':1:7'
+script_refused 'prob begin { }' ':1:1'
+script_refused 'probe begin { printf("%z", 1) }' ':1:2[2-4]'
+script_refused 'probe begin { f = "%d"; printf(f, 1) }' ':1:32'
+script_refused 'probe begin { println("a" =~ "(b") }' 'reg.*:1:3[0-9]'
+script_refused 'probe begin { @nothing }' '@nothing'
+script_refused '@define m(a) %( @a %) probe begin { @m(1, 2) }' '@m'
+script_refused 'probe begin { %( arch == "x" %? 1 }' 'parse error'
+script_refused 'global a probe begin { foreach ([x+, y-] in a) ; }' 'sort'
