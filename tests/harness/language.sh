@@ -14,3 +14,18 @@ check_script() {
 		err_is
 	fi
 }
+
+# check_random_script STEM OPTION...: in both executors, STEM.stp prints STEM.out, exits with
+# STEM.status and gives the same messages.
+check_random_script() {
+	stem=$1
+	shift
+	read -r wanted <"$stem.status"
+	spile_exits "$wanted" "$@" "$stem.stp"
+	out_is_file "$stem.out"
+	mv err interpreter.err
+	echo "The interpreter is right. In the kernel:"
+	spile_exits "$wanted" "$@" --in-kernel "$stem.stp"
+	out_is_file "$stem.out"
+	files_match interpreter.err err
+}

@@ -1,16 +1,18 @@
 """Finds the tests. Each is a shell command, to be run in an empty folder on some machines."""
 
 import fnmatch
+import functools
 import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator
+from typing import Callable, Iterator
 
-from . import HARNESS, TESTS, HarnessError
+from . import HARNESS, TESTS, TOP, HarnessError, generator
 from .machines import MACHINES
 
 DEFAULT_TIMEOUT = 120
+RANDOM_SHARES = 20  # each guest runs one random script in so many
 EXECUTORS = {"interpreter": "", "kernel": "--in-kernel"}
 
 
@@ -21,6 +23,7 @@ class Test:
     command: str
     timeout: int = DEFAULT_TIMEOUT
     target: str = ""  # what Ninja must build for it, beside spile
+    prepare: Callable[[], None] | None = None  # makes its files, on the host
 
     def matches(self, pattern: str) -> bool:
         pattern = re.sub(r"^(\./)?(tests/)?(cases/)?|(\.sh|\.stp|\.c|/)$", "", pattern)
@@ -70,5 +73,22 @@ def _language_tests() -> Iterator[Test]:
             yield Test(f"language/{path.stem}:{executor}", machines, command)
 
 
-def find_tests() -> list[Test]:
-    return [*_unit_tests(), *_language_tests(), *_cases()]
+def _save_random_script(seed: int, stem: Path) -> None:
+    generator.generate(seed).save(stem)
+
+
+def _random_tests(count: int) -> Iterator[Test]:
+    guests = [name for name, machine in MACHINES.items() if machine.system]
+    for seed in range(count):
+        stem, share = TOP / "build/random" / str(seed), seed % RANDOM_SHARES
+        check = shlex.join(["check_random_script", str(stem), *generator.OPTIONS])
+        yield Test(
+            f"random/{seed:05}",
+            ("host", *guests[share : share + 1]),
+            f"{_source(HARNESS / 'language.sh')}; {check}",
+            prepare=functools.partial(_save_random_script, seed, stem),
+        )
+
+
+def find_tests(random_scripts: int) -> list[Test]:
+    return [*_unit_tests(), *_language_tests(), *_random_tests(random_scripts), *_cases()]
