@@ -1,7 +1,10 @@
 # One line for each unit/NAME.c. tests/run builds them on demand.
 unit_tests = [
   'decode',
+  'format-syntax',
+  'library',
   'regex',
+  'syntax',
 ]
 
 cmocka = dependency('cmocka', required: false)
