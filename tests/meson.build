@@ -14,3 +14,7 @@ if cmocka.found()
       build_by_default: false)
   endforeach
 endif
+
+if get_option('fuzz')
+  subdir('fuzz')
+endif

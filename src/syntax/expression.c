@@ -49,11 +49,9 @@ static const struct node *parse_string(struct parser *parser)
 	while (parser->token.kind == TOKEN_STRING) {
 		struct token more = parser_take(parser);
 
-		parser_count_joined(parser, more.span, more.number);
 		text_add(&text, more.text, more.number);
 		token.span = span_join(token.span, more.span);
 	}
-	parser_count_joined(parser, token.span, token.number);
 	return leaf(parser, NODE_STRING, token.span,
 		    arena_strdup(parser->arena, text_string(&text)));
 }

@@ -76,7 +76,7 @@ static unsigned space_length(const char *at)
 }
 
 /* Stops at a comment that has no end. */
-static const char *skip_blanks(const char *at, const char **doc)
+static const char *skip_blanks(const char *at, struct token *token)
 {
 	for (;;) {
 		unsigned length = space_length(at);
@@ -87,7 +87,8 @@ static const char *skip_blanks(const char *at, const char **doc)
 		} else if (at[0] == '#' || (at[0] == '/' && at[1] == '/')) {
 			at = strchrnul(at, '\n');
 		} else if (at[0] == '/' && at[1] == '*' && (end = strstr(at + 2, "*/"))) {
-			*doc = at[2] == '*' && end > at + 2 ? at : NULL;
+			token->doc = at[2] == '*' && end > at + 2 ? at + 3 : NULL;
+			token->doc_length = token->doc ? end - token->doc : 0;
 			at = end + 2;
 		} else {
 			return at;
@@ -288,7 +289,7 @@ static const char *scan(struct lexer *lexer, struct token *token)
 struct token lexer_next(struct lexer *lexer)
 {
 	struct token token = { .kind = TOKEN_END, .text = "" };
-	const char *start = skip_blanks(lexer->at, &token.doc);
+	const char *start = skip_blanks(lexer->at, &token);
 
 	token.spaced = start != lexer->at;
 	lexer->at = start;
@@ -326,7 +327,7 @@ const char *token_doc(struct arena *arena, const struct token *token)
 	if (!token->doc)
 		return NULL;
 
-	const char *at = token->doc + 3, *end = strstr(at, "*/");
+	const char *at = token->doc, *end = at + token->doc_length;
 	char *text = arena_alloc(arena, end - at + 2), *out = text;
 
 	while (at < end) {

@@ -24,7 +24,8 @@ struct token {
 	bool spaced; /* white space or a comment comes before it */
 	struct span span;
 	const char *text;
-	const char *doc; /* where the doc comment right before it begins, or NULL */
+	const char *doc; /* the inside of the doc comment right before it, or NULL */
+	size_t doc_length;
 	s64 number;
 };
 

@@ -9,7 +9,7 @@ enum {
 	SCRIPT_SIZE_LIMIT = 16 << 20, /* bytes in one file */
 	NESTING_LIMIT = 2000,	      /* the height of a tree: later passes recurse over it */
 	MACRO_DEPTH_LIMIT = 200,      /* macros within macros */
-	MACRO_TOKEN_LIMIT = 2000000,  /* tokens that macros and arguments put into one file */
+	MACRO_TOKEN_LIMIT = 2000000,  /* tokens that macros and arguments copy in one file */
 	COMPONENT_LIMIT = 32,	      /* in one probe point */
 	BRACE_POINT_LIMIT = 100000,   /* probe points that `{a,b}` makes in one file */
 };

@@ -91,14 +91,6 @@ struct node *parser_collect(struct parser *parser, enum node_kind kind, struct s
 			      count);
 }
 
-void parser_count_joined(struct parser *parser, struct span span, size_t size)
-{
-	parser->joined_size += size;
-	if (parser->joined_size > SCRIPT_SIZE_LIMIT)
-		parser_fail(parser, span, "macros expand past the limit on a script's size, %d MiB",
-			    SCRIPT_SIZE_LIMIT >> 20);
-}
-
 struct span span_join(struct span first, struct span last)
 {
 	if (first.source == last.source && last.offset > first.offset)

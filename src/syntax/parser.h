@@ -11,7 +11,7 @@ struct parser {
 	struct arena *arena;
 	struct token token; /* the next one, not yet taken */
 	unsigned depth;
-	size_t brace_points, joined_size; /* so far, to hold against their limits */
+	size_t brace_points; /* made so far */
 	bool may_return;
 	bool in_tapset;
 
@@ -45,9 +45,6 @@ struct token parser_expect_name(struct parser *parser, const char *what);
 /* Every cycle of calls passes between these. If the first says no, it has failed. */
 bool parser_enter(struct parser *parser);
 void parser_leave(struct parser *parser);
-
-/* Accounts for text that is copied: macros can repeat a long token, and tokens have no size. */
-void parser_count_joined(struct parser *parser, struct span span, size_t size);
 
 /* From @first to the end of @last, if macros have left them in order. */
 struct span span_join(struct span first, struct span last);

@@ -21,7 +21,6 @@ static const char *parse_component_name(struct parser *parser, struct span *span
 
 		*span = span_join(*span, token.span);
 		text_add_string(&name, token.text);
-		parser_count_joined(parser, token.span, strlen(token.text));
 	} while (!parser->token.spaced && sees_name_part(parser, false));
 	return arena_strdup(parser->arena, text_string(&name));
 }

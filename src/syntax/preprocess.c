@@ -74,19 +74,31 @@ static void begin_insertion(struct preprocessor *preprocessor, const struct toke
 	vec_push(&preprocessor->insertions, (struct insertion){});
 }
 
+/* Every copy is counted, which bounds both time and memory. False once it is too much. */
+static bool count_copy(struct preprocessor *preprocessor, const struct token *cause, size_t bytes)
+{
+	preprocessor->copied_bytes += bytes;
+	if (++preprocessor->copied_tokens > MACRO_TOKEN_LIMIT)
+		preprocessor_fail(preprocessor, cause->span,
+				  "macros and arguments take more than %d tokens, the limit",
+				  MACRO_TOKEN_LIMIT);
+	if (preprocessor->copied_bytes > SCRIPT_SIZE_LIMIT)
+		preprocessor_fail(
+			preprocessor, cause->span,
+			"macros and arguments expand past the limit on a script's size, %d MiB",
+			SCRIPT_SIZE_LIMIT >> 20);
+	return !preprocessor->failed;
+}
+
 static void insert(struct preprocessor *preprocessor, const struct token *cause, struct token token)
 {
 	struct tokens *tokens = &vec_last(&preprocessor->insertions)->tokens;
+	size_t length = token.kind == TOKEN_STRING ? (size_t)token.number : strlen(token.text);
 
-	if (++preprocessor->inserted_count > MACRO_TOKEN_LIMIT) {
-		preprocessor_fail(preprocessor, cause->span,
-				  "macros and arguments expand to more than %d tokens, the limit",
-				  MACRO_TOKEN_LIMIT);
-		return;
-	}
 	if (!tokens->count)
 		token.spaced = cause->spaced;
-	vec_push(tokens, token);
+	if (count_copy(preprocessor, cause, length + token.doc_length))
+		vec_push(tokens, token);
 }
 
 /* The value of `$1`, `@1`, `$#` or `@#`, or NULL after an error. */
@@ -118,7 +130,7 @@ static void paste_argument(struct preprocessor *preprocessor, const struct token
 	struct arena *arena = preprocessor->environment->arena;
 	const char *value = argument_value(preprocessor, use);
 
-	if (!value)
+	if (!value || !count_copy(preprocessor, use, strlen(value)))
 		return;
 	if (use->text[0] == '$' && !preprocessor->insertions.count) {
 		/* The value is pasted as text, so `$1_suffix` is one name. */
@@ -214,7 +226,8 @@ static void define_macro(struct preprocessor *preprocessor)
 		depth += token_is(&token, "%(");
 		if (token_is(&token, "%)") && !--depth)
 			break;
-		vec_push_in(arena, &macro->body, token);
+		if (count_copy(preprocessor, &name, 0))
+			vec_push_in(arena, &macro->body, token);
 	}
 	*map_put(&preprocessor->macros, name.text) = macro;
 }
@@ -248,7 +261,7 @@ static void read_arguments(struct preprocessor *preprocessor, const struct token
 					  use->text);
 		else if (!depth || (depth == 1 && token_is(&token, ",")))
 			vec_push(&arguments->starts, arguments->tokens.count);
-		else
+		else if (count_copy(preprocessor, use, 0))
 			vec_push(&arguments->tokens, token);
 	}
 	if (arguments->starts.count - 1 != wanted)
@@ -280,9 +293,8 @@ static void expand_macro(struct preprocessor *preprocessor, const struct macro *
 
 		const size_t *bounds = &arguments.starts.items[*position];
 
-		/* An empty argument takes time too. */
-		preprocessor->inserted_count++;
-		for (size_t at = bounds[0]; at < bounds[1]; at++) {
+		count_copy(preprocessor, use, strlen(token.text)); /* even for an empty argument */
+		for (size_t at = bounds[0]; at < bounds[1] && !preprocessor->failed; at++) {
 			struct token given = arguments.tokens.items[at];
 
 			if (at == bounds[0])

@@ -39,8 +39,8 @@ struct preprocessor {
 	struct map macros;
 	VEC(struct insertion) insertions;
 	VEC(struct conditional) conditionals;
-	size_t inserted_count;
-	bool only_warns; /* the file can be done without */
+	size_t copied_tokens, copied_bytes; /* by macros and arguments */
+	bool only_warns;		    /* the file can be done without */
 	bool failed;
 };
 

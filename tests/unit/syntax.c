@@ -327,12 +327,15 @@ static void limits_growth(void **state UNUSED)
 	static const char *const dots[] = { "probe a", ".b", "", "", "{}" };
 	static const char *const strings[] = { "@define s %( \"", "12345678", "\" %) probe p {",
 					       "@s ", "}" };
+	static const char *const docs[] = { "@define f %( ; /**", "12345678",
+					    "*/ function f() {} %)", "@f ", "" };
 	AUTO_FREE char *huge = xcalloc(SCRIPT_SIZE_LIMIT + 1, 1);
 
 	is_refused("@define a %( @a %) @a", "macros nest more than 200 deep");
 	is_refused("@define a(x) %( @a(@x) @a(@x) %) @a(1)", "macros nest");
 	is_refused("@define a(x) %( @a(@x @x) %) @a(1)", "more than 2000000 tokens");
 	is_refused(repeated(strings, 2000), "limit on a script's size");
+	is_refused(repeated(docs, 2000), "limit on a script's size");
 	is_refused(repeated(braces, 30), "more than 100000 probe points");
 	is_refused(repeated(dots, 32), "more than 32 components");
 	assert_null(try_bytes(huge, SCRIPT_SIZE_LIMIT + 1));

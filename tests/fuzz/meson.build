@@ -1,0 +1,11 @@
+# One line for each NAME.c. tests/fuzz/run builds them with -Dfuzz=true.
+fuzz_targets = [
+  'format',
+  'regex',
+  'script',
+]
+
+foreach name : fuzz_targets
+  executable('fuzz-' + name, name + '.c', dependencies: core_dependency,
+    link_args: '-fsanitize=fuzzer', build_by_default: false)
+endforeach
