@@ -153,11 +153,11 @@ mount_nfs() {
 	nfs=/run/nfs
 	[ -d $nfs ] && return
 	check modprobe -a nfsd nfsv4
-	# With a folder in which to see that it had no clients, the server waits for none to return.
+	# The server will end its grace period early only if it has this folder to track clients in.
 	mkdir -p $nfs /run/exported /var/lib/nfs/v4recovery
 	check mount -t tmpfs exported /run/exported
 	check mount -t nfsd nfsd /proc/fs/nfsd
-	for setting in 'versions:-3 +4' 'nfsv4gracetime:10' 'portlist:tcp 2049' 'threads:2'; do
+	for setting in 'versions:-3 +4' 'portlist:tcp 2049' 'threads:2' 'v4_end_grace:Y'; do
 		echo "${setting#*:}" >"/proc/fs/nfsd/${setting%%:*}" || fail "nfsd refuses $setting"
 	done
 	# With no mountd to answer the kernel's questions, the answers go into its caches beforehand.
