@@ -1,9 +1,14 @@
 sources += files(
   'demangle.c',
+  'events.c',
+  'jit.c',
   'kernel.c',
   'lines.c',
+  'mapped.c',
   'plt.c',
   'symbol.c',
+  'tracker.c',
+  'views.c',
 )
 
 libraries += cc.find_library('iberty', static: true)

@@ -1,1 +1,6 @@
-sources += files()
+sources += files(
+  'cfi.c',
+  'input.c',
+  'table.c',
+  'walk.c',
+)

@@ -1,0 +1,147 @@
+/* Unwind tables, the state of the unwinder, and the traces that it makes. */
+#pragma once
+
+#include "abi/types.h"
+
+/* Registers have their DWARF numbers. The "base" is what stack-aligning code keeps its CFA in. */
+enum {
+	UNWIND_X86_BASE = 3,
+	UNWIND_X86_FP = 6,
+	UNWIND_X86_SP = 7,
+	UNWIND_X86_RETURN = 16,
+	UNWIND_ARM_BASE = 19,
+	UNWIND_ARM_FP = 29,
+	UNWIND_ARM_RETURN = 30,
+	UNWIND_ARM_SP = 31,
+	UNWIND_REGISTERS = 32,
+};
+
+enum unwind_machine {
+	UNWIND_X86_64,
+	UNWIND_AARCH64,
+#ifdef __aarch64__
+	UNWIND_HOST = UNWIND_AARCH64,
+#else
+	UNWIND_HOST = UNWIND_X86_64,
+#endif
+};
+
+enum unwind_kind {
+	UNWIND_NONE,	    /* nothing describes this code */
+	UNWIND_DIRECT,	    /* the caller's stack pointer, the CFA, is base + offset */
+	UNWIND_INDIRECT,    /* it is the word at base + offset, plus addend */
+	UNWIND_SIGNAL,	    /* the stack pointer is at the kernel's signal frame */
+	UNWIND_OUTERMOST,   /* there is no caller */
+	UNWIND_UNSUPPORTED, /* the description fits no rule */
+};
+
+enum unwind_how {
+	SAVED_UNCHANGED,
+	SAVED_AT_CFA,	   /* in memory, at the CFA + offset */
+	SAVED_AT_REGISTER, /* in memory, at base + offset */
+	SAVED_IN_REGISTER, /* in base */
+	SAVED_NOWHERE,
+};
+
+/* Where one of the caller's registers is. */
+struct unwind_save {
+	s32 offset;
+	u16 how, base;
+};
+
+/* How to get from a frame to its caller's. */
+struct unwind_rule {
+	s32 offset;
+	s16 addend;
+	u8 kind, base;
+	struct unwind_save return_address, frame_pointer, base_pointer;
+};
+
+/*
+ * The rules of one file, by file offset, in one block that begins with this header. For each 64 KiB
+ * page, .pages has the index of its first row, and one more entry ends the last. A row is a u32: an
+ * offset in the page above the index of a rule. Rows are sorted, and each page has one at 0.
+ */
+struct unwind_table {
+	u32 size; /* of the block */
+	u32 page_count;
+	u32 rows, rules; /* offsets in the block */
+	u32 pages[];
+};
+
+enum {
+	UNWIND_PAGE_BITS = 16,
+	UNWIND_PAGE_MASK = (1 << UNWIND_PAGE_BITS) - 1,
+	TRACE_FRAME_LIMIT = 512,   /* the highest MAXBACKTRACE */
+	UNWIND_PENDING_LIMIT = 64, /* the kernel's limit on a thread's pending return probes */
+	UNWIND_REGIONS = 4,
+};
+
+enum trace_frame_flag {
+	TRACE_EXACT = 1,   /* the address is that of an instruction, and not one to return to */
+	TRACE_GUESSED = 2, /* found by a frame pointer, so a frame before it may be missing */
+};
+
+struct trace_frame {
+	u64 address;
+	u32 offset; /* in the file */
+	u16 object; /* the file's number, or 0 */
+	u16 flags;
+};
+
+/* Why a trace has no more frames. */
+enum trace_ending {
+	ENDING_NOT_YET,
+	ENDING_WHOLE,
+	ENDING_TOO_DEEP,
+	ENDING_NO_TABLE, /* the next frame is in a file that the unwinder has not been given */
+	ENDING_NO_DATA,
+	ENDING_UNSUPPORTED,
+	ENDING_UNREADABLE,
+	ENDING_NOT_CODE,
+	ENDING_NO_FILE,
+	ENDING_NOT_64_BIT,
+	ENDING_NO_CONTEXT,
+	ENDING_RUNNING,
+	ENDING_KINDS
+};
+
+/* A stack, innermost frame first. Only .count frames of it are ever copied. */
+struct trace {
+	u64 id, time;
+	u32 pid, uid; /* 0 for a kernel stack */
+	u32 count;
+	u32 ending;
+	struct trace_frame frames[TRACE_FRAME_LIMIT];
+};
+
+/* A mapping of executable memory. */
+struct unwind_region {
+	u64 start, end;
+	u64 offset; /* of its start, in the file */
+	u64 object;
+	u64 table; /* what table_at() takes, or 0 */
+};
+
+/* A return address that a return probe has replaced by the trampoline's. */
+struct unwind_pending {
+	u64 stack; /* the stack pointer when the function was entered */
+	u64 address;
+};
+
+/* An unwinding under way. It holds no pointers, so the kernel can hand it over half done. */
+struct unwind {
+	u64 pc, flags; /* of the frame that is next to be recorded */
+	u64 registers[UNWIND_REGISTERS];
+	u64 known;	  /* a bit for each register that can be recovered */
+	u64 spilled;	  /* of those, the ones whose entry is only the address of their value */
+	u64 floor;	  /* the stack pointer, or a lower bound where that is not known */
+	u64 code;	  /* the first instruction bytes at the innermost frame, or 0 */
+	u64 address_mask; /* removes a pointer authentication code */
+	u64 limit;	  /* of frames */
+	u64 trampoline, pending_count;
+	struct unwind_pending pending[UNWIND_PENDING_LIMIT]; /* innermost first */
+	u64 next_region;
+	struct unwind_region regions[UNWIND_REGIONS]; /* those last used */
+	struct trace trace;
+};

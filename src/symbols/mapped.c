@@ -1,0 +1,148 @@
+#include "symbols/mapped.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "symbols/symbol.h"
+
+/*
+ * Small files are copied. They are the ones that get rebuilt in place during a session, and an open
+ * file would keep its file system from being unmounted.
+ */
+enum {
+	COPY_LIMIT = 4 << 20,
+	COPY_BUDGET = 256 << 20,
+};
+
+int mapped_find_under(int root, const char *path, int flags)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC | flags, .resolve = RESOLVE_IN_ROOT };
+
+	return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+}
+
+int mapped_reopen(int handle)
+{
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", handle);
+
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+static u64 identity(const struct stat *status)
+{
+	u64 fields[] = { status->st_dev, status->st_ino, status->st_size, status->st_mtim.tv_sec,
+			 status->st_mtim.tv_nsec };
+
+	return hash_bytes(0, fields, sizeof(fields));
+}
+
+static struct object *open_object(struct mapped_files *files, int fd, const char *path, size_t size)
+{
+	struct error ignored;
+	char magic[SELFMAG];
+
+	if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
+		return NULL;
+	if (size > COPY_LIMIT || files->copied + size > COPY_BUDGET)
+		return object_open_descriptor(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, NULL, &ignored);
+
+	AUTO_FREE void *bytes = xmalloc(size);
+
+	if (pread(fd, bytes, size, 0) != (ssize_t)size)
+		return NULL;
+	files->copied += size;
+	return object_open_memory(bytes, size, path, &ignored);
+}
+
+static u64 span_of(struct object *object)
+{
+	const u64 page = getpagesize();
+	u64 low = UINT64_MAX, high = 0;
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(object_elf(object), i, &header); i++) {
+		if (header.p_type == PT_LOAD) {
+			low = MIN(low, header.p_vaddr / page * page);
+			high = MAX(high, ROUND_UP(header.p_vaddr + header.p_filesz, page));
+		}
+	}
+	return high > low ? high - low : 0;
+}
+
+static struct mapped_file *add(struct mapped_files *files, struct mapped_file model, int fd)
+{
+	struct mapped_file *file = xmalloc(sizeof(*file));
+
+	*file = model;
+	vec_push(&files->all, file);
+	file->number = files->all.count;
+	if (file->object) {
+		object_stay_offline(file->object);
+		file->span = span_of(file->object);
+	}
+	if (files->opened)
+		files->opened(files->data, file, fd);
+	return file;
+}
+
+struct mapped_file *mapped_vdso(struct mapped_files *files)
+{
+	struct error ignored;
+
+	if (files->all.count)
+		return files->all.items[MAPPED_VDSO - 1];
+	return add(files,
+		   (struct mapped_file){ .path = xstrdup("[vdso]"),
+					 .object = symbol_open_vdso(&ignored) },
+		   -1);
+}
+
+struct mapped_file *mapped_open(struct mapped_files *files, int handle, const char *path)
+{
+	struct mapped_file model = {};
+
+	mapped_vdso(files);
+	if (fstat(handle, &model.status) || !S_ISREG(model.status.st_mode))
+		return NULL;
+
+	struct mapped_file *file = map_get_number(&files->by_identity, identity(&model.status));
+
+	if (file || files->all.count == MAPPED_LIMIT)
+		return file;
+
+	AUTO_CLOSE int fd = mapped_reopen(handle);
+	struct text shown = {};
+
+	if (fd < 0)
+		return NULL;
+	symbol_add_escaped(&shown, path);
+	model.path = shown.bytes;
+	model.object = open_object(files, fd, path, model.status.st_size);
+	file = add(files, model, fd);
+	*map_put_number(&files->by_identity, identity(&model.status)) = file;
+	return file;
+}
+
+struct object *mapped_object(const struct mapped_file *file)
+{
+	int fd = file->object ? object_descriptor(file->object) : -1;
+	struct stat status;
+
+	if (fd >= 0 && (fstat(fd, &status) || identity(&status) != identity(&file->status)))
+		return NULL;
+	return file->object;
+}
+
+void mapped_free(struct mapped_files *files)
+{
+	vec_for_each(file, &files->all) {
+		object_close((*file)->object);
+		free((*file)->path);
+		free(*file);
+	}
+	vec_free(&files->all);
+	map_free(&files->by_identity);
+}

@@ -1,0 +1,49 @@
+/* The files that traced processes map, each opened once however many processes and paths it has. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/map.h"
+#include "base/vec.h"
+#include "debuginfo/object.h"
+
+enum {
+	MAPPED_VDSO = 1, /* its number */
+	MAPPED_LIMIT = 8192,
+};
+
+struct mapped_file {
+	u32 number; /* from 1, in the order of opening */
+	char *path;
+	u64 span;    /* of its segments in memory */
+	void *state; /* for the owner of the set */
+
+	struct object *object; /* see mapped_object() */
+	struct stat status;
+};
+
+/* Starts zeroed but for its first two fields. */
+struct mapped_files {
+	/* Told of each new file while @fd, which is -1 for the vDSO, is open. May be NULL. */
+	void (*opened)(void *data, struct mapped_file *file, int fd);
+	void *data;
+
+	VEC(struct mapped_file *) all; /* by number, less one */
+	struct map by_identity;
+	u64 copied; /* bytes */
+};
+
+/* The file that @handle refers to, which may be an O_PATH descriptor; or NULL. */
+struct mapped_file *mapped_open(struct mapped_files *files, int handle, const char *path);
+struct mapped_file *mapped_vdso(struct mapped_files *files);
+void mapped_free(struct mapped_files *files);
+
+/* The file's contents. NULL if it is not ELF, or has been written to since it was opened. */
+struct object *mapped_object(const struct mapped_file *file);
+
+/*
+ * Others choose these paths, so they are opened in two steps. The first gives an O_PATH descriptor,
+ * which wakes no device or FIFO, and cannot be led out of @root. The second opens that for reading.
+ */
+int mapped_find_under(int root, const char *path, int flags);
+int mapped_reopen(int handle);

@@ -1,0 +1,41 @@
+/*
+ * DWARF call frame information, from .eh_frame or .debug_frame, reduced to the unwinder's rules.
+ * The bytes are not trusted: what is malformed is left out, or gets UNWIND_UNSUPPORTED.
+ */
+#pragma once
+
+#include "abi/unwind.h"
+#include "base/vec.h"
+
+struct cfi_section {
+	const u8 *bytes;
+	size_t size;
+	u64 address;
+	bool is_debug_frame;
+};
+
+/* The description of one run of code. It points into its section. */
+struct cfi_entry {
+	u64 start, end;
+	const struct cfi_common *common;
+	const u8 *instructions;
+	size_t size;
+};
+
+struct cfi_entries {
+	struct cfi_entry *items;
+	size_t count, capacity;
+};
+
+/* Adds the entries of @section to @entries, which grows on the C heap; what they share, to @arena.
+ */
+void cfi_read(const struct cfi_section *section, struct arena *arena, struct cfi_entries *entries);
+
+/* The address of .eh_frame according to @header, an .eh_frame_hdr; or 0. */
+u64 cfi_find_eh_frame(const struct cfi_section *header);
+
+/* Told each rule, and the address from which it holds, in rising order. */
+typedef void cfi_visitor(void *data, u64 address, const struct unwind_rule *rule);
+
+void cfi_run(const struct cfi_entry *entry, enum unwind_machine kind, cfi_visitor *visit,
+	     void *data);

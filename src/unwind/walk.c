@@ -1,0 +1,56 @@
+#include "unwind/walk.h"
+
+#include "runtime/unwind.h"
+
+struct walk {
+	struct unwind unwind;
+	const struct unwind_source *source;
+};
+
+INLINE bool read_stack(struct unwind *unwind, u64 address, u64 *word)
+{
+	const struct unwind_source *source = ((struct walk *)unwind)->source;
+
+	return source->read(source->data, address, word);
+}
+
+INLINE enum trace_ending find_region(struct unwind *unwind, u64 address,
+				     struct unwind_region *region)
+{
+	const struct unwind_source *source = ((struct walk *)unwind)->source;
+
+	return source->find(source->data, address, region);
+}
+
+INLINE const void *table_at(u64 table, u64 offset)
+{
+	return (const void *)(uintptr_t)(table + offset);
+}
+
+void unwind_begin(struct unwind *unwind, enum unwind_machine machine, const u64 *registers, u64 pc)
+{
+	u64 count = machine == UNWIND_X86_64 ? 16 : 32;
+
+	*unwind = (struct unwind){
+		.pc = pc,
+		.flags = TRACE_EXACT,
+		.known = (1ULL << count) - 1,
+		.floor = registers[BY_MACHINE(SP)],
+		.address_mask = machine == UNWIND_X86_64 ? UINT64_MAX : (1ULL << 48) - 1,
+		.limit = TRACE_FRAME_LIMIT,
+	};
+	memcpy(unwind->registers, registers, count * sizeof(u64));
+}
+
+void unwind_finish(struct unwind *unwind, enum unwind_machine machine,
+		   const struct unwind_source *source)
+{
+	struct walk walk = { *unwind, source };
+
+	/* Those that the kernel found name their tables in another way. */
+	memset(walk.unwind.regions, 0, sizeof(walk.unwind.regions));
+	do
+		walk.unwind.trace.ending = unwind_step(&walk.unwind, machine);
+	while (walk.unwind.trace.ending == ENDING_NOT_YET);
+	*unwind = walk.unwind;
+}
