@@ -16,9 +16,11 @@ sources += files(
   'debug_file.c',
   'elf_file.c',
   'libraries.c',
+  'marks.c',
   'object.c',
   'object_symbols.c',
   'objects.c',
+  'plt.c',
   'unpack.c',
 )
 

@@ -2,12 +2,21 @@
 
 #include <dirent.h>
 
+#include "provider/pending.h"
+#include "provider/uprobes.h"
+
 static const char folder[] = "/sys/kernel/btf";
 
 struct kernel_types {
-	struct map files; /* by module, and the kernel's as "vmlinux" */
+	struct map files; /* by module, and the kernel's as "kernel" */
 	struct names modules;
 	bool is_listed;
+};
+
+/* Where the DWARF is for what a BTF file lacks. */
+struct origin {
+	struct objects *objects;
+	const char *module;
 };
 
 static void destroy(void *state)
@@ -24,38 +33,68 @@ static struct kernel_types *kernel_types(struct resolver *resolver)
 	return resolver_state(resolver, "kernel types", sizeof(struct kernel_types), destroy);
 }
 
+static struct btf_file *open_running(const char *module, struct btf_file *base, struct error *error)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", folder, module ?: "vmlinux");
+	struct btf_file *btf = btf_open(path, base, error);
+
+	if (!btf && error->code == ENOENT && module)
+		error_set(error, 0, "module %s is not loaded, or has no BTF", module);
+	else if (!btf && error->code == ENOENT)
+		error_set(error, 0, "this kernel has no BTF; it needs CONFIG_DEBUG_INFO_BTF=y");
+	return btf;
+}
+
+static struct btf_file *open_installed(struct objects *objects, const char *module,
+				       struct btf_file *base, struct error *error)
+{
+	struct object *object = objects_any(objects, module ?: "kernel", error);
+	const struct object_section *section = object ? object_section(object, ".BTF") : NULL;
+
+	if (section && section->bytes)
+		return btf_open_bytes(section->bytes, section->size, base, error);
+	if (object)
+		error_set(error, 0, "%s has no BTF", object_path(object));
+	return NULL;
+}
+
+static struct type_source *open_dwarf(void *data)
+{
+	const struct origin *origin = data;
+	struct error ignored;
+	struct object *object = objects_any(origin->objects, origin->module, &ignored);
+
+	return object ? dwarf_types(object) : NULL;
+}
+
 struct btf_file *kernel_btf(struct resolver *resolver, const char *module, struct error *error)
 {
+	struct objects *objects = resolver_objects(resolver);
 	struct kernel_types *types = kernel_types(resolver);
-	struct btf_file *btf = map_get(&types->files, module ?: "vmlinux"), *base = NULL;
+	struct origin origin = { objects,
+				 module ? objects_module_name(resolver->arena, module) : "kernel" };
+	struct btf_file *btf = map_get(&types->files, origin.module), *base = NULL;
 
-	if (btf)
+	if (btf || (module && !(base = kernel_btf(resolver, NULL, error))))
 		return btf;
-	if (resolver->release) {
-		error_set(error, 0, "there is no BTF for release %s", resolver->release);
+	if (objects_are_live(objects))
+		btf = open_running(module ? origin.module : NULL, base, error);
+	else
+		btf = open_installed(objects, module, base, error);
+	if (!btf)
 		return NULL;
-	}
-	if (module && !(base = kernel_btf(resolver, NULL, error)))
-		return NULL;
-
-	char *path = arena_printf(resolver->arena, "%s/%s", folder, module ?: "vmlinux");
-
-	for (char *dash = path; (dash = strchr(dash, '-'));)
-		*dash = '_';
-	btf = btf_open(path, base, error);
-	if (btf)
-		*map_put(&types->files, arena_strdup(resolver->arena, module ?: "vmlinux")) = btf;
-	else if (error->code == ENOENT && module)
-		error_set(error, 0, "module %s is not loaded, or has no BTF", module);
-	else if (error->code == ENOENT)
-		error_set(error, 0, "this kernel has no BTF; it needs CONFIG_DEBUG_INFO_BTF=y");
+	btf_types(btf)->fallback = open_dwarf;
+	btf_types(btf)->fallback_data = arena_copy(resolver->arena, &origin, sizeof(origin));
+	*map_put(&types->files, origin.module) = btf;
 	return btf;
 }
 
 const struct names *kernel_btf_modules(struct resolver *resolver)
 {
 	struct kernel_types *types = kernel_types(resolver);
-	DIR *listing = types->is_listed || resolver->release ? NULL : opendir(folder);
+	DIR *listing = types->is_listed || !objects_are_live(resolver_objects(resolver)) ?
+			       NULL :
+			       opendir(folder);
 
 	types->is_listed = true;
 	if (!listing)

@@ -37,6 +37,7 @@ struct place {
 	u32 bit_offset; /* where the object starts, in the value, the pieces or the first byte */
 	u32 bit_size;	/* of a bit-field; else 0 */
 	const struct place_pieces *pieces;
+	bool is_cast; /* straight from place_cast() */
 };
 
 enum piece_kind {

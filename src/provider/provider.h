@@ -188,6 +188,21 @@ const struct component *point_find(const struct point *point, const char *name);
 /* For providers: the components of @point as script text, in the resolver's arena. */
 const char *point_name(struct resolver *resolver, const struct point *point);
 
+static inline enum lookup lookup_from(bool is_found)
+{
+	return is_found ? LOOKUP_FOUND : LOOKUP_FAILED;
+}
+
+/*
+ * For providers, as the end of .variable: @var("name@unit") is a global of the site's module, and
+ * any other name is an error that offers those from .variables.
+ */
+enum lookup site_no_variable(struct access *access, const char *name, const char *unit,
+			     struct place *place);
+
+/* For providers: 3 for "arg3", and 0 for a name of any other form. */
+size_t argument_position(const char *name);
+
 /* For providers: adds a TRIGGER_KERNEL site to @sites, for the caller to fill in. */
 struct site *site_add(struct resolver *resolver, struct sites *sites,
 		      const struct provider *provider, const char *point);

@@ -92,3 +92,37 @@ const struct site_constant *site_constant(const struct site *site, const char *n
 			return constant;
 	return NULL;
 }
+
+enum lookup site_no_variable(struct access *access, const char *name, const char *unit,
+			     struct place *place)
+{
+	const struct provider *provider = access->site->provider;
+	struct near near = { .wanted = name };
+	struct names names = {};
+
+	if (unit) {
+		const char *global = arena_printf(access->resolver->arena, "%s@%s", name, unit);
+
+		return lookup_from(place_global(access, global, NULL, place));
+	}
+	if (provider->variables) {
+		provider->variables(access, VARIABLE_PARAMETER, &names);
+		provider->variables(access, VARIABLE_RETURN, &names);
+	}
+	vec_for_each(other, &names)
+		near_offer(&near, *other);
+	error_set(access->error, 0, "%s has no variable '$%s'%s", access->site->point, name,
+		  near_advice(&near));
+	return LOOKUP_FAILED;
+}
+
+size_t argument_position(const char *name)
+{
+	if (!starts_with(name, "arg") || name[strlen("arg")] < '1' || name[strlen("arg")] > '9')
+		return 0;
+
+	char *end;
+	size_t position = strtoul(name + strlen("arg"), &end, 10);
+
+	return *end ? 0 : position;
+}

@@ -224,6 +224,25 @@ bool process_files_find(struct resolver *resolver, const struct point *point,
 	return files->count > 0;
 }
 
+bool process_scope(struct resolver *resolver, const struct point *point, const char **filter,
+		   struct error *error)
+{
+	const struct component *process = point_find(point, "process");
+	struct process_files programs = {};
+
+	if (process->type == TYPE_UNKNOWN) {
+		*filter = process_filter(resolver, 0);
+		return true;
+	}
+	find_programs(resolver, process, &programs, error);
+	if (programs.count > 1)
+		return fail(error, "%s matches several programs, and this probe takes one",
+			    process->string);
+	if (programs.count)
+		*filter = confine_to_program(resolver, &programs.items[0]);
+	return programs.count > 0;
+}
+
 enum hook uprobes_hook(void)
 {
 	return uprobe_has_multi() ? HOOK_UPROBE_MULTI : HOOK_UPROBE;
@@ -300,4 +319,16 @@ bool uprobes_attach(struct attachment *attachment, const struct uprobe_placement
 		report_warning("skipped %zu of %zu probe sites, such as %s: %s", arming.refused,
 			       count, arming.refused_point, reason.text);
 	return true;
+}
+
+bool uprobes_attach_sites(struct attachment *attachment, struct error *error)
+{
+	AUTO_FREE struct uprobe_placement *placements =
+		xcalloc(attachment->count, sizeof(*placements));
+
+	for (size_t i = 0; i < attachment->count; i++) {
+		placements[i] = *(const struct uprobe_placement *)attachment->sites[i]->data;
+		placements[i].probe.cookie = i;
+	}
+	return uprobes_attach(attachment, placements, attachment->count, error);
 }

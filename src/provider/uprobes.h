@@ -34,6 +34,13 @@ bool process_files_find(struct resolver *resolver, const struct point *point,
  */
 const char *process_filter(struct resolver *resolver, int pid);
 
+/*
+ * The same for a `process` component that names no file to probe, as in process("a").begin. With a
+ * path it also confines the probe to those who run that program.
+ */
+bool process_scope(struct resolver *resolver, const struct point *point, const char **filter,
+		   struct error *error);
+
 /* The hook that a uprobe site should name. */
 enum hook uprobes_hook(void);
 
@@ -48,3 +55,6 @@ struct uprobe_placement {
  */
 bool uprobes_attach(struct attachment *attachment, const struct uprobe_placement *placements,
 		    size_t count, struct error *error);
+
+/* A provider's .attach, where the data of each site begins with its one placement. */
+bool uprobes_attach_sites(struct attachment *attachment, struct error *error);

@@ -1,6 +1,7 @@
 # These are compiled twice: here, and by src/bpf as BPF.
 runtime_sources = files(
   'context.c',
+  'decode.c',
   'format.c',
   'handler.c',
   'output.c',

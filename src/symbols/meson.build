@@ -5,7 +5,6 @@ sources += files(
   'kernel.c',
   'lines.c',
   'mapped.c',
-  'plt.c',
   'symbol.c',
   'tracker.c',
   'views.c',

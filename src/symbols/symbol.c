@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "debuginfo/debug_file.h"
-#include "symbols/plt.h"
+#include "debuginfo/plt.h"
 
 /* What is kept with an object. */
 struct names_state {

@@ -1,4 +1,4 @@
-#include "symbols/plt.h"
+#include "debuginfo/plt.h"
 
 #include <gelf.h>
 

@@ -1,0 +1,36 @@
+/* The static probes (USDT) that <sys/sdt.h> records in an object's notes. */
+#pragma once
+
+#include "arch/registers.h"
+#include "base/vec.h"
+#include "debuginfo/object.h"
+
+struct mark {
+	const char *provider, *name;
+	u64 address;
+	u64 semaphore;		/* its address, or 0 */
+	struct names arguments; /* as the assembler has them: "-4@%edi", "8@[sp, 16]" */
+};
+
+struct marks {
+	struct mark *items;
+	size_t count, capacity;
+};
+
+/* Adds the marks of @object to @marks, which grows in @arena. Damaged notes are passed over. */
+void marks_read(struct object *object, struct arena *arena, struct marks *marks);
+
+/* An argument is symbol + number + base + index * scale, or what is in memory at that address. */
+struct mark_argument {
+	unsigned size;
+	bool is_signed, is_float, is_in_memory;
+	char symbol[256]; /* or "" */
+	s64 number;
+	struct register_part base, index; /* each with no width if there is none */
+	bool is_index_signed;
+	unsigned scale;
+};
+
+/* False if @text is not understood, as with a vector register or a thread's variable. */
+bool mark_parse_argument(const struct machine *machine, const char *text,
+			 struct mark_argument *argument);

@@ -1,0 +1,206 @@
+/* process.mark(): the static probes of <sys/sdt.h>, which need no debug info. */
+#include "debuginfo/marks.h"
+#include "debuginfo/type.h"
+#include "provider/registers.h"
+#include "provider/uprobes.h"
+
+extern const struct provider mark_provider;
+
+struct mark_site {
+	struct uprobe_placement placement;
+	struct object *object;
+	const struct mark *mark;
+};
+
+/* DTrace scripts write a mark's double underscores as a dash. */
+static bool name_matches(const char *pattern, const char *name)
+{
+	AUTO_TEXT struct text dashed = {};
+
+	for (const char *at = name; *at; at++) {
+		bool is_pair = starts_with(at, "__");
+
+		text_add(&dashed, is_pair ? "-" : at, 1);
+		at += is_pair;
+	}
+	return glob_matches(pattern, name) || glob_matches(pattern, text_string(&dashed));
+}
+
+static void add_site(struct resolver *resolver, const struct process_file *file,
+		     const struct mark *mark, bool names_provider, struct sites *sites)
+{
+	struct mark_site own = {
+		.object = file->object,
+		.mark = mark,
+		.placement.target = { .path = object_path(file->object), .pid = file->pid },
+	};
+	struct uprobe *probe = &own.placement.probe;
+	AUTO_TEXT struct text point = {};
+
+	if (!object_file_offset(file->object, mark->address, &probe->offset) ||
+	    (mark->semaphore &&
+	     !object_file_offset(file->object, mark->semaphore, &probe->semaphore)))
+		return;
+	text_add_string(&point, file->prefix);
+	if (names_provider) {
+		text_add_string(&point, ".provider(");
+		text_add_quoted(&point, mark->provider);
+		text_add_char(&point, ')');
+	}
+	text_add_string(&point, ".mark(");
+	text_add_quoted(&point, mark->name);
+	text_add_char(&point, ')');
+
+	struct site *site = site_add(resolver, sites, &mark_provider, text_string(&point));
+
+	site->hook = uprobes_hook();
+	site->sharing = SHARING_COOKIE;
+	site->filter = file->filter;
+	site->data = arena_copy(resolver->arena, &own, sizeof(own));
+	site_set_string(resolver, site, "$name", mark->name);
+	site_set_string(resolver, site, "$provider", mark->provider);
+
+	const struct object_symbol *function = object_symbol_at(file->object, mark->address);
+
+	site_set_string(resolver, site, "ppfunc", function ? function->name : "");
+}
+
+static bool resolve(struct resolver *resolver, const struct point *point, struct sites *sites,
+		    struct error *error)
+{
+	const struct component *provider = point_find(point, "provider");
+	struct near near = { .wanted = point_find(point, "mark")->string };
+	struct process_files files = {};
+	size_t before = sites->count;
+
+	if (!process_files_find(resolver, point, &files, error))
+		return false;
+	vec_for_each(file, &files) {
+		struct marks marks = {};
+
+		marks_read(file->object, resolver->arena, &marks);
+		vec_for_each(mark, &marks) {
+			if (provider && !glob_matches(provider->string, mark->provider))
+				continue;
+			near_offer(&near, mark->name);
+			if (name_matches(near.wanted, mark->name))
+				add_site(resolver, file, mark, provider != NULL, sites);
+		}
+	}
+	return sites->count > before ||
+	       fail(error, "%s has no mark '%s'%s%s%s", object_path(files.items[0].object),
+		    near.wanted, provider ? " from provider " : "",
+		    provider ? provider->string : "", near_advice(&near));
+}
+
+static struct operand read_register(struct access *access, const struct register_part *part,
+				    bool is_signed)
+{
+	if (!part->width)
+		return ir_constant(0);
+	return ir_extract(access->builder, ir_context(access->builder, part->offset), part->shift,
+			  part->width, is_signed);
+}
+
+/* The argument itself, or its address. */
+static bool evaluate(struct access *access, const struct mark_argument *argument,
+		     struct operand *sum)
+{
+	const struct mark_site *own = access->site->data;
+	struct ir_builder *builder = access->builder;
+
+	*sum = ir_offset(builder, read_register(access, &argument->base, false), argument->number);
+	if (argument->index.width) {
+		struct operand index =
+			read_register(access, &argument->index, argument->is_index_signed);
+
+		index = ir_binary(builder, IR_MULTIPLY, index, ir_constant(argument->scale));
+		*sum = ir_binary(builder, IR_ADD, *sum, index);
+	}
+	if (!*argument->symbol)
+		return true;
+
+	size_t count, namesakes = 0;
+	const struct object_symbol *symbols = object_symbols(own->object, &count), *symbol = NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		if (streq(symbols[i].name, argument->symbol) &&
+		    (!symbol || symbol->address != symbols[i].address)) {
+			symbol = &symbols[i];
+			namesakes++;
+		}
+	}
+	if (namesakes != 1)
+		return fail(access->error, "this argument is in '%s', and %s has %s of that name",
+			    argument->symbol, object_path(own->object),
+			    namesakes ? "several symbols" : "no symbol");
+
+	/* The program counter is at the mark, and so tells where the file is loaded. */
+	struct operand pc = registers_read(access, &(struct register_set){}, machine_host()->pc);
+
+	*sum = ir_binary(builder, IR_ADD, *sum,
+			 ir_offset(builder, pc, (s64)(symbol->address - own->mark->address)));
+	return true;
+}
+
+static enum lookup variable(struct access *access, const char *name, const char *unit,
+			    struct place *place)
+{
+	const struct mark_site *own = access->site->data;
+	const struct machine *machine = machine_find(object_machine(own->object));
+	size_t position = unit ? 0 : argument_position(name);
+	struct mark_argument argument;
+
+	if (!unit && registers_variable(access, &(struct register_set){}, name, place))
+		return LOOKUP_FOUND;
+	if (position == 0 || position > own->mark->arguments.count)
+		return site_no_variable(access, name, unit, place);
+
+	const char *text = own->mark->arguments.items[position - 1];
+	struct type *type = arena_new(access->resolver->arena, struct type);
+
+	if (!machine || !mark_parse_argument(machine, text, &argument)) {
+		error_set(access->error, 0, "$%s is at '%s', which BPF cannot reach", name, text);
+		return LOOKUP_FAILED;
+	}
+	*type = (struct type){
+		.kind = argument.is_float ? CTYPE_FLOAT : CTYPE_INTEGER,
+		.name = "long",
+		.size = argument.size,
+		.is_signed = argument.is_signed && !argument.is_float,
+	};
+	*place = (struct place){
+		.kind = argument.is_in_memory ? PLACE_MEMORY : PLACE_VALUE,
+		.type = type,
+		.space = SPACE_USER,
+	};
+	return evaluate(access, &argument, &place->operand) ? LOOKUP_FOUND : LOOKUP_FAILED;
+}
+
+static void variables(struct access *access, enum variable_kind kind, struct names *names)
+{
+	const struct mark_site *own = access->site->data;
+	struct arena *arena = access->resolver->arena;
+
+	for (size_t i = 0; kind == VARIABLE_PARAMETER && i < own->mark->arguments.count; i++)
+		vec_push_in(arena, names, arena_printf(arena, "arg%zu", i + 1));
+}
+
+static const char *module(const struct site *site)
+{
+	return object_path(((const struct mark_site *)site->data)->object);
+}
+
+const struct provider mark_provider = {
+	.forms =
+		(const char *const[]){
+			"process{,(s),(n)}{,.library(s)}{,.provider(s)}.mark(s)",
+			NULL,
+		},
+	.resolve = resolve,
+	.variable = variable,
+	.variables = variables,
+	.module = module,
+	.runs_newest_first = true,
+	.attach = uprobes_attach_sites,
+};
