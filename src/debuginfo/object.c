@@ -10,7 +10,7 @@ static void read_sections(struct object *object)
 {
 	const struct elf_file *file = object->file;
 	size_t size = 0;
-	const u8 *bytes = (const u8 *)elf_rawfile(file->elf, &size);
+	u8 *bytes = (u8 *)elf_rawfile(file->elf, &size);
 	GElf_Shdr header;
 
 	for (size_t i = 1; i < file->section_count; i++) {
@@ -20,6 +20,8 @@ static void read_sections(struct object *object)
 		/* .tbss takes no room: it overlaps whatever follows it. */
 		bool is_template = header.sh_type == SHT_NOBITS && header.sh_flags & SHF_TLS;
 
+		if (is_present && file->addresses[i])
+			elf_file_relocate(file, i, bytes + header.sh_offset, header.sh_size);
 		vec_push_in(&object->arena, &object->sections,
 			    (struct object_section){
 				    .name = name,
@@ -298,33 +300,6 @@ const u8 *object_bytes(struct object *object, u64 address, size_t *available)
 		return NULL;
 	*available = section->size - (address - section->address);
 	return section->bytes + (address - section->address);
-}
-
-u64 *object_relative_pointers(struct object *object, u64 start, u64 end, size_t stride,
-			      size_t *count)
-{
-	const struct object_section *section = object_section_at(object, start);
-	AUTO_FREE u8 *copy = NULL;
-
-	*count = 0;
-	if (!section || !section->bytes || end < start || end - section->address > section->size)
-		return NULL;
-	const u8 *bytes = section->bytes;
-
-	if (object->kind == OBJECT_MODULE) {
-		bytes = copy = memcpy(xmalloc(section->size), section->bytes, section->size);
-		elf_file_relocate(object->file, section - object->sections.items + 1, copy,
-				  section->size);
-	}
-	u64 *targets = xcalloc((end - start) / stride + 1, sizeof(u64));
-
-	for (u64 at = start; at < end && end - at >= stride; at += stride) {
-		s32 distance;
-
-		memcpy(&distance, bytes + (at - section->address), sizeof(distance));
-		targets[(*count)++] = at + distance;
-	}
-	return targets;
 }
 
 bool object_file_offset(const struct object *object, u64 address, u64 *offset)

@@ -3,8 +3,8 @@
  * Opening one reads only its headers; symbols and DWARF are found when first asked for.
  *
  * Addresses here are the object's own, as linked. A module has none, so its sections are laid end
- * to end and its symbols and DWARF are relocated to match; object_section_at() leads back to a
- * section and an offset. Whatever an object returns lasts as long as the object.
+ * to end and its code, symbols and DWARF are relocated to match; object_section_at() leads back to
+ * a section and an offset. Whatever an object returns lasts as long as the object.
  */
 #pragma once
 
@@ -86,7 +86,7 @@ Dwarf_Frame *object_frame(struct object *object, u64 address);
 struct object_section {
 	const char *name;
 	u64 address, size;
-	const u8 *bytes; /* NULL where no file holds them; a module's are not relocated */
+	const u8 *bytes; /* NULL where no file holds them */
 	bool is_code;
 };
 
@@ -96,13 +96,6 @@ const struct object_section *object_section_at(struct object *object, u64 addres
 
 /* The bytes at @address, with how many follow in their section in *@available; or NULL. */
 const u8 *object_bytes(struct object *object, u64 address, size_t *available);
-
-/*
- * The addresses that the 32-bit relative pointers at every @stride bytes of [@start, @end) lead
- * to, as in the kernel's jump and exception tables. The caller frees the result.
- */
-u64 *object_relative_pointers(struct object *object, u64 start, u64 end, size_t stride,
-			      size_t *count);
 
 /* Between addresses and offsets in the file, through the program headers. */
 bool object_file_offset(const struct object *object, u64 address, u64 *offset);

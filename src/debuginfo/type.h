@@ -49,6 +49,7 @@ struct type {
 	bool is_signed;		   /* of an integer or enum */
 	bool is_character;
 	bool is_declaration; /* `struct x;` */
+	bool has_methods;    /* of a C++ class: it, or a class within it, declares functions */
 	bool is_user;	     /* a pointer that the kernel marks __user, where that is recorded */
 
 	struct type_source *source;

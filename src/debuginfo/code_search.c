@@ -1,0 +1,387 @@
+#include "debuginfo/code_search.h"
+
+#include "base/diag.h"
+#include "debuginfo/exits.h"
+#include "debuginfo/index.h"
+#include "debuginfo/obstacles.h"
+#include "debuginfo/statements.h"
+
+/* What follows the last "::" that is outside a template's arguments. */
+static const char *unqualified(const char *name)
+{
+	const char *last = name;
+	int depth = 0;
+
+	for (const char *at = name; *at && !starts_with(at, "operator"); at++) {
+		depth += (*at == '<') - (*at == '>');
+		if (!depth && starts_with(at, "::"))
+			last = at + strlen("::");
+	}
+	return last;
+}
+
+static bool name_matches(const char *pattern, const char *name)
+{
+	return streq(pattern, name) || (is_glob(pattern) && glob_matches(pattern, name));
+}
+
+bool code_search_names(const struct code_search *search, const struct scope *function)
+{
+	const char *pattern = search->query->function, *last = unqualified(pattern);
+	Dwarf_Die die = function->die;
+
+	if (!function->name[0] || !name_matches(last, function->name))
+		return false;
+	if (last == pattern)
+		return true;
+	const char *name = die_qualified_name(search->object, &die);
+
+	if (starts_with(pattern, "::"))
+		return name_matches(pattern + strlen("::"), name);
+	while (!name_matches(pattern, name)) {
+		if (!(name = strstr(name, "::")))
+			return false;
+		name += strlen("::");
+	}
+	return true;
+}
+
+bool code_search_wants_line(const struct code_query *query, const struct scope *function, int line)
+{
+	line -= query->is_relative ? function->line : 0;
+	vec_for_each(range, &query->lines) {
+		if (line >= range->first && line <= range->last)
+			return true;
+	}
+	return false;
+}
+
+/* An inline function of C++ is described again in every unit that uses it. */
+static void add_body(struct code_search *search, Dwarf_Die *die, struct map *seen)
+{
+	struct body *body = body_of(search->object, die);
+
+	if (!body)
+		return;
+	void **mark =
+		map_put_number(seen, hash_string(body->function->entry, body->function->name));
+
+	if (!*mark)
+		vec_push(&search->bodies, body);
+	*mark = body;
+}
+
+static void find_bodies(struct code_search *search, struct error *error)
+{
+	const struct code_query *query = search->query;
+	const char *name = unqualified(query->function);
+	struct index_matches matches = {};
+	struct map seen = {};
+
+	if (streq(name, "*")) {
+		for (struct unit *unit = NULL; (unit = unit_next(search->object, unit));) {
+			if (query->file && !unit_mentions_file(unit, query->file))
+				continue;
+			unit_find_functions(unit);
+			vec_for_each(die, &unit->functions)
+				add_body(search, die, &seen);
+		}
+	} else {
+		index_find(index_open(search->object, error), name, INDEX_CODE, &matches);
+		vec_for_each(match, &matches)
+			add_body(search, &match->die, &seen);
+	}
+	vec_free(&matches);
+	map_free(&seen);
+}
+
+/* Whether one of the query's lines lies between the declaration and the function's last line. */
+static bool spans_line(const struct code_query *query, struct body *body,
+		       const struct scope *function)
+{
+	struct statements statements = {};
+	int base = query->is_relative ? function->line : 0, last = function->line;
+
+	statements_of(body, function, &statements);
+	vec_for_each(statement, &statements)
+		last = MAX(last, statement->row->line);
+	vec_free(&statements);
+	vec_for_each(range, &query->lines) {
+		if (range->last >= function->line - base && range->first <= last - base)
+			return true;
+	}
+	return false;
+}
+
+static bool is_wanted(struct code_search *search, struct body *body, const struct scope *function)
+{
+	const struct code_query *query = search->query;
+
+	if (function != function->function || !code_search_names(search, function))
+		return false;
+	search->functions_named++;
+	search->example = search->example ?: function;
+	if (query->file && !(function->file && source_file_matches(query->file, function->file)))
+		return false;
+	if (query->lines.count && !spans_line(query, body, function))
+		return false;
+	search->functions_matched++;
+	return true;
+}
+
+void code_search_inlines(struct body *body, const struct scope *model, struct code_sites *sites)
+{
+	AUTO_FREE bool *is_marked = xcalloc(body->scopes.count, sizeof(bool));
+	struct statements markers = {};
+
+	statements_entering(body, model, &markers);
+	vec_for_each(marker, &markers) {
+		const struct scope *copy = marker->function;
+
+		/* The marker of a tail can be taken for the head's where the tail has left no DIE.
+		 */
+		if (copy->parent && !copy->is_tail)
+			vec_push(sites, code_site_inside(body, copy, marker->row->address,
+							 marker->row->view));
+		is_marked[copy->number] = true;
+	}
+	vec_for_each(each, &body->scopes) {
+		const struct scope *copy = *each;
+
+		if (copy == copy->function && copy->parent && !copy->is_tail &&
+		    !is_marked[copy->number] && scope_same_function(copy, model) &&
+		    ranges_contain(&body->function->ranges, copy->entry))
+			vec_push(sites,
+				 code_site_inside(body, copy, copy->entry, copy->entry_view));
+	}
+	vec_free(&markers);
+}
+
+static void add_inlines(struct code_search *search, struct body *body)
+{
+	VEC(const struct scope *) models = {};
+
+	vec_for_each(scope, &body->scopes) {
+		bool is_new = (*scope)->parent && is_wanted(search, body, *scope);
+
+		for (size_t i = 0; is_new && i < models.count; i++)
+			is_new = !scope_same_function(models.items[i], *scope);
+		if (is_new)
+			vec_push(&models, *scope);
+	}
+	vec_for_each(model, &models)
+		code_search_inlines(body, *model, &search->found);
+	vec_free(&models);
+}
+
+static u64 identify(const struct scope *function)
+{
+	return hash_string(hash_number((uintptr_t)function->file, function->line), function->name);
+}
+
+/* A function whose head is inlined everywhere has nothing but its tail to be called, or to return.
+ */
+static void add_lone_tails(struct code_search *search, const struct bodies *tails)
+{
+	struct map whole = {};
+
+	vec_for_each(site, &search->found) {
+		if (!(*site)->is_inline)
+			*map_put_number(&whole, identify((*site)->scope->function)) = *site;
+	}
+	vec_for_each(tail, tails) {
+		const struct scope *function = (*tail)->function;
+
+		if (map_get_number(&whole, identify(function)))
+			continue;
+		if (!is_glob(search->query->function))
+			report_warning(
+				"the start of %s is inlined; only calls that get past it are seen",
+				function->name);
+		vec_push(&search->found, code_site_entering(*tail));
+	}
+	map_free(&whole);
+}
+
+static bool is_resolver(const struct body *body)
+{
+	const struct object_symbol *symbol =
+		object_kind(body->object) == OBJECT_PROGRAM ?
+			object_symbol(body->object, body->function->name) :
+			NULL;
+
+	return symbol && symbol->kind == OBJECT_SYMBOL_IFUNC &&
+	       symbol->address == body->function->entry;
+}
+
+static void add_functions(struct code_search *search)
+{
+	const struct code_query *query = search->query;
+	/* Inlines are sought for a return as well, in order to say that they have none. */
+	bool wants_inlines = !query->only_calls && !(query->is_return && is_glob(query->function));
+	struct bodies tails = {};
+
+	vec_for_each(each, &search->bodies) {
+		struct body *body = *each;
+		Dwarf_Die die = body->function->die;
+
+		if (wants_inlines || query->callee)
+			add_inlines(search, body);
+		if (!is_wanted(search, body, body->function) || is_resolver(body))
+			continue;
+		void **mark = map_put_number(&search->entries, body->function->entry);
+
+		if (*mark)
+			continue; /* the linker folded it into an identical function */
+		*mark = body;
+		if (body->function->is_tail)
+			vec_push(&tails, body);
+		else if (!dwarf_hasattr(&die, DW_AT_trampoline))
+			vec_push(&search->found, code_site_entering(body));
+	}
+	if (query->label || query->callee) {
+		vec_for_each(tail, &tails)
+			vec_push(&search->found, code_site_entering(*tail));
+	} else if (query->only_calls || query->is_return) {
+		add_lone_tails(search, &tails);
+	}
+	vec_free(&tails);
+}
+
+static void offer_functions(struct object *object, struct index *index, struct near *near)
+{
+	size_t count;
+	const struct object_symbol *symbols = object_symbols(object, &count);
+
+	if (index)
+		index_offer(index, INDEX_CODE, near);
+	for (size_t i = 0; !index && i < count; i++) {
+		if (symbols[i].kind <= OBJECT_SYMBOL_IFUNC)
+			near_offer(near, symbols[i].name);
+	}
+}
+
+static bool explain_nothing(const struct code_search *search, struct error *error)
+{
+	const struct code_query *query = search->query;
+	const struct scope *example = search->example;
+	const char *name = object_name(search->object);
+	struct near near = { .wanted = query->function };
+	struct error absence;
+
+	if (search->functions_matched)
+		return fail(error, "no code is left of %s in %s", query->function, name);
+	if (example && !is_glob(query->function))
+		return fail(error, "%s is at %s:%d, which does not match", example->name,
+			    example->file ?: "an unknown file", example->line);
+	if (query->file && is_glob(query->function))
+		return fail(error, "no function of %s matches %s@%s%s", name, query->function,
+			    query->file, query->lines.count ? " and holds that line" : "");
+
+	struct index *index = index_open(search->object, &absence);
+
+	if (!is_glob(query->function))
+		offer_functions(search->object, index, &near);
+	error_set(error, 0, "no function of %s matches %s%s", name, query->function,
+		  near_advice(&near));
+	if (!index || index_gap(index))
+		error_append(error, "\n%s", index ? index_gap(index) : absence.text);
+	return false;
+}
+
+static bool filter(struct code_search *search, struct error *error)
+{
+	const struct code_query *query = search->query;
+	struct code_sites *found = &search->found;
+	const char *name = query->callee ?: query->function;
+	size_t kept = 0, inlines = 0;
+
+	vec_for_each(site, found) {
+		bool is_inline = (*site)->is_inline;
+
+		inlines += is_inline;
+		if (!(is_inline ? query->only_calls || query->is_return : query->only_inlines) &&
+		    (!query->only_exported || (*site)->is_exported))
+			found->items[kept++] = *site;
+	}
+	found->count = kept;
+	if (kept && inlines && query->is_return && !is_glob(name))
+		report_warning(
+			"%s is also inlined in %zu place%s, where its return cannot be probed",
+			name, inlines, inlines > 1 ? "s" : "");
+	if (kept)
+		return true;
+	if (query->only_exported)
+		return fail(error, "%s is not exported", name);
+	if (query->only_inlines)
+		return fail(error, "%s is not inlined anywhere", name);
+	return fail(error, "%s is always inlined, so it has no %s to probe", name,
+		    query->is_return ? "return" : "call");
+}
+
+static bool find_functions(struct code_search *search, struct error *error)
+{
+	const struct code_query *query = search->query;
+
+	add_functions(search);
+	if (!query->only_inlines && !query->lines.count)
+		code_search_symbols(search);
+	if (!search->found.count && query->only_calls && !is_glob(query->function)) {
+		vec_for_each(body, &search->bodies)
+			add_inlines(search, *body);
+	}
+	if (!search->found.count)
+		return explain_nothing(search, error);
+	if (query->label)
+		return code_search_labels(search, error);
+	return (!query->callee || code_search_callees(search, error)) && filter(search, error);
+}
+
+static int compare_sites(const void *first, const void *second)
+{
+	const struct code_site *a = *(struct code_site *const *)first;
+	const struct code_site *b = *(struct code_site *const *)second;
+
+	return strcmp(a->function, b->function) ?:
+		       strcmp(a->file ?: "", b->file ?: "") ?:
+		       a->line != b->line ? a->line - b->line :
+	       a->address != b->address	  ? (a->address < b->address ? -1 : 1) :
+					    (a->view > b->view) - (a->view < b->view);
+}
+
+static bool deliver(struct code_search *search, struct code_sites *sites, struct error *error)
+{
+	size_t before = sites->count;
+
+	vec_sort(&search->found, compare_sites);
+	vec_for_each(site, &search->found) {
+		obstacles_avoid(*site);
+		if (search->query->is_return)
+			exits_find(*site, search->query->avoids_trampolines, sites, error);
+		else
+			vec_push(sites, *site);
+	}
+	return sites->count > before;
+}
+
+bool code_sites_find(struct object *object, const struct code_query *query,
+		     struct code_sites *sites, struct error *error)
+{
+	struct code_search search = { .object = object, .query = query };
+	bool found;
+
+	if (object_dwarf(object, error))
+		find_bodies(&search, error);
+	else if (query->file || query->only_inlines || query->label || query->callee)
+		return false;
+	if (query->is_statement && query->lines.count)
+		found = code_search_lines(&search, error) ||
+			(!search.functions_matched && explain_nothing(&search, error));
+	else
+		found = find_functions(&search, error);
+	found = found && deliver(&search, sites, error);
+	vec_free(&search.bodies);
+	vec_free(&search.found);
+	map_free(&search.entries);
+	return found;
+}

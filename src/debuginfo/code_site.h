@@ -1,0 +1,103 @@
+/*
+ * Code sites: the instructions of an object that a function, a line or a label stands for, as plain
+ * data. Scripts and `spile probe` both work from them. Sites last as long as their object.
+ */
+#pragma once
+
+#include "debuginfo/body.h"
+
+/* How far along its call a function is at a site, which decides where its values are. */
+enum moment {
+	MOMENT_CALLING,	  /* on the caller's call instruction */
+	MOMENT_ENTRY,	  /* the registers and the stack are as the call left them */
+	MOMENT_INSIDE,	  /* anywhere that only the debug info can describe */
+	MOMENT_LEAVING,	  /* on a tail call that cannot be followed, so there is no result yet */
+	MOMENT_RETURNING, /* on a return instruction */
+	MOMENT_RETURNED,  /* back in the caller, by a return probe that is set at .address */
+};
+
+struct code_site {
+	struct object *object;
+	u64 address; /* object_symbol_at() gives symbol+offset */
+	enum moment moment;
+
+	const char *function; /* the innermost, or the alias that was asked for */
+	const char *file;     /* NULL without DWARF */
+	int line;	      /* of the statement, or else of the function's declaration */
+	const char *label;
+	bool is_inline, is_exported;
+	const struct code_site *caller; /* of a callee: the function that was named */
+
+	/* Why the kernel would not put a probe there, or NULL. */
+	const char *refusal;
+	bool takes_breakpoint; /* all the same, a hardware breakpoint works there */
+
+	/* At a return: where its calls begin. With .needs_entry, other calls pass here too. */
+	const struct code_site *entry;
+	bool needs_entry;
+
+	/* What its variables are looked up by. The body and the scope are NULL without DWARF. */
+	struct body *body;
+	const struct scope *scope;
+	u64 values_address;
+	u32 view;
+};
+
+struct code_sites {
+	struct code_site **items;
+	size_t count, capacity;
+};
+
+struct line_range {
+	int first, last;
+};
+
+/* Names and files may be globs. A C++ name may be qualified or mangled. */
+struct code_query {
+	const char *function;
+	const char *file; /* or NULL; it matches the whole path, or all after a slash */
+	VEC(struct line_range) lines;
+	bool is_relative; /* lines count from the function's declaration */
+
+	bool is_statement; /* the lines themselves, not the functions that hold them */
+	bool is_nearest;   /* for a line that has no code, the nearest that has */
+	bool only_calls, only_inlines, only_exported;
+	const char *label;
+	const char *callee;
+	unsigned callee_depth;
+
+	bool is_return;
+	bool avoids_trampolines; /* the program unwinds or moves its stack; see exits.h */
+};
+
+/* Reads NAME[@FILE[:LINES|+LINES]], where LINES is `*` or like `3,7-9`, into a zeroed @query. */
+bool code_query_parse(struct arena *arena, const char *text, struct code_query *query,
+		      struct error *error);
+
+/*
+ * Adds the sites that @query means; @sites grows on the C heap. Each call of a function, or run
+ * through a line, passes one of them. Without DWARF, functions are found by their symbols. Finding
+ * none is a failure, and the error offers near names or lines.
+ */
+bool code_sites_find(struct object *object, const struct code_query *query,
+		     struct code_sites *sites, struct error *error);
+
+/*
+ * The site at exactly @address, with the function and line that it is in. It fails unless an
+ * instruction is known to begin there. With @is_function it is the entry of the function there.
+ */
+struct code_site *code_site_at(struct object *object, u64 address, bool is_function,
+			       struct error *error);
+
+/* Where the calls of a body begin, with its parameters in place. */
+struct code_site *code_site_entering(struct body *body);
+
+/* A copy of @model that the caller may change. */
+struct code_site *code_site_copy(const struct code_site *model);
+
+/* A site within @function, or one of its blocks, in @body. */
+struct code_site *code_site_inside(struct body *body, const struct scope *function, u64 address,
+				   u32 view);
+
+/* The entry of a function that has no DWARF. @name must last as long as the object. */
+struct code_site *code_site_of_symbol(struct object *object, const char *name, u64 address);

@@ -1,0 +1,23 @@
+/*
+ * Where the calling convention puts parameters and results. This is all there is to go on with BTF,
+ * and for results, which DWARF does not locate.
+ */
+#pragma once
+
+#include "arch/registers.h"
+#include "debuginfo/location.h"
+#include "debuginfo/type.h"
+
+struct convention {
+	const struct machine *machine;
+	const struct type *prototype;
+	enum language language;
+	struct arena *arena; /* for the terms */
+};
+
+/* Parameter number @index at a call, whose canonical frame address is @frame. It may not exist. */
+struct location convention_parameter(const struct convention *convention, size_t index,
+				     const struct term *frame);
+
+/* The result at a return; nor may this. */
+struct location convention_result(const struct convention *convention);

@@ -1,0 +1,581 @@
+#include "debuginfo/variables.h"
+
+#include "debuginfo/convention.h"
+#include "debuginfo/dwarf_type.h"
+#include "debuginfo/index.h"
+#include "debuginfo/reader.h"
+#include "debuginfo/statements.h"
+
+enum {
+	PADDING_LIMIT = 8 /* instructions that a function may begin with and that change nothing */
+};
+
+static bool has_variable(const struct variables *variables, const char *name)
+{
+	vec_for_each(variable, variables) {
+		if (streq(variable->name, name))
+			return true;
+	}
+	return false;
+}
+
+static struct variable describe(struct object *object, Dwarf_Die *die)
+{
+	/* Go lists results among the parameters. */
+	return (struct variable){ object, dwarf_diename(die), dwarf_type_of(object, die), *die,
+				  dwarf_tag(die) == DW_TAG_formal_parameter &&
+					  !die_flag(die, DW_AT_variable_parameter) };
+}
+
+/* Adds what @owner declares by @last_line, but for names that are there already. */
+static void add_declared(struct object *object, Dwarf_Die *owner, u64 last_line,
+			 struct variables *variables)
+{
+	die_for_each_child(child, owner) {
+		int tag = dwarf_tag(child);
+
+		if (tag == DW_TAG_GNU_formal_parameter_pack)
+			add_declared(object, child, last_line, variables);
+		if ((tag != DW_TAG_formal_parameter && tag != DW_TAG_variable) ||
+		    !dwarf_diename(child) || die_flag(child, DW_AT_declaration) ||
+		    die_number(child, DW_AT_decl_line, 0) > last_line ||
+		    has_variable(variables, dwarf_diename(child)))
+			continue;
+		vec_push(variables, describe(object, child));
+	}
+}
+
+/* A copy lists only the variables that are left in it; its origin has the rest, and the order. */
+static void add_scope(struct object *object, const struct scope *scope, u64 last_line,
+		      struct variables *variables)
+{
+	Dwarf_Die die = scope->die, origin;
+	Dwarf_Attribute link;
+	struct variables own = {};
+	size_t first = variables->count;
+
+	if (dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &link), &origin))
+		add_declared(object, &origin, last_line, variables);
+	add_declared(object, &die, last_line, &own);
+	vec_for_each(variable, &own) {
+		for (size_t i = first; i < variables->count; i++) {
+			if (streq(variables->items[i].name, variable->name))
+				variables->items[i] = *variable;
+		}
+		if (!has_variable(variables, variable->name))
+			vec_push(variables, *variable);
+	}
+	vec_free(&own);
+}
+
+static bool has_location_list(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Block block;
+
+	return dwarf_attr(die, DW_AT_location, &attribute) &&
+	       dwarf_formblock(&attribute, &block) != 0;
+}
+
+static bool is_live(const struct code_site *site, const struct variable *variable)
+{
+	struct location location = variable_locate(site, variable);
+
+	return location_exists(&location);
+}
+
+/*
+ * A statement can begin on an instruction that is outside its own block. The variables of that
+ * block then show themselves by having a location there.
+ */
+static void add_strays(const struct code_site *site, struct variables *variables)
+{
+	struct variables declared = {};
+
+	vec_for_each(scope, &site->body->scopes) {
+		if ((*scope)->function != site->scope->function || *scope == site->scope->function)
+			continue;
+		declared.count = 0;
+		add_scope(site->object, *scope, site->line, &declared);
+		vec_for_each(variable, &declared) {
+			if (!has_variable(variables, variable->name) &&
+			    has_location_list(&variable->die) && is_live(site, variable))
+				vec_push(variables, *variable);
+		}
+	}
+	vec_free(&declared);
+}
+
+/* Lists inner scopes first, so that their names hide those further out. */
+static void list_visible(const struct code_site *site, struct variables *variables)
+{
+	if (!site->body)
+		return;
+	const struct scope *function = site->scope->function;
+	bool is_statement = site->line != function->line && site->file == function->file;
+
+	for (const struct scope *scope = site->scope; scope != function; scope = scope->parent)
+		add_scope(site->object, scope,
+			  site->file == function->file ? (u64)site->line : UINT64_MAX, variables);
+	add_scope(site->object, function, UINT64_MAX, variables);
+	if (is_statement && body_marks_statements(site->body))
+		add_strays(site, variables);
+}
+
+void variables_list(const struct code_site *site, struct variables *variables)
+{
+	struct variables visible = {};
+
+	list_visible(site, &visible);
+	for (int parameters = 1; parameters >= 0; parameters--) {
+		vec_for_each(variable, &visible) {
+			if (variable->is_parameter == parameters)
+				vec_push(variables, *variable);
+		}
+	}
+	vec_free(&visible);
+}
+
+bool variable_find(const struct code_site *site, const char *name, struct variable *variable)
+{
+	struct variables visible = {};
+	bool found = false;
+
+	list_visible(site, &visible);
+	vec_for_each(each, &visible) {
+		if (streq(each->name, name)) {
+			*variable = *each;
+			found = true;
+		}
+	}
+	vec_free(&visible);
+	return found;
+}
+
+/* Under LTO a unit is no longer a source file, so the file that declares it counts too. */
+static bool is_in_file(struct object *object, Dwarf_Die *die, const char *pattern)
+{
+	const char *declared = die_file(object, die, DW_AT_decl_file);
+
+	return source_file_matches(pattern, unit_of(object, die)->name) ||
+	       (declared && source_file_matches(pattern, declared));
+}
+
+/* How good a match it is: 0 for none. */
+static size_t rank_global(struct object *object, const struct code_site *site, const char *file,
+			  struct index_match *match)
+{
+	const struct body *body = site && site->object == object ? site->body : NULL;
+	const char *declared = die_file(object, &match->die, DW_AT_decl_file);
+
+	if (file)
+		return is_in_file(object, &match->die, file) ?
+			       SIZE_MAX - strlen(unit_of(object, &match->die)->name) :
+			       0;
+	if (body && declared && declared == site->scope->function->file &&
+	    match->die.cu == body->unit->root.cu)
+		return 6 - match->is_nested;
+	if (body && match->die.cu == body->unit->root.cu)
+		return 4;
+	if (die_flag(&match->die, DW_AT_external))
+		return 3 - match->is_nested;
+	return 1;
+}
+
+static u64 static_address(struct object *object, Dwarf_Die *die)
+{
+	struct variable variable = describe(object, die);
+	struct location location = variable_locate(NULL, &variable);
+
+	return location.pieces.count && location.pieces.items[0].term ?
+		       location.pieces.items[0].term->number :
+		       0;
+}
+
+static bool find_global_symbol(struct object *object, const char *name, struct variable *variable)
+{
+	const struct object_symbol *symbol = object_symbol(object, name);
+
+	if (symbol)
+		*variable = (struct variable){ .object = object,
+					       .name = symbol->name,
+					       .type = &type_void };
+	return symbol && symbol->kind >= OBJECT_SYMBOL_DATA;
+}
+
+/* The linker can define what C only declares, as it does the kernel's jiffies. */
+static bool find_declaration(const struct code_site *site, struct variable *variable)
+{
+	Dwarf_Die root = site->body->unit->root;
+
+	die_for_each_child(child, &root) {
+		if (dwarf_tag(child) == DW_TAG_variable &&
+		    streq(dwarf_diename(child) ?: "", variable->name)) {
+			variable->type = dwarf_type_of(site->object, child);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* An alias has the type of the variable that shares its address. */
+static void type_by_alias(struct index *index, struct variable *variable)
+{
+	struct index_matches matches = {};
+	u64 address = object_symbol(variable->object, variable->name)->address;
+	size_t count;
+	const struct object_symbol *symbols = object_symbols(variable->object, &count);
+
+	for (size_t i = 0; i < count && !matches.count; i++) {
+		if (symbols[i].address == address && symbols[i].kind == OBJECT_SYMBOL_DATA)
+			index_find_name(index, symbols[i].name, INDEX_KIND(SCAN_VARIABLE),
+					&matches);
+	}
+	vec_for_each(match, &matches) {
+		if (static_address(variable->object, &match->die) == address)
+			variable->type = dwarf_type_of(variable->object, &match->die);
+	}
+	vec_free(&matches);
+}
+
+bool variable_find_global(struct object *object, const struct code_site *site, const char *name,
+			  const char *file, struct variable *variable, struct error *error)
+{
+	struct index *index = index_open(object, error);
+	struct index_matches matches = {};
+	Dwarf_Die best = {}, rival = {};
+	size_t best_rank = 0;
+
+	if (index)
+		index_find_name(index, name, INDEX_KIND(SCAN_VARIABLE), &matches);
+	vec_for_each(match, &matches) {
+		size_t rank = rank_global(object, site, file, match);
+
+		if (rank > best_rank) {
+			best = match->die;
+			best_rank = rank;
+			rival.addr = NULL;
+		} else if (rank && rank == best_rank &&
+			   static_address(object, &match->die) != static_address(object, &best)) {
+			rival = match->die;
+		}
+	}
+	bool is_elsewhere = matches.count > 0;
+
+	vec_free(&matches);
+	if (rival.addr)
+		return fail(error,
+			    "there are several variables called %s, as in %s and %s; name one as "
+			    "@var(\"%s@FILE\")",
+			    name, unit_of(object, &best)->name, unit_of(object, &rival)->name,
+			    name);
+	if (best_rank) {
+		*variable = describe(object, &best);
+		return true;
+	}
+	if (!is_elsewhere && find_global_symbol(object, name, variable)) {
+		if (index && !(site && site->body && site->object == object &&
+			       find_declaration(site, variable)))
+			type_by_alias(index, variable);
+		return true;
+	}
+	if (index)
+		error_set(error, ENOENT, "%s has no global variable %s%s%s", object_name(object),
+			  name, file ? " in " : "", file ?: "");
+	return false;
+}
+
+/* The pairs of view numbers that go with the entries of a location list, if GCC wrote any. */
+static struct reader find_views(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Half version = 0;
+	Dwarf_Die root;
+	u8 offset_size = 0;
+
+	if (!dwarf_attr(die, DW_AT_GNU_locviews, &attribute) ||
+	    attribute.form != DW_FORM_sec_offset)
+		return (struct reader){ .failed = true };
+	dwarf_cu_die(die->cu, &root, &version, NULL, NULL, &offset_size, NULL, NULL);
+
+	struct bytes lists = dwarf_section(dwarf_cu_getdwarf(die->cu),
+					   version < 5 ? ".debug_loc" : ".debug_loclists");
+	struct reader views = { lists.start, lists.start + lists.size, false };
+	u64 offset = 0;
+
+	/* The scanner has checked that the value is there; libdw would add a base to it. */
+	memcpy(&offset, attribute.valp, MIN(offset_size, sizeof(offset)));
+	reader_skip(&views, offset);
+	return views;
+}
+
+struct expression {
+	Dwarf_Op *operations;
+	size_t count;
+};
+
+/*
+ * Several statements can begin at one address, with a variable changing between them although no
+ * instruction runs. Views tell which value goes with which. A variable that has had no value yet
+ * may show the first that it gets at the address, as it would in a debugger.
+ */
+static struct expression choose_expression(Dwarf_Die *die, Dwarf_Attribute *attribute, u64 address,
+					   u64 view)
+{
+	struct reader views = find_views(die);
+	struct expression expression, first_value = {};
+	Dwarf_Addr base, start, end;
+	bool is_first = true;
+
+	for (ptrdiff_t at = 0;
+	     (at = dwarf_getlocations(attribute, at, &base, &start, &end, &expression.operations,
+				      &expression.count)) > 0;
+	     is_first = false) {
+		u64 start_view = views.failed ? 0 : reader_leb(&views);
+		u64 end_view = views.failed ? 0 : reader_leb(&views);
+		bool has_begun = start < address || (start == address && start_view <= view);
+
+		if (has_begun && (address < end || (address == end && view < end_view)))
+			return expression;
+		if (is_first && start == address && !has_begun)
+			first_value = expression;
+	}
+	return first_value;
+}
+
+static struct location locate_by_dwarf(const struct code_site *site, Dwarf_Die *die, u64 address,
+				       u32 view)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Die origin = *die;
+
+	if (dwarf_attr(die, DW_AT_location, &attribute)) {
+		struct expression expression = choose_expression(die, &attribute, address, view);
+
+		return location_evaluate(site, &attribute, expression.operations, expression.count);
+	}
+	if (dwarf_attr_integrate(die, DW_AT_const_value, &attribute))
+		return location_of_constant(site->object, &attribute);
+	/* A static local is located once, for all the copies of its function. */
+	if (dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &origin) &&
+	    dwarf_attr(&origin, DW_AT_location, &attribute) && !has_location_list(&origin)) {
+		struct expression expression =
+			choose_expression(&origin, &attribute, address, view);
+
+		return location_evaluate(
+			&(struct code_site){ .object = site->object, .moment = MOMENT_INSIDE },
+			&attribute, expression.operations, expression.count);
+	}
+	return (struct location){};
+}
+
+/* The DIE that lists all of a function's parameters, in order. */
+static Dwarf_Die prototype_die(const struct body *body)
+{
+	Dwarf_Die die = body->function->die, origin;
+	Dwarf_Attribute link;
+
+	/* A C++ constructor's origin has parameters that its variants lack. */
+	if (body->unit->language == LANGUAGE_C &&
+	    dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &link), &origin))
+		return origin;
+	return die;
+}
+
+static struct convention convention_at(const struct code_site *site)
+{
+	Dwarf_Die die = prototype_die(site->body);
+
+	return (struct convention){ object_is_64_bit(site->object) ?
+					    machine_find(object_machine(site->object)) :
+					    NULL,
+				    dwarf_type(site->object, &die), site->body->unit->language,
+				    object_arena(site->object) };
+}
+
+static struct location locate_by_convention(const struct code_site *site, const char *name)
+{
+	struct convention convention = convention_at(site);
+	const struct members *parameters = type_members(convention.prototype);
+
+	for (size_t i = 0; convention.machine && !site->body->is_clone && i < parameters->count;
+	     i++) {
+		if (streq(parameters->items[i].name ?: "", name))
+			return convention_parameter(&convention, i, location_frame_address(site));
+	}
+	return (struct location){};
+}
+
+/* Whether the DWARF gives one place for the whole function, and that is in its frame. */
+static bool is_homed_in_frame(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Op *operations;
+	size_t count;
+
+	if (dwarf_getlocation(dwarf_attr(die, DW_AT_location, &attribute), &operations, &count) ||
+	    !count)
+		return false;
+	return operations->atom == DW_OP_fbreg || operations->atom == DW_OP_bregx ||
+	       (operations->atom >= DW_OP_breg0 && operations->atom <= DW_OP_breg31);
+}
+
+static bool is_padding(struct object *object, const struct instruction *instruction)
+{
+	return instruction->kind == INSTRUCTION_NOP ||
+	       instruction->kind == INSTRUCTION_LANDING_PAD ||
+	       (instruction->kind == INSTRUCTION_CALL && object_kind(object) != OBJECT_PROGRAM &&
+		object_machine(object) == EM_X86_64);
+}
+
+static struct location locate_at_entry(const struct code_site *site,
+				       const struct variable *variable)
+{
+	Dwarf_Die die = variable->die, function = site->body->function->die;
+	u64 address = site->values_address;
+	struct location location = {};
+	struct instruction instruction;
+
+	if (!is_homed_in_frame(&die))
+		location = locate_by_dwarf(site, &die, address, site->view);
+	if (!variable->is_parameter || location.is_in_vector_register)
+		return location;
+	/* Location lists may begin only after the room that is left for ftrace. */
+	for (int i = 0;
+	     i < PADDING_LIMIT && !location_exists(&location) && has_location_list(&die) &&
+	     flow_instruction(site->object, address, &instruction) &&
+	     is_padding(site->object, &instruction);
+	     i++) {
+		address += instruction.length;
+		location = locate_by_dwarf(site, &die, address, 0);
+	}
+	/* A static function's callers need not pass what it does not use. */
+	if (!location_exists(&location) &&
+	    (is_homed_in_frame(&die) || die_flag(&function, DW_AT_external)))
+		return locate_by_convention(site, variable->name);
+	return location;
+}
+
+struct location variable_locate(const struct code_site *site, const struct variable *variable)
+{
+	const struct code_site nowhere = { .object = variable->object, .moment = MOMENT_INSIDE };
+	Dwarf_Die die = variable->die;
+	struct location location = {};
+
+	if (!die.addr) {
+		const struct object_symbol *symbol =
+			object_symbol(variable->object, variable->name);
+		enum term_kind kind = symbol->kind == OBJECT_SYMBOL_THREAD_LOCAL ?
+					      TERM_THREAD_LOCAL :
+					      TERM_ADDRESS;
+
+		location_add(&location, variable->object,
+			     term_leaf(object_arena(variable->object), kind, symbol->address), true,
+			     0);
+		return location;
+	}
+	if (!site || !site->body || site->moment > MOMENT_INSIDE)
+		site = &nowhere;
+	if (site->moment != MOMENT_INSIDE)
+		return locate_at_entry(site, variable);
+	return locate_by_dwarf(site, &die, site->values_address, site->view);
+}
+
+void variable_explain_absence(const struct code_site *site, const struct variable *variable,
+			      struct error *error)
+{
+	struct statements statements = {};
+	const struct row *nearest = NULL;
+	struct variable there;
+
+	if (variable_locate(site, variable).is_in_vector_register) {
+		error_set(error, 0,
+			  "'%s' is in a floating-point or vector register here, which a probe "
+			  "cannot read",
+			  variable->name);
+		return;
+	}
+	if (site && site->body)
+		statements_of(site->body, site->scope->function, &statements);
+	vec_for_each(statement, &statements) {
+		const struct row *row = statement->row;
+
+		if (row->line == site->line ||
+		    (nearest && abs(row->line - site->line) > abs(nearest->line - site->line)) ||
+		    (row->address == site->body->function->entry && !row->view))
+			continue;
+		struct code_site *other =
+			code_site_inside(site->body, statement->function, row->address,
+					 statement_view(site->body, row));
+
+		other->line = row->line;
+		if (variable_find(other, variable->name, &there) && is_live(other, &there))
+			nearest = row;
+	}
+	vec_free(&statements);
+	if (nearest)
+		error_set(error, 0, "'%s' is optimised out here; it can be read at %s:%d",
+			  variable->name, nearest->file, nearest->line);
+	else
+		error_set(error, 0,
+			  "'%s' is optimised out here, and at every other line of this copy of %s",
+			  variable->name, site ? site->function : "the code");
+}
+
+/* Go gives a function no type, and marks its results among the parameters. */
+static const struct type *first_go_result(const struct code_site *site)
+{
+	Dwarf_Die function = site->body->function->die;
+
+	die_for_each_child(child, &function) {
+		if (die_flag(child, DW_AT_variable_parameter))
+			return dwarf_type_of(site->object, child);
+	}
+	return &type_void;
+}
+
+const struct type *variable_result_type(const struct code_site *site)
+{
+	if (!site->body || site->body->unit->language == LANGUAGE_ASSEMBLY)
+		return &type_long;
+	if (site->body->unit->language == LANGUAGE_GO)
+		return first_go_result(site);
+	return convention_at(site).prototype->target;
+}
+
+struct location variable_locate_result(const struct code_site *site)
+{
+	const struct type prototype = { .kind = CTYPE_FUNCTION,
+					.target = variable_result_type(site) };
+	const struct convention convention = { machine_find(object_machine(site->object)),
+					       &prototype,
+					       site->body ? site->body->unit->language : LANGUAGE_C,
+					       object_arena(site->object) };
+
+	if (!convention.machine || site->moment < MOMENT_RETURNING)
+		return (struct location){};
+	return convention_result(&convention);
+}
+
+bool variables_await_prologue(const struct code_site *site)
+{
+	Dwarf_Die function = site->body->function->die;
+
+	die_for_each_child(child, &function) {
+		if (is_homed_in_frame(child))
+			return true;
+	}
+	return false;
+}
+
+bool variables_follow_convention(const struct code_site *site)
+{
+	struct variables variables = {};
+	bool follow = true;
+
+	variables_list(site, &variables);
+	vec_for_each(variable, &variables)
+		follow = follow && (!variable->is_parameter || is_live(site, variable));
+	vec_free(&variables);
+	return follow;
+}

@@ -1,0 +1,48 @@
+/* The variables that a code site can see, and where they are there. */
+#pragma once
+
+#include "debuginfo/location.h"
+#include "debuginfo/type.h"
+
+struct variable {
+	struct object *object;
+	const char *name;
+	const struct type *type;
+	Dwarf_Die die; /* has no .addr if only a symbol describes it */
+	bool is_parameter;
+};
+
+struct variables {
+	struct variable *items;
+	size_t count, capacity;
+};
+
+/* Adds the parameters, and then the locals that are in scope; @variables grows on the C heap. */
+void variables_list(const struct code_site *site, struct variables *variables);
+
+/* Finds a parameter or a local. */
+bool variable_find(const struct code_site *site, const char *name, struct variable *variable);
+
+/*
+ * Finds a global. With @file, it is the one of the unit of that name; otherwise that of @site's
+ * unit, if @site is not NULL, or the external one, or the only one.
+ */
+bool variable_find_global(struct object *object, const struct code_site *site, const char *name,
+			  const char *file, struct variable *variable, struct error *error);
+
+/* Where @variable is at @site, which may be NULL for a global. It need not exist there. */
+struct location variable_locate(const struct code_site *site, const struct variable *variable);
+
+/* Says why a variable does not exist at @site, and names a line near it where it does. */
+void variable_explain_absence(const struct code_site *site, const struct variable *variable,
+			      struct error *error);
+
+/* At a return: what the function returns, which is type_void for nothing, and where that is. */
+const struct type *variable_result_type(const struct code_site *site);
+struct location variable_locate_result(const struct code_site *site);
+
+/* At an entry: whether the DWARF puts a parameter where the prologue has yet to store it. */
+bool variables_await_prologue(const struct code_site *site);
+
+/* At an entry: whether every parameter can be had all the same. */
+bool variables_follow_convention(const struct code_site *site);
