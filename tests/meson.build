@@ -1,8 +1,11 @@
 # One line for each unit/NAME.c. tests/run builds them on demand.
 unit_tests = [
+  'btf',
   'decode',
+  'decoder',
   'format-syntax',
   'library',
+  'marks',
   'regex',
   'syntax',
 ]

@@ -277,8 +277,7 @@ static void compile_character(struct compiler *compiler, UNUSED const struct def
 static void compile_swapped(struct compiler *compiler, const struct definition *definition)
 {
 	emit(compiler, DECODE_SWAP);
-	emit_call(compiler, definition->text);
-	emit(compiler, DECODE_RETURN);
+	compile_number(compiler, definition);
 }
 
 static void compile_count(struct compiler *compiler, const struct definition *definition)
@@ -312,7 +311,7 @@ static const struct definition definitions[] = {
 	{ "character", compile_character, NULL, NULL },
 	{ "call_name", compile_calls, NULL, "UNKNOWN" },
 	{ "compat_call_name", compile_calls, NULL, "UNKNOWN" },
-#define SWAPPED(name, decoder) { #name, compile_swapped, decoder, NULL },
+#define SWAPPED(name, prefix, format) { #name, compile_swapped, prefix, format },
 #define COUNT(name, limits, more) { #name, compile_count, limits, more },
 #define NUMBER(name, prefix, format) { #name, compile_number, prefix, format },
 #define BYTES(name, quote, options) { #name, compile_bytes, quote, options },
