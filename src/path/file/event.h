@@ -1,0 +1,160 @@
+/*
+ * What a recording is made of, for those who write one and those who read one.
+ *
+ * A thread's path is a stream of events. Each has a place that control came from and a place that
+ * it went to. Between one event's destination and the next one's origin, instructions ran in a
+ * straight line, so every instruction follows from the events and the code.
+ *
+ * Objects, regions, edges and streams are each numbered from 1, and 0 means none.
+ */
+#pragma once
+
+#include "arch/decode.h"
+#include "debuginfo/object.h"
+
+/* The numbers of these enumerations are in files. Add to them, and never change them. */
+enum path_kind {
+	/* Edges. But for PATH_FALL, the instruction at .from ran. */
+	PATH_JUMP = 1,
+	PATH_CONDITIONAL = 2,
+	PATH_CALL = 3,
+	PATH_INDIRECT_JUMP = 4,
+	PATH_INDIRECT_CALL = 5,
+	PATH_RETURN = 6,
+	PATH_SYSCALL = 7, /* .to is the next instruction */
+	PATH_FALL = 8,	  /* no branch: the same address, in another region */
+
+	/* Notes. The instruction at .from has not run. */
+	PATH_START = 16,  /* .value is the thread that made this one, or 0; .text is its name */
+	PATH_END = 17,	  /* .value is a wait status */
+	PATH_DETACH = 18, /* the recording ends, and the thread goes on */
+	PATH_SIGNAL = 19, /* .value is its number */
+	PATH_MOVE = 20,	  /* the kernel sends the thread elsewhere; .value is an enum path_move */
+	PATH_EXEC = 21,	  /* .text is the program */
+	PATH_GAP = 22,	  /* some of the path is missing; .text says why */
+
+	PATH_TIME = 63, /* only a reading of the clock */
+};
+
+enum path_move {
+	PATH_MOVE_OTHER = 0,
+	PATH_MOVE_HANDLER = 1,
+	PATH_MOVE_SIGRETURN = 2,
+	PATH_MOVE_RESTART = 3, /* of a system call */
+	PATH_MOVE_RSEQ_ABORT = 4,
+};
+
+enum path_object_kind {
+	PATH_OBJECT_FILE = 0, /* its code and symbols are read from the file when shown */
+	PATH_OBJECT_MEMORY = 1,
+	PATH_OBJECT_KERNEL = 2,
+	PATH_OBJECT_MODULE = 3,
+};
+
+enum path_stream_flags {
+	PATH_STREAM_KERNEL = 1, /* the kernel's side of a thread that may have a user stream too */
+	PATH_STREAM_SPARSE = 2, /* not every branch is there, so no instructions follow from it */
+};
+
+/* With no region, only the address is known. With no address either, nothing is. */
+struct path_place {
+	u64 address;
+	u32 region;
+};
+
+struct path_edge {
+	enum path_kind kind;
+	struct path_place from, to;
+};
+
+struct path_note {
+	enum path_kind kind;
+	struct path_place from, to;
+	u64 value;
+	const char *text; /* may be NULL for the writer */
+};
+
+/* Something with a name that code belongs to. */
+struct path_object {
+	enum path_object_kind kind;
+	const char *path; /* or name */
+	u64 size;	  /* of the file */
+	struct build_id build_id;
+};
+
+/*
+ * One version of the code at some addresses. Code that changes, or is mapped anew, is another
+ * region, so a place means the same at all times and in all processes.
+ */
+struct path_region {
+	u32 object;
+	u64 start, size;
+	u64 offset;	/* of .start in the object: its file, and what its symbols count from */
+	const u8 *code; /* all .size bytes, or NULL to take them from the object's file */
+};
+
+/* A symbol that travels in the recording, for an object that has no file. */
+struct path_symbol {
+	u64 offset, size;
+	const char *name;
+};
+
+/* What some bytes of an object's file were, so that a change to them is noticed. */
+struct path_check {
+	u64 offset;
+	u32 size, checksum;
+};
+
+struct path_thread {
+	u32 pid, tid;
+	u32 flags;
+};
+
+static inline bool path_kind_is_edge(enum path_kind kind)
+{
+	return kind >= PATH_JUMP && kind <= PATH_FALL;
+}
+
+/* Whether the event is an instruction that ran: a taken branch or a system call. */
+static inline bool path_kind_is_branch(enum path_kind kind)
+{
+	return kind >= PATH_JUMP && kind <= PATH_SYSCALL;
+}
+
+static inline bool path_kind_is_call(enum path_kind kind)
+{
+	return kind == PATH_CALL || kind == PATH_INDIRECT_CALL;
+}
+
+static inline bool path_place_is_known(struct path_place place)
+{
+	return place.region || place.address;
+}
+
+static inline bool path_place_equal(struct path_place a, struct path_place b)
+{
+	return a.address == b.address && a.region == b.region;
+}
+
+/* The edge that an instruction makes when it sends control away; PATH_FALL if it never does. */
+static inline enum path_kind path_kind_of(enum instruction_kind kind)
+{
+	switch (kind) {
+	case INSTRUCTION_JUMP:
+		return PATH_JUMP;
+	case INSTRUCTION_CONDITIONAL:
+		return PATH_CONDITIONAL;
+	case INSTRUCTION_CALL:
+		return PATH_CALL;
+	case INSTRUCTION_INDIRECT_JUMP:
+		return PATH_INDIRECT_JUMP;
+	case INSTRUCTION_INDIRECT_CALL:
+		return PATH_INDIRECT_CALL;
+	case INSTRUCTION_RETURN:
+		return PATH_RETURN;
+	case INSTRUCTION_SYSCALL:
+		return PATH_SYSCALL;
+	default:
+		return PATH_FALL;
+	}
+}
