@@ -3,3 +3,6 @@
 
 /* Runs a script: what spile does when no subcommand is named. */
 int command_script(int argc, char **argv);
+
+/* The branch recorder and its views. */
+int command_path(int argc, char **argv);

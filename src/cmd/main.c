@@ -5,6 +5,7 @@ static const struct command {
 	const char *name;
 	int (*run)(int argc, char **argv);
 } commands[] = {
+	{ "path", command_path },
 	{ "run", command_script },
 };
 

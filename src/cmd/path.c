@@ -1,0 +1,39 @@
+#include "cmd/path.h"
+
+#include <stdio.h>
+
+#include "base/diag.h"
+#include "cmd/commands.h"
+
+static const struct subcommand {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} subcommands[] = {
+	{ "record", command_path_record, "record every branch that a program takes" },
+};
+
+static void print_usage(FILE *out)
+{
+	fputs("Usage: spile path COMMAND [ARGUMENT...]\n\n", out);
+	for (size_t i = 0; i < ARRAY_SIZE(subcommands); i++)
+		fprintf(out, "  %-10s%s\n", subcommands[i].name, subcommands[i].summary);
+	fputs("\n`spile path COMMAND --help` lists a command's options.\n", out);
+}
+
+int command_path(int argc, char **argv)
+{
+	if (argc < 2) {
+		print_usage(stderr);
+		return 1;
+	}
+	if (streq(argv[1], "--help") || streq(argv[1], "-h")) {
+		print_usage(stdout);
+		return 0;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(subcommands); i++)
+		if (streq(argv[1], subcommands[i].name))
+			return subcommands[i].run(argc - 1, argv + 1);
+	report_error("spile path has no command '%s'\n`spile path --help` lists them.", argv[1]);
+	return 1;
+}

@@ -1,0 +1,38 @@
+#include "path/progress.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+enum {
+	PERIOD_NS = 250 * 1000 * 1000
+};
+
+struct progress progress_start(bool wanted)
+{
+	return (struct progress){ .enabled = wanted && isatty(STDERR_FILENO),
+				  .next_time = monotonic_ns() + PERIOD_NS };
+}
+
+void progress_show(struct progress *progress, const char *format, ...)
+{
+	AUTO_TEXT struct text line = {};
+	va_list arguments;
+
+	if (!progress->enabled || monotonic_ns() < progress->next_time)
+		return;
+	va_start(arguments, format);
+	text_vprintf(&line, format, arguments);
+	va_end(arguments);
+	fprintf(stderr, "\033[K%s\r", text_string(&line));
+	progress->shown = true;
+	progress->next_time = monotonic_ns() + PERIOD_NS;
+}
+
+void progress_clear(struct progress *progress)
+{
+	if (progress->shown)
+		fputs("\033[K", stderr);
+	progress->shown = false;
+}

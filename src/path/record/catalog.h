@@ -1,0 +1,22 @@
+/*
+ * Decides which region of the recording some running code is. Code that equals its file is only
+ * referred to, with a checksum of each page. All other code is copied into the recording.
+ */
+#pragma once
+
+#include "path/file/writer.h"
+#include "sys/maps.h"
+
+struct catalog;
+struct catalog_object;
+
+struct catalog *catalog_create(struct path_writer *writer);
+void catalog_destroy(struct catalog *catalog);
+
+/* What is behind a mapping of thread @tid, whose memory is open as @memory_fd. */
+struct catalog_object *catalog_object(struct catalog *catalog, int tid, int memory_fd,
+				      const struct maps_entry *mapping);
+
+/* The region for @size bytes of @code, which are at @address in a mapping of @object. */
+u32 catalog_region(struct catalog *catalog, struct catalog_object *object,
+		   const struct maps_entry *mapping, u64 address, const u8 *code, size_t size);

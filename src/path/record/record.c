@@ -1,0 +1,198 @@
+#include "path/record/record.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "path/file/copy.h"
+#include "path/progress.h"
+#include "path/record/guard.h"
+#include "path/record/sleep.h"
+#include "path/record/tracer.h"
+
+enum {
+	TICK_NS = 50 * 1000 * 1000,
+	FLUSH_NS = 500 * 1000 * 1000,
+};
+
+struct session {
+	const struct record_options *options;
+	struct path_writer *writer;
+	struct tracer *tracer;
+	int child; /* or 0 */
+	bool abandoned;
+};
+
+/* Passes on what the user sent, and returns whether it asks for the recording to end. */
+static bool obey_user(struct session *session)
+{
+	struct guard_request request = guard_take_request();
+	int status;
+	bool child_runs = session->child && !tracer_child_ended(session->tracer, &status);
+
+	session->abandoned = request.abandoned;
+	if (request.signal && child_runs && !request.from_terminal)
+		kill(session->child, request.signal);
+	return request.abandoned || (request.signal && !(child_runs && request.from_terminal));
+}
+
+static void follow(struct session *session)
+{
+	/* A command's own output would be mixed with the line. */
+	struct progress progress = progress_start(!session->child || !isatty(STDOUT_FILENO));
+	u64 now = monotonic_ns(), start = now, flushed = now;
+	u64 end = session->options->duration ? now + session->options->duration : UINT64_MAX;
+
+	while (tracer_run(session->tracer, now < end ? MIN(now + TICK_NS, end) : now + TICK_NS)) {
+		now = monotonic_ns();
+		if (obey_user(session) || now >= end || path_writer_failed(session->writer))
+			tracer_detach(session->tracer);
+		if (now - flushed > FLUSH_NS) {
+			path_writer_flush(session->writer);
+			flushed = now;
+		}
+		progress_show(&progress, "recording: %.0f s, %" PRIu64 " branches, %.1f MB",
+			      (now - start) / 1e9, path_writer_event_count(session->writer),
+			      path_writer_size(session->writer) / 1e6);
+	}
+	progress_clear(&progress);
+}
+
+static int await_child(struct session *session)
+{
+	int status = 0;
+
+	while (session->child && !tracer_child_ended(session->tracer, &status)) {
+		u32 seen = sleep_wake_count();
+
+		if (waitpid(session->child, &status, WNOHANG) != 0)
+			break;
+		obey_user(session);
+		if (session->abandoned)
+			break;
+		sleep_until(monotonic_ns() + FLUSH_NS, seen, NULL);
+	}
+	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+/* What --last kept still has the definitions of the whole run. This leaves out the unused. */
+static bool copy_out(int kept_fd, int fd, const char *name, struct error *error)
+{
+	struct recording *kept = recording_open_descriptor(dup(kept_fd), name, error);
+
+	if (!kept)
+		return false;
+
+	struct path_writer *writer = path_writer_create(fd, name, kept->machine, 0);
+	struct cursor *cursor =
+		cursor_create(kept, &(struct cursor_selection){ .with_times = true });
+	struct path_copy *copy = path_copy_create(kept, writer);
+
+	for (const struct path_event *event; (event = cursor_next(cursor));)
+		path_copy_event(copy, event);
+	path_copy_destroy(copy);
+	cursor_destroy(cursor);
+	recording_close(kept);
+	return path_writer_finish(writer, error);
+}
+
+static bool start(struct session *session, struct error *error)
+{
+	const struct record_options *options = session->options;
+	struct rlimit files;
+
+	/* Only once the command has started, or it would inherit what is changed here. */
+	if (options->command) {
+		session->child = tracer_launch(session->tracer, options->command,
+					       guard_restore_signals, error);
+		if (session->child < 0) {
+			session->child = 0;
+			return false;
+		}
+	}
+	guard_listen(tracer_wake);
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	if (options->command || tracer_attach(session->tracer, options->pid, error))
+		return true;
+	tracer_detach(session->tracer);
+	follow(session);
+	return false;
+}
+
+static struct translator *choose_translator(const struct session *session)
+{
+	const struct record_options *options = session->options;
+
+	if (options->source == RECORD_STEP || !translator_is_available())
+		return NULL;
+	return translator_create(session->writer, options->cache_size, options->time_calls);
+}
+
+static int record_into(const struct record_options *options, int fd, bool *started)
+{
+	AUTO_CLOSE int kept_fd = options->last ? memfd_create("spile-last", MFD_CLOEXEC) : -1;
+	struct session session = { .options = options };
+	struct translator *translator;
+	struct error error, unstarted;
+	bool written;
+	int status;
+
+	session.writer = path_writer_create(options->last ? kept_fd : fd, options->output,
+					    DECODE_HOST, options->last);
+	translator = choose_translator(&session);
+	session.tracer = tracer_create(session.writer, translator);
+	*started = !path_writer_failed(session.writer) && start(&session, &unstarted);
+	if (*started)
+		follow(&session);
+	else if (!path_writer_failed(session.writer))
+		report_error("%s", unstarted.text);
+	if (translator)
+		translator_destroy(translator);
+
+	written = path_writer_finish(session.writer, &error) &&
+		  (!options->last || copy_out(kept_fd, fd, options->output, &error));
+	if (!written)
+		report_error("%s%s", error.text,
+			     *started ? "\nThe recording ends there, and is incomplete." : "");
+	status = await_child(&session);
+	tracer_destroy(session.tracer);
+	return status ?: !written || !*started;
+}
+
+static int work(void *data)
+{
+	const struct record_options *options = data;
+	/* A recording shows a process's addresses and some of its code, so it is private. */
+	int flags = O_WRONLY | O_CREAT | O_CLOEXEC, status;
+	AUTO_CLOSE int fd = open(options->output, flags | O_EXCL, 0600);
+	bool is_new = fd >= 0, started;
+
+	if (!is_new)
+		fd = open(options->output, flags | O_TRUNC, 0600);
+	if (fd < 0) {
+		report_error("cannot write %s: %s", options->output, strerror(errno));
+		return 1;
+	}
+	status = record_into(options, fd, &started);
+	if (!started && is_new)
+		unlink(options->output);
+	return status;
+}
+
+int record_run(struct record_options *options)
+{
+	if (!decode_supported(DECODE_HOST)) {
+		report_error("this spile cannot record: it was built without Zydis");
+		return 1;
+	}
+	if (options->source == RECORD_TRANSLATE && !translator_is_available()) {
+		report_error("the translator is for x86-64 only\nUse --source step.");
+		return 1;
+	}
+	return guard_run(work, options);
+}

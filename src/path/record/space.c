@@ -1,0 +1,138 @@
+#include "path/record/space.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+static int open_in_proc(int tid, const char *name, int flags)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/%s", tid, name);
+
+	return open(path, flags | O_CLOEXEC);
+}
+
+struct space *space_create(struct catalog *catalog, int tid)
+{
+	struct space *space = xcalloc(1, sizeof(*space));
+
+	space->catalog = catalog;
+	space->users = 1;
+	/* Both stay open, since a process can later make itself closed to its own user. */
+	space->memory_fd = open_in_proc(tid, "mem", O_RDWR);
+	space->maps_fd = open_in_proc(tid, "maps", O_RDONLY);
+	return space;
+}
+
+void space_destroy(struct space *space)
+{
+	close_descriptor(&space->memory_fd);
+	close_descriptor(&space->maps_fd);
+	text_free(&space->maps);
+	vec_free(&space->mappings);
+	free(space);
+}
+
+bool space_read(const struct space *space, u64 address, void *bytes, size_t size)
+{
+	return pread(space->memory_fd, bytes, size, address) == (ssize_t)size;
+}
+
+bool space_write(const struct space *space, u64 address, const void *bytes, size_t size)
+{
+	return pwrite(space->memory_fd, bytes, size, address) == (ssize_t)size;
+}
+
+static struct space_mapping *find_mapping(const struct space *space, u64 address)
+{
+	size_t low = 0, high = space->mappings.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (space->mappings.items[middle].entry.end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == space->mappings.count || space->mappings.items[low].entry.start > address)
+		return NULL;
+	return &space->mappings.items[low];
+}
+
+static bool read_maps(int fd, struct text *text)
+{
+	struct error ignored;
+
+	text_truncate(text, 0);
+	return lseek(fd, 0, SEEK_SET) == 0 && file_read_descriptor(fd, "maps", text, &ignored) &&
+	       text->length;
+}
+
+void space_read_mappings(struct space *space, int tid)
+{
+	typeof(space->mappings) mappings = {};
+	struct space_mapping mapping;
+
+	/* The descriptor is tied to one thread, which may have ended. */
+	if (!read_maps(space->maps_fd, &space->maps)) {
+		close_descriptor(&space->maps_fd);
+		space->maps_fd = open_in_proc(tid, "maps", O_RDONLY);
+		read_maps(space->maps_fd, &space->maps);
+	}
+	for (char *rest = space->maps.bytes; maps_next(&rest, &mapping.entry);) {
+		const struct space_mapping *old = find_mapping(space, mapping.entry.start);
+
+		mapping.object =
+			old && old->entry.inode == mapping.entry.inode ? old->object : NULL;
+		if (mapping.entry.executable)
+			vec_push(&mappings, mapping);
+	}
+	vec_free(&space->mappings);
+	space->mappings = mappings;
+}
+
+const struct space_mapping *space_mapping(struct space *space, int tid, u64 address)
+{
+	if (tid && !find_mapping(space, address))
+		space_read_mappings(space, tid);
+	return find_mapping(space, address);
+}
+
+void space_forget(struct space *space, u64 start, u64 end)
+{
+	size_t kept = 0;
+
+	vec_for_each(mapping, &space->mappings)
+		if (mapping->entry.end <= start || mapping->entry.start >= end)
+			space->mappings.items[kept++] = *mapping;
+	space->mappings.count = kept;
+}
+
+u32 space_region(struct space *space, int tid, u64 address, const u8 *code, size_t size)
+{
+	struct space_mapping *mapping = find_mapping(space, address);
+
+	if (!mapping)
+		return 0;
+	if (!mapping->object)
+		mapping->object =
+			catalog_object(space->catalog, tid, space->memory_fd, &mapping->entry);
+	return catalog_region(space->catalog, mapping->object, &mapping->entry, address, code,
+			      size);
+}
+
+struct path_place space_decode(struct space *space, int tid, u64 address,
+			       struct instruction *instruction, u8 code[INSTRUCTION_MAX_LENGTH])
+{
+	struct path_place place = { .address = address };
+	ssize_t size = 0;
+
+	if (space_mapping(space, tid, address))
+		size = pread(space->memory_fd, code, INSTRUCTION_MAX_LENGTH, address);
+	if (decode_instruction(DECODE_HOST, code, MAX(size, 0), address, instruction))
+		place.region = space_region(space, tid, address, code, instruction->length);
+	else
+		instruction->length = 0;
+	return place;
+}

@@ -1,0 +1,57 @@
+/* The address space of traced threads: its memory, and which of that is code. */
+#pragma once
+
+#include "base/text.h"
+#include "base/vec.h"
+#include "path/record/catalog.h"
+
+struct space_mapping {
+	struct maps_entry entry;
+	struct catalog_object *object; /* once it is needed */
+};
+
+struct space {
+	struct catalog *catalog;
+	unsigned users;
+	int memory_fd, maps_fd;
+	struct text maps;
+	VEC(struct space_mapping) mappings; /* the executable ones, in order; may lack new ones */
+
+	/* The translator's. */
+	struct cache *cache;
+	bool untranslatable;
+};
+
+/* Its first user is the caller. If its memory cannot be opened, it seems to hold no code. */
+struct space *space_create(struct catalog *catalog, int tid);
+void space_destroy(struct space *space);
+
+/* These ignore the protection of pages. */
+bool space_read(const struct space *space, u64 address, void *bytes, size_t size);
+bool space_write(const struct space *space, u64 address, const void *bytes, size_t size);
+
+/*
+ * The executable mapping at @address, or NULL. It lasts until the next call. To look for new
+ * mappings too, give any thread of the space as @tid; otherwise 0.
+ */
+const struct space_mapping *space_mapping(struct space *space, int tid, u64 address);
+void space_read_mappings(struct space *space, int tid);
+
+/* Says that the mappings between two addresses may have changed. */
+void space_forget(struct space *space, u64 start, u64 end);
+
+/* Whether the code in a mapping can change without a system call. */
+static inline bool space_is_volatile(const struct space_mapping *mapping)
+{
+	return mapping->entry.readable && (mapping->entry.writable || mapping->entry.shared);
+}
+
+/* The region of the recording for @code, which was just read at @address. */
+u32 space_region(struct space *space, int tid, u64 address, const u8 *code, size_t size);
+
+/*
+ * Decodes the instruction at @address, and returns its place. Where there is none, its length is 0
+ * and the place has no region.
+ */
+struct path_place space_decode(struct space *space, int tid, u64 address,
+			       struct instruction *instruction, u8 code[INSTRUCTION_MAX_LENGTH]);

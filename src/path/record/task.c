@@ -1,0 +1,114 @@
+#include "path/record/task.h"
+
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+
+bool task_poll(struct task_reports *reports, struct task_report *report)
+{
+	if (reports->next < reports->queue.count) {
+		*report = reports->queue.items[reports->next++];
+		return true;
+	}
+	reports->next = reports->queue.count = 0;
+	report->tid = waitpid(-1, &report->status, __WALL | WNOHANG);
+	return report->tid > 0;
+}
+
+bool task_read_registers(struct task *task)
+{
+	struct iovec registers = { &task->registers, sizeof(task->registers) };
+
+	task->registers_changed = false;
+	if (ptrace(PTRACE_GETREGSET, task->tid, NT_PRSTATUS, &registers) < 0)
+		return false;
+	task->is_foreign = registers.iov_len != sizeof(task->registers);
+	return true;
+}
+
+void task_resume(struct task *task, int request, int signal)
+{
+	struct iovec registers = { &task->registers, sizeof(task->registers) };
+
+	if (task->registers_changed)
+		ptrace(PTRACE_SETREGSET, task->tid, NT_PRSTATUS, &registers);
+	task->registers_changed = false;
+	ptrace(request, task->tid, 0, (long)signal);
+}
+
+void task_interrupt(const struct task *task)
+{
+	ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+}
+
+bool task_get_mask(const struct task *task, u64 *mask)
+{
+	return ptrace(PTRACE_GETSIGMASK, task->tid, sizeof(*mask), mask) == 0;
+}
+
+void task_set_mask(const struct task *task, u64 mask)
+{
+	ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(mask), &mask);
+}
+
+char *task_status(int tid, const char *field)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/status", tid);
+	AUTO_FREE char *label = xasprintf("\n%s:\t", field);
+	AUTO_TEXT struct text status = {};
+	struct error ignored;
+	const char *value;
+
+	text_add_char(&status, '\n');
+	if (!file_read(path, &status, &ignored) || !(value = strstr(status.bytes, label)))
+		return NULL;
+	value += strlen(label);
+	return xasprintf("%.*s", (int)strcspn(value, "\n"), value);
+}
+
+long task_status_number(int tid, const char *field)
+{
+	AUTO_FREE char *value = task_status(tid, field);
+
+	return value ? strtol(value, NULL, 10) : 0;
+}
+
+void task_note(struct task *task, enum path_kind kind, struct path_place to, u64 value,
+	       const char *text)
+{
+	u64 now = monotonic_ns();
+
+	path_stream_time(task->stream, now);
+	path_stream_note(task->stream,
+			 &(struct path_note){ kind, task->position, to, value, text });
+	path_stream_time(task->stream, now);
+	task->position = to;
+}
+
+void task_branch(struct task *task, enum path_kind kind, struct path_place to)
+{
+	u64 now = monotonic_ns();
+
+	path_stream_time(task->stream, now);
+	path_stream_edge(task->stream, &(struct path_edge){ kind, task->position, to });
+	/* It may block for long, and a stream can be flushed only at a time. */
+	if (kind == PATH_SYSCALL)
+		path_stream_time(task->stream, now);
+	task->position = to;
+}
+
+void task_enter_region(struct task *task, u32 region)
+{
+	if (region != task->position.region)
+		task_branch(task, PATH_FALL, (struct path_place){ task->position.address, region });
+}
+
+struct path_place task_place(struct task *task, u64 address)
+{
+	u8 code[INSTRUCTION_MAX_LENGTH];
+	struct instruction instruction;
+
+	return space_decode(task->space, task->tid, address, &instruction, code);
+}

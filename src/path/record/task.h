@@ -1,0 +1,93 @@
+/*
+ * One traced thread: its registers while ptrace has it stopped, and its stream in the recording.
+ * A thread can be killed at any moment, and its death is reported in due course. So a ptrace
+ * request that fails is no error here.
+ */
+#pragma once
+
+#include <sys/user.h>
+
+#include "path/record/space.h"
+
+struct task_report {
+	int tid, status;
+};
+
+/* Reports from waitpid() that came while one thread was being waited for. */
+struct task_reports {
+	VEC(struct task_report) queue;
+	size_t next;
+};
+
+enum task_state {
+	TASK_NEW,	 /* it has not stopped yet */
+	TASK_NATIVE,	 /* it will stop before it runs any instruction but a system call */
+	TASK_STEPPING,	 /* it will stop after one instruction */
+	TASK_TRANSLATED, /* it runs in the translator's cache */
+};
+
+/* An aarch64 load-exclusive, and what follows it up to the store, which must run without a stop. */
+struct exclusive_run {
+	u64 end; /* or 0 */
+	size_t branch_count;
+	struct instruction branches[3];
+};
+
+struct task {
+	int tid, pid, parent;
+	enum task_state state;
+	struct space *space;
+	struct task_reports *reports;
+
+	struct user_regs_struct registers;
+	bool registers_changed;
+	bool is_foreign;   /* it is 32-bit */
+	bool owes_stop;	   /* it was let run though its process is stopped */
+	unsigned restarts; /* of one system call that would not have been interrupted untraced */
+	int last_signal;
+
+	struct path_stream *stream;
+	struct path_place position; /* of the next instruction, as far as the stream has told */
+	enum path_move move;	    /* the reason, should the thread turn up elsewhere */
+
+	/* The instruction that it was last let run. */
+	struct instruction instruction;
+	u8 code[INSTRUCTION_MAX_LENGTH];
+	struct exclusive_run exclusive;
+	bool steps_itself; /* it had set the trap flag */
+	bool has_mask;	   /* .mask is to be put back after the step */
+	u64 mask;
+
+	long syscall; /* that it is inside, or -1 */
+	u64 arguments[6];
+
+	struct runner *runner; /* the translator's */
+};
+
+/* The next report about any thread, without waiting. */
+bool task_poll(struct task_reports *reports, struct task_report *report);
+
+/* Registers are read at each stop, and written back on resuming if .registers_changed is set. */
+bool task_read_registers(struct task *task);
+void task_resume(struct task *task, int request, int signal);
+
+/* Has it stop soon. If it is stopped now, it stops again before it runs any instruction. */
+void task_interrupt(const struct task *task);
+
+bool task_get_mask(const struct task *task, u64 *mask);
+void task_set_mask(const struct task *task, u64 mask);
+
+/* The value of a line of its /proc status, such as "Tgid", to be freed; or NULL. */
+char *task_status(int tid, const char *field);
+long task_status_number(int tid, const char *field);
+
+/* These add to the stream, from the current position and at the current time. */
+void task_note(struct task *task, enum path_kind kind, struct path_place to, u64 value,
+	       const char *text);
+void task_branch(struct task *task, enum path_kind kind, struct path_place to);
+
+/* Says which region the current position turned out to be in. */
+void task_enter_region(struct task *task, u32 region);
+
+/* The place of the instruction at @address. */
+struct path_place task_place(struct task *task, u64 address);
