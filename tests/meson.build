@@ -8,6 +8,8 @@ unit_tests = [
   'marks',
   'regex',
   'syntax',
+  'symbols',
+  'unwind',
 ]
 
 cmocka = dependency('cmocka', required: false)

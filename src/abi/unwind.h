@@ -78,8 +78,9 @@ enum {
 };
 
 enum trace_frame_flag {
-	TRACE_EXACT = 1,   /* the address is that of an instruction, and not one to return to */
-	TRACE_GUESSED = 2, /* found by a frame pointer, so a frame before it may be missing */
+	TRACE_EXACT = 1,    /* the address is that of an instruction, and not one to return to */
+	TRACE_GUESSED = 2,  /* found by a frame pointer, so a frame before it may be missing */
+	TRACE_UNPLACED = 4, /* it is in a file, but one that the kernel has not been told of */
 };
 
 struct trace_frame {
@@ -94,7 +95,7 @@ enum trace_ending {
 	ENDING_NOT_YET,
 	ENDING_WHOLE,
 	ENDING_TOO_DEEP,
-	ENDING_NO_TABLE, /* the next frame is in a file that the unwinder has not been given */
+	ENDING_NO_TABLE, /* the last frame is in a file that the unwinder has not been given */
 	ENDING_NO_DATA,
 	ENDING_UNSUPPORTED,
 	ENDING_UNREADABLE,
@@ -103,13 +104,15 @@ enum trace_ending {
 	ENDING_NOT_64_BIT,
 	ENDING_NO_CONTEXT,
 	ENDING_RUNNING,
+	ENDING_KERNEL_STOPPED,
 	ENDING_KINDS
 };
 
 /* A stack, innermost frame first. Only .count frames of it are ever copied. */
 struct trace {
-	u64 id, time;
-	u32 pid, uid; /* 0 for a kernel stack */
+	u64 id;
+	u64 time; /* this and the next two are 0 for a kernel stack */
+	u32 pid, uid;
 	u32 count;
 	u32 ending;
 	struct trace_frame frames[TRACE_FRAME_LIMIT];
@@ -141,6 +144,7 @@ struct unwind {
 	u64 limit;	  /* of frames */
 	u64 trampoline, pending_count;
 	struct unwind_pending pending[UNWIND_PENDING_LIMIT]; /* innermost first */
+	u64 owner; /* for the functions that the unwinder is given */
 	u64 next_region;
 	struct unwind_region regions[UNWIND_REGIONS]; /* those last used */
 	struct trace trace;

@@ -12,9 +12,8 @@
 
 INLINE bool read_stack(struct unwind *unwind, u64 address, u64 *word);
 
-/* Fills @region with the mapping of @address. Gives ENDING_NOT_YET, or else why it cannot. */
-INLINE enum trace_ending find_region(struct unwind *unwind, u64 address,
-				     struct unwind_region *region);
+/* Fills .regions[@index] with the mapping of @address. Gives ENDING_NOT_YET, or why it cannot. */
+INLINE enum trace_ending find_region(struct unwind *unwind, u64 address, u64 index);
 INLINE const void *table_at(u64 table, u64 offset);
 
 #define BY_MACHINE(name) (machine == UNWIND_X86_64 ? UNWIND_X86_##name : UNWIND_ARM_##name)
@@ -275,7 +274,7 @@ INLINE s64 region_of(struct unwind *unwind, u64 address)
 			return i;
 
 	u64 index = unwind->next_region++ % UNWIND_REGIONS;
-	enum trace_ending ending = find_region(unwind, address, &unwind->regions[index]);
+	enum trace_ending ending = find_region(unwind, address, index);
 
 	if (!ending)
 		return (s64)index;
@@ -298,7 +297,7 @@ INLINE enum trace_ending unwind_step(struct unwind *unwind, enum unwind_machine 
 	if (index < 0) {
 		if (index == -ENDING_NOT_CODE && unwind->flags & TRACE_GUESSED)
 			return ENDING_NO_DATA;
-		if (index != -ENDING_NO_TABLE && unwind->flags & TRACE_EXACT)
+		if (index != -ENDING_NOT_CODE || unwind->flags & TRACE_EXACT)
 			record_frame(unwind, NULL);
 		return (enum trace_ending)(-index);
 	}

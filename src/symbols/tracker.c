@@ -393,9 +393,9 @@ bool tracker_find_anywhere(struct tracker *tracker, u64 address, struct tracked_
 	return found;
 }
 
-void tracker_open_files(struct tracker *tracker, int pid)
+void tracker_open_files(struct tracker *tracker, int pid, u64 time)
 {
-	const struct space *space = latest_space(tracker, pid);
+	const struct space *space = space_at(tracker, pid, time);
 
 	for (size_t i = 0; space && i < space->mappings.count; i++)
 		describe(tracker, space, space->mappings.items[i]);

@@ -38,8 +38,8 @@ bool tracker_find(struct tracker *tracker, int pid, u64 time, u64 address,
 /* The same for any process that is remembered. False unless all that map @address agree. */
 bool tracker_find_anywhere(struct tracker *tracker, u64 address, struct tracked_region *region);
 
-/* Opens every file that a process has mapped now. */
-void tracker_open_files(struct tracker *tracker, int pid);
+/* Opens every file of the program that a process was running at @time. */
+void tracker_open_files(struct tracker *tracker, int pid, u64 time);
 
 /*
  * The name in the JIT map of a process that ran as the user @owner, or NULL. It lasts until the

@@ -135,12 +135,33 @@ static void describe_signal_return(struct builder *builder, u64 start, u64 end)
 	}
 }
 
+/*
+ * glibc's descriptions for x86-64 stop short in two places where a thread can be found in a system
+ * call. Gives how many bytes this has described.
+ */
+static u64 describe_after_system_call(struct builder *builder, u64 start, u64 end)
+{
+	const u8 *code = builder->segment->bytes + (start - builder->segment->address);
+	const u8 clone[] = { 0x0f, 0x05, 0x48, 0x85, 0xc0 }; /* syscall; test; jl; jz; ret */
+	const u64 clone_size = 10;
+
+	if (builder->input->machine != UNWIND_X86_64)
+		return 0;
+	if (builder->rules.items[current_rule(builder)].kind == UNWIND_SIGNAL)
+		return 1;
+	if (end - start < clone_size || memcmp(code, clone, sizeof(clone)) != 0)
+		return 0;
+	add_pushed(builder, start, 0);
+	return clone_size;
+}
+
 static void describe_gap(struct builder *builder, u64 start, u64 end)
 {
 	const struct unwind_input *input = builder->input;
 
 	if (start >= end)
 		return;
+	start += describe_after_system_call(builder, start, end);
 	add_kind(builder, start, UNWIND_NONE);
 	vec_for_each(plt, &input->plts) {
 		if (plt->address < start || plt->address >= end || plt->size > end - plt->address)

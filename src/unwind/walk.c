@@ -2,24 +2,18 @@
 
 #include "runtime/unwind.h"
 
-struct walk {
-	struct unwind unwind;
-	const struct unwind_source *source;
-};
-
 INLINE bool read_stack(struct unwind *unwind, u64 address, u64 *word)
 {
-	const struct unwind_source *source = ((struct walk *)unwind)->source;
+	const struct unwind_source *source = (const void *)(uintptr_t)unwind->owner;
 
 	return source->read(source->data, address, word);
 }
 
-INLINE enum trace_ending find_region(struct unwind *unwind, u64 address,
-				     struct unwind_region *region)
+INLINE enum trace_ending find_region(struct unwind *unwind, u64 address, u64 index)
 {
-	const struct unwind_source *source = ((struct walk *)unwind)->source;
+	const struct unwind_source *source = (const void *)(uintptr_t)unwind->owner;
 
-	return source->find(source->data, address, region);
+	return source->find(source->data, address, &unwind->regions[index]);
 }
 
 INLINE const void *table_at(u64 table, u64 offset)
@@ -45,12 +39,17 @@ void unwind_begin(struct unwind *unwind, enum unwind_machine machine, const u64 
 void unwind_finish(struct unwind *unwind, enum unwind_machine machine,
 		   const struct unwind_source *source)
 {
-	struct walk walk = { *unwind, source };
+	unwind->owner = (uintptr_t)source;
 
 	/* Those that the kernel found name their tables in another way. */
-	memset(walk.unwind.regions, 0, sizeof(walk.unwind.regions));
+	memset(unwind->regions, 0, sizeof(unwind->regions));
+	unwind->trace.count -= unwind->trace.ending == ENDING_NO_TABLE;
 	do
-		walk.unwind.trace.ending = unwind_step(&walk.unwind, machine);
-	while (walk.unwind.trace.ending == ENDING_NOT_YET);
-	*unwind = walk.unwind;
+		unwind->trace.ending = unwind_step(unwind, machine);
+	while (unwind->trace.ending == ENDING_NOT_YET);
+}
+
+const struct unwind_rule *unwind_rule_at(const struct unwind_table *table, u64 offset)
+{
+	return find_rule((uintptr_t)table, offset);
 }

@@ -18,6 +18,9 @@ struct unwind_source {
 /* Starts at a thread's innermost frame. @registers are the 16 or 32 that DWARF numbers first. */
 void unwind_begin(struct unwind *unwind, enum unwind_machine machine, const u64 *registers, u64 pc);
 
-/* Carries on from wherever @unwind is, until its trace has an ending. */
+/* Runs until the trace has an ending. After ENDING_NO_TABLE, it takes the last frame up again. */
 void unwind_finish(struct unwind *unwind, enum unwind_machine machine,
 		   const struct unwind_source *source);
+
+/* The rule that the unwinder finds in @table for a file offset, or NULL. */
+const struct unwind_rule *unwind_rule_at(const struct unwind_table *table, u64 offset);

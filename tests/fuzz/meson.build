@@ -3,6 +3,7 @@ fuzz_targets = [
   'format',
   'regex',
   'script',
+  'unwind',
 ]
 
 foreach name : fuzz_targets
