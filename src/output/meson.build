@@ -1,1 +1,12 @@
-sources += files()
+sources += files(
+  'profile.c',
+  'profile_html.c',
+  'profile_pprof.c',
+  'trace_text.c',
+  'traces.c',
+)
+
+sources += custom_target('flame_graph_page',
+  input: 'flame_graph.html',
+  output: 'flame_graph_page.c',
+  command: [python, files('embed_page.py'), 'flame_graph_page', '@INPUT@', '@OUTPUT@'])

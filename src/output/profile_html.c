@@ -1,0 +1,51 @@
+/* Puts a profile, as JSON, into the page of flame_graph.html. */
+#include "output/profile.h"
+
+extern const char flame_graph_page[];
+
+/* With no `<` in it, no name can end the script element or open a comment. */
+static void add_json_string(struct text *text, const char *string)
+{
+	text_add_char(text, '"');
+	for (; *string; string++) {
+		if ((u8)*string < ' ' || strchr("\"\\<>&", *string))
+			text_printf(text, "\\u%04x", *string);
+		else
+			text_add_char(text, *string);
+	}
+	text_add_char(text, '"');
+}
+
+static void add_separator(struct text *text)
+{
+	if (text->bytes[text->length - 1] != '[')
+		text_add_char(text, ',');
+}
+
+static void add_node(void *text, const struct profile_node *node, u32 depth)
+{
+	add_separator(text);
+	text_printf(text, "[%u,%u,%" PRIu64 "]", depth, node->frame->index, node->total);
+}
+
+void profile_write_html(struct profile *profile, struct text *text)
+{
+	static const char marker[] = "PROFILE_DATA";
+	const char *place = strstr(flame_graph_page, marker);
+
+	text_add(text, flame_graph_page, place - flame_graph_page);
+	text_add_string(text, "{\"title\":");
+	add_json_string(text, profile->title);
+	text_printf(text, ",\"offCpu\":%s,\"seconds\":%.1f,\"frames\":[",
+		    profile->is_off_cpu ? "true" : "false", (double)profile->duration_ns / 1e9);
+	vec_for_each(frame, &profile->frames) {
+		add_separator(text);
+		text_printf(text, "\n[%d,", (*frame)->layer);
+		add_json_string(text, (*frame)->name);
+		text_add_char(text, ']');
+	}
+	text_add_string(text, "],\n\"nodes\":[");
+	profile_walk(profile, add_node, text);
+	text_add_string(text, "]}");
+	text_add_string(text, place + strlen(marker));
+}
