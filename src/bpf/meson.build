@@ -1,1 +1,22 @@
-sources += files()
+# clang is needed only here, at build time. The BPF code is the same for every architecture.
+bpf_compiler = generator(find_program('clang', native: true),
+  output: '@BASENAME@.bpf.o',
+  depfile: '@BASENAME@.bpf.d',
+  arguments: ['-target', 'bpfel', '-mcpu=v3', '-std=gnu11', '-O2', '-ffreestanding',
+    '-ffunction-sections', '-fno-jump-tables', '-fno-strict-aliasing', '-fno-stack-protector',
+    '-Wall', '-Wextra', '-Werror', '-I', meson.project_source_root() / 'src',
+    '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+
+sources += custom_target('runtime_functions',
+  input: ['../abi/routines.def', bpf_compiler.process(runtime_sources)],
+  output: 'runtime_functions.c',
+  command: [python, files('embed.py'), '@OUTPUT@', '@INPUT@'])
+
+sources += files(
+  'allocate.c',
+  'assembler.c',
+  'emit.c',
+  'link.c',
+  'load.c',
+  'program.c',
+)

@@ -1,0 +1,48 @@
+/* The BPF back end: a handler's IR is planned, compiled, linked with the runtime, and loaded. */
+#pragma once
+
+#include "base/error.h"
+#include "bpf/code.h"
+#include "ir/ir.h"
+#include "sys/hook.h"
+
+/* A handler with its registers allocated, and its code cut into parts. */
+struct bpf_plan;
+
+/* NULL if the handler is too large. The plan lives in @arena. */
+struct bpf_plan *bpf_plan(struct arena *arena, const struct ir_handler *handler,
+			  struct error *error);
+
+/* The bytes that a frame's stack needs, when recursive calls nest at most @nesting deep. */
+u64 bpf_stack_size(const struct bpf_plan *plan, u64 nesting);
+
+/* A program's own functions, numbered after the runtime's. The first is its entry. */
+struct bpf_code {
+	VEC(struct bpf_function) functions;
+};
+
+/* @for_event: it does nothing unless the session is running. Otherwise spile starts it by hand. */
+struct bpf_code bpf_compile(struct arena *arena, const struct bpf_plan *plan,
+			    const struct settings *settings, bool for_event);
+
+/* What the names in code stand for. A map is -1 until it is made. */
+struct bpf_world {
+	struct settings settings;
+	int maps[MAP_COUNT];
+};
+
+struct bpf_linked {
+	VEC(struct bpf_insn) instructions;
+	VEC(const struct bpf_function *) functions; /* in the order of their code */
+	u32 maps_used;				    /* a bit for each enum linked_map */
+};
+
+/* Joins @code with the routines that it reaches. */
+struct bpf_linked bpf_link(struct arena *arena, const struct bpf_code *code,
+			   const struct bpf_world *world);
+
+/* Returns the program's descriptor, or -1. */
+int bpf_load(const struct bpf_linked *program, enum hook hook, struct error *error);
+
+/* Explains errno, after the kernel has refused to @action. Always false. */
+bool bpf_refused(const char *action, struct error *error);
