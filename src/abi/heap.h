@@ -33,6 +33,7 @@ enum {
 	STRING_SIZE_LIMIT = 8192,   /* the highest MAXSTRINGLEN */
 	ARRAY_SIZE_LIMIT = 1 << 23, /* as many as one bpf_loop() can visit */
 	CACHE_LINE = 64,
+	ENTRY_SIZE_LIMIT = HEAP_ZEROS, /* bytes of @entry values for one call */
 	KEY_LIMIT = 9,
 	BUCKET_LIMIT = 1024,
 	GROUP_LIMIT = 32,
@@ -86,14 +87,14 @@ struct control {
 
 /*
  * Where one run of a handler keeps everything. It is followed by its message (a string place), its
- * transient globals, its two copies of the delta scalars, its output buffer, and its stack of
+ * transient globals, its two copies of the delta scalars, its @entry values, its output buffer, and its stack of
  * activations.
  */
 struct frame {
 	u64 sequence; /* odd while claimed */
 	ref self;
 	u64 generation;
-	ref site;   /* the constants of the site that fired, for functions that are not inlined */
+	u64 site; /* the index of the site that fired, for functions that are not inlined */
 	u64 resume; /* the step that the handler continues at */
 	ref activation; /* of the function that is running */
 	u64 result;	/* of the function that has just returned */

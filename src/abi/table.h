@@ -49,7 +49,7 @@ enum histogram {
 
 /* A logarithmic histogram has zero in the middle, and a bucket for each power of two each way. */
 enum {
-	LOG_BUCKETS = 129,
+	LOG_BUCKETS = 128,
 	LOG_ZERO = 64
 };
 

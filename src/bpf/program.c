@@ -16,6 +16,7 @@ enum {
 	PART_SIZE = 1000,
 	MOST_PARTS = 100,
 	MOST_WORDS = 4000,
+	MOST_GUARD_WORDS = 32, /* they are on the BPF stack */
 	MOST_STEPS = 1 << 23, /* bpf_loop()'s limit */
 };
 
@@ -309,14 +310,13 @@ static struct bpf_function write_guard(struct emitter emitter, const struct ir_f
 	struct ir_function *guard = ir_guard(arena, first);
 	struct ir_handler handler = { .functions = { &guard, 1, 1 } };
 	struct error unused;
+	const struct bpf_plan *plan = guard ? bpf_plan(arena, &handler, &unused) : NULL;
 
-	if (!guard)
+	if (!plan || plan->functions[0].allocation.word_count > MOST_GUARD_WORDS)
 		return (struct bpf_function){};
 	emitter.frameless = true;
 	asm_move(emitter.as, CONTEXT, R1);
-	write_blocks(&(struct part_writer){ .emitter = emitter,
-					    .plan = bpf_plan(arena, &handler, &unused) },
-		     0);
+	write_blocks(&(struct part_writer){ .emitter = emitter, .plan = plan }, 0);
 	return asm_finish(emitter.as, "spile_guard", NULL);
 }
 

@@ -17,6 +17,7 @@ static void append(struct ir_builder *builder, struct ir_instruction instruction
 	instruction.operands =
 		arena_copy(builder->arena, operands, instruction.count * sizeof(*operands));
 	vec_push_in(builder->arena, &builder->block->instructions, instruction);
+	builder->written++;
 
 	if (instruction.opcode < IR_JUMP) {
 		if (builder->block->instructions.count >= LONGEST_BLOCK)

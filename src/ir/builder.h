@@ -21,6 +21,8 @@ struct ir_builder {
 	 * lock. Where paths join, only the bits set on all of them remain.
 	 */
 	u32 facts;
+
+	u64 written; /* instructions so far */
 };
 
 /* Starts a new function and its first block. The caller places builder->rescue at its end. */

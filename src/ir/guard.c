@@ -5,8 +5,7 @@
 #include "ir/ir.h"
 
 enum {
-	MOST_INSTRUCTIONS = 40
-}; /* their registers have to fit on the BPF stack */
+	MOST_INSTRUCTIONS = 100 }; /* each is run twice for an event that passes */
 
 static bool is_in_frame(struct operand operand)
 {

@@ -1,5 +1,7 @@
 #include "ir/ir.h"
 
+#include "base/map.h"
+
 s64 ir_evaluate(enum ir_opcode opcode, s64 a, s64 b)
 {
 	u64 x = a, y = b;
@@ -50,6 +52,32 @@ bool ir_is_pure(const struct ir_instruction *instruction)
 		return routines[instruction->number].flags & ROUTINE_PURE;
 	return instruction->opcode < IR_JUMP && instruction->opcode != IR_STORE &&
 	       instruction->opcode != IR_ATOMIC_ADD;
+}
+
+static u64 hash_operand(u64 hash, struct operand operand)
+{
+	return hash_number(hash_number(hash, operand.kind), operand.value);
+}
+
+static u64 hash_instruction(u64 hash, const struct ir_instruction *instruction)
+{
+	hash = hash_number(hash, instruction->opcode << 8 | instruction->comparison);
+	hash = hash_number(hash, instruction->number);
+	hash = hash_operand(hash_operand(hash, instruction->result), instruction->failed);
+	for (u32 i = 0; i < instruction->count; i++)
+		hash = hash_operand(hash, instruction->operands[i]);
+	for (int i = 0; i < 2 && instruction->targets[i]; i++)
+		hash = hash_number(hash, instruction->targets[i]->index);
+	return hash;
+}
+
+u64 ir_hash(u64 hash, const struct ir_handler *handler)
+{
+	vec_for_each(function, &handler->functions)
+		vec_for_each(block, &(*function)->blocks)
+			vec_for_each(instruction, &(*block)->instructions)
+				hash = hash_instruction(hash, instruction);
+	return hash;
 }
 
 static void check_operand(const struct ir_function *function, struct operand operand)

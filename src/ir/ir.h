@@ -141,6 +141,9 @@ void ir_tidy(struct ir_function *function);
  */
 struct ir_function *ir_guard(struct arena *arena, const struct ir_function *function);
 
+/* Extends @hash with all that @handler does. */
+u64 ir_hash(u64 hash, const struct ir_handler *handler);
+
 /* Aborts if @handler breaks a rule of this header. */
 void ir_check(const struct ir_handler *handler);
 

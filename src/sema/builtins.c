@@ -1,0 +1,149 @@
+#include "sema/builtins.h"
+
+#include "sema/lower.h"
+
+static const struct builtin operators[] = {
+	{ "count", "a:l", lower_extractor, 0, EXTRACT_COUNT },
+	{ "sum", "a:l", lower_extractor, 0, EXTRACT_SUM },
+	{ "min", "a:l", lower_extractor, 0, EXTRACT_MIN },
+	{ "max", "a:l", lower_extractor, 0, EXTRACT_MAX },
+	{ "avg", "a:l", lower_extractor, 0, EXTRACT_AVG },
+	{ "variance", "a|N:l", lower_extractor, 0, EXTRACT_VARIANCE },
+	{ "hist_log", "a:h", NULL, 0, HISTOGRAM_LOG },
+	{ "hist_linear", "aNNN:h", NULL, 0, HISTOGRAM_LINEAR },
+	{ "cast", "lT|T:p", lower_context, 0, 0 },
+	{ "var", "T|T:p", lower_context, 0, 0 },
+	{ "entry", "x:x", lower_entry, 0, 0 },
+	{ "defined", "x:l", lower_defined, 0, 0 },
+	{ "enum", "T|T:l", lower_enumerator, 0, 0 },
+	{ "sizeof", "T|T:l", lower_type_size, 0, 0 },
+	{ "probewrite", "x:l", lower_probe_write, 0, 0 },
+	{ "kderef", "ll:l", lower_read, 0, SPACE_KERNEL },
+	{ "uderef", "ll:l", lower_read, 0, SPACE_USER },
+	{ "site", "T:?", lower_site_constant, BUILTIN_TAPSET, 0 },
+	{ "session", "T:l", lower_session_fact, BUILTIN_TAPSET, 0 },
+};
+
+static const struct builtin intrinsics[] = {
+	{ "__length", "s:l", lower_load, BUILTIN_TAPSET, 0 },
+	{ "__load", "l:l", lower_load, BUILTIN_TAPSET, 0 },
+	{ "__divide", "ll:l", lower_unsigned, BUILTIN_TAPSET, IR_DIVIDE },
+	{ "__remainder", "ll:l", lower_unsigned, BUILTIN_TAPSET, IR_REMAINDER },
+	{ "__below", "ll:l", lower_unsigned, BUILTIN_TAPSET, IR_BELOW },
+	{ "__match_state", ":l", lower_match_state, BUILTIN_TAPSET, 0 },
+	{ "__fault", "ll:", lower_fault, BUILTIN_TAPSET, 0 },
+	{ "__error", "s:", lower_error, BUILTIN_TAPSET | BUILTIN_EFFECT, 0 },
+	{ "__warn", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT, CHANNEL_WARNING },
+	{ "__system", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT, CHANNEL_SYSTEM },
+};
+
+static const char *const print_names[] = { "print", "println", "printd", "printdln", "printf" };
+
+/* A routine that changes a string changes only a local of its caller. */
+static bool find_routine(const char *name, struct builtin *builtin)
+{
+	for (int id = 0; id < ROUTINE_COUNT; id++) {
+		const struct routine *routine = &routines[id];
+
+		if (streq(routine->name, name)) {
+			bool pure = routine->flags & ROUTINE_PURE || strchr(routine->signature, 'S');
+
+			*builtin = (struct builtin){ name, routine->signature, lower_routine,
+						     pure ? 0 : BUILTIN_EFFECT, id };
+			return true;
+		}
+	}
+	return false;
+}
+
+bool find_builtin(const struct node *node, struct builtin *builtin)
+{
+	bool is_call = node->kind == NODE_CALL;
+	const struct builtin *table = is_call ? intrinsics : operators;
+	size_t count = is_call ? ARRAY_SIZE(intrinsics) : ARRAY_SIZE(operators);
+
+	if (is_call ? !is_builtin(node) || !starts_with(node->text, "__") : node->kind != NODE_AT)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if (streq(table[i].name, node->text)) {
+			*builtin = table[i];
+			return is_builtin(node) || !(builtin->flags & BUILTIN_TAPSET);
+		}
+	}
+	return is_call && find_routine(node->text + strlen("__"), builtin);
+}
+
+void offer_builtins(enum node_kind kind, struct near *near)
+{
+	for (size_t i = 0; kind == NODE_AT && i < ARRAY_SIZE(operators); i++)
+		if (!(operators[i].flags & BUILTIN_TAPSET))
+			near_offer(near, operators[i].name);
+	for (size_t i = 0; kind == NODE_CALL && i < ARRAY_SIZE(print_names); i++) {
+		AUTO_FREE char *to_string = xasprintf("s%s", print_names[i]);
+
+		near_offer(near, print_names[i]);
+		near_offer(near, to_string);
+	}
+}
+
+bool is_operator_for(const struct node *node, char result)
+{
+	struct builtin builtin;
+
+	return node->kind == NODE_AT && find_builtin(node, &builtin) &&
+	       strchr(builtin.signature, ':')[1] == result;
+}
+
+bool find_print(const struct node *node, struct print_call *print)
+{
+	if (node->kind != NODE_CALL)
+		return false;
+
+	const char *name = node->text + (node->text[0] == 's');
+
+	for (size_t i = 0; name[0] == 'p' && i < ARRAY_SIZE(print_names); i++) {
+		if (streq(name, print_names[i])) {
+			*print = (struct print_call){
+				.to_string = name != node->text,
+				.formatted = streq(name, "printf"),
+				.delimited = starts_with(name, "printd"),
+				.newline = ends_with(name, "ln"),
+			};
+			return true;
+		}
+	}
+	return false;
+}
+
+bool is_rare_conversion(const struct format_piece *piece)
+{
+	return piece->conversion == 'm' || piece->conversion == 'M' || piece->conversion == 'b' ||
+	       (piece->conversion == 'c' && piece->flags & FORMAT_ALTERNATE);
+}
+
+struct callee *print_helper(struct compiler *compiler, const struct node *node)
+{
+	struct print_call print;
+	struct format format = {};
+	struct error error;
+
+	if (!find_print(node, &print) || !node->count)
+		return NULL;
+	if (is_operator_for(node->children[0], 'h'))
+		return find_helper(compiler, "__histogram", 3);
+	if (!print.to_string || !print.formatted || node->children[0]->kind != NODE_STRING ||
+	    !format_parse(compiler->arena, node->children[0]->text, &format, &error))
+		return NULL;
+	vec_for_each(piece, &format.pieces)
+		if (is_rare_conversion(piece))
+			return find_helper(compiler, "__convert", 4);
+	return NULL;
+}
+
+int builtin_detail(const struct node *node)
+{
+	struct builtin builtin = {};
+
+	find_builtin(node, &builtin);
+	return builtin.detail;
+}

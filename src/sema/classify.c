@@ -1,0 +1,131 @@
+/*
+ * Decides which executor runs each unit and how each global is shared, so that a handler is atomic
+ * over its globals and takes a lock only where nothing else would do.
+ */
+#include "sema/compiler.h"
+
+/* All that one unit does to globals, with the functions that it calls. */
+struct footprint {
+	struct unit *unit;
+	VEC(struct global_use) uses;
+};
+
+static enum trigger trigger_of(const struct unit *unit)
+{
+	return unit->targets.items[0].site->trigger;
+}
+
+/* Whether the interpreter would run it while event handlers are running too. */
+static bool is_interpreted_timer(const struct unit *unit)
+{
+	return !unit->in_kernel &&
+	       (trigger_of(unit) == TRIGGER_TIMER || trigger_of(unit) == TRIGGER_FIRED);
+}
+
+static struct footprint footprint_of(struct compiler *compiler, struct unit *unit)
+{
+	struct scopes scopes = reachable_scopes(compiler, &unit->scope, 1);
+	struct footprint footprint = { .unit = unit };
+
+	vec_for_each(scope, &scopes)
+		vec_for_each(use, &(*scope)->globals)
+			vec_push_in(compiler->arena, &footprint.uses, *use);
+	vec_free(&scopes);
+	return footprint;
+}
+
+static enum storage_class class_of(const struct variable *global)
+{
+	if (global->span.source->builtin && starts_with(global->name, "__handler_"))
+		return CLASS_TRANSIENT;
+	if (!global->kernel_uses)
+		return CLASS_PRIVATE;
+	if (global->kernel_uses == USE_READ && !(global->timer_uses & USE_WRITE))
+		return CLASS_CONSTANT;
+	if (global->global->wraps)
+		return CLASS_LOCKED;
+	if (global->kernel_uses == USE_ADD)
+		return CLASS_DELTA_ADD;
+	if (global->kernel_uses == USE_OVERWRITE && global->key_count > 0 && global->timer_uses)
+		return CLASS_DELTA_SET;
+	return CLASS_LOCKED;
+}
+
+/* Returns whether a timer had to move into the kernel, which changes the classes in its turn. */
+static bool classify_once(struct compiler *compiler, const struct footprint *footprints)
+{
+	const struct footprint *end = footprints + compiler->units.count;
+	bool moved = false;
+
+	vec_for_each(global, &compiler->global_list)
+		(*global)->kernel_uses = (*global)->timer_uses = 0;
+	for (const struct footprint *footprint = footprints; footprint < end; footprint++) {
+		vec_for_each(use, &footprint->uses) {
+			if (footprint->unit->in_kernel)
+				use->variable->kernel_uses |= use->uses;
+			else if (is_interpreted_timer(footprint->unit))
+				use->variable->timer_uses |= use->uses;
+		}
+	}
+	vec_for_each(global, &compiler->global_list)
+		(*global)->storage.class = class_of(*global);
+	for (const struct footprint *footprint = footprints; footprint < end; footprint++)
+		vec_for_each(use, &footprint->uses)
+			if (use->variable->storage.class == CLASS_LOCKED &&
+			    is_interpreted_timer(footprint->unit))
+				moved = footprint->unit->in_kernel = true;
+	return moved;
+}
+
+bool needs_lock(const struct variable *global)
+{
+	return global->storage.class == CLASS_LOCKED || global->storage.class == CLASS_DELTA_SET;
+}
+
+static struct variable *lock_holder(struct variable *global)
+{
+	while (global->same_lock) {
+		if (global->same_lock->same_lock)
+			global->same_lock = global->same_lock->same_lock;
+		global = global->same_lock;
+	}
+	return global;
+}
+
+/* Globals that a handler uses together share a lock. So none holds two, and none can deadlock. */
+static void share_lock(const struct footprint *footprint)
+{
+	struct unit *unit = footprint->unit;
+
+	vec_for_each(use, &footprint->uses) {
+		struct variable *holder = lock_holder(use->variable);
+
+		if (!unit->in_kernel || !needs_lock(use->variable))
+			continue;
+		if (unit->lock && lock_holder(unit->lock) != holder)
+			lock_holder(unit->lock)->same_lock = holder;
+		unit->lock = holder;
+	}
+}
+
+void classify(struct compiler *compiler)
+{
+	size_t count = compiler->units.count;
+	AUTO_FREE struct footprint *footprints = xcalloc(count, sizeof(*footprints));
+
+	for (size_t i = 0; i < count; i++) {
+		struct unit *unit = compiler->units.items[i];
+
+		unit->in_kernel = trigger_of(unit) == TRIGGER_KERNEL ||
+				  (compiler->options->all_in_kernel && trigger_of(unit) != TRIGGER_NEVER &&
+				   unit->span.source != compiler->report_source);
+		footprints[i] = footprint_of(compiler, unit);
+	}
+	while (classify_once(compiler, footprints))
+		continue;
+	for (size_t i = 0; i < count; i++)
+		share_lock(&footprints[i]);
+	vec_for_each(unit, &compiler->units)
+		if ((*unit)->lock)
+			(*unit)->lock = lock_holder((*unit)->lock);
+}

@@ -1,0 +1,238 @@
+/*
+ * What the passes of sema/ share. In order, with their files:
+ *
+ *	expand.c	aliases and wildcards: each probe becomes sites with a list of statements
+ *	liveness.c	which statements matter, so that an alias's unused variables cost nothing
+ *	infer.c		types, by unification
+ *	effects.c	what each body does to globals, and what it calls
+ *	report.c	a last probe, which prints the globals that nothing reads
+ *	classify.c	which executor runs each handler, and how each global is shared
+ *	layout.c	a place in the heap for each global
+ *	handlers.c	which sites share code; lower_*.c write that code
+ */
+#pragma once
+
+#include "sema/sema.h"
+#include "syntax/library.h"
+
+/* A type being inferred. Those known to be equal form a tree, whose root holds the answer. */
+struct inference {
+	struct inference *same;
+	enum value_type type;
+	struct span reason;
+};
+
+enum use {
+	USE_READ = 1 << 0,
+	USE_ADD = 1 << 1,	/* ++, --, +=, -= or <<<, with the result unused */
+	USE_OVERWRITE = 1 << 2, /* = */
+	USE_CHANGE = 1 << 3,	/* any other write */
+	USE_SORT = 1 << 4,
+	USE_WRITE = USE_ADD | USE_OVERWRITE | USE_CHANGE,
+};
+
+struct variable {
+	const char *name;
+	struct span span;
+	struct inference type;
+	unsigned uses; /* enum use, by all code that matters */
+
+	/* Of a local. */
+	u32 index;
+	bool is_parameter, is_needed;
+	bool is_set_by_script; /* by the user, not by a tapset */
+	bool is_set_by_probe; /* by the probe's own body, not by an alias */
+
+	/* Of a global. */
+	const struct global *global;
+	int key_count; /* -1 until it is used */
+	struct inference *keys;
+	VEC(const struct node *) sorts; /* the foreach statements that sort it */
+	struct span first_write, histogram;
+	unsigned kernel_uses, timer_uses;
+	struct variable *same_lock; /* as in struct inference */
+	ref lock;
+	struct storage storage;
+	struct table table;
+};
+
+struct global_use {
+	struct variable *variable;
+	unsigned uses;
+};
+
+/* A list of statements with its own locals: a function, or a probe with its aliases' code. */
+struct scope {
+	const struct function *function; /* or NULL */
+	VEC(const struct node *) statements;
+	struct map names; /* of its locals */
+	VEC(struct variable *) locals;
+	struct map live; /* the statements that matter, by address */
+	struct inference result;
+	const struct node *own_body; /* a probe's, among its statements */
+
+	VEC(struct global_use) globals;
+	VEC(struct callee *) callees;
+	bool reads_match; /* calls matched() or ngroups() itself */
+
+	enum { PURITY_UNKNOWN, PURITY_PURE, PURITY_IMPURE } purity;
+	bool queued;
+	u64 visit;
+};
+
+struct scopes {
+	struct scope **items;
+	size_t count, capacity;
+};
+
+/* The functions that one call can run: each goes to the following one with `next`. */
+struct callee {
+	const char *name;
+	struct scopes overloads;
+	enum { RECURSION_UNKNOWN, RECURSION_NONE, RECURSION_SOME } recursion;
+};
+
+/* A site as a script reached it. */
+struct target {
+	const struct site *site;
+	const char *name; /* pn(): the outermost alias, or else the site's point */
+};
+
+struct targets {
+	struct target *items;
+	size_t count, capacity;
+};
+
+/* A probe point followed down to its sites, with the code met on the way. */
+struct derivation {
+	struct span span;
+	VEC(const struct node *) statements;
+	struct targets targets;
+	bool through_alias;
+};
+
+struct derivations {
+	struct derivation *items;
+	size_t count, capacity;
+};
+
+/* Sites of one provider, trigger and hook that run the same statements. */
+struct unit {
+	const struct probe *probe;
+	struct span span;
+	struct scope *scope;
+	bool filtered; /* the first statement is the sites' filter */
+	struct targets targets;
+	bool in_kernel;
+	struct variable *lock; /* a global whose lock it needs, or NULL */
+};
+
+/* A call made while an array is being iterated, which must not change it. */
+struct guarded_call {
+	struct span span;
+	struct callee *callee;
+	struct variable *array;
+};
+
+struct compiler {
+	const struct sema_options *options;
+	struct arena *arena;
+	struct program *program;
+	const struct source *script_source, *report_source;
+
+	/* Definitions by name; each value is a struct definitions. */
+	struct map globals, functions, aliases;
+	VEC(struct variable *) global_list;
+	VEC(const struct probe *) probes;
+
+	struct map function_scopes; /* by the function's address */
+	struct map callees;	    /* by the hash of their overloads */
+	struct map calls;	    /* callees, by the address of the call */
+	struct scopes queue;	    /* all that matter, in the order of analysis */
+	size_t analysed;
+	VEC(struct unit *) units;
+	VEC(struct guarded_call) guarded_calls;
+	u64 visits;
+
+	struct map formats, regexes; /* what lowering has put in the program, by its text */
+	u32 match_offset;	     /* of the state of matched(), in the frame */
+	u32 entry_offset;	     /* of the @entry values */
+};
+
+struct definitions {
+	VEC(const void *) all;
+};
+
+static inline bool is_builtin(const struct node *node)
+{
+	return node->span.source && node->span.source->builtin;
+}
+
+/* Calls @visit for each child that is there. */
+#define for_each_child(child, node)                                                                \
+	for (const struct node *const *child##_ = (node)->children, *(child);                       \
+	     child##_ < (node)->children + (node)->count && ((child) = *child##_, true); child##_++) \
+		if (child)
+
+/* names.c: what a name means at a place. A tapset never sees the script's definitions. */
+void compiler_init(struct compiler *compiler, const struct sema_options *options,
+		   const struct script *script);
+void import_script(struct compiler *compiler, const struct script *script);
+void import_definitions(struct compiler *compiler, enum definition_kind kind, const char *name);
+struct scope *scope_new(struct compiler *compiler);
+struct variable *find_global(struct compiler *compiler, const char *name, const struct source *from);
+
+/* The variable that a NODE_NAME means; a local is made when it is first met. */
+struct variable *find_variable(struct compiler *compiler, struct scope *scope,
+			       const struct node *name);
+
+/* The global that a NODE_INDEX is an element of, or NULL if it indexes something else. */
+struct variable *find_array(struct compiler *compiler, struct scope *scope, const struct node *index);
+
+/* What a NODE_CALL runs, or NULL after an error. */
+struct callee *find_callee(struct compiler *compiler, const struct node *call);
+
+/* The tapset function through which @node is carried out. */
+struct callee *find_helper(struct compiler *compiler, const char *name, u32 count);
+
+/* Parses code that spile has written itself. */
+const struct node *parse_generated(struct compiler *compiler, const char *name, const char *text);
+
+/* expand.c */
+void expand_probe(struct compiler *compiler, const struct probe *probe,
+		  struct derivations *derivations);
+
+/* liveness.c */
+void find_live_statements(struct compiler *compiler, struct scope *scope);
+bool is_pure(struct compiler *compiler, struct scope *scope, const struct node *node);
+bool is_pure_callee(struct compiler *compiler, const struct callee *callee);
+
+static inline bool is_live(const struct scope *scope, const struct node *statement)
+{
+	return map_get_number(&scope->live, (uintptr_t)statement);
+}
+
+/* infer.c */
+void infer_scope(struct compiler *compiler, struct scope *scope);
+enum value_type type_of(struct inference *inference);
+const char *type_name_of(enum value_type type);
+
+/* effects.c */
+void find_effects(struct compiler *compiler, struct scope *scope);
+void check_guarded_calls(struct compiler *compiler);
+void queue_scope(struct compiler *compiler, struct scope *scope);
+
+/* @roots and all that they call, each once. The caller frees the list. */
+struct scopes reachable_scopes(struct compiler *compiler, struct scope *const *roots, size_t count);
+bool is_recursive(struct compiler *compiler, struct callee *callee);
+
+/* units.c: runs the passes up to effects.c over every probe that has been imported. */
+void analyse_probes(struct compiler *compiler, size_t first);
+void analyse_queue(struct compiler *compiler);
+
+/* report.c, classify.c, layout.c and handlers.c */
+void add_report(struct compiler *compiler);
+void classify(struct compiler *compiler);
+bool needs_lock(const struct variable *global);
+void lay_out(struct compiler *compiler);
+void make_handlers(struct compiler *compiler, const struct unit *unit);

@@ -1,0 +1,275 @@
+/* Records what each scope does to variables, what it asks of aggregates, and what it calls. */
+#include "sema/builtins.h"
+#include "sema/lower.h"
+
+/* A foreach around the code being walked. */
+struct iteration {
+	const struct iteration *outer;
+	struct variable *array;
+};
+
+struct walker {
+	struct compiler *compiler;
+	struct scope *scope;
+	const struct iteration *iteration;
+	bool in_own_body;
+	struct map uses; /* of each global: where it is in scope->globals, plus one */
+};
+
+static void walk(struct walker *walker, const struct node *node, bool value_used);
+
+void queue_scope(struct compiler *compiler, struct scope *scope)
+{
+	if (!scope->queued)
+		vec_push_in(compiler->arena, &compiler->queue, scope);
+	scope->queued = true;
+}
+
+static void report_change(struct span span, const struct variable *array)
+{
+	semantic_error(span, "the array '%s' is modified during foreach iteration", array->name);
+}
+
+/* @target is a NODE_NAME, or a NODE_INDEX or NODE_IN on an array. */
+static struct variable *use(struct walker *walker, const struct node *target, unsigned uses)
+{
+	const struct node *name = target->kind == NODE_NAME ? target : target->children[0];
+	struct variable *variable = find_variable(walker->compiler, walker->scope, name);
+	struct scope *scope = walker->scope;
+
+	for (u32 i = 1; i < target->count; i++)
+		walk(walker, target->children[i], true);
+	if (uses & USE_WRITE && !variable->first_write.source)
+		variable->first_write = target->span;
+	variable->uses |= uses;
+	if (!variable->global) {
+		variable->is_set_by_script |= uses & USE_WRITE && !is_builtin(name);
+		variable->is_set_by_probe |= uses & USE_WRITE && walker->in_own_body;
+		return variable;
+	}
+	for (const struct iteration *loop = walker->iteration; loop; loop = loop->outer)
+		if (loop->array == variable && uses & USE_WRITE)
+			report_change(name->span, variable);
+
+	void **index = map_put_number(&walker->uses, (uintptr_t)variable);
+
+	if (!*index) {
+		vec_push_in(walker->compiler->arena, &scope->globals, (struct global_use){ variable, 0 });
+		*index = (void *)scope->globals.count;
+	}
+	scope->globals.items[(size_t)*index - 1].uses |= uses;
+	return variable;
+}
+
+static void call(struct walker *walker, struct callee *callee, struct span span)
+{
+	struct compiler *compiler = walker->compiler;
+
+	vec_push_in(compiler->arena, &walker->scope->callees, callee);
+	vec_for_each(overload, &callee->overloads)
+		queue_scope(compiler, *overload);
+	for (const struct iteration *loop = walker->iteration; loop; loop = loop->outer)
+		vec_push_in(compiler->arena, &compiler->guarded_calls,
+			    (struct guarded_call){ span, callee, loop->array });
+}
+
+static void keep_for(struct variable *aggregate, enum extractor extractor)
+{
+	aggregate->storage.shape.extremes |= extractor == EXTRACT_MIN || extractor == EXTRACT_MAX;
+	aggregate->storage.shape.squares |= extractor == EXTRACT_VARIANCE;
+}
+
+static void keep_histogram(struct variable *aggregate, const struct node *node, enum histogram kind)
+{
+	struct stats_shape *shape = &aggregate->storage.shape, wanted = *shape;
+
+	wanted.histogram = kind;
+	wanted.bucket_count = LOG_BUCKETS;
+	if (kind == HISTOGRAM_LINEAR) {
+		s64 high = node->children[2]->number;
+
+		wanted.low = node->children[1]->number;
+		wanted.step = node->children[3]->number;
+		if (wanted.step <= 0 || high < wanted.low ||
+		    ((u64)high - wanted.low) / wanted.step > BUCKET_LIMIT) {
+			semantic_error(node->span,
+				       "a linear histogram needs start <= stop, a positive interval "
+				       "and at most %d buckets", BUCKET_LIMIT);
+			return;
+		}
+		wanted.bucket_count = ((u64)high - wanted.low) / wanted.step + 3;
+	}
+	if (shape->histogram && memcmp(shape, &wanted, sizeof(wanted)) != 0) {
+		semantic_error(node->span, "'%s' has two different histograms", aggregate->name);
+		diag_note(aggregate->histogram, "the other is");
+	}
+	*shape = wanted;
+	aggregate->histogram = node->span;
+}
+
+static void walk_builtin(struct walker *walker, const struct node *node, const struct builtin *builtin)
+{
+	const char *letter = builtin->signature;
+
+	walker->scope->reads_match |= builtin->lower == lower_match_state;
+	if (builtin->lower == lower_probe_write)
+		return;
+	for_each_child(argument, node) {
+		letter += strspn(letter, "fco|");
+		if (*letter == 'S')
+			use(walker, argument, USE_CHANGE);
+		else if (*letter != 'a')
+			walk(walker, argument, true);
+		else if (is_operator_for(node, 'h'))
+			keep_histogram(use(walker, argument, USE_READ), node, builtin->detail);
+		else
+			keep_for(use(walker, argument, USE_READ), builtin->detail);
+		letter++;
+	}
+}
+
+static void walk_assignment(struct walker *walker, const struct node *node, bool value_used)
+{
+	bool adds = node->op == OP_ADD || node->op == OP_SUBTRACT;
+	unsigned uses = value_used ? USE_CHANGE | USE_READ : adds ? USE_ADD : USE_CHANGE;
+
+	if (node->op == OP_NONE || node->op == OP_SAMPLE)
+		uses = node->op == OP_NONE ? USE_OVERWRITE : USE_ADD;
+	if (node->kind == NODE_ASSIGN)
+		walk(walker, node->children[1], true);
+	use(walker, node->children[0], uses);
+}
+
+static void note_sort(struct walker *walker, struct variable *array, const struct node *foreach)
+{
+	if (foreach->text)
+		keep_for(array, foreach_extractor(foreach));
+	vec_for_each(sort, &array->sorts)
+		if (*sort == foreach)
+			return;
+	vec_push_in(walker->compiler->arena, &array->sorts, foreach);
+}
+
+static void walk_foreach(struct walker *walker, const struct node *node)
+{
+	const struct node *source = node->children[FOREACH_ARRAY];
+	struct iteration iteration = { walker->iteration, NULL };
+
+	if (source->kind == NODE_AT) {
+		walk(walker, source, true);
+		source = source->children[0];
+	}
+	iteration.array = use(walker, source, node->number ? USE_READ | USE_SORT : USE_READ);
+	if (node->number)
+		note_sort(walker, iteration.array, node);
+	if (node->children[FOREACH_LIMIT])
+		walk(walker, node->children[FOREACH_LIMIT], true);
+	for (u32 i = FOREACH_VALUE; i < node->count; i++)
+		if (node->children[i] && i != FOREACH_LIMIT && i != FOREACH_BODY)
+			use(walker, node->children[i], USE_OVERWRITE);
+	walker->iteration = &iteration;
+	walk(walker, node->children[FOREACH_BODY], false);
+	walker->iteration = iteration.outer;
+}
+
+static void walk(struct walker *walker, const struct node *node, bool value_used)
+{
+	struct print_call print;
+	struct builtin builtin;
+
+	if (node->kind >= NODE_BLOCK && !is_live(walker->scope, node))
+		return;
+	if (node->kind == NODE_NAME || node->kind == NODE_IN ||
+	    find_array(walker->compiler, walker->scope, node)) {
+		use(walker, node, USE_READ);
+	} else if (node->kind == NODE_ASSIGN || node->kind == NODE_POSTFIX) {
+		walk_assignment(walker, node, value_used);
+	} else if (node->kind == NODE_DELETE) {
+		use(walker, node->children[0], USE_CHANGE);
+	} else if (node->kind == NODE_FOREACH) {
+		walk_foreach(walker, node);
+	} else if (find_builtin(node, &builtin)) {
+		walk_builtin(walker, node, &builtin);
+	} else {
+		struct callee *callee = NULL;
+
+		if (node->kind == NODE_CALL)
+			callee = find_print(node, &print) ? print_helper(walker->compiler, node) :
+							    find_callee(walker->compiler, node);
+		if (callee)
+			call(walker, callee, node->span);
+		for_each_child(child, node) {
+			if (node->kind == NODE_TRY && child->kind == NODE_NAME)
+				use(walker, child, USE_OVERWRITE);
+			else
+				walk(walker, child,
+				     node->kind == NODE_FOR ? child == node->children[1] :
+							      node->kind != NODE_EVALUATE);
+		}
+	}
+}
+
+void find_effects(struct compiler *compiler, struct scope *scope)
+{
+	struct walker walker = { .compiler = compiler, .scope = scope };
+
+	vec_for_each(statement, &scope->statements) {
+		walker.in_own_body = *statement == scope->own_body;
+		walk(&walker, *statement, false);
+	}
+	map_free(&walker.uses);
+}
+
+static void visit(struct compiler *compiler, struct scopes *found, struct scope *scope)
+{
+	if (scope->visit != compiler->visits)
+		vec_push(found, scope);
+	scope->visit = compiler->visits;
+}
+
+struct scopes reachable_scopes(struct compiler *compiler, struct scope *const *roots, size_t count)
+{
+	struct scopes found = {};
+
+	compiler->visits++;
+	for (size_t i = 0; i < count; i++)
+		visit(compiler, &found, roots[i]);
+	for (size_t i = 0; i < found.count; i++) {
+		const struct scope *scope = found.items[i];
+
+		vec_for_each(callee, &scope->callees)
+			vec_for_each(overload, &(*callee)->overloads)
+				visit(compiler, &found, *overload);
+	}
+	return found;
+}
+
+bool is_recursive(struct compiler *compiler, struct callee *callee)
+{
+	if (callee->recursion == RECURSION_UNKNOWN) {
+		struct scopes found =
+			reachable_scopes(compiler, callee->overloads.items, callee->overloads.count);
+
+		callee->recursion = RECURSION_NONE;
+		vec_for_each(scope, &found)
+			vec_for_each(other, &(*scope)->callees)
+				if (*other == callee)
+					callee->recursion = RECURSION_SOME;
+		vec_free(&found);
+	}
+	return callee->recursion == RECURSION_SOME;
+}
+
+void check_guarded_calls(struct compiler *compiler)
+{
+	vec_for_each(guarded, &compiler->guarded_calls) {
+		const struct scopes *overloads = &guarded->callee->overloads;
+		struct scopes found = reachable_scopes(compiler, overloads->items, overloads->count);
+
+		vec_for_each(scope, &found)
+			vec_for_each(global, &(*scope)->globals)
+				if (global->variable == guarded->array && global->uses & USE_WRITE)
+					report_change(guarded->span, guarded->array);
+		vec_free(&found);
+	}
+}

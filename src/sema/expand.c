@@ -1,0 +1,315 @@
+/* Follows a probe's points through aliases and wildcards, down to sites. */
+#include "sema/compiler.h"
+
+enum { ALIAS_DEPTH_LIMIT = 100, SITE_LIMIT = 1000000 };
+
+/* One step of the way down: a point, and the alias that it named. */
+struct route {
+	const struct route *outer;
+	const struct point *point;
+	const struct probe *alias; /* NULL at the last step */
+	const char *name;	   /* of the alias, with the point's suffix */
+	unsigned depth;
+};
+
+struct expansion {
+	struct compiler *compiler;
+	const struct probe *probe;
+	struct derivations *derivations;
+	size_t work; /* points and sites so far */
+
+	/* Why the last point failed. */
+	struct error error;
+	struct span failed_at;
+};
+
+/* A name of an alias that fits the first components of a point. */
+struct match {
+	const struct probe *alias;
+	const struct point *name;
+	size_t used;
+};
+
+struct matches {
+	struct match *items;
+	size_t count, capacity;
+};
+
+static bool expand_points(struct expansion *expansion, const struct points *points,
+			  const struct point *suffix, const struct route *outer);
+
+static bool same_argument(const struct component *a, const struct component *b)
+{
+	if (a->type != b->type)
+		return false;
+	return a->type == TYPE_STRING ? streq(a->string, b->string) : a->number == b->number;
+}
+
+/* How many of the @wanted components cover all of the @given ones; 0 if they do not. */
+static size_t cover(const struct component *wanted, size_t wanted_count,
+		    const struct component *given, size_t given_count)
+{
+	size_t at = 0;
+
+	for (; at < given_count; at++) {
+		if (at == wanted_count)
+			return 0;
+		if (strstr(wanted[at].name, "**") && at + 1 < given_count) {
+			/* What follows `**` has to end the name. */
+			size_t rest = wanted_count - at - 1;
+
+			if (rest > given_count - at - 1 || !glob_matches(wanted[at].name, given[at].name))
+				return 0;
+			for (size_t i = 1; i <= rest; i++)
+				if (!cover(&wanted[wanted_count - i], 1, &given[given_count - i], 1))
+					return 0;
+			return wanted_count;
+		}
+		if (!glob_matches(wanted[at].name, given[at].name) ||
+		    !same_argument(&wanted[at], &given[at]))
+			return 0;
+	}
+	return at;
+}
+
+static void match_aliases(const struct definitions *aliases, const char *first,
+			  const struct point *point, struct matches *matches)
+{
+	vec_for_each(item, &aliases->all) {
+		const struct probe *alias = *item;
+
+		vec_for_each(name, &alias->names) {
+			size_t used = cover(point->components.items, point->components.count,
+					    name->components.items, name->components.count);
+
+			if (used && streq(name->components.items[0].name, first))
+				vec_push(matches, (struct match){ alias, name, used });
+		}
+	}
+}
+
+static int by_first_name(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static struct matches find_matches(struct compiler *compiler, const struct point *point)
+{
+	const char *first = point->components.items[0].name;
+	struct matches matches = {};
+	struct names firsts = {};
+
+	import_definitions(compiler, DEFINES_ALIAS, first);
+	if (is_glob(first)) {
+		map_for_each(entry, &compiler->aliases)
+			if (glob_matches(first, entry->name))
+				vec_push(&firsts, entry->name);
+		vec_sort(&firsts, by_first_name);
+	} else if (map_get(&compiler->aliases, first)) {
+		vec_push(&firsts, first);
+	}
+	vec_for_each(name, &firsts)
+		match_aliases(map_get(&compiler->aliases, *name), *name, point, &matches);
+	vec_free(&firsts);
+	return matches;
+}
+
+/* `a.b.return` means the alias of that name where there is one, and not `a.b` with a suffix. */
+static bool is_outdone(const struct match *match, const struct matches *matches)
+{
+	vec_for_each(other, matches)
+		if (other->used > match->used &&
+		    cover(other->name->components.items, other->name->components.count,
+			  match->name->components.items, match->name->components.count))
+			return true;
+	return false;
+}
+
+static struct point joined(struct arena *arena, const struct point *point, const struct point *suffix)
+{
+	struct point whole = *point;
+
+	if (!suffix || !suffix->components.count)
+		return whole;
+	whole.components = (typeof(whole.components)){};
+	vec_for_each(component, &point->components)
+		vec_push_in(arena, &whole.components, *component);
+	vec_for_each(component, &suffix->components)
+		vec_push_in(arena, &whole.components, *component);
+	return whole;
+}
+
+static bool expand_alias(struct expansion *expansion, const struct match *match, struct route route)
+{
+	struct point suffix = {};
+
+	suffix.components.items = route.point->components.items + match->used;
+	suffix.components.count = route.point->components.count - match->used;
+
+	struct point name = joined(expansion->compiler->arena, match->name, &suffix);
+
+	route.alias = match->alias;
+	route.name = point_name(expansion->compiler->options->resolver, &name);
+	for (const struct route *outer = route.outer; outer; outer = outer->outer) {
+		if (outer->alias == route.alias || route.depth > ALIAS_DEPTH_LIMIT) {
+			expansion->failed_at = route.point->span;
+			return fail(&expansion->error, "the alias %s is %s", route.name,
+				    outer->alias == route.alias ? "recursive" : "nested too deeply");
+		}
+	}
+	return expand_points(expansion, &match->alias->points, &suffix, &route);
+}
+
+/* `if (condition) ; else next` */
+static const struct node *condition_statement(struct arena *arena, const struct node *condition)
+{
+	struct node *statement = node_new(arena, NODE_IF, condition->span, 3);
+
+	statement->children[0] = condition;
+	statement->children[1] = node_new(arena, NODE_BLOCK, condition->span, 0);
+	statement->children[2] = node_new(arena, NODE_NEXT, condition->span, 0);
+	return statement;
+}
+
+/* Conditions come first. The innermost alias has the first prologue and the last epilogue. */
+static void add_derivation(struct expansion *expansion, const struct route *route,
+			   const struct sites *sites)
+{
+	struct arena *arena = expansion->compiler->arena;
+	struct derivation derivation = { .through_alias = route->outer };
+	const struct route *steps[ALIAS_DEPTH_LIMIT + 2];
+	size_t count = 0;
+
+	for (; route; route = route->outer) {
+		steps[count++] = route;
+		if (route->point->condition)
+			vec_push_in(arena, &derivation.statements,
+				    condition_statement(arena, route->point->condition));
+	}
+	for (size_t i = 1; i < count; i++)
+		if (steps[i]->alias->body)
+			vec_push_in(arena, &derivation.statements, steps[i]->alias->body);
+	if (expansion->probe->body)
+		vec_push_in(arena, &derivation.statements, expansion->probe->body);
+	for (size_t i = count - 1; i > 0; i--)
+		if (steps[i]->alias->epilogue)
+			vec_push_in(arena, &derivation.statements, steps[i]->alias->epilogue);
+	derivation.span = steps[count - 1]->point->span;
+	vec_for_each(site, sites)
+		vec_push_in(arena, &derivation.targets,
+			    (struct target){ *site, steps[count - 1]->name ?: (*site)->point });
+	vec_push_in(arena, expansion->derivations, derivation);
+}
+
+static void offer_aliases(struct compiler *compiler, const struct point *point, size_t depth,
+			  struct near *near)
+{
+	const struct definitions *aliases = map_get(&compiler->aliases, point->components.items[0].name);
+
+	if (!depth) {
+		map_for_each(entry, &compiler->aliases)
+			near_offer(near, entry->name);
+		library_offer(compiler->options->environment->library, DEFINES_ALIAS, near);
+	}
+	for (size_t i = 0; depth && aliases && i < aliases->all.count; i++)
+		vec_for_each(name, &((const struct probe *)aliases->all.items[i])->names)
+			if (name->components.count > depth &&
+			    cover(point->components.items, depth, name->components.items, depth))
+				near_offer(near, name->components.items[depth].name);
+}
+
+/* Blames the last component that has alternatives. */
+static void explain_mismatch(struct expansion *expansion, const struct point *point)
+{
+	const char *name = point_name(expansion->compiler->options->resolver, point);
+
+	for (size_t depth = point->components.count + 1; depth--;) {
+		bool is_short = depth == point->components.count;
+		struct near near = { .wanted = is_short ? "" : point->components.items[depth].name };
+
+		provider_offer(point, depth, &near);
+		offer_aliases(expansion->compiler, point, depth, &near);
+		if (near.count || !depth) {
+			error_set(&expansion->error, 0, "probe point mismatch: %s %s%s%s", name,
+				  is_short ? "is incomplete" : "goes wrong at ", near.wanted,
+				  near_advice(&near));
+			return;
+		}
+	}
+}
+
+static bool expand_point(struct expansion *expansion, const struct point *point,
+			 const struct route *outer)
+{
+	struct route route = { .outer = outer, .point = point, .depth = outer ? outer->depth + 1 : 0 };
+	struct matches matches = find_matches(expansion->compiler, point);
+	bool found = false, has_alias = matches.count;
+	struct sites sites = {};
+	struct error error;
+
+	vec_for_each(match, &matches)
+		if (expansion->work <= SITE_LIMIT && !is_outdone(match, &matches))
+			found |= expand_alias(expansion, match, route);
+	vec_free(&matches);
+
+	enum resolution resolution =
+		provider_resolve(expansion->compiler->options->resolver, point, &sites, &error);
+
+	expansion->work += 1 + sites.count;
+	if (expansion->work > SITE_LIMIT) {
+		expansion->failed_at = point->span;
+		return fail(&expansion->error, "a probe has more than %d sites", SITE_LIMIT);
+	}
+	if (resolution == RESOLVED)
+		add_derivation(expansion, &route, &sites);
+	if (found || resolution == RESOLVED)
+		return true;
+	if (has_alias)
+		return false;
+	expansion->failed_at = point->span;
+	if (resolution == RESOLVED_NO_SITE)
+		expansion->error = error;
+	else
+		explain_mismatch(expansion, point);
+	return false;
+}
+
+/* An alias fails if a point that it needs does, or if it is left with no point at all. */
+static bool expand_points(struct expansion *expansion, const struct points *points,
+			  const struct point *suffix, const struct route *outer)
+{
+	size_t before = expansion->derivations->count;
+
+	vec_for_each(point, points) {
+		struct point whole = joined(expansion->compiler->arena, point, suffix);
+
+		if (expand_point(expansion, &whole, outer)) {
+			if (point->sufficient)
+				break;
+		} else if (!point->optional) {
+			expansion->derivations->count = before;
+			return false;
+		}
+	}
+	return expansion->derivations->count > before;
+}
+
+void expand_probe(struct compiler *compiler, const struct probe *probe,
+		  struct derivations *derivations)
+{
+	struct expansion expansion = { .compiler = compiler, .probe = probe, .derivations = derivations };
+
+	vec_for_each(point, &probe->points) {
+		if (expand_point(&expansion, point, NULL)) {
+			if (point->sufficient)
+				break;
+		} else if (point->optional && expansion.work <= SITE_LIMIT) {
+			diag_verbose(1, "Left out an optional probe point: %s", expansion.error.text);
+		} else {
+			semantic_error(point->span, "%s", expansion.error.text);
+			if (expansion.failed_at.source != point->span.source ||
+			    expansion.failed_at.offset != point->span.offset)
+				diag_note(expansion.failed_at, "through the alias");
+		}
+	}
+}

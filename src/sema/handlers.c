@@ -1,0 +1,272 @@
+/*
+ * Makes a unit's handlers. Its code is lowered on trial for each site, and sites whose code comes out
+ * the same share one handler. So `syscall.*` is one program, and `$fd` is still right at each site.
+ */
+#include "sema/lower.h"
+
+void lowering_error(struct lowering *lowering, const struct node *node, const char *format, ...)
+{
+	AUTO_TEXT struct text message = {};
+	va_list arguments;
+
+	if (lowering->probing) {
+		lowering->probe_failed = true;
+		return;
+	}
+	va_start(arguments, format);
+	text_vprintf(&message, format, arguments);
+	va_end(arguments);
+	if (lowering->depends_on_site && lowering->access.site->trigger == TRIGGER_KERNEL)
+		text_printf(&message, "\nThe probe point is %s.", lowering->access.site->point);
+	semantic_error(is_builtin(node) ? lowering->builder.span : node->span, "%s", message.bytes);
+	if (is_builtin(node))
+		diag_note(node->span, "in the library");
+	lowering->failed = true;
+}
+
+void lowering_at(struct lowering *lowering, const struct node *node)
+{
+	if (!is_builtin(node))
+		lowering->builder.span = node->span;
+}
+
+static struct operand constant_for_provider(struct access *access, const char *name)
+{
+	return site_value((struct lowering *)access, name).operand;
+}
+
+/* Clears what each run of the handler has to itself, if its code uses any of it. */
+static void clear_transients(struct lowering *lowering)
+{
+	struct compiler *compiler = lowering->compiler;
+	struct scopes scopes = reachable_scopes(compiler, &lowering->unit->scope, 1);
+
+	vec_for_each(scope, &scopes) {
+		if ((*scope)->reads_match)
+			ir_store(&lowering->builder, (struct operand){ IR_FRAME, compiler->match_offset },
+				 0, ir_constant(0));
+		vec_for_each(use, &(*scope)->globals) {
+			const struct storage *storage = &use->variable->storage;
+
+			if (storage->class != CLASS_TRANSIENT)
+				continue;
+			for (u32 at = 0; at < MIN(storage->value_size, 2 * sizeof(u64)); at += sizeof(u64))
+				ir_store(&lowering->builder, global_place(lowering, use->variable), at,
+					 ir_constant(0));
+		}
+	}
+	vec_free(&scopes);
+}
+
+/* Writes all that comes before the unit's own statements, and returns how many of them it took. */
+static size_t begin_handler(struct lowering *lowering)
+{
+	struct ir_builder *builder = &lowering->builder;
+	const struct unit *unit = lowering->unit;
+	struct instance *instance = arena_new(builder->arena, struct instance);
+
+	builder->image = &lowering->compiler->program->image;
+	builder->span = unit->span;
+	lowering->columns.arena = lowering->inlined.arena = builder->arena;
+	lowering->access = (struct access){
+		.resolver = lowering->compiler->options->resolver,
+		.site = target_site(lowering, &lowering->targets.items[0]),
+		.builder = builder,
+		.error = &lowering->error,
+		.constant = constant_for_provider,
+	};
+	ir_begin_function(builder, lowering->is_entry ? "entry" : "probe", 0);
+	vec_push_in(builder->arena, &lowering->ir.functions, builder->function);
+	lowering->leave = builder->rescue;
+	identify_site(lowering);
+	clear_transients(lowering);
+	begin_instance(lowering, instance, unit->scope);
+	instance->on_next = lowering->leave;
+
+	/* spile can start such a handler again only if it has done nothing yet. */
+	if (lowering->access.site->trigger != TRIGGER_KERNEL)
+		take_lock(lowering);
+	if (unit->filtered)
+		lower_statement(lowering, unit->scope->statements.items[0]);
+	return unit->filtered;
+}
+
+static void end_handler(struct lowering *lowering)
+{
+	struct ir_builder *builder = &lowering->builder;
+
+	ir_place(builder, lowering->leave);
+	ir_return(builder, ir_constant(0));
+
+	/* The list grows as these functions call others. */
+	for (size_t i = 0; i < lowering->outlined.count; i++)
+		lower_outlined(lowering, lowering->outlined.items[i]);
+	vec_for_each(function, &lowering->ir.functions)
+		ir_tidy(*function);
+	lowering->ir.position = image_position(builder->image, lowering->unit->span);
+	lowering->ir.exhausted_message =
+		image_literal(builder->image, "MAXACTION exceeded: too many steps for the kernel");
+	ir_check(&lowering->ir);
+}
+
+struct lowering *lowering_of_entry(struct lowering *lowering)
+{
+	struct arena *arena = lowering->builder.arena;
+	struct map seen = {};
+
+	if (lowering->entry)
+		return lowering->entry;
+
+	struct lowering *entry = lowering->entry = arena_new(arena, struct lowering);
+
+	entry->builder.arena = arena;
+	entry->compiler = lowering->compiler;
+	entry->unit = lowering->unit;
+	entry->is_trial = lowering->is_trial;
+	entry->is_entry = true;
+
+	/* A function with several return instructions has one entry. */
+	vec_for_each(target, &lowering->targets) {
+		void **slot = map_put_number(&seen, (uintptr_t)target->site->entry);
+
+		if (!*slot)
+			vec_push_in(arena, &entry->targets, *target);
+		*slot = entry;
+	}
+	map_free(&seen);
+	begin_handler(entry);
+	return entry;
+}
+
+/* The arguments by which rt_entry_save() and rt_entry_take() name one call. */
+static void identify_call(struct lowering *lowering, struct operand *arguments)
+{
+	const struct provider *provider = lowering->access.site->provider;
+
+	lowering->depends_on_site = true;
+	arguments[0] = site_value(lowering, "__entry").operand;
+	arguments[1] = provider->call_identity ? provider->call_identity(&lowering->access) :
+						 ir_constant(0);
+	arguments[2] = (struct operand){ IR_FRAME, lowering->compiler->entry_offset };
+}
+
+/* @entry_size is that of the values to take from the function's entry, if there are any. */
+static void lower_handler(struct lowering *lowering, u32 entry_size)
+{
+	const struct scope *scope = lowering->unit->scope;
+	struct operand call[4] = { [3] = ir_constant(entry_size) };
+	size_t next = begin_handler(lowering);
+
+	if (entry_size) {
+		identify_call(lowering, call);
+		ir_jump_if(&lowering->builder, IR_EQUAL,
+			   ir_routine_with(&lowering->builder, RT_entry_take, call), ir_constant(0),
+			   lowering->leave);
+	}
+	for (; next < scope->statements.count; next++)
+		lower_statement(lowering, scope->statements.items[next]);
+	end_handler(lowering);
+	if (lowering->entry) {
+		identify_call(lowering->entry, call);
+		ir_routine_with(&lowering->entry->builder, RT_entry_save, call);
+		end_handler(lowering->entry);
+		lowering->failed |= lowering->entry->failed;
+	}
+}
+
+/* Only a first attempt shows whether the handler has to begin by taking @entry values. */
+static struct lowering *lower(struct compiler *compiler, const struct unit *unit,
+			      struct targets targets, struct arena *arena)
+{
+	struct lowering fresh = {
+		.builder = { .arena = arena },
+		.compiler = compiler,
+		.unit = unit,
+		.targets = targets,
+		.is_trial = arena != compiler->arena,
+	};
+	struct lowering *first = arena_copy(arena, &fresh, sizeof(fresh));
+
+	lower_handler(first, 0);
+	if (!first->entry || first->failed)
+		return first;
+
+	struct lowering *second = arena_copy(arena, &fresh, sizeof(fresh));
+
+	lower_handler(second, first->entry_size);
+	return second;
+}
+
+static void add_handler(struct compiler *compiler, const struct lowering *lowering)
+{
+	struct handler *handler = arena_new(compiler->arena, struct handler);
+
+	handler->span = lowering->unit->span;
+	handler->ir = lowering->ir;
+	handler->in_kernel = lowering->unit->in_kernel;
+	vec_for_each(target, &lowering->targets)
+		vec_push_in(compiler->arena, &handler->sites, target_site(lowering, target));
+	vec_push_in(compiler->arena, &compiler->program->handlers, handler);
+}
+
+static bool add_handlers(struct compiler *compiler, const struct unit *unit, struct targets targets)
+{
+	struct lowering *lowering = lower(compiler, unit, targets, compiler->arena);
+	struct program *program = compiler->program;
+
+	if (lowering->entry)
+		add_handler(compiler, lowering->entry);
+	add_handler(compiler, lowering);
+	program->entry_size = MAX(program->entry_size, lowering->entry_size);
+	return !lowering->failed;
+}
+
+enum trial { TRIAL_FAILED, TRIAL_THIS_SITE, TRIAL_ANY_SITE };
+
+static enum trial try_site(struct compiler *compiler, const struct unit *unit, struct target *target,
+			   u64 *hash)
+{
+	CLEANUP(arena_free) struct arena arena = {};
+	const struct lowering *lowering = lower(compiler, unit, (struct targets){ target, 1, 1 }, &arena);
+	const struct site *entry = target->site->entry;
+
+	*hash = ir_hash(0, &lowering->ir);
+	if (lowering->entry) {
+		*hash = ir_hash(hash_number(*hash, entry->hook), &lowering->entry->ir);
+		if (entry->sharing == SHARING_NONE)
+			*hash = hash_number(*hash, (uintptr_t)entry);
+	}
+	if (lowering->failed)
+		return TRIAL_FAILED;
+	return lowering->depends_on_site ? TRIAL_THIS_SITE : TRIAL_ANY_SITE;
+}
+
+void make_handlers(struct compiler *compiler, const struct unit *unit)
+{
+	const struct site *first = unit->targets.items[0].site;
+	VEC(struct targets *) groups = {};
+	struct map by_hash = { .arena = compiler->arena };
+	enum trial trial = TRIAL_THIS_SITE;
+	u64 hash = 0;
+
+	vec_for_each(target, &unit->targets) {
+		if (first->trigger != TRIGGER_KERNEL || first->sharing == SHARING_NONE ||
+		    unit->targets.count == 1)
+			hash++;
+		else if (trial == TRIAL_THIS_SITE)
+			trial = try_site(compiler, unit, target, &hash);
+		if (trial == TRIAL_FAILED)
+			return;
+
+		void **group = map_put_number(&by_hash, hash);
+
+		if (!*group) {
+			*group = arena_new(compiler->arena, struct targets);
+			vec_push_in(compiler->arena, &groups, *group);
+		}
+		vec_push_in(compiler->arena, (struct targets *)*group, *target);
+	}
+	vec_for_each(group, &groups)
+		if (!add_handlers(compiler, unit, **group))
+			return;
+}

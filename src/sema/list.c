@@ -1,0 +1,152 @@
+/* -l and -L: what a pattern resolves to, and the variables that a handler would have there. */
+#include "sema/lower.h"
+
+struct lister {
+	struct compiler *compiler;
+	struct listing listing;
+	struct map indexes; /* of the listed points by name, plus one */
+};
+
+static void add_variable(struct compiler *compiler, struct names *variables, const char *sigil,
+			 const char *name, const char *type)
+{
+	const char *line = arena_printf(compiler->arena, "%s%s:%s", sigil, name, type);
+
+	vec_for_each(known, variables)
+		if (streq(*known, line))
+			return;
+	vec_push_in(compiler->arena, variables, line);
+}
+
+static void name_assigned(const struct node *node, struct compiler *compiler, struct scope *scope)
+{
+	if (node->kind == NODE_ASSIGN && node->children[0]->kind == NODE_NAME)
+		find_variable(compiler, scope, node->children[0])->is_needed = true;
+	for_each_child(child, node)
+		name_assigned(child, compiler, scope);
+}
+
+/* The locals that the aliases and the provider set, with their types. */
+static void list_locals(struct compiler *compiler, const struct derivation *derivation,
+			const struct site *site, struct names *variables)
+{
+	struct resolver *resolver = compiler->options->resolver;
+	struct scope *scope = scope_new(compiler);
+	AUTO_TEXT struct text prologue = {};
+	struct names names = {};
+
+	if (site->provider->locals)
+		site->provider->locals(resolver, site, &names);
+	vec_for_each(name, &names)
+		text_printf(&prologue, "%s = %s;\n", *name, site->provider->local(resolver, site, *name));
+
+	const struct node *generated = parse_generated(compiler, "<provider>", text_string(&prologue));
+
+	if (generated)
+		vec_push_in(compiler->arena, &scope->statements, generated);
+	vec_for_each(statement, &derivation->statements)
+		vec_push_in(compiler->arena, &scope->statements, *statement);
+	vec_for_each(statement, &scope->statements)
+		name_assigned(*statement, compiler, scope);
+	queue_scope(compiler, scope);
+	analyse_queue(compiler);
+	vec_for_each(local, &scope->locals)
+		if ((*local)->uses & USE_WRITE && !starts_with((*local)->name, "__"))
+			add_variable(compiler, variables, "", (*local)->name, type_name_of(type_of(&(*local)->type)));
+}
+
+static struct operand any_constant(struct access *access UNUSED, const char *name UNUSED)
+{
+	return ir_constant(0);
+}
+
+static void list_context(struct compiler *compiler, const struct site *site, struct names *variables)
+{
+	CLEANUP(arena_free) struct arena arena = {};
+	struct ir_builder builder = { .arena = &arena, .image = &compiler->program->image };
+	struct error error;
+	struct access access = {
+		.resolver = compiler->options->resolver,
+		.site = site,
+		.builder = &builder,
+		.error = &error,
+		.constant = any_constant,
+	};
+	struct names names = {};
+
+	ir_begin_function(&builder, "listing", 0);
+	site->provider->variables(&access, VARIABLE_RETURN, &names);
+	site->provider->variables(&access, VARIABLE_PARAMETER | VARIABLE_LOCAL, &names);
+	vec_for_each(name, &names) {
+		AUTO_TEXT struct text type = {};
+		struct place place = {};
+
+		access.site = site;
+
+		enum lookup lookup = site->provider->variable(&access, *name, NULL, &place);
+
+		if (lookup == LOOKUP_AT_ENTRY) {
+			access.site = site->entry;
+			lookup = site->provider->variable(&access, *name, NULL, &place);
+		}
+		if (lookup != LOOKUP_FOUND ||
+		    (place.kind == PLACE_PIECES && !place.pieces->count))
+			continue;
+		place_describe_type(&place, &type);
+		add_variable(compiler, variables, "$", *name, text_string(&type));
+	}
+}
+
+/* A name with several sites offers only what all of them have. */
+static void keep_common(struct names *variables, const struct names *others)
+{
+	size_t kept = 0;
+
+	vec_for_each(variable, variables)
+		vec_for_each(other, others)
+			if (streq(*variable, *other))
+				variables->items[kept++] = *variable;
+	variables->count = kept;
+}
+
+static void list_target(struct lister *lister, const struct derivation *derivation,
+			const struct target *target, bool with_variables)
+{
+	struct compiler *compiler = lister->compiler;
+	struct listed_point point = { .name = target->name };
+	size_t index = (size_t)map_get(&lister->indexes, point.name);
+
+	if (with_variables && (derivation->through_alias || target->site->provider->locals))
+		list_locals(compiler, derivation, target->site, &point.variables);
+	if (with_variables && target->site->provider->variables)
+		list_context(compiler, target->site, &point.variables);
+	if (index) {
+		keep_common(&lister->listing.points.items[index - 1].variables, &point.variables);
+		return;
+	}
+	vec_push_in(compiler->arena, &lister->listing.points, point);
+	*map_put(&lister->indexes, point.name) = (void *)lister->listing.points.count;
+}
+
+static int by_name(const void *left, const void *right)
+{
+	return strcmp(((const struct listed_point *)left)->name, ((const struct listed_point *)right)->name);
+}
+
+struct listing sema_list(const struct sema_options *options, const struct script *script,
+			 bool with_variables)
+{
+	struct compiler compiler;
+	struct lister lister = { .compiler = &compiler };
+	struct derivations derivations = {};
+
+	compiler_init(&compiler, options, script);
+	vec_for_each(probe, &script->probes)
+		expand_probe(&compiler, *probe, &derivations);
+	vec_for_each(derivation, &derivations)
+		vec_for_each(target, &derivation->targets)
+			list_target(&lister, derivation, target, with_variables);
+	map_free(&lister.indexes);
+	vec_sort(&lister.listing.points, by_name);
+	return lister.listing;
+}

@@ -1,0 +1,182 @@
+/*
+ * Lowering: from the statements of a unit to the IR of a handler. Code that cannot be reached is not
+ * lowered at all, which is what lets `@defined($x) ? $x : 0` name a variable that does not exist.
+ */
+#pragma once
+
+#include "sema/builtins.h"
+
+/* Who else can change what an operand stands for. */
+enum hold {
+	HOLD_FIXED,  /* no one */
+	HOLD_OWNED,  /* no one, and it is a temporary string that its user may change */
+	HOLD_LOCAL,  /* it is a local's own register or slot */
+	HOLD_GLOBAL, /* it is a string inside a global */
+};
+
+struct value {
+	struct operand operand;
+	enum value_type type;
+	enum hold hold;
+
+	/* For a number that came from a C pointer: its type, which lets the script go on with ->. */
+	const struct type *c_type;
+	enum address_space space;
+};
+
+/* One use of a scope: a probe's body, or a function that is being inlined. */
+struct instance {
+	struct scope *scope;
+	struct value *locals; /* by index; NULL inside @entry(), which has none */
+	struct ir_block *on_break, *on_continue, *on_next, *on_return;
+
+	struct value result;   /* where `return` puts its value */
+	struct value returned; /* by the last `return` */
+	u32 returns;
+};
+
+/* A function that is called, not inlined. */
+struct outlined {
+	struct callee *callee;
+	struct span first_call;
+};
+
+/* A fact in ir_builder.facts. */
+enum { FACT_LOCKED = 1 };
+
+struct lowering {
+	struct access access;
+	struct error error;
+	struct ir_builder builder;
+	struct compiler *compiler;
+	const struct unit *unit;
+	struct ir_handler ir;
+	struct instance *instance;
+	struct ir_block *leave; /* ends the handler, from its first function */
+
+	/* The sites that will share the code. It is written for the first. */
+	struct targets targets;
+	struct operand site_index;
+	struct map columns;	  /* of site constants in the heap, by name */
+	bool is_trial;		  /* only to see whether sites agree: it reserves nothing for them */
+	bool depends_on_site;	  /* it has asked a provider something */
+	bool failed;		  /* it has reported an error */
+	unsigned probing;	  /* inside @defined(), where a failure is an answer */
+	bool probe_failed;
+
+	struct map inlined; /* a struct inlined for each callee, by address */
+	VEC(struct outlined) outlined;
+	u32 inlined_height;
+
+	/* The handler that evaluates @entry() for this one, begun when first needed. */
+	struct lowering *entry;
+	bool is_entry;
+	u32 entry_size;
+};
+
+static inline struct value number_value(struct operand operand)
+{
+	return (struct value){ .operand = operand, .type = TYPE_LONG };
+}
+
+static inline struct value string_value(struct operand operand, enum hold hold)
+{
+	return (struct value){ .operand = operand, .type = TYPE_STRING, .hold = hold };
+}
+
+static inline struct value no_value(void)
+{
+	return number_value(ir_constant(0));
+}
+
+static inline bool is_reachable(const struct lowering *lowering)
+{
+	return lowering->builder.block;
+}
+
+/* handlers.c */
+PRINTF_LIKE(3, 4)
+void lowering_error(struct lowering *lowering, const struct node *node, const char *format, ...);
+
+/* Makes run-time errors from here on name @node, or the script's own code that led to it. */
+void lowering_at(struct lowering *lowering, const struct node *node);
+
+/* The lowering of the handler at the function's entry. */
+struct lowering *lowering_of_entry(struct lowering *lowering);
+
+/* lower_site.c */
+const struct site *target_site(const struct lowering *lowering, const struct target *target);
+void identify_site(struct lowering *lowering);
+struct value site_value(struct lowering *lowering, const char *name);
+
+/* lower_statement.c */
+void begin_instance(struct lowering *lowering, struct instance *instance, struct scope *scope);
+void lower_statement(struct lowering *lowering, const struct node *node);
+void lower_loop_body(struct lowering *lowering, const struct node *loop, const struct node *body,
+		     struct ir_block *on_break);
+void charge_actions(struct lowering *lowering, const struct node *body);
+
+/* lower_expression.c */
+struct value lower_expression(struct lowering *lowering, const struct node *node);
+
+/* Jumps to @target if the truth of @node is @when. */
+void lower_branch(struct lowering *lowering, const struct node *node, bool when,
+		  struct ir_block *target);
+
+/* Lowers @nodes in order, so that no value is changed by a later one. Wildcards give nothing. */
+struct value *lower_in_order(struct lowering *lowering, const struct node *const *nodes, u32 count);
+
+/* A copy of @value that nothing can change, unless it is such already. */
+struct value fixed_copy(struct lowering *lowering, struct value value);
+struct operand lower_arithmetic(struct lowering *lowering, enum operator_kind op, struct operand a,
+				struct operand b);
+
+/* lower_variable.c */
+struct value lower_read_variable(struct lowering *lowering, const struct node *node);
+struct value lower_assignment(struct lowering *lowering, const struct node *node);
+void assign_to_name(struct lowering *lowering, const struct node *name, struct value value);
+void lower_delete(struct lowering *lowering, const struct node *target);
+void take_lock(struct lowering *lowering);
+
+/* The place of a global scalar or the table of an array, for anything but a delta's write. */
+struct operand global_place(struct lowering *lowering, const struct variable *global);
+
+/* The place of the value that a NODE_NAME or NODE_INDEX names. A missing element's is all zeros. */
+struct operand lower_lookup(struct lowering *lowering, const struct node *node,
+			    const struct variable **global);
+struct value value_at(struct lowering *lowering, enum value_type type, struct operand place);
+
+/* Puts keys in the frame for a table routine, and returns a bit for each that is not a wildcard. */
+u32 pass_keys(struct lowering *lowering, const struct value *keys, u32 count);
+
+/* lower_iteration.c */
+void lower_foreach(struct lowering *lowering, const struct node *node);
+struct value lower_membership(struct lowering *lowering, const struct node *node);
+void lower_delete_elements(struct lowering *lowering, const struct node *node);
+enum extractor foreach_extractor(const struct node *foreach);
+
+/* lower_stats.c: a histogram's aggregate, which must not be empty, and one of its buckets. */
+struct operand lower_histogram(struct lowering *lowering, const struct node *node,
+			       const struct variable **global);
+struct operand load_bucket(struct lowering *lowering, struct operand stats, struct operand index);
+struct value lower_bucket(struct lowering *lowering, const struct node *node);
+
+/* lower_call.c */
+struct value lower_call(struct lowering *lowering, const struct node *node);
+struct value call_function(struct lowering *lowering, struct callee *callee, struct value *arguments);
+void lower_return(struct lowering *lowering, const struct node *node);
+void lower_outlined(struct lowering *lowering, struct outlined outlined);
+
+/* lower_print.c */
+struct value lower_print(struct lowering *lowering, const struct node *node,
+			 const struct print_call *print);
+
+/* The rows of builtins.c. lower_context also takes $variables and all that is built on them. */
+typedef struct value lower_builtin(struct lowering *lowering, const struct node *node);
+lower_builtin lower_context, lower_entry, lower_defined, lower_enumerator, lower_type_size;
+lower_builtin lower_site_constant, lower_session_fact, lower_probe_write;
+lower_builtin lower_extractor, lower_message, lower_routine, lower_read, lower_load;
+lower_builtin lower_unsigned, lower_match_state, lower_fault, lower_error;
+
+/* The .detail of the row that @node names. */
+int builtin_detail(const struct node *node);

@@ -1,0 +1,313 @@
+/* Context variables and all that is built on them: members, casts, @defined and @entry. */
+#include "sema/lower.h"
+
+static enum lookup lower_place(struct lowering *lowering, const struct node *node, struct place *place);
+
+static enum lookup outcome(bool found)
+{
+	return found ? LOOKUP_FOUND : LOOKUP_FAILED;
+}
+
+/* The last argument of an operator that may name a module there. */
+static const char *module_argument(struct lowering *lowering, const struct node *node, u32 index)
+{
+	if (index < node->count)
+		return node->children[index]->text;
+	if (lowering->instance->scope->function && is_builtin(node))
+		return "kernel";
+	lowering->depends_on_site = true;
+	return NULL;
+}
+
+static enum lookup ask_provider(struct lowering *lowering, const char *name, const char *unit,
+				struct place *place)
+{
+	const struct site *site = lowering->access.site;
+
+	lowering->depends_on_site = true;
+	if (site->provider->variable)
+		return site->provider->variable(&lowering->access, name, unit, place);
+	return outcome(fail(&lowering->error, "unresolved target variable $%s: %s has none", name, site->point));
+}
+
+static enum lookup lower_var(struct lowering *lowering, const struct node *node, struct place *place)
+{
+	const char *text = node->children[0]->text, *at = strchrnul(text, '@');
+
+	if (node->count > 1 || !lowering->access.site->provider->variable)
+		return outcome(place_global(&lowering->access, text,
+					    node->count > 1 ? node->children[1]->text : "kernel", place));
+	return ask_provider(lowering, arena_strndup(lowering->builder.arena, text, at - text),
+			    *at ? at + 1 : NULL, place);
+}
+
+/* A type that a function's own site lacks is looked for in the kernel, where casts once all looked. */
+static enum lookup lower_cast(struct lowering *lowering, const struct node *node, struct place *place)
+{
+	struct operand address = fixed_copy(lowering, lower_expression(lowering, node->children[0])).operand;
+	const char *name = node->children[1]->text, *module = module_argument(lowering, node, 2);
+
+	if (place_cast(&lowering->access, address, name, module, place))
+		return LOOKUP_FOUND;
+
+	struct error first = lowering->error;
+
+	if (!module && lowering->instance->scope->function &&
+	    place_cast(&lowering->access, address, name, "kernel", place))
+		return LOOKUP_FOUND;
+	lowering->error = first;
+	return LOOKUP_FAILED;
+}
+
+/* A number that the script has kept, with the C type that it came with. */
+static enum lookup lower_pointer(struct lowering *lowering, const struct node *node, struct place *place)
+{
+	struct value value = fixed_copy(lowering, lower_expression(lowering, node));
+
+	*place = (struct place){ .type = value.c_type, .space = value.space, .operand = value.operand };
+	if (value.c_type)
+		return LOOKUP_FOUND;
+	if (node->kind == NODE_NAME)
+		return outcome(fail(&lowering->error,
+				    "'%s' is neither a global array nor a pointer of a known C type; use @cast",
+				    node->text));
+	return outcome(fail(&lowering->error, "the C type of this value is not known; use @cast"));
+}
+
+static enum lookup lower_place(struct lowering *lowering, const struct node *node, struct place *place)
+{
+	struct access *access = &lowering->access;
+	bool is_step = node->kind == NODE_MEMBER || node->kind == NODE_ADDRESS ||
+		       (node->kind == NODE_INDEX && !is_operator_for(node->children[0], 'h') &&
+			!find_array(lowering->compiler, lowering->instance->scope, node));
+
+	if (is_step) {
+		enum lookup base = lower_place(lowering, node->children[0], place);
+
+		if (base != LOOKUP_FOUND)
+			return base;
+	}
+	lowering_at(lowering, node);
+	if (node->kind == NODE_CONTEXT)
+		return ask_provider(lowering, node->text, NULL, place);
+	if (is_operator_for(node, 'p'))
+		return streq(node->text, "var") ? lower_var(lowering, node, place) :
+						  lower_cast(lowering, node, place);
+	if (!is_step)
+		return lower_pointer(lowering, node, place);
+	if (node->kind == NODE_MEMBER)
+		return outcome(place_member(access, place, node->text));
+	if (node->kind == NODE_ADDRESS)
+		return outcome(place_address(access, place));
+	return outcome(place_index(access, place, lower_expression(lowering, node->children[1]).operand));
+}
+
+/* $$vars and its kin, or a string that the provider has for the site, such as $$name. */
+static enum lookup lower_summary(struct lowering *lowering, const char *name, unsigned depth,
+				 struct value *value)
+{
+	const struct provider *provider = lowering->access.site->provider;
+	struct ir_builder *builder = &lowering->builder;
+	enum variable_kind kind = streq(name, "$parms")	 ? VARIABLE_PARAMETER :
+				  streq(name, "$locals") ? VARIABLE_LOCAL :
+				  streq(name, "$return") ? VARIABLE_RETURN :
+				  streq(name, "$vars")	 ? VARIABLE_PARAMETER | VARIABLE_LOCAL :
+							   0;
+	struct names names = {};
+
+	lowering->depends_on_site = true;
+	if (!kind || !provider->variables) {
+		*value = site_value(lowering, name);
+		return outcome(value->type || fail(&lowering->error, "unresolved target variable $%s", name));
+	}
+	*value = string_value(ir_string(builder), HOLD_OWNED);
+	provider->variables(&lowering->access, kind, &names);
+	vec_for_each(variable, &names) {
+		AUTO_FREE char *label = xasprintf("%s%s=", variable == names.items ? "" : " ", *variable);
+		u32 slot_top = builder->slot_top;
+		struct place place = {};
+		enum lookup lookup = ask_provider(lowering, *variable, NULL, &place);
+
+		if (lookup == LOOKUP_AT_ENTRY)
+			return lookup;
+		ir_append(builder, value->operand, ir_literal(builder, label));
+		if (lookup == LOOKUP_FOUND)
+			place_append(&lowering->access, &place, depth, value->operand);
+		else
+			ir_append(builder, value->operand, ir_literal(builder, "?"));
+		builder->slot_top = slot_top;
+	}
+	return LOOKUP_FOUND;
+}
+
+static enum lookup lower_object(struct lowering *lowering, const struct node *node, struct value *value)
+{
+	const struct node *object = node->kind == NODE_PRETTY ? node->children[0] : node;
+	unsigned depth = node->kind == NODE_PRETTY ? node->number : 0;
+	struct place place = {};
+
+	if (object->kind == NODE_CONTEXT && object->text[0] == '$')
+		return lower_summary(lowering, object->text, depth, value);
+
+	enum lookup lookup = lower_place(lowering, object, &place);
+
+	if (lookup != LOOKUP_FOUND)
+		return lookup;
+	if (depth) {
+		*value = string_value(ir_string(&lowering->builder), HOLD_OWNED);
+		place_append(&lowering->access, &place, depth, value->operand);
+		return LOOKUP_FOUND;
+	}
+	*value = no_value();
+	value->c_type = place.type;
+	value->space = place.space;
+	if (lowering->probing && place.kind == PLACE_MEMORY)
+		return LOOKUP_FOUND; /* a struct is defined too, though it cannot be loaded */
+	if (!place_load(&lowering->access, &place, &value->operand))
+		return LOOKUP_FAILED;
+	value->c_type = place_loaded_type(&lowering->access, &place);
+	return LOOKUP_FOUND;
+}
+
+/* Lowers @node with a builder that nothing will come of, and says whether it met no error. */
+static bool can_lower(struct lowering *lowering, const struct node *node)
+{
+	struct ir_builder real = lowering->builder;
+	bool outer_failed = lowering->probe_failed;
+
+	ir_begin_function(&lowering->builder, "probing", real.function->register_count);
+	lowering->builder.facts = FACT_LOCKED;
+	lowering->probing++;
+	lowering->probe_failed = false;
+	lower_expression(lowering, node);
+
+	bool can = !lowering->probe_failed;
+
+	lowering->probing--;
+	lowering->probe_failed = outer_failed;
+	lowering->builder = real;
+	return can;
+}
+
+struct value lower_defined(struct lowering *lowering, const struct node *node)
+{
+	return number_value(ir_constant(can_lower(lowering, node->children[0])));
+}
+
+/* Only asks whether @node exists at the entry, so no handler is needed there. */
+static struct value probe_at_entry(struct lowering *lowering, const struct node *node)
+{
+	const struct site *site = lowering->access.site;
+
+	lowering->access.site = site->entry;
+
+	struct value value = lower_expression(lowering, node);
+
+	lowering->access.site = site;
+	return value;
+}
+
+static struct operand reserve_entry_value(struct lowering *lowering, u32 size)
+{
+	lowering->entry_size += size;
+	return (struct operand){ IR_FRAME, lowering->compiler->entry_offset + lowering->entry_size - size };
+}
+
+/*
+ * Has the entry's handler evaluate @node and keep it for this one. With @defer, as for a plain $name,
+ * a fault there is an error only if the return's handler comes to use the value.
+ */
+static struct value take_from_entry(struct lowering *lowering, const struct node *node, bool defer)
+{
+	lowering->depends_on_site = true;
+	if (!lowering->access.site->entry) {
+		lowering_error(lowering, node, "@entry is only for .return probes");
+		return no_value();
+	}
+	if (lowering->probing)
+		return probe_at_entry(lowering, node);
+
+	struct lowering *entry = lowering_of_entry(lowering);
+	struct ir_builder *builder = &entry->builder;
+	struct instance instance = { .scope = lowering->instance->scope };
+	struct ir_block *rescue = builder->rescue, *done = ir_block(builder);
+	struct operand faulted = defer ? reserve_entry_value(lowering, sizeof(u64)) : (struct operand){};
+	u32 slot_top = builder->slot_top;
+
+	entry->instance = &instance;
+	builder->span = lowering->builder.span;
+	if (defer)
+		builder->rescue = done;
+
+	struct value value = lower_expression(entry, node);
+	bool is_string = value.type == TYPE_STRING;
+	struct operand kept =
+		reserve_entry_value(lowering, is_string ? STRING_PLACE(builder->image->string_size) : sizeof(u64));
+
+	if (is_string)
+		ir_routine(builder, RT_string_copy, kept, value.operand);
+	else
+		ir_store(builder, kept, 0, value.operand);
+
+	bool can_fault = done->reached;
+
+	ir_place(builder, done);
+	builder->rescue = rescue;
+	builder->slot_top = slot_top;
+	entry->instance = NULL;
+	if (can_fault) {
+		ir_store(builder, faulted, 0, ir_load(builder, IR_FRAME_FIELD(position), 0));
+		ir_store(builder, IR_FRAME_FIELD(position), 0, ir_constant(0));
+		ir_raise_if(&lowering->builder, IR_NOT_EQUAL, ir_load(&lowering->builder, faulted, 0),
+			    ir_constant(0), "read fault at the function's entry");
+	}
+	if (lowering->entry_size > ENTRY_SIZE_LIMIT)
+		lowering_error(lowering, node, "a call keeps at most %d bytes for its return", ENTRY_SIZE_LIMIT);
+	value.operand = is_string ? kept : ir_load(&lowering->builder, kept, 0);
+	value.hold = HOLD_FIXED;
+	return value;
+}
+
+struct value lower_entry(struct lowering *lowering, const struct node *node)
+{
+	lowering_at(lowering, node);
+	return take_from_entry(lowering, node->children[0], false);
+}
+
+struct value lower_context(struct lowering *lowering, const struct node *node)
+{
+	bool is_string = node->kind == NODE_PRETTY || (node->kind == NODE_CONTEXT && node->text[0] == '$');
+	struct value value;
+	enum lookup lookup = lower_object(lowering, node, &value);
+
+	if (lookup == LOOKUP_FOUND)
+		return value;
+	if (lookup == LOOKUP_AT_ENTRY)
+		return take_from_entry(lowering, node, true);
+	if (lowering->compiler->options->skip_bad_variables && !lowering->probing)
+		diag_warning(lowering->builder.span, "using %s: %s", is_string ? "\"\"" : "0", lowering->error.text);
+	else if (is_reachable(lowering))
+		lowering_error(lowering, node, "%s", lowering->error.text);
+	return is_string ? string_value(ir_literal(&lowering->builder, ""), HOLD_FIXED) : no_value();
+}
+
+typedef bool find_constant(struct access *access, const char *name, const char *module, s64 *value);
+
+static struct value lower_constant(struct lowering *lowering, const struct node *node, find_constant *find)
+{
+	s64 value = 0;
+
+	if (!find(&lowering->access, node->children[0]->text, module_argument(lowering, node, 1), &value))
+		lowering_error(lowering, node, "%s", lowering->error.text);
+	return number_value(ir_constant(value));
+}
+
+struct value lower_enumerator(struct lowering *lowering, const struct node *node)
+{
+	return lower_constant(lowering, node, place_enumerator);
+}
+
+struct value lower_type_size(struct lowering *lowering, const struct node *node)
+{
+	return lower_constant(lowering, node, place_type_size);
+}

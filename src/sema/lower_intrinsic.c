@@ -1,0 +1,103 @@
+/* The small built-ins on which the tapsets are written. */
+#include "sema/lower.h"
+
+static struct value *arguments_of(struct lowering *lowering, const struct node *node)
+{
+	struct value *arguments = lower_in_order(lowering, node->children, node->count);
+
+	lowering_at(lowering, node);
+	return arguments;
+}
+
+struct value lower_routine(struct lowering *lowering, const struct node *node)
+{
+	struct value *arguments = arguments_of(lowering, node);
+	enum routine_id id = builtin_detail(node);
+	struct operand operands[5];
+
+	for (u32 i = 0; i < node->count; i++)
+		operands[i] = arguments[i].operand;
+
+	struct operand result = ir_routine_with(&lowering->builder, id, operands);
+
+	return ends_with(routines[id].signature, "o") ? string_value(result, HOLD_OWNED) :
+							number_value(result);
+}
+
+/* @kderef(size, address) and @uderef(size, address), which do not extend the sign. */
+struct value lower_read(struct lowering *lowering, const struct node *node)
+{
+	struct value *arguments = arguments_of(lowering, node);
+	s64 size = arguments[0].operand.value;
+
+	if (!is_reachable(lowering))
+		return no_value();
+	if (!ir_is_constant(arguments[0].operand) || (size != 1 && size != 2 && size != 4 && size != 8)) {
+		lowering_error(lowering, node, "the size of a read must be a constant: 1, 2, 4 or 8");
+		return no_value();
+	}
+	return number_value(ir_read(&lowering->builder, builtin_detail(node), arguments[1].operand, size));
+}
+
+/* A string's length is its first word. */
+struct value lower_load(struct lowering *lowering, const struct node *node)
+{
+	return number_value(ir_load(&lowering->builder, arguments_of(lowering, node)[0].operand, 0));
+}
+
+struct value lower_unsigned(struct lowering *lowering, const struct node *node)
+{
+	struct value *arguments = arguments_of(lowering, node);
+	struct value value = number_value(ir_binary(&lowering->builder, builtin_detail(node),
+						    arguments[0].operand, arguments[1].operand));
+
+	value.hold = arguments[0].hold;
+	return value;
+}
+
+/* 0 if the script never looks at what matched. */
+struct value lower_match_state(struct lowering *lowering, const struct node *node UNUSED)
+{
+	u32 offset = lowering->compiler->match_offset;
+
+	return number_value((struct operand){ offset ? IR_FRAME : IR_CONSTANT, offset });
+}
+
+/* __fault(space, address) */
+struct value lower_fault(struct lowering *lowering, const struct node *node)
+{
+	struct value *arguments = arguments_of(lowering, node);
+	struct ir_builder *builder = &lowering->builder;
+	struct ir_block *in_kernel = ir_block(builder);
+
+	ir_jump_if(builder, IR_EQUAL, arguments[0].operand, ir_constant(SPACE_KERNEL), in_kernel);
+	ir_raise_fault(builder, SPACE_USER, arguments[1].operand);
+	ir_place(builder, in_kernel);
+	ir_raise_fault(builder, SPACE_KERNEL, arguments[1].operand);
+	return no_value();
+}
+
+struct value lower_error(struct lowering *lowering, const struct node *node)
+{
+	ir_raise(&lowering->builder, arguments_of(lowering, node)[0].operand);
+	return no_value();
+}
+
+struct value lower_session_fact(struct lowering *lowering, const struct node *node)
+{
+	const struct sema_options *options = lowering->compiler->options;
+	s64 fact = 0;
+
+	if (!options->session_fact(options->resolver, node->children[0]->text, &fact))
+		lowering_error(lowering, node, "the session has no \"%s\"", node->children[0]->text);
+	return number_value(ir_constant(fact));
+}
+
+struct value lower_probe_write(struct lowering *lowering, const struct node *node)
+{
+	const struct node *name = node->children[0];
+	const struct scope *scope = lowering->unit->scope;
+	const struct variable *local = name->kind == NODE_NAME ? map_get(&scope->names, name->text) : NULL;
+
+	return number_value(ir_constant(local && local->is_set_by_probe));
+}

@@ -1,0 +1,234 @@
+/* Walks over arrays: foreach, and the slices of `in` and `delete`. */
+#include "sema/lower.h"
+
+/* A loop over the entries that match a slice. Its body goes between scan_begin() and scan_end(). */
+struct scan {
+	struct operand entry;
+	s64 link; /* the offset of the next entry's ref */
+	struct ir_block *again, *skip, *done;
+};
+
+static struct scan scan_begin(struct lowering *lowering, struct operand table, struct operand first,
+			      s64 link, const struct value *keys, u32 key_count)
+{
+	struct ir_builder *builder = &lowering->builder;
+	struct scan scan = { ir_register(builder), link, ir_block(builder), ir_block(builder),
+			     ir_block(builder) };
+
+	ir_move(builder, scan.entry, first);
+	ir_place(builder, scan.again);
+	ir_jump_if(builder, IR_EQUAL, scan.entry, ir_constant(0), scan.done);
+
+	u32 given = pass_keys(lowering, keys, key_count);
+
+	if (given)
+		ir_jump_if(builder, IR_EQUAL,
+			   ir_routine(builder, RT_table_matches, table, scan.entry, ir_constant(given)),
+			   ir_constant(0), scan.skip);
+	return scan;
+}
+
+static struct scan scan_in_order(struct lowering *lowering, struct operand table,
+				 const struct value *keys, u32 key_count)
+{
+	return scan_begin(lowering, table, ir_load(&lowering->builder, table, offsetof(struct table, first)),
+			  offsetof(struct entry, next), keys, key_count);
+}
+
+static void scan_end(struct lowering *lowering, const struct scan *scan)
+{
+	struct ir_builder *builder = &lowering->builder;
+
+	ir_place(builder, scan->skip);
+	ir_move(builder, scan->entry, ir_load(builder, scan->entry, scan->link));
+	ir_jump(builder, scan->again);
+	ir_place(builder, scan->done);
+}
+
+static struct variable *array_of(struct lowering *lowering, const struct node *node)
+{
+	return find_variable(lowering->compiler, lowering->instance->scope,
+			     node->kind == NODE_NAME ? node : node->children[0]);
+}
+
+static bool is_slice(const struct node *node)
+{
+	for_each_child(key, node)
+		if (key->kind == NODE_WILDCARD)
+			return true;
+	return false;
+}
+
+/* Keys that a loop can rely on, whatever its body does. */
+static struct value *lower_slice(struct lowering *lowering, const struct node *node)
+{
+	struct value *keys = lower_in_order(lowering, node->children + 1, node->count - 1);
+
+	for (u32 i = 0; i + 1 < node->count; i++)
+		keys[i] = fixed_copy(lowering, keys[i]);
+	return keys;
+}
+
+static struct operand find_entry(struct lowering *lowering, const struct node *node, struct operand *table)
+{
+	struct value *keys = lower_in_order(lowering, node->children + 1, node->count - 1);
+
+	*table = global_place(lowering, array_of(lowering, node));
+	pass_keys(lowering, keys, node->count - 1);
+	return ir_routine(&lowering->builder, RT_table_find, *table);
+}
+
+struct value lower_membership(struct lowering *lowering, const struct node *node)
+{
+	struct ir_builder *builder = &lowering->builder;
+	struct operand table, entry;
+
+	if (is_slice(node)) {
+		struct value *keys = lower_slice(lowering, node);
+
+		table = global_place(lowering, array_of(lowering, node));
+
+		struct scan scan = scan_in_order(lowering, table, keys, node->count - 1);
+
+		ir_jump(builder, scan.done);
+		scan_end(lowering, &scan);
+		entry = scan.entry;
+	} else {
+		entry = find_entry(lowering, node, &table);
+	}
+	return number_value(ir_binary(builder, IR_NOT_EQUAL, entry, ir_constant(0)));
+}
+
+void lower_delete_elements(struct lowering *lowering, const struct node *node)
+{
+	struct operand table;
+
+	if (!is_slice(node)) {
+		struct operand entry = find_entry(lowering, node, &table);
+
+		ir_routine(&lowering->builder, RT_table_remove, table, entry);
+		return;
+	}
+
+	struct value *keys = lower_slice(lowering, node);
+
+	table = global_place(lowering, array_of(lowering, node));
+
+	struct scan scan = scan_in_order(lowering, table, keys, node->count - 1);
+
+	ir_routine(&lowering->builder, RT_table_remove, table, scan.entry);
+	scan_end(lowering, &scan);
+}
+
+enum extractor foreach_extractor(const struct node *foreach)
+{
+	struct node name = { .kind = NODE_AT, .text = foreach->text };
+
+	return foreach->text ? builtin_detail(&name) : EXTRACT_COUNT;
+}
+
+static u64 order_of(const struct node *foreach, const struct variable *array)
+{
+	s64 by = labs(foreach->number);
+	bool descends = foreach->number < 0;
+
+	if (by != SORT_BY_VALUE)
+		return ORDER(array->table.key_offsets[by - 1],
+			     array->table.string_keys >> (by - 1) & 1 ? ORDER_STRING : ORDER_NUMBER, descends);
+	if (array->storage.type == TYPE_STATS)
+		return ORDER(offsetof(struct entry, value), foreach_extractor(foreach), descends);
+	return ORDER(offsetof(struct entry, value),
+		     array->storage.type == TYPE_STRING ? ORDER_STRING : ORDER_NUMBER, descends);
+}
+
+/* Each sorting foreach has its own link at the end of the entries, so they can nest. */
+static s64 link_of(const struct node *foreach, const struct variable *array)
+{
+	size_t index = 0;
+
+	while (array->sorts.items[index] != foreach)
+		index++;
+	return (s64)(array->table.entry_size - (index + 1) * sizeof(ref));
+}
+
+/* A register that counts down what is left of the limit; or nothing. */
+static struct operand lower_limit(struct lowering *lowering, const struct node *foreach)
+{
+	struct operand left = {};
+
+	if (foreach->children[FOREACH_LIMIT]) {
+		struct value limit = lower_expression(lowering, foreach->children[FOREACH_LIMIT]);
+
+		left = ir_register(&lowering->builder);
+		ir_move(&lowering->builder, left, limit.operand);
+	}
+	return left;
+}
+
+static void count_down(struct ir_builder *builder, struct operand left, struct ir_block *done)
+{
+	if (left.kind) {
+		ir_jump_if(builder, IR_LESS_EQUAL, left, ir_constant(0), done);
+		ir_move(builder, left, ir_offset(builder, left, -1));
+	}
+}
+
+static void lower_foreach_bucket(struct lowering *lowering, const struct node *node)
+{
+	struct ir_builder *builder = &lowering->builder;
+	struct ir_block *again = ir_block(builder), *done = ir_block(builder);
+	const struct variable *global;
+	struct operand stats = lower_histogram(lowering, node->children[FOREACH_ARRAY], &global);
+	struct operand left = lower_limit(lowering, node), index = ir_register(builder);
+
+	ir_move(builder, index, ir_constant(0));
+	ir_place(builder, again);
+	ir_jump_unless(builder, IR_LESS, index, ir_constant((s64)global->storage.shape.bucket_count), done);
+	count_down(builder, left, done);
+	assign_to_name(lowering, node->children[FOREACH_KEYS], number_value(index));
+	if (node->children[FOREACH_VALUE])
+		assign_to_name(lowering, node->children[FOREACH_VALUE],
+			       number_value(load_bucket(lowering, stats, index)));
+	lower_loop_body(lowering, node, node->children[FOREACH_BODY], done);
+	ir_move(builder, index, ir_offset(builder, index, 1));
+	ir_jump(builder, again);
+	ir_place(builder, done);
+}
+
+void lower_foreach(struct lowering *lowering, const struct node *node)
+{
+	struct ir_builder *builder = &lowering->builder;
+	const struct node *source = node->children[FOREACH_ARRAY];
+
+	if (source->kind == NODE_AT) {
+		lower_foreach_bucket(lowering, node);
+		return;
+	}
+
+	struct variable *array = array_of(lowering, source);
+	struct value *keys = source->count ? lower_slice(lowering, source) : NULL;
+	struct operand left = lower_limit(lowering, node), table = global_place(lowering, array);
+	u32 key_count = keys ? array->key_count : 0;
+	struct scan scan;
+
+	if (node->number) {
+		s64 link = link_of(node, array);
+		struct operand first = ir_routine(builder, RT_sort, table, ir_constant(link),
+						  ir_constant((s64)order_of(node, array)));
+
+		scan = scan_begin(lowering, table, first, link, keys, key_count);
+	} else {
+		scan = scan_in_order(lowering, table, keys, key_count);
+	}
+	count_down(builder, left, scan.done);
+	for (int i = 0; i < array->key_count; i++)
+		assign_to_name(lowering, node->children[FOREACH_KEYS + i],
+			       value_at(lowering, type_of(&array->keys[i]),
+					ir_offset(builder, scan.entry, array->table.key_offsets[i])));
+	if (node->children[FOREACH_VALUE])
+		assign_to_name(lowering, node->children[FOREACH_VALUE],
+			       value_at(lowering, array->storage.type,
+					ir_offset(builder, scan.entry, offsetof(struct entry, value))));
+	lower_loop_body(lowering, node, node->children[FOREACH_BODY], scan.done);
+	scan_end(lowering, &scan);
+}

@@ -1,0 +1,116 @@
+/* How shared code learns which of its sites fired, and reads that site's constants. */
+#include "sema/lower.h"
+
+const struct site *target_site(const struct lowering *lowering, const struct target *target)
+{
+	return lowering->is_entry ? target->site->entry : target->site;
+}
+
+/* A table from the provider's key to the site's index, plus one. */
+static struct operand look_up_key(struct lowering *lowering, struct operand key)
+{
+	struct ir_builder *builder = &lowering->builder;
+	u32 highest = 0;
+
+	vec_for_each(target, &lowering->targets)
+		highest = MAX(highest, target_site(lowering, target)->key);
+
+	AUTO_FREE u64 *indexes = xcalloc(highest + 1, sizeof(*indexes));
+
+	for (size_t i = 0; i < lowering->targets.count; i++)
+		indexes[target_site(lowering, &lowering->targets.items[i])->key] = i + 1;
+	ir_jump_if(builder, IR_BELOW, ir_constant(highest), key, lowering->leave);
+
+	struct operand found =
+		ir_load(builder, ir_binary(builder, IR_MULTIPLY, key, ir_constant(sizeof(u64))),
+			(s64)image_add(builder->image, indexes, (highest + 1) * sizeof(*indexes)));
+
+	ir_jump_if(builder, IR_EQUAL, found, ir_constant(0), lowering->leave);
+	return ir_offset(builder, found, -1);
+}
+
+void identify_site(struct lowering *lowering)
+{
+	const struct site *site = lowering->access.site;
+	struct ir_builder *builder = &lowering->builder;
+
+	lowering->site_index = ir_constant(0);
+	if (site->sharing == SHARING_KEY && !lowering->is_trial) {
+		struct operand key = site->provider->key(&lowering->access, lowering->leave);
+
+		if (lowering->targets.count > 1)
+			lowering->site_index = look_up_key(lowering, key);
+		else
+			ir_jump_if(builder, IR_NOT_EQUAL, key, ir_constant(site->key), lowering->leave);
+	} else if (lowering->targets.count > 1) {
+		lowering->site_index = ir_cookie(builder);
+	}
+}
+
+static bool find_constant(const struct lowering *lowering, const struct target *target,
+			  const char *name, struct site_constant *constant)
+{
+	const struct site_constant *found = site_constant(target_site(lowering, target), name) ?:
+								     site_constant(target->site, name);
+
+	*constant = found ? *found : (struct site_constant){};
+	if (streq(name, "pp"))
+		constant->string = target->site->point;
+	else if (streq(name, "pn"))
+		constant->string = target->name;
+	else if (streq(name, "__entry")) /* tells apart the probes that wait for one return */
+		constant->number = (s64)hash_number((uintptr_t)lowering->unit, (uintptr_t)target->site->entry);
+	return found || constant->string || constant->number;
+}
+
+/* A constant that a site lacks is 0, which as a string is "". */
+struct value site_value(struct lowering *lowering, const char *name)
+{
+	struct ir_builder *builder = &lowering->builder;
+	struct value value = { .operand = ir_constant(0) };
+	ref column = (ref)map_get(&lowering->columns, name);
+	struct site_constant constant;
+
+	if (lowering->is_trial) {
+		if (find_constant(lowering, &lowering->targets.items[0], name, &constant))
+			value.type = constant.string ? TYPE_STRING : TYPE_LONG;
+		value.operand = ir_load(builder, ir_constant(0), (s64)(hash_string(0, name) >> 1));
+		return value;
+	}
+
+	size_t count = lowering->targets.count;
+	AUTO_FREE s64 *words = xcalloc(count, sizeof(*words));
+	bool differ = false;
+
+	for (size_t i = 0; i < count; i++) {
+		if (find_constant(lowering, &lowering->targets.items[i], name, &constant)) {
+			value.type = constant.string ? TYPE_STRING : TYPE_LONG;
+			value.operand = constant.string ? ir_literal(builder, constant.string) :
+							  ir_constant(constant.number);
+			words[i] = value.operand.value;
+		}
+		differ |= words[i] != words[0];
+	}
+	if (!differ)
+		return value;
+	if (!column) {
+		column = image_add(builder->image, words, count * sizeof(*words));
+		*map_put(&lowering->columns, arena_strdup(builder->arena, name)) = (void *)column;
+	}
+	value.operand = ir_load(builder,
+				ir_binary(builder, IR_MULTIPLY, lowering->site_index, ir_constant(sizeof(u64))),
+				(s64)column);
+	return value;
+}
+
+struct value lower_site_constant(struct lowering *lowering, const struct node *node)
+{
+	struct value value = site_value(lowering, node->children[0]->text);
+
+	if (lowering->probing) {
+		lowering->depends_on_site = true;
+		lowering->probe_failed |= !value.type;
+	}
+	value.type = value.type ?: TYPE_STRING;
+	return value;
+}

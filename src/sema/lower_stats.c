@@ -1,0 +1,54 @@
+/* What is extracted from aggregates: @count and its kin, and the buckets of histograms. */
+#include "sema/lower.h"
+
+static void refuse_empty(struct lowering *lowering, const struct node *node, struct operand stats)
+{
+	struct ir_builder *builder = &lowering->builder;
+
+	lowering_at(lowering, node);
+	ir_raise_if(builder, IR_EQUAL, ir_load(builder, stats, offsetof(struct stats, count)),
+		    ir_constant(0), "empty aggregate");
+}
+
+struct value lower_extractor(struct lowering *lowering, const struct node *node)
+{
+	struct ir_builder *builder = &lowering->builder;
+	enum extractor extractor = builtin_detail(node);
+	const struct variable *global;
+	struct operand stats = lower_lookup(lowering, node->children[0], &global);
+
+	if (extractor == EXTRACT_COUNT)
+		return number_value(ir_load(builder, stats, offsetof(struct stats, count)));
+	if (extractor == EXTRACT_SUM)
+		return number_value(ir_load(builder, stats, offsetof(struct stats, sum)));
+	refuse_empty(lowering, node, stats);
+	return number_value(ir_routine(builder, RT_stats_get, stats, ir_constant(extractor)));
+}
+
+struct operand lower_histogram(struct lowering *lowering, const struct node *node,
+			       const struct variable **global)
+{
+	struct operand stats = lower_lookup(lowering, node->children[0], global);
+
+	refuse_empty(lowering, node, stats);
+	return stats;
+}
+
+struct operand load_bucket(struct lowering *lowering, struct operand stats, struct operand index)
+{
+	struct ir_builder *builder = &lowering->builder;
+	struct operand offset = ir_binary(builder, IR_MULTIPLY, index, ir_constant(sizeof(u64)));
+
+	return ir_load(builder, ir_binary(builder, IR_ADD, offset, stats), offsetof(struct stats, buckets));
+}
+
+struct value lower_bucket(struct lowering *lowering, const struct node *node)
+{
+	struct value index = fixed_copy(lowering, lower_expression(lowering, node->children[1]));
+	const struct variable *global;
+	struct operand stats = lower_histogram(lowering, node->children[0], &global);
+
+	ir_raise_if(&lowering->builder, IR_BELOW_EQUAL, ir_constant((s64)global->storage.shape.bucket_count),
+		    index.operand, "histogram index out of range");
+	return number_value(load_bucket(lowering, stats, index.operand));
+}

@@ -1,0 +1,278 @@
+/* Reads, assignments and deletions of locals, globals and single elements of arrays. */
+#include "sema/lower.h"
+
+static struct variable *variable_of(struct lowering *lowering, const struct node *node)
+{
+	return find_variable(lowering->compiler, lowering->instance->scope,
+			     node->kind == NODE_NAME ? node : node->children[0]);
+}
+
+/* A handler that cannot get its lock is skipped, and counted by the routine. */
+void take_lock(struct lowering *lowering)
+{
+	struct ir_builder *builder = &lowering->builder;
+	const struct site *site = lowering->access.site;
+	s64 flags = LOCK_RETRIED;
+
+	if (!lowering->unit->lock || builder->facts & FACT_LOCKED)
+		return;
+	if (site->trigger == TRIGGER_KERNEL)
+		flags = site->hook == HOOK_UPROBE || site->hook == HOOK_UPROBE_MULTI ? LOCK_PREEMPTIBLE : 0;
+
+	struct operand held = ir_routine(builder, RT_lock, ir_constant((s64)lowering->unit->lock->lock),
+					 ir_constant(flags));
+
+	ir_jump_if(builder, IR_EQUAL, held, ir_constant(0), lowering->leave);
+	builder->facts |= FACT_LOCKED;
+}
+
+struct operand global_place(struct lowering *lowering, const struct variable *global)
+{
+	if (needs_lock(global))
+		take_lock(lowering);
+	return (struct operand){ global->storage.class == CLASS_TRANSIENT ? IR_FRAME : IR_CONSTANT,
+				 (s64)global->storage.place };
+}
+
+static bool writes_delta(const struct lowering *lowering, const struct variable *global)
+{
+	return lowering->unit->in_kernel &&
+	       (global->storage.class == CLASS_DELTA_ADD || global->storage.class == CLASS_DELTA_SET);
+}
+
+/* The copy for the generation that was current when the handler began. */
+static struct operand delta_place(struct lowering *lowering, const struct variable *global)
+{
+	struct ir_builder *builder = &lowering->builder;
+	const ref *deltas = global->storage.deltas;
+	struct operand first = { global->key_count ? IR_CONSTANT : IR_FRAME, (s64)deltas[0] };
+
+	if (needs_lock(global))
+		take_lock(lowering);
+	if (deltas[0] == deltas[1])
+		return first;
+
+	struct operand generation = ir_load(builder, IR_FRAME_FIELD(generation), 0);
+
+	return ir_binary(builder, IR_ADD,
+			 ir_binary(builder, IR_MULTIPLY, generation, ir_constant((s64)(deltas[1] - deltas[0]))),
+			 first);
+}
+
+u32 pass_keys(struct lowering *lowering, const struct value *keys, u32 count)
+{
+	u32 given = 0;
+
+	for (u32 i = 0; i < count; i++) {
+		if (keys[i].operand.kind != IR_NOTHING) {
+			ir_store(&lowering->builder, IR_FRAME_FIELD(keys), i * sizeof(u64), keys[i].operand);
+			given |= 1U << i;
+		}
+	}
+	return given;
+}
+
+struct operand lower_lookup(struct lowering *lowering, const struct node *node,
+			    const struct variable **global)
+{
+	*global = variable_of(lowering, node);
+	if (node->kind == NODE_NAME)
+		return global_place(lowering, *global);
+
+	struct value *keys = lower_in_order(lowering, node->children + 1, node->count - 1);
+	struct operand table = global_place(lowering, *global);
+
+	pass_keys(lowering, keys, node->count - 1);
+	return ir_offset(&lowering->builder, ir_routine(&lowering->builder, RT_table_find, table),
+			 offsetof(struct entry, value));
+}
+
+struct value value_at(struct lowering *lowering, enum value_type type, struct operand place)
+{
+	if (type == TYPE_STRING)
+		return string_value(place, HOLD_GLOBAL);
+	return number_value(ir_load(&lowering->builder, place, 0));
+}
+
+static struct value *local_of(struct lowering *lowering, const struct node *node)
+{
+	if (lowering->instance->locals)
+		return &lowering->instance->locals[variable_of(lowering, node)->index];
+	lowering_error(lowering, node, "the local '%s' has no value yet at the function's entry", node->text);
+	return NULL;
+}
+
+struct value lower_read_variable(struct lowering *lowering, const struct node *node)
+{
+	const struct variable *variable = variable_of(lowering, node);
+
+	if (!variable->global) {
+		const struct value *local = local_of(lowering, node);
+
+		return local ? *local : no_value();
+	}
+	if (variable->storage.type == TYPE_STATS) {
+		lowering_error(lowering, node, "'%s' is an aggregate: use @count, @sum or their kin",
+			       variable->name);
+		return no_value();
+	}
+
+	struct operand place = lower_lookup(lowering, node, &variable);
+
+	return value_at(lowering, variable->storage.type, place);
+}
+
+/* An assignment, with its keys and value already computed. */
+struct change {
+	const struct node *target;
+	enum operator_kind op;
+	bool gives_old; /* x++ */
+	struct value *keys;
+	struct value value;
+};
+
+static struct value change_string(struct lowering *lowering, const struct change *change,
+				  struct operand place, enum hold hold)
+{
+	ir_routine(&lowering->builder, change->op ? RT_string_append : RT_string_copy, place,
+		   change->value.operand);
+	return string_value(place, hold);
+}
+
+static struct value change_local(struct lowering *lowering, const struct change *change)
+{
+	struct value *local = local_of(lowering, change->target), value = change->value;
+
+	if (!local)
+		return no_value();
+	if (local->type == TYPE_STRING)
+		return change_string(lowering, change, local->operand, HOLD_LOCAL);
+
+	struct value old = change->gives_old ? fixed_copy(lowering, *local) : *local;
+
+	if (change->op) {
+		value.operand = lower_arithmetic(lowering, change->op, local->operand, value.operand);
+	} else if (value.c_type) {
+		local->c_type = value.c_type;
+		local->space = value.space;
+	}
+	ir_move(&lowering->builder, local->operand, value.operand);
+	return change->gives_old ? old : *local;
+}
+
+/* The place of an element's value, which is added if it is missing. */
+static struct operand put_element(struct lowering *lowering, const struct variable *array,
+				  struct change *change)
+{
+	struct ir_builder *builder = &lowering->builder;
+	bool is_delta = writes_delta(lowering, array);
+	struct operand table = is_delta ? delta_place(lowering, array) : global_place(lowering, array);
+
+	/* Making room may reuse the very entry that the value or a key is in. */
+	if (array->table.wraps) {
+		change->value = fixed_copy(lowering, change->value);
+		for (int i = 0; i < array->key_count; i++)
+			change->keys[i] = fixed_copy(lowering, change->keys[i]);
+	}
+	pass_keys(lowering, change->keys, array->key_count);
+
+	struct operand entry = ir_routine(builder, is_delta ? RT_table_put_delta : RT_table_put, table);
+
+	if (!array->table.wraps) {
+		AUTO_FREE char *message = xasprintf(OVERFLOW_MESSAGE, array->name, array->table.capacity);
+
+		ir_raise_if(builder, IR_EQUAL, entry, ir_constant(0), message);
+	}
+	return ir_offset(builder, entry, offsetof(struct entry, value));
+}
+
+static struct value change_global(struct lowering *lowering, const struct variable *global,
+				  struct change *change)
+{
+	struct ir_builder *builder = &lowering->builder;
+	bool is_delta = writes_delta(lowering, global), is_contended = is_delta && global->key_count;
+	struct operand place = global->key_count ? put_element(lowering, global, change) :
+			       is_delta		 ? delta_place(lowering, global) :
+						   global_place(lowering, global);
+	struct operand value = change->value.operand;
+
+	if (change->op == OP_SAMPLE) {
+		ir_routine(builder, is_contended ? RT_stats_add_delta : RT_stats_add, place, value,
+			   ir_constant((s64)global->storage.shape_place));
+		return change->value;
+	}
+	if (global->storage.type == TYPE_STATS) {
+		lowering_error(lowering, change->target, "an aggregate is changed only by <<< and delete");
+		return no_value();
+	}
+	if (global->storage.type == TYPE_STRING) {
+		struct value changed = change_string(lowering, change, place, HOLD_GLOBAL);
+
+		return change->op ? changed : change->value;
+	}
+	if (!change->op) {
+		ir_store(builder, place, 0, value);
+		return change->value;
+	}
+	if (is_contended) {
+		if (change->op == OP_SUBTRACT)
+			value = ir_binary(builder, IR_SUBTRACT, ir_constant(0), value);
+		ir_atomic_add(builder, place, 0, value);
+		return no_value();
+	}
+
+	struct operand old = ir_load(builder, place, 0);
+
+	value = lower_arithmetic(lowering, change->op, old, value);
+	ir_store(builder, place, 0, value);
+	return number_value(change->gives_old ? old : value);
+}
+
+static struct value make_change(struct lowering *lowering, struct change *change)
+{
+	const struct variable *variable = variable_of(lowering, change->target);
+
+	return variable->global ? change_global(lowering, variable, change) :
+				  change_local(lowering, change);
+}
+
+/* The keys are evaluated first, then the value, and only then is the target read. */
+struct value lower_assignment(struct lowering *lowering, const struct node *node)
+{
+	const struct node *target = node->children[0], *parts[KEY_LIMIT + 1];
+	struct change change = { .target = target, .op = node->op, .gives_old = node->kind == NODE_POSTFIX };
+	u32 key_count = target->count ? target->count - 1 : 0;
+
+	for (u32 i = 0; i < key_count; i++)
+		parts[i] = target->children[i + 1];
+	if (!change.gives_old)
+		parts[key_count] = node->children[1];
+	change.keys = lower_in_order(lowering, parts, key_count + !change.gives_old);
+	change.value = change.gives_old ? number_value(ir_constant(1)) : change.keys[key_count];
+	lowering_at(lowering, node);
+	return make_change(lowering, &change);
+}
+
+void assign_to_name(struct lowering *lowering, const struct node *name, struct value value)
+{
+	make_change(lowering, &(struct change){ .target = name, .value = value });
+}
+
+void lower_delete(struct lowering *lowering, const struct node *target)
+{
+	struct ir_builder *builder = &lowering->builder;
+	struct variable *variable = variable_of(lowering, target);
+	enum value_type type = type_of(&variable->type);
+
+	if (target->kind == NODE_INDEX)
+		lower_delete_elements(lowering, target);
+	else if (variable->global && variable->key_count)
+		ir_routine(builder, RT_table_clear, global_place(lowering, variable));
+	else if (type == TYPE_STATS)
+		ir_routine(builder, RT_stats_clear, global_place(lowering, variable),
+			   ir_constant(variable->storage.value_size));
+	else if (type == TYPE_STRING)
+		assign_to_name(lowering, target, string_value(ir_literal(builder, ""), HOLD_FIXED));
+	else
+		assign_to_name(lowering, target, no_value());
+}

@@ -1,0 +1,80 @@
+/* A compiled script: all that the executors need of it. Everything in it lives in one arena. */
+#pragma once
+
+#include "abi/table.h"
+#include "ir/image.h"
+#include "ir/ir.h"
+#include "provider/provider.h"
+#include "syntax/format.h"
+
+/* What -D sets. */
+struct limits {
+	u64 actions;	 /* MAXACTION, of an event's handler */
+	u64 slow_actions; /* MAXACTION_INTERRUPTIBLE, of any other */
+	u64 nesting;	 /* MAXNESTING, of recursive calls */
+	u64 string_size; /* MAXSTRINGLEN */
+	u64 map_entries; /* MAXMAPENTRIES */
+	u64 errors;	 /* MAXERRORS */
+	u64 skipped;	 /* MAXSKIPPED */
+};
+
+/* How handlers that run at once share a global. docs/architecture.md explains each. */
+enum storage_class {
+	CLASS_PRIVATE,
+	CLASS_CONSTANT,
+	CLASS_DELTA_ADD,
+	CLASS_DELTA_SET,
+	CLASS_LOCKED,
+	CLASS_TRANSIENT, /* a tapset's __handler_NAME: each run of a handler has its own */
+};
+
+#define OVERFLOW_MESSAGE "Array overflow: %s has room for %u elements; declare a size, or raise MAXMAPENTRIES"
+
+/* Where a global is. */
+struct storage {
+	const char *name;
+	enum value_type type;
+	enum storage_class class;
+	u32 key_count; /* 0 for a scalar */
+	u32 value_size;
+	ref place; /* of the value or the struct table; for a transient, its offset in the frame */
+
+	/*
+	 * What event handlers write in place of a delta global, by generation: tables, or for a
+	 * scalar offsets in every frame. The two are equal where no merge happens before the end.
+	 */
+	ref deltas[2];
+
+	struct stats_shape shape;
+	ref shape_place;
+	u32 position; /* of a write, for an overflow that only a merge reveals */
+};
+
+enum channel { CHANNEL_OUTPUT, CHANNEL_WARNING, CHANNEL_SYSTEM };
+
+/* The schema of one kind of record (abi/format.h). */
+struct record_format {
+	enum channel channel;
+	struct format format;
+	u32 number_count;
+	const struct storage *global; /* that it reports at the end, or NULL */
+};
+
+/* One piece of code, and the sites that share it. They have one provider, trigger and hook. */
+struct handler {
+	struct span span;
+	struct ir_handler ir;
+	VEC(const struct site *) sites;
+	bool in_kernel;
+};
+
+struct program {
+	struct image image;
+	VEC(struct handler *) handlers; /* in the script's order */
+	VEC(struct storage *) globals;
+	VEC(struct record_format) formats;
+
+	u32 frame_size;	    /* up to where its output buffer begins */
+	u32 entry_size;	    /* the most bytes of @entry values that a call keeps */
+	u32 largest_record; /* in bytes */
+};

@@ -1,0 +1,73 @@
+#include "sema/compiler.h"
+
+static void check_local(struct compiler *compiler, const struct scope *scope, struct variable *local)
+{
+	struct near near = { .wanted = local->name };
+
+	if (local->uses && type_of(&local->type) == TYPE_STATS)
+		semantic_error(local->span, "'%s' would hold an aggregate: use @count, @sum or their kin",
+			       local->name);
+	if (local->span.source->builtin || local->is_parameter)
+		return;
+	if (!local->is_needed && local->is_set_by_script)
+		diag_warning(local->span, "the local variable '%s' is never read", local->name);
+	if (local->uses != USE_READ)
+		return;
+	vec_for_each(other, &scope->locals)
+		if (*other != local)
+			near_offer(&near, (*other)->name);
+	vec_for_each(global, &compiler->global_list)
+		if (!(*global)->span.source->builtin)
+			near_offer(&near, (*global)->name);
+	diag_warning(local->span, "never-assigned local variable '%s'%s", local->name, near_advice(&near));
+}
+
+/*
+ * A probe's body is met once for each of its units, and an alias may set a local in only some. So a
+ * local of a probe is judged where it fares best.
+ */
+static void check_locals(struct compiler *compiler)
+{
+	struct map fine = {};
+
+	vec_for_each(unit, &compiler->units)
+		vec_for_each(local, &(*unit)->scope->locals)
+			if ((*local)->is_needed && (*local)->uses & USE_WRITE)
+				*map_put_number(&fine, hash_string((uintptr_t)(*unit)->probe, (*local)->name)) = *local;
+	vec_for_each(unit, &compiler->units)
+		vec_for_each(local, &(*unit)->scope->locals)
+			if (type_of(&(*local)->type) == TYPE_STATS ||
+			    !map_get_number(&fine, hash_string((uintptr_t)(*unit)->probe, (*local)->name)))
+				check_local(compiler, (*unit)->scope, *local);
+	map_free(&fine);
+	vec_for_each(scope, &compiler->queue)
+		if ((*scope)->function)
+			vec_for_each(local, &(*scope)->locals)
+				check_local(compiler, *scope, *local);
+}
+
+struct program *sema_compile(const struct sema_options *options, const struct script *script)
+{
+	unsigned errors = diag_error_count();
+	struct compiler compiler;
+
+	compiler_init(&compiler, options, script);
+	analyse_probes(&compiler, 0);
+	if (diag_error_count() > errors)
+		return NULL;
+	if (!compiler.units.count)
+		semantic_error(NOWHERE, "no probes found");
+	check_guarded_calls(&compiler);
+	check_locals(&compiler);
+	add_report(&compiler);
+	if (diag_error_count() > errors)
+		return NULL;
+	classify(&compiler);
+	lay_out(&compiler);
+	if (diag_error_count() > errors)
+		return NULL;
+	vec_for_each(unit, &compiler.units)
+		make_handlers(&compiler, *unit);
+	compiler.program->frame_size += compiler.program->entry_size;
+	return diag_error_count() > errors ? NULL : compiler.program;
+}

@@ -1,0 +1,34 @@
+/* Semantic analysis: from a script's tree to handlers in IR. Errors go through base/diag.h. */
+#pragma once
+
+#include "sema/program.h"
+#include "syntax/parse.h"
+
+struct sema_options {
+	struct parse_environment *environment; /* with its library open */
+	struct resolver *resolver;
+	struct limits limits;
+	struct names assignments; /* -G NAME=VALUE */
+	bool all_in_kernel;	  /* begin, end and timer handlers too */
+	bool skip_bad_variables;  /* a context variable that cannot be had is 0 */
+
+	/* What a tapset reads as @session("name"). False if there is no such fact. */
+	bool (*session_fact)(const struct resolver *resolver, const char *name, s64 *value);
+};
+
+/* NULL after an error. */
+struct program *sema_compile(const struct sema_options *options, const struct script *script);
+
+/* One line of -l or -L. */
+struct listed_point {
+	const char *name;
+	struct names variables; /* each "name:type" */
+};
+
+struct listing {
+	VEC(struct listed_point) points;
+};
+
+/* Lists what the probes of @script resolve to, sorted and with no repeats. */
+struct listing sema_list(const struct sema_options *options, const struct script *script,
+			 bool with_variables);

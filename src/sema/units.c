@@ -1,0 +1,101 @@
+/* Sorts the sites of each probe into units, and analyses their code and all that it calls. */
+#include "sema/compiler.h"
+
+void analyse_queue(struct compiler *compiler)
+{
+	/* The queue grows as calls are met. */
+	while (compiler->analysed < compiler->queue.count) {
+		struct scope *scope = compiler->queue.items[compiler->analysed++];
+		unsigned errors = diag_error_count();
+
+		find_live_statements(compiler, scope);
+		infer_scope(compiler, scope);
+		if (diag_error_count() == errors)
+			find_effects(compiler, scope);
+	}
+}
+
+static void add_generated(struct compiler *compiler, struct scope *scope, const char *text)
+{
+	const struct node *statements = *text ? parse_generated(compiler, "<provider>", text) : NULL;
+
+	if (statements)
+		vec_push_in(compiler->arena, &scope->statements, statements);
+}
+
+static struct scope *probe_scope(struct compiler *compiler, const struct derivation *derivation,
+				 const char *filter, const char *prologue)
+{
+	struct scope *scope = scope_new(compiler);
+
+	add_generated(compiler, scope, filter ?: "");
+	add_generated(compiler, scope, prologue);
+	vec_for_each(statement, &derivation->statements)
+		vec_push_in(compiler->arena, &scope->statements, *statement);
+	return scope;
+}
+
+/* Assignments for those of the locals of @plain that the provider has values for. */
+static void write_prologue(struct compiler *compiler, const struct site *site,
+			   const struct scope *plain, struct text *text)
+{
+	vec_for_each(local, &plain->locals) {
+		const char *value = (*local)->is_needed ?
+					    site->provider->local(compiler->options->resolver, site,
+								  (*local)->name) :
+					    NULL;
+
+		if (value)
+			text_printf(text, "%s = %s;\n", (*local)->name, value);
+	}
+}
+
+static void add_units(struct compiler *compiler, const struct probe *probe, const struct derivation *derivation)
+{
+	struct scope *plain = NULL;
+	struct map units = {};
+
+	vec_for_each(target, &derivation->targets) {
+		const struct site *site = target->site;
+		AUTO_TEXT struct text prologue = {};
+
+		if (site->provider->local && !plain) {
+			plain = probe_scope(compiler, derivation, NULL, "");
+			find_live_statements(compiler, plain);
+		}
+		if (site->provider->local)
+			write_prologue(compiler, site, plain, &prologue);
+
+		u64 key = hash_number((uintptr_t)site->provider,
+				      site->trigger << 16 | site->hook << 8 | site->sharing);
+		void **slot = map_put_number(
+			&units, hash_string(hash_string(key, site->filter ?: ""), text_string(&prologue)));
+		struct unit *unit = *slot;
+
+		if (!unit) {
+			unit = *slot = arena_new(compiler->arena, struct unit);
+			unit->probe = probe;
+			unit->span = derivation->span;
+			unit->scope = probe_scope(compiler, derivation, site->filter, text_string(&prologue));
+			unit->scope->own_body = probe->body;
+			unit->filtered = site->filter && *site->filter;
+			queue_scope(compiler, unit->scope);
+			vec_push_in(compiler->arena, &compiler->units, unit);
+		}
+		vec_push_in(compiler->arena, &unit->targets, *target);
+	}
+	map_free(&units);
+}
+
+void analyse_probes(struct compiler *compiler, size_t first)
+{
+	/* A library file that the analysis imports may bring probes of its own. */
+	for (size_t i = first; i < compiler->probes.count; i++) {
+		struct derivations derivations = {};
+
+		expand_probe(compiler, compiler->probes.items[i], &derivations);
+		vec_for_each(derivation, &derivations)
+			add_units(compiler, compiler->probes.items[i], derivation);
+		analyse_queue(compiler);
+	}
+}
