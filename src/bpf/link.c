@@ -1,4 +1,4 @@
-#include "bpf/bpf.h"
+#include "bpf/backend.h"
 
 struct linker {
 	struct arena *arena;

@@ -3,7 +3,7 @@
 #include <bpf/btf.h>
 #include <unistd.h>
 
-#include "bpf/bpf.h"
+#include "bpf/backend.h"
 
 enum {
 	LOG_SIZE = 32 << 20,

@@ -8,7 +8,7 @@
  *
  * A handler that is one step from start to end needs no bpf_loop().
  */
-#include "bpf/bpf.h"
+#include "bpf/backend.h"
 #include "bpf/emit.h"
 
 enum {

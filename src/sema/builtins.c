@@ -21,6 +21,7 @@ static const struct builtin operators[] = {
 	{ "kderef", "ll:l", lower_read, 0, SPACE_KERNEL },
 	{ "uderef", "ll:l", lower_read, 0, SPACE_USER },
 	{ "site", "T:?", lower_site_constant, BUILTIN_TAPSET, 0 },
+	{ "decoder", "T:l", lower_decoder, BUILTIN_TAPSET, 0 },
 	{ "session", "T:l", lower_session_fact, BUILTIN_TAPSET, 0 },
 };
 

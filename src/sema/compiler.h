@@ -169,9 +169,9 @@ static inline bool is_builtin(const struct node *node)
 }
 
 /* Calls @visit for each child that is there. */
-#define for_each_child(child, node)                                                                \
-	for (const struct node *const *child##_ = (node)->children, *(child);                       \
-	     child##_ < (node)->children + (node)->count && ((child) = *child##_, true); child##_++) \
+#define for_each_child(child, parent)                                                                \
+	for (const struct node *const *child##_ = (parent)->children, *(child);                       \
+	     child##_ < (parent)->children + (parent)->count && ((child) = *child##_, true); child##_++) \
 		if (child)
 
 /* names.c: what a name means at a place. A tapset never sees the script's definitions. */

@@ -165,7 +165,6 @@ static enum lookup lower_object(struct lowering *lowering, const struct node *no
 		return LOOKUP_FOUND; /* a struct is defined too, though it cannot be loaded */
 	if (!place_load(&lowering->access, &place, &value->operand))
 		return LOOKUP_FAILED;
-	value->c_type = place_loaded_type(&lowering->access, &place);
 	return LOOKUP_FOUND;
 }
 

@@ -1,4 +1,5 @@
 /* The small built-ins on which the tapsets are written. */
+#include "provider/decoder.h"
 #include "sema/lower.h"
 
 static struct value *arguments_of(struct lowering *lowering, const struct node *node)
@@ -91,6 +92,16 @@ struct value lower_session_fact(struct lowering *lowering, const struct node *no
 	if (!options->session_fact(options->resolver, node->children[0]->text, &fact))
 		lowering_error(lowering, node, "the session has no \"%s\"", node->children[0]->text);
 	return number_value(ir_constant(fact));
+}
+
+struct value lower_decoder(struct lowering *lowering, const struct node *node)
+{
+	const char *name = node->children[0]->text;
+	ref decoder = decoder_find(lowering->access.resolver, lowering->builder.image, name);
+
+	if (!decoder)
+		lowering_error(lowering, node, "there is no decoder \"%s\"", name);
+	return number_value(ir_constant((s64)decoder));
 }
 
 struct value lower_probe_write(struct lowering *lowering, const struct node *node)
