@@ -87,15 +87,15 @@ struct control {
 
 /*
  * Where one run of a handler keeps everything. It is followed by its message (a string place), its
- * transient globals, its two copies of the delta scalars, its @entry values, its output buffer, and its stack of
- * activations.
+ * transient globals, its two copies of the delta scalars, its @entry values, its output buffer, and
+ * its stack of activations.
  */
 struct frame {
 	u64 sequence; /* odd while claimed */
 	ref self;
 	u64 generation;
-	u64 site; /* the index of the site that fired, for functions that are not inlined */
-	u64 resume; /* the step that the handler continues at */
+	u64 site;	/* the index of the site that fired, for functions that are not inlined */
+	u64 resume;	/* the step that the handler continues at */
 	ref activation; /* of the function that is running */
 	u64 result;	/* of the function that has just returned */
 	u64 actions, depth;

@@ -17,7 +17,7 @@ enum {
 	MOST_PARTS = 100,
 	MOST_WORDS = 4000,
 	MOST_GUARD_WORDS = 32, /* they are on the BPF stack */
-	MOST_STEPS = 1 << 23, /* bpf_loop()'s limit */
+	MOST_STEPS = 1 << 23,  /* bpf_loop()'s limit */
 };
 
 enum {

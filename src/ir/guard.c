@@ -5,7 +5,8 @@
 #include "ir/ir.h"
 
 enum {
-	MOST_INSTRUCTIONS = 100 }; /* each is run twice for an event that passes */
+	MOST_INSTRUCTIONS = 100
+}; /* each is run twice for an event that passes */
 
 static bool is_in_frame(struct operand operand)
 {

@@ -38,7 +38,8 @@ void image_write_string(struct image *image, ref place, const char *text)
 	u64 length = strnlen(text, image->string_size - 1);
 
 	image_write(image, place, &length, sizeof(length));
-	image_write(image, place + sizeof(length), arena_strndup(image->arena, text, length), length + 1);
+	image_write(image, place + sizeof(length), arena_strndup(image->arena, text, length),
+		    length + 1);
 }
 
 ref image_add(struct image *image, const void *bytes, size_t size)

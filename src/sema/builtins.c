@@ -47,7 +47,8 @@ static bool find_routine(const char *name, struct builtin *builtin)
 		const struct routine *routine = &routines[id];
 
 		if (streq(routine->name, name)) {
-			bool pure = routine->flags & ROUTINE_PURE || strchr(routine->signature, 'S');
+			bool pure =
+				routine->flags & ROUTINE_PURE || strchr(routine->signature, 'S');
 
 			*builtin = (struct builtin){ name, routine->signature, lower_routine,
 						     pure ? 0 : BUILTIN_EFFECT, id };

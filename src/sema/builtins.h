@@ -10,11 +10,11 @@ struct lowering;
 struct value;
 
 /*
- * A signature has a letter for each argument, with `|` before the optional ones, then a colon and the
- * result. Beside those of abi/routines.def:
- *	N	a number literal	T	a string literal	a	an aggregate
- *	x	anything		:x	the same		:?	whatever its user wants
- *	:p	a C object, as a number			:h	a histogram
+ * A signature has a letter for each argument, with `|` before the optional ones, then a colon and
+ *the result. Beside those of abi/routines.def: N	a number literal	T	a string
+ *literal	a	an aggregate
+ *	x	anything		:x	the same		:?	whatever its user
+ *wants :p	a C object, as a number			:h	a histogram
  */
 struct builtin {
 	const char *name;

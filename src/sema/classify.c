@@ -116,9 +116,10 @@ void classify(struct compiler *compiler)
 	for (size_t i = 0; i < count; i++) {
 		struct unit *unit = compiler->units.items[i];
 
-		unit->in_kernel = trigger_of(unit) == TRIGGER_KERNEL ||
-				  (compiler->options->all_in_kernel && trigger_of(unit) != TRIGGER_NEVER &&
-				   unit->span.source != compiler->report_source);
+		unit->in_kernel =
+			trigger_of(unit) == TRIGGER_KERNEL ||
+			(compiler->options->all_in_kernel && trigger_of(unit) != TRIGGER_NEVER &&
+			 unit->span.source != compiler->report_source);
 		footprints[i] = footprint_of(compiler, unit);
 	}
 	while (classify_once(compiler, footprints))

@@ -41,7 +41,7 @@ struct variable {
 	u32 index;
 	bool is_parameter, is_needed;
 	bool is_set_by_script; /* by the user, not by a tapset */
-	bool is_set_by_probe; /* by the probe's own body, not by an alias */
+	bool is_set_by_probe;  /* by the probe's own body, not by an alias */
 
 	/* Of a global. */
 	const struct global *global;
@@ -75,7 +75,11 @@ struct scope {
 	VEC(struct callee *) callees;
 	bool reads_match; /* calls matched() or ngroups() itself */
 
-	enum { PURITY_UNKNOWN, PURITY_PURE, PURITY_IMPURE } purity;
+	enum {
+		PURITY_UNKNOWN,
+		PURITY_PURE,
+		PURITY_IMPURE
+	} purity;
 	bool queued;
 	u64 visit;
 };
@@ -89,7 +93,11 @@ struct scopes {
 struct callee {
 	const char *name;
 	struct scopes overloads;
-	enum { RECURSION_UNKNOWN, RECURSION_NONE, RECURSION_SOME } recursion;
+	enum {
+		RECURSION_UNKNOWN,
+		RECURSION_NONE,
+		RECURSION_SOME
+	} recursion;
 };
 
 /* A site as a script reached it. */
@@ -169,9 +177,10 @@ static inline bool is_builtin(const struct node *node)
 }
 
 /* Calls @visit for each child that is there. */
-#define for_each_child(child, parent)                                                                \
-	for (const struct node *const *child##_ = (parent)->children, *(child);                       \
-	     child##_ < (parent)->children + (parent)->count && ((child) = *child##_, true); child##_++) \
+#define for_each_child(child, parent)                                                              \
+	for (const struct node *const *child##_ = (parent)->children, *(child);                    \
+	     child##_ < (parent)->children + (parent)->count && ((child) = *child##_, true);       \
+	     child##_++)                                                                           \
 		if (child)
 
 /* names.c: what a name means at a place. A tapset never sees the script's definitions. */
@@ -180,14 +189,16 @@ void compiler_init(struct compiler *compiler, const struct sema_options *options
 void import_script(struct compiler *compiler, const struct script *script);
 void import_definitions(struct compiler *compiler, enum definition_kind kind, const char *name);
 struct scope *scope_new(struct compiler *compiler);
-struct variable *find_global(struct compiler *compiler, const char *name, const struct source *from);
+struct variable *find_global(struct compiler *compiler, const char *name,
+			     const struct source *from);
 
 /* The variable that a NODE_NAME means; a local is made when it is first met. */
 struct variable *find_variable(struct compiler *compiler, struct scope *scope,
 			       const struct node *name);
 
 /* The global that a NODE_INDEX is an element of, or NULL if it indexes something else. */
-struct variable *find_array(struct compiler *compiler, struct scope *scope, const struct node *index);
+struct variable *find_array(struct compiler *compiler, struct scope *scope,
+			    const struct node *index);
 
 /* What a NODE_CALL runs, or NULL after an error. */
 struct callee *find_callee(struct compiler *compiler, const struct node *call);

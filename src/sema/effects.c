@@ -54,7 +54,8 @@ static struct variable *use(struct walker *walker, const struct node *target, un
 	void **index = map_put_number(&walker->uses, (uintptr_t)variable);
 
 	if (!*index) {
-		vec_push_in(walker->compiler->arena, &scope->globals, (struct global_use){ variable, 0 });
+		vec_push_in(walker->compiler->arena, &scope->globals,
+			    (struct global_use){ variable, 0 });
 		*index = (void *)scope->globals.count;
 	}
 	scope->globals.items[(size_t)*index - 1].uses |= uses;
@@ -92,9 +93,11 @@ static void keep_histogram(struct variable *aggregate, const struct node *node, 
 		wanted.step = node->children[3]->number;
 		if (wanted.step <= 0 || high < wanted.low ||
 		    ((u64)high - wanted.low) / wanted.step > BUCKET_LIMIT) {
-			semantic_error(node->span,
-				       "a linear histogram needs start <= stop, a positive interval "
-				       "and at most %d buckets", BUCKET_LIMIT);
+			semantic_error(
+				node->span,
+				"a linear histogram needs start <= stop, a positive interval "
+				"and at most %d buckets",
+				BUCKET_LIMIT);
 			return;
 		}
 		wanted.bucket_count = ((u64)high - wanted.low) / wanted.step + 3;
@@ -107,14 +110,16 @@ static void keep_histogram(struct variable *aggregate, const struct node *node, 
 	aggregate->histogram = node->span;
 }
 
-static void walk_builtin(struct walker *walker, const struct node *node, const struct builtin *builtin)
+static void walk_builtin(struct walker *walker, const struct node *node,
+			 const struct builtin *builtin)
 {
 	const char *letter = builtin->signature;
 
 	walker->scope->reads_match |= builtin->lower == lower_match_state;
 	if (builtin->lower == lower_probe_write)
 		return;
-	for_each_child(argument, node) {
+	for_each_child(argument, node)
+	{
 		letter += strspn(letter, "fco|");
 		if (*letter == 'S')
 			use(walker, argument, USE_CHANGE);
@@ -198,7 +203,8 @@ static void walk(struct walker *walker, const struct node *node, bool value_used
 							    find_callee(walker->compiler, node);
 		if (callee)
 			call(walker, callee, node->span);
-		for_each_child(child, node) {
+		for_each_child(child, node)
+		{
 			if (node->kind == NODE_TRY && child->kind == NODE_NAME)
 				use(walker, child, USE_OVERWRITE);
 			else
@@ -247,8 +253,8 @@ struct scopes reachable_scopes(struct compiler *compiler, struct scope *const *r
 bool is_recursive(struct compiler *compiler, struct callee *callee)
 {
 	if (callee->recursion == RECURSION_UNKNOWN) {
-		struct scopes found =
-			reachable_scopes(compiler, callee->overloads.items, callee->overloads.count);
+		struct scopes found = reachable_scopes(compiler, callee->overloads.items,
+						       callee->overloads.count);
 
 		callee->recursion = RECURSION_NONE;
 		vec_for_each(scope, &found)
@@ -264,7 +270,8 @@ void check_guarded_calls(struct compiler *compiler)
 {
 	vec_for_each(guarded, &compiler->guarded_calls) {
 		const struct scopes *overloads = &guarded->callee->overloads;
-		struct scopes found = reachable_scopes(compiler, overloads->items, overloads->count);
+		struct scopes found =
+			reachable_scopes(compiler, overloads->items, overloads->count);
 
 		vec_for_each(scope, &found)
 			vec_for_each(global, &(*scope)->globals)

@@ -1,7 +1,10 @@
 /* Follows a probe's points through aliases and wildcards, down to sites. */
 #include "sema/compiler.h"
 
-enum { ALIAS_DEPTH_LIMIT = 100, SITE_LIMIT = 1000000 };
+enum {
+	ALIAS_DEPTH_LIMIT = 100,
+	SITE_LIMIT = 1000000
+};
 
 /* One step of the way down: a point, and the alias that it named. */
 struct route {
@@ -58,10 +61,12 @@ static size_t cover(const struct component *wanted, size_t wanted_count,
 			/* What follows `**` has to end the name. */
 			size_t rest = wanted_count - at - 1;
 
-			if (rest > given_count - at - 1 || !glob_matches(wanted[at].name, given[at].name))
+			if (rest > given_count - at - 1 ||
+			    !glob_matches(wanted[at].name, given[at].name))
 				return 0;
 			for (size_t i = 1; i <= rest; i++)
-				if (!cover(&wanted[wanted_count - i], 1, &given[given_count - i], 1))
+				if (!cover(&wanted[wanted_count - i], 1, &given[given_count - i],
+					   1))
 					return 0;
 			return wanted_count;
 		}
@@ -125,7 +130,8 @@ static bool is_outdone(const struct match *match, const struct matches *matches)
 	return false;
 }
 
-static struct point joined(struct arena *arena, const struct point *point, const struct point *suffix)
+static struct point joined(struct arena *arena, const struct point *point,
+			   const struct point *suffix)
 {
 	struct point whole = *point;
 
@@ -154,7 +160,8 @@ static bool expand_alias(struct expansion *expansion, const struct match *match,
 		if (outer->alias == route.alias || route.depth > ALIAS_DEPTH_LIMIT) {
 			expansion->failed_at = route.point->span;
 			return fail(&expansion->error, "the alias %s is %s", route.name,
-				    outer->alias == route.alias ? "recursive" : "nested too deeply");
+				    outer->alias == route.alias ? "recursive" :
+								  "nested too deeply");
 		}
 	}
 	return expand_points(expansion, &match->alias->points, &suffix, &route);
@@ -204,7 +211,8 @@ static void add_derivation(struct expansion *expansion, const struct route *rout
 static void offer_aliases(struct compiler *compiler, const struct point *point, size_t depth,
 			  struct near *near)
 {
-	const struct definitions *aliases = map_get(&compiler->aliases, point->components.items[0].name);
+	const struct definitions *aliases =
+		map_get(&compiler->aliases, point->components.items[0].name);
 
 	if (!depth) {
 		map_for_each(entry, &compiler->aliases)
@@ -225,7 +233,8 @@ static void explain_mismatch(struct expansion *expansion, const struct point *po
 
 	for (size_t depth = point->components.count + 1; depth--;) {
 		bool is_short = depth == point->components.count;
-		struct near near = { .wanted = is_short ? "" : point->components.items[depth].name };
+		struct near near = { .wanted =
+					     is_short ? "" : point->components.items[depth].name };
 
 		provider_offer(point, depth, &near);
 		offer_aliases(expansion->compiler, point, depth, &near);
@@ -241,7 +250,9 @@ static void explain_mismatch(struct expansion *expansion, const struct point *po
 static bool expand_point(struct expansion *expansion, const struct point *point,
 			 const struct route *outer)
 {
-	struct route route = { .outer = outer, .point = point, .depth = outer ? outer->depth + 1 : 0 };
+	struct route route = { .outer = outer,
+			       .point = point,
+			       .depth = outer ? outer->depth + 1 : 0 };
 	struct matches matches = find_matches(expansion->compiler, point);
 	bool found = false, has_alias = matches.count;
 	struct sites sites = {};
@@ -297,14 +308,17 @@ static bool expand_points(struct expansion *expansion, const struct points *poin
 void expand_probe(struct compiler *compiler, const struct probe *probe,
 		  struct derivations *derivations)
 {
-	struct expansion expansion = { .compiler = compiler, .probe = probe, .derivations = derivations };
+	struct expansion expansion = { .compiler = compiler,
+				       .probe = probe,
+				       .derivations = derivations };
 
 	vec_for_each(point, &probe->points) {
 		if (expand_point(&expansion, point, NULL)) {
 			if (point->sufficient)
 				break;
 		} else if (point->optional && expansion.work <= SITE_LIMIT) {
-			diag_verbose(1, "Left out an optional probe point: %s", expansion.error.text);
+			diag_verbose(1, "Left out an optional probe point: %s",
+				     expansion.error.text);
 		} else {
 			semantic_error(point->span, "%s", expansion.error.text);
 			if (expansion.failed_at.source != point->span.source ||

@@ -1,6 +1,7 @@
 /*
- * Makes a unit's handlers. Its code is lowered on trial for each site, and sites whose code comes out
- * the same share one handler. So `syscall.*` is one program, and `$fd` is still right at each site.
+ * Makes a unit's handlers. Its code is lowered on trial for each site, and sites whose code comes
+ * out the same share one handler. So `syscall.*` is one program, and `$fd` is still right at each
+ * site.
  */
 #include "sema/lower.h"
 
@@ -43,16 +44,18 @@ static void clear_transients(struct lowering *lowering)
 
 	vec_for_each(scope, &scopes) {
 		if ((*scope)->reads_match)
-			ir_store(&lowering->builder, (struct operand){ IR_FRAME, compiler->match_offset },
-				 0, ir_constant(0));
+			ir_store(&lowering->builder,
+				 (struct operand){ IR_FRAME, compiler->match_offset }, 0,
+				 ir_constant(0));
 		vec_for_each(use, &(*scope)->globals) {
 			const struct storage *storage = &use->variable->storage;
 
 			if (storage->class != CLASS_TRANSIENT)
 				continue;
-			for (u32 at = 0; at < MIN(storage->value_size, 2 * sizeof(u64)); at += sizeof(u64))
-				ir_store(&lowering->builder, global_place(lowering, use->variable), at,
-					 ir_constant(0));
+			for (u32 at = 0; at < MIN(storage->value_size, 2 * sizeof(u64));
+			     at += sizeof(u64))
+				ir_store(&lowering->builder, global_place(lowering, use->variable),
+					 at, ir_constant(0));
 		}
 	}
 	vec_free(&scopes);
@@ -221,13 +224,18 @@ static bool add_handlers(struct compiler *compiler, const struct unit *unit, str
 	return !lowering->failed;
 }
 
-enum trial { TRIAL_FAILED, TRIAL_THIS_SITE, TRIAL_ANY_SITE };
+enum trial {
+	TRIAL_FAILED,
+	TRIAL_THIS_SITE,
+	TRIAL_ANY_SITE
+};
 
-static enum trial try_site(struct compiler *compiler, const struct unit *unit, struct target *target,
-			   u64 *hash)
+static enum trial try_site(struct compiler *compiler, const struct unit *unit,
+			   struct target *target, u64 *hash)
 {
 	CLEANUP(arena_free) struct arena arena = {};
-	const struct lowering *lowering = lower(compiler, unit, (struct targets){ target, 1, 1 }, &arena);
+	const struct lowering *lowering =
+		lower(compiler, unit, (struct targets){ target, 1, 1 }, &arena);
 	const struct site *entry = target->site->entry;
 
 	*hash = ir_hash(0, &lowering->ir);

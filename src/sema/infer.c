@@ -54,10 +54,13 @@ static void unify(struct inference *wanted, struct inference *given, struct span
 	} else if (wanted->type != given->type) {
 		semantic_error(span, "type mismatch: expected %s but found %s",
 			       type_name_of(wanted->type), type_name_of(given->type));
-		for (const struct inference *side = wanted; side; side = side == given ? NULL : given)
+		for (const struct inference *side = wanted; side;
+		     side = side == given ? NULL : given)
 			if (side->reason.source && !side->reason.source->builtin &&
-			    (side->reason.source != span.source || side->reason.offset != span.offset))
-				diag_note(side->reason, "%s was inferred", type_name_of(side->type));
+			    (side->reason.source != span.source ||
+			     side->reason.offset != span.offset))
+				diag_note(side->reason, "%s was inferred",
+					  type_name_of(side->type));
 	}
 }
 
@@ -74,15 +77,18 @@ static void set_key_count(struct variable *global, int count, struct span span)
 	if (count > KEY_LIMIT)
 		semantic_error(span, "an array has at most %d keys", KEY_LIMIT);
 	else if (!count && (global->global->size || global->global->wraps))
-		semantic_error(span, "'%s' is declared as an array, and used with no key", global->name);
+		semantic_error(span, "'%s' is declared as an array, and used with no key",
+			       global->name);
 	else if (global->key_count < 0)
 		global->key_count = count;
 	else if (global->key_count != count)
 		semantic_error(span, "inconsistent arity: '%s' has %d key%s elsewhere, and %d here",
-			       global->name, global->key_count, global->key_count == 1 ? "" : "s", count);
+			       global->name, global->key_count, global->key_count == 1 ? "" : "s",
+			       count);
 }
 
-static struct variable *expect_array(struct checker *checker, const struct node *name, u32 key_count)
+static struct variable *expect_array(struct checker *checker, const struct node *name,
+				     u32 key_count)
 {
 	struct variable *array = name->kind == NODE_NAME ?
 					 find_variable(checker->compiler, checker->scope, name) :
@@ -104,7 +110,8 @@ static struct variable *expect_array(struct checker *checker, const struct node 
 }
 
 /* A NODE_INDEX or a NODE_IN. */
-static struct inference *infer_element(struct checker *checker, const struct node *node, bool slices)
+static struct inference *infer_element(struct checker *checker, const struct node *node,
+				       bool slices)
 {
 	struct variable *array = expect_array(checker, node->children[0], node->count - 1);
 
@@ -137,10 +144,13 @@ static struct inference *infer_target(struct checker *checker, const struct node
 
 static void expect_aggregate(struct checker *checker, const struct node *node)
 {
-	if (node->kind == NODE_NAME && !find_variable(checker->compiler, checker->scope, node)->global)
-		semantic_error(node->span, "the aggregate '%s' must be declared global", node->text);
+	if (node->kind == NODE_NAME &&
+	    !find_variable(checker->compiler, checker->scope, node)->global)
+		semantic_error(node->span, "the aggregate '%s' must be declared global",
+			       node->text);
 	else
-		unify(known(checker, TYPE_STATS, node->span), infer_target(checker, node), node->span);
+		unify(known(checker, TYPE_STATS, node->span), infer_target(checker, node),
+		      node->span);
 }
 
 static struct inference *infer_argument(struct checker *checker, const struct node *argument,
@@ -154,8 +164,9 @@ static struct inference *infer_argument(struct checker *checker, const struct no
 		semantic_error(argument->span, "expected a number literal");
 	else if (letter == 'T' && argument->kind != NODE_STRING)
 		semantic_error(argument->span, "expected a string literal");
-	else if (letter == 'S' && (argument->kind != NODE_NAME ||
-				   find_variable(checker->compiler, checker->scope, argument)->global))
+	else if (letter == 'S' &&
+		 (argument->kind != NODE_NAME ||
+		  find_variable(checker->compiler, checker->scope, argument)->global))
 		semantic_error(argument->span, "expected a local");
 	else
 		expect(checker, argument, letter == 'l' || letter == 'N' ? TYPE_LONG : TYPE_STRING);
@@ -213,14 +224,16 @@ static void infer_format(struct checker *checker, const struct node *call)
 		for (; piece->conversion && count; count--, next++)
 			if (next < call->count)
 				expect(checker, call->children[next],
-				       count == 1 && piece->conversion == 's' ? TYPE_STRING : TYPE_LONG);
+				       count == 1 && piece->conversion == 's' ? TYPE_STRING :
+										TYPE_LONG);
 	}
 	if (next != call->count)
 		semantic_error(call->span, "the format takes %u argument%s, not %u", next - 1,
 			       next == 2 ? "" : "s", call->count - 1);
 }
 
-static void infer_print(struct checker *checker, const struct node *call, const struct print_call *print)
+static void infer_print(struct checker *checker, const struct node *call,
+			const struct print_call *print)
 {
 	if (print->formatted || print->delimited) {
 		if (!call->count || call->children[0]->kind != NODE_STRING) {
@@ -233,8 +246,7 @@ static void infer_print(struct checker *checker, const struct node *call, const 
 	if (print->formatted)
 		infer_format(checker, call);
 	else if (call->count != 1 || !infer_histogram(checker, call->children[0]))
-		for_each_child(argument, call)
-			infer(checker, argument);
+		for_each_child(argument, call) infer(checker, argument);
 }
 
 static struct inference *infer_call(struct checker *checker, const struct node *call)
@@ -257,7 +269,8 @@ static struct inference *infer_call(struct checker *checker, const struct node *
 		struct inference *argument = infer(checker, call->children[i]);
 
 		vec_for_each(overload, &callee->overloads)
-			unify(&(*overload)->locals.items[i]->type, argument, call->children[i]->span);
+			unify(&(*overload)->locals.items[i]->type, argument,
+			      call->children[i]->span);
 	}
 	vec_for_each(overload, &callee->overloads)
 		unify(&callee->overloads.items[0]->result, &(*overload)->result, call->span);
@@ -270,12 +283,14 @@ static struct inference *infer_operator(struct checker *checker, const struct no
 	struct builtin builtin;
 
 	if (is_operator_for(node, 'h')) {
-		semantic_error(node->span, "a histogram can only be printed alone, indexed or iterated");
+		semantic_error(node->span,
+			       "a histogram can only be printed alone, indexed or iterated");
 	} else if (find_builtin(node, &builtin)) {
 		return infer_builtin(checker, node, &builtin);
 	} else {
 		offer_builtins(NODE_AT, &near);
-		library_offer(checker->compiler->options->environment->library, DEFINES_MACRO, &near);
+		library_offer(checker->compiler->options->environment->library, DEFINES_MACRO,
+			      &near);
 		semantic_error(node->span, "unknown operator or macro @%s%s", node->text,
 			       near_advice(&near));
 	}
@@ -308,7 +323,8 @@ static struct inference *infer_assignment(struct checker *checker, const struct 
 static struct inference *infer_binary(struct checker *checker, const struct node *node)
 {
 	const struct node *left = node->children[0], *right = node->children[1];
-	bool on_strings = node->op == OP_CONCATENATE || node->op == OP_MATCH || node->op == OP_NOT_MATCH;
+	bool on_strings =
+		node->op == OP_CONCATENATE || node->op == OP_MATCH || node->op == OP_NOT_MATCH;
 
 	if (node->op >= OP_EQUAL && node->op <= OP_GREATER_EQUAL) {
 		struct inference *first = infer(checker, left);
@@ -329,7 +345,8 @@ static struct inference *infer_index(struct checker *checker, const struct node 
 	if (base->kind == NODE_NAME) {
 		struct variable *variable = find_variable(checker->compiler, checker->scope, base);
 
-		if (variable->global || node->count != 2 || root_of(&variable->type)->type != TYPE_LONG)
+		if (variable->global || node->count != 2 ||
+		    root_of(&variable->type)->type != TYPE_LONG)
 			return infer_element(checker, node, false);
 	} else if (!infer_histogram(checker, base)) {
 		expect(checker, base, TYPE_LONG);
@@ -378,22 +395,23 @@ static struct inference *infer(struct checker *checker, const struct node *node)
 		semantic_error(node->span, "a wildcard key belongs in `in`, `delete` or `foreach`");
 		break;
 	default:
-		for_each_child(child, node)
-			expect(checker, child, TYPE_LONG);
+		for_each_child(child, node) expect(checker, child, TYPE_LONG);
 	}
 	return known(checker, TYPE_LONG, node->span);
 }
 
 static void infer_foreach(struct checker *checker, const struct node *node)
 {
-	const struct node *source = node->children[FOREACH_ARRAY], *value = node->children[FOREACH_VALUE];
+	const struct node *source = node->children[FOREACH_ARRAY],
+			  *value = node->children[FOREACH_VALUE];
 	u32 key_count = node->count - FOREACH_KEYS;
 
 	if (node->children[FOREACH_LIMIT])
 		expect(checker, node->children[FOREACH_LIMIT], TYPE_LONG);
 	if (infer_histogram(checker, source)) {
 		if (key_count != 1 || node->number)
-			semantic_error(node->span, "a histogram's buckets have one key, and one order");
+			semantic_error(node->span,
+				       "a histogram's buckets have one key, and one order");
 		expect(checker, node->children[FOREACH_KEYS], TYPE_LONG);
 		if (value)
 			expect(checker, value, TYPE_LONG);
@@ -454,9 +472,7 @@ static void infer_statement(struct checker *checker, const struct node *node)
 		return;
 	infer_parts(checker, node);
 	checker->loops += is_loop;
-	for_each_child(child, node)
-		if (child->kind >= NODE_BLOCK)
-			infer_statement(checker, child);
+	for_each_child(child, node) if (child->kind >= NODE_BLOCK) infer_statement(checker, child);
 	checker->loops -= is_loop;
 }
 

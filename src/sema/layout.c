@@ -3,9 +3,12 @@
 #include "syntax/regex.h"
 
 /* Entries of a delta table beyond its keys, for handlers that race to add one. */
-enum { SPARE_ENTRIES = 256 };
+enum {
+	SPARE_ENTRIES = 256
+};
 
-static u32 size_of(const struct compiler *compiler, enum value_type type, const struct variable *global)
+static u32 size_of(const struct compiler *compiler, enum value_type type,
+		   const struct variable *global)
 {
 	if (type == TYPE_STRING)
 		return STRING_PLACE(compiler->options->limits.string_size);
@@ -39,7 +42,8 @@ static void describe_table(struct compiler *compiler, struct variable *global)
 		enum value_type type = type_of(&global->keys[i]);
 
 		if (type == TYPE_STATS)
-			semantic_error(global->span, "an aggregate cannot be a key of '%s'", global->name);
+			semantic_error(global->span, "an aggregate cannot be a key of '%s'",
+				       global->name);
 		table->string_keys |= (type == TYPE_STRING) << i;
 		table->key_offsets[i] = table->entry_size;
 		table->entry_size += size_of(compiler, type, global);
@@ -56,11 +60,14 @@ static ref place_table(struct compiler *compiler, const struct variable *global,
 	u64 limit = region == REGION_SHARED ? HEAP_SHARED_LIMIT : HEAP_PRIVATE_LIMIT;
 
 	table.entry_room += spare;
-	table.buckets = image_reserve_apart(image, region, (table.bucket_mask + 1ULL) * sizeof(u32));
-	table.entries = image_reserve_apart(image, region, (u64)table.entry_room * table.entry_size);
+	table.buckets =
+		image_reserve_apart(image, region, (table.bucket_mask + 1ULL) * sizeof(u32));
+	table.entries =
+		image_reserve_apart(image, region, (u64)table.entry_room * table.entry_size);
 	if (place <= limit && image->end[region] > limit)
 		semantic_error(global->span,
-			       "with '%s', arrays take more than the %" PRIu64 " MiB that %s can have\n"
+			       "with '%s', arrays take more than the %" PRIu64
+			       " MiB that %s can have\n"
 			       "Declare it smaller, or lower -DMAXSTRINGLEN.",
 			       global->name,
 			       (region == REGION_SHARED ? limit : limit - HEAP_PRIVATE) >> 20,
@@ -74,7 +81,8 @@ static void place_global_variable(struct compiler *compiler, struct variable *gl
 	struct image *image = &compiler->program->image;
 	struct storage *storage = &global->storage;
 	bool is_delta = storage->class == CLASS_DELTA_ADD || storage->class == CLASS_DELTA_SET;
-	enum region region = is_delta || storage->class == CLASS_PRIVATE ? REGION_PRIVATE : REGION_SHARED;
+	enum region region =
+		is_delta || storage->class == CLASS_PRIVATE ? REGION_PRIVATE : REGION_SHARED;
 
 	if (storage->key_count)
 		storage->place = place_table(compiler, global, region, 0);
@@ -87,8 +95,9 @@ static void place_global_variable(struct compiler *compiler, struct variable *gl
 		if (copy && !global->timer_uses)
 			storage->deltas[copy] = storage->deltas[0];
 		else if (storage->key_count)
-			storage->deltas[copy] = place_table(compiler, global, REGION_SHARED,
-							    SPARE_ENTRIES + global->table.capacity / 16);
+			storage->deltas[copy] =
+				place_table(compiler, global, REGION_SHARED,
+					    SPARE_ENTRIES + global->table.capacity / 16);
 		else
 			storage->deltas[copy] = reserve_in_frame(compiler, storage->value_size);
 	}
@@ -145,8 +154,10 @@ static void apply_assignment(struct compiler *compiler, const char *assignment)
 		u64 number = *text == '-' ? (u64)strtoll(text, &end, 0) : strtoull(text, &end, 0);
 
 		if (errno || end == text || *end)
-			report_error("-G %s: '%s' is a number, and '%s' is not", assignment, name, text);
-		image_write(&compiler->program->image, global->storage.place, &number, sizeof(number));
+			report_error("-G %s: '%s' is a number, and '%s' is not", assignment, name,
+				     text);
+		image_write(&compiler->program->image, global->storage.place, &number,
+			    sizeof(number));
 	}
 }
 
@@ -173,6 +184,7 @@ void lay_out(struct compiler *compiler)
 		apply_assignment(compiler, *assignment);
 	vec_for_each(unit, &compiler->units)
 		if ((*unit)->lock && !(*unit)->lock->lock)
-			(*unit)->lock->lock = image_reserve_apart(&program->image, REGION_SHARED, sizeof(u64));
+			(*unit)->lock->lock =
+				image_reserve_apart(&program->image, REGION_SHARED, sizeof(u64));
 	compiler->entry_offset = program->frame_size;
 }

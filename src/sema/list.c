@@ -22,8 +22,7 @@ static void name_assigned(const struct node *node, struct compiler *compiler, st
 {
 	if (node->kind == NODE_ASSIGN && node->children[0]->kind == NODE_NAME)
 		find_variable(compiler, scope, node->children[0])->is_needed = true;
-	for_each_child(child, node)
-		name_assigned(child, compiler, scope);
+	for_each_child(child, node) name_assigned(child, compiler, scope);
 }
 
 /* The locals that the aliases and the provider set, with their types. */
@@ -38,9 +37,11 @@ static void list_locals(struct compiler *compiler, const struct derivation *deri
 	if (site->provider->locals)
 		site->provider->locals(resolver, site, &names);
 	vec_for_each(name, &names)
-		text_printf(&prologue, "%s = %s;\n", *name, site->provider->local(resolver, site, *name));
+		text_printf(&prologue, "%s = %s;\n", *name,
+			    site->provider->local(resolver, site, *name));
 
-	const struct node *generated = parse_generated(compiler, "<provider>", text_string(&prologue));
+	const struct node *generated =
+		parse_generated(compiler, "<provider>", text_string(&prologue));
 
 	if (generated)
 		vec_push_in(compiler->arena, &scope->statements, generated);
@@ -52,7 +53,8 @@ static void list_locals(struct compiler *compiler, const struct derivation *deri
 	analyse_queue(compiler);
 	vec_for_each(local, &scope->locals)
 		if ((*local)->uses & USE_WRITE && !starts_with((*local)->name, "__"))
-			add_variable(compiler, variables, "", (*local)->name, type_name_of(type_of(&(*local)->type)));
+			add_variable(compiler, variables, "", (*local)->name,
+				     type_name_of(type_of(&(*local)->type)));
 }
 
 static struct operand any_constant(struct access *access UNUSED, const char *name UNUSED)
@@ -60,7 +62,8 @@ static struct operand any_constant(struct access *access UNUSED, const char *nam
 	return ir_constant(0);
 }
 
-static void list_context(struct compiler *compiler, const struct site *site, struct names *variables)
+static void list_context(struct compiler *compiler, const struct site *site,
+			 struct names *variables)
 {
 	CLEANUP(arena_free) struct arena arena = {};
 	struct ir_builder builder = { .arena = &arena, .image = &compiler->program->image };
@@ -89,8 +92,7 @@ static void list_context(struct compiler *compiler, const struct site *site, str
 			access.site = site->entry;
 			lookup = site->provider->variable(&access, *name, NULL, &place);
 		}
-		if (lookup != LOOKUP_FOUND ||
-		    (place.kind == PLACE_PIECES && !place.pieces->count))
+		if (lookup != LOOKUP_FOUND || (place.kind == PLACE_PIECES && !place.pieces->count))
 			continue;
 		place_describe_type(&place, &type);
 		add_variable(compiler, variables, "$", *name, text_string(&type));
@@ -130,7 +132,8 @@ static void list_target(struct lister *lister, const struct derivation *derivati
 
 static int by_name(const void *left, const void *right)
 {
-	return strcmp(((const struct listed_point *)left)->name, ((const struct listed_point *)right)->name);
+	return strcmp(((const struct listed_point *)left)->name,
+		      ((const struct listed_point *)right)->name);
 }
 
 struct listing sema_list(const struct sema_options *options, const struct script *script,

@@ -1,11 +1,15 @@
 /*
- * Finds the statements that matter. An assignment to a local that nothing needs does not, unless its
- * value has an effect. Later passes skip it, so the context variables in it need not even exist.
+ * Finds the statements that matter. An assignment to a local that nothing needs does not, unless
+ * its value has an effect. Later passes skip it, so the context variables in it need not even
+ * exist.
  */
 #include "sema/builtins.h"
 
-/* Calls are followed this deep to learn whether they are pure; beyond it they are taken not to be. */
-enum { PURITY_HEIGHT_LIMIT = NESTING_LIMIT };
+/* Calls are followed this deep to learn whether they are pure; beyond it they are taken not to be.
+ */
+enum {
+	PURITY_HEIGHT_LIMIT = NESTING_LIMIT
+};
 
 struct marker {
 	struct compiler *compiler;
@@ -24,7 +28,8 @@ static bool callee_has_no_effect(struct compiler *compiler, const struct callee 
 		struct scope *scope = *overload;
 
 		if (scope->purity == PURITY_UNKNOWN) {
-			scope->purity = PURITY_IMPURE; /* which is what a recursive call then finds */
+			scope->purity =
+				PURITY_IMPURE; /* which is what a recursive call then finds */
 			if (has_no_effect(compiler, scope, scope->function->body, true, height))
 				scope->purity = PURITY_PURE;
 		}
@@ -46,13 +51,15 @@ static bool has_no_effect(struct compiler *compiler, struct scope *scope, const 
 	struct print_call print;
 	struct builtin builtin;
 
-	for_each_child(child, node) {
+	for_each_child(child, node)
+	{
 		bool is_target = child == node->children[0] &&
 				 (node->kind == NODE_ASSIGN || node->kind == NODE_POSTFIX ||
 				  node->kind == NODE_DELETE);
-		bool is_bound = child->kind == NODE_NAME &&
-				(node->kind == NODE_TRY ||
-				 (node->kind == NODE_FOREACH && child != node->children[FOREACH_ARRAY]));
+		bool is_bound =
+			child->kind == NODE_NAME &&
+			(node->kind == NODE_TRY ||
+			 (node->kind == NODE_FOREACH && child != node->children[FOREACH_ARRAY]));
 
 		if ((is_target || is_bound) && !(own_locals && is_local(compiler, scope, child)))
 			return false;
@@ -83,15 +90,13 @@ bool is_pure_callee(struct compiler *compiler, const struct callee *callee)
 
 static bool changes_anything(const struct node *node)
 {
-	for_each_child(child, node)
-		if (changes_anything(child))
-			return true;
+	for_each_child(child, node) if (changes_anything(child)) return true;
 	return node->kind == NODE_ASSIGN || node->kind == NODE_POSTFIX;
 }
 
 /*
- * The functions that a built-in alias computes its variables with are taken to be pure. Looking would
- * mean parsing the files of every variable that the script does not use.
+ * The functions that a built-in alias computes its variables with are taken to be pure. Looking
+ * would mean parsing the files of every variable that the script does not use.
  */
 static bool can_drop(const struct marker *marker, const struct node *value)
 {
@@ -108,10 +113,9 @@ static void need(struct marker *marker, const struct node *node)
 		marker->changed |= !variable->global && !variable->is_needed;
 		variable->is_needed = true;
 	}
-	for_each_child(child, node)
-		if (node->kind != NODE_ASSIGN || node->op != OP_NONE || child != node->children[0] ||
-		    child->kind != NODE_NAME)
-			need(marker, child);
+	for_each_child(child, node) if (node->kind != NODE_ASSIGN || node->op != OP_NONE ||
+					child != node->children[0] || child->kind != NODE_NAME)
+		need(marker, child);
 }
 
 static bool is_needless(const struct marker *marker, const struct node *expression)
@@ -120,7 +124,8 @@ static bool is_needless(const struct marker *marker, const struct node *expressi
 	    !is_local(marker->compiler, marker->scope, expression->children[0]))
 		return false;
 
-	struct variable *local = find_variable(marker->compiler, marker->scope, expression->children[0]);
+	struct variable *local =
+		find_variable(marker->compiler, marker->scope, expression->children[0]);
 
 	local->is_set_by_script |= !is_builtin(expression);
 	return !local->is_needed && can_drop(marker, expression->children[1]);

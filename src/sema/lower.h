@@ -1,6 +1,7 @@
 /*
- * Lowering: from the statements of a unit to the IR of a handler. Code that cannot be reached is not
- * lowered at all, which is what lets `@defined($x) ? $x : 0` name a variable that does not exist.
+ * Lowering: from the statements of a unit to the IR of a handler. Code that cannot be reached is
+ * not lowered at all, which is what lets `@defined($x) ? $x : 0` name a variable that does not
+ * exist.
  */
 #pragma once
 
@@ -19,7 +20,8 @@ struct value {
 	enum value_type type;
 	enum hold hold;
 
-	/* For a number that came from a C pointer: its type, which lets the script go on with ->. */
+	/* For a number that came from a C pointer: its type, which lets the script go on with ->.
+	 */
 	const struct type *c_type;
 	enum address_space space;
 };
@@ -42,7 +44,9 @@ struct outlined {
 };
 
 /* A fact in ir_builder.facts. */
-enum { FACT_LOCKED = 1 };
+enum {
+	FACT_LOCKED = 1
+};
 
 struct lowering {
 	struct access access;
@@ -57,11 +61,11 @@ struct lowering {
 	/* The sites that will share the code. It is written for the first. */
 	struct targets targets;
 	struct operand site_index;
-	struct map columns;	  /* of site constants in the heap, by name */
-	bool is_trial;		  /* only to see whether sites agree: it reserves nothing for them */
-	bool depends_on_site;	  /* it has asked a provider something */
-	bool failed;		  /* it has reported an error */
-	unsigned probing;	  /* inside @defined(), where a failure is an answer */
+	struct map columns;   /* of site constants in the heap, by name */
+	bool is_trial;	      /* only to see whether sites agree: it reserves nothing for them */
+	bool depends_on_site; /* it has asked a provider something */
+	bool failed;	      /* it has reported an error */
+	unsigned probing;     /* inside @defined(), where a failure is an answer */
 	bool probe_failed;
 
 	struct map inlined; /* a struct inlined for each callee, by address */
@@ -163,7 +167,8 @@ struct value lower_bucket(struct lowering *lowering, const struct node *node);
 
 /* lower_call.c */
 struct value lower_call(struct lowering *lowering, const struct node *node);
-struct value call_function(struct lowering *lowering, struct callee *callee, struct value *arguments);
+struct value call_function(struct lowering *lowering, struct callee *callee,
+			   struct value *arguments);
 void lower_return(struct lowering *lowering, const struct node *node);
 void lower_outlined(struct lowering *lowering, struct outlined outlined);
 

@@ -1,10 +1,13 @@
 /*
  * Calls of script functions. A function is inlined, so that constants fold through it and most
- * handlers need no state machine. One that is recursive, or large and used again, is called instead.
+ * handlers need no state machine. One that is recursive, or large and used again, is called
+ * instead.
  */
 #include "sema/lower.h"
 
-enum { LARGE_FUNCTION = 150 }; /* IR instructions */
+enum {
+	LARGE_FUNCTION = 150
+}; /* IR instructions */
 
 /* What was learnt when a function was last inlined. */
 struct inlined {
@@ -48,7 +51,8 @@ void lower_return(struct lowering *lowering, const struct node *node)
 	struct instance *instance = lowering->instance;
 	struct ir_builder *builder = &lowering->builder;
 	bool is_string = instance->result.type == TYPE_STRING;
-	struct value value = is_string ? string_value(ir_literal(builder, ""), HOLD_FIXED) : no_value();
+	struct value value =
+		is_string ? string_value(ir_literal(builder, ""), HOLD_FIXED) : no_value();
 
 	if (node && node->children[0])
 		value = lower_expression(lowering, node->children[0]);
@@ -112,7 +116,8 @@ static struct value new_result(struct lowering *lowering, const struct callee *c
 	struct ir_builder *builder = &lowering->builder;
 
 	if (result_type(callee) == TYPE_STRING)
-		return string_value(ir_slot(builder, STRING_PLACE(builder->image->string_size)), HOLD_OWNED);
+		return string_value(ir_slot(builder, STRING_PLACE(builder->image->string_size)),
+				    HOLD_OWNED);
 	return number_value(ir_register(builder));
 }
 
@@ -153,8 +158,9 @@ void lower_outlined(struct lowering *lowering, struct outlined outlined)
 	for (u32 i = 0; i < count; i++)
 		arguments[i].operand = (struct operand){ IR_REGISTER, i };
 
-	struct value result = is_string ? string_value((struct operand){ IR_REGISTER, count }, HOLD_FIXED) :
-					  number_value(ir_register(builder));
+	struct value result =
+		is_string ? string_value((struct operand){ IR_REGISTER, count }, HOLD_FIXED) :
+			    number_value(ir_register(builder));
 
 	inline_overloads(lowering, callee, arguments, result);
 	ir_return(builder, result.operand);
@@ -167,8 +173,8 @@ static void take_lock_for(struct lowering *lowering, const struct callee *callee
 	if (!lowering->unit->lock || lowering->builder.facts & FACT_LOCKED)
 		return;
 
-	struct scopes scopes =
-		reachable_scopes(lowering->compiler, callee->overloads.items, callee->overloads.count);
+	struct scopes scopes = reachable_scopes(lowering->compiler, callee->overloads.items,
+						callee->overloads.count);
 
 	vec_for_each(scope, &scopes)
 		vec_for_each(use, &(*scope)->globals)
@@ -183,8 +189,9 @@ static void change_depth(struct lowering *lowering, s64 change)
 	struct operand depth = ir_load(builder, IR_FRAME_FIELD(depth), 0);
 
 	if (change > 0)
-		ir_raise_if(builder, IR_BELOW_EQUAL, ir_constant((s64)lowering->compiler->options->limits.nesting),
-			    depth, "MAXNESTING exceeded");
+		ir_raise_if(builder, IR_BELOW_EQUAL,
+			    ir_constant((s64)lowering->compiler->options->limits.nesting), depth,
+			    "MAXNESTING exceeded");
 	ir_store(builder, IR_FRAME_FIELD(depth), 0, ir_offset(builder, depth, change));
 }
 
@@ -194,7 +201,8 @@ static void pass_on_error(struct lowering *lowering, const struct callee *callee
 	struct ir_builder *builder = &lowering->builder;
 	struct ir_block *fine = ir_block(builder);
 
-	ir_jump_if(builder, IR_EQUAL, ir_load(builder, IR_FRAME_FIELD(position), 0), ir_constant(0), fine);
+	ir_jump_if(builder, IR_EQUAL, ir_load(builder, IR_FRAME_FIELD(position), 0), ir_constant(0),
+		   fine);
 	if (is_builtin(callee->overloads.items[0]->function->body))
 		ir_store(builder, IR_FRAME_FIELD(position), 0,
 			 ir_constant(image_position(builder->image, builder->span)));
@@ -212,7 +220,8 @@ static struct value call_outlined(struct lowering *lowering, struct callee *call
 	struct operand *operands = arena_array(builder->arena, struct operand, count + 1);
 
 	if (!inlined->number) {
-		vec_push_in(builder->arena, &lowering->outlined, (struct outlined){ callee, builder->span });
+		vec_push_in(builder->arena, &lowering->outlined,
+			    (struct outlined){ callee, builder->span });
 		inlined->number = lowering->outlined.count;
 	}
 	for (u32 i = 0; i < count; i++)
@@ -246,7 +255,8 @@ static bool needs_folding(const struct callee *callee, const struct value *argum
 	return false;
 }
 
-struct value call_function(struct lowering *lowering, struct callee *callee, struct value *arguments)
+struct value call_function(struct lowering *lowering, struct callee *callee,
+			   struct value *arguments)
 {
 	struct ir_builder *builder = &lowering->builder;
 	void **slot = map_put_number(&lowering->inlined, (uintptr_t)callee);

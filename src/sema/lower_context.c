@@ -1,7 +1,8 @@
 /* Context variables and all that is built on them: members, casts, @defined and @entry. */
 #include "sema/lower.h"
 
-static enum lookup lower_place(struct lowering *lowering, const struct node *node, struct place *place);
+static enum lookup lower_place(struct lowering *lowering, const struct node *node,
+			       struct place *place);
 
 static enum lookup outcome(bool found)
 {
@@ -27,24 +28,30 @@ static enum lookup ask_provider(struct lowering *lowering, const char *name, con
 	lowering->depends_on_site = true;
 	if (site->provider->variable)
 		return site->provider->variable(&lowering->access, name, unit, place);
-	return outcome(fail(&lowering->error, "unresolved target variable $%s: %s has none", name, site->point));
+	return outcome(fail(&lowering->error, "unresolved target variable $%s: %s has none", name,
+			    site->point));
 }
 
-static enum lookup lower_var(struct lowering *lowering, const struct node *node, struct place *place)
+static enum lookup lower_var(struct lowering *lowering, const struct node *node,
+			     struct place *place)
 {
 	const char *text = node->children[0]->text, *at = strchrnul(text, '@');
 
 	if (node->count > 1 || !lowering->access.site->provider->variable)
 		return outcome(place_global(&lowering->access, text,
-					    node->count > 1 ? node->children[1]->text : "kernel", place));
+					    node->count > 1 ? node->children[1]->text : "kernel",
+					    place));
 	return ask_provider(lowering, arena_strndup(lowering->builder.arena, text, at - text),
 			    *at ? at + 1 : NULL, place);
 }
 
-/* A type that a function's own site lacks is looked for in the kernel, where casts once all looked. */
-static enum lookup lower_cast(struct lowering *lowering, const struct node *node, struct place *place)
+/* A type that a function's own site lacks is looked for in the kernel, where casts once all looked.
+ */
+static enum lookup lower_cast(struct lowering *lowering, const struct node *node,
+			      struct place *place)
 {
-	struct operand address = fixed_copy(lowering, lower_expression(lowering, node->children[0])).operand;
+	struct operand address =
+		fixed_copy(lowering, lower_expression(lowering, node->children[0])).operand;
 	const char *name = node->children[1]->text, *module = module_argument(lowering, node, 2);
 
 	if (place_cast(&lowering->access, address, name, module, place))
@@ -60,21 +67,26 @@ static enum lookup lower_cast(struct lowering *lowering, const struct node *node
 }
 
 /* A number that the script has kept, with the C type that it came with. */
-static enum lookup lower_pointer(struct lowering *lowering, const struct node *node, struct place *place)
+static enum lookup lower_pointer(struct lowering *lowering, const struct node *node,
+				 struct place *place)
 {
 	struct value value = fixed_copy(lowering, lower_expression(lowering, node));
 
-	*place = (struct place){ .type = value.c_type, .space = value.space, .operand = value.operand };
+	*place = (struct place){ .type = value.c_type,
+				 .space = value.space,
+				 .operand = value.operand };
 	if (value.c_type)
 		return LOOKUP_FOUND;
 	if (node->kind == NODE_NAME)
-		return outcome(fail(&lowering->error,
-				    "'%s' is neither a global array nor a pointer of a known C type; use @cast",
-				    node->text));
+		return outcome(fail(
+			&lowering->error,
+			"'%s' is neither a global array nor a pointer of a known C type; use @cast",
+			node->text));
 	return outcome(fail(&lowering->error, "the C type of this value is not known; use @cast"));
 }
 
-static enum lookup lower_place(struct lowering *lowering, const struct node *node, struct place *place)
+static enum lookup lower_place(struct lowering *lowering, const struct node *node,
+			       struct place *place)
 {
 	struct access *access = &lowering->access;
 	bool is_step = node->kind == NODE_MEMBER || node->kind == NODE_ADDRESS ||
@@ -99,7 +111,8 @@ static enum lookup lower_place(struct lowering *lowering, const struct node *nod
 		return outcome(place_member(access, place, node->text));
 	if (node->kind == NODE_ADDRESS)
 		return outcome(place_address(access, place));
-	return outcome(place_index(access, place, lower_expression(lowering, node->children[1]).operand));
+	return outcome(
+		place_index(access, place, lower_expression(lowering, node->children[1]).operand));
 }
 
 /* $$vars and its kin, or a string that the provider has for the site, such as $$name. */
@@ -118,12 +131,14 @@ static enum lookup lower_summary(struct lowering *lowering, const char *name, un
 	lowering->depends_on_site = true;
 	if (!kind || !provider->variables) {
 		*value = site_value(lowering, name);
-		return outcome(value->type || fail(&lowering->error, "unresolved target variable $%s", name));
+		return outcome(value->type ||
+			       fail(&lowering->error, "unresolved target variable $%s", name));
 	}
 	*value = string_value(ir_string(builder), HOLD_OWNED);
 	provider->variables(&lowering->access, kind, &names);
 	vec_for_each(variable, &names) {
-		AUTO_FREE char *label = xasprintf("%s%s=", variable == names.items ? "" : " ", *variable);
+		AUTO_FREE char *label =
+			xasprintf("%s%s=", variable == names.items ? "" : " ", *variable);
 		u32 slot_top = builder->slot_top;
 		struct place place = {};
 		enum lookup lookup = ask_provider(lowering, *variable, NULL, &place);
@@ -140,7 +155,8 @@ static enum lookup lower_summary(struct lowering *lowering, const char *name, un
 	return LOOKUP_FOUND;
 }
 
-static enum lookup lower_object(struct lowering *lowering, const struct node *node, struct value *value)
+static enum lookup lower_object(struct lowering *lowering, const struct node *node,
+				struct value *value)
 {
 	const struct node *object = node->kind == NODE_PRETTY ? node->children[0] : node;
 	unsigned depth = node->kind == NODE_PRETTY ? node->number : 0;
@@ -209,12 +225,13 @@ static struct value probe_at_entry(struct lowering *lowering, const struct node 
 static struct operand reserve_entry_value(struct lowering *lowering, u32 size)
 {
 	lowering->entry_size += size;
-	return (struct operand){ IR_FRAME, lowering->compiler->entry_offset + lowering->entry_size - size };
+	return (struct operand){ IR_FRAME,
+				 lowering->compiler->entry_offset + lowering->entry_size - size };
 }
 
 /*
- * Has the entry's handler evaluate @node and keep it for this one. With @defer, as for a plain $name,
- * a fault there is an error only if the return's handler comes to use the value.
+ * Has the entry's handler evaluate @node and keep it for this one. With @defer, as for a plain
+ * $name, a fault there is an error only if the return's handler comes to use the value.
  */
 static struct value take_from_entry(struct lowering *lowering, const struct node *node, bool defer)
 {
@@ -230,7 +247,8 @@ static struct value take_from_entry(struct lowering *lowering, const struct node
 	struct ir_builder *builder = &entry->builder;
 	struct instance instance = { .scope = lowering->instance->scope };
 	struct ir_block *rescue = builder->rescue, *done = ir_block(builder);
-	struct operand faulted = defer ? reserve_entry_value(lowering, sizeof(u64)) : (struct operand){};
+	struct operand faulted =
+		defer ? reserve_entry_value(lowering, sizeof(u64)) : (struct operand){};
 	u32 slot_top = builder->slot_top;
 
 	entry->instance = &instance;
@@ -240,8 +258,8 @@ static struct value take_from_entry(struct lowering *lowering, const struct node
 
 	struct value value = lower_expression(entry, node);
 	bool is_string = value.type == TYPE_STRING;
-	struct operand kept =
-		reserve_entry_value(lowering, is_string ? STRING_PLACE(builder->image->string_size) : sizeof(u64));
+	struct operand kept = reserve_entry_value(
+		lowering, is_string ? STRING_PLACE(builder->image->string_size) : sizeof(u64));
 
 	if (is_string)
 		ir_routine(builder, RT_string_copy, kept, value.operand);
@@ -257,11 +275,13 @@ static struct value take_from_entry(struct lowering *lowering, const struct node
 	if (can_fault) {
 		ir_store(builder, faulted, 0, ir_load(builder, IR_FRAME_FIELD(position), 0));
 		ir_store(builder, IR_FRAME_FIELD(position), 0, ir_constant(0));
-		ir_raise_if(&lowering->builder, IR_NOT_EQUAL, ir_load(&lowering->builder, faulted, 0),
-			    ir_constant(0), "read fault at the function's entry");
+		ir_raise_if(&lowering->builder, IR_NOT_EQUAL,
+			    ir_load(&lowering->builder, faulted, 0), ir_constant(0),
+			    "read fault at the function's entry");
 	}
 	if (lowering->entry_size > ENTRY_SIZE_LIMIT)
-		lowering_error(lowering, node, "a call keeps at most %d bytes for its return", ENTRY_SIZE_LIMIT);
+		lowering_error(lowering, node, "a call keeps at most %d bytes for its return",
+			       ENTRY_SIZE_LIMIT);
 	value.operand = is_string ? kept : ir_load(&lowering->builder, kept, 0);
 	value.hold = HOLD_FIXED;
 	return value;
@@ -275,7 +295,8 @@ struct value lower_entry(struct lowering *lowering, const struct node *node)
 
 struct value lower_context(struct lowering *lowering, const struct node *node)
 {
-	bool is_string = node->kind == NODE_PRETTY || (node->kind == NODE_CONTEXT && node->text[0] == '$');
+	bool is_string =
+		node->kind == NODE_PRETTY || (node->kind == NODE_CONTEXT && node->text[0] == '$');
 	struct value value;
 	enum lookup lookup = lower_object(lowering, node, &value);
 
@@ -284,19 +305,23 @@ struct value lower_context(struct lowering *lowering, const struct node *node)
 	if (lookup == LOOKUP_AT_ENTRY)
 		return take_from_entry(lowering, node, true);
 	if (lowering->compiler->options->skip_bad_variables && !lowering->probing)
-		diag_warning(lowering->builder.span, "using %s: %s", is_string ? "\"\"" : "0", lowering->error.text);
+		diag_warning(lowering->builder.span, "using %s: %s", is_string ? "\"\"" : "0",
+			     lowering->error.text);
 	else if (is_reachable(lowering))
 		lowering_error(lowering, node, "%s", lowering->error.text);
-	return is_string ? string_value(ir_literal(&lowering->builder, ""), HOLD_FIXED) : no_value();
+	return is_string ? string_value(ir_literal(&lowering->builder, ""), HOLD_FIXED) :
+			   no_value();
 }
 
 typedef bool find_constant(struct access *access, const char *name, const char *module, s64 *value);
 
-static struct value lower_constant(struct lowering *lowering, const struct node *node, find_constant *find)
+static struct value lower_constant(struct lowering *lowering, const struct node *node,
+				   find_constant *find)
 {
 	s64 value = 0;
 
-	if (!find(&lowering->access, node->children[0]->text, module_argument(lowering, node, 1), &value))
+	if (!find(&lowering->access, node->children[0]->text, module_argument(lowering, node, 1),
+		  &value))
 		lowering_error(lowering, node, "%s", lowering->error.text);
 	return number_value(ir_constant(value));
 }

@@ -28,7 +28,8 @@ struct value *lower_in_order(struct lowering *lowering, const struct node *const
 	for (u32 i = 0; i < count; i++) {
 		while (exposed < i && values[exposed].hold < HOLD_LOCAL)
 			exposed++;
-		if (exposed < i && !is_pure(lowering->compiler, lowering->instance->scope, nodes[i]))
+		if (exposed < i &&
+		    !is_pure(lowering->compiler, lowering->instance->scope, nodes[i]))
 			for (; exposed < i; exposed++)
 				values[exposed] = fixed_copy(lowering, values[exposed]);
 		if (nodes[i]->kind != NODE_WILDCARD)
@@ -52,7 +53,8 @@ static struct operand divide(struct ir_builder *builder, enum ir_opcode opcode, 
 	}
 
 	struct operand result = ir_binary(builder, opcode, magnitudes[0], magnitudes[1]);
-	struct operand sign = opcode == IR_DIVIDE ? ir_binary(builder, IR_XOR, signs[0], signs[1]) : signs[0];
+	struct operand sign =
+		opcode == IR_DIVIDE ? ir_binary(builder, IR_XOR, signs[0], signs[1]) : signs[0];
 
 	return ir_binary(builder, IR_SUBTRACT, ir_binary(builder, IR_XOR, result, sign), sign);
 }
@@ -92,8 +94,10 @@ static bool is_comparison(const struct node *node)
 /* Two numbers that compare as two strings do. */
 static void compare_strings(struct ir_builder *builder, struct operand *a, struct operand *b)
 {
-	const char *left = a->kind == IR_LITERAL ? image_literal_text(builder->image, a->value) : NULL;
-	const char *right = b->kind == IR_LITERAL ? image_literal_text(builder->image, b->value) : NULL;
+	const char *left =
+		a->kind == IR_LITERAL ? image_literal_text(builder->image, a->value) : NULL;
+	const char *right =
+		b->kind == IR_LITERAL ? image_literal_text(builder->image, b->value) : NULL;
 
 	if (left && right)
 		*a = ir_constant(strcmp(left, right));
@@ -129,7 +133,8 @@ static struct comparison lower_comparison(struct lowering *lowering, const struc
 
 static bool is_logical(const struct node *node)
 {
-	return node->kind == NODE_BINARY && (node->op == OP_LOGICAL_AND || node->op == OP_LOGICAL_OR);
+	return node->kind == NODE_BINARY &&
+	       (node->op == OP_LOGICAL_AND || node->op == OP_LOGICAL_OR);
 }
 
 void lower_branch(struct lowering *lowering, const struct node *node, bool when,
@@ -204,8 +209,9 @@ static struct value lower_concatenation(struct lowering *lowering, const struct 
 	struct operand right = values[1].operand;
 
 	if (left.operand.kind == IR_LITERAL && right.kind == IR_LITERAL) {
-		AUTO_FREE char *both = xasprintf("%s%s", image_literal_text(builder->image, left.operand.value),
-						 image_literal_text(builder->image, right.value));
+		AUTO_FREE char *both =
+			xasprintf("%s%s", image_literal_text(builder->image, left.operand.value),
+				  image_literal_text(builder->image, right.value));
 
 		return string_value(ir_literal(builder, both), HOLD_FIXED);
 	}
@@ -224,7 +230,8 @@ struct compiled_regex {
 	size_t work_size;
 };
 
-static const struct compiled_regex *compile_regex(struct lowering *lowering, const struct node *pattern)
+static const struct compiled_regex *compile_regex(struct lowering *lowering,
+						  const struct node *pattern)
 {
 	struct compiler *compiler = lowering->compiler;
 	struct compiled_regex regex, *known = map_get(&compiler->regexes, pattern->text);
@@ -233,12 +240,14 @@ static const struct compiled_regex *compile_regex(struct lowering *lowering, con
 
 	if (known)
 		return known;
-	if (!regex_compile(pattern->text, image->string_size, &program, &regex.work_size, &lowering->error)) {
+	if (!regex_compile(pattern->text, image->string_size, &program, &regex.work_size,
+			   &lowering->error)) {
 		lowering_error(lowering, pattern, "%s", lowering->error.text);
 		return NULL;
 	}
 	regex.program = image_add(image, program.bytes, program.length);
-	return *map_put(&compiler->regexes, pattern->text) = arena_copy(compiler->arena, &regex, sizeof(regex));
+	return *map_put(&compiler->regexes, pattern->text) =
+		       arena_copy(compiler->arena, &regex, sizeof(regex));
 }
 
 static struct value lower_match(struct lowering *lowering, const struct node *node)
@@ -251,12 +260,13 @@ static struct value lower_match(struct lowering *lowering, const struct node *no
 		return no_value();
 
 	u32 slot_top = builder->slot_top;
-	struct operand matched = ir_routine(builder, RT_regex_match, ir_constant((s64)regex->program),
-					    subject.operand, ir_slot(builder, regex->work_size),
-					    lower_match_state(lowering, node).operand);
+	struct operand matched = ir_routine(
+		builder, RT_regex_match, ir_constant((s64)regex->program), subject.operand,
+		ir_slot(builder, regex->work_size), lower_match_state(lowering, node).operand);
 
 	builder->slot_top = slot_top;
-	return number_value(ir_binary(builder, IR_XOR, matched, ir_constant(node->op == OP_NOT_MATCH)));
+	return number_value(
+		ir_binary(builder, IR_XOR, matched, ir_constant(node->op == OP_NOT_MATCH)));
 }
 
 /* The builder answers `x + 0` with x itself, which is then still the local's. */
@@ -286,7 +296,8 @@ static struct value lower_binary(struct lowering *lowering, const struct node *n
 	struct value *values = lower_in_order(lowering, node->children, 2);
 
 	lowering_at(lowering, node);
-	return derived_from(values[0], lower_arithmetic(lowering, node->op, values[0].operand, values[1].operand));
+	return derived_from(values[0], lower_arithmetic(lowering, node->op, values[0].operand,
+							values[1].operand));
 }
 
 static struct value lower_unary(struct lowering *lowering, const struct node *node)

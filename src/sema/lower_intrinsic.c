@@ -33,17 +33,21 @@ struct value lower_read(struct lowering *lowering, const struct node *node)
 
 	if (!is_reachable(lowering))
 		return no_value();
-	if (!ir_is_constant(arguments[0].operand) || (size != 1 && size != 2 && size != 4 && size != 8)) {
-		lowering_error(lowering, node, "the size of a read must be a constant: 1, 2, 4 or 8");
+	if (!ir_is_constant(arguments[0].operand) ||
+	    (size != 1 && size != 2 && size != 4 && size != 8)) {
+		lowering_error(lowering, node,
+			       "the size of a read must be a constant: 1, 2, 4 or 8");
 		return no_value();
 	}
-	return number_value(ir_read(&lowering->builder, builtin_detail(node), arguments[1].operand, size));
+	return number_value(
+		ir_read(&lowering->builder, builtin_detail(node), arguments[1].operand, size));
 }
 
 /* A string's length is its first word. */
 struct value lower_load(struct lowering *lowering, const struct node *node)
 {
-	return number_value(ir_load(&lowering->builder, arguments_of(lowering, node)[0].operand, 0));
+	return number_value(
+		ir_load(&lowering->builder, arguments_of(lowering, node)[0].operand, 0));
 }
 
 struct value lower_unsigned(struct lowering *lowering, const struct node *node)
@@ -90,7 +94,8 @@ struct value lower_session_fact(struct lowering *lowering, const struct node *no
 	s64 fact = 0;
 
 	if (!options->session_fact(options->resolver, node->children[0]->text, &fact))
-		lowering_error(lowering, node, "the session has no \"%s\"", node->children[0]->text);
+		lowering_error(lowering, node, "the session has no \"%s\"",
+			       node->children[0]->text);
 	return number_value(ir_constant(fact));
 }
 
@@ -108,7 +113,8 @@ struct value lower_probe_write(struct lowering *lowering, const struct node *nod
 {
 	const struct node *name = node->children[0];
 	const struct scope *scope = lowering->unit->scope;
-	const struct variable *local = name->kind == NODE_NAME ? map_get(&scope->names, name->text) : NULL;
+	const struct variable *local =
+		name->kind == NODE_NAME ? map_get(&scope->names, name->text) : NULL;
 
 	return number_value(ir_constant(local && local->is_set_by_probe));
 }

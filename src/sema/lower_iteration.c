@@ -23,7 +23,8 @@ static struct scan scan_begin(struct lowering *lowering, struct operand table, s
 
 	if (given)
 		ir_jump_if(builder, IR_EQUAL,
-			   ir_routine(builder, RT_table_matches, table, scan.entry, ir_constant(given)),
+			   ir_routine(builder, RT_table_matches, table, scan.entry,
+				      ir_constant(given)),
 			   ir_constant(0), scan.skip);
 	return scan;
 }
@@ -31,7 +32,8 @@ static struct scan scan_begin(struct lowering *lowering, struct operand table, s
 static struct scan scan_in_order(struct lowering *lowering, struct operand table,
 				 const struct value *keys, u32 key_count)
 {
-	return scan_begin(lowering, table, ir_load(&lowering->builder, table, offsetof(struct table, first)),
+	return scan_begin(lowering, table,
+			  ir_load(&lowering->builder, table, offsetof(struct table, first)),
 			  offsetof(struct entry, next), keys, key_count);
 }
 
@@ -53,9 +55,7 @@ static struct variable *array_of(struct lowering *lowering, const struct node *n
 
 static bool is_slice(const struct node *node)
 {
-	for_each_child(key, node)
-		if (key->kind == NODE_WILDCARD)
-			return true;
+	for_each_child(key, node) if (key->kind == NODE_WILDCARD) return true;
 	return false;
 }
 
@@ -69,7 +69,8 @@ static struct value *lower_slice(struct lowering *lowering, const struct node *n
 	return keys;
 }
 
-static struct operand find_entry(struct lowering *lowering, const struct node *node, struct operand *table)
+static struct operand find_entry(struct lowering *lowering, const struct node *node,
+				 struct operand *table)
 {
 	struct value *keys = lower_in_order(lowering, node->children + 1, node->count - 1);
 
@@ -134,7 +135,8 @@ static u64 order_of(const struct node *foreach, const struct variable *array)
 
 	if (by != SORT_BY_VALUE)
 		return ORDER(array->table.key_offsets[by - 1],
-			     array->table.string_keys >> (by - 1) & 1 ? ORDER_STRING : ORDER_NUMBER, descends);
+			     array->table.string_keys >> (by - 1) & 1 ? ORDER_STRING : ORDER_NUMBER,
+			     descends);
 	if (array->storage.type == TYPE_STATS)
 		return ORDER(offsetof(struct entry, value), foreach_extractor(foreach), descends);
 	return ORDER(offsetof(struct entry, value),
@@ -183,7 +185,8 @@ static void lower_foreach_bucket(struct lowering *lowering, const struct node *n
 
 	ir_move(builder, index, ir_constant(0));
 	ir_place(builder, again);
-	ir_jump_unless(builder, IR_LESS, index, ir_constant((s64)global->storage.shape.bucket_count), done);
+	ir_jump_unless(builder, IR_LESS, index,
+		       ir_constant((s64)global->storage.shape.bucket_count), done);
 	count_down(builder, left, done);
 	assign_to_name(lowering, node->children[FOREACH_KEYS], number_value(index));
 	if (node->children[FOREACH_VALUE])
@@ -222,13 +225,15 @@ void lower_foreach(struct lowering *lowering, const struct node *node)
 	}
 	count_down(builder, left, scan.done);
 	for (int i = 0; i < array->key_count; i++)
-		assign_to_name(lowering, node->children[FOREACH_KEYS + i],
-			       value_at(lowering, type_of(&array->keys[i]),
-					ir_offset(builder, scan.entry, array->table.key_offsets[i])));
+		assign_to_name(
+			lowering, node->children[FOREACH_KEYS + i],
+			value_at(lowering, type_of(&array->keys[i]),
+				 ir_offset(builder, scan.entry, array->table.key_offsets[i])));
 	if (node->children[FOREACH_VALUE])
-		assign_to_name(lowering, node->children[FOREACH_VALUE],
-			       value_at(lowering, array->storage.type,
-					ir_offset(builder, scan.entry, offsetof(struct entry, value))));
+		assign_to_name(
+			lowering, node->children[FOREACH_VALUE],
+			value_at(lowering, array->storage.type,
+				 ir_offset(builder, scan.entry, offsetof(struct entry, value))));
 	lower_loop_body(lowering, node, node->children[FOREACH_BODY], scan.done);
 	scan_end(lowering, &scan);
 }

@@ -1,6 +1,6 @@
 /*
- * The print family. Each call comes down to a format and its values. For output they become a record,
- * which user space formats; for a string they are formatted on the spot.
+ * The print family. Each call comes down to a format and its values. For output they become a
+ * record, which user space formats; for a string they are formatted on the spot.
  */
 #include "sema/lower.h"
 
@@ -50,7 +50,8 @@ static u32 format_index(struct compiler *compiler, enum channel channel, const c
 	if (!format_parse(compiler->arena, text, &record.format, &error))
 		BUG("%s", error.text);
 	vec_for_each(piece, &record.format.pieces)
-		record.number_count += value_count(piece) - (piece->conversion == 's' || is_memory(piece));
+		record.number_count +=
+			value_count(piece) - (piece->conversion == 's' || is_memory(piece));
 	index = program->formats.count;
 	vec_push_in(compiler->arena, &program->formats, record);
 	*map_put(&compiler->formats, arena_strdup(compiler->arena, key)) = (void *)index;
@@ -64,7 +65,9 @@ struct field {
 
 static struct field field_of(const struct format_piece *piece, const struct value *values)
 {
-	struct field field = { ir_constant(MAX(piece->width, 0)), ir_constant(piece->precision), {} };
+	struct field field = { ir_constant(MAX(piece->width, 0)),
+			       ir_constant(piece->precision),
+			       {} };
 
 	if (piece->width == FORMAT_FROM_ARGUMENT)
 		field.width = values++->operand;
@@ -120,7 +123,8 @@ static void write_record(struct lowering *lowering, const struct node *node, u32
 			vec_push_in(builder->arena, &strings, field.value);
 			room += RECORD_STRING_SIZE(
 				field.value.kind == IR_LITERAL ?
-					strlen(image_literal_text(builder->image, field.value.value)) :
+					strlen(image_literal_text(builder->image,
+								  field.value.value)) :
 					builder->image->string_size - 1);
 		}
 	}
@@ -128,7 +132,8 @@ static void write_record(struct lowering *lowering, const struct node *node, u32
 	u64 size = (1 + numbers.count) * sizeof(u64) + room;
 
 	if (size > OUTPUT_SIZE_LIMIT)
-		lowering_error(lowering, node, "one statement prints at most %d bytes of values; split it",
+		lowering_error(lowering, node,
+			       "one statement prints at most %d bytes of values; split it",
 			       OUTPUT_SIZE_LIMIT);
 	program->largest_record = MAX(program->largest_record, size);
 
@@ -143,7 +148,8 @@ static void write_record(struct lowering *lowering, const struct node *node, u32
 
 static struct operand layout_of(struct ir_builder *builder, struct field field)
 {
-	return ir_binary(builder, IR_OR, ir_binary(builder, IR_SHIFT_LEFT, field.precision, ir_constant(32)),
+	return ir_binary(builder, IR_OR,
+			 ir_binary(builder, IR_SHIFT_LEFT, field.precision, ir_constant(32)),
 			 ir_extract(builder, field.width, 0, 32, false));
 }
 
@@ -155,16 +161,20 @@ static void append_piece(struct lowering *lowering, struct operand string,
 
 	if (is_rare_conversion(piece)) {
 		struct value arguments[] = { number_value(style), number_value(field.value),
-					     number_value(field.width), number_value(field.precision) };
+					     number_value(field.width),
+					     number_value(field.precision) };
 
-		text = call_function(lowering, find_helper(lowering->compiler, "__convert", 4), arguments).operand;
+		text = call_function(lowering, find_helper(lowering->compiler, "__convert", 4),
+				     arguments)
+			       .operand;
 		if (piece->conversion == 'b')
 			field.width = ir_constant(0);
 	} else if (piece->conversion == 'c') {
 		text = ir_string(builder);
 		ir_append_number(builder, text, field.value, 'c');
 	} else if (piece->conversion != 's') {
-		ir_routine(builder, RT_append_number, string, field.value, style, layout_of(builder, field));
+		ir_routine(builder, RT_append_number, string, field.value, style,
+			   layout_of(builder, field));
 		return;
 	}
 	if (piece->conversion != 's')
@@ -208,11 +218,13 @@ static struct value print_histogram(struct lowering *lowering, const struct node
 	struct value arguments[] = { number_value(stats),
 				     number_value(ir_constant((s64)global->storage.shape_place)),
 				     number_value(ir_constant(print->to_string)) };
-	struct value text = call_function(lowering, print_helper(lowering->compiler, node), arguments);
+	struct value text =
+		call_function(lowering, print_helper(lowering->compiler, node), arguments);
 
 	if (!print->to_string) {
 		if (print->newline)
-			write_record(lowering, node, format_index(lowering->compiler, CHANNEL_OUTPUT, "\n"), NULL);
+			write_record(lowering, node,
+				     format_index(lowering->compiler, CHANNEL_OUTPUT, "\n"), NULL);
 		return no_value();
 	}
 	if (print->newline)
@@ -231,7 +243,8 @@ struct value lower_print(struct lowering *lowering, const struct node *node,
 		return print_histogram(lowering, node, print);
 
 	/* The result lies below the arguments, so that theirs can be released. */
-	struct operand string = ir_slot(builder, print->to_string ? STRING_PLACE(builder->image->string_size) : 0);
+	struct operand string =
+		ir_slot(builder, print->to_string ? STRING_PLACE(builder->image->string_size) : 0);
 	u32 slot_top = builder->slot_top;
 	struct value *values = lower_in_order(lowering, node->children + first, count);
 
@@ -243,7 +256,8 @@ struct value lower_print(struct lowering *lowering, const struct node *node,
 	if (print->to_string)
 		append_all(lowering, string, text_string(&format), values);
 	else
-		write_record(lowering, node, format_index(lowering->compiler, CHANNEL_OUTPUT, text_string(&format)),
+		write_record(lowering, node,
+			     format_index(lowering->compiler, CHANNEL_OUTPUT, text_string(&format)),
 			     values);
 	builder->slot_top = slot_top;
 	return print->to_string ? string_value(string, HOLD_OWNED) : no_value();
@@ -253,6 +267,7 @@ struct value lower_message(struct lowering *lowering, const struct node *node)
 {
 	struct value message = lower_expression(lowering, node->children[0]);
 
-	write_record(lowering, node, format_index(lowering->compiler, builtin_detail(node), "%s"), &message);
+	write_record(lowering, node, format_index(lowering->compiler, builtin_detail(node), "%s"),
+		     &message);
 	return no_value();
 }

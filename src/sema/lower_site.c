@@ -41,7 +41,8 @@ void identify_site(struct lowering *lowering)
 		if (lowering->targets.count > 1)
 			lowering->site_index = look_up_key(lowering, key);
 		else
-			ir_jump_if(builder, IR_NOT_EQUAL, key, ir_constant(site->key), lowering->leave);
+			ir_jump_if(builder, IR_NOT_EQUAL, key, ir_constant(site->key),
+				   lowering->leave);
 	} else if (lowering->targets.count > 1) {
 		lowering->site_index = ir_cookie(builder);
 	}
@@ -51,7 +52,7 @@ static bool find_constant(const struct lowering *lowering, const struct target *
 			  const char *name, struct site_constant *constant)
 {
 	const struct site_constant *found = site_constant(target_site(lowering, target), name) ?:
-								     site_constant(target->site, name);
+						    site_constant(target->site, name);
 
 	*constant = found ? *found : (struct site_constant){};
 	if (streq(name, "pp"))
@@ -59,7 +60,8 @@ static bool find_constant(const struct lowering *lowering, const struct target *
 	else if (streq(name, "pn"))
 		constant->string = target->name;
 	else if (streq(name, "__entry")) /* tells apart the probes that wait for one return */
-		constant->number = (s64)hash_number((uintptr_t)lowering->unit, (uintptr_t)target->site->entry);
+		constant->number =
+			(s64)hash_number((uintptr_t)lowering->unit, (uintptr_t)target->site->entry);
 	return found || constant->string || constant->number;
 }
 
@@ -97,9 +99,10 @@ struct value site_value(struct lowering *lowering, const char *name)
 		column = image_add(builder->image, words, count * sizeof(*words));
 		*map_put(&lowering->columns, arena_strdup(builder->arena, name)) = (void *)column;
 	}
-	value.operand = ir_load(builder,
-				ir_binary(builder, IR_MULTIPLY, lowering->site_index, ir_constant(sizeof(u64))),
-				(s64)column);
+	value.operand = ir_load(
+		builder,
+		ir_binary(builder, IR_MULTIPLY, lowering->site_index, ir_constant(sizeof(u64))),
+		(s64)column);
 	return value;
 }
 

@@ -25,8 +25,8 @@ void begin_instance(struct lowering *lowering, struct instance *instance, struct
 }
 
 /*
- * Only loops and recursion are charged, and only for the statements that surely run. So a handler that
- * fits MAXACTION when every statement is counted also fits here, and none runs for ever.
+ * Only loops and recursion are charged, and only for the statements that surely run. So a handler
+ * that fits MAXACTION when every statement is counted also fits here, and none runs for ever.
  */
 void charge_actions(struct lowering *lowering, const struct node *body)
 {
@@ -37,16 +37,17 @@ void charge_actions(struct lowering *lowering, const struct node *body)
 
 	if (is_builtin(body))
 		return;
-	for_each_child(child, body)
-		count += body->kind == NODE_BLOCK && child->kind == NODE_EVALUATE &&
-			 is_live(lowering->instance->scope, child);
+	for_each_child(child, body) count += body->kind == NODE_BLOCK &&
+					     child->kind == NODE_EVALUATE &&
+					     is_live(lowering->instance->scope, child);
 
 	struct operand actions =
 		ir_offset(builder, ir_load(builder, IR_FRAME_FIELD(actions), 0), MAX(count, 1));
 
 	ir_store(builder, IR_FRAME_FIELD(actions), 0, actions);
-	ir_raise_if(builder, IR_BELOW, ir_constant((s64)(is_event ? limits->actions : limits->slow_actions)),
-		    actions, "MAXACTION exceeded");
+	ir_raise_if(builder, IR_BELOW,
+		    ir_constant((s64)(is_event ? limits->actions : limits->slow_actions)), actions,
+		    "MAXACTION exceeded");
 }
 
 void lower_loop_body(struct lowering *lowering, const struct node *loop, const struct node *body,
@@ -103,7 +104,8 @@ static void lower_if(struct lowering *lowering, const struct node *node)
 static void lower_try(struct lowering *lowering, const struct node *node)
 {
 	struct ir_builder *builder = &lowering->builder;
-	struct ir_block *outer = builder->rescue, *caught = ir_block(builder), *done = ir_block(builder);
+	struct ir_block *outer = builder->rescue, *caught = ir_block(builder),
+			*done = ir_block(builder);
 
 	builder->rescue = caught;
 	lower_statement(lowering, node->children[0]);
@@ -112,8 +114,9 @@ static void lower_try(struct lowering *lowering, const struct node *node)
 	ir_place(builder, caught);
 	ir_store(builder, IR_FRAME_FIELD(position), 0, ir_constant(0));
 	if (node->children[1])
-		assign_to_name(lowering, node->children[1],
-			       string_value((struct operand){ IR_FRAME, FRAME_MESSAGE(0) }, HOLD_GLOBAL));
+		assign_to_name(
+			lowering, node->children[1],
+			string_value((struct operand){ IR_FRAME, FRAME_MESSAGE(0) }, HOLD_GLOBAL));
 	lower_statement(lowering, node->children[2]);
 	ir_place(builder, done);
 }
@@ -128,8 +131,7 @@ void lower_statement(struct lowering *lowering, const struct node *node)
 		return;
 	switch (node->kind) {
 	case NODE_BLOCK:
-		for_each_child(statement, node)
-			lower_statement(lowering, statement);
+		for_each_child(statement, node) lower_statement(lowering, statement);
 		break;
 	case NODE_EVALUATE:
 		lower_expression(lowering, node->children[0]);

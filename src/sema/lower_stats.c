@@ -39,7 +39,8 @@ struct operand load_bucket(struct lowering *lowering, struct operand stats, stru
 	struct ir_builder *builder = &lowering->builder;
 	struct operand offset = ir_binary(builder, IR_MULTIPLY, index, ir_constant(sizeof(u64)));
 
-	return ir_load(builder, ir_binary(builder, IR_ADD, offset, stats), offsetof(struct stats, buckets));
+	return ir_load(builder, ir_binary(builder, IR_ADD, offset, stats),
+		       offsetof(struct stats, buckets));
 }
 
 struct value lower_bucket(struct lowering *lowering, const struct node *node)
@@ -48,7 +49,8 @@ struct value lower_bucket(struct lowering *lowering, const struct node *node)
 	const struct variable *global;
 	struct operand stats = lower_histogram(lowering, node->children[0], &global);
 
-	ir_raise_if(&lowering->builder, IR_BELOW_EQUAL, ir_constant((s64)global->storage.shape.bucket_count),
-		    index.operand, "histogram index out of range");
+	ir_raise_if(&lowering->builder, IR_BELOW_EQUAL,
+		    ir_constant((s64)global->storage.shape.bucket_count), index.operand,
+		    "histogram index out of range");
 	return number_value(load_bucket(lowering, stats, index.operand));
 }

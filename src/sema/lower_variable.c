@@ -17,10 +17,12 @@ void take_lock(struct lowering *lowering)
 	if (!lowering->unit->lock || builder->facts & FACT_LOCKED)
 		return;
 	if (site->trigger == TRIGGER_KERNEL)
-		flags = site->hook == HOOK_UPROBE || site->hook == HOOK_UPROBE_MULTI ? LOCK_PREEMPTIBLE : 0;
+		flags = site->hook == HOOK_UPROBE || site->hook == HOOK_UPROBE_MULTI ?
+				LOCK_PREEMPTIBLE :
+				0;
 
-	struct operand held = ir_routine(builder, RT_lock, ir_constant((s64)lowering->unit->lock->lock),
-					 ir_constant(flags));
+	struct operand held = ir_routine(
+		builder, RT_lock, ir_constant((s64)lowering->unit->lock->lock), ir_constant(flags));
 
 	ir_jump_if(builder, IR_EQUAL, held, ir_constant(0), lowering->leave);
 	builder->facts |= FACT_LOCKED;
@@ -36,8 +38,8 @@ struct operand global_place(struct lowering *lowering, const struct variable *gl
 
 static bool writes_delta(const struct lowering *lowering, const struct variable *global)
 {
-	return lowering->unit->in_kernel &&
-	       (global->storage.class == CLASS_DELTA_ADD || global->storage.class == CLASS_DELTA_SET);
+	return lowering->unit->in_kernel && (global->storage.class == CLASS_DELTA_ADD ||
+					     global->storage.class == CLASS_DELTA_SET);
 }
 
 /* The copy for the generation that was current when the handler began. */
@@ -55,7 +57,8 @@ static struct operand delta_place(struct lowering *lowering, const struct variab
 	struct operand generation = ir_load(builder, IR_FRAME_FIELD(generation), 0);
 
 	return ir_binary(builder, IR_ADD,
-			 ir_binary(builder, IR_MULTIPLY, generation, ir_constant((s64)(deltas[1] - deltas[0]))),
+			 ir_binary(builder, IR_MULTIPLY, generation,
+				   ir_constant((s64)(deltas[1] - deltas[0]))),
 			 first);
 }
 
@@ -65,7 +68,8 @@ u32 pass_keys(struct lowering *lowering, const struct value *keys, u32 count)
 
 	for (u32 i = 0; i < count; i++) {
 		if (keys[i].operand.kind != IR_NOTHING) {
-			ir_store(&lowering->builder, IR_FRAME_FIELD(keys), i * sizeof(u64), keys[i].operand);
+			ir_store(&lowering->builder, IR_FRAME_FIELD(keys), i * sizeof(u64),
+				 keys[i].operand);
 			given |= 1U << i;
 		}
 	}
@@ -98,7 +102,8 @@ static struct value *local_of(struct lowering *lowering, const struct node *node
 {
 	if (lowering->instance->locals)
 		return &lowering->instance->locals[variable_of(lowering, node)->index];
-	lowering_error(lowering, node, "the local '%s' has no value yet at the function's entry", node->text);
+	lowering_error(lowering, node, "the local '%s' has no value yet at the function's entry",
+		       node->text);
 	return NULL;
 }
 
@@ -112,7 +117,8 @@ struct value lower_read_variable(struct lowering *lowering, const struct node *n
 		return local ? *local : no_value();
 	}
 	if (variable->storage.type == TYPE_STATS) {
-		lowering_error(lowering, node, "'%s' is an aggregate: use @count, @sum or their kin",
+		lowering_error(lowering, node,
+			       "'%s' is an aggregate: use @count, @sum or their kin",
 			       variable->name);
 		return no_value();
 	}
@@ -151,7 +157,8 @@ static struct value change_local(struct lowering *lowering, const struct change 
 	struct value old = change->gives_old ? fixed_copy(lowering, *local) : *local;
 
 	if (change->op) {
-		value.operand = lower_arithmetic(lowering, change->op, local->operand, value.operand);
+		value.operand =
+			lower_arithmetic(lowering, change->op, local->operand, value.operand);
 	} else if (value.c_type) {
 		local->c_type = value.c_type;
 		local->space = value.space;
@@ -166,7 +173,8 @@ static struct operand put_element(struct lowering *lowering, const struct variab
 {
 	struct ir_builder *builder = &lowering->builder;
 	bool is_delta = writes_delta(lowering, array);
-	struct operand table = is_delta ? delta_place(lowering, array) : global_place(lowering, array);
+	struct operand table =
+		is_delta ? delta_place(lowering, array) : global_place(lowering, array);
 
 	/* Making room may reuse the very entry that the value or a key is in. */
 	if (array->table.wraps) {
@@ -176,10 +184,12 @@ static struct operand put_element(struct lowering *lowering, const struct variab
 	}
 	pass_keys(lowering, change->keys, array->key_count);
 
-	struct operand entry = ir_routine(builder, is_delta ? RT_table_put_delta : RT_table_put, table);
+	struct operand entry =
+		ir_routine(builder, is_delta ? RT_table_put_delta : RT_table_put, table);
 
 	if (!array->table.wraps) {
-		AUTO_FREE char *message = xasprintf(OVERFLOW_MESSAGE, array->name, array->table.capacity);
+		AUTO_FREE char *message =
+			xasprintf(OVERFLOW_MESSAGE, array->name, array->table.capacity);
 
 		ir_raise_if(builder, IR_EQUAL, entry, ir_constant(0), message);
 	}
@@ -190,7 +200,8 @@ static struct value change_global(struct lowering *lowering, const struct variab
 				  struct change *change)
 {
 	struct ir_builder *builder = &lowering->builder;
-	bool is_delta = writes_delta(lowering, global), is_contended = is_delta && global->key_count;
+	bool is_delta = writes_delta(lowering, global),
+	     is_contended = is_delta && global->key_count;
 	struct operand place = global->key_count ? put_element(lowering, global, change) :
 			       is_delta		 ? delta_place(lowering, global) :
 						   global_place(lowering, global);
@@ -202,7 +213,8 @@ static struct value change_global(struct lowering *lowering, const struct variab
 		return change->value;
 	}
 	if (global->storage.type == TYPE_STATS) {
-		lowering_error(lowering, change->target, "an aggregate is changed only by <<< and delete");
+		lowering_error(lowering, change->target,
+			       "an aggregate is changed only by <<< and delete");
 		return no_value();
 	}
 	if (global->storage.type == TYPE_STRING) {
@@ -240,7 +252,9 @@ static struct value make_change(struct lowering *lowering, struct change *change
 struct value lower_assignment(struct lowering *lowering, const struct node *node)
 {
 	const struct node *target = node->children[0], *parts[KEY_LIMIT + 1];
-	struct change change = { .target = target, .op = node->op, .gives_old = node->kind == NODE_POSTFIX };
+	struct change change = { .target = target,
+				 .op = node->op,
+				 .gives_old = node->kind == NODE_POSTFIX };
 	u32 key_count = target->count ? target->count - 1 : 0;
 
 	for (u32 i = 0; i < key_count; i++)

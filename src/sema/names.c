@@ -1,7 +1,8 @@
 /* What a name means at a place in a script. Library files are imported as their names are met. */
 #include "sema/builtins.h"
 
-static struct definitions *definitions_in(struct compiler *compiler, struct map *map, const char *name)
+static struct definitions *definitions_in(struct compiler *compiler, struct map *map,
+					  const char *name)
 {
 	void **slot = map_put(map, name);
 
@@ -33,7 +34,8 @@ static void import_global(struct compiler *compiler, const struct global *global
 	variable->key_count = global->initial ? 0 : -1;
 	variable->keys = arena_array(compiler->arena, struct inference, KEY_LIMIT);
 	if (global->initial) {
-		variable->type.type = global->initial->kind == NODE_STRING ? TYPE_STRING : TYPE_LONG;
+		variable->type.type =
+			global->initial->kind == NODE_STRING ? TYPE_STRING : TYPE_LONG;
 		variable->type.reason = global->initial->span;
 	}
 	vec_push_in(compiler->arena, &known->all, variable);
@@ -43,8 +45,8 @@ static void import_global(struct compiler *compiler, const struct global *global
 static void import_alias(struct compiler *compiler, const struct probe *alias)
 {
 	vec_for_each(name, &alias->names) {
-		struct definitions *known =
-			definitions_in(compiler, &compiler->aliases, name->components.items[0].name);
+		struct definitions *known = definitions_in(compiler, &compiler->aliases,
+							   name->components.items[0].name);
 
 		if (!known->all.count || *vec_last(&known->all) != alias)
 			vec_push_in(compiler->arena, &known->all, alias);
@@ -153,17 +155,20 @@ static struct variable *add_local(struct compiler *compiler, struct scope *scope
 	return local;
 }
 
-struct variable *find_variable(struct compiler *compiler, struct scope *scope, const struct node *name)
+struct variable *find_variable(struct compiler *compiler, struct scope *scope,
+			       const struct node *name)
 {
 	struct variable *local = map_get(&scope->names, name->text);
 
 	if (local && local->is_parameter)
 		return local;
 	return find_global(compiler, name->text, name->span.source) ?:
-		       local ?: add_local(compiler, scope, name->text, name->span);
+		       local					    ?:
+		       add_local(compiler, scope, name->text, name->span);
 }
 
-struct variable *find_array(struct compiler *compiler, struct scope *scope, const struct node *index)
+struct variable *find_array(struct compiler *compiler, struct scope *scope,
+			    const struct node *index)
 {
 	if (index->kind != NODE_INDEX || index->children[0]->kind != NODE_NAME)
 		return NULL;
@@ -190,19 +195,20 @@ static struct scope *function_scope(struct compiler *compiler, const struct func
 			semantic_error(parameter->span, "there are two parameters called '%s'",
 				       parameter->name);
 
-		struct variable *local = add_local(compiler, scope, parameter->name, parameter->span);
+		struct variable *local =
+			add_local(compiler, scope, parameter->name, parameter->span);
 
 		local->is_parameter = true;
-		local->type = (struct inference){ .type = parameter->type, .reason = parameter->span };
+		local->type =
+			(struct inference){ .type = parameter->type, .reason = parameter->span };
 	}
 	return scope;
 }
 
 static bool contains_next(const struct node *node)
 {
-	for_each_child(child, node)
-		if (child->kind >= NODE_BLOCK && contains_next(child))
-			return true;
+	for_each_child(child,
+		       node) if (child->kind >= NODE_BLOCK && contains_next(child)) return true;
 	return node->kind == NODE_NEXT;
 }
 
@@ -263,7 +269,8 @@ static void report_unknown_function(struct compiler *compiler, const struct node
 		}
 	}
 	map_for_each(entry, &compiler->functions) {
-		const struct function *function = ((struct definitions *)entry->value)->all.items[0];
+		const struct function *function =
+			((struct definitions *)entry->value)->all.items[0];
 
 		if (is_visible(function->span, function->is_private, call->span.source))
 			near_offer(&near, entry->name);

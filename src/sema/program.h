@@ -9,13 +9,13 @@
 
 /* What -D sets. */
 struct limits {
-	u64 actions;	 /* MAXACTION, of an event's handler */
+	u64 actions;	  /* MAXACTION, of an event's handler */
 	u64 slow_actions; /* MAXACTION_INTERRUPTIBLE, of any other */
-	u64 nesting;	 /* MAXNESTING, of recursive calls */
-	u64 string_size; /* MAXSTRINGLEN */
-	u64 map_entries; /* MAXMAPENTRIES */
-	u64 errors;	 /* MAXERRORS */
-	u64 skipped;	 /* MAXSKIPPED */
+	u64 nesting;	  /* MAXNESTING, of recursive calls */
+	u64 string_size;  /* MAXSTRINGLEN */
+	u64 map_entries;  /* MAXMAPENTRIES */
+	u64 errors;	  /* MAXERRORS */
+	u64 skipped;	  /* MAXSKIPPED */
 };
 
 /* How handlers that run at once share a global. docs/architecture.md explains each. */
@@ -28,7 +28,8 @@ enum storage_class {
 	CLASS_TRANSIENT, /* a tapset's __handler_NAME: each run of a handler has its own */
 };
 
-#define OVERFLOW_MESSAGE "Array overflow: %s has room for %u elements; declare a size, or raise MAXMAPENTRIES"
+#define OVERFLOW_MESSAGE                                                                           \
+	"Array overflow: %s has room for %u elements; declare a size, or raise MAXMAPENTRIES"
 
 /* Where a global is. */
 struct storage {
@@ -50,7 +51,11 @@ struct storage {
 	u32 position; /* of a write, for an overflow that only a merge reveals */
 };
 
-enum channel { CHANNEL_OUTPUT, CHANNEL_WARNING, CHANNEL_SYSTEM };
+enum channel {
+	CHANNEL_OUTPUT,
+	CHANNEL_WARNING,
+	CHANNEL_SYSTEM
+};
 
 /* The schema of one kind of record (abi/format.h). */
 struct record_format {

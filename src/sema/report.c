@@ -1,4 +1,5 @@
-/* Writes the probe that prints, at the very end, each global that the script sets and never reads. */
+/* Writes the probe that prints, at the very end, each global that the script sets and never reads.
+ */
 #include "sema/compiler.h"
 
 static const char *conversion_for(struct inference *type)
@@ -32,7 +33,8 @@ static void write_statement(struct variable *global, unsigned serial, struct tex
 		return;
 	}
 	text_printf(script,
-		    "if (@count(%s)) printf(\"%s @count=%%d @min=%%d @max=%%d @sum=%%d @avg=%%d\\n\"%s, "
+		    "if (@count(%s)) printf(\"%s @count=%%d @min=%%d @max=%%d @sum=%%d "
+		    "@avg=%%d\\n\"%s, "
 		    "@count(%s), @min(%s), @max(%s), @sum(%s), @avg(%s));\n",
 		    value, label.bytes, arguments, value, value, value, value, value);
 	text_printf(script, "else printf(\"%s @count=0x0\\n\"%s);\n", label.bytes, arguments);
@@ -62,7 +64,8 @@ void add_report(struct compiler *compiler)
 
 	compiler->report_source = arena_copy(compiler->arena, &source, sizeof(source));
 
-	const struct script *report = parse_script(compiler->options->environment, compiler->report_source);
+	const struct script *report =
+		parse_script(compiler->options->environment, compiler->report_source);
 
 	if (report)
 		import_script(compiler, report);

@@ -1,11 +1,13 @@
 #include "sema/compiler.h"
 
-static void check_local(struct compiler *compiler, const struct scope *scope, struct variable *local)
+static void check_local(struct compiler *compiler, const struct scope *scope,
+			struct variable *local)
 {
 	struct near near = { .wanted = local->name };
 
 	if (local->uses && type_of(&local->type) == TYPE_STATS)
-		semantic_error(local->span, "'%s' would hold an aggregate: use @count, @sum or their kin",
+		semantic_error(local->span,
+			       "'%s' would hold an aggregate: use @count, @sum or their kin",
 			       local->name);
 	if (local->span.source->builtin || local->is_parameter)
 		return;
@@ -19,7 +21,8 @@ static void check_local(struct compiler *compiler, const struct scope *scope, st
 	vec_for_each(global, &compiler->global_list)
 		if (!(*global)->span.source->builtin)
 			near_offer(&near, (*global)->name);
-	diag_warning(local->span, "never-assigned local variable '%s'%s", local->name, near_advice(&near));
+	diag_warning(local->span, "never-assigned local variable '%s'%s", local->name,
+		     near_advice(&near));
 }
 
 /*
@@ -33,11 +36,13 @@ static void check_locals(struct compiler *compiler)
 	vec_for_each(unit, &compiler->units)
 		vec_for_each(local, &(*unit)->scope->locals)
 			if ((*local)->is_needed && (*local)->uses & USE_WRITE)
-				*map_put_number(&fine, hash_string((uintptr_t)(*unit)->probe, (*local)->name)) = *local;
+				*map_put_number(&fine, hash_string((uintptr_t)(*unit)->probe,
+								   (*local)->name)) = *local;
 	vec_for_each(unit, &compiler->units)
 		vec_for_each(local, &(*unit)->scope->locals)
 			if (type_of(&(*local)->type) == TYPE_STATS ||
-			    !map_get_number(&fine, hash_string((uintptr_t)(*unit)->probe, (*local)->name)))
+			    !map_get_number(&fine,
+					    hash_string((uintptr_t)(*unit)->probe, (*local)->name)))
 				check_local(compiler, (*unit)->scope, *local);
 	map_free(&fine);
 	vec_for_each(scope, &compiler->queue)

@@ -17,7 +17,8 @@ void analyse_queue(struct compiler *compiler)
 
 static void add_generated(struct compiler *compiler, struct scope *scope, const char *text)
 {
-	const struct node *statements = *text ? parse_generated(compiler, "<provider>", text) : NULL;
+	const struct node *statements =
+		*text ? parse_generated(compiler, "<provider>", text) : NULL;
 
 	if (statements)
 		vec_push_in(compiler->arena, &scope->statements, statements);
@@ -50,7 +51,8 @@ static void write_prologue(struct compiler *compiler, const struct site *site,
 	}
 }
 
-static void add_units(struct compiler *compiler, const struct probe *probe, const struct derivation *derivation)
+static void add_units(struct compiler *compiler, const struct probe *probe,
+		      const struct derivation *derivation)
 {
 	struct scope *plain = NULL;
 	struct map units = {};
@@ -68,15 +70,17 @@ static void add_units(struct compiler *compiler, const struct probe *probe, cons
 
 		u64 key = hash_number((uintptr_t)site->provider,
 				      site->trigger << 16 | site->hook << 8 | site->sharing);
-		void **slot = map_put_number(
-			&units, hash_string(hash_string(key, site->filter ?: ""), text_string(&prologue)));
+		void **slot =
+			map_put_number(&units, hash_string(hash_string(key, site->filter ?: ""),
+							   text_string(&prologue)));
 		struct unit *unit = *slot;
 
 		if (!unit) {
 			unit = *slot = arena_new(compiler->arena, struct unit);
 			unit->probe = probe;
 			unit->span = derivation->span;
-			unit->scope = probe_scope(compiler, derivation, site->filter, text_string(&prologue));
+			unit->scope = probe_scope(compiler, derivation, site->filter,
+						  text_string(&prologue));
 			unit->scope->own_body = probe->body;
 			unit->filtered = site->filter && *site->filter;
 			queue_scope(compiler, unit->scope);
