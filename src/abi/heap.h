@@ -73,7 +73,8 @@ struct control {
 	u64 state;	/* enum session_state; event handlers run only while STATE_RUNNING */
 	u64 generation; /* 0 or 1: the copy of each delta global that event handlers add to */
 	u64 epoch;	/* the wall clock less the monotonic one, in nanoseconds */
-	u64 unused[5];	/* keeps what is written off the cache line that every handler reads */
+	u64 entries_dropped; /* spile has thrown away @entry values that may yet be wanted */
+	u64 unused[4];	/* keeps what is written off the cache line that every handler reads */
 	u64 losses[LOSS_KINDS];
 	u64 retry;  /* a handler that spile started could not get its lock */
 	u64 errors; /* handlers that ended in an error */

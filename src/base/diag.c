@@ -120,6 +120,15 @@ void diag_warning(struct span span, const char *format, ...)
 	va_end(arguments);
 }
 
+void diag_loss(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	last_was_shown = show("WARNING", NOWHERE, false, format, arguments);
+	va_end(arguments);
+}
+
 void diag_note(struct span span, const char *format, ...)
 {
 	va_list arguments;

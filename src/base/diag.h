@@ -36,6 +36,9 @@ void span_describe(struct span span, struct text *text);
 PRINTF_LIKE(3, 4) void diag_error(const char *kind, struct span span, const char *format, ...);
 PRINTF_LIKE(2, 3) void diag_warning(struct span span, const char *format, ...);
 
+/* A warning that work was lost, which no option hides or makes an error. */
+PRINTF_LIKE(1, 2) void diag_loss(const char *format, ...);
+
 /* Adds to the message before it, unless that one was not shown. */
 PRINTF_LIKE(2, 3) void diag_note(struct span span, const char *format, ...);
 

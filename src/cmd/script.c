@@ -1,8 +1,234 @@
-#include "base/diag.h"
-#include "cmd/commands.h"
+#include "cmd/script.h"
 
-int command_script(int argc UNUSED, char **argv UNUSED)
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cmd/commands.h"
+#include "run/facts.h"
+#include "run/session.h"
+#include "sema/sema.h"
+#include "syntax/library.h"
+
+/* Handlers that no event is waiting for may do this many times more. */
+enum {
+	SLOW_ACTION_FACTOR = 10
+};
+
+struct job {
+	const struct options *options;
+	struct arena arena;
+	struct resolver resolver;
+	struct parse_environment environment;
+	struct sema_options sema;
+	struct child child;
+	u64 pass_began_ns;
+};
+
+static void finish_pass(struct job *job, int pass, const char *work)
 {
-	report_error("this build cannot run scripts");
-	return 1;
+	u64 now = monotonic_ns();
+
+	diag_verbose(1, "Pass %d: %s in %.1f ms.", pass, work, (double)(now - job->pass_began_ns) / 1e6);
+	job->pass_began_ns = now;
+}
+
+static bool show(const struct text *text)
+{
+	if (file_write_all(STDOUT_FILENO, text->bytes, text->length))
+		return true;
+	report_error("cannot write standard output: %s", strerror(errno));
+	return false;
+}
+
+static const struct source *read_source(struct job *job)
+{
+	const struct options *options = job->options;
+	bool is_file = !options->text && !streq(options->path, "-");
+	AUTO_TEXT struct text text = {};
+	struct error error;
+
+	if (options->listing) {
+		text_printf(&text, "probe %s {}", options->text);
+	} else if (options->text) {
+		text_add_string(&text, options->text);
+	} else if (is_file ? !file_read(options->path, &text, &error) :
+			     !file_read_descriptor(STDIN_FILENO, "standard input", &text, &error)) {
+		report_error("%s", error.text);
+		return NULL;
+	}
+	return source_new(&job->arena, is_file ? options->path : "<input>", text_string(&text),
+			  text.length);
+}
+
+static const struct script *parse(struct job *job)
+{
+	facts_begin(&job->resolver, job->options->guru_mode);
+	job->environment = (struct parse_environment){
+		.arena = &job->arena,
+		.arguments = job->options->arguments,
+		.fact = facts_of_system,
+	};
+
+	const struct source *source = read_source(job);
+
+	if (!source || !library_open(&job->environment, &job->options->folders))
+		return NULL;
+	return parse_script(&job->environment, source);
+}
+
+/* target() is a constant in the script's code, so the command needs its process before that. */
+static bool choose_target(struct job *job)
+{
+	struct error error;
+
+	job->resolver.target = job->options->target;
+	if (!job->options->command)
+		return true;
+	if (!child_prepare(&job->arena, job->options->command, &job->child, &error)) {
+		report_error("%s", error.text);
+		return false;
+	}
+	job->resolver.command = job->child.program;
+	job->resolver.target = job->child.pid;
+	return true;
+}
+
+static bool list(struct job *job, const struct script *script)
+{
+	struct listing listing =
+		sema_list(&job->sema, script, job->options->listing == LIST_VARIABLES);
+	AUTO_TEXT struct text text = {};
+
+	vec_for_each(point, &listing.points) {
+		text_add_string(&text, point->name);
+		vec_for_each(variable, &point->variables)
+			text_printf(&text, " %s", *variable);
+		text_add_char(&text, '\n');
+	}
+	return show(&text) && listing.points.count;
+}
+
+/* What -p2 shows; with @code, -p3. */
+static bool describe(const struct program *program, bool code)
+{
+	static const char *const classes[] = {
+		[CLASS_PRIVATE] = "private",	[CLASS_CONSTANT] = "constant",
+		[CLASS_DELTA_ADD] = "delta",	[CLASS_DELTA_SET] = "overwritten delta",
+		[CLASS_LOCKED] = "locked",	[CLASS_TRANSIENT] = "transient",
+	};
+	AUTO_TEXT struct text text = {};
+
+	text_add_string(&text, "# globals\n");
+	vec_for_each(global, &program->globals)
+		text_printf(&text, "%s%s /* %s */\n", (*global)->name, (*global)->key_count ? "[]" : "",
+			    classes[(*global)->class]);
+	text_add_string(&text, "# probes\n");
+	vec_for_each(handler, &program->handlers) {
+		vec_for_each(site, &(*handler)->sites)
+			text_printf(&text, "%s /* handler %td, %s */\n", (*site)->point,
+				    handler - program->handlers.items + 1,
+				    (*handler)->in_kernel ? "in the kernel" : "interpreted");
+		if (code)
+			ir_print(&(*handler)->ir, &program->image, &text);
+	}
+	return show(&text);
+}
+
+static bool run(struct job *job, const struct program *program)
+{
+	const struct options *options = job->options;
+	struct session_options session = {
+		.resolver = &job->resolver,
+		.limits = job->sema.limits,
+		.child = options->command ? &job->child : NULL,
+		.duration_ns = options->duration_ns,
+		.ring_size = options->ring_size,
+		.output = STDOUT_FILENO,
+		.output_name = options->output ?: "standard output",
+	};
+	AUTO_CLOSE int file = -1;
+
+	if (options->last_pass == 4)
+		return session_check(program, &session);
+	if (options->output) {
+		file = open(options->output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+		if (file < 0) {
+			report_error("cannot write %s: %s", options->output, strerror(errno));
+			return false;
+		}
+		session.output = file;
+	}
+	return session_run(program, &session);
+}
+
+static bool run_passes(struct job *job)
+{
+	const struct options *options = job->options;
+	const struct script *script = parse(job);
+	AUTO_TEXT struct text text = {};
+
+	if (!script || diag_error_count())
+		return false;
+	finish_pass(job, 1, "parsed the script");
+	if (options->last_pass == 1) {
+		script_print(script, &text);
+		return show(&text);
+	}
+	if (!choose_target(job))
+		return false;
+	if (options->listing)
+		return list(job, script);
+
+	const struct program *program = sema_compile(&job->sema, script);
+
+	if (!program)
+		return false;
+	finish_pass(job, 2, "resolved probes and lowered their handlers");
+	if (options->last_pass <= 3)
+		return describe(program, options->last_pass == 3);
+
+	bool succeeded = run(job, program);
+
+	finish_pass(job, options->last_pass, options->last_pass == 4 ? "compiled" : "run completed");
+	return succeeded;
+}
+
+bool script_run(const struct options *options)
+{
+	struct job job = { .options = options, .pass_began_ns = monotonic_ns() };
+	struct limits *limits = &job.sema.limits;
+
+	job.resolver = (struct resolver){
+		.arena = &job.arena,
+		.release = options->release,
+		.sysroot = options->sysroot,
+	};
+	job.sema = (struct sema_options){
+		.environment = &job.environment,
+		.resolver = &job.resolver,
+		.limits = options->limits,
+		.assignments = options->assignments,
+		.all_in_kernel = options->all_in_kernel,
+		.skip_bad_variables = options->skip_bad_variables,
+		.session_fact = facts_of_session,
+	};
+	limits->slow_actions = limits->slow_actions ?: SLOW_ACTION_FACTOR * limits->actions;
+
+	bool succeeded = run_passes(&job);
+
+	child_dismiss(&job.child);
+	resolver_finish(&job.resolver);
+	arena_free(&job.arena);
+	return succeeded;
+}
+
+int command_script(int argc, char **argv)
+{
+	CLEANUP(arena_free) struct arena arena = {};
+	struct options options;
+	enum options_outcome outcome = options_parse(&arena, argc, argv, &options);
+
+	return outcome == OPTIONS_READY ? !script_run(&options) : outcome == OPTIONS_REFUSED;
 }

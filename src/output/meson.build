@@ -10,3 +10,7 @@ sources += custom_target('flame_graph_page',
   input: 'flame_graph.html',
   output: 'flame_graph_page.c',
   command: [python, files('embed_page.py'), 'flame_graph_page', '@INPUT@', '@OUTPUT@'])
+sources += files(
+  'output.c',
+  'record.c',
+)

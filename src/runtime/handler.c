@@ -192,8 +192,10 @@ ROUTINE rt_entry_save(u64 probe, u64 call, ref place)
 {
 	struct entry_key key = { (u32)bpf_get_current_pid_tgid(), probe, call };
 
-	/* A failure is counted at the return, which then finds nothing. */
-	bpf_map_update_elem(link_entries, &key, heap_at(place), 0);
+	if (bpf_map_update_elem(link_entries, &key, heap_at(place), 0)) {
+		bpf_map_delete_elem(link_entries, &key); /* or an older call's would be taken */
+		count_loss(LOSS_ENTRY, 1);
+	}
 	return 0;
 }
 
@@ -202,8 +204,9 @@ ROUTINE rt_entry_take(u64 probe, u64 call, ref place, u64 size)
 	struct entry_key key = { (u32)bpf_get_current_pid_tgid(), probe, call };
 	void *values = bpf_map_lookup_elem(link_entries, &key);
 
+	/* A call that began before the session is not one that the script could have seen. */
 	if (!values) {
-		count_loss(LOSS_ENTRY, 1);
+		count_loss(LOSS_ENTRY, READ_ONCE(heap_control()->entries_dropped));
 		return false;
 	}
 	copy_bytes(heap_at(place), values, size);

@@ -1,10 +1,13 @@
 libraries += dependency('libbpf', static: static)
 
 sources += files(
+  'child.c',
   'kallsyms.c',
+  'kconfig.c',
   'loop.c',
   'maps.c',
   'perf.c',
   'tracefs.c',
   'uprobe.c',
 )
+libraries += dependency('zlib', static: static)

@@ -1,0 +1,263 @@
+#include "cmd/options.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/near.h"
+
+static const char usage[] =
+	"Usage: spile [OPTION...] FILE [ARGUMENT...]       run a script; - is standard input\n"
+	"       spile [OPTION...] -e SCRIPT [ARGUMENT...]\n"
+	"       spile [OPTION...] -l POINT                 list probe points; -L adds variables\n"
+	"       spile probe|profile|path|doctor ...        each has its own --help\n"
+	"\n"
+	"  -c COMMAND       start a command as the target, and end with it\n"
+	"  -x PID           take a running process as the target\n"
+	"  -T SECONDS       end after this long\n"
+	"  -o FILE          write the script's output to a file\n"
+	"  -s MEGABYTES     the size of the kernel's output buffer\n"
+	"  -G NAME=VALUE    set a global\n"
+	"  -D LIMIT=VALUE   MAXACTION, MAXNESTING, MAXSTRINGLEN, MAXMAPENTRIES, MAXERRORS, MAXSKIPPED\n"
+	"  -I FOLDER        look here for tapsets first\n"
+	"  -r RELEASE       resolve probes against another kernel\n"
+	"  --sysroot FOLDER find kernels and programs under a folder\n"
+	"  --skip-badvars   a context variable that cannot be had is 0\n"
+	"  --in-kernel      run begin, end and timer handlers as BPF too\n"
+	"  -p PASS          stop after 1 parsing, 2 analysis, 3 lowering or 4 compiling\n"
+	"  -v               say more; repeat for more still\n"
+	"  -w, -W           hide warnings; make them errors\n"
+	"  -h, -V           show this help; show the version\n";
+
+enum {
+	OPTION_IGNORED = 256,
+	OPTION_SYSROOT,
+	OPTION_IN_KERNEL,
+	OPTION_SKIP_BAD_VARIABLES,
+	OPTION_SUPPRESS_ERRORS,
+	OPTION_NO_TIME_LIMITS,
+};
+
+/* Those that are ignored only matter to building a kernel module. */
+static const char letters[] = ":e:c:x:T:o:I:D:G:s:p:l:L:r:vwWghV" "d:m:B:kuP";
+static const struct option words[] = {
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
+	{ "sysroot", required_argument, NULL, OPTION_SYSROOT },
+	{ "in-kernel", no_argument, NULL, OPTION_IN_KERNEL },
+	{ "skip-badvars", no_argument, NULL, OPTION_SKIP_BAD_VARIABLES },
+	{ "suppress-handler-errors", no_argument, NULL, OPTION_SUPPRESS_ERRORS },
+	{ "suppress-time-limits", no_argument, NULL, OPTION_NO_TIME_LIMITS },
+	{ "ldd", no_argument, NULL, OPTION_IGNORED },
+	{ "all-modules", no_argument, NULL, OPTION_IGNORED },
+	{ "bpf", no_argument, NULL, OPTION_IGNORED },
+	{ "runtime", required_argument, NULL, OPTION_IGNORED },
+	{ "compatible", required_argument, NULL, OPTION_IGNORED },
+	{ "tmpdir", required_argument, NULL, OPTION_IGNORED },
+	{ "vp", required_argument, NULL, OPTION_IGNORED },
+	{ "disable-cache", no_argument, NULL, OPTION_IGNORED },
+	{ "poison-cache", no_argument, NULL, OPTION_IGNORED },
+	{ "prologue-searching", optional_argument, NULL, OPTION_IGNORED },
+	{ "color", optional_argument, NULL, OPTION_IGNORED },
+	{},
+};
+
+static bool parse_number(const char *what, const char *text, u64 least, u64 most, u64 *number)
+{
+	char *end;
+
+	errno = 0;
+	*number = strtoull(text, &end, starts_with(text, "0x") ? 16 : 10);
+	if (!errno && *text >= '0' && *text <= '9' && !*end && *number >= least && *number <= most)
+		return true;
+	report_error("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", what, least, most,
+		     text);
+	return false;
+}
+
+static bool parse_duration(const char *text, u64 *duration_ns)
+{
+	char *end;
+	double seconds = strtod(text, &end);
+
+	if (end == text || *end || !(seconds >= 1e-6 && seconds <= 1e9)) {
+		report_error("-T takes a positive number of seconds, not '%s'", text);
+		return false;
+	}
+	*duration_ns = (u64)(seconds * 1e9);
+	return true;
+}
+
+/* Any other macro tunes SystemTap's own runtime, and means nothing here. */
+static bool define(struct limits *limits, const char *definition)
+{
+	const struct {
+		const char *name;
+		u64 *value, least, most;
+	} macros[] = {
+		{ "MAXACTION", &limits->actions, 1, INT64_MAX / 10 },
+		{ "MAXACTION_INTERRUPTIBLE", &limits->slow_actions, 1, INT64_MAX },
+		{ "MAXNESTING", &limits->nesting, 1, 100000 },
+		{ "MAXSTRINGLEN", &limits->string_size, 32, STRING_SIZE_LIMIT },
+		{ "MAXMAPENTRIES", &limits->map_entries, 1, ARRAY_SIZE_LIMIT },
+		{ "MAXERRORS", &limits->errors, 0, INT64_MAX },
+		{ "MAXSKIPPED", &limits->skipped, 0, INT64_MAX },
+	};
+	size_t length = strcspn(definition, "=");
+
+	for (size_t i = 0; i < ARRAY_SIZE(macros); i++)
+		if (strlen(macros[i].name) == length && starts_with(definition, macros[i].name))
+			return parse_number(macros[i].name, definition + length + !!definition[length],
+					    macros[i].least, macros[i].most, macros[i].value);
+	return true;
+}
+
+static bool take_script(struct options *options, const char *text, enum listing_mode listing)
+{
+	if (options->text) {
+		report_error("only one of -e, -l and -L can be given, and only once");
+		return false;
+	}
+	options->text = text;
+	options->listing = listing;
+	return true;
+}
+
+static bool take_option(struct arena *arena, struct options *options, int option)
+{
+	u64 number = 0;
+	bool is_good = true;
+
+	switch (option) {
+	case 'e':
+		return take_script(options, optarg, LIST_NOTHING);
+	case 'l':
+		return take_script(options, optarg, LIST_POINTS);
+	case 'L':
+		return take_script(options, optarg, LIST_VARIABLES);
+	case 'T':
+		return parse_duration(optarg, &options->duration_ns);
+	case 'D':
+		return define(&options->limits, optarg);
+	case 'x':
+		is_good = parse_number("-x", optarg, 1, INT_MAX, &number);
+		options->target = (int)number;
+		break;
+	case 's':
+		is_good = parse_number("-s", optarg, 1, 2048, &number);
+		options->ring_size = number << 20;
+		break;
+	case 'p':
+		is_good = parse_number("-p", optarg, 1, 5, &number);
+		options->last_pass = (int)number;
+		break;
+	case 'c':
+		options->command = optarg;
+		break;
+	case 'o':
+		options->output = optarg;
+		break;
+	case 'r':
+		options->release = optarg;
+		break;
+	case 'I':
+		vec_push_in(arena, &options->folders, optarg);
+		break;
+	case 'G':
+		vec_push_in(arena, &options->assignments, optarg);
+		break;
+	case 'v':
+		diag_settings.verbosity++;
+		break;
+	case 'w':
+		diag_settings.hide_warnings = true;
+		break;
+	case 'W':
+		diag_settings.warnings_are_errors = true;
+		break;
+	case 'g':
+		options->guru_mode = true;
+		break;
+	case OPTION_SYSROOT:
+		options->sysroot = optarg;
+		break;
+	case OPTION_IN_KERNEL:
+		options->all_in_kernel = true;
+		break;
+	case OPTION_SKIP_BAD_VARIABLES:
+		options->skip_bad_variables = true;
+		break;
+	case OPTION_SUPPRESS_ERRORS:
+		options->limits.errors = INT64_MAX;
+		break;
+	case OPTION_NO_TIME_LIMITS:
+		options->limits.actions = INT64_MAX / 10;
+		break;
+	default:
+		break;
+	}
+	return is_good;
+}
+
+static void refuse_option(int outcome, const char *argument)
+{
+	struct near near = { .wanted = argument + strspn(argument, "-") };
+	char letter[] = { '-', (char)optopt, '\0' };
+	bool is_word = !optopt || optopt >= OPTION_IGNORED;
+
+	for (const struct option *word = words; is_word && word->name; word++)
+		near_offer(&near, word->name);
+	if (outcome == ':')
+		report_error("%s needs a value", is_word ? argument : letter);
+	else
+		report_error("there is no option %s%s\nspile --help lists them.",
+			     is_word ? argument : letter, near_advice(&near));
+}
+
+static bool are_consistent(const struct options *options)
+{
+	if (!options->path && !options->text)
+		report_error("there is no script: name a file, or give -e SCRIPT\n"
+			     "spile --help says more.");
+	else if (options->command && options->target)
+		report_error("-c and -x each name the target, so only one can be given");
+	else if (options->target && kill(options->target, 0) && errno == ESRCH)
+		report_error("-x %d: there is no such process", options->target);
+	else
+		return true;
+	return false;
+}
+
+struct options options_defaults(void)
+{
+	return (struct options){
+		.limits = { .actions = 1000,
+			    .nesting = 16,
+			    .string_size = 512,
+			    .map_entries = 2048,
+			    .skipped = INT64_MAX },
+		.last_pass = 5,
+	};
+}
+
+enum options_outcome options_parse(struct arena *arena, int argc, char **argv,
+				   struct options *options)
+{
+	*options = options_defaults();
+	for (int option; (option = getopt_long(argc, argv, letters, words, NULL)) != -1;) {
+		if (option == 'h' || option == 'V') {
+			fputs(option == 'h' ? usage : "spile " SPILE_VERSION "\n", stdout);
+			return OPTIONS_ANSWERED;
+		}
+		if (option == '?' || option == ':')
+			refuse_option(option, argv[optind - 1]);
+		if (option == '?' || option == ':' || !take_option(arena, options, option))
+			return OPTIONS_REFUSED;
+	}
+	if (!options->text && optind < argc)
+		options->path = argv[optind++];
+	while (optind < argc)
+		vec_push_in(arena, &options->arguments, argv[optind++]);
+	return are_consistent(options) ? OPTIONS_READY : OPTIONS_REFUSED;
+}

@@ -1,0 +1,116 @@
+#include "output/output.h"
+
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "output/record.h"
+
+enum {
+	PENDING_LIMIT = 64 * 1024,
+	SHELL_PATIENCE_MS = 2000, /* at the end, so that a short command's output is not left behind */
+};
+
+static void write_pending(struct output *output)
+{
+	if (!output->failure &&
+	    !file_write_all(output->fd, output->pending.bytes, output->pending.length))
+		output->failure = errno;
+	text_truncate(&output->pending, 0);
+}
+
+void output_error(struct output *output, u64 position, const char *message)
+{
+	write_pending(output);
+	diag_error("ERROR", output->program->image.positions.items[position - 1], "%s", message);
+}
+
+static const u64 *take_record(struct output *output, const u64 *words)
+{
+	if (*words == FORMAT_OF_ERRORS) {
+		const struct string *message = (const struct string *)(words + 2);
+
+		output_error(output, words[1], message->text);
+		return record_after(message);
+	}
+
+	const struct record_format *record = &output->program->formats.items[*words];
+
+	if (record->channel == CHANNEL_OUTPUT)
+		return record_text(record, words + 1, &output->pending);
+
+	AUTO_TEXT struct text text = {};
+
+	words = record_text(record, words + 1, &text);
+	if (record->channel == CHANNEL_SYSTEM) {
+		vec_push(&output->commands, xstrdup(text_string(&text)));
+	} else {
+		write_pending(output);
+		report_warning("%s", text_string(&text));
+	}
+	return words;
+}
+
+void output_records(struct output *output, const void *records, size_t size)
+{
+	const u64 *words = records, *end = words + size / sizeof(u64);
+
+	while (words < end)
+		words = take_record(output, words);
+	if (output->pending.length >= PENDING_LIMIT)
+		write_pending(output);
+}
+
+static void start_shell(struct output *output, char *command)
+{
+	char *arguments[] = { "sh", "-c", command, NULL };
+	posix_spawnattr_t attributes;
+	sigset_t restored;
+	int pid;
+
+	sigemptyset(&restored);
+	sigaddset(&restored, SIGPIPE);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigdefault(&attributes, &restored);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+
+	int code = posix_spawn(&pid, "/bin/sh", NULL, &attributes, arguments, environ);
+
+	posix_spawnattr_destroy(&attributes);
+	if (code)
+		report_warning("system(\"%s\") could not start: %s", command, strerror(code));
+	else
+		vec_push(&output->shells, pid);
+}
+
+void output_flush(struct output *output)
+{
+	write_pending(output);
+	for (size_t i = output->shells.count; i--;)
+		if (waitpid(output->shells.items[i], NULL, WNOHANG))
+			output->shells.items[i] = output->shells.items[--output->shells.count];
+	vec_for_each(command, &output->commands) {
+		start_shell(output, *command);
+		free(*command);
+	}
+	output->commands.count = 0;
+}
+
+bool output_finish(struct output *output)
+{
+	output_flush(output);
+	for (int waited = 0; output->shells.count && waited < SHELL_PATIENCE_MS; waited++) {
+		usleep(1000);
+		output_flush(output);
+	}
+	text_free(&output->pending);
+	vec_free(&output->commands);
+	vec_free(&output->shells);
+
+	/* A reader that has seen enough, such as head, needs no telling. */
+	if (output->failure && output->failure != EPIPE)
+		report_error("cannot write %s: %s", output->name, strerror(output->failure));
+	return !output->failure;
+}

@@ -1,0 +1,26 @@
+/* Where records go: text to a file, warnings and errors to standard error, commands to a shell. */
+#pragma once
+
+#include "sema/program.h"
+
+/* Starts with its first three members set. */
+struct output {
+	const struct program *program;
+	int fd;
+	const char *name;
+
+	struct text pending;
+	int failure;	      /* the errno of a write that failed; later text is dropped */
+	VEC(char *) commands; /* of system(), which wait for the next flush */
+	VEC(int) shells;      /* those that are running */
+};
+
+/* Takes the records of one handler. */
+void output_records(struct output *output, const void *records, size_t size);
+
+/* Shows a run-time error, after all that was printed before it. */
+void output_error(struct output *output, u64 position, const char *message);
+void output_flush(struct output *output);
+
+/* Returns whether all text was written, having said why not. */
+bool output_finish(struct output *output);

@@ -1,0 +1,13 @@
+/* From a record of output (abi/format.h) to its text. */
+#pragma once
+
+#include "sema/program.h"
+
+/* Adds the text of the record whose values begin at @values, and returns where the record ends. */
+const u64 *record_text(const struct record_format *record, const u64 *values, struct text *text);
+
+/* Where the word after @string is, in a record. */
+static inline const u64 *record_after(const struct string *string)
+{
+	return (const u64 *)string + RECORD_STRING_SIZE(string->length) / sizeof(u64);
+}

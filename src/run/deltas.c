@@ -1,0 +1,109 @@
+/* Merges what event handlers have written in delta copies into the globals themselves. */
+#include "run/parts.h"
+#include "runtime/platform.h"
+
+static void merge_stats(struct stats *to, const struct stats *from, u64 bucket_count)
+{
+	to->count += from->count;
+	to->sum += from->sum;
+	to->least = MAX(to->least, from->least);
+	to->greatest = MAX(to->greatest, from->greatest);
+	to->squares_low += from->squares_low;
+	to->squares_high += from->squares_high + (to->squares_low < from->squares_low);
+	for (u64 i = 0; i < bucket_count; i++)
+		to->buckets[i] += from->buckets[i];
+}
+
+static void merge_value(const struct storage *global, void *to, const void *from)
+{
+	if (global->class == CLASS_DELTA_SET)
+		memcpy(to, from, global->value_size);
+	else if (global->type == TYPE_STATS)
+		merge_stats(to, from, global->shape.bucket_count);
+	else
+		*(u64 *)to += *(const u64 *)from;
+}
+
+/* Each frame has a copy of its own, so that handlers never contend for a scalar. */
+static void merge_scalar(const struct storage *global, ref offset)
+{
+	for (u64 i = 0; i <= SETTING(frame_mask); i++) {
+		u64 *delta = heap_at(SETTING(frames) + i * SETTING(frame_size) + offset);
+
+		if (*delta) { /* a number, or an aggregate's count */
+			merge_value(global, heap_at(global->place), delta);
+			memset(delta, 0, global->value_size);
+		}
+	}
+}
+
+static bool merge_entry(const struct session *session, const struct storage *global,
+			const struct table *delta, ref entry)
+{
+	u64 *keys = ((struct frame *)heap_at(session->own_frame))->keys;
+
+	for (u32 i = 0; i < delta->key_count; i++) {
+		ref key = entry + delta->key_offsets[i];
+
+		keys[i] = delta->string_keys >> i & 1 ? key : *(u64 *)heap_at(key);
+	}
+
+	ref merged = rt_table_put(session->own_frame, global->place);
+
+	if (merged)
+		merge_value(global, ((struct entry *)heap_at(merged))->value,
+			    ((struct entry *)heap_at(entry))->value);
+	return merged;
+}
+
+static void merge_array(struct session *session, const struct storage *global, ref place)
+{
+	struct table *delta = heap_at(place);
+	bool fits = true;
+
+	delta->used = MIN(delta->used, delta->entry_room);
+	for (u64 i = 0; i < delta->used; i++) {
+		ref entry = delta->entries + i * delta->entry_size;
+
+		fits &= merge_entry(session, global, delta, entry);
+		memset(((struct entry *)heap_at(entry))->value, 0, delta->value_size);
+	}
+	rt_table_clear(place);
+	if (!fits && !session->failed) {
+		AUTO_FREE char *message = xasprintf(OVERFLOW_MESSAGE, global->name, delta->capacity);
+
+		output_error(&session->output, global->position, message);
+		session->failed = true;
+		rt_exit();
+	}
+}
+
+static void merge(struct session *session, const struct storage *global, u64 generation)
+{
+	if (global->key_count)
+		merge_array(session, global, global->deltas[generation]);
+	else
+		merge_scalar(global, global->deltas[generation]);
+}
+
+void deltas_merge_running(struct session *session)
+{
+	u64 old = session->control->generation;
+
+	vec_for_each(global, &session->program->globals) {
+		if ((*global)->deltas[0] == (*global)->deltas[1])
+			continue;
+		if (session->control->generation == old) {
+			WRITE_ONCE(session->control->generation, !old);
+			heap_await_handlers(session);
+		}
+		merge(session, *global, old);
+	}
+}
+
+void deltas_merge_stopped(struct session *session)
+{
+	vec_for_each(global, &session->program->globals)
+		if ((*global)->class == CLASS_DELTA_ADD || (*global)->class == CLASS_DELTA_SET)
+			merge(session, *global, session->control->generation);
+}

@@ -1,0 +1,104 @@
+#include "run/facts.h"
+
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "sys/kconfig.h"
+#include "sys/perf.h"
+
+static struct {
+	const struct resolver *resolver;
+	bool guru_mode;
+	const char *release;
+	const char *config; /* read when first needed */
+} known;
+
+void facts_begin(const struct resolver *resolver, bool guru_mode)
+{
+	struct utsname system = {};
+
+	uname(&system);
+	known.resolver = resolver;
+	known.guru_mode = guru_mode;
+	known.release = arena_strdup(resolver->arena, resolver->release ?: system.release);
+	known.config = NULL;
+}
+
+static const char *config_option(const char *name)
+{
+	const struct resolver *resolver = known.resolver;
+
+	if (!known.config)
+		known.config = kconfig_read(resolver->arena, resolver->sysroot, known.release,
+					    !resolver->release && !resolver->sysroot);
+	if (!known.config) {
+		report_warning("the kernel's configuration is in neither /boot nor /proc/config.gz, so "
+			       "%s and its kin count as unset", name);
+		known.config = "";
+	}
+	return kconfig_value(resolver->arena, known.config, name);
+}
+
+const char *facts_of_system(const char *name)
+{
+	static const char *const fixed[][2] = {
+#ifdef __aarch64__
+		{ "arch", "arm64" },
+#else
+		{ "arch", "x86_64" },
+#endif
+		{ "systemtap_v", "4.8" },
+		{ "runtime", "kernel" },
+		{ "systemtap_privilege", "stapdev" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
+		if (streq(name, fixed[i][0]))
+			return fixed[i][1];
+	if (streq(name, "kernel_vr"))
+		return known.release;
+	if (streq(name, "kernel_v"))
+		return arena_strndup(known.resolver->arena, known.release, strcspn(known.release, "-"));
+	if (streq(name, "guru_mode"))
+		return known.guru_mode ? "1" : "0";
+	return starts_with(name, "CONFIG_") ? config_option(name) : NULL;
+}
+
+/* @name is "zone_offset", "zone_name" for its first eight bytes, or "zone_name_rest". */
+static s64 time_zone(const char *name)
+{
+	time_t now = time(NULL);
+	struct tm local = {};
+	s64 words[2] = {};
+
+	tzset();
+	localtime_r(&now, &local);
+	if (streq(name, "zone_offset"))
+		return local.tm_gmtoff;
+	if (local.tm_zone)
+		memcpy(words, local.tm_zone, strnlen(local.tm_zone, sizeof(words)));
+	return words[!streq(name, "zone_name")];
+}
+
+bool facts_of_session(const struct resolver *resolver, const char *name, s64 *value)
+{
+	if (streq(name, "target"))
+		*value = resolver->target;
+	else if (streq(name, "own_pid"))
+		*value = getpid();
+	else if (streq(name, "page_size"))
+		*value = getpagesize();
+	else if (streq(name, "cpus_online"))
+		*value = get_nprocs();
+	else if (streq(name, "cpus_possible"))
+		*value = get_nprocs_conf();
+	else if (streq(name, "tick_rate"))
+		*value = (s64)perf_tick_rate();
+	else if (starts_with(name, "zone_"))
+		*value = time_zone(name);
+	else
+		return false;
+	return true;
+}

@@ -1,0 +1,180 @@
+/* Makes the heap (abi/heap.h): one stretch of addresses, whose start is the BPF array. */
+#include <bpf/bpf.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "interp/interp.h"
+#include "run/parts.h"
+#include "runtime/native.h"
+
+enum {
+	/* A handler that is preempted keeps its frame, so there are many more than CPUs. */
+	LEAST_FRAMES = 128,
+	FRAMES_FOR_EACH_CPU = 8,
+
+	OUTPUT_BATCH = 2048, /* bytes of records that leave together, beyond the largest one */
+	QUIET_RING_SIZE = 64 * 1024,
+	DEFAULT_RING_SIZE = 4 << 20,
+};
+
+static bool prints(const struct ir_handler *handler)
+{
+	vec_for_each(function, &handler->functions)
+		vec_for_each(block, &(*function)->blocks)
+			vec_for_each(instruction, &(*block)->instructions)
+				if (instruction->opcode == IR_ROUTINE &&
+				    instruction->number == RT_output_begin)
+					return true;
+	return false;
+}
+
+static u64 choose_ring_size(const struct session *session)
+{
+	if (session->options->ring_size)
+		return round_up_to_power_of_two(session->options->ring_size);
+	for_each_runner(runner, session)
+		if (runner->plan && prints(&runner->handler->ir))
+			return DEFAULT_RING_SIZE;
+	return QUIET_RING_SIZE;
+}
+
+static void plan_frames(struct session *session, struct settings *settings)
+{
+	const struct limits *limits = &session->options->limits;
+	u64 error_record = 2 * sizeof(u64) + RECORD_STRING_SIZE(limits->string_size);
+	u64 largest_record = MAX(session->program->largest_record, error_record);
+	u64 kernel_stack = 0, own_stack = 0, count = 0;
+
+	for_each_runner(runner, session) {
+		u64 size = runner->plan ? bpf_stack_size(runner->plan, limits->nesting) :
+					  interp_stack_size(&runner->handler->ir, limits->nesting);
+		u64 *most = runner->plan ? &kernel_stack : &own_stack;
+
+		*most = MAX(*most, size);
+	}
+	if (session->uses_kernel)
+		count = round_up_to_power_of_two(
+			MAX(LEAST_FRAMES, FRAMES_FOR_EACH_CPU * get_nprocs_conf()));
+	settings->output_offset = session->program->frame_size;
+	settings->output_size = MIN(largest_record + OUTPUT_BATCH, (u64)OUTPUT_SIZE_LIMIT);
+	settings->stack_offset = settings->output_offset + settings->output_size;
+	settings->frame_size = ROUND_UP(settings->stack_offset + kernel_stack, CACHE_LINE);
+	settings->frame_mask = count - 1;
+	settings->frames =
+		image_reserve_apart(&session->image, REGION_SHARED, count * settings->frame_size);
+	session->own_frame = image_reserve_apart(&session->image, REGION_PRIVATE,
+						 settings->stack_offset + own_stack);
+}
+
+bool heap_plan(struct session *session)
+{
+	const struct limits *limits = &session->options->limits;
+	struct settings *settings = &session->world.settings;
+	struct image *image = &session->image;
+
+	*image = session->program->image;
+
+	struct control control = {
+		.fatal_message = image_reserve(image, REGION_SHARED, STRING_PLACE(limits->string_size)),
+		.event_text = image_reserve(image, REGION_SHARED, STRING_PLACE(limits->string_size)),
+	};
+
+	image_write(image, HEAP_CONTROL, &control, sizeof(control));
+	plan_frames(session, settings);
+	if (image->end[REGION_SHARED] > HEAP_SHARED_LIMIT ||
+	    image->end[REGION_PRIVATE] > HEAP_PRIVATE_LIMIT) {
+		report_error("the script's arrays and frames need more than the %d MiB that event "
+			     "handlers can have\nLower -DMAXNESTING, -DMAXSTRINGLEN or -DMAXMAPENTRIES.",
+			     HEAP_SHARED_LIMIT >> 20);
+		return false;
+	}
+	settings->byte_mask = round_up_to_power_of_two(image->end[REGION_SHARED]) - 1;
+	settings->word_mask = settings->byte_mask & ~7ULL;
+	settings->string_size = limits->string_size;
+	settings->max_errors = limits->errors;
+	settings->ring_size = choose_ring_size(session);
+	arc4random_buf(&settings->seed, sizeof(settings->seed));
+#ifdef __x86_64__
+	settings->ordered_stores = true;
+#endif
+	return true;
+}
+
+static bool map_shared(struct session *session, struct error *error)
+{
+	size_t size = session->world.settings.byte_mask + 1 + HEAP_SLACK;
+	int *map = &session->world.maps[MAP_heap], flags = MAP_PRIVATE | MAP_ANONYMOUS;
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
+
+	if (session->uses_kernel) {
+		*map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "spile_heap", sizeof(u32), size, 1, &options);
+		if (*map < 0)
+			return bpf_refused("make a BPF map", error);
+		flags = MAP_SHARED;
+	}
+	return mmap(runtime_heap, size, PROT_READ | PROT_WRITE, flags | MAP_FIXED, *map, 0) !=
+		       MAP_FAILED ||
+	       fail_errno(error, "cannot map the script's memory");
+}
+
+static bool map_all(struct session *session, struct error *error)
+{
+	size_t size = session->image.end[REGION_PRIVATE] + HEAP_SLACK;
+	char *start = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (start == MAP_FAILED)
+		return fail_errno(error, "cannot reserve %zu MiB of addresses", size >> 20);
+	runtime_heap = start;
+	session->mapped_size = size;
+	if (mprotect(start + HEAP_PRIVATE, size - HEAP_PRIVATE, PROT_READ | PROT_WRITE))
+		return fail_errno(error, "cannot get memory for the script's arrays");
+	return map_shared(session, error);
+}
+
+bool heap_create(struct session *session)
+{
+	struct error error;
+
+	if (!map_all(session, &error) ||
+	    (session->uses_kernel &&
+	     !ring_open(&session->ring, session->world.settings.ring_size, &error))) {
+		report_error("%s", error.text);
+		return false;
+	}
+	session->world.maps[MAP_ring] = session->uses_kernel ? session->ring.fd : -1;
+	vec_for_each(piece, &session->image.pieces)
+		memcpy(runtime_heap + piece->place, piece->bytes, piece->size);
+	runtime_settings = session->world.settings;
+	session->control = (struct control *)(runtime_heap + HEAP_CONTROL);
+	((struct frame *)(runtime_heap + session->own_frame))->self = session->own_frame;
+	return true;
+}
+
+void heap_destroy(struct session *session)
+{
+	ring_close(&session->ring);
+	session->world.maps[MAP_ring] = -1;
+	for (int i = 0; i < MAP_COUNT; i++)
+		close_descriptor(&session->world.maps[i]);
+	if (session->mapped_size)
+		munmap(runtime_heap, session->mapped_size);
+	runtime_heap = NULL;
+}
+
+void heap_await_handlers(const struct session *session)
+{
+	const struct settings *settings = &session->world.settings;
+
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	for (u64 i = 0; i < settings->frame_mask + 1; i++) {
+		const struct frame *frame =
+			(struct frame *)(runtime_heap + settings->frames + i * settings->frame_size);
+		u64 seen = __atomic_load_n(&frame->sequence, __ATOMIC_ACQUIRE);
+
+		/* Sleeping lets a handler that spile has preempted run. */
+		while (seen & 1 && __atomic_load_n(&frame->sequence, __ATOMIC_ACQUIRE) == seen)
+			usleep(20);
+	}
+}

@@ -1,0 +1,38 @@
+/* Tells what was not done. Each figure is a running total, and -w does not hide it. */
+#include "run/parts.h"
+
+static const struct {
+	const char *before, *after;
+} wording[LOSS_KINDS] = {
+	[LOSS_RECORDS] = { "lost", "output records\nPrint less, or give a larger buffer with -s." },
+	[LOSS_FRAME] = { "skipped", "handlers, because too many were running at once" },
+	[LOSS_LOCK] = { "skipped", "handlers, because a global that they use stayed locked" },
+	[LOSS_ENTRY] = { "missed", "returns, because too many calls were pending" },
+};
+
+static void tell(struct session *session, u64 *told, u64 total, const char *before,
+		 const char *after)
+{
+	if (total == *told)
+		return;
+	output_flush(&session->output);
+	diag_loss("%s %" PRIu64 " %.*s", before, total,
+		  (int)(*told ? strcspn(after, "\n") : strlen(after)), after);
+	*told = total;
+}
+
+void losses_tell(struct session *session)
+{
+	u64 most = session->options->limits.skipped, skipped = 0;
+
+	for (int kind = 0; kind < LOSS_KINDS; kind++) {
+		u64 total = __atomic_load_n(&session->control->losses[kind], __ATOMIC_RELAXED);
+
+		tell(session, &session->told[kind], total, wording[kind].before, wording[kind].after);
+		skipped += kind == LOSS_RECORDS ? 0 : total;
+	}
+	tell(session, &session->told_ticks, session->missed_ticks, "skipped",
+	     "timer ticks, because spile was held up");
+	if (skipped > most && !session->failed)
+		session_fail(session, "more handlers were skipped than MAXSKIPPED allows");
+}

@@ -1,0 +1,96 @@
+#include "run/peek.h"
+
+#include <bpf/bpf.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "abi/heap.h"
+#include "bpf/backend.h"
+
+struct window {
+	u64 task;
+	char bytes[STRING_SIZE_LIMIT];
+};
+
+static struct {
+	bool tried;
+	int program;
+	struct window *window; /* NULL unless all went well */
+} peek;
+
+/* Takes an address and a size, fills the window, and returns 0 unless the read faults. */
+static int load_program(int map)
+{
+	const struct bpf_insn code[] = {
+		{ BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_7, BPF_REG_1, 0, 0 },
+		{ BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_8, BPF_REG_1, sizeof(u64), 0 },
+		{ BPF_LD | BPF_DW, BPF_REG_6, BPF_PSEUDO_MAP_VALUE, 0, map },
+		{},
+		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_get_current_task },
+		{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_6, BPF_REG_0, offsetof(struct window, task), 0 },
+		{ BPF_ALU64 | BPF_MOV, BPF_REG_0, 0, 0, 1 },
+		{ BPF_JMP | BPF_JGT, BPF_REG_8, 0, 5, STRING_SIZE_LIMIT },
+		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_6, 0, 0 },
+		{ BPF_ALU64, BPF_REG_1, 0, 0, offsetof(struct window, bytes) }, /* an addition */
+		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_2, BPF_REG_8, 0, 0 },
+		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_3, BPF_REG_7, 0, 0 },
+		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_probe_read_kernel },
+		{ BPF_JMP | BPF_EXIT, 0, 0, 0, 0 },
+	};
+
+	return bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "spile_peek", "Dual MIT/GPL", code,
+			     ARRAY_SIZE(code), NULL);
+}
+
+static void open_window(void)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
+	AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "spile_peek", sizeof(u32),
+					    sizeof(struct window), 1, &options);
+	void *window = MAP_FAILED;
+	struct error error;
+
+	peek.tried = true;
+	peek.program = map < 0 ? -1 : load_program(map);
+	if (peek.program >= 0)
+		window = mmap(NULL, sizeof(struct window), PROT_READ, MAP_SHARED, map, 0);
+	if (window != MAP_FAILED) {
+		peek.window = window;
+		return;
+	}
+	bpf_refused("read the kernel's memory", &error);
+	report_warning("%s", error.text);
+}
+
+static bool look(u64 address, u64 size)
+{
+	u64 arguments[] = { address, size };
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
+
+	if (!peek.tried)
+		open_window();
+	return peek.window && !bpf_prog_test_run_opts(peek.program, &options) && !options.retval;
+}
+
+bool peek_memory(void *data UNUSED, void *to, u64 address, size_t size)
+{
+	if (!look(address, size))
+		return false;
+	memcpy(to, peek.window->bytes, size);
+	return true;
+}
+
+u64 peek_task(void *data UNUSED)
+{
+	look(0, 0);
+	return peek.window ? peek.window->task : 0;
+}
+
+void peek_close(void)
+{
+	if (peek.window)
+		munmap(peek.window, sizeof(*peek.window));
+	if (peek.tried)
+		close_descriptor(&peek.program);
+	memset(&peek, 0, sizeof(peek));
+}

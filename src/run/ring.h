@@ -1,0 +1,20 @@
+/* The reading end of a BPF ring buffer. */
+#pragma once
+
+#include "base/error.h"
+
+/* A zeroed one is closed, and reads as empty. */
+struct ring {
+	int fd;
+	u64 size; /* a power of two, and whole pages */
+	u64 *consumed;
+	const u64 *produced;
+	const char *data; /* mapped twice over, so that no item wraps */
+};
+
+bool ring_open(struct ring *ring, u64 size, struct error *error);
+void ring_close(struct ring *ring);
+
+/* Takes the items that are there now, and no later ones, so that a flood cannot hold it for ever. */
+void ring_read(struct ring *ring, void (*take)(void *data, const void *item, size_t size),
+	       void *data);

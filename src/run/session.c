@@ -1,0 +1,249 @@
+/* The course of a session: attach, begin, run until something stops it, end. */
+#include <time.h>
+
+#include "run/parts.h"
+#include "run/peek.h"
+#include "run/signals.h"
+#include "runtime/platform.h"
+
+enum {
+	POLL_NS = 20 * 1000 * 1000, /* for output, and for an exit() in the kernel */
+	REVIEW_NS = 1000 * 1000 * 1000,
+};
+
+bool session_is_running(const struct session *session)
+{
+	return READ_ONCE(session->control->state) == STATE_RUNNING;
+}
+
+void session_fail(struct session *session, const char *format, ...)
+{
+	AUTO_TEXT struct text message = {};
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_vprintf(&message, format, arguments);
+	va_end(arguments);
+	output_flush(&session->output);
+	report_error("%s", text_string(&message));
+	session->failed = true;
+	rt_exit();
+}
+
+static void take_records(void *data, const void *records, size_t size)
+{
+	output_records(&((struct session *)data)->output, records, size);
+}
+
+void session_drain(struct session *session)
+{
+	ring_read(&session->ring, take_records, session);
+}
+
+/* Shows the error that has stopped the session, if one has, and makes room for another. */
+static void take_fatal_error(struct session *session)
+{
+	struct control *control = session->control;
+
+	if (!control->fatal_position)
+		return;
+	output_error(&session->output, control->fatal_position,
+		     ((const struct string *)heap_at(control->fatal_message))->text);
+	control->fatal_position = 0;
+	control->errors = session->options->limits.errors;
+	session->failed = true;
+}
+
+void session_fire(struct runner *runner)
+{
+	struct session *session = runner->session;
+
+	if (!session_is_running(session))
+		return;
+	if (!runner->plan)
+		deltas_merge_running(session);
+	session_drain(session);
+	if (session_is_running(session))
+		programs_start(runner);
+	session_drain(session);
+}
+
+static int compare_sequences(const void *a, const void *b)
+{
+	const struct runner *first = *(struct runner *const *)a, *second = *(struct runner *const *)b;
+	s64 one = runner_site(first)->sequence, other = runner_site(second)->sequence;
+
+	return one != other ? (one > other) - (one < other) : (first > second) - (first < second);
+}
+
+/* Runs begin, end or error probes, while no event handler can run. */
+static void run_sequence(struct session *session, enum trigger trigger)
+{
+	VEC(struct runner *) runners = {};
+
+	for_each_runner(runner, session)
+		if (runner_site(runner)->trigger == trigger)
+			vec_push_in(&session->arena, &runners, runner);
+	vec_sort(&runners, compare_sequences);
+	vec_for_each(runner, &runners) {
+		if (trigger == TRIGGER_BEGIN ? READ_ONCE(session->control->state) == STATE_STOPPING :
+					       trigger == TRIGGER_END && session->failed)
+			return;
+		if (trigger != TRIGGER_BEGIN && !(*runner)->plan)
+			deltas_merge_stopped(session);
+		programs_start(*runner);
+		session_drain(session);
+		take_fatal_error(session);
+	}
+}
+
+static void set_epoch(struct session *session)
+{
+	u64 before = monotonic_ns();
+	struct timespec wall;
+
+	clock_gettime(CLOCK_REALTIME, &wall);
+
+	u64 after = monotonic_ns(), old = session->control->epoch;
+	u64 epoch = wall.tv_sec * 1000000000ULL + wall.tv_nsec - before;
+
+	/* Only a change of the date moves it, so that intervals never see the error in measuring. */
+	if (!old || (u64)llabs((s64)(epoch - old)) > after - before + 1000 * 1000)
+		WRITE_ONCE(session->control->epoch, epoch);
+}
+
+static void review(void *data)
+{
+	struct session *session = data;
+
+	set_epoch(session);
+	losses_tell(session);
+	loop_at(&session->loop, monotonic_ns() + REVIEW_NS, review, session);
+}
+
+static void read_ring(void *data)
+{
+	session_drain(data);
+}
+
+static void poll_ring(void *data)
+{
+	struct session *session = data;
+
+	session_drain(session);
+	loop_at(&session->loop, monotonic_ns() + POLL_NS, poll_ring, session);
+}
+
+static void stop(void *data UNUSED)
+{
+	rt_exit();
+}
+
+static void run_events(struct session *session, int signal_bell)
+{
+	const struct session_options *options = session->options;
+
+	loop_watch(&session->loop, signal_bell, stop, NULL);
+	if (options->duration_ns)
+		loop_at(&session->loop, monotonic_ns() + options->duration_ns, stop, NULL);
+	if (session->uses_kernel) {
+		loop_watch(&session->loop, session->ring.fd, read_ring, session);
+		poll_ring(session);
+	}
+	review(session);
+	timers_start(session);
+	output_flush(&session->output);
+	if (options->child) {
+		loop_watch(&session->loop, options->child->pidfd, stop, NULL);
+		child_start(options->child);
+	}
+	while (session_is_running(session) && !session->output.failure) {
+		loop_turn(&session->loop);
+		output_flush(&session->output);
+	}
+}
+
+/* Whether the command has done well so far. Ctrl-C reaches it too, and is no fault of its own. */
+static bool judge_child(struct session *session)
+{
+	struct child *child = session->options->child;
+	struct error error;
+
+	if (!child || !child_has_ended(child) || child_reap(child, &error) || signals_were_caught())
+		return true;
+	output_flush(&session->output);
+	if (error.code)
+		report_error("%s", error.text);
+	else
+		report_warning("%s", error.text);
+	return false;
+}
+
+/* Probes are armed but mute during `begin`, and its output waits: what it announces is then true. */
+static bool run(struct session *session, int signal_bell)
+{
+	set_epoch(session);
+	run_sequence(session, TRIGGER_BEGIN);
+	if (__sync_bool_compare_and_swap(&session->control->state, STATE_STARTING, STATE_RUNNING))
+		run_events(session, signal_bell);
+	rt_exit();
+	heap_await_handlers(session);
+	session_drain(session);
+	take_fatal_error(session);
+	deltas_merge_stopped(session);
+
+	bool child_did_well = judge_child(session);
+
+	run_sequence(session, TRIGGER_END);
+	if (session->failed)
+		run_sequence(session, TRIGGER_ERROR);
+	losses_tell(session);
+	return child_did_well && !session->failed;
+}
+
+static bool prepare(struct session *session, const struct program *program,
+		    const struct session_options *options)
+{
+	*session = (struct session){
+		.program = program,
+		.options = options,
+		.output = { .program = program, .fd = options->output, .name = options->output_name },
+	};
+	memset(session->world.maps, -1, sizeof(session->world.maps));
+	if (!programs_plan(session) || !heap_plan(session))
+		return false;
+	programs_compile(session);
+	return true;
+}
+
+bool session_check(const struct program *program, const struct session_options *options)
+{
+	struct session session;
+	bool prepared = prepare(&session, program, options);
+
+	arena_free(&session.arena);
+	return prepared;
+}
+
+bool session_run(const struct program *program, const struct session_options *options)
+{
+	struct session session;
+	bool succeeded = prepare(&session, program, options) && heap_create(&session);
+
+	if (succeeded) {
+		int signal_bell = signals_catch(session.control);
+
+		runtime_host = (struct runtime_host){ &session, take_records, peek_memory, peek_task };
+		diag_verbose(1, "Pass 5: starting run.");
+		succeeded = attach_all(&session) && run(&session, signal_bell);
+		succeeded &= output_finish(&session.output);
+		signals_release();
+	}
+	detach_all(&session);
+	programs_close(&session);
+	peek_close();
+	heap_destroy(&session);
+	loop_free(&session.loop);
+	arena_free(&session.arena);
+	return succeeded;
+}

@@ -1,0 +1,24 @@
+/* A command that has its process ID at once, but runs only when it is told to. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+struct child {
+	int pid;	     /* 0 once it has been reaped */
+	int pidfd;	     /* readable when it has ended */
+	const char *program; /* that the command names first, or NULL if only a shell can tell */
+	struct child_board *board;
+};
+
+/* A command with more than words, quotes and globs in it is left to the shell. */
+bool child_prepare(struct arena *arena, const char *command, struct child *child,
+		   struct error *error);
+void child_start(struct child *child);
+bool child_has_ended(const struct child *child);
+
+/* Waits for it to end. Anything but a status of 0 is a failure. */
+bool child_reap(struct child *child, struct error *error);
+
+/* Asks it to end, unless it has. One that was never started never runs. */
+void child_dismiss(struct child *child);
