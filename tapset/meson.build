@@ -1,9 +1,22 @@
 # Each file is embedded in spile, and parsed only when a script uses something that it defines.
 tapsets = files(
+  'arguments.stp',
   'choose_defined.stpm',
+  'clocks.stp',
+  'context.stp',
+  'conversions.stp',
+  'dates.stp',
   'errno.stp',
+  'histogram.stp',
+  'kernel_numbers.stp',
+  'logging.stp',
+  'memory_strings.stp',
+  'regex.stp',
   'signal_names.stp',
+  'strings.stp',
   'syscalls.stp',
   'task_events.stp',
+  'tokenize.stp',
   'types.stpm',
+  'user_numbers.stp',
 )

@@ -61,6 +61,7 @@ enum loss {
 	LOSS_FRAME,   /* no frame was free */
 	LOSS_LOCK,    /* a lock stayed held */
 	LOSS_ENTRY,   /* a return had no saved @entry values */
+	LOSS_READ,    /* a read of user memory gave 0 in place of an error */
 	LOSS_KINDS
 };
 
@@ -70,11 +71,11 @@ enum address_space {
 };
 
 struct control {
-	u64 state;	/* enum session_state; event handlers run only while STATE_RUNNING */
-	u64 generation; /* 0 or 1: the copy of each delta global that event handlers add to */
-	u64 epoch;	/* the wall clock less the monotonic one, in nanoseconds */
+	u64 state;	     /* enum session_state; event handlers run only while STATE_RUNNING */
+	u64 generation;	     /* 0 or 1: the copy of each delta global that event handlers add to */
+	u64 epoch;	     /* the wall clock less the monotonic one, in nanoseconds */
 	u64 entries_dropped; /* spile has thrown away @entry values that may yet be wanted */
-	u64 unused[4];	/* keeps what is written off the cache line that every handler reads */
+	u64 unused[4];	     /* keeps what is written off the cache line that every handler reads */
 	u64 losses[LOSS_KINDS];
 	u64 retry;  /* a handler that spile started could not get its lock */
 	u64 errors; /* handlers that ended in an error */
@@ -111,6 +112,9 @@ struct frame {
 	 */
 	u64 scratch[16];
 };
+
+/* The position of an "error" that nothing catches or reports: abort(). */
+#define POSITION_ABORT (~0ULL)
 
 #define FRAME_MESSAGE(place) ((place) + sizeof(struct frame))
 

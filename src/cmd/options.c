@@ -19,7 +19,8 @@ static const char usage[] =
 	"  -o FILE          write the script's output to a file\n"
 	"  -s MEGABYTES     the size of the kernel's output buffer\n"
 	"  -G NAME=VALUE    set a global\n"
-	"  -D LIMIT=VALUE   MAXACTION, MAXNESTING, MAXSTRINGLEN, MAXMAPENTRIES, MAXERRORS, MAXSKIPPED\n"
+	"  -D LIMIT=VALUE   MAXACTION, MAXNESTING, MAXSTRINGLEN, MAXMAPENTRIES, MAXERRORS, "
+	"MAXSKIPPED\n"
 	"  -I FOLDER        look here for tapsets first\n"
 	"  -r RELEASE       resolve probes against another kernel\n"
 	"  --sysroot FOLDER find kernels and programs under a folder\n"
@@ -40,7 +41,8 @@ enum {
 };
 
 /* Those that are ignored only matter to building a kernel module. */
-static const char letters[] = ":e:c:x:T:o:I:D:G:s:p:l:L:r:vwWghV" "d:m:B:kuP";
+static const char letters[] = ":e:c:x:T:o:I:D:G:s:p:l:L:r:vwWghV"
+			      "d:m:B:kuP";
 static const struct option words[] = {
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
@@ -71,8 +73,8 @@ static bool parse_number(const char *what, const char *text, u64 least, u64 most
 	*number = strtoull(text, &end, starts_with(text, "0x") ? 16 : 10);
 	if (!errno && *text >= '0' && *text <= '9' && !*end && *number >= least && *number <= most)
 		return true;
-	report_error("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", what, least, most,
-		     text);
+	report_error("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", what, least,
+		     most, text);
 	return false;
 }
 
@@ -108,7 +110,8 @@ static bool define(struct limits *limits, const char *definition)
 
 	for (size_t i = 0; i < ARRAY_SIZE(macros); i++)
 		if (strlen(macros[i].name) == length && starts_with(definition, macros[i].name))
-			return parse_number(macros[i].name, definition + length + !!definition[length],
+			return parse_number(macros[i].name,
+					    definition + length + !!definition[length],
 					    macros[i].least, macros[i].most, macros[i].value);
 	return true;
 }

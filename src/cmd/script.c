@@ -30,7 +30,8 @@ static void finish_pass(struct job *job, int pass, const char *work)
 {
 	u64 now = monotonic_ns();
 
-	diag_verbose(1, "Pass %d: %s in %.1f ms.", pass, work, (double)(now - job->pass_began_ns) / 1e6);
+	diag_verbose(1, "Pass %d: %s in %.1f ms.", pass, work,
+		     (double)(now - job->pass_began_ns) / 1e6);
 	job->pass_began_ns = now;
 }
 
@@ -114,16 +115,16 @@ static bool list(struct job *job, const struct script *script)
 static bool describe(const struct program *program, bool code)
 {
 	static const char *const classes[] = {
-		[CLASS_PRIVATE] = "private",	[CLASS_CONSTANT] = "constant",
-		[CLASS_DELTA_ADD] = "delta",	[CLASS_DELTA_SET] = "overwritten delta",
-		[CLASS_LOCKED] = "locked",	[CLASS_TRANSIENT] = "transient",
+		[CLASS_PRIVATE] = "private", [CLASS_CONSTANT] = "constant",
+		[CLASS_DELTA_ADD] = "delta", [CLASS_DELTA_SET] = "overwritten delta",
+		[CLASS_LOCKED] = "locked",   [CLASS_TRANSIENT] = "transient",
 	};
 	AUTO_TEXT struct text text = {};
 
 	text_add_string(&text, "# globals\n");
 	vec_for_each(global, &program->globals)
-		text_printf(&text, "%s%s /* %s */\n", (*global)->name, (*global)->key_count ? "[]" : "",
-			    classes[(*global)->class]);
+		text_printf(&text, "%s%s /* %s */\n", (*global)->name,
+			    (*global)->key_count ? "[]" : "", classes[(*global)->class]);
 	text_add_string(&text, "# probes\n");
 	vec_for_each(handler, &program->handlers) {
 		vec_for_each(site, &(*handler)->sites)
@@ -191,7 +192,8 @@ static bool run_passes(struct job *job)
 
 	bool succeeded = run(job, program);
 
-	finish_pass(job, options->last_pass, options->last_pass == 4 ? "compiled" : "run completed");
+	finish_pass(job, options->last_pass,
+		    options->last_pass == 4 ? "compiled" : "run completed");
 	return succeeded;
 }
 

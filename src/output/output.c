@@ -10,7 +10,8 @@
 
 enum {
 	PENDING_LIMIT = 64 * 1024,
-	SHELL_PATIENCE_MS = 2000, /* at the end, so that a short command's output is not left behind */
+	SHELL_PATIENCE_MS =
+		2000, /* at the end, so that a short command's output is not left behind */
 };
 
 static void write_pending(struct output *output)

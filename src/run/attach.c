@@ -24,7 +24,8 @@ static void keep(struct attachment *attachment, int fd)
 
 	vec_push_in(&session->arena, &session->links,
 		    (struct link){ fd, hook == HOOK_KPROBE || hook == HOOK_UPROBE });
-	if (monotonic_ns() - session->attach_began_ns > PROGRESS_AFTER_NS && isatty(STDERR_FILENO)) {
+	if (monotonic_ns() - session->attach_began_ns > PROGRESS_AFTER_NS &&
+	    isatty(STDERR_FILENO)) {
 		fprintf(stderr, "\rAttaching probes: %zu\033[K\r", session->links.count);
 		session->showed_progress = true;
 	}
@@ -128,8 +129,8 @@ static _Noreturn void hold_slow_links(struct session *session, int until_closed)
 }
 
 /*
- * The kernel takes a tenth of a second to remove each perf kprobe or uprobe. Their handlers are mute
- * by now, so another process is left to do that waiting.
+ * The kernel takes a tenth of a second to remove each perf kprobe or uprobe. Their handlers are
+ * mute by now, so another process is left to do that waiting.
  */
 void detach_all(struct session *session)
 {

@@ -70,7 +70,8 @@ static void merge_array(struct session *session, const struct storage *global, r
 	}
 	rt_table_clear(place);
 	if (!fits && !session->failed) {
-		AUTO_FREE char *message = xasprintf(OVERFLOW_MESSAGE, global->name, delta->capacity);
+		AUTO_FREE char *message =
+			xasprintf(OVERFLOW_MESSAGE, global->name, delta->capacity);
 
 		output_error(&session->output, global->position, message);
 		session->failed = true;

@@ -64,6 +64,7 @@ int entries_create(struct session *session, struct error *error)
 	if (map < 0)
 		bpf_refused("make a map for @entry values", error);
 	else
-		loop_at(&session->loop, monotonic_ns() + SWEEP_EVERY_MS * 1000000ULL, sweep, session);
+		loop_at(&session->loop, monotonic_ns() + SWEEP_EVERY_MS * 1000000ULL, sweep,
+			session);
 	return map;
 }

@@ -34,8 +34,10 @@ static const char *config_option(const char *name)
 		known.config = kconfig_read(resolver->arena, resolver->sysroot, known.release,
 					    !resolver->release && !resolver->sysroot);
 	if (!known.config) {
-		report_warning("the kernel's configuration is in neither /boot nor /proc/config.gz, so "
-			       "%s and its kin count as unset", name);
+		report_warning(
+			"the kernel's configuration is in neither /boot nor /proc/config.gz, so "
+			"%s and its kin count as unset",
+			name);
 		known.config = "";
 	}
 	return kconfig_value(resolver->arena, known.config, name);
@@ -60,26 +62,27 @@ const char *facts_of_system(const char *name)
 	if (streq(name, "kernel_vr"))
 		return known.release;
 	if (streq(name, "kernel_v"))
-		return arena_strndup(known.resolver->arena, known.release, strcspn(known.release, "-"));
+		return arena_strndup(known.resolver->arena, known.release,
+				     strcspn(known.release, "-"));
 	if (streq(name, "guru_mode"))
 		return known.guru_mode ? "1" : "0";
 	return starts_with(name, "CONFIG_") ? config_option(name) : NULL;
 }
 
-/* @name is "zone_offset", "zone_name" for its first eight bytes, or "zone_name_rest". */
+/* @name is "zone_offset", or "zone_name" for its bytes, of which no zone has more than eight. */
 static s64 time_zone(const char *name)
 {
 	time_t now = time(NULL);
 	struct tm local = {};
-	s64 words[2] = {};
+	s64 word = 0;
 
 	tzset();
 	localtime_r(&now, &local);
 	if (streq(name, "zone_offset"))
 		return local.tm_gmtoff;
 	if (local.tm_zone)
-		memcpy(words, local.tm_zone, strnlen(local.tm_zone, sizeof(words)));
-	return words[!streq(name, "zone_name")];
+		memcpy(&word, local.tm_zone, strnlen(local.tm_zone, sizeof(word)));
+	return word;
 }
 
 bool facts_of_session(const struct resolver *resolver, const char *name, s64 *value)

@@ -77,17 +77,20 @@ bool heap_plan(struct session *session)
 	*image = session->program->image;
 
 	struct control control = {
-		.fatal_message = image_reserve(image, REGION_SHARED, STRING_PLACE(limits->string_size)),
-		.event_text = image_reserve(image, REGION_SHARED, STRING_PLACE(limits->string_size)),
+		.fatal_message =
+			image_reserve(image, REGION_SHARED, STRING_PLACE(limits->string_size)),
+		.event_text =
+			image_reserve(image, REGION_SHARED, STRING_PLACE(limits->string_size)),
 	};
 
 	image_write(image, HEAP_CONTROL, &control, sizeof(control));
 	plan_frames(session, settings);
 	if (image->end[REGION_SHARED] > HEAP_SHARED_LIMIT ||
 	    image->end[REGION_PRIVATE] > HEAP_PRIVATE_LIMIT) {
-		report_error("the script's arrays and frames need more than the %d MiB that event "
-			     "handlers can have\nLower -DMAXNESTING, -DMAXSTRINGLEN or -DMAXMAPENTRIES.",
-			     HEAP_SHARED_LIMIT >> 20);
+		report_error(
+			"the script's arrays and frames need more than the %d MiB that event "
+			"handlers can have\nLower -DMAXNESTING, -DMAXSTRINGLEN or -DMAXMAPENTRIES.",
+			HEAP_SHARED_LIMIT >> 20);
 		return false;
 	}
 	settings->byte_mask = round_up_to_power_of_two(image->end[REGION_SHARED]) - 1;
@@ -109,7 +112,8 @@ static bool map_shared(struct session *session, struct error *error)
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
 
 	if (session->uses_kernel) {
-		*map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "spile_heap", sizeof(u32), size, 1, &options);
+		*map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "spile_heap", sizeof(u32), size, 1,
+				      &options);
 		if (*map < 0)
 			return bpf_refused("make a BPF map", error);
 		flags = MAP_SHARED;
@@ -122,7 +126,8 @@ static bool map_shared(struct session *session, struct error *error)
 static bool map_all(struct session *session, struct error *error)
 {
 	size_t size = session->image.end[REGION_PRIVATE] + HEAP_SLACK;
-	char *start = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	char *start =
+		mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (start == MAP_FAILED)
 		return fail_errno(error, "cannot reserve %zu MiB of addresses", size >> 20);
@@ -169,8 +174,8 @@ void heap_await_handlers(const struct session *session)
 
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	for (u64 i = 0; i < settings->frame_mask + 1; i++) {
-		const struct frame *frame =
-			(struct frame *)(runtime_heap + settings->frames + i * settings->frame_size);
+		const struct frame *frame = (struct frame *)(runtime_heap + settings->frames +
+							     i * settings->frame_size);
 		u64 seen = __atomic_load_n(&frame->sequence, __ATOMIC_ACQUIRE);
 
 		/* Sleeping lets a handler that spile has preempted run. */

@@ -8,6 +8,7 @@ static const struct {
 	[LOSS_FRAME] = { "skipped", "handlers, because too many were running at once" },
 	[LOSS_LOCK] = { "skipped", "handlers, because a global that they use stayed locked" },
 	[LOSS_ENTRY] = { "missed", "returns, because too many calls were pending" },
+	[LOSS_READ] = { "gave 0 for", "reads of user memory that was not there" },
 };
 
 static void tell(struct session *session, u64 *told, u64 total, const char *before,
@@ -28,8 +29,9 @@ void losses_tell(struct session *session)
 	for (int kind = 0; kind < LOSS_KINDS; kind++) {
 		u64 total = __atomic_load_n(&session->control->losses[kind], __ATOMIC_RELAXED);
 
-		tell(session, &session->told[kind], total, wording[kind].before, wording[kind].after);
-		skipped += kind == LOSS_RECORDS ? 0 : total;
+		tell(session, &session->told[kind], total, wording[kind].before,
+		     wording[kind].after);
+		skipped += kind == LOSS_RECORDS || kind == LOSS_READ ? 0 : total;
 	}
 	tell(session, &session->told_ticks, session->missed_ticks, "skipped",
 	     "timer ticks, because spile was held up");

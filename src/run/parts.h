@@ -42,13 +42,14 @@ struct session {
 	u64 attach_began_ns;
 	bool showed_progress;
 
-	bool failed;	     /* so error probes run in place of end probes */
-	u64 missed_ticks;    /* of timers */
+	bool failed;	  /* so error probes run in place of end probes */
+	u64 missed_ticks; /* of timers */
 	u64 told[LOSS_KINDS], told_ticks;
 };
 
-#define for_each_runner(runner, session) \
-	for (struct runner *(runner) = (session)->runners; (runner) < (session)->runners_end; (runner)++)
+#define for_each_runner(runner, session)                                                           \
+	for (struct runner * (runner) = (session)->runners; (runner) < (session)->runners_end;     \
+	     (runner)++)
 
 static inline const struct site *runner_site(const struct runner *runner)
 {

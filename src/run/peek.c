@@ -27,7 +27,8 @@ static int load_program(int map)
 		{ BPF_LD | BPF_DW, BPF_REG_6, BPF_PSEUDO_MAP_VALUE, 0, map },
 		{},
 		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_get_current_task },
-		{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_6, BPF_REG_0, offsetof(struct window, task), 0 },
+		{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_6, BPF_REG_0, offsetof(struct window, task),
+		  0 },
 		{ BPF_ALU64 | BPF_MOV, BPF_REG_0, 0, 0, 1 },
 		{ BPF_JMP | BPF_JGT, BPF_REG_8, 0, 5, STRING_SIZE_LIMIT },
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_6, 0, 0 },
@@ -65,7 +66,8 @@ static void open_window(void)
 static bool look(u64 address, u64 size)
 {
 	u64 arguments[] = { address, size };
-	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = arguments,
+		    .ctx_size_in = sizeof(arguments));
 
 	if (!peek.tried)
 		open_window();

@@ -15,7 +15,8 @@ bool programs_plan(struct session *session)
 	size_t count = session->program->handlers.count;
 	struct error error;
 
-	session->runners = session->runners_end = arena_array(&session->arena, struct runner, count);
+	session->runners = session->runners_end =
+		arena_array(&session->arena, struct runner, count);
 	vec_for_each(handler, &session->program->handlers) {
 		struct runner *runner = session->runners_end++;
 
@@ -38,8 +39,9 @@ void programs_compile(struct session *session)
 {
 	for_each_runner(runner, session) {
 		if (runner->plan)
-			runner->code = bpf_compile(&session->arena, runner->plan, &session->world.settings,
-						   runner_site(runner)->trigger == TRIGGER_KERNEL);
+			runner->code =
+				bpf_compile(&session->arena, runner->plan, &session->world.settings,
+					    runner_site(runner)->trigger == TRIGGER_KERNEL);
 	}
 }
 

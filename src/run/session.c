@@ -70,7 +70,8 @@ void session_fire(struct runner *runner)
 
 static int compare_sequences(const void *a, const void *b)
 {
-	const struct runner *first = *(struct runner *const *)a, *second = *(struct runner *const *)b;
+	const struct runner *first = *(struct runner *const *)a,
+			    *second = *(struct runner *const *)b;
 	s64 one = runner_site(first)->sequence, other = runner_site(second)->sequence;
 
 	return one != other ? (one > other) - (one < other) : (first > second) - (first < second);
@@ -86,8 +87,9 @@ static void run_sequence(struct session *session, enum trigger trigger)
 			vec_push_in(&session->arena, &runners, runner);
 	vec_sort(&runners, compare_sequences);
 	vec_for_each(runner, &runners) {
-		if (trigger == TRIGGER_BEGIN ? READ_ONCE(session->control->state) == STATE_STOPPING :
-					       trigger == TRIGGER_END && session->failed)
+		if (trigger == TRIGGER_BEGIN ?
+			    READ_ONCE(session->control->state) == STATE_STOPPING :
+			    trigger == TRIGGER_END && session->failed)
 			return;
 		if (trigger != TRIGGER_BEGIN && !(*runner)->plan)
 			deltas_merge_stopped(session);
@@ -107,7 +109,8 @@ static void set_epoch(struct session *session)
 	u64 after = monotonic_ns(), old = session->control->epoch;
 	u64 epoch = wall.tv_sec * 1000000000ULL + wall.tv_nsec - before;
 
-	/* Only a change of the date moves it, so that intervals never see the error in measuring. */
+	/* Only a change of the date moves it, so that intervals never see the error in measuring.
+	 */
 	if (!old || (u64)llabs((s64)(epoch - old)) > after - before + 1000 * 1000)
 		WRITE_ONCE(session->control->epoch, epoch);
 }
@@ -179,7 +182,8 @@ static bool judge_child(struct session *session)
 	return false;
 }
 
-/* Probes are armed but mute during `begin`, and its output waits: what it announces is then true. */
+/* Probes are armed but mute during `begin`, and its output waits: what it announces is then true.
+ */
 static bool run(struct session *session, int signal_bell)
 {
 	set_epoch(session);
@@ -207,7 +211,9 @@ static bool prepare(struct session *session, const struct program *program,
 	*session = (struct session){
 		.program = program,
 		.options = options,
-		.output = { .program = program, .fd = options->output, .name = options->output_name },
+		.output = { .program = program,
+			    .fd = options->output,
+			    .name = options->output_name },
 	};
 	memset(session->world.maps, -1, sizeof(session->world.maps));
 	if (!programs_plan(session) || !heap_plan(session))
@@ -233,7 +239,8 @@ bool session_run(const struct program *program, const struct session_options *op
 	if (succeeded) {
 		int signal_bell = signals_catch(session.control);
 
-		runtime_host = (struct runtime_host){ &session, take_records, peek_memory, peek_task };
+		runtime_host =
+			(struct runtime_host){ &session, take_records, peek_memory, peek_task };
 		diag_verbose(1, "Pass 5: starting run.");
 		succeeded = attach_all(&session) && run(&session, signal_bell);
 		succeeded &= output_finish(&session.output);

@@ -18,7 +18,7 @@ enum {
 };
 
 /* Handlers fall mute here, since the main loop may be held up by a reader that has stalled. */
-static void catch(int number)
+static void catch (int number)
 {
 	int code = errno;
 
@@ -39,7 +39,8 @@ static void handle_all(void (*handler)(int))
 		struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESTART }, old;
 
 		/* nohup's choice stands. */
-		if (stopping[i] != SIGHUP || sigaction(SIGHUP, NULL, &old) || old.sa_handler != SIG_IGN)
+		if (stopping[i] != SIGHUP || sigaction(SIGHUP, NULL, &old) ||
+		    old.sa_handler != SIG_IGN)
 			sigaction(stopping[i], &action, NULL);
 	}
 }

@@ -70,6 +70,12 @@ ROUTINE rt_set_event_text(ref text)
 	return rt_string_copy(heap_control()->event_text, text);
 }
 
+ROUTINE rt_failed_read(void)
+{
+	count_loss(LOSS_READ, 1);
+	return 0;
+}
+
 ROUTINE rt_read_string(ref place, u64 space, u64 address, u64 limit)
 {
 	struct string *string = heap_at(place);

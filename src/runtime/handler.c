@@ -94,7 +94,7 @@ ROUTINE rt_finish(ref place)
 {
 	struct frame *frame = heap_at(place);
 
-	if (frame->position)
+	if (frame->position && frame->position != POSITION_ABORT)
 		report_failure(place, frame->position);
 	if (frame->output_size)
 		rt_output_flush(place);

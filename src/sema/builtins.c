@@ -34,6 +34,7 @@ static const struct builtin intrinsics[] = {
 	{ "__match_state", ":l", lower_match_state, BUILTIN_TAPSET, 0 },
 	{ "__fault", "ll:", lower_fault, BUILTIN_TAPSET, 0 },
 	{ "__error", "s:", lower_error, BUILTIN_TAPSET | BUILTIN_EFFECT, 0 },
+	{ "__abort", ":", lower_abort, BUILTIN_TAPSET | BUILTIN_EFFECT, 0 },
 	{ "__warn", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT, CHANNEL_WARNING },
 	{ "__system", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT, CHANNEL_SYSTEM },
 };

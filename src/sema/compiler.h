@@ -161,6 +161,7 @@ struct compiler {
 	VEC(struct unit *) units;
 	VEC(struct guarded_call) guarded_calls;
 	u64 visits;
+	bool can_abort; /* the script uses abort(), which a catch must let through */
 
 	struct map formats, regexes; /* what lowering has put in the program, by its text */
 	u32 match_offset;	     /* of the state of matched(), in the frame */

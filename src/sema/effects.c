@@ -116,10 +116,10 @@ static void walk_builtin(struct walker *walker, const struct node *node,
 	const char *letter = builtin->signature;
 
 	walker->scope->reads_match |= builtin->lower == lower_match_state;
+	walker->compiler->can_abort |= builtin->lower == lower_abort;
 	if (builtin->lower == lower_probe_write)
 		return;
-	for_each_child(argument, node)
-	{
+	for_each_child(argument, node) {
 		letter += strspn(letter, "fco|");
 		if (*letter == 'S')
 			use(walker, argument, USE_CHANGE);
@@ -203,8 +203,7 @@ static void walk(struct walker *walker, const struct node *node, bool value_used
 							    find_callee(walker->compiler, node);
 		if (callee)
 			call(walker, callee, node->span);
-		for_each_child(child, node)
-		{
+		for_each_child(child, node) {
 			if (node->kind == NODE_TRY && child->kind == NODE_NAME)
 				use(walker, child, USE_OVERWRITE);
 			else

@@ -48,6 +48,21 @@ static bool same_argument(const struct component *a, const struct component *b)
 	return a->type == TYPE_STRING ? streq(a->string, b->string) : a->number == b->number;
 }
 
+/* A `**` can match dots, so all that is left is matched as one text. */
+static bool covers_across(const struct component *wanted, size_t wanted_count,
+			  const struct component *given, size_t given_count)
+{
+	AUTO_TEXT struct text pattern = {};
+	AUTO_TEXT struct text name = {};
+
+	for (size_t i = 0; i < wanted_count; i++)
+		text_printf(&pattern, ".%s", wanted[i].name);
+	for (size_t i = 0; i < given_count; i++)
+		text_printf(&name, ".%s", given[i].name);
+	return glob_matches(text_string(&pattern), text_string(&name)) &&
+	       same_argument(&wanted[wanted_count - 1], &given[given_count - 1]);
+}
+
 /* How many of the @wanted components cover all of the @given ones; 0 if they do not. */
 static size_t cover(const struct component *wanted, size_t wanted_count,
 		    const struct component *given, size_t given_count)
@@ -57,19 +72,11 @@ static size_t cover(const struct component *wanted, size_t wanted_count,
 	for (; at < given_count; at++) {
 		if (at == wanted_count)
 			return 0;
-		if (strstr(wanted[at].name, "**") && at + 1 < given_count) {
-			/* What follows `**` has to end the name. */
-			size_t rest = wanted_count - at - 1;
-
-			if (rest > given_count - at - 1 ||
-			    !glob_matches(wanted[at].name, given[at].name))
-				return 0;
-			for (size_t i = 1; i <= rest; i++)
-				if (!cover(&wanted[wanted_count - i], 1, &given[given_count - i],
-					   1))
-					return 0;
-			return wanted_count;
-		}
+		if (strstr(wanted[at].name, "**") && at + 1 < given_count)
+			return covers_across(wanted + at, wanted_count - at, given + at,
+					     given_count - at) ?
+				       wanted_count :
+				       0;
 		if (!glob_matches(wanted[at].name, given[at].name) ||
 		    !same_argument(&wanted[at], &given[at]))
 			return 0;

@@ -246,7 +246,8 @@ static void infer_print(struct checker *checker, const struct node *call,
 	if (print->formatted)
 		infer_format(checker, call);
 	else if (call->count != 1 || !infer_histogram(checker, call->children[0]))
-		for_each_child(argument, call) infer(checker, argument);
+		for_each_child(argument, call)
+			infer(checker, argument);
 }
 
 static struct inference *infer_call(struct checker *checker, const struct node *call)
@@ -395,7 +396,8 @@ static struct inference *infer(struct checker *checker, const struct node *node)
 		semantic_error(node->span, "a wildcard key belongs in `in`, `delete` or `foreach`");
 		break;
 	default:
-		for_each_child(child, node) expect(checker, child, TYPE_LONG);
+		for_each_child(child, node)
+			expect(checker, child, TYPE_LONG);
 	}
 	return known(checker, TYPE_LONG, node->span);
 }
@@ -472,7 +474,9 @@ static void infer_statement(struct checker *checker, const struct node *node)
 		return;
 	infer_parts(checker, node);
 	checker->loops += is_loop;
-	for_each_child(child, node) if (child->kind >= NODE_BLOCK) infer_statement(checker, child);
+	for_each_child(child, node)
+		if (child->kind >= NODE_BLOCK)
+			infer_statement(checker, child);
 	checker->loops -= is_loop;
 }
 

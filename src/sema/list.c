@@ -22,7 +22,8 @@ static void name_assigned(const struct node *node, struct compiler *compiler, st
 {
 	if (node->kind == NODE_ASSIGN && node->children[0]->kind == NODE_NAME)
 		find_variable(compiler, scope, node->children[0])->is_needed = true;
-	for_each_child(child, node) name_assigned(child, compiler, scope);
+	for_each_child(child, node)
+		name_assigned(child, compiler, scope);
 }
 
 /* The locals that the aliases and the provider set, with their types. */

@@ -51,8 +51,7 @@ static bool has_no_effect(struct compiler *compiler, struct scope *scope, const 
 	struct print_call print;
 	struct builtin builtin;
 
-	for_each_child(child, node)
-	{
+	for_each_child(child, node) {
 		bool is_target = child == node->children[0] &&
 				 (node->kind == NODE_ASSIGN || node->kind == NODE_POSTFIX ||
 				  node->kind == NODE_DELETE);
@@ -90,7 +89,9 @@ bool is_pure_callee(struct compiler *compiler, const struct callee *callee)
 
 static bool changes_anything(const struct node *node)
 {
-	for_each_child(child, node) if (changes_anything(child)) return true;
+	for_each_child(child, node)
+		if (changes_anything(child))
+			return true;
 	return node->kind == NODE_ASSIGN || node->kind == NODE_POSTFIX;
 }
 
@@ -113,9 +114,10 @@ static void need(struct marker *marker, const struct node *node)
 		marker->changed |= !variable->global && !variable->is_needed;
 		variable->is_needed = true;
 	}
-	for_each_child(child, node) if (node->kind != NODE_ASSIGN || node->op != OP_NONE ||
-					child != node->children[0] || child->kind != NODE_NAME)
-		need(marker, child);
+	for_each_child(child, node)
+		if (node->kind != NODE_ASSIGN || node->op != OP_NONE ||
+		    child != node->children[0] || child->kind != NODE_NAME)
+			need(marker, child);
 }
 
 static bool is_needless(const struct marker *marker, const struct node *expression)

@@ -88,12 +88,21 @@ struct value lower_error(struct lowering *lowering, const struct node *node)
 	return no_value();
 }
 
+struct value lower_abort(struct lowering *lowering, const struct node *node UNUSED)
+{
+	ir_store(&lowering->builder, IR_FRAME_FIELD(position), 0, ir_constant((s64)POSITION_ABORT));
+	ir_jump(&lowering->builder, lowering->builder.rescue);
+	return no_value();
+}
+
 struct value lower_session_fact(struct lowering *lowering, const struct node *node)
 {
 	const struct sema_options *options = lowering->compiler->options;
 	s64 fact = 0;
 
-	if (!options->session_fact(options->resolver, node->children[0]->text, &fact))
+	if (streq(node->children[0]->text, "string_size"))
+		fact = (s64)options->limits.string_size;
+	else if (!options->session_fact(options->resolver, node->children[0]->text, &fact))
 		lowering_error(lowering, node, "the session has no \"%s\"",
 			       node->children[0]->text);
 	return number_value(ir_constant(fact));

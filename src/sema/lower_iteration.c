@@ -55,7 +55,9 @@ static struct variable *array_of(struct lowering *lowering, const struct node *n
 
 static bool is_slice(const struct node *node)
 {
-	for_each_child(key, node) if (key->kind == NODE_WILDCARD) return true;
+	for_each_child(key, node)
+		if (key->kind == NODE_WILDCARD)
+			return true;
 	return false;
 }
 

@@ -37,9 +37,9 @@ void charge_actions(struct lowering *lowering, const struct node *body)
 
 	if (is_builtin(body))
 		return;
-	for_each_child(child, body) count += body->kind == NODE_BLOCK &&
-					     child->kind == NODE_EVALUATE &&
-					     is_live(lowering->instance->scope, child);
+	for_each_child(child, body)
+		count += body->kind == NODE_BLOCK && child->kind == NODE_EVALUATE &&
+			 is_live(lowering->instance->scope, child);
 
 	struct operand actions =
 		ir_offset(builder, ir_load(builder, IR_FRAME_FIELD(actions), 0), MAX(count, 1));
@@ -112,6 +112,9 @@ static void lower_try(struct lowering *lowering, const struct node *node)
 	builder->rescue = outer;
 	ir_jump(builder, done);
 	ir_place(builder, caught);
+	if (lowering->compiler->can_abort)
+		ir_jump_if(builder, IR_EQUAL, ir_load(builder, IR_FRAME_FIELD(position), 0),
+			   ir_constant((s64)POSITION_ABORT), outer);
 	ir_store(builder, IR_FRAME_FIELD(position), 0, ir_constant(0));
 	if (node->children[1])
 		assign_to_name(
@@ -131,7 +134,8 @@ void lower_statement(struct lowering *lowering, const struct node *node)
 		return;
 	switch (node->kind) {
 	case NODE_BLOCK:
-		for_each_child(statement, node) lower_statement(lowering, statement);
+		for_each_child(statement, node)
+			lower_statement(lowering, statement);
 		break;
 	case NODE_EVALUATE:
 		lower_expression(lowering, node->children[0]);

@@ -207,8 +207,9 @@ static struct scope *function_scope(struct compiler *compiler, const struct func
 
 static bool contains_next(const struct node *node)
 {
-	for_each_child(child,
-		       node) if (child->kind >= NODE_BLOCK && contains_next(child)) return true;
+	for_each_child(child, node)
+		if (child->kind >= NODE_BLOCK && contains_next(child))
+			return true;
 	return node->kind == NODE_NEXT;
 }
 

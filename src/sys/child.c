@@ -97,10 +97,12 @@ bool child_prepare(struct arena *arena, const char *command, struct child *child
 	if (pid < 0)
 		return fail_errno(error, "cannot start %s", first);
 	if (pid == 0)
-		wait_and_run(child->board, parent, words ? child->program : "/bin/sh", words ?: shell);
+		wait_and_run(child->board, parent, words ? child->program : "/bin/sh",
+			     words ?: shell);
 	child->pid = pid;
 	child->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
-	if (child->pidfd >= 0 && waitid(P_PID, pid, &(siginfo_t){}, WSTOPPED | WEXITED | WNOWAIT) == 0)
+	if (child->pidfd >= 0 &&
+	    waitid(P_PID, pid, &(siginfo_t){}, WSTOPPED | WEXITED | WNOWAIT) == 0)
 		return true;
 	error_set(error, errno, "cannot watch %s", first);
 	child_dismiss(child);

@@ -24,8 +24,8 @@ const char *kconfig_read(struct arena *arena, const char *sysroot, const char *r
 {
 	const char *root = sysroot ?: "", *config = NULL;
 	const char *paths[] = {
-		arena_printf(arena, strchr(release, '/') ? "%s%s/.config" : "%s/boot/config-%s", root,
-			     release),
+		arena_printf(arena, strchr(release, '/') ? "%s%s/.config" : "%s/boot/config-%s",
+			     root, release),
 		is_running ? "/proc/config.gz" : "",
 		arena_printf(arena, "%s/lib/modules/%s/config", root, release),
 		arena_printf(arena, "%s/lib/modules/%s/build/.config", root, release),
