@@ -357,7 +357,7 @@ static bool deliver(struct code_search *search, struct code_sites *sites, struct
 	vec_for_each(site, &search->found) {
 		obstacles_avoid(*site);
 		if (search->query->is_return)
-			exits_find(*site, search->query->avoids_trampolines, sites, error);
+			exits_find(*site, search->query->trampolines, sites, error);
 		else
 			vec_push(sites, *site);
 	}
@@ -384,4 +384,19 @@ bool code_sites_find(struct object *object, const struct code_query *query,
 	vec_free(&search.found);
 	map_free(&search.entries);
 	return found;
+}
+
+bool code_sites_find_address(struct object *object, const struct code_query *query, u64 address,
+			     struct code_sites *sites, struct error *error)
+{
+	struct code_site *site = code_site_at(object, address, !query->is_statement, error);
+
+	if (!site)
+		return false;
+	if (query->only_exported && !site->is_exported)
+		return fail(error, "%s is not exported", site->function);
+	if (query->is_return)
+		return exits_find(site, query->trampolines, sites, error);
+	vec_push(sites, site);
+	return true;
 }

@@ -101,6 +101,16 @@ struct code_site *code_site_entering(struct body *body)
 	return site;
 }
 
+struct code_site *code_site_first(struct body *body)
+{
+	struct code_site *site = code_site_inside(body, body->function, body->function->entry, 0);
+
+	site->moment = MOMENT_ENTRY;
+	site->scope = body->function;
+	obstacles_avoid(site);
+	return site;
+}
+
 static bool begins_instruction(struct object *object, struct body *body,
 			       const struct object_symbol *symbol, u64 address)
 {

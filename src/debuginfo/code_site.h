@@ -31,6 +31,7 @@ struct code_site {
 	/* Why the kernel would not put a probe there, or NULL. */
 	const char *refusal;
 	bool takes_breakpoint; /* all the same, a hardware breakpoint works there */
+	bool is_freed;	       /* the code is gone once the kernel has booted */
 
 	/* At a return: where its calls begin. With .needs_entry, other calls pass here too. */
 	const struct code_site *entry;
@@ -52,6 +53,13 @@ struct line_range {
 	int first, last;
 };
 
+/* When a return may be caught by the kernel's trampoline; see exits.h. */
+enum trampolines {
+	TRAMPOLINES_FOR_TAIL_CALLS,
+	TRAMPOLINES_AS_LAST_RESORT, /* for a tail call that cannot be followed */
+	TRAMPOLINES_NEVER,	    /* the program unwinds or moves its stack */
+};
+
 /* Names and files may be globs. A C++ name may be qualified or mangled. */
 struct code_query {
 	const char *function;
@@ -67,7 +75,7 @@ struct code_query {
 	unsigned callee_depth;
 
 	bool is_return;
-	bool avoids_trampolines; /* the program unwinds or moves its stack; see exits.h */
+	enum trampolines trampolines;
 };
 
 /* Reads NAME[@FILE[:LINES|+LINES]], where LINES is `*` or like `3,7-9`, into a zeroed @query. */
@@ -82,6 +90,10 @@ bool code_query_parse(struct arena *arena, const char *text, struct code_query *
 bool code_sites_find(struct object *object, const struct code_query *query,
 		     struct code_sites *sites, struct error *error);
 
+/* The same for the function or statement at @address, where the query's names do not count. */
+bool code_sites_find_address(struct object *object, const struct code_query *query, u64 address,
+			     struct code_sites *sites, struct error *error);
+
 /*
  * The site at exactly @address, with the function and line that it is in. It fails unless an
  * instruction is known to begin there. With @is_function it is the entry of the function there.
@@ -91,6 +103,9 @@ struct code_site *code_site_at(struct object *object, u64 address, bool is_funct
 
 /* Where the calls of a body begin, with its parameters in place. */
 struct code_site *code_site_entering(struct body *body);
+
+/* Its very first instruction, before the prologue has changed any register. */
+struct code_site *code_site_first(struct body *body);
 
 /* A copy of @model that the caller may change. */
 struct code_site *code_site_copy(const struct code_site *model);

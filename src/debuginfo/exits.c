@@ -142,12 +142,14 @@ static void add_site(const struct code_site *entry, u64 address, enum moment mom
 	vec_push(sites, site);
 }
 
-static void follow_exits(const struct code_site *entry, u64 start, struct exits *exits,
+/* Returns whether every way out has led to a return instruction. */
+static bool follow_exits(const struct code_site *entry, u64 start, struct exits *exits,
 			 struct code_sites *sites)
 {
 	struct object *object = entry->object;
 	u64 followed[FOLLOWED_LIMIT] = { start };
 	size_t own = exits->count, count = 1;
+	bool is_whole = true;
 
 	for (size_t i = 0; i < exits->count; i++) {
 		const struct exit exit = exits->items[i];
@@ -156,19 +158,26 @@ static void follow_exits(const struct code_site *entry, u64 start, struct exits 
 
 		if (exit.kind == EXIT_RETURN)
 			add_site(entry, instruction->address, MOMENT_RETURNING, i >= own, sites);
-		if (exit.kind == EXIT_INDIRECT && !is_switch(object, instruction))
+		if (exit.kind == EXIT_INDIRECT && !is_switch(object, instruction)) {
 			add_site(entry, instruction->address, MOMENT_LEAVING, i >= own, sites);
+			is_whole = false;
+		}
+		is_whole &= exit.kind != EXIT_OTHER;
 		if (exit.kind != EXIT_TAIL_CALL)
 			continue;
 		for (size_t j = 0; j < count; j++)
 			is_known |= followed[j] == instruction->target;
 		if (is_known)
 			continue;
-		if (count < FOLLOWED_LIMIT && find_exits(object, instruction->target, exits))
+		if (count < FOLLOWED_LIMIT && find_exits(object, instruction->target, exits)) {
 			followed[count++] = instruction->target;
-		else if (instruction->kind == INSTRUCTION_JUMP)
+			continue;
+		}
+		if (instruction->kind == INSTRUCTION_JUMP)
 			add_site(entry, instruction->address, MOMENT_LEAVING, i >= own, sites);
+		is_whole = false;
 	}
+	return is_whole;
 }
 
 /* A trampoline replaces the word at the top of the stack, which had better be a return address. */
@@ -180,7 +189,7 @@ static bool is_entered_by_call(struct object *object, u64 address)
 	       (!gelf_getehdr(object_elf(object), &header) || header.e_entry != address);
 }
 
-bool exits_find(const struct code_site *entry, bool avoids_trampolines, struct code_sites *sites,
+bool exits_find(const struct code_site *entry, enum trampolines trampolines, struct code_sites *sites,
 		struct error *error)
 {
 	struct object *object = entry->object;
@@ -196,16 +205,20 @@ bool exits_find(const struct code_site *entry, bool avoids_trampolines, struct c
 
 	vec_for_each(exit, &exits)
 		only_returns &= exit->kind == EXIT_RETURN;
-	if (only_returns || avoids_trampolines)
-		follow_exits(entry, start, &exits, sites);
-	else if (is_entered_by_call(object, start))
+
+	bool is_whole = (only_returns || trampolines != TRAMPOLINES_FOR_TAIL_CALLS) &&
+			follow_exits(entry, start, &exits, sites) && is_decoded;
+
+	if (!is_whole && trampolines != TRAMPOLINES_NEVER && is_entered_by_call(object, start)) {
+		sites->count = before;
 		add_site(entry,
 			 entry->moment == MOMENT_ENTRY && !entry->caller ? entry->address : start,
 			 MOMENT_RETURNED, false, sites);
+	}
 	vec_free(&exits);
 	if (sites->count > before)
 		return true;
-	if (!is_decoded && avoids_trampolines)
+	if (!is_decoded && trampolines == TRAMPOLINES_NEVER)
 		return fail(error,
 			    "the return instructions of %s cannot be found, and a trampoline "
 			    "would break the program's exceptions",

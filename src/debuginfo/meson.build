@@ -30,6 +30,7 @@ sources += files(
   'flow.c',
   'index.c',
   'libraries.c',
+  'linking.c',
   'location.c',
   'marks.c',
   'name_table.c',

@@ -209,6 +209,7 @@ static void check_kernel(struct code_site *site)
 	const char *stem = arena_strndup(arena, symbol->name, strcspn(symbol->name, "."));
 
 	if (object_kind(object) == OBJECT_KERNEL && !streq(section->name, ".text")) {
+		site->is_freed = true;
 		site->refusal = arena_printf(arena, "%s is in %s, which is freed after boot", stem,
 					     section->name);
 	} else if (is_forbidden(kernel_text(object), site->address, stem)) {

@@ -279,9 +279,11 @@ bool variable_find_global(struct object *object, const struct code_site *site, c
 			type_by_alias(index, variable);
 		return true;
 	}
-	if (index)
-		error_set(error, ENOENT, "%s has no global variable %s%s%s", object_name(object),
-			  name, file ? " in " : "", file ?: "");
+	if (!index)
+		return false;
+	error_set(error, 0, "%s has no global variable %s%s%s", object_name(object), name,
+		  file ? " in " : "", file ?: "");
+	error->code = ENOENT;
 	return false;
 }
 
@@ -479,6 +481,17 @@ struct location variable_locate(const struct code_site *site, const struct varia
 	if (site->moment != MOMENT_INSIDE)
 		return locate_at_entry(site, variable);
 	return locate_by_dwarf(site, &die, site->values_address, site->view);
+}
+
+bool variable_is_static(const struct variable *variable)
+{
+	Dwarf_Die die = variable->die;
+	struct location location = variable_locate(NULL, variable);
+	const struct location_piece *piece = location.pieces.items;
+
+	return !has_location_list(&die) && location_exists(&location) && piece->term &&
+	       piece->is_in_memory &&
+	       (piece->term->kind == TERM_ADDRESS || piece->term->kind == TERM_THREAD_LOCAL);
 }
 
 void variable_explain_absence(const struct code_site *site, const struct variable *variable,

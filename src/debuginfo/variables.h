@@ -33,6 +33,9 @@ bool variable_find_global(struct object *object, const struct code_site *site, c
 /* Where @variable is at @site, which may be NULL for a global. It need not exist there. */
 struct location variable_locate(const struct code_site *site, const struct variable *variable);
 
+/* Whether it has one place for the whole run, as a static local has. */
+bool variable_is_static(const struct variable *variable);
+
 /* Says why a variable does not exist at @site, and names a line near it where it does. */
 void variable_explain_absence(const struct code_site *site, const struct variable *variable,
 			      struct error *error);

@@ -2,7 +2,7 @@
 
 #include <dirent.h>
 
-#include "provider/pending.h"
+#include "debuginfo/dwarf_type.h"
 #include "provider/uprobes.h"
 
 static const char folder[] = "/sys/kernel/btf";
@@ -79,7 +79,7 @@ struct btf_file *kernel_btf(struct resolver *resolver, const char *module, struc
 		return btf;
 	if (objects_are_live(objects))
 		btf = open_running(module ? origin.module : NULL, base, error);
-	else
+	if (!btf && (module || !objects_are_live(objects)))
 		btf = open_installed(objects, module, base, error);
 	if (!btf)
 		return NULL;
@@ -87,6 +87,35 @@ struct btf_file *kernel_btf(struct resolver *resolver, const char *module, struc
 	btf_types(btf)->fallback_data = arena_copy(resolver->arena, &origin, sizeof(origin));
 	*map_put(&types->files, origin.module) = btf;
 	return btf;
+}
+
+/* Where the BTF is for what DWARF only declares. */
+struct backing {
+	struct resolver *resolver;
+	const char *module;
+};
+
+static struct type_source *open_btf(void *data)
+{
+	const struct backing *backing = data;
+	struct error ignored;
+	struct btf_file *btf = kernel_btf(backing->resolver, backing->module, &ignored) ?:
+				       kernel_btf(backing->resolver, NULL, &ignored);
+
+	return btf ? btf_types(btf) : NULL;
+}
+
+void kernel_types_back(struct resolver *resolver, struct object *object)
+{
+	struct type_source *source = dwarf_types(object);
+	struct backing backing = { resolver, object_kind(object) == OBJECT_MODULE ?
+						     object_name(object) :
+						     NULL };
+
+	if (source->fallback)
+		return;
+	source->fallback = open_btf;
+	source->fallback_data = arena_copy(resolver->arena, &backing, sizeof(backing));
 }
 
 const struct names *kernel_btf_modules(struct resolver *resolver)

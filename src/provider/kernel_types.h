@@ -2,10 +2,14 @@
 #pragma once
 
 #include "debuginfo/btf.h"
+#include "debuginfo/object.h"
 #include "provider/provider.h"
 
-/* The BTF of a loaded @module, or with NULL of the kernel itself. NULL if there is none. */
+/* The BTF of @module, or with NULL of the kernel itself. NULL if there is none. */
 struct btf_file *kernel_btf(struct resolver *resolver, const char *module, struct error *error);
+
+/* Has BTF supply the types that the DWARF of the kernel, or of a module, lacks. */
+void kernel_types_back(struct resolver *resolver, struct object *object);
 
 /* The names of the loaded modules that have BTF. */
 const struct names *kernel_btf_modules(struct resolver *resolver);

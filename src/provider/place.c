@@ -10,6 +10,13 @@ static const char *type_name(struct access *access, const struct type *type)
 	return arena_strdup(access->resolver->arena, text_string(&text));
 }
 
+static bool is_typed(struct access *access, const struct place *place)
+{
+	return !place->untyped_because ||
+	       fail(access->error, "this global has an address, for & and @cast, but no type\n%s",
+		    place->untyped_because);
+}
+
 /* Bits gathered from several sources, lowest first. */
 struct gathering {
 	struct access *access;
@@ -176,6 +183,8 @@ bool place_member(struct access *access, struct place *place, const char *name)
 {
 	const struct type *given = place->type;
 
+	if (!is_typed(access, place))
+		return false;
 	if (!follow(access, place, CTYPE_REFERENCE) || !follow(access, place, CTYPE_POINTER))
 		return false;
 
@@ -206,7 +215,7 @@ bool place_index(struct access *access, struct place *place, struct operand inde
 {
 	struct ir_builder *builder = access->builder;
 
-	if (!follow(access, place, CTYPE_REFERENCE))
+	if (!is_typed(access, place) || !follow(access, place, CTYPE_REFERENCE))
 		return false;
 
 	const struct type *type = type_strip(place->type);
@@ -319,7 +328,7 @@ bool place_load(struct access *access, const struct place *place, struct operand
 {
 	struct place object = *place;
 
-	if (!follow(access, &object, CTYPE_REFERENCE))
+	if (!is_typed(access, place) || !follow(access, &object, CTYPE_REFERENCE))
 		return false;
 
 	const struct type *type = type_complete(object.type);

@@ -21,6 +21,11 @@ struct access {
 
 	/* Loads a number, or a string's ref, from the constants of whichever site fires. */
 	struct operand (*constant)(struct access *access, const char *name);
+
+	/* Gives the number that the provider's variable @name had at site->entry, in this call. */
+	bool (*at_entry)(struct access *access, const char *name, struct operand *value);
+
+	bool is_brief; /* no one will read the error, so it need not give advice */
 };
 
 enum place_kind {
@@ -37,7 +42,8 @@ struct place {
 	u32 bit_offset; /* where the object starts, in the value, the pieces or the first byte */
 	u32 bit_size;	/* of a bit-field; else 0 */
 	const struct place_pieces *pieces;
-	bool is_cast; /* straight from place_cast() */
+	bool is_cast;		     /* straight from place_cast() */
+	const char *untyped_because; /* of a global that has only an address */
 };
 
 enum piece_kind {

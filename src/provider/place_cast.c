@@ -1,6 +1,6 @@
 /* Types by name: @cast, @sizeof and @enum. */
+#include "debuginfo/dwarf_type.h"
 #include "provider/kernel_types.h"
-#include "provider/pending.h"
 #include "provider/uprobes.h"
 
 /* A search for a type, or for an enumerator. */

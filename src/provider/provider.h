@@ -29,6 +29,13 @@ enum sharing {
 	SHARING_KEY,	/* provider->key() computes the .key of a site, or that of none */
 };
 
+/* How a site stands to its .entry. */
+enum pairing {
+	PAIRING_RETURN,	  /* it ends a call; with no values from the entry, that is a loss */
+	PAIRING_REQUIRED, /* other calls end there too, and only the entry tells which are meant */
+	PAIRING_INSIDE,	  /* it is within the call, and only the provider asks for the entry */
+};
+
 /* A value that differs between sites without changing their code. Tapsets read @site("name"). */
 struct site_constant {
 	const char *name;
@@ -55,6 +62,8 @@ struct site {
 	 * attached only for a handler that needs it.
 	 */
 	const struct site *entry;
+	enum pairing pairing;
+	bool calls_migrate; /* a call may end in another thread of the process, as in Go */
 
 	VEC(struct site_constant) constants; /* "ppfunc" among them, where there is a function */
 	void *data;			     /* the provider's own */
@@ -132,7 +141,7 @@ struct provider {
 			struct error *error);
 
 	/*
-	 * Finds $@name, or with @unit @var("name@unit"). The IR written must be the same for sites
+	 * Finds $@name, or with @unit @var("name@unit"); that is "" for @var("name"). The IR written must be the same for sites
 	 * that can share a program: what differs belongs in a site constant.
 	 */
 	enum lookup (*variable)(struct access *access, const char *name, const char *unit,

@@ -80,7 +80,7 @@ static void add_file(struct resolver *resolver, struct process_files *files, str
 	vec_push_in(resolver->arena, files,
 		    (struct process_file){ object,
 					   arena_strdup(resolver->arena, text_string(&prefix)),
-					   process_filter(resolver, pid), pid });
+					   process_filter(resolver, pid), pid, NULL });
 }
 
 static void add_matching_programs(struct resolver *resolver, const char *pattern,
@@ -218,8 +218,10 @@ bool process_files_find(struct resolver *resolver, const struct point *point,
 		size_t first = files->count;
 
 		add_libraries(resolver, program, library->string, files, error);
-		for (size_t i = first; i < files->count; i++)
+		for (size_t i = first; i < files->count; i++) {
 			files->items[i].filter = confine_to_program(resolver, program);
+			files->items[i].program = program->object;
+		}
 	}
 	return files->count > 0;
 }

@@ -14,6 +14,7 @@ struct process_file {
 	const char *prefix; /* resolved: `process("/bin/ls").library("/lib/libc.so.6")` */
 	const char *filter; /* for site->filter */
 	int pid;	    /* of process(PID), or 0 */
+	struct object *program; /* for a library, the one that it was named under */
 };
 
 struct process_files {

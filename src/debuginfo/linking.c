@@ -1,0 +1,141 @@
+#include "debuginfo/linking.h"
+
+#include <gelf.h>
+
+enum {
+	NOTE_HEADER_SIZE = 16,
+	AARCH64_CONTROL_BLOCK_SIZE = 16
+};
+
+static bool find_segment(struct object *object, unsigned type, unsigned flags, GElf_Phdr *segment)
+{
+	for (int i = 0; gelf_getphdr(object_elf(object), i, segment); i++)
+		if (segment->p_type == type && (segment->p_flags & flags) == flags)
+			return true;
+	return false;
+}
+
+/* The address of the value of a dynamic entry, or 0. */
+static u64 find_dynamic(struct object *object, s64 tag)
+{
+	const struct object_section *section = object_section(object, ".dynamic");
+	Elf64_Dyn entry;
+
+	for (size_t at = 0; section && section->bytes && at + sizeof(entry) <= section->size;
+	     at += sizeof(entry)) {
+		memcpy(&entry, section->bytes + at, sizeof(entry));
+		if (entry.d_tag == tag)
+			return section->address + at + offsetof(Elf64_Dyn, d_un);
+	}
+	return 0;
+}
+
+u64 linking_debug_slot(struct object *object)
+{
+	return find_dynamic(object, DT_DEBUG);
+}
+
+bool linking_is_library(struct object *object)
+{
+	return !object_is_fixed(object) && !linking_debug_slot(object);
+}
+
+u64 linking_code_start(struct object *object)
+{
+	GElf_Phdr segment;
+
+	return find_segment(object, PT_LOAD, PF_X, &segment) ? segment.p_vaddr : 0;
+}
+
+u64 linking_signature(struct object *object, u64 *bytes)
+{
+	const struct object_section *note = object_section(object, ".note.gnu.build-id");
+
+	if (!note || !note->bytes || note->size < NOTE_HEADER_SIZE + sizeof(*bytes))
+		return 0;
+	memcpy(bytes, note->bytes + NOTE_HEADER_SIZE, sizeof(*bytes));
+	return note->address + NOTE_HEADER_SIZE;
+}
+
+struct relocation {
+	u64 slot;
+	u64 target; /* its symbol's value, with the addend */
+};
+
+/* Steps to the next relocation of a type that refers to something of the object's own. */
+static bool next_relocation(struct object *object, unsigned x86_type, unsigned aarch64_type,
+			    size_t *at, struct relocation *relocation)
+{
+	const struct object_section *table = object_section(object, ".rela.dyn");
+	const struct object_section *symbols = object_section(object, ".dynsym");
+	unsigned type = object_machine(object) == EM_X86_64 ? x86_type : aarch64_type;
+	Elf64_Rela entry;
+	Elf64_Sym symbol;
+
+	if (!table || !table->bytes || !symbols || !symbols->bytes || !object_is_64_bit(object))
+		return false;
+	while (*at + sizeof(entry) <= table->size) {
+		memcpy(&entry, table->bytes + *at, sizeof(entry));
+		*at += sizeof(entry);
+
+		size_t index = ELF64_R_SYM(entry.r_info);
+
+		if (ELF64_R_TYPE(entry.r_info) != type || index >= symbols->size / sizeof(symbol))
+			continue;
+		memcpy(&symbol, symbols->bytes + index * sizeof(symbol), sizeof(symbol));
+		*relocation =
+			(struct relocation){ entry.r_offset, symbol.st_value + entry.r_addend };
+		if (!index || symbol.st_shndx != SHN_UNDEF)
+			return true;
+	}
+	return false;
+}
+
+u64 linking_variable_slot(struct object *object, u64 address)
+{
+	struct relocation relocation;
+
+	for (size_t at = 0;
+	     next_relocation(object, R_X86_64_GLOB_DAT, R_AARCH64_GLOB_DAT, &at, &relocation);)
+		if (relocation.target == address)
+			return relocation.slot;
+	return 0;
+}
+
+bool linking_thread_block(struct object *object, s64 *distance)
+{
+	GElf_Phdr segment;
+
+	if (!find_segment(object, PT_TLS, 0, &segment))
+		return false;
+
+	u64 alignment = segment.p_align ?: 1;
+
+	if (object_machine(object) == EM_AARCH64)
+		*distance = (s64)ROUND_UP(AARCH64_CONTROL_BLOCK_SIZE, alignment);
+	else
+		*distance = -(s64)(segment.p_memsz +
+				   (-(segment.p_vaddr + segment.p_memsz) & (alignment - 1)));
+	return true;
+}
+
+u64 linking_thread_slot(struct object *object, u64 *offset)
+{
+	struct relocation relocation;
+
+	if (!next_relocation(object, R_X86_64_TPOFF64, R_AARCH64_TLS_TPREL, &(size_t){ 0 },
+			     &relocation))
+		return 0;
+	*offset = relocation.target;
+	return relocation.slot;
+}
+
+u64 linking_thread_index_slot(struct object *object)
+{
+	struct relocation relocation;
+
+	return next_relocation(object, R_X86_64_DTPMOD64, R_AARCH64_TLS_DTPMOD, &(size_t){ 0 },
+			       &relocation) ?
+		       relocation.slot :
+		       0;
+}

@@ -1,0 +1,34 @@
+/* What a program's headers and dynamic relocations tell of where its parts will be when it runs. */
+#pragma once
+
+#include "debuginfo/object.h"
+
+/* Whether it is meant to be loaded into programs, rather than run. */
+bool linking_is_library(struct object *object);
+
+/* The lowest address of code, which the kernel notes for a main program. */
+u64 linking_code_start(struct object *object);
+
+/* The address of the word in which the loader leaves its `struct r_debug`, or 0. */
+u64 linking_debug_slot(struct object *object);
+
+/* The address of eight bytes that tell the object from others, which go to @bytes; or 0. */
+u64 linking_signature(struct object *object, u64 *bytes);
+
+/*
+ * A program can have its own copy of a library's variable, which the library then uses too. This is
+ * the address of the word that will point to the variable at @address, or 0 if it stays put.
+ */
+u64 linking_variable_slot(struct object *object, u64 address);
+
+/* How far a main program's thread-local block is from the thread pointer. */
+bool linking_thread_block(struct object *object, s64 *distance);
+
+/*
+ * The same for a library, where it has a word that will hold the distance to one offset in the
+ * block: this gives the address of the word, and that offset; or 0.
+ */
+u64 linking_thread_slot(struct object *object, u64 *offset);
+
+/* Failing that, the address of the word that will hold its index among the thread's blocks, or 0. */
+u64 linking_thread_index_slot(struct object *object);

@@ -1,0 +1,321 @@
+/* The context variables of a function or a statement: from DWARF, or else from the kernel's BTF. */
+#include "debuginfo/convention.h"
+#include "provider/code.h"
+#include "provider/kernel_types.h"
+#include "provider/locate.h"
+#include "provider/registers.h"
+
+enum {
+	/* Go keeps its goroutine in a register, and the top of that one's stack at this offset. */
+	GO_REGISTER_X86 = 14,
+	GO_REGISTER_AARCH64 = 28,
+	GO_STACK_TOP = 8,
+};
+
+static bool is_return(const struct code_site *code)
+{
+	return code->moment > MOMENT_INSIDE;
+}
+
+static struct operand read_register(struct access *access, unsigned number)
+{
+	return registers_read(access, &(struct register_set){}, number);
+}
+
+static enum lookup found_number(struct operand value, struct place *place)
+{
+	*place = (struct place){ .kind = PLACE_VALUE, .type = &type_long, .operand = value };
+	return LOOKUP_FOUND;
+}
+
+/* The caller's stack pointer before the call, which stays the same for as long as that lasts. */
+static const struct term *frame_address(struct access *access)
+{
+	const struct code_site *code = code_probe_of(access->site)->code;
+	const struct machine *machine = machine_host();
+	struct arena *arena = access->resolver->arena;
+
+	if (code->object)
+		return location_frame_address(code);
+	if (code->moment == MOMENT_INSIDE)
+		return NULL;
+	return term_offset(arena, term_leaf(arena, TERM_REGISTER, machine->sp),
+			   code->moment == MOMENT_RETURNED ? 0 : machine->return_address_size);
+}
+
+struct operand code_call_identity(struct access *access)
+{
+	const struct code_site *code = code_probe_of(access->site)->code;
+	struct ir_builder *builder = access->builder;
+	const struct term *term = frame_address(access);
+	struct operand frame = ir_constant(0), faulted = {};
+
+	if (term)
+		locate_term(access, code->object, term, &frame);
+	if (!access->site->calls_migrate)
+		return frame;
+
+	/* A goroutine's stack moves, but a call stays as far from its top. */
+	struct operand goroutine = read_register(
+		access, machine_host()->elf == EM_X86_64 ? GO_REGISTER_X86 : GO_REGISTER_AARCH64);
+	struct operand top = ir_try_read(builder, SPACE_USER,
+					 ir_offset(builder, goroutine, GO_STACK_TOP), sizeof(u64),
+					 &faulted);
+
+	return ir_binary(builder, IR_ADD,
+			 ir_binary(builder, IR_SHIFT_LEFT, goroutine, ir_constant(26)),
+			 ir_binary(builder, IR_SUBTRACT, top, frame));
+}
+
+/* The prototype of a kernel function that has no DWARF; or NULL, and why. */
+static const struct type *find_prototype(struct access *access)
+{
+	const struct code_probe *probe = code_probe_of(access->site);
+	const char *module = streq(probe->module, "kernel") ? NULL : probe->module;
+	const char *name = probe->symbol;
+	struct btf_file *btf = kernel_btf(access->resolver, module, access->error);
+	const struct type *prototype = NULL;
+
+	if (!name || probe->code->moment == MOMENT_INSIDE)
+		error_set(access->error, 0, "BTF describes only the entry of a function");
+	else if (name[symbol_stem_length(name)])
+		error_set(access->error, 0, "the compiler has changed how %s is called", name);
+	else if (probe->has_namesakes)
+		error_set(access->error, 0,
+			  "several functions are called %s, and BTF does not tell them apart", name);
+	else if (btf && !(prototype = btf_function(btf, name)))
+		error_set(access->error, 0, "BTF does not describe %s", name);
+	return prototype;
+}
+
+static struct convention convention_of(struct access *access, const struct type *prototype)
+{
+	struct object *object = code_probe_of(access->site)->code->object;
+
+	return (struct convention){ object ? machine_find(object_machine(object)) : machine_host(),
+				    prototype, LANGUAGE_C, access->resolver->arena };
+}
+
+/* Says what it would take to have the variable, after whatever the error says already. */
+static enum lookup advise_debug_info(struct access *access)
+{
+	const struct code_probe *probe = code_probe_of(access->site);
+	struct object *object = probe->code->object;
+	struct error absence = {};
+
+	if (!object)
+		object = objects_any(resolver_objects(access->resolver), probe->module, &absence);
+	if (!object || !object_dwarf(object, &absence))
+		error_append(access->error, "\n%s", absence.text);
+	return LOOKUP_FAILED;
+}
+
+static bool uses_btf(const struct code_probe *probe)
+{
+	return probe->is_in_kernel && !probe->code->body;
+}
+
+static enum lookup find_result(struct access *access, struct place *place)
+{
+	const struct code_probe *probe = code_probe_of(access->site);
+	const struct code_site *code = probe->code;
+	const struct type *prototype = uses_btf(probe) ? find_prototype(access) : NULL;
+	const struct type *type = prototype ? prototype->target : variable_result_type(code);
+	struct convention convention = convention_of(access, prototype);
+
+	if (!is_return(code))
+		return lookup_from(fail(access->error, "$return is only for .return probes"));
+	if (uses_btf(probe) && !prototype)
+		return advise_debug_info(access);
+	if (type_strip(type)->kind == CTYPE_VOID)
+		return lookup_from(fail(access->error, "%s returns nothing", code->function));
+	if (code->moment == MOMENT_LEAVING)
+		return lookup_from(fail(access->error,
+					"%s can leave by a tail call that cannot be followed, and "
+					"has no result there\nuse @choose_defined($return, 0)",
+					code->function));
+
+	struct location location =
+		prototype ? convention_result(&convention) : variable_locate_result(code);
+
+	if (location_exists(&location))
+		return lookup_from(locate_place(access, code->object, &location, type, place));
+	error_set(access->error, 0, "the result of %s is %s", code->function,
+		  location.is_in_vector_register ?
+			  "in a floating-point register, which a probe cannot read" :
+			  "optimised out, or returned in a way that the debug info does not tell");
+	return LOOKUP_FAILED;
+}
+
+static const struct member *find_parameter(const struct type *prototype, const char *name)
+{
+	vec_for_each(parameter, type_members(prototype))
+		if (streq(parameter->name ?: "", name))
+			return parameter;
+	return NULL;
+}
+
+static bool locate_parameter(struct access *access, const struct type *prototype,
+			     const struct member *parameter, struct place *place)
+{
+	struct convention convention = convention_of(access, prototype);
+	struct location location = convention_parameter(
+		&convention, parameter - type_members(prototype)->items, frame_address(access));
+
+	if (!location_exists(&location))
+		return fail(access->error, "BTF does not tell how '%s' is passed", parameter->name);
+	return locate_place(access, code_probe_of(access->site)->code->object, &location,
+			    parameter->type, place);
+}
+
+/* $__arg1 and so on are as the call passed them, whatever has happened to the registers since. */
+static enum lookup find_argument(struct access *access, const char *name, struct place *place)
+{
+	const struct code_probe *probe = code_probe_of(access->site);
+	const struct code_site *code = probe->code;
+	const struct machine *machine = machine_host();
+	bool is_go = access->site->calls_migrate;
+	size_t index = argument_position(name + strlen("__")) - 1;
+	size_t in_registers = is_go ? machine->go_argument_count : machine->argument_count;
+	struct operand value;
+
+	if (is_return(code))
+		return LOOKUP_AT_ENTRY;
+	if (code->is_inline)
+		return lookup_from(fail(access->error,
+					"%s is inlined here, so its arguments are in no set "
+					"registers; use their names",
+					code->function));
+	if (code->moment == MOMENT_INSIDE && access->site->entry)
+		return access->at_entry(access, name, &value) ? found_number(value, place) :
+								LOOKUP_FAILED;
+	if (index < in_registers)
+		return found_number(read_register(access, is_go ? machine->go_arguments[index] :
+								  machine->arguments[index]),
+				    place);
+	if (!frame_address(access) ||
+	    !locate_term(access, code->object, frame_address(access), &value))
+		return lookup_from(fail(access->error, "the caller's stack is not known here"));
+	found_number(ir_offset(access->builder, value, (s64)((index - in_registers) * sizeof(u64))),
+		     place);
+	place->kind = PLACE_MEMORY;
+	place->space = probe->is_in_kernel ? SPACE_KERNEL : SPACE_USER;
+	return LOOKUP_FOUND;
+}
+
+static bool names_program_counter(const char *name)
+{
+	const struct machine *machine = machine_host();
+
+	return streq(name, "__pc") || streq(name + strlen("__"), machine->registers[machine->pc].name);
+}
+
+/* Hidden variables: those of provider/registers.h, and how far the object has been moved. */
+static bool find_hidden(struct access *access, const char *name, struct place *place,
+			enum lookup *lookup)
+{
+	const struct code_probe *probe = code_probe_of(access->site);
+	struct operand value;
+
+	*lookup = LOOKUP_FOUND;
+	if (!starts_with(name, "__"))
+		return false;
+	if (argument_position(name + strlen("__")))
+		*lookup = find_argument(access, name, place);
+	else if (streq(name, "__bias"))
+		found_number(ir_binary(access->builder, IR_SUBTRACT,
+				       read_register(access, machine_host()->pc),
+				       access->constant(access, "__address")),
+			     place);
+	else if (streq(name, "__result") && probe->code->moment == MOMENT_LEAVING)
+		*lookup = find_result(access, place);
+	else if (!registers_variable(access, &(struct register_set){}, name, place))
+		return false;
+
+	/* An x86 kprobe shows the address after its breakpoint. */
+	if (names_program_counter(name) && access->site->hook == HOOK_KPROBE &&
+	    machine_host()->elf == EM_X86_64 && !is_return(probe->code)) {
+		value = ir_offset(access->builder, place->operand, -1);
+		found_number(value, place);
+	}
+	return true;
+}
+
+static enum lookup explain_unknown(struct access *access, const char *name)
+{
+	const struct code_probe *probe = code_probe_of(access->site);
+	struct near near = { .wanted = name };
+	struct names names = {};
+
+	if (uses_btf(probe) && !find_prototype(access))
+		return advise_debug_info(access);
+	code_variables(access, VARIABLE_PARAMETER | VARIABLE_LOCAL | VARIABLE_RETURN, &names);
+	vec_for_each(other, &names)
+		near_offer(&near, *other);
+	error_set(access->error, 0, "%s has no variable '$%s' here%s", probe->code->function, name,
+		  near_advice(&near));
+	return probe->code->body ? LOOKUP_FAILED : advise_debug_info(access);
+}
+
+/* As in SystemTap, a return probe has every $variable as it was at the entry, and @var as it is. */
+enum lookup code_variable(struct access *access, const char *name, const char *unit,
+			  struct place *place)
+{
+	const struct code_probe *probe = code_probe_of(access->site);
+	const struct code_site *code = probe->code;
+	struct variable variable;
+	enum lookup lookup;
+
+	if (unit && *unit)
+		return site_no_variable(access, name, unit, place);
+	if (streq(name, "return"))
+		return find_result(access, place);
+	if (variable_find(code, name, &variable)) {
+		if (is_return(code) && !(unit && variable_is_static(&variable)))
+			return LOOKUP_AT_ENTRY;
+		return lookup_from(locate_variable(access, code, &variable, place));
+	}
+	if (find_hidden(access, name, place, &lookup))
+		return lookup;
+	if (is_return(code) && !unit)
+		return LOOKUP_AT_ENTRY;
+
+	const struct type *prototype = uses_btf(probe) ? find_prototype(access) : NULL;
+	const struct member *parameter = prototype ? find_parameter(prototype, name) : NULL;
+
+	if (parameter && is_return(code))
+		return LOOKUP_AT_ENTRY;
+	if (parameter)
+		return lookup_from(locate_parameter(access, prototype, parameter, place));
+	/* Without DWARF, the name could as well be that of a local, which would hide a global. */
+	if (!unit && !code->body)
+		return explain_unknown(access, name);
+	if (place_global(access, name, NULL, place))
+		return LOOKUP_FOUND;
+	return !unit && access->error->code == ENOENT ? explain_unknown(access, name) :
+							LOOKUP_FAILED;
+}
+
+void code_variables(struct access *access, enum variable_kind kind, struct names *names)
+{
+	const struct code_probe *probe = code_probe_of(access->site);
+	const struct type *prototype = uses_btf(probe) ? find_prototype(access) : NULL;
+	const struct type *result = prototype	      ? prototype->target :
+				    uses_btf(probe) ? &type_void :
+							variable_result_type(probe->code);
+	struct arena *arena = access->resolver->arena;
+	struct variables variables = {};
+
+	if (kind & VARIABLE_RETURN && is_return(probe->code) &&
+	    type_strip(result)->kind != CTYPE_VOID)
+		vec_push_in(arena, names, "return");
+	if (prototype && kind & VARIABLE_PARAMETER)
+		vec_for_each(parameter, type_members(prototype))
+			if (parameter->name)
+				vec_push_in(arena, names, parameter->name);
+	variables_list(probe->code, &variables);
+	vec_for_each(variable, &variables)
+		if (kind & (variable->is_parameter ? VARIABLE_PARAMETER : VARIABLE_LOCAL))
+			vec_push_in(arena, names, variable->name);
+	vec_free(&variables);
+}

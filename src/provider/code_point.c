@@ -1,0 +1,183 @@
+/* From a probe point to a query, and from the code sites that answer it to the provider's sites. */
+#include "debuginfo/obstacles.h"
+#include "provider/code.h"
+
+enum {
+	CALLEE_DEPTH_LIMIT = 64
+};
+
+static const char *string_of(const struct point *point, const char *name)
+{
+	const struct component *component = point_find(point, name);
+
+	return component ? component->string : NULL;
+}
+
+bool code_request_begin(struct code_request *request, struct error *error)
+{
+	const struct point *point = request->point;
+	const struct component *callees = point_find(point, "callees");
+	struct code_query *query = &request->query;
+	struct arena *arena = request->resolver->arena;
+
+	request->subject = point_find(point, "function") ?: point_find(point, "statement");
+	request->entries.arena = arena;
+	request->model.tally = arena_new(arena, struct code_tally);
+	*query = (struct code_query){
+		.function = "",
+		.is_statement = streq(request->subject->name, "statement"),
+		.is_nearest = point_find(point, "nearest"),
+		.only_calls = point_find(point, "call"),
+		.only_inlines = point_find(point, "inline"),
+		.only_exported = point_find(point, "exported"),
+		.is_return = point_find(point, "return"),
+		.label = string_of(point, "label"),
+		.callee = callees ? "*" : string_of(point, "callee"),
+	};
+	if (query->callee)
+		query->callee = arena_strndup(arena, query->callee, strcspn(query->callee, "@"));
+	if (callees && callees->type == TYPE_LONG) {
+		if (callees->number < 1 || callees->number > CALLEE_DEPTH_LIMIT)
+			return fail(error, "the depth of .callees must be from 1 to %d",
+				    CALLEE_DEPTH_LIMIT);
+		query->callee_depth = callees->number;
+	}
+	return request->subject->type == TYPE_LONG ||
+	       code_query_parse(arena, request->subject->string, query, error);
+}
+
+bool code_request_find(const struct code_request *request, struct object *object,
+		       struct code_sites *found, struct error *error)
+{
+	if (request->subject->type == TYPE_STRING)
+		return code_sites_find(object, &request->query, found, error);
+	return code_sites_find_address(object, &request->query, request->subject->number, found,
+				       error);
+}
+
+static void add_argument(struct text *name, const char *component, const struct code_site *code,
+			 int line)
+{
+	AUTO_TEXT struct text argument = {};
+
+	text_add_string(&argument, code->function);
+	if (code->file)
+		text_printf(&argument, "@%s:%d", code->file, line);
+	text_printf(name, ".%s(", component);
+	text_add_quoted(name, text_string(&argument));
+	text_add_char(name, ')');
+}
+
+static void name_site(const struct code_request *request, const struct code_site *code,
+		      struct text *name)
+{
+	static const char *const suffixes[] = { "call",	  "inline",  "exported",
+						"return", "nearest", "absolute" };
+	const struct component *subject = request->subject;
+
+	text_add_string(name, request->prefix);
+	if (subject->type == TYPE_LONG)
+		text_printf(name, ".%s(%#" PRIx64 ")", subject->name, subject->number);
+	else if (code->caller)
+		add_argument(name, subject->name, code->caller, code->caller->line);
+	else
+		add_argument(name, subject->name, code,
+			     code->label ? code->scope->function->line : code->line);
+	if (code->caller)
+		add_argument(name, "callee", code, code->line);
+	if (code->label) {
+		text_add_string(name, ".label(");
+		text_add_quoted(name, code->label);
+		text_add_char(name, ')');
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+		if (point_find(request->point, suffixes[i]))
+			text_printf(name, ".%s", suffixes[i]);
+}
+
+/* A site that is in no list yet; or NULL, with the reason in *@refusal. */
+static struct site *make_site(struct code_request *request, const struct code_site *code,
+			      const char *name, const char **refusal)
+{
+	struct resolver *resolver = request->resolver;
+	struct site *site = site_add(resolver, &(struct sites){}, request->provider, name);
+	struct code_probe *probe = arena_copy(resolver->arena, &request->model, sizeof(*probe));
+
+	probe->code = code;
+	site->data = probe;
+	site->sharing = SHARING_COOKIE;
+	site->filter = request->filter;
+	site->calls_migrate = code->body && code->body->unit->language == LANGUAGE_GO;
+	site_set_string(resolver, site, "ppfunc", code->function);
+	site_set_number(resolver, site, "__address", (s64)code->address);
+	*refusal = request->place(request, site);
+	return *refusal ? NULL : site;
+}
+
+/* The returns of a function share its entry, and so do its statements. */
+static const struct site *find_entry(struct code_request *request, const struct code_site *code,
+				     const char *name)
+{
+	void **known = map_put_number(&request->entries,
+				      code->entry ? (uintptr_t)code->entry : (uintptr_t)code->body);
+	const char *refusal;
+
+	if (!*known)
+		*known = make_site(request, code->entry ?: code_site_first(code->body), name,
+				   &refusal);
+	return *known;
+}
+
+static void add_site(struct code_request *request, const struct code_site *code)
+{
+	AUTO_TEXT struct text name = {};
+	const char *refusal;
+
+	name_site(request, code, &name);
+
+	struct site *site = make_site(request, code, name.bytes, &refusal);
+
+	if (!site) {
+		if (*refusal && !request->skipped++)
+			error_set(&request->first_refusal, 0, "%s: %s", name.bytes, refusal);
+		diag_verbose(1, "skipped %s: %s", name.bytes, *refusal ? refusal : code->refusal);
+		return;
+	}
+	if (code->entry) {
+		site->entry = find_entry(request, code, name.bytes);
+		site->pairing = code->needs_entry ? PAIRING_REQUIRED : PAIRING_RETURN;
+		site_set_number(request->resolver, site, "is_return", true);
+	} else if (code->moment == MOMENT_INSIDE && code->body) {
+		site->entry = find_entry(request, code, name.bytes);
+		site->pairing = PAIRING_INSIDE;
+	}
+	vec_push_in(request->resolver->arena, request->sites, site);
+	request->added++;
+	request->model.tally->sites++;
+}
+
+void code_request_add(struct code_request *request, const struct code_sites *found)
+{
+	vec_for_each(code, found)
+		add_site(request, *code);
+}
+
+bool code_request_end(struct code_request *request, struct error *error)
+{
+	if (request->skipped && !request->added)
+		return fail(error, "cannot probe %s", request->first_refusal.text);
+	if (request->skipped)
+		report_warning("skipped %zu of %zu probe sites, such as %s", request->skipped,
+			       request->skipped + request->added, request->first_refusal.text);
+	return request->added > 0;
+}
+
+const struct code_probe *code_probe_of(const struct site *site)
+{
+	return site && site->provider->variable == code_variable ? site->data : NULL;
+}
+
+const char *code_module(const struct site *site)
+{
+	return code_probe_of(site)->module;
+}

@@ -1,0 +1,29 @@
+/* From where the debug info says that a value is, to the IR that finds it while a handler runs. */
+#pragma once
+
+#include "debuginfo/variables.h"
+#include "provider/place.h"
+
+/* The place of a value of @type at @location in @object, which is NULL for a kernel with no file. */
+bool locate_place(struct access *access, struct object *object, const struct location *location,
+		  const struct type *type, struct place *place);
+
+/* The same for a variable, at @code if it is a local. Failing, it says where else to look. */
+bool locate_variable(struct access *access, const struct code_site *code,
+		     const struct variable *variable, struct place *place);
+
+/* The value of one term. */
+bool locate_term(struct access *access, struct object *object, const struct term *term,
+		 struct operand *value);
+
+/* In locate_address.c: where an address of @object is, in the kernel or in the current process. */
+bool locate_address(struct access *access, struct object *object, u64 address,
+		    struct operand *value);
+
+/* The same for an offset in its thread-local block, and the current thread. */
+bool locate_thread_local(struct access *access, struct object *object, u64 offset,
+			 struct operand *value);
+
+/* Where an address of the kernel or of a module is now. Fails if that is not running or loaded. */
+bool locate_in_kernel(struct resolver *resolver, struct object *object, u64 address, u64 *running,
+		      struct error *error);

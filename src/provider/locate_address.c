@@ -1,0 +1,316 @@
+/* Where the kernel, a module, a program or a library has been loaded. */
+#include <link.h>
+
+#include "base/file.h"
+#include "debuginfo/linking.h"
+#include "provider/code.h"
+#include "provider/kernel_types.h"
+#include "provider/locate.h"
+#include "provider/registers.h"
+#include "sys/kallsyms.h"
+
+enum {
+	LIBRARY_LIMIT = 4096,
+	AUXILIARY_LIMIT = 32, /* pairs in the kernel's copy of a program's auxiliary vector */
+	HEADER_LIMIT = 64,
+	THREAD_VECTOR_ENTRY_SIZE = 16, /* in glibc */
+};
+
+static bool find_kernel_bias(struct resolver *resolver, struct object *kernel, u64 *bias,
+			     struct error *error)
+{
+	u64 *start = resolver_state(resolver, "kernel start", sizeof(u64), NULL);
+	const struct object_symbol *symbol = object_symbol(kernel, "_stext");
+
+	if (!symbol)
+		return fail(error, "%s has no symbol _stext", object_path(kernel));
+	if (!*start && !kallsyms_address("_stext", start, error))
+		return false;
+	*bias = *start - symbol->address;
+	return true;
+}
+
+static bool find_section(struct resolver *resolver, struct object *module, const char *section,
+			 u64 *start, struct error *error)
+{
+	AUTO_FREE char *path = xasprintf("/sys/module/%s/sections/%s", object_name(module), section);
+	u64 *known = resolver_state(resolver, path, sizeof(u64), NULL);
+	AUTO_TEXT struct text text = {};
+
+	if (!*known && !file_read(path, &text, error)) {
+		if (error->code == ENOENT)
+			error_set(error, 0, "module %s is not loaded", object_name(module));
+		return false;
+	}
+	*start = *known = *known ?: strtoull(text_string(&text), NULL, 0);
+	return *start || fail(error, "the kernel hides its addresses; see kernel.kptr_restrict");
+}
+
+bool locate_in_kernel(struct resolver *resolver, struct object *object, u64 address, u64 *running,
+		      struct error *error)
+{
+	const struct object_section *section = object_section_at(object, address);
+	u64 base = 0;
+
+	if (!objects_are_live(resolver_objects(resolver)))
+		return fail(error, "kernel %s is not the one that is running",
+			    objects_release(resolver_objects(resolver)));
+	if (object_kind(object) == OBJECT_KERNEL) {
+		/* An x86 kernel's per-CPU variables count from zero wherever it is. */
+		if ((s64)address < 0 && !find_kernel_bias(resolver, object, &base, error))
+			return false;
+		*running = base + address;
+		return true;
+	}
+	if (!section)
+		return fail(error, "%#" PRIx64 " is in no section of %s", address,
+			    object_name(object));
+	if (!find_section(resolver, object, section->name, &base, error))
+		return false;
+	*running = base + address - section->address;
+	return true;
+}
+
+/* Steps from the current task through the members named, up to a NULL. */
+static bool find_in_task(struct access *access, const char *const *members, struct place *place)
+{
+	const struct type *task = kernel_type(access->resolver, "struct task_struct", access->error);
+
+	if (!task)
+		return false;
+	*place = (struct place){ .kind = PLACE_MEMORY,
+				 .type = task,
+				 .operand = ir_routine(access->builder, RT_task) };
+	for (; *members; members++)
+		if (!place_member(access, place, *members))
+			return false;
+	return true;
+}
+
+#define READ_TASK(access, value, ...)                                                              \
+	({                                                                                         \
+		struct place member_;                                                              \
+		find_in_task(access, (const char *const[]){ __VA_ARGS__, NULL }, &member_) &&      \
+			place_load(access, &member_, value);                                       \
+	})
+
+/* The search of a process for one object. */
+struct search {
+	struct ir_builder *builder;
+	u64 signature_address, signature;
+	struct operand bias;
+	struct ir_block *found, *missing;
+};
+
+static struct operand read_word(const struct search *search, enum address_space space,
+				struct operand base, s64 offset, unsigned size)
+{
+	struct operand faulted = {};
+	struct operand word = ir_try_read(search->builder, space,
+					  ir_offset(search->builder, base, offset), size, &faulted);
+
+	ir_jump_if(search->builder, IR_NOT_EQUAL, faulted, ir_constant(0), search->missing);
+	return word;
+}
+
+static void try_bias(const struct search *search, struct operand bias)
+{
+	struct ir_builder *builder = search->builder;
+	struct operand faulted = {};
+
+	ir_move(builder, search->bias, bias);
+	ir_jump_if(builder, IR_EQUAL,
+		   ir_try_read(builder, SPACE_USER,
+			       ir_offset(builder, bias, (s64)search->signature_address), sizeof(u64),
+			       &faulted),
+		   ir_constant((s64)search->signature), search->found);
+}
+
+/* The address of the first of at most @limit records at @table that begins with @tag. */
+static struct operand find_tagged(const struct search *search, enum address_space space,
+				  struct operand table, s64 record_size, s64 limit, u32 tag)
+{
+	struct ir_builder *builder = search->builder;
+	struct ir_block *again = ir_block(builder), *done = ir_block(builder);
+	struct operand end = ir_offset(builder, table, limit * record_size);
+	struct operand at = ir_register(builder);
+
+	ir_move(builder, at, table);
+	ir_place(builder, again);
+	ir_jump_if(builder, IR_EQUAL, at, end, search->missing);
+	ir_jump_if(builder, IR_EQUAL, read_word(search, space, at, 0, sizeof(u32)),
+		   ir_constant(tag), done);
+	ir_move(builder, at, ir_offset(builder, at, record_size));
+	ir_jump(builder, again);
+	ir_place(builder, done);
+	return at;
+}
+
+/* Finds the loader's list of libraries as a debugger does, through the program's headers. */
+static struct operand find_libraries(const struct search *search, struct operand auxiliary)
+{
+	struct ir_builder *builder = search->builder;
+	struct operand at = find_tagged(search, SPACE_KERNEL, auxiliary, sizeof(Elf64_auxv_t),
+					AUXILIARY_LIMIT, AT_PHDR);
+	struct operand headers = read_word(search, SPACE_KERNEL, at, sizeof(u64), sizeof(u64));
+	struct operand addresses[2];
+
+	for (int i = 0; i < 2; i++) {
+		at = find_tagged(search, SPACE_USER, headers, sizeof(Elf64_Phdr), HEADER_LIMIT,
+				 i ? PT_DYNAMIC : PT_PHDR);
+		addresses[i] = read_word(search, SPACE_USER, at, offsetof(Elf64_Phdr, p_vaddr),
+					 sizeof(u64));
+	}
+	at = ir_binary(builder, IR_ADD, headers,
+		       ir_binary(builder, IR_SUBTRACT, addresses[1], addresses[0]));
+	at = find_tagged(search, SPACE_USER, at, sizeof(Elf64_Dyn), LIBRARY_LIMIT, DT_DEBUG);
+	at = read_word(search, SPACE_USER, at, offsetof(Elf64_Dyn, d_un), sizeof(u64));
+	return read_word(search, SPACE_USER, at, offsetof(struct r_debug, r_map), sizeof(u64));
+}
+
+static void try_libraries(const struct search *search, struct operand auxiliary)
+{
+	struct ir_builder *builder = search->builder;
+	struct ir_block *again = ir_block(builder);
+	struct operand library = ir_register(builder), left = ir_register(builder);
+
+	ir_move(builder, library, find_libraries(search, auxiliary));
+	ir_move(builder, left, ir_constant(LIBRARY_LIMIT));
+	ir_place(builder, again);
+	try_bias(search, read_word(search, SPACE_USER, library, offsetof(struct link_map, l_addr),
+				   sizeof(u64)));
+	ir_move(builder, library,
+		read_word(search, SPACE_USER, library, offsetof(struct link_map, l_next),
+			  sizeof(u64)));
+	ir_move(builder, left, ir_offset(builder, left, -1));
+	ir_jump_if(builder, IR_NOT_EQUAL, left, ir_constant(0), again);
+}
+
+/* The current process may be any at all, so the object's build ID has to be where it should. */
+static bool search_process(struct access *access, struct object *object, struct operand *bias)
+{
+	struct ir_builder *builder = access->builder;
+	struct search search = { builder, .bias = ir_register(builder), .found = ir_block(builder),
+				 .missing = ir_block(builder) };
+	bool is_library = linking_is_library(object);
+	struct operand start;
+
+	search.signature_address = linking_signature(object, &search.signature);
+	if (!search.signature_address)
+		return fail(access->error,
+			    "%s has no build ID, so only a probe on its own code can find its data",
+			    object_path(object));
+	if (!READ_TASK(access, &start, "mm", is_library ? "saved_auxv" : "start_code"))
+		return false;
+	if (is_library)
+		try_libraries(&search, start);
+	else
+		try_bias(&search, ir_offset(builder, start, -(s64)linking_code_start(object)));
+	ir_place(builder, search.missing);
+	ir_raise(builder, ir_literal(builder, arena_printf(access->resolver->arena,
+							   "the current process has not loaded %s",
+							   object_path(object))));
+	ir_place(builder, search.found);
+	*bias = search.bias;
+	return true;
+}
+
+/* How far a program or library is from where it was linked to be. */
+static bool find_bias(struct access *access, struct object *object, struct operand *bias)
+{
+	const struct code_probe *probe = code_probe_of(access->site);
+	struct place place;
+
+	if (access->site && access->site->trigger != TRIGGER_KERNEL)
+		return fail(access->error, "%s runs in no process, so it cannot read the data of %s",
+			    access->site->point, object_path(object));
+	if (!probe || probe->code->object != object)
+		return search_process(access, object, bias);
+	if (object_is_fixed(object)) {
+		*bias = ir_constant(0);
+		return true;
+	}
+	/* Back in the caller, the program counter may be in another object. */
+	if (probe->code->moment == MOMENT_RETURNED)
+		return access->at_entry(access, "__bias", bias);
+	code_variable(access, "__bias", NULL, &place);
+	*bias = place.operand;
+	return true;
+}
+
+static struct operand read_slot(struct access *access, struct operand bias, u64 slot)
+{
+	return ir_read(access->builder, SPACE_USER, ir_offset(access->builder, bias, (s64)slot),
+		       sizeof(u64));
+}
+
+bool locate_address(struct access *access, struct object *object, u64 address,
+		    struct operand *value)
+{
+	struct operand bias;
+
+	if (object_kind(object) != OBJECT_PROGRAM) {
+		/* A script for another kernel is only checked or listed. */
+		if (objects_are_live(resolver_objects(access->resolver)) &&
+		    !locate_in_kernel(access->resolver, object, address, &address, access->error))
+			return false;
+		*value = ir_constant((s64)address);
+		return true;
+	}
+	if (!find_bias(access, object, &bias))
+		return false;
+
+	u64 slot = linking_variable_slot(object, address);
+
+	*value = slot ? read_slot(access, bias, slot) :
+			ir_offset(access->builder, bias, (s64)address);
+	return true;
+}
+
+/* The block that glibc has allocated for a library, which it does at the thread's first use. */
+static struct operand read_thread_vector(struct access *access, struct operand thread,
+					 struct operand index)
+{
+	struct ir_builder *builder = access->builder;
+	bool is_x86 = machine_host()->elf == EM_X86_64;
+	const char *absent = "this thread has not used the library's thread-local variables yet";
+	struct operand vector = read_slot(access, thread, is_x86 ? sizeof(u64) : 0);
+
+	ir_raise_if(builder, IR_BELOW, read_slot(access, vector, -THREAD_VECTOR_ENTRY_SIZE), index,
+		    absent);
+	index = ir_binary(builder, IR_MULTIPLY, index, ir_constant(THREAD_VECTOR_ENTRY_SIZE));
+
+	struct operand block = read_slot(access, ir_binary(builder, IR_ADD, vector, index), 0);
+
+	ir_raise_if(builder, IR_LESS_EQUAL, block, ir_constant(0), absent);
+	return block;
+}
+
+bool locate_thread_local(struct access *access, struct object *object, u64 offset,
+			 struct operand *value)
+{
+	struct ir_builder *builder = access->builder;
+	struct operand thread, bias, block;
+	u64 slot, slot_offset = 0;
+	s64 distance;
+
+	if (!find_bias(access, object, &bias) ||
+	    !(machine_host()->elf == EM_X86_64 ?
+		      READ_TASK(access, &thread, "thread", "fsbase") :
+		      READ_TASK(access, &thread, "thread", "uw", "tp_value")))
+		return false;
+	ir_raise_if(builder, IR_EQUAL, thread, ir_constant(0),
+		    "the kernel does not know this thread's thread pointer yet");
+	if (!linking_is_library(object) && linking_thread_block(object, &distance))
+		block = ir_offset(builder, thread, distance);
+	else if ((slot = linking_thread_slot(object, &slot_offset)))
+		block = ir_binary(builder, IR_ADD, thread, read_slot(access, bias, slot));
+	else if ((slot = linking_thread_index_slot(object)))
+		block = read_thread_vector(access, thread, read_slot(access, bias, slot));
+	else
+		return fail(access->error,
+			    "only the loader knows where the thread-local variables of %s are",
+			    object_path(object));
+	*value = ir_offset(builder, block, (s64)(offset - slot_offset));
+	return true;
+}
