@@ -118,6 +118,12 @@ struct frame {
 
 #define FRAME_MESSAGE(place) ((place) + sizeof(struct frame))
 
+enum entry_flag {
+	ENTRY_ANY_THREAD = 1, /* the key has the process in place of the thread */
+	ENTRY_OPTIONAL = 2,   /* to find nothing is no loss */
+	ENTRY_KEPT = 4,	      /* taking the values leaves them there */
+};
+
 /* The key under which a call's @entry values wait for its return. */
 struct entry_key {
 	u64 thread, probe, call;

@@ -486,6 +486,11 @@ const struct type *btf_function(struct btf_file *btf, const char *name)
 	return type->kind == CTYPE_FUNCTION ? type : NULL;
 }
 
+bool btf_has_function(struct btf_file *btf, const char *name)
+{
+	return next_named(btf, BTF_KIND_FUNC, name, &(u32){ 0 }) != 0;
+}
+
 const struct type *btf_typedef(struct btf_file *btf, const char *name)
 {
 	return find_here(btf, BTF_KIND_TYPEDEF, name);

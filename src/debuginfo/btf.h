@@ -29,6 +29,7 @@ struct type_source *btf_types(struct btf_file *btf);
  * name disagree about it.
  */
 const struct type *btf_function(struct btf_file *btf, const char *name);
+bool btf_has_function(struct btf_file *btf, const char *name);
 
 /* A typedef of this file, not of its base; or NULL. */
 const struct type *btf_typedef(struct btf_file *btf, const char *name);

@@ -189,8 +189,8 @@ static bool is_entered_by_call(struct object *object, u64 address)
 	       (!gelf_getehdr(object_elf(object), &header) || header.e_entry != address);
 }
 
-bool exits_find(const struct code_site *entry, enum trampolines trampolines, struct code_sites *sites,
-		struct error *error)
+bool exits_find(const struct code_site *entry, enum trampolines trampolines,
+		struct code_sites *sites, struct error *error)
 {
 	struct object *object = entry->object;
 	u64 start = entry->body ? entry->body->function->entry : entry->values_address;
@@ -216,6 +216,9 @@ bool exits_find(const struct code_site *entry, enum trampolines trampolines, str
 			 MOMENT_RETURNED, false, sites);
 	}
 	vec_free(&exits);
+	/* Whichever way a call leaves, that must take away what its entry noted. */
+	for (size_t i = before; i < sites->count; i++)
+		sites->items[i]->needs_entry = (*vec_last(sites))->needs_entry;
 	if (sites->count > before)
 		return true;
 	if (!is_decoded && trampolines == TRAMPOLINES_NEVER)

@@ -11,8 +11,8 @@
 #include "debuginfo/code_site.h"
 
 /* Adds the return sites of the function that @entry enters; or fails, saying why it has none. */
-bool exits_find(const struct code_site *entry, enum trampolines trampolines, struct code_sites *sites,
-		struct error *error);
+bool exits_find(const struct code_site *entry, enum trampolines trampolines,
+		struct code_sites *sites, struct error *error);
 
 /* Whether the object's code throws exceptions, or is Go. */
 bool exits_must_avoid_trampolines(struct object *object);

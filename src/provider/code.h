@@ -49,7 +49,8 @@ struct code_request {
 	struct code_probe model;
 	const char *filter;
 
-	/* Fills in the hook and where the probe goes; or says why it cannot, with "" for silence. */
+	/* Fills in the hook and where the probe goes; or says why not: "" for code that is freed.
+	 */
 	const char *(*place)(struct code_request *request, struct site *site);
 
 	struct map entries; /* the site of each struct code_site that is an entry */

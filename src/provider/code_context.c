@@ -58,9 +58,9 @@ struct operand code_call_identity(struct access *access)
 	/* A goroutine's stack moves, but a call stays as far from its top. */
 	struct operand goroutine = read_register(
 		access, machine_host()->elf == EM_X86_64 ? GO_REGISTER_X86 : GO_REGISTER_AARCH64);
-	struct operand top = ir_try_read(builder, SPACE_USER,
-					 ir_offset(builder, goroutine, GO_STACK_TOP), sizeof(u64),
-					 &faulted);
+	struct operand top =
+		ir_try_read(builder, SPACE_USER, ir_offset(builder, goroutine, GO_STACK_TOP),
+			    sizeof(u64), &faulted);
 
 	return ir_binary(builder, IR_ADD,
 			 ir_binary(builder, IR_SHIFT_LEFT, goroutine, ir_constant(26)),
@@ -82,7 +82,8 @@ static const struct type *find_prototype(struct access *access)
 		error_set(access->error, 0, "the compiler has changed how %s is called", name);
 	else if (probe->has_namesakes)
 		error_set(access->error, 0,
-			  "several functions are called %s, and BTF does not tell them apart", name);
+			  "several functions are called %s, and BTF does not tell them apart",
+			  name);
 	else if (btf && !(prototype = btf_function(btf, name)))
 		error_set(access->error, 0, "BTF does not describe %s", name);
 	return prototype;
@@ -207,7 +208,8 @@ static bool names_program_counter(const char *name)
 {
 	const struct machine *machine = machine_host();
 
-	return streq(name, "__pc") || streq(name + strlen("__"), machine->registers[machine->pc].name);
+	return streq(name, "__pc") ||
+	       streq(name + strlen("__"), machine->registers[machine->pc].name);
 }
 
 /* Hidden variables: those of provider/registers.h, and how far the object has been moved. */
@@ -300,9 +302,9 @@ void code_variables(struct access *access, enum variable_kind kind, struct names
 {
 	const struct code_probe *probe = code_probe_of(access->site);
 	const struct type *prototype = uses_btf(probe) ? find_prototype(access) : NULL;
-	const struct type *result = prototype	      ? prototype->target :
+	const struct type *result = prototype	    ? prototype->target :
 				    uses_btf(probe) ? &type_void :
-							variable_result_type(probe->code);
+						      variable_result_type(probe->code);
 	struct arena *arena = access->resolver->arena;
 	struct variables variables = {};
 

@@ -138,9 +138,12 @@ static void add_site(struct code_request *request, const struct code_site *code)
 	struct site *site = make_site(request, code, name.bytes, &refusal);
 
 	if (!site) {
-		if (*refusal && !request->skipped++)
-			error_set(&request->first_refusal, 0, "%s: %s", name.bytes, refusal);
-		diag_verbose(1, "skipped %s: %s", name.bytes, *refusal ? refusal : code->refusal);
+		const char *reason = *refusal ? refusal : "that code ran at start-up, and is freed";
+
+		if (!request->skipped)
+			error_set(&request->first_refusal, 0, "%s: %s", name.bytes, reason);
+		request->skipped += *refusal != '\0';
+		diag_verbose(1, "skipped %s: %s", name.bytes, reason);
 		return;
 	}
 	if (code->entry) {
@@ -164,7 +167,7 @@ void code_request_add(struct code_request *request, const struct code_sites *fou
 
 bool code_request_end(struct code_request *request, struct error *error)
 {
-	if (request->skipped && !request->added)
+	if (request->first_refusal.text[0] && !request->added)
 		return fail(error, "cannot probe %s", request->first_refusal.text);
 	if (request->skipped)
 		report_warning("skipped %zu of %zu probe sites, such as %s", request->skipped,

@@ -22,10 +22,9 @@ static enum trampolines choose_trampolines(struct resolver *resolver,
 					   const struct process_file *file)
 {
 	struct error ignored;
-	struct object *command =
-		resolver->command ?
-			objects_program(resolver_objects(resolver), resolver->command, &ignored) :
-			NULL;
+	struct object *command = resolver->command ? objects_program(resolver_objects(resolver),
+								     resolver->command, &ignored) :
+						     NULL;
 
 	if (exits_must_avoid_trampolines(file->object))
 		return TRAMPOLINES_NEVER;
@@ -56,7 +55,8 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 		request.model.placement.target =
 			(struct uprobe_target){ .path = request.model.module, .pid = file->pid };
 		if (object_kind(file->object) != OBJECT_PROGRAM)
-			return fail(error, "%s is part of the kernel; use kernel or module(\"NAME\")",
+			return fail(error,
+				    "%s is part of the kernel; use kernel or module(\"NAME\")",
 				    request.model.module);
 		if (request.query.is_return)
 			request.query.trampolines = choose_trampolines(resolver, file);

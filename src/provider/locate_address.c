@@ -33,7 +33,8 @@ static bool find_kernel_bias(struct resolver *resolver, struct object *kernel, u
 static bool find_section(struct resolver *resolver, struct object *module, const char *section,
 			 u64 *start, struct error *error)
 {
-	AUTO_FREE char *path = xasprintf("/sys/module/%s/sections/%s", object_name(module), section);
+	AUTO_FREE char *path =
+		xasprintf("/sys/module/%s/sections/%s", object_name(module), section);
 	u64 *known = resolver_state(resolver, path, sizeof(u64), NULL);
 	AUTO_TEXT struct text text = {};
 
@@ -74,7 +75,8 @@ bool locate_in_kernel(struct resolver *resolver, struct object *object, u64 addr
 /* Steps from the current task through the members named, up to a NULL. */
 static bool find_in_task(struct access *access, const char *const *members, struct place *place)
 {
-	const struct type *task = kernel_type(access->resolver, "struct task_struct", access->error);
+	const struct type *task =
+		kernel_type(access->resolver, "struct task_struct", access->error);
 
 	if (!task)
 		return false;
@@ -121,8 +123,8 @@ static void try_bias(const struct search *search, struct operand bias)
 	ir_move(builder, search->bias, bias);
 	ir_jump_if(builder, IR_EQUAL,
 		   ir_try_read(builder, SPACE_USER,
-			       ir_offset(builder, bias, (s64)search->signature_address), sizeof(u64),
-			       &faulted),
+			       ir_offset(builder, bias, (s64)search->signature_address),
+			       sizeof(u64), &faulted),
 		   ir_constant((s64)search->signature), search->found);
 }
 
@@ -222,7 +224,8 @@ static bool find_bias(struct access *access, struct object *object, struct opera
 	struct place place;
 
 	if (access->site && access->site->trigger != TRIGGER_KERNEL)
-		return fail(access->error, "%s runs in no process, so it cannot read the data of %s",
+		return fail(access->error,
+			    "%s runs in no process, so it cannot read the data of %s",
 			    access->site->point, object_path(object));
 	if (!probe || probe->code->object != object)
 		return search_process(access, object, bias);

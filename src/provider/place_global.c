@@ -46,10 +46,10 @@ static bool find_in_module(struct access *access, const char *name, const char *
 		 !locate_variable(access, NULL, &variable, place))
 		return false;
 	else if (!variable.die.addr && variable.type == &type_void)
-		place->untyped_because = object_dwarf(object, access->error) ?
-						 "only the symbol table has it" :
-						 arena_strdup(access->resolver->arena,
-							      access->error->text);
+		place->untyped_because =
+			object_dwarf(object, access->error) ?
+				"only the symbol table has it" :
+				arena_strdup(access->resolver->arena, access->error->text);
 	return true;
 }
 

@@ -141,8 +141,9 @@ struct provider {
 			struct error *error);
 
 	/*
-	 * Finds $@name, or with @unit @var("name@unit"); that is "" for @var("name"). The IR written must be the same for sites
-	 * that can share a program: what differs belongs in a site constant.
+	 * Finds $@name, or with @unit @var("name@unit"); that is "" for @var("name"). The IR
+	 * written must be the same for sites that can share a program: what differs belongs in a
+	 * site constant.
 	 */
 	enum lookup (*variable)(struct access *access, const char *name, const char *unit,
 				struct place *place);

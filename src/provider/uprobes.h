@@ -11,9 +11,9 @@ struct objects *resolver_objects(struct resolver *resolver);
 /* One file that the start of a probe point names. */
 struct process_file {
 	struct object *object;
-	const char *prefix; /* resolved: `process("/bin/ls").library("/lib/libc.so.6")` */
-	const char *filter; /* for site->filter */
-	int pid;	    /* of process(PID), or 0 */
+	const char *prefix;	/* resolved: `process("/bin/ls").library("/lib/libc.so.6")` */
+	const char *filter;	/* for site->filter */
+	int pid;		/* of process(PID), or 0 */
 	struct object *program; /* for a library, the one that it was named under */
 };
 

@@ -188,9 +188,14 @@ ROUTINE rt_exit(void)
 
 extern char link_entries[];
 
-ROUTINE rt_entry_save(u64 probe, u64 call, ref place)
+static inline u32 entry_owner(u64 flags)
 {
-	struct entry_key key = { (u32)bpf_get_current_pid_tgid(), probe, call };
+	return bpf_get_current_pid_tgid() >> (flags & ENTRY_ANY_THREAD ? 32 : 0);
+}
+
+ROUTINE rt_entry_save(u64 probe, u64 call, u64 flags, ref place)
+{
+	struct entry_key key = { entry_owner(flags), probe, call };
 
 	if (bpf_map_update_elem(link_entries, &key, heap_at(place), 0)) {
 		bpf_map_delete_elem(link_entries, &key); /* or an older call's would be taken */
@@ -199,30 +204,33 @@ ROUTINE rt_entry_save(u64 probe, u64 call, ref place)
 	return 0;
 }
 
-ROUTINE rt_entry_take(u64 probe, u64 call, ref place, u64 size)
+ROUTINE rt_entry_take(u64 probe, u64 call, u64 flags, ref place, u64 size)
 {
-	struct entry_key key = { (u32)bpf_get_current_pid_tgid(), probe, call };
+	struct entry_key key = { entry_owner(flags), probe, call };
 	void *values = bpf_map_lookup_elem(link_entries, &key);
 
 	/* A call that began before the session is not one that the script could have seen. */
 	if (!values) {
-		count_loss(LOSS_ENTRY, READ_ONCE(heap_control()->entries_dropped));
+		if (!(flags & ENTRY_OPTIONAL))
+			count_loss(LOSS_ENTRY, READ_ONCE(heap_control()->entries_dropped));
 		return false;
 	}
 	copy_bytes(heap_at(place), values, size);
-	bpf_map_delete_elem(link_entries, &key);
+	if (!(flags & ENTRY_KEPT))
+		bpf_map_delete_elem(link_entries, &key);
 	return true;
 }
 
 #else
 
 /* Only the kernel's events have returns, so the interpreter has no call to remember. */
-ROUTINE rt_entry_save(u64 probe UNUSED, u64 call UNUSED, ref place UNUSED)
+ROUTINE rt_entry_save(u64 probe UNUSED, u64 call UNUSED, u64 flags UNUSED, ref place UNUSED)
 {
 	__builtin_trap();
 }
 
-ROUTINE rt_entry_take(u64 probe UNUSED, u64 call UNUSED, ref place UNUSED, u64 size UNUSED)
+ROUTINE rt_entry_take(u64 probe UNUSED, u64 call UNUSED, u64 flags UNUSED, ref place UNUSED,
+		      u64 size UNUSED)
 {
 	__builtin_trap();
 }

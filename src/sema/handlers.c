@@ -77,6 +77,7 @@ static size_t begin_handler(struct lowering *lowering)
 		.builder = builder,
 		.error = &lowering->error,
 		.constant = constant_for_provider,
+		.at_entry = lower_at_entry,
 	};
 	ir_begin_function(builder, lowering->is_entry ? "entry" : "probe", 0);
 	vec_push_in(builder->arena, &lowering->ir.functions, builder->function);
@@ -142,35 +143,57 @@ struct lowering *lowering_of_entry(struct lowering *lowering)
 }
 
 /* The arguments by which rt_entry_save() and rt_entry_take() name one call. */
-static void identify_call(struct lowering *lowering, struct operand *arguments)
+static void identify_call(struct lowering *lowering, u64 layout, struct operand *arguments)
 {
-	const struct provider *provider = lowering->access.site->provider;
+	static const u64 flags[] = {
+		[PAIRING_RETURN] = 0,
+		[PAIRING_REQUIRED] = ENTRY_OPTIONAL,
+		[PAIRING_INSIDE] = ENTRY_OPTIONAL | ENTRY_KEPT,
+	};
+	const struct site *site = lowering->access.site;
 
 	lowering->depends_on_site = true;
-	arguments[0] = site_value(lowering, "__entry").operand;
-	arguments[1] = provider->call_identity ? provider->call_identity(&lowering->access) :
-						 ir_constant(0);
-	arguments[2] = (struct operand){ IR_FRAME, lowering->compiler->entry_offset };
+	arguments[0] = ir_binary(&lowering->builder, IR_XOR,
+				 site_value(lowering, "__entry").operand, ir_constant((s64)layout));
+	arguments[1] = site->provider->call_identity ?
+			       site->provider->call_identity(&lowering->access) :
+			       ir_constant(0);
+	arguments[2] = ir_constant(
+		(s64)(flags[site->pairing] | (site->calls_migrate ? ENTRY_ANY_THREAD : 0)));
+	arguments[3] = (struct operand){ IR_FRAME, lowering->compiler->entry_offset };
 }
 
-/* @entry_size is that of the values to take from the function's entry, if there are any. */
-static void lower_handler(struct lowering *lowering, u32 entry_size)
+static void take_entry(struct lowering *lowering, const struct lowering *earlier)
+{
+	struct ir_builder *builder = &lowering->builder;
+	struct operand call[5] = { [4] = ir_constant(earlier->entry_size) };
+
+	identify_call(lowering, earlier->entry_layout, call);
+
+	struct operand was_seen = ir_routine_with(builder, RT_entry_take, call);
+
+	if (lowering->access.site->pairing == PAIRING_INSIDE)
+		ir_store(builder, call[3], 0, was_seen);
+	else
+		ir_jump_if(builder, IR_EQUAL, was_seen, ir_constant(0), lowering->leave);
+}
+
+/* @earlier is an attempt that has shown which values come from the function's entry; or NULL. */
+static void lower_handler(struct lowering *lowering, const struct lowering *earlier)
 {
 	const struct scope *scope = lowering->unit->scope;
-	struct operand call[4] = { [3] = ir_constant(entry_size) };
 	size_t next = begin_handler(lowering);
+	struct operand call[4];
 
-	if (entry_size) {
-		identify_call(lowering, call);
-		ir_jump_if(&lowering->builder, IR_EQUAL,
-			   ir_routine_with(&lowering->builder, RT_entry_take, call), ir_constant(0),
-			   lowering->leave);
-	}
+	if (lowering->access.site->pairing == PAIRING_REQUIRED)
+		lowering_of_entry(lowering);
+	if (earlier)
+		take_entry(lowering, earlier);
 	for (; next < scope->statements.count; next++)
 		lower_statement(lowering, scope->statements.items[next]);
 	end_handler(lowering);
 	if (lowering->entry) {
-		identify_call(lowering->entry, call);
+		identify_call(lowering->entry, lowering->entry_layout, call);
 		ir_routine_with(&lowering->entry->builder, RT_entry_save, call);
 		end_handler(lowering->entry);
 		lowering->failed |= lowering->entry->failed;
@@ -190,13 +213,13 @@ static struct lowering *lower(struct compiler *compiler, const struct unit *unit
 	};
 	struct lowering *first = arena_copy(arena, &fresh, sizeof(fresh));
 
-	lower_handler(first, 0);
+	lower_handler(first, NULL);
 	if (!first->entry || first->failed)
 		return first;
 
 	struct lowering *second = arena_copy(arena, &fresh, sizeof(fresh));
 
-	lower_handler(second, first->entry_size);
+	lower_handler(second, first);
 	return second;
 }
 
@@ -220,7 +243,8 @@ static bool add_handlers(struct compiler *compiler, const struct unit *unit, str
 	if (lowering->entry)
 		add_handler(compiler, lowering->entry);
 	add_handler(compiler, lowering);
-	program->entry_size = MAX(program->entry_size, lowering->entry_size);
+	if (lowering->entry)
+		program->entry_size = MAX(program->entry_size, lowering->entry_size ?: sizeof(u64));
 	return !lowering->failed;
 }
 

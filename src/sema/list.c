@@ -63,6 +63,13 @@ static struct operand any_constant(struct access *access UNUSED, const char *nam
 	return ir_constant(0);
 }
 
+static bool any_entry_value(struct access *access UNUSED, const char *name UNUSED,
+			    struct operand *value)
+{
+	*value = ir_constant(0);
+	return true;
+}
+
 static void list_context(struct compiler *compiler, const struct site *site,
 			 struct names *variables)
 {
@@ -75,6 +82,8 @@ static void list_context(struct compiler *compiler, const struct site *site,
 		.builder = &builder,
 		.error = &error,
 		.constant = any_constant,
+		.at_entry = any_entry_value,
+		.is_brief = true,
 	};
 	struct names names = {};
 

@@ -76,6 +76,8 @@ struct lowering {
 	struct lowering *entry;
 	bool is_entry;
 	u32 entry_size;
+	u64 entry_layout; /* a hash of what is kept, since handlers that share an entry may differ
+			   */
 };
 
 static inline struct value number_value(struct operand operand)
@@ -182,6 +184,9 @@ lower_builtin lower_context, lower_entry, lower_defined, lower_enumerator, lower
 lower_builtin lower_site_constant, lower_session_fact, lower_decoder, lower_probe_write;
 lower_builtin lower_extractor, lower_message, lower_routine, lower_read, lower_load;
 lower_builtin lower_unsigned, lower_match_state, lower_fault, lower_error, lower_abort;
+
+/* The .at_entry of a struct access that is in a struct lowering. */
+bool lower_at_entry(struct access *access, const char *name, struct operand *value);
 
 /* The .detail of the row that @node names. */
 int builtin_detail(const struct node *node);

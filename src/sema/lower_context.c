@@ -42,7 +42,7 @@ static enum lookup lower_var(struct lowering *lowering, const struct node *node,
 					    node->count > 1 ? node->children[1]->text : "kernel",
 					    place));
 	return ask_provider(lowering, arena_strndup(lowering->builder.arena, text, at - text),
-			    *at ? at + 1 : NULL, place);
+			    *at ? at + 1 : "", place);
 }
 
 /* A type that a function's own site lacks is looked for in the kernel, where casts once all looked.
@@ -115,6 +115,35 @@ static enum lookup lower_place(struct lowering *lowering, const struct node *nod
 		place_index(access, place, lower_expression(lowering, node->children[1]).operand));
 }
 
+/* A variable that cannot be found, now or when the handler runs, shows as "?". */
+static enum lookup append_variable(struct lowering *lowering, const char *name, unsigned depth,
+				   struct operand string)
+{
+	struct ir_builder *builder = &lowering->builder;
+	struct ir_block *rescue = builder->rescue, *unknown = ir_block(builder);
+	struct ir_block *done = ir_block(builder);
+	u32 slot_top = builder->slot_top;
+	struct place place = {};
+
+	builder->rescue = unknown;
+	lowering->access.is_brief = true;
+
+	enum lookup lookup = ask_provider(lowering, name, NULL, &place);
+
+	lowering->access.is_brief = false;
+	builder->rescue = rescue;
+	if (lookup == LOOKUP_FOUND)
+		place_append(&lowering->access, &place, depth, string);
+	if (lookup != LOOKUP_FAILED)
+		ir_jump(builder, done);
+	ir_place(builder, unknown);
+	ir_store(builder, IR_FRAME_FIELD(position), 0, ir_constant(0));
+	ir_append(builder, string, ir_literal(builder, "?"));
+	ir_place(builder, done);
+	builder->slot_top = slot_top;
+	return lookup;
+}
+
 /* $$vars and its kin, or a string that the provider has for the site, such as $$name. */
 static enum lookup lower_summary(struct lowering *lowering, const char *name, unsigned depth,
 				 struct value *value)
@@ -139,18 +168,10 @@ static enum lookup lower_summary(struct lowering *lowering, const char *name, un
 	vec_for_each(variable, &names) {
 		AUTO_FREE char *label =
 			xasprintf("%s%s=", variable == names.items ? "" : " ", *variable);
-		u32 slot_top = builder->slot_top;
-		struct place place = {};
-		enum lookup lookup = ask_provider(lowering, *variable, NULL, &place);
 
-		if (lookup == LOOKUP_AT_ENTRY)
-			return lookup;
 		ir_append(builder, value->operand, ir_literal(builder, label));
-		if (lookup == LOOKUP_FOUND)
-			place_append(&lowering->access, &place, depth, value->operand);
-		else
-			ir_append(builder, value->operand, ir_literal(builder, "?"));
-		builder->slot_top = slot_top;
+		if (append_variable(lowering, *variable, depth, value->operand) == LOOKUP_AT_ENTRY)
+			return LOOKUP_AT_ENTRY;
 	}
 	return LOOKUP_FOUND;
 }
@@ -188,17 +209,19 @@ static enum lookup lower_object(struct lowering *lowering, const struct node *no
 static bool can_lower(struct lowering *lowering, const struct node *node)
 {
 	struct ir_builder real = lowering->builder;
-	bool outer_failed = lowering->probe_failed;
+	bool outer_failed = lowering->probe_failed, was_brief = lowering->access.is_brief;
 
 	ir_begin_function(&lowering->builder, "probing", real.function->register_count);
 	lowering->builder.facts = FACT_LOCKED;
 	lowering->probing++;
+	lowering->access.is_brief = true;
 	lowering->probe_failed = false;
 	lower_expression(lowering, node);
 
 	bool can = !lowering->probe_failed;
 
 	lowering->probing--;
+	lowering->access.is_brief = was_brief;
 	lowering->probe_failed = outer_failed;
 	lowering->builder = real;
 	return can;
@@ -236,7 +259,7 @@ static struct operand reserve_entry_value(struct lowering *lowering, u32 size)
 static struct value take_from_entry(struct lowering *lowering, const struct node *node, bool defer)
 {
 	lowering->depends_on_site = true;
-	if (!lowering->access.site->entry) {
+	if (!lowering->access.site->entry || lowering->access.site->pairing == PAIRING_INSIDE) {
 		lowering_error(lowering, node, "@entry is only for .return probes");
 		return no_value();
 	}
@@ -252,6 +275,7 @@ static struct value take_from_entry(struct lowering *lowering, const struct node
 	u32 slot_top = builder->slot_top;
 
 	entry->instance = &instance;
+	lowering->entry_layout = hash_number(lowering->entry_layout, (uintptr_t)node);
 	builder->span = lowering->builder.span;
 	if (defer)
 		builder->rescue = done;
@@ -285,6 +309,41 @@ static struct value take_from_entry(struct lowering *lowering, const struct node
 	value.operand = is_string ? kept : ir_load(&lowering->builder, kept, 0);
 	value.hold = HOLD_FIXED;
 	return value;
+}
+
+/* Inside a call, the first word that is kept says whether the call's entry was seen. */
+bool lower_at_entry(struct access *access, const char *name, struct operand *value)
+{
+	struct lowering *lowering = (struct lowering *)access;
+	struct ir_builder *builder = &lowering->builder;
+	struct operand was_seen = { IR_FRAME, lowering->compiler->entry_offset };
+	bool is_inside = access->site->pairing == PAIRING_INSIDE;
+	struct place place = {};
+
+	*value = ir_context(builder, 0);
+	if (lowering->probing || !is_reachable(lowering))
+		return true;
+
+	struct lowering *entry = lowering_of_entry(lowering);
+
+	if (ask_provider(entry, name, NULL, &place) != LOOKUP_FOUND ||
+	    !place_load(&entry->access, &place, value))
+		return fail(access->error, "%s", entry->error.text);
+	if (is_inside && !lowering->entry_size)
+		reserve_entry_value(lowering, sizeof(u64));
+	if (lowering->entry_size + sizeof(u64) > ENTRY_SIZE_LIMIT)
+		return fail(access->error, "a call keeps at most %d bytes", ENTRY_SIZE_LIMIT);
+
+	struct operand kept = reserve_entry_value(lowering, sizeof(u64));
+
+	lowering->entry_layout = hash_string(lowering->entry_layout, name);
+	ir_store(&entry->builder, kept, 0, *value);
+	if (is_inside)
+		ir_raise_if(
+			builder, IR_EQUAL, ir_load(builder, was_seen, 0), ir_constant(0),
+			"this value is known only from the start of the call, which was not seen");
+	*value = ir_load(builder, kept, 0);
+	return true;
 }
 
 struct value lower_entry(struct lowering *lowering, const struct node *node)

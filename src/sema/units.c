@@ -69,7 +69,8 @@ static void add_units(struct compiler *compiler, const struct probe *probe,
 			write_prologue(compiler, site, plain, &prologue);
 
 		u64 key = hash_number((uintptr_t)site->provider,
-				      site->trigger << 16 | site->hook << 8 | site->sharing);
+				      site->pairing << 24 | site->trigger << 16 | site->hook << 8 |
+					      site->sharing);
 		void **slot =
 			map_put_number(&units, hash_string(hash_string(key, site->filter ?: ""),
 							   text_string(&prologue)));

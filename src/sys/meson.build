@@ -4,6 +4,7 @@ sources += files(
   'child.c',
   'kallsyms.c',
   'kconfig.c',
+  'kprobe.c',
   'loop.c',
   'maps.c',
   'perf.c',

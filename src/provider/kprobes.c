@@ -1,0 +1,186 @@
+#include "provider/kprobes.h"
+
+#include <unistd.h>
+
+#include "provider/code.h"
+#include "sys/kprobe.h"
+#include "sys/perf.h"
+
+enum {
+	/* Each pending return takes about 100 bytes, set aside in advance. */
+	INSTANCE_BUDGET = 1 << 19,
+	FEWEST_INSTANCES = 256
+};
+
+/* The events of the session, and the site of each. */
+struct defined {
+	struct kprobe_events events;
+	VEC(const struct site *) sites;
+};
+
+static void finish(void *state)
+{
+	struct defined *defined = state;
+	AUTO_FREE u64 *misses = xcalloc(defined->events.count + 1, sizeof(*misses));
+
+	kprobe_events_count_misses(&defined->events, misses);
+	for (size_t i = 0; i < defined->events.count; i++)
+		if (misses[i])
+			report_warning("the kernel missed %s %" PRIu64 " times: it was hit within "
+				       "another probe, or too many calls were waiting to return",
+				       defined->sites.items[i]->point, misses[i]);
+	kprobe_events_finish(&defined->events);
+	vec_free(&defined->sites);
+}
+
+/* The kernel looks a symbol up by name, so it takes one that the module has only once. */
+static char *place_in_module(const struct code_site *code)
+{
+	const struct object_section *section = object_section_at(code->object, code->address);
+	const struct object_symbol *best = NULL;
+	struct map counts = {};
+	size_t count;
+	const struct object_symbol *symbols = object_symbols(code->object, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		void **seen = map_put(&counts, symbols[i].name);
+
+		*seen = *seen ? &counts : (void *)&symbols[i];
+	}
+	for (const struct object_symbol *symbol = symbols; symbol < symbols + count; symbol++)
+		if (symbol->kind == OBJECT_SYMBOL_FUNCTION && symbol->address >= section->address &&
+		    symbol->address <= code->address && map_get(&counts, symbol->name) == symbol &&
+		    (!best || symbol->address > best->address))
+			best = symbol;
+	map_free(&counts);
+	return best ? xasprintf("%s:%s+%" PRIu64, object_name(code->object), best->name,
+				code->address - best->address) :
+		      NULL;
+}
+
+static int attach_event(struct attachment *attachment, size_t index, int program,
+			struct error *error)
+{
+	const struct site *site = attachment->sites[index];
+	const struct code_probe *probe = code_probe_of(site);
+	struct defined *defined =
+		resolver_state(attachment->resolver, "kprobe events", sizeof(*defined), finish);
+	AUTO_FREE char *place = probe->address ? xasprintf("%#" PRIx64, probe->address) :
+						 place_in_module(probe->code);
+	size_t share = MAX(INSTANCE_BUDGET / probe->tally->sites, FEWEST_INSTANCES);
+	unsigned instances = MIN(MAX(probe->instances, share), KPROBE_INSTANCE_LIMIT);
+
+	if (!place) {
+		error_set(error, 0, "no symbol before it has a name of its own");
+		return -1;
+	}
+	defined->sites.count = defined->events.count;
+	vec_push(&defined->sites, site);
+	return kprobe_events_attach(&defined->events, program, place,
+				    probe->code->moment == MOMENT_RETURNED ? instances : 0, index,
+				    error);
+}
+
+/* All CPUs or none, since a count from some of them would look right. */
+static bool attach_breakpoint(struct attachment *attachment, size_t index, struct error *error)
+{
+	int program = attachment->program(attachment, HOOK_PERF_EVENT, error);
+	u64 address = code_probe_of(attachment->sites[index])->address;
+	struct cpus cpus = {};
+	VEC(int) links = {};
+	bool attached = program >= 0 && perf_online_cpus(&cpus, error);
+
+	for (size_t i = 0; attached && i < cpus.count; i++) {
+		int link = kprobe_attach_breakpoint(program, address, cpus.items[i], index, error);
+
+		if ((attached = link >= 0))
+			vec_push(&links, link);
+	}
+	vec_for_each(link, &links) {
+		if (attached)
+			attachment->keep(attachment, *link);
+		else
+			close(*link);
+	}
+	vec_free(&links);
+	vec_free(&cpus);
+	return attached;
+}
+
+/* The kernel gives only an errno. */
+static const char *explain_refusal(const struct code_probe *probe, int code)
+{
+	switch (code) {
+	case EINVAL:
+		return probe->code->object ?
+			       "the kernel refuses a kprobe on that instruction" :
+			       "the kernel refuses kprobes there: the function is marked notrace, "
+			       "or is one that probes themselves depend on";
+	case EILSEQ:
+		return "the kernel finds no instruction that begins there";
+	case EBUSY:
+		return "the kernel is patching that instruction for another purpose";
+	case ENOENT:
+		return "that code is no longer in the kernel";
+	default:
+		return NULL;
+	}
+}
+
+static bool attach_site(struct attachment *attachment, size_t index, int program,
+			struct error *error)
+{
+	const struct code_probe *probe = code_probe_of(attachment->sites[index]);
+	const struct code_site *code = probe->code;
+
+	if (attachment->sites[index]->hook == HOOK_PERF_EVENT) {
+		if (attach_breakpoint(attachment, index, error))
+			return true;
+		error_set(error, 0, "%s; and %s", code->refusal, error->text);
+		return false;
+	}
+
+	int link = probe->address && code->moment != MOMENT_RETURNED ?
+			   kprobe_attach(program, probe->address, index, error) :
+			   attach_event(attachment, index, program, error);
+
+	if (link >= 0)
+		attachment->keep(attachment, link);
+	else if (explain_refusal(probe, error->code))
+		error_set(error, 0, "%s", explain_refusal(probe, error->code));
+	return link >= 0;
+}
+
+bool kprobes_attach(struct attachment *attachment, struct error *error)
+{
+	struct objects *objects = resolver_objects(attachment->resolver);
+	struct error first = {};
+	size_t refused = 0;
+
+	if (!objects_are_live(objects))
+		return fail(error, "kernel %s is not the one that is running",
+			    objects_release(objects));
+	if (!kprobe_is_supported(error))
+		return false;
+
+	int program = attachment->program(attachment, attachment->sites[0]->hook, error);
+
+	/* Backwards, because the kernel runs the newest first, and lines can share an address. */
+	for (size_t i = attachment->count; program >= 0 && i--;) {
+		const struct site *site = attachment->sites[i];
+		struct code_tally *tally = code_probe_of(site)->tally;
+
+		if (attach_site(attachment, i, program, error))
+			continue;
+		if (error->code == EPERM || error->code == EACCES || error->code == EMFILE ||
+		    ++tally->refused >= tally->sites)
+			return fail(error, "cannot probe %s: %s", site->point, error->text);
+		diag_verbose(1, "skipped %s: %s", site->point, error->text);
+		error_set(&first, 0, "%s: %s", site->point, error->text);
+		refused++;
+	}
+	if (refused)
+		report_warning("skipped %zu probe site%s, such as %s", refused,
+			       refused > 1 ? "s" : "", first.text);
+	return program >= 0;
+}

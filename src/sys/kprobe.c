@@ -1,0 +1,179 @@
+#include "sys/kprobe.h"
+
+#include <fcntl.h>
+#include <linux/hw_breakpoint.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "sys/perf.h"
+#include "sys/tracefs.h"
+
+enum {
+	RETRY_US = 100 * 1000,
+	RETRY_LIMIT = 6000
+};
+
+bool kprobe_is_supported(struct error *error)
+{
+	return perf_source_type("kprobe") >= 0 ||
+	       fail(error, "this kernel has no kprobes, so its functions cannot be probed: it was "
+			   "built without CONFIG_KPROBE_EVENTS\n"
+			   "tracepoints still work; list them with spile -l 'kernel.trace(\"*\")'");
+}
+
+/* A kprobe's event on one CPU runs its program on all of them. */
+static int attach(struct perf_event_attr *attr, int cpu, const char *what, int program, u64 cookie,
+		  struct error *error)
+{
+	attr->disabled = true;
+
+	AUTO_CLOSE int event = perf_open(attr, -1, cpu, what, error);
+
+	return event < 0 ? -1 : perf_attach(event, program, cookie, error);
+}
+
+int kprobe_attach(int program, u64 address, u64 cookie, struct error *error)
+{
+	struct perf_event_attr attr = { .type = perf_source_type("kprobe"),
+					.kprobe_addr = address };
+
+	return attach(&attr, 0, "a kprobe", program, cookie, error);
+}
+
+int kprobe_attach_breakpoint(int program, u64 address, int cpu, u64 cookie, struct error *error)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_BREAKPOINT,
+		.bp_type = HW_BREAKPOINT_X,
+		.bp_addr = address,
+#ifdef __aarch64__
+		.bp_len = HW_BREAKPOINT_LEN_4,
+#else
+		.bp_len = sizeof(long),
+#endif
+		.sample_period = 1,
+	};
+
+	return attach(&attr, cpu, "a hardware breakpoint", program, cookie, error);
+}
+
+/* Returns whether none is left. A line reads "r4096:GROUP/EVENT PLACE". */
+static bool remove_events(const char *group)
+{
+	AUTO_TEXT struct text list = {};
+	struct error ignored;
+	bool is_done = true;
+
+	tracefs_read("kprobe_events", &list, &ignored);
+	for (const char *name = text_string(&list); (name = strstr(name, group)); name++) {
+		if (name[-1] != ':' || name[strlen(group)] != '/')
+			continue;
+
+		AUTO_FREE char *removal = xasprintf("-:%.*s\n", (int)strcspn(name, " "), name);
+
+		is_done &= tracefs_append("kprobe_events", removal, &ignored);
+	}
+	return is_done;
+}
+
+static _Noreturn void watch(const char *group, int pipe, int root)
+{
+	char byte;
+
+	prctl(PR_SET_NAME, "spile-watcher");
+	for (int fd = 0; fd < MAX(pipe, root); fd++)
+		if (fd != pipe && fd != root)
+			close(fd);
+	closefrom(MAX(pipe, root) + 1);
+	while (read(pipe, &byte, 1) < 0 && errno == EINTR)
+		continue;
+	for (int i = 0; i < RETRY_LIMIT && !remove_events(group); i++)
+		usleep(RETRY_US);
+	_exit(0);
+}
+
+/* The watcher is a grandchild in a session of its own, out of reach of waits and of signals. */
+static bool start_watcher(struct kprobe_events *events, struct error *error)
+{
+	int root = tracefs_root(error), ends[2], status = -1;
+	char group[sizeof(events->group)];
+
+	if (root < 0)
+		return false;
+	if (pipe2(ends, O_CLOEXEC))
+		return fail_errno(error, "cannot make a pipe");
+	/* A process in another PID namespace may have the same number. */
+	snprintf(group, sizeof(group), "spile_%d_%x", getpid(), (u32)monotonic_ns());
+
+	pid_t child = fork();
+
+	if (child == 0) {
+		setsid();
+		if ((child = fork()) == 0)
+			watch(group, ends[0], root);
+		_exit(child < 0);
+	}
+	close(ends[0]);
+	while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
+		continue;
+	if (status) {
+		close(ends[1]);
+		return fail(error, "cannot start the process that would clean up after a kill");
+	}
+	memcpy(events->group, group, sizeof(group));
+	events->watcher = ends[1];
+	return true;
+}
+
+int kprobe_events_attach(struct kprobe_events *events, int program, const char *place,
+			 unsigned instances, u64 cookie, struct error *error)
+{
+	if (!events->group[0] && !start_watcher(events, error))
+		return -1;
+
+	const char *group = events->group;
+	/* kprobe_profile leaves out the group, so the name repeats it. */
+	AUTO_FREE char *name = xasprintf("%s/%s_%zu", group, group, events->count++);
+	AUTO_FREE char *definition = instances ? xasprintf("r%u:%s %s\n", instances, name, place) :
+						 xasprintf("p:%s %s\n", name, place);
+	AUTO_FREE char *path = xasprintf("events/%s/id", name);
+	AUTO_TEXT struct text id = {};
+
+	if (!tracefs_append("kprobe_events", definition, error) || !tracefs_read(path, &id, error))
+		return -1;
+
+	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT,
+					.config = strtoull(text_string(&id), NULL, 10) };
+
+	return attach(&attr, 0, "a kprobe", program, cookie, error);
+}
+
+/* A line reads "EVENT HITS MISSES". */
+void kprobe_events_count_misses(const struct kprobe_events *events, u64 *misses)
+{
+	AUTO_TEXT struct text profile = {};
+	struct error ignored;
+
+	memset(misses, 0, events->count * sizeof(*misses));
+	if (!events->count || !tracefs_read("kprobe_profile", &profile, &ignored) ||
+	    !profile.length)
+		return;
+	for (char *at = profile.bytes; (at = strstr(at, events->group));) {
+		size_t index = strtoul(at + strlen(events->group) + strlen("_"), &at, 10);
+
+		strtoull(at, &at, 10);
+		if (index < events->count)
+			misses[index] = strtoull(at, &at, 10);
+	}
+}
+
+void kprobe_events_finish(struct kprobe_events *events)
+{
+	if (!events->group[0])
+		return;
+	remove_events(events->group);
+	close(events->watcher);
+	*events = (struct kprobe_events){};
+}

@@ -1,0 +1,43 @@
+/*
+ * Attaches BPF programs to the kernel's instructions. A plain kprobe is a perf event, which ends
+ * with its descriptor. Only an event that is defined in tracefs can wait for a module, or have room
+ * for more than a few pending returns; such events outlive a process, so a watcher removes them if
+ * spile is killed.
+ */
+#pragma once
+
+#include "base/error.h"
+
+/* Fails, in plain words, on a kernel that has no kprobes. */
+bool kprobe_is_supported(struct error *error);
+
+/* Attaches a HOOK_KPROBE program at @address. Returns a link, or -1 with an errno in the error. */
+int kprobe_attach(int program, u64 address, u64 cookie, struct error *error);
+
+/* Attaches a HOOK_PERF_EVENT program by a hardware breakpoint, on one CPU. Returns a link, or -1.
+ */
+int kprobe_attach_breakpoint(int program, u64 address, int cpu, u64 cookie, struct error *error);
+
+enum {
+	KPROBE_INSTANCE_LIMIT = 4096 /* the kernel's, on the pending returns of one function */
+};
+
+/* The events that one session has defined. It starts zeroed. */
+struct kprobe_events {
+	char group[32];
+	size_t count;
+	int watcher; /* the pipe whose closing wakes it */
+};
+
+/*
+ * Defines event number .count at @place, an address or MODULE:SYMBOL+OFFSET, and attaches a
+ * HOOK_KPROBE program. With @instances it is a return probe. Returns as kprobe_attach() does.
+ */
+int kprobe_events_attach(struct kprobe_events *events, int program, const char *place,
+			 unsigned instances, u64 cookie, struct error *error);
+
+/* Sets each of .count numbers to how often the kernel has had to skip that event. */
+void kprobe_events_count_misses(const struct kprobe_events *events, u64 *misses);
+
+/* Removes the events. Any whose link is still open, the watcher removes when it is closed. */
+void kprobe_events_finish(struct kprobe_events *events);
