@@ -74,6 +74,24 @@ static void call(struct walker *walker, struct callee *callee, struct span span)
 			    (struct guarded_call){ span, callee, loop->array });
 }
 
+static bool returns_value(const struct node *node)
+{
+	if (node->kind == NODE_RETURN)
+		return node->count && node->children[0];
+	for_each_child(child, node)
+		if (child->kind >= NODE_BLOCK && returns_value(child))
+			return true;
+	return false;
+}
+
+static void expect_result(const struct callee *callee, struct span span)
+{
+	vec_for_each(overload, &callee->overloads)
+		if ((*overload)->function->type || returns_value((*overload)->function->body))
+			return;
+	semantic_error(span, "the function '%s' returns no value", callee->name);
+}
+
 static void keep_for(struct variable *aggregate, enum extractor extractor)
 {
 	aggregate->storage.shape.extremes |= extractor == EXTRACT_MIN || extractor == EXTRACT_MAX;
@@ -203,6 +221,8 @@ static void walk(struct walker *walker, const struct node *node, bool value_used
 							    find_callee(walker->compiler, node);
 		if (callee)
 			call(walker, callee, node->span);
+		if (callee && value_used)
+			expect_result(callee, node->span);
 		for_each_child(child, node) {
 			if (node->kind == NODE_TRY && child->kind == NODE_NAME)
 				use(walker, child, USE_OVERWRITE);

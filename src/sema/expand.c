@@ -110,7 +110,10 @@ static struct matches find_matches(struct compiler *compiler, const struct point
 	const char *first = point->components.items[0].name;
 	struct matches matches = {};
 	struct names firsts = {};
+	const char *stars = strstr(first, "**");
 
+	if (stars)
+		first = arena_strndup(compiler->arena, first, stars + 1 - first);
 	import_definitions(compiler, DEFINES_ALIAS, first);
 	if (is_glob(first)) {
 		map_for_each(entry, &compiler->aliases)
@@ -174,11 +177,20 @@ static bool expand_alias(struct expansion *expansion, const struct match *match,
 	return expand_points(expansion, &match->alias->points, &suffix, &route);
 }
 
+static void check_condition(const struct node *node)
+{
+	if (node->kind == NODE_ASSIGN || node->kind == NODE_POSTFIX)
+		semantic_error(node->span, "a probe's condition cannot change a variable");
+	for_each_child(child, node)
+		check_condition(child);
+}
+
 /* `if (condition) ; else next` */
 static const struct node *condition_statement(struct arena *arena, const struct node *condition)
 {
 	struct node *statement = node_new(arena, NODE_IF, condition->span, 3);
 
+	check_condition(condition);
 	statement->children[0] = condition;
 	statement->children[1] = node_new(arena, NODE_BLOCK, condition->span, 0);
 	statement->children[2] = node_new(arena, NODE_NEXT, condition->span, 0);
