@@ -12,6 +12,7 @@ tapsets = files(
   'logging.stp',
   'memory_strings.stp',
   'regex.stp',
+  'registers.stp',
   'signal_names.stp',
   'strings.stp',
   'syscalls.stp',

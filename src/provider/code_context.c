@@ -104,6 +104,8 @@ static enum lookup advise_debug_info(struct access *access)
 	struct object *object = probe->code->object;
 	struct error absence = {};
 
+	if (access->is_brief)
+		return LOOKUP_FAILED;
 	if (!object)
 		object = objects_any(resolver_objects(access->resolver), probe->module, &absence);
 	if (!object || !object_dwarf(object, &absence))
@@ -146,6 +148,23 @@ static enum lookup find_result(struct access *access, struct place *place)
 			  "in a floating-point register, which a probe cannot read" :
 			  "optimised out, or returned in a way that the debug info does not tell");
 	return LOOKUP_FAILED;
+}
+
+/* The result if it is known to be an integer, and otherwise the whole of its register. */
+static enum lookup find_plain_result(struct access *access, struct place *place)
+{
+	enum moment moment = code_probe_of(access->site)->code->moment;
+	struct access brief = *access;
+
+	brief.is_brief = true;
+
+	enum lookup lookup = find_result(&brief, place);
+
+	if (moment == MOMENT_LEAVING ||
+	    (lookup == LOOKUP_FOUND && type_strip(place->type)->kind == CTYPE_INTEGER &&
+	     place->kind == PLACE_VALUE))
+		return lookup;
+	return found_number(read_register(access, machine_host()->result), place);
 }
 
 static const struct member *find_parameter(const struct type *prototype, const char *name)
@@ -229,8 +248,8 @@ static bool find_hidden(struct access *access, const char *name, struct place *p
 				       read_register(access, machine_host()->pc),
 				       access->constant(access, "__address")),
 			     place);
-	else if (streq(name, "__result") && probe->code->moment == MOMENT_LEAVING)
-		*lookup = find_result(access, place);
+	else if (streq(name, "__result"))
+		*lookup = find_plain_result(access, place);
 	else if (!registers_variable(access, &(struct register_set){}, name, place))
 		return false;
 
