@@ -4,6 +4,7 @@ sources += files(
   'diag.c',
   'error.c',
   'file.c',
+  'json.c',
   'map.c',
   'near.c',
   'text.c',

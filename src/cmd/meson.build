@@ -3,5 +3,6 @@ command_sources = files(
   'path.c',
   'path_record.c',
   'options.c',
+  'path_view.c',
   'script.c',
 )

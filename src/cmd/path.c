@@ -11,6 +11,11 @@ static const struct subcommand {
 	const char *summary;
 } subcommands[] = {
 	{ "record", command_path_record, "record every branch that a program takes" },
+	{ "show", command_path_view, "print each branch, or each instruction" },
+	{ "calls", command_path_view, "print the call tree, with counts and times" },
+	{ "coverage", command_path_view, "report the functions, lines and branches that ran" },
+	{ "export", command_path_view, "write a timeline for Perfetto" },
+	{ "split", command_path_view, "make one recording of each process" },
 };
 
 static void print_usage(FILE *out)

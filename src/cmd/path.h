@@ -3,3 +3,6 @@
 #pragma once
 
 int command_path_record(int argc, char **argv);
+
+/* Any of the views: argv[0] says which. */
+int command_path_view(int argc, char **argv);

@@ -18,6 +18,18 @@ sources += files(
   'record/syscalls.c',
   'record/task.c',
   'record/tracer.c',
+
+  'view/calls.c',
+  'view/code.c',
+  'view/coverage.c',
+  'view/export.c',
+  'view/frames.c',
+  'view/sheet.c',
+  'view/show.c',
+  'view/split.c',
+  'view/tally.c',
+  'view/view.c',
+  'view/words.c',
 )
 
 sources += files('translate/absent.c')

@@ -14,7 +14,7 @@
 
 /* The numbers of these enumerations are in files. Add to them, and never change them. */
 enum path_kind {
-	/* Edges. But for PATH_FALL, the instruction at .from ran. */
+	/* Edges. Up to PATH_SYSCALL, the instruction at .from ran. */
 	PATH_JUMP = 1,
 	PATH_CONDITIONAL = 2,
 	PATH_CALL = 3,
@@ -23,6 +23,8 @@ enum path_kind {
 	PATH_RETURN = 6,
 	PATH_SYSCALL = 7, /* .to is the next instruction */
 	PATH_FALL = 8,	  /* no branch: the same address, in another region */
+	PATH_ENTER = 9,	  /* the function at .to was called, from a site that is not known */
+	PATH_LEAVE = 10,  /* a function returned: the one that starts at .from, if that is known */
 
 	/* Notes. The instruction at .from has not run. */
 	PATH_START = 16,  /* .value is the thread that made this one, or 0; .text is its name */
@@ -31,7 +33,7 @@ enum path_kind {
 	PATH_SIGNAL = 19, /* .value is its number */
 	PATH_MOVE = 20,	  /* the kernel sends the thread elsewhere; .value is an enum path_move */
 	PATH_EXEC = 21,	  /* .text is the program */
-	PATH_GAP = 22,	  /* some of the path is missing; .text says why */
+	PATH_GAP = 22,	  /* some of the path is missing; .value is an enum path_gap, .text why */
 
 	PATH_TIME = 63, /* only a reading of the clock */
 };
@@ -44,6 +46,13 @@ enum path_move {
 	PATH_MOVE_RSEQ_ABORT = 4,
 };
 
+enum path_gap {
+	PATH_GAP_LOST = 0,  /* anything may have happened */
+	PATH_GAP_ENTRY = 1, /* the kernel's entry code, which begins each visit to the kernel */
+	PATH_GAP_EXIT = 2,  /* the code that ends the visit */
+	PATH_GAP_SITE = 3,  /* a branch that could not be watched; no call is missing */
+};
+
 enum path_object_kind {
 	PATH_OBJECT_FILE = 0, /* its code and symbols are read from the file when shown */
 	PATH_OBJECT_MEMORY = 1,
@@ -54,6 +63,8 @@ enum path_object_kind {
 enum path_stream_flags {
 	PATH_STREAM_KERNEL = 1, /* the kernel's side of a thread that may have a user stream too */
 	PATH_STREAM_SPARSE = 2, /* not every branch is there, so no instructions follow from it */
+	PATH_STREAM_DETAIL =
+		4, /* a sparse stream of the same thread has its calls and returns too */
 };
 
 /* With no region, only the address is known. With no address either, nothing is. */
@@ -112,7 +123,7 @@ struct path_thread {
 
 static inline bool path_kind_is_edge(enum path_kind kind)
 {
-	return kind >= PATH_JUMP && kind <= PATH_FALL;
+	return kind >= PATH_JUMP && kind <= PATH_LEAVE;
 }
 
 /* Whether the event is an instruction that ran: a taken branch or a system call. */

@@ -157,7 +157,7 @@ static void load_code(struct loader *loader, struct format_input *input)
 
 static void load_edge(struct loader *loader, struct format_input *input)
 {
-	struct path_edge edge = { .kind = format_get_up_to(input, PATH_FALL) };
+	struct path_edge edge = { .kind = format_get_up_to(input, PATH_LEAVE) };
 
 	recording_get_places(loader->recording, input, &edge.from, &edge.to);
 	input->bad |= !path_kind_is_edge(edge.kind);

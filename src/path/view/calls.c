@@ -1,0 +1,158 @@
+/*
+ * The call tree. All the calls of one function from one node are one node, which folds loops. A
+ * call of a function that is already on the way down is a leaf, and what it does is counted at the
+ * earlier node, which folds recursion.
+ */
+#include <stdio.h>
+
+#include "base/diag.h"
+#include "path/view/frames.h"
+
+enum {
+	NODE_LIMIT = 1 << 21
+};
+
+struct node {
+	const struct code_function *function;
+	struct node *parent, *first_child, *last_child, *sibling;
+	struct node *same_hash;
+	struct node *counted_at; /* itself, unless it is a recursive call */
+	u64 calls, self, total;
+	u32 depth;
+};
+
+struct tree {
+	struct arena arena;
+	struct node root;
+	struct map nodes;
+	size_t count;
+	u64 unplaced; /* calls that found the tree full */
+};
+
+static struct node *add_node(struct tree *tree, struct node *parent,
+			     const struct code_function *function)
+{
+	struct node *node = arena_new(&tree->arena, struct node);
+
+	*node = (struct node){ function, parent, .counted_at = node, .depth = parent->depth + 1 };
+	for (struct node *above = parent; above; above = above->parent)
+		if (above->function == function)
+			node->counted_at = above;
+	*(parent->last_child ? &parent->last_child->sibling : &parent->first_child) = node;
+	parent->last_child = node;
+	tree->count++;
+	return node;
+}
+
+/* NULL if it is new and the tree is full. */
+static struct node *child_of(struct tree *tree, struct node *parent,
+			     const struct code_function *function)
+{
+	u64 hash = hash_number((uintptr_t)parent, (uintptr_t)function);
+	struct node *first = map_get_number(&tree->nodes, hash), *node;
+
+	for (node = first; node; node = node->same_hash)
+		if (node->parent == parent && node->function == function)
+			return node;
+	if (tree->count == NODE_LIMIT)
+		return NULL;
+	node = *map_put_number(&tree->nodes, hash) = add_node(tree, parent, function);
+	node->same_hash = first;
+	return node;
+}
+
+static void on_enter(void *context, struct frame_stack *stack)
+{
+	struct tree *tree = context;
+	struct frame *frame = vec_last(&stack->frames);
+	struct node *parent = stack->frames.count > 1 ? frame[-1].data : &tree->root;
+	struct node *node = child_of(tree, parent, frame->function);
+
+	frame->data = node ? node->counted_at : parent;
+	*(node ? &node->calls : &tree->unplaced) += frame->was_called;
+}
+
+static void on_leave(UNUSED void *context, struct frame_stack *stack)
+{
+	const struct frame *frame = vec_last(&stack->frames);
+	struct node *node = frame->data;
+
+	node->self += frame->end - frame->start - frame->nested_time;
+}
+
+/* Parents come before their children. */
+static struct node *next_node(struct node *node)
+{
+	if (node->first_child)
+		return node->first_child;
+	while (node && !node->sibling)
+		node = node->parent;
+	return node ? node->sibling : NULL;
+}
+
+static void add_duration(struct text *out, u64 nanoseconds)
+{
+	static const char *const units[] = { "us", "ms", "s" };
+	double amount = nanoseconds / 1e3;
+	size_t unit = 0;
+
+	for (; amount >= 1e3 && unit + 1 < ARRAY_SIZE(units); unit++)
+		amount /= 1e3;
+	text_printf(out, " %8.3f %-2s", amount, units[unit]);
+}
+
+static void print_node(struct text *out, const struct node *node)
+{
+	const struct code_object *object = node->function->object;
+	bool is_recursive = node->counted_at != node;
+
+	if (node->calls)
+		text_printf(out, "%10" PRIu64, node->calls);
+	else
+		text_printf(out, "%10s", "-");
+	if (is_recursive) {
+		text_printf(out, " %8s    %8s   ", "-", "-");
+	} else {
+		add_duration(out, node->total);
+		add_duration(out, node->self);
+	}
+	text_add_repeated(out, ' ', 2 * node->depth);
+	text_printf(out, "%s [%s]%s\n", node->function->name, object ? object->name : "?",
+		    is_recursive ? " (recursive)" : "");
+}
+
+static void print_tree(struct view *view, struct tree *tree)
+{
+	u32 depth = view->options->depth ?: UINT32_MAX;
+
+	for (struct node *node = next_node(&tree->root); node; node = next_node(node))
+		for (struct node *above = node; above; above = above->parent)
+			above->total += node->self;
+	text_printf(&view->out, "%10s %11s %11s  %s\n", "calls", "total", "self", "function");
+	for (struct node *node = next_node(&tree->root); node; node = next_node(node)) {
+		if (node->depth <= depth)
+			print_node(&view->out, node);
+		view_flush_if_full(view);
+	}
+	view_flush(view);
+	if (tree->unplaced)
+		report_warning("the tree is full, so %" PRIu64
+			       " calls count as their callers' own time\n"
+			       "--function, --object and --tid make it smaller.",
+			       tree->unplaced);
+}
+
+int view_calls(const struct view_options *options)
+{
+	static const struct frame_observer observer = { on_enter, on_leave, NULL };
+	struct tree tree = {};
+	struct view view;
+
+	if (view_start(&view, options, true) && view_open(&view, options->files.items[0])) {
+		frames_walk(&view, &observer, &tree);
+		print_tree(&view, &tree);
+	}
+	map_free(&tree.nodes);
+	arena_free(&tree.arena);
+	return view_finish(&view);
+}

@@ -1,0 +1,347 @@
+#include "path/view/frames.h"
+
+#include "base/diag.h"
+
+enum {
+	DEPTH_LIMIT = 1 << 20,
+	LONGEST_CALL = 7, /* bytes; stands in when the instruction cannot be read */
+};
+
+enum arrival {
+	ARRIVAL_FOUND, /* it was running already */
+	ARRIVAL_CALL,
+	ARRIVAL_TAIL,	/* it returns for the level below it too */
+	ARRIVAL_SIGNAL, /* no function, but the kernel's frame under a handler */
+};
+
+struct level {
+	const struct code_function *function;
+	enum arrival arrival;
+	u64 call_site; /* 0 if it is not known, and then any return fits */
+	u8 call_length;
+	bool is_chosen; /* it, or a level below it, is a chosen function */
+	bool is_shown;
+};
+
+struct thread {
+	struct frame_stack stack;
+	VEC(struct level) levels;
+	size_t floor; /* how many of them are the user's, while it is in the kernel */
+	bool in_kernel;
+	bool in_range; /* so .stack follows .levels */
+	u64 time;
+};
+
+struct edge_facts {
+	bool is_known;
+	u8 length; /* of a call instruction, or 0 */
+	struct code_name from, to;
+};
+
+struct walk {
+	struct view *view;
+	const struct frame_observer *observer;
+	void *context;
+	struct edge_facts *edges;
+	struct thread **by_stream;
+	struct map threads; /* by tid */
+	u64 from_time;
+	bool overflowed;
+};
+
+static void tell_enter(struct walk *walk, struct thread *thread, const struct level *level,
+		       bool was_called)
+{
+	vec_push(&thread->stack.frames, (struct frame){ .function = level->function,
+							.was_called = was_called,
+							.start = thread->time });
+	if (walk->observer->enter)
+		walk->observer->enter(walk->context, &thread->stack);
+}
+
+static void pop_to(struct walk *walk, struct thread *thread, size_t depth)
+{
+	while (thread->levels.count > depth) {
+		if (!thread->levels.items[--thread->levels.count].is_shown || !thread->in_range)
+			continue;
+
+		struct frame *frame = vec_last(&thread->stack.frames);
+
+		frame->end = thread->time;
+		walk->observer->leave(walk->context, &thread->stack);
+		if (--thread->stack.frames.count)
+			frame[-1].nested_time += frame->end - frame->start;
+	}
+}
+
+static void push(struct walk *walk, struct thread *thread, struct level level)
+{
+	const struct code_function *function = level.function;
+
+	if (thread->levels.count == DEPTH_LIMIT) {
+		walk->overflowed = true;
+		pop_to(walk, thread, 0);
+		thread->floor = 0;
+	}
+	level.is_chosen = (thread->levels.count && vec_last(&thread->levels)->is_chosen) ||
+			  (function && function->is_selected);
+	level.is_shown = function && level.is_chosen && !function->is_stub &&
+			 (function->object ? function->object->is_selected :
+					     !walk->view->options->filter.objects.count);
+	vec_push(&thread->levels, level);
+	if (level.is_shown && thread->in_range)
+		tell_enter(walk, thread, &level, level.arrival != ARRIVAL_FOUND);
+}
+
+static void set_time(struct walk *walk, struct thread *thread, u64 time)
+{
+	if (!thread->in_range && time >= walk->from_time) {
+		thread->in_range = true;
+		thread->time = walk->from_time;
+		vec_for_each(level, &thread->levels)
+			if (level->is_shown)
+				tell_enter(walk, thread, level, false);
+	}
+	thread->time = time;
+}
+
+static const struct code_function *function_of(struct walk *walk, struct code_name name)
+{
+	return name.function ?: code_nameless_function(walk->view->code, name);
+}
+
+static bool is_empty(const struct thread *thread)
+{
+	return thread->levels.count == thread->floor;
+}
+
+/* Begins again in the function that holds @name, with nothing known of its callers. */
+static void start_over(struct walk *walk, struct thread *thread, struct code_name name)
+{
+	pop_to(walk, thread, thread->floor);
+	if (name.object)
+		push(walk, thread, (struct level){ .function = function_of(walk, name) });
+}
+
+/* How many levels reach up to the innermost one in @function; or 0. */
+static size_t find_function(const struct thread *thread, const struct code_function *function)
+{
+	for (size_t depth = thread->levels.count; function && depth > thread->floor; depth--)
+		if (thread->levels.items[depth - 1].function == function)
+			return depth;
+	return 0;
+}
+
+static bool returns_to(const struct level *level, u64 address)
+{
+	if (level->arrival != ARRIVAL_CALL)
+		return false;
+	if (!level->call_site || !address)
+		return true;
+	return level->call_length ? address == level->call_site + level->call_length :
+				    address - level->call_site - 1 < LONGEST_CALL;
+}
+
+static void follow_return(struct walk *walk, struct thread *thread, u64 address,
+			  struct code_name to)
+{
+	size_t depth;
+
+	for (depth = thread->levels.count; depth > thread->floor; depth--) {
+		if (returns_to(&thread->levels.items[depth - 1], address)) {
+			pop_to(walk, thread, depth - 1);
+			return;
+		}
+	}
+	depth = find_function(thread, to.function);
+	if (depth)
+		pop_to(walk, thread, depth);
+	else
+		start_over(walk, thread, to);
+}
+
+/* Functions that jump to each other in a ring do not make the stack grow. */
+static void follow_tail_call(struct walk *walk, struct thread *thread,
+			     const struct code_function *function, bool is_at_start)
+{
+	for (size_t depth = thread->levels.count; depth > thread->floor; depth--) {
+		struct level level = thread->levels.items[depth - 1];
+
+		if (level.function == function) {
+			pop_to(walk, thread, depth - is_at_start);
+			level.arrival =
+				level.arrival == ARRIVAL_FOUND ? ARRIVAL_TAIL : level.arrival;
+			if (is_at_start)
+				push(walk, thread, level);
+			return;
+		}
+		if (level.arrival != ARRIVAL_TAIL)
+			break;
+	}
+	push(walk, thread, (struct level){ .function = function, .arrival = ARRIVAL_TAIL });
+}
+
+static void follow_jump(struct walk *walk, struct thread *thread, bool is_indirect,
+			const struct edge_facts *edge)
+{
+	const struct code_function *from = edge->from.function, *to = edge->to.function;
+	size_t depth;
+
+	if (edge->from.object == edge->to.object && (from == to || !to))
+		return;
+	if (to && (to->is_fragment || (from && from->is_fragment && edge->to.offset)))
+		return;
+
+	/* longjmp, and the landing of an exception. */
+	if (is_indirect && edge->to.offset && (depth = find_function(thread, to)))
+		pop_to(walk, thread, depth);
+	else
+		follow_tail_call(walk, thread, function_of(walk, edge->to),
+				 !to || !edge->to.offset);
+}
+
+static const struct edge_facts *facts_of(struct walk *walk, const struct path_event *event)
+{
+	struct edge_facts *facts = &walk->edges[event->edge];
+	struct code *code = walk->view->code;
+	struct instruction call;
+
+	if (facts->is_known)
+		return facts;
+	*facts = (struct edge_facts){ true, 0, code_name(code, event->from),
+				      code_name(code, event->to) };
+	if (path_kind_is_call(event->kind) && code_decode(code, event->from, &call))
+		facts->length = call.length;
+	return facts;
+}
+
+static void follow_edge(struct walk *walk, struct thread *thread, const struct path_event *event)
+{
+	const struct edge_facts *edge = facts_of(walk, event);
+	size_t depth;
+
+	if (is_empty(thread) && event->kind != PATH_LEAVE)
+		start_over(walk, thread, edge->from);
+	switch (event->kind) {
+	case PATH_CALL:
+	case PATH_INDIRECT_CALL:
+	case PATH_ENTER:
+		push(walk, thread,
+		     (struct level){ .function = function_of(walk, edge->to),
+				     .arrival = ARRIVAL_CALL,
+				     .call_site = event->from.address,
+				     .call_length = edge->length });
+		break;
+	case PATH_LEAVE:
+		if ((depth = find_function(thread, edge->from.function)))
+			pop_to(walk, thread, depth - 1);
+		else if (!edge->from.function)
+			follow_return(walk, thread, event->to.address, edge->to);
+		break;
+	case PATH_RETURN:
+		follow_return(walk, thread, event->to.address, edge->to);
+		break;
+	case PATH_JUMP:
+	case PATH_CONDITIONAL:
+	case PATH_INDIRECT_JUMP:
+		follow_jump(walk, thread, event->kind == PATH_INDIRECT_JUMP, edge);
+		break;
+	default:
+		break;
+	}
+}
+
+static void follow_move(struct walk *walk, struct thread *thread, const struct path_event *note)
+{
+	struct code_name to = code_name(walk->view->code, note->to);
+	size_t depth = thread->levels.count;
+
+	if (note->value == PATH_MOVE_HANDLER) {
+		push(walk, thread, (struct level){ .arrival = ARRIVAL_SIGNAL });
+		push(walk, thread,
+		     (struct level){ .function = function_of(walk, to), .arrival = ARRIVAL_CALL });
+	} else if (note->value == PATH_MOVE_SIGRETURN) {
+		while (depth && thread->levels.items[depth - 1].arrival != ARRIVAL_SIGNAL)
+			depth--;
+		pop_to(walk, thread, depth ? depth - 1 : 0);
+	}
+}
+
+static void follow_note(struct walk *walk, struct thread *thread, const struct path_event *note)
+{
+	bool is_routine = note->kind == PATH_GAP && note->value != PATH_GAP_LOST;
+
+	if (thread->in_range && walk->observer->note && !is_routine)
+		walk->observer->note(walk->context, note);
+	if (note->kind == PATH_MOVE)
+		follow_move(walk, thread, note);
+	else if (note->kind != PATH_SIGNAL && !(is_routine && note->value == PATH_GAP_SITE))
+		pop_to(walk, thread, thread->floor);
+
+	if (note->kind == PATH_END) {
+		vec_free(&thread->levels);
+		vec_free(&thread->stack.frames);
+	}
+}
+
+static struct thread *thread_of(struct walk *walk, const struct path_event *event)
+{
+	struct thread **thread = &walk->by_stream[event->stream];
+
+	if (!*thread) {
+		void **known = map_put_number(&walk->threads, event->thread->tid);
+
+		*thread = *known = *known ?: xcalloc(1, sizeof(**thread));
+		(*thread)->stack.thread = event->thread;
+	}
+	return *thread;
+}
+
+static void follow(struct walk *walk, const struct path_event *event)
+{
+	struct thread *thread = thread_of(walk, event);
+	bool in_kernel = event->thread->flags & PATH_STREAM_KERNEL;
+
+	set_time(walk, thread, event->time);
+	if (in_kernel != thread->in_kernel) {
+		if (!in_kernel)
+			pop_to(walk, thread, thread->floor);
+		thread->floor = in_kernel ? thread->levels.count : 0;
+		thread->in_kernel = in_kernel;
+	}
+	if (event->edge)
+		follow_edge(walk, thread, event);
+	else
+		follow_note(walk, thread, event);
+}
+
+void frames_walk(struct view *view, const struct frame_observer *observer, void *context)
+{
+	struct walk walk = { view, observer, context, .from_time = view->selection.from_time };
+	u64 to_time = view->selection.to_time ?: UINT64_MAX;
+	const struct path_event *event;
+
+	/* What is on a stack when the range begins follows from all that went before. */
+	view->selection.from_time = view->selection.to_time = 0;
+	walk.edges = xcalloc(view->recording->edges.count, sizeof(*walk.edges));
+	walk.by_stream = xcalloc(view->recording->streams.count, sizeof(*walk.by_stream));
+	while ((event = view_next(view)) && event->time <= to_time)
+		if (!(event->thread->flags & PATH_STREAM_DETAIL))
+			follow(&walk, event);
+
+	map_for_each(entry, &walk.threads) {
+		struct thread *thread = entry->value;
+
+		if (event)
+			set_time(&walk, thread, to_time);
+		pop_to(&walk, thread, 0);
+		vec_free(&thread->levels);
+		vec_free(&thread->stack.frames);
+		free(thread);
+	}
+	if (walk.overflowed)
+		report_warning("a stack grew past %d calls, and was begun again", DEPTH_LIMIT);
+	map_free(&walk.threads);
+	free(walk.by_stream);
+	free(walk.edges);
+}

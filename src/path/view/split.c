@@ -1,0 +1,109 @@
+/* One recording for each process. They are written one after another, so any number will fit. */
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "path/file/copy.h"
+#include "path/view/view.h"
+
+enum verdict {
+	UNJUDGED,
+	KEPT,
+	LEFT_OUT
+};
+
+struct split {
+	struct view view;
+	u8 *verdicts; /* by edge */
+};
+
+static bool selects(struct code *code, struct path_place place)
+{
+	return code_selects(code, code_name(code, place));
+}
+
+static bool keeps(struct split *split, const struct path_event *event)
+{
+	struct code *code = split->view.code;
+	u8 *verdict = &split->verdicts[event->edge];
+
+	if (!event->edge || !view_is_filtered(&split->view))
+		return true;
+	if (*verdict == UNJUDGED)
+		*verdict = selects(code, event->from) || selects(code, event->to) ? KEPT : LEFT_OUT;
+	return *verdict == KEPT;
+}
+
+static bool write_process(struct split *split, u32 pid, struct error *error)
+{
+	struct view *view = &split->view;
+	AUTO_FREE char *path = xasprintf("%s/%u.path", view->options->output, pid);
+	const struct path_event *event;
+	struct stat input, output;
+
+	view->selection.pids = &pid;
+	view->selection.pid_count = 1;
+	view_rewind(view);
+	if (!(event = view_next(view)))
+		return true;
+	if (fstat(view->recording->fd, &input) == 0 && stat(path, &output) == 0 &&
+	    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+		return fail(error, "%s is the recording itself, and would be overwritten", path);
+
+	/* A new file, since an old one may be readable by others. */
+	unlink(path);
+
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		return fail_errno(error, "cannot write %s", path);
+
+	struct path_writer *writer = path_writer_create(fd, path, view->recording->machine, 0);
+	struct path_copy *copy = path_copy_create(view->recording, writer);
+
+	for (; event && !path_writer_failed(writer); event = view_next(view))
+		if (keeps(split, event))
+			path_copy_event(copy, event);
+		else
+			path_copy_skip(copy, event);
+	path_copy_destroy(copy);
+	return path_writer_finish(writer, error);
+}
+
+static bool write_processes(struct split *split, struct error *error)
+{
+	struct view *view = &split->view;
+	struct cursor_selection wanted = view->selection;
+	struct map done = {};
+	bool written = true;
+
+	if (mkdir(view->options->output, 0777) < 0 && errno != EEXIST)
+		return fail_errno(error, "cannot make the folder %s", view->options->output);
+	split->verdicts = xcalloc(view->recording->edges.count, 1);
+	view->selection.with_times = true;
+	vec_for_each(stream, &view->recording->streams) {
+		if (!written || !stream->chunks.count ||
+		    !cursor_selects(&wanted, &stream->thread) ||
+		    map_get_number(&done, stream->thread.pid))
+			continue;
+		*map_put_number(&done, stream->thread.pid) = stream;
+		written = write_process(split, stream->thread.pid, error);
+	}
+	map_free(&done);
+	free(split->verdicts);
+	return written;
+}
+
+int view_split(const struct view_options *options)
+{
+	struct split split = {};
+	struct error error;
+
+	if (view_start(&split.view, options, false) &&
+	    view_open(&split.view, options->files.items[0]) && !write_processes(&split, &error)) {
+		report_error("%s", error.text);
+		split.view.failed = true;
+	}
+	return view_finish(&split.view);
+}

@@ -1,0 +1,89 @@
+/*
+ * The views of a recording, and what they share: options, the events that those select, progress
+ * and output. A view reports its own errors and returns the exit status. That is 1 if anything was
+ * cut short or could not be decoded, though all the rest is still shown.
+ */
+#pragma once
+
+#include "path/file/cursor.h"
+#include "path/progress.h"
+#include "path/view/code.h"
+
+struct view_time {
+	u64 nanoseconds;
+	bool is_given, is_relative; /* to the start of the recording */
+};
+
+enum coverage_rows {
+	COVERAGE_BY_FILE,
+	COVERAGE_BY_OBJECT,
+	COVERAGE_BY_FUNCTION,
+};
+
+struct view_options {
+	struct names files;
+	const char *output; /* NULL for standard output; split's folder */
+	const char *sysroot, *release;
+
+	VEC(u32) pids, tids;
+	struct code_filter filter;
+	struct view_time from, to;
+
+	bool instructions, lines, json; /* show */
+	u32 depth;			/* calls; 0 for all */
+	u64 least_duration;		/* export */
+	bool lcov;			/* coverage */
+	enum coverage_rows rows;
+};
+
+int view_show(const struct view_options *options);
+int view_split(const struct view_options *options);
+int view_calls(const struct view_options *options);
+int view_coverage(const struct view_options *options);
+int view_export(const struct view_options *options);
+
+/* The rest is for the views themselves. */
+
+struct view {
+	const struct view_options *options;
+	struct objects *objects;
+	struct progress progress;
+	bool failed;
+
+	/* Add to .out, and call view_flush_if_full() now and then. */
+	struct text out;
+	int out_fd;
+	bool out_failed;
+
+	/* The recording being read. .selection may be changed before the first event. */
+	struct recording *recording;
+	struct code *code;
+	struct cursor_selection selection;
+	struct cursor *cursor;
+	u64 event_count;
+};
+
+/* With @writes, it opens the output. Whatever these return, call view_finish() in the end. */
+bool view_start(struct view *view, const struct view_options *options, bool writes);
+bool view_open(struct view *view, const char *file);
+void view_close(struct view *view);
+int view_finish(struct view *view);
+
+/* The next event; or NULL at the end, or if the output has failed. */
+const struct path_event *view_next(struct view *view);
+
+/* Has view_next() begin again, with the selection as it now is. */
+void view_rewind(struct view *view);
+
+void view_flush(struct view *view);
+
+static inline void view_flush_if_full(struct view *view)
+{
+	if (view->out.length >= 60 * 1024)
+		view_flush(view);
+}
+
+static inline bool view_is_filtered(const struct view *view)
+{
+	return view->options->filter.functions.count || view->options->filter.objects.count;
+}
