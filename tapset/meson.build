@@ -1,6 +1,7 @@
 # Each file is embedded in spile, and parsed only when a script uses something that it defines.
 tapsets = files(
   'arguments.stp',
+  'backtrace.stp',
   'choose_defined.stpm',
   'clocks.stp',
   'context.stp',
@@ -11,13 +12,18 @@ tapsets = files(
   'kernel_numbers.stp',
   'logging.stp',
   'memory_strings.stp',
+  'profile.stp',
   'regex.stp',
   'registers.stp',
   'signal_names.stp',
+  'stopwatch.stp',
   'strings.stp',
+  'symbols.stp',
   'syscalls.stp',
   'task_events.stp',
   'tokenize.stp',
   'types.stpm',
+  'ubacktrace.stp',
   'user_numbers.stp',
+  'usymbols.stp',
 )

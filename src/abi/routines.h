@@ -22,6 +22,8 @@
 	X(stack_offset) /* of its first activation */                                              \
 	X(ring_size)                                                                               \
 	X(ordered_stores) /* whether the CPU keeps stores in order with no barrier */              \
+	X(machine)	  /* enum unwind_machine */                                                \
+	X(stack_mask)	  /* confines an offset to the block of abi/stacks.h */                    \
 	X(max_errors)	  /* how many handlers may fail before the session ends */
 
 struct settings {
@@ -31,8 +33,9 @@ struct settings {
 };
 
 enum routine_flag {
-	ROUTINE_PURE = 1,   /* changes nothing but its result, so an unused call can go */
-	ROUTINE_STEADY = 2, /* pure, needs no frame, and answers the same throughout a handler */
+	ROUTINE_PURE = 1,      /* changes nothing but its result, so an unused call can go */
+	ROUTINE_STEADY = 2,    /* pure, needs no frame, and answers the same throughout a handler */
+	ROUTINE_IN_KERNEL = 4, /* it has only BPF code */
 };
 
 /* What a row of abi/routines.def says. */

@@ -49,8 +49,7 @@ enum stack_context {
 	CONTEXT_SAMPLE, /* or a hardware breakpoint */
 	CONTEXT_TRACEPOINT,
 	CONTEXT_UPROBE,
-	CONTEXT_UPROBE_LEAVING, /* on an instruction that leaves its function */
-	CONTEXT_URETPROBE,
+	CONTEXT_URETPROBE, /* or a uprobe on a return instruction */
 };
 
 /* A token is the mark, the form and ten digits of a trace's id; each digit is TOKEN_ZERO + 6 bits.
@@ -105,6 +104,7 @@ struct stack_layout {
 	u32 return_function, return_stack, return_address, return_next;
 	u32 task_kretprobes, kretprobe_link, kretprobe_address;
 	u32 task_on_cpu, task_saved_stack, task_saved_frame, task_saved_pc;
+	u32 module_orc_count, module_orc_addresses, module_orc_entries;
 };
 
 enum symbol_row_flag {
@@ -137,6 +137,8 @@ struct stack_file {
 	u64 object;
 };
 
+#define STACK_FILE_SLOT(key, probe) (((key) / 2 + (probe)) % STACK_FILE_SLOTS)
+
 /* The kernel or a module, with the ORC table by which x86-64 unwinds it, if that is known. */
 struct stack_module {
 	u64 orc_addresses, orc_entries;
@@ -149,6 +151,10 @@ struct stack_module {
 struct stack_orc {
 	u32 type_mask, type_call, base_sp;
 };
+
+#define ORC_SP_BASE(entry) ((entry) >> 32 & 15)
+#define ORC_FP_BASE(entry) ((entry) >> 36 & 15)
+#define ORC_TYPE(entry) ((entry) >> 40)
 
 struct stack_memory {
 	struct stack_layout layout;

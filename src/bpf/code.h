@@ -7,7 +7,7 @@
 #include "base/base.h"
 
 /* The maps that code can name. Runtime C reaches one as `extern char link_NAME[]`. */
-#define LINKED_MAPS(X) X(heap) X(ring) X(entries)
+#define LINKED_MAPS(X) X(heap) X(ring) X(entries) X(stacks) X(stack_ring)
 
 enum linked_map {
 #define X(name) MAP_##name,
@@ -20,7 +20,7 @@ enum reference_kind {
 	REFERENCE_CALL,	    /* .target is the function's number */
 	REFERENCE_FUNCTION, /* its address, for bpf_loop() */
 	REFERENCE_SETTING,  /* .target is an offset in struct settings */
-	REFERENCE_MAP,	    /* .target is an enum linked_map; the heap is named by its value */
+	REFERENCE_MAP,	    /* .target is an enum linked_map; arrays are named by their value */
 };
 
 struct reference {

@@ -45,7 +45,7 @@ static void resolve(struct linker *linker, const struct bpf_world *world,
 		instruction[1].imm = (s32)(value >> 32);
 		break;
 	case REFERENCE_MAP:
-		if (reference->target == MAP_heap) {
+		if (reference->target == MAP_heap || reference->target == MAP_stacks) {
 			instruction[0].src_reg = BPF_PSEUDO_MAP_VALUE;
 			instruction[1].imm = instruction[0].imm;
 		} else {

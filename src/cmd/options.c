@@ -19,8 +19,8 @@ static const char usage[] =
 	"  -o FILE          write the script's output to a file\n"
 	"  -s MEGABYTES     the size of the kernel's output buffer\n"
 	"  -G NAME=VALUE    set a global\n"
-	"  -D LIMIT=VALUE   MAXACTION, MAXNESTING, MAXSTRINGLEN, MAXMAPENTRIES, MAXERRORS, "
-	"MAXSKIPPED\n"
+	"  -D LIMIT=VALUE   MAXACTION, MAXNESTING, MAXSTRINGLEN, MAXMAPENTRIES, MAXBACKTRACE,\n"
+	"                   MAXERRORS, MAXSKIPPED\n"
 	"  -I FOLDER        look here for tapsets first\n"
 	"  -r RELEASE       resolve probes against another kernel\n"
 	"  --sysroot FOLDER find kernels and programs under a folder\n"
@@ -65,7 +65,7 @@ static const struct option words[] = {
 	{},
 };
 
-static bool parse_number(const char *what, const char *text, u64 least, u64 most, u64 *number)
+bool options_parse_number(const char *what, const char *text, u64 least, u64 most, u64 *number)
 {
 	char *end;
 
@@ -103,6 +103,7 @@ static bool define(struct limits *limits, const char *definition)
 		{ "MAXNESTING", &limits->nesting, 1, 100000 },
 		{ "MAXSTRINGLEN", &limits->string_size, 32, STRING_SIZE_LIMIT },
 		{ "MAXMAPENTRIES", &limits->map_entries, 1, ARRAY_SIZE_LIMIT },
+		{ "MAXBACKTRACE", &limits->backtrace, 1, TRACE_FRAME_LIMIT },
 		{ "MAXERRORS", &limits->errors, 0, INT64_MAX },
 		{ "MAXSKIPPED", &limits->skipped, 0, INT64_MAX },
 	};
@@ -110,9 +111,9 @@ static bool define(struct limits *limits, const char *definition)
 
 	for (size_t i = 0; i < ARRAY_SIZE(macros); i++)
 		if (strlen(macros[i].name) == length && starts_with(definition, macros[i].name))
-			return parse_number(macros[i].name,
-					    definition + length + !!definition[length],
-					    macros[i].least, macros[i].most, macros[i].value);
+			return options_parse_number(
+				macros[i].name, definition + length + !!definition[length],
+				macros[i].least, macros[i].most, macros[i].value);
 	return true;
 }
 
@@ -127,7 +128,7 @@ static bool take_script(struct options *options, const char *text, enum listing_
 	return true;
 }
 
-static bool take_option(struct arena *arena, struct options *options, int option)
+bool options_take(struct arena *arena, struct options *options, int option)
 {
 	u64 number = 0;
 	bool is_good = true;
@@ -144,15 +145,15 @@ static bool take_option(struct arena *arena, struct options *options, int option
 	case 'D':
 		return define(&options->limits, optarg);
 	case 'x':
-		is_good = parse_number("-x", optarg, 1, INT_MAX, &number);
+		is_good = options_parse_number("-x", optarg, 1, INT_MAX, &number);
 		options->target = (int)number;
 		break;
 	case 's':
-		is_good = parse_number("-s", optarg, 1, 2048, &number);
+		is_good = options_parse_number("-s", optarg, 1, 2048, &number);
 		options->ring_size = number << 20;
 		break;
 	case 'p':
-		is_good = parse_number("-p", optarg, 1, 5, &number);
+		is_good = options_parse_number("-p", optarg, 1, 5, &number);
 		options->last_pass = (int)number;
 		break;
 	case 'c':
@@ -218,7 +219,7 @@ static void refuse_option(int outcome, const char *argument)
 			     is_word ? argument : letter, near_advice(&near));
 }
 
-static bool are_consistent(const struct options *options)
+bool options_are_consistent(const struct options *options)
 {
 	if (!options->path && !options->text)
 		report_error("there is no script: name a file, or give -e SCRIPT\n"
@@ -239,6 +240,7 @@ struct options options_defaults(void)
 			    .nesting = 16,
 			    .string_size = 512,
 			    .map_entries = 2048,
+			    .backtrace = 127,
 			    .skipped = INT64_MAX },
 		.last_pass = 5,
 	};
@@ -255,12 +257,12 @@ enum options_outcome options_parse(struct arena *arena, int argc, char **argv,
 		}
 		if (option == '?' || option == ':')
 			refuse_option(option, argv[optind - 1]);
-		if (option == '?' || option == ':' || !take_option(arena, options, option))
+		if (option == '?' || option == ':' || !options_take(arena, options, option))
 			return OPTIONS_REFUSED;
 	}
 	if (!options->text && optind < argc)
 		options->path = argv[optind++];
 	while (optind < argc)
 		vec_push_in(arena, &options->arguments, argv[optind++]);
-	return are_consistent(options) ? OPTIONS_READY : OPTIONS_REFUSED;
+	return options_are_consistent(options) ? OPTIONS_READY : OPTIONS_REFUSED;
 }

@@ -1,7 +1,7 @@
 /* The command line of a script, which is stap's. */
 #pragma once
 
-#include "sema/program.h"
+#include "output/output.h"
 
 enum listing_mode {
 	LIST_NOTHING,
@@ -21,6 +21,7 @@ struct options {
 	int target;
 	u64 duration_ns, ring_size;
 	const char *output;
+	struct output_sink sink; /* for a subcommand that reads the output itself */
 	const char *release, *sysroot;
 	bool guru_mode, all_in_kernel, skip_bad_variables;
 };
@@ -36,3 +37,8 @@ enum options_outcome options_parse(struct arena *arena, int argc, char **argv,
 
 /* What a script gets when no option says otherwise. */
 struct options options_defaults(void);
+
+/* For subcommands that share options: each says what is wrong. The first takes getopt's optarg. */
+bool options_take(struct arena *arena, struct options *options, int option);
+bool options_are_consistent(const struct options *options);
+bool options_parse_number(const char *what, const char *text, u64 least, u64 most, u64 *number);

@@ -147,6 +147,7 @@ static bool run(struct job *job, const struct program *program)
 		.duration_ns = options->duration_ns,
 		.ring_size = options->ring_size,
 		.output = STDOUT_FILENO,
+		.sink = options->sink,
 		.output_name = options->output ?: "standard output",
 	};
 	AUTO_CLOSE int file = -1;

@@ -29,6 +29,8 @@ static u64 call_routine(enum routine_id id, const u64 *arguments)
 	switch (id) {
 #define ROUTINE_ROW(name, signature, count, flags)                                                 \
 	case RT_##name:                                                                            \
+		if ((flags)&ROUTINE_IN_KERNEL)                                                     \
+			BUG("only the kernel can run " #name);                                     \
 		return rt_##name(ARGUMENTS_##count(arguments));
 #include "abi/routines.def"
 #undef ROUTINE_ROW

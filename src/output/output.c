@@ -16,8 +16,10 @@ enum {
 
 static void write_pending(struct output *output)
 {
-	if (!output->failure &&
-	    !file_write_all(output->fd, output->pending.bytes, output->pending.length))
+	if (output->sink.take)
+		output->sink.take(output->sink.data, output->pending.bytes);
+	else if (!output->failure &&
+		 !file_write_all(output->fd, output->pending.bytes, output->pending.length))
 		output->failure = errno;
 	text_truncate(&output->pending, 0);
 }
@@ -40,11 +42,11 @@ static const u64 *take_record(struct output *output, const u64 *words)
 	const struct record_format *record = &output->program->formats.items[*words];
 
 	if (record->channel == CHANNEL_OUTPUT)
-		return record_text(record, words + 1, &output->pending);
+		return record_text(record, words + 1, output->traces, &output->pending);
 
 	AUTO_TEXT struct text text = {};
 
-	words = record_text(record, words + 1, &text);
+	words = record_text(record, words + 1, output->traces, &text);
 	if (record->channel == CHANNEL_SYSTEM) {
 		vec_push(&output->commands, xstrdup(text_string(&text)));
 	} else {

@@ -3,11 +3,22 @@
 
 #include "sema/program.h"
 
-/* Starts with its first three members set. */
+/* What takes the text in place of a file, if it is set. It gets whole records, and may change them.
+ */
+struct output_sink {
+	void (*take)(void *data, char *text);
+	void *data;
+};
+
+struct traces;
+
+/* Starts with the members up to .traces set. */
 struct output {
 	const struct program *program;
 	int fd;
 	const char *name;
+	struct output_sink sink;
+	struct traces *traces; /* or NULL, for a script that takes no stacks */
 
 	struct text pending;
 	int failure;	      /* the errno of a write that failed; later text is dropped */

@@ -98,20 +98,19 @@ static void add_binary(struct text *text, struct field field, u64 value)
 	text_add(text, &value, size == 1 || size == 2 || size == 4 ? (size_t)size : sizeof(value));
 }
 
-static void add_string(struct text *text, struct field field, const struct string *string)
+static void add_string(struct text *text, struct field field, const char *bytes, size_t length)
 {
 	char conversion = FORMAT_CONVERSION(field.style);
-	size_t length = string->length;
 	AUTO_TEXT struct text shown = {};
 
 	if (conversion == 's' && field.precision >= 0)
 		length = MIN(length, (size_t)field.precision);
 	if (conversion == 'm' || (conversion == 's' && !(field.style & FORMAT_ALTERNATE))) {
-		add_padded(text, field, string->text, length);
+		add_padded(text, field, bytes, length);
 		return;
 	}
 	for (size_t i = 0; i < length; i++) {
-		u8 byte = string->text[i];
+		u8 byte = bytes[i];
 
 		if (conversion == 'M')
 			text_printf(&shown, "%02x", byte);
@@ -125,6 +124,21 @@ static void add_string(struct text *text, struct field field, const struct strin
 	add_padded(text, field, text_string(&shown), shown.length);
 }
 
+static void add_expanded(struct text *text, struct field field, const struct string *string,
+			 struct traces *traces)
+{
+	if (!traces || FORMAT_CONVERSION(field.style) != 's' ||
+	    !memchr(string->text, TOKEN_MARK, string->length)) {
+		add_string(text, field, string->text, string->length);
+		return;
+	}
+
+	AUTO_TEXT struct text expanded = {};
+
+	traces_expand(traces, string->text, &expanded);
+	add_string(text, field, text_string(&expanded), expanded.length);
+}
+
 static s64 measure(int given, const u64 **numbers)
 {
 	if (given != FORMAT_FROM_ARGUMENT)
@@ -135,7 +149,8 @@ static s64 measure(int given, const u64 **numbers)
 	return MAX(MIN(value, FORMAT_WIDTH_LIMIT), -FORMAT_WIDTH_LIMIT);
 }
 
-const u64 *record_text(const struct record_format *record, const u64 *values, struct text *text)
+const u64 *record_text(const struct record_format *record, const u64 *values, struct traces *traces,
+		       struct text *text)
 {
 	const u64 *strings = values + record->number_count;
 
@@ -152,7 +167,7 @@ const u64 *record_text(const struct record_format *record, const u64 *values, st
 		case 's':
 		case 'm':
 		case 'M':
-			add_string(text, field, (const struct string *)strings);
+			add_expanded(text, field, (const struct string *)strings, traces);
 			strings = record_after((const struct string *)strings);
 			break;
 		case 'c':

@@ -1,10 +1,15 @@
 /* From a record of output (abi/format.h) to its text. */
 #pragma once
 
+#include "output/traces.h"
 #include "sema/program.h"
 
-/* Adds the text of the record whose values begin at @values, and returns where the record ends. */
-const u64 *record_text(const struct record_format *record, const u64 *values, struct text *text);
+/*
+ * Adds the text of the record whose values begin at @values, and returns where the record ends.
+ * @traces, which may be NULL, expands the tokens in its strings.
+ */
+const u64 *record_text(const struct record_format *record, const u64 *values, struct traces *traces,
+		       struct text *text);
 
 /* Where the word after @string is, in a record. */
 static inline const u64 *record_after(const struct string *string)

@@ -1,5 +1,5 @@
 /* Merges what event handlers have written in delta copies into the globals themselves. */
-#include "run/parts.h"
+#include "run/stacks.h"
 #include "runtime/platform.h"
 
 static void merge_stats(struct stats *to, const struct stats *from, u64 bucket_count)
@@ -65,6 +65,7 @@ static void merge_array(struct session *session, const struct storage *global, r
 	for (u64 i = 0; i < delta->used; i++) {
 		ref entry = delta->entries + i * delta->entry_size;
 
+		stacks_settle_entry(session, global, delta, entry);
 		fits &= merge_entry(session, global, delta, entry);
 		memset(((struct entry *)heap_at(entry))->value, 0, delta->value_size);
 	}

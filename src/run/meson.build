@@ -10,5 +10,10 @@ sources += files(
   'ring.c',
   'session.c',
   'signals.c',
+  'stack_block.c',
+  'stack_files.c',
+  'stack_layout.c',
+  'stack_tables.c',
+  'stacks.c',
   'timers.c',
 )

@@ -38,6 +38,7 @@ struct session {
 	size_t mapped_size;
 
 	struct ring ring;
+	struct stacks *stacks; /* or NULL */
 	VEC(struct link) links;
 	u64 attach_began_ns;
 	bool showed_progress;

@@ -4,6 +4,7 @@
 #include "run/parts.h"
 #include "run/peek.h"
 #include "run/signals.h"
+#include "run/stacks.h"
 #include "runtime/platform.h"
 
 enum {
@@ -154,6 +155,7 @@ static void run_events(struct session *session, int signal_bell)
 		poll_ring(session);
 	}
 	review(session);
+	stacks_watch(session);
 	timers_start(session);
 	output_flush(&session->output);
 	if (options->child) {
@@ -194,6 +196,7 @@ static bool run(struct session *session, int signal_bell)
 	heap_await_handlers(session);
 	session_drain(session);
 	take_fatal_error(session);
+	stacks_settle_globals(session);
 	deltas_merge_stopped(session);
 
 	bool child_did_well = judge_child(session);
@@ -202,6 +205,7 @@ static bool run(struct session *session, int signal_bell)
 	if (session->failed)
 		run_sequence(session, TRIGGER_ERROR);
 	losses_tell(session);
+	stacks_tell(session);
 	return child_did_well && !session->failed;
 }
 
@@ -213,7 +217,8 @@ static bool prepare(struct session *session, const struct program *program,
 		.options = options,
 		.output = { .program = program,
 			    .fd = options->output,
-			    .name = options->output_name },
+			    .name = options->output_name,
+			    .sink = options->sink },
 	};
 	memset(session->world.maps, -1, sizeof(session->world.maps));
 	if (!programs_plan(session) || !heap_plan(session))
@@ -242,12 +247,14 @@ bool session_run(const struct program *program, const struct session_options *op
 		runtime_host =
 			(struct runtime_host){ &session, take_records, peek_memory, peek_task };
 		diag_verbose(1, "Pass 5: starting run.");
-		succeeded = attach_all(&session) && run(&session, signal_bell);
+		succeeded = stacks_create(&session) && attach_all(&session) &&
+			    run(&session, signal_bell);
 		succeeded &= output_finish(&session.output);
 		signals_release();
 	}
 	detach_all(&session);
 	programs_close(&session);
+	stacks_destroy(&session);
 	peek_close();
 	heap_destroy(&session);
 	loop_free(&session.loop);

@@ -1,7 +1,7 @@
 /* A session: one run of a compiled script, from its begin probes to its end probes. */
 #pragma once
 
-#include "sema/program.h"
+#include "output/output.h"
 #include "sys/child.h"
 
 struct session_options {
@@ -12,6 +12,7 @@ struct session_options {
 	u64 ring_size;	     /* in bytes, or 0 to choose */
 	int output;
 	const char *output_name;
+	struct output_sink sink;
 };
 
 /* Compiles the kernel's handlers to BPF, and loads nothing. Both return false after an error. */

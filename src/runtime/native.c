@@ -15,6 +15,7 @@ enum {
 char *runtime_heap;
 struct settings runtime_settings;
 struct runtime_host runtime_host;
+struct runtime_stacks runtime_stacks;
 
 bool runtime_read(enum address_space space, void *to, u64 address, size_t size)
 {

@@ -19,6 +19,22 @@ struct runtime_host {
 
 extern struct runtime_host runtime_host;
 
+struct trace;
+struct trace_frame;
+
+/* For a script that takes stacks: the block of abi/stacks.h, and what names the interpreter's. */
+struct runtime_stacks {
+	char *memory;
+	void *data;
+	bool (*locate)(void *data, struct trace_frame *frame);
+	void (*spell)(void *data, const struct trace *trace, u64 style, u64 limit, ref result);
+};
+
+extern struct runtime_stacks runtime_stacks;
+
+/* The key by which handlers know the file that spile itself has mapped at @address; or 0. */
+u64 runtime_mapped_file_key(u64 address);
+
 /* Reads traced memory, where user space is spile's own. On a fault, zeroes @to and returns false.
  */
 bool runtime_read(enum address_space space, void *to, u64 address, size_t size);

@@ -7,6 +7,7 @@
  *	effects.c	what each body does to globals, and what it calls
  *	report.c	a last probe, which prints the globals that nothing reads
  *	classify.c	which executor runs each handler, and how each global is shared
+ *	stack_flow.c	which stacks and names must be text, and which can stay tokens
  *	layout.c	a place in the heap for each global
  *	handlers.c	which sites share code; lower_*.c write that code
  */
@@ -161,7 +162,8 @@ struct compiler {
 	VEC(struct unit *) units;
 	VEC(struct guarded_call) guarded_calls;
 	u64 visits;
-	bool can_abort; /* the script uses abort(), which a catch must let through */
+	bool can_abort;	   /* the script uses abort(), which a catch must let through */
+	bool takes_stacks; /* or names an address */
 
 	struct map formats, regexes; /* what lowering has put in the program, by its text */
 	u32 match_offset;	     /* of the state of matched(), in the frame */
@@ -242,9 +244,13 @@ bool is_recursive(struct compiler *compiler, struct callee *callee);
 void analyse_probes(struct compiler *compiler, size_t first);
 void analyse_queue(struct compiler *compiler);
 
-/* report.c, classify.c, layout.c and handlers.c */
+/* report.c, classify.c, stack_flow.c, layout.c and handlers.c */
 void add_report(struct compiler *compiler);
 void classify(struct compiler *compiler);
 bool needs_lock(const struct variable *global);
+void follow_stacks(struct compiler *compiler);
 void lay_out(struct compiler *compiler);
 void make_handlers(struct compiler *compiler, const struct unit *unit);
+
+/* lower_stack.c */
+void find_stack_needs(struct program *program);

@@ -135,6 +135,7 @@ static void walk_builtin(struct walker *walker, const struct node *node,
 
 	walker->scope->reads_match |= builtin->lower == lower_match_state;
 	walker->compiler->can_abort |= builtin->lower == lower_abort;
+	walker->compiler->takes_stacks |= starts_with(node->text, "__stack_");
 	if (builtin->lower == lower_probe_write)
 		return;
 	for_each_child(argument, node) {

@@ -92,7 +92,7 @@ static void place_global_variable(struct compiler *compiler, struct variable *gl
 		storage->place = image_reserve(image, region, storage->value_size);
 
 	for (int copy = 0; is_delta && copy < 2; copy++) {
-		if (copy && !global->timer_uses)
+		if (copy && !global->timer_uses && !storage->holds_tokens)
 			storage->deltas[copy] = storage->deltas[0];
 		else if (storage->key_count)
 			storage->deltas[copy] =

@@ -184,9 +184,18 @@ lower_builtin lower_context, lower_entry, lower_defined, lower_enumerator, lower
 lower_builtin lower_site_constant, lower_session_fact, lower_decoder, lower_probe_write;
 lower_builtin lower_extractor, lower_message, lower_routine, lower_read, lower_load;
 lower_builtin lower_unsigned, lower_match_state, lower_fault, lower_error, lower_abort;
+lower_builtin lower_kernel_stack, lower_user_stack, lower_stack_text;
 
 /* The .at_entry of a struct access that is in a struct lowering. */
 bool lower_at_entry(struct access *access, const char *name, struct operand *value);
+
+/* lower_stack.c: what a call that lower_stack_text() lowers asks for. */
+struct stack_kind {
+	enum address_space space;
+	enum stack_form form;
+};
+
+struct stack_kind stack_kind_of(const struct node *node);
 
 /* The .detail of the row that @node names. */
 int builtin_detail(const struct node *node);

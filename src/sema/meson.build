@@ -15,11 +15,13 @@ sources += files(
   'lower_iteration.c',
   'lower_print.c',
   'lower_site.c',
+  'lower_stack.c',
   'lower_statement.c',
   'lower_stats.c',
   'lower_variable.c',
   'names.c',
   'report.c',
   'sema.c',
+  'stack_flow.c',
   'units.c',
 )

@@ -1,6 +1,7 @@
 /* A compiled script: all that the executors need of it. Everything in it lives in one arena. */
 #pragma once
 
+#include "abi/stacks.h"
 #include "abi/table.h"
 #include "ir/image.h"
 #include "ir/ir.h"
@@ -16,6 +17,7 @@ struct limits {
 	u64 map_entries;  /* MAXMAPENTRIES */
 	u64 errors;	  /* MAXERRORS */
 	u64 skipped;	  /* MAXSKIPPED */
+	u64 backtrace;	  /* MAXBACKTRACE */
 };
 
 /* How handlers that run at once share a global. docs/architecture.md explains each. */
@@ -46,6 +48,8 @@ struct storage {
 	 */
 	ref deltas[2];
 
+	bool holds_tokens; /* of stacks or names, in its values or keys */
+
 	struct stats_shape shape;
 	ref shape_place;
 	u32 position; /* of a write, for an overflow that only a merge reveals */
@@ -73,11 +77,24 @@ struct handler {
 	bool in_kernel;
 };
 
+/* What a script needs for its stacks and names. Arrays are by address space, and then by form. */
+struct stack_needs {
+	bool memory; /* the block of abi/stacks.h; without this, none of the rest is set */
+	bool names[2];
+	bool symbols[2];  /* where handlers can search them */
+	bool unwinds;	  /* user stacks */
+	bool tasks;	  /* the stacks of those that are not running */
+	bool files_first; /* handlers cannot leave it to spile to finish a user stack */
+	enum stack_mode modes[2][FORM_COUNT];
+	bool is_read[2][FORM_COUNT]; /* so that the interpreter must have the text */
+};
+
 struct program {
 	struct image image;
 	VEC(struct handler *) handlers; /* in the script's order */
 	VEC(struct storage *) globals;
 	VEC(struct record_format) formats;
+	struct stack_needs stacks;
 
 	u32 frame_size;	    /* up to where its output buffer begins */
 	u32 entry_size;	    /* the most bytes of @entry values that a call keeps */

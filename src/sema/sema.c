@@ -68,11 +68,15 @@ struct program *sema_compile(const struct sema_options *options, const struct sc
 	if (diag_error_count() > errors)
 		return NULL;
 	classify(&compiler);
+	if (compiler.takes_stacks)
+		follow_stacks(&compiler);
 	lay_out(&compiler);
 	if (diag_error_count() > errors)
 		return NULL;
 	vec_for_each(unit, &compiler.units)
 		make_handlers(&compiler, *unit);
+	if (compiler.takes_stacks)
+		find_stack_needs(compiler.program);
 	compiler.program->frame_size += compiler.program->entry_size;
 	return diag_error_count() > errors ? NULL : compiler.program;
 }

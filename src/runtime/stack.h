@@ -1,0 +1,125 @@
+/*
+ * What the routines for stacks share. They name things in the block of abi/stacks.h by offset: a
+ * "work" is that of a struct stack_work, and a "trace" that of a struct trace within one.
+ */
+#pragma once
+
+#include "abi/stacks.h"
+#include "runtime/platform.h"
+
+/* The same BPF code serves both machines. The verifier drops the half that a session cannot reach.
+ */
+#define MACHINE() ((enum unwind_machine)SETTING(machine))
+
+#ifdef __bpf__
+
+extern char link_stacks[], link_stack_ring[];
+
+INLINE void *stack_at(u64 offset)
+{
+	return link_stacks + (offset & SETTING(stack_mask));
+}
+
+INLINE struct stack_memory *stack_memory(void)
+{
+	return (struct stack_memory *)link_stacks;
+}
+
+HELPER(67, long, bpf_get_stack, void *context, void *to, u32 size, u64 flags);
+HELPER(131, void *, bpf_ringbuf_reserve, void *ring, u64 size, u64 flags);
+HELPER(132, void, bpf_ringbuf_submit, void *record, u64 flags);
+HELPER(133, void, bpf_ringbuf_discard, void *record, u64 flags);
+HELPER(158, void *, bpf_get_current_task_btf, void);
+HELPER(175, const void *, bpf_task_pt_regs, void *task);
+
+#else
+
+INLINE void *stack_at(u64 offset)
+{
+	return runtime_stacks.memory + offset;
+}
+
+INLINE struct stack_memory *stack_memory(void)
+{
+	return stack_at(0);
+}
+
+#endif
+
+#define LAYOUT(field) (stack_memory()->layout.field)
+#define WORK_FIELD(work, field) ((work) + offsetof(struct stack_work, field))
+
+/* The interpreter's frame has the work after those of the kernel's frames. */
+INLINE u64 work_of(ref frame)
+{
+#ifdef __bpf__
+	u64 index = (frame - SETTING(frames)) / SETTING(frame_size);
+#else
+	u64 index = SETTING(frame_mask) + 1;
+
+	(void)frame;
+#endif
+	return stack_memory()->work + index * stack_memory()->work_size;
+}
+
+/* Whether this run of the handler has set @mark before. */
+INLINE bool done_before(ref frame, u64 *mark)
+{
+	u64 sequence = ((const struct frame *)heap_at(frame))->sequence, old = *mark;
+
+	*mark = sequence;
+	return old == sequence;
+}
+
+/* 0 on a fault. */
+INLINE u64 kernel_word(u64 address)
+{
+	u64 word;
+
+	bpf_probe_read_kernel(&word, sizeof(word), (const void *)address);
+	return word;
+}
+
+INLINE struct trace_frame *trace_frame_at(u64 trace, u64 index)
+{
+	return stack_at(trace + TRACE_SIZE(index));
+}
+
+INLINE void begin_trace(u64 place, enum address_space space)
+{
+	struct trace *trace = stack_at(place);
+
+	trace->id = trace->time = trace->count = trace->pid = trace->uid = 0;
+	trace->ending = ENDING_WHOLE;
+	if (space == SPACE_USER) {
+		trace->pid = bpf_get_current_pid_tgid() >> 32;
+		trace->uid = (u32)bpf_get_current_uid_gid();
+		trace->time = bpf_ktime_get_ns();
+	}
+}
+
+/* Adds to a short trace, unless it is full. */
+INLINE void add_frame(u64 place, u64 address, u64 flags)
+{
+	struct trace *trace = stack_at(place);
+
+	if (trace->count < SHORT_TRACE_LIMIT)
+		*trace_frame_at(place, trace->count++) =
+			(struct trace_frame){ .address = address, .flags = flags };
+}
+
+INLINE void count_cut(u64 ending)
+{
+	OPAQUE(ending);
+	if (ending > ENDING_WHOLE && ending < ENDING_KINDS)
+		__sync_fetch_and_add(&stack_memory()->cuts[ending], 1);
+}
+
+/* Every bit is set if @a is below @b. Searches use it so as to have no branches to verify. */
+INLINE u64 mask_if_below(u64 a, u64 b)
+{
+	s64 difference = (s64)(a - b);
+
+	OPAQUE(difference);
+	return difference >> 63;
+}

@@ -1,0 +1,142 @@
+/* The intrinsics that take a stack at the probed place, and that make a string of one. */
+#include "arch/registers.h"
+#include "sema/lower.h"
+
+static const char *const form_names[FORM_COUNT] = {
+	[FORM_ADDRESSES] = "addresses", [FORM_CALLERS] = "callers",	    [FORM_FULL] = "full",
+	[FORM_SYMBOLS] = "symbols",	[FORM_SIMPLE] = "simple",	    [FORM_BRIEF] = "brief",
+	[FORM_LINES] = "lines",		[FORM_FOLDED] = "folded",	    [FORM_NAME] = "name",
+	[FORM_DATA] = "data",		[FORM_MODULE] = "module",	    [FORM_FILE] = "file",
+	[FORM_LINE] = "line",		[FORM_FILE_LINE] = "file and line",
+};
+
+struct stack_kind stack_kind_of(const struct node *node)
+{
+	struct stack_kind kind = { streq(node->children[1]->text, "user"), 0 };
+
+	while (!streq(form_names[kind.form], node->children[2]->text))
+		if (++kind.form == FORM_COUNT)
+			BUG("a stack has no form '%s'", node->children[2]->text);
+	return kind;
+}
+
+static enum stack_context context_of(struct lowering *lowering)
+{
+	const struct site *site = lowering->access.site;
+
+	lowering->depends_on_site = true;
+	if (site->trigger != TRIGGER_KERNEL)
+		return CONTEXT_NONE;
+	switch (site->hook) {
+	case HOOK_KPROBE:
+		return site->entry ? CONTEXT_KRETPROBE : CONTEXT_KPROBE;
+	case HOOK_PERF_EVENT:
+		return CONTEXT_SAMPLE;
+	case HOOK_RAW_TRACEPOINT:
+		return CONTEXT_TRACEPOINT;
+	default:
+		return site->entry ? CONTEXT_URETPROBE : CONTEXT_UPROBE;
+	}
+}
+
+/* What leads to the caller of a function that has just been entered. */
+static struct operand read_link(struct ir_builder *builder)
+{
+	const struct machine *machine = machine_host();
+	unsigned number = machine->return_address_size ? machine->sp : UNWIND_ARM_RETURN;
+
+	return ir_context(builder, machine->registers[number].offset);
+}
+
+/* __kernel_stack() */
+struct value lower_kernel_stack(struct lowering *lowering, const struct node *node UNUSED)
+{
+	struct ir_builder *builder = &lowering->builder;
+	enum stack_context context = context_of(lowering);
+	struct operand detail = ir_constant(0);
+
+	if (context == CONTEXT_NONE || context == CONTEXT_UPROBE || context == CONTEXT_URETPROBE)
+		return number_value(ir_routine(builder, RT_stack_none, ir_constant(SPACE_KERNEL),
+					       ir_constant(ENDING_NO_CONTEXT)));
+	if (context == CONTEXT_KRETPROBE)
+		detail = ir_routine(builder, RT_stack_probed_function);
+	else if (context != CONTEXT_TRACEPOINT)
+		detail = read_link(builder);
+	return number_value(ir_routine(builder, RT_stack_kernel, ir_constant(context), detail));
+}
+
+/* __user_stack(), and __user_stack_from(pc, sp, fp) */
+struct value lower_user_stack(struct lowering *lowering, const struct node *node)
+{
+	struct ir_builder *builder = &lowering->builder;
+	struct value *from = lower_in_order(lowering, node->children, node->count);
+	enum stack_context context = context_of(lowering);
+
+	if (context == CONTEXT_NONE)
+		return number_value(ir_routine(builder, RT_stack_none, ir_constant(SPACE_USER),
+					       ir_constant(ENDING_NO_CONTEXT)));
+	if (node->count)
+		return number_value(ir_routine(builder, RT_stack_user_from, from[0].operand,
+					       from[1].operand, from[2].operand));
+
+	struct operand function = context == CONTEXT_URETPROBE ?
+					  ir_routine(builder, RT_stack_probed_function) :
+					  ir_constant(0);
+
+	return number_value(ir_routine(builder, RT_stack_user, ir_constant(context), function));
+}
+
+/*
+ * __stack_text(trace, "SPACE", "FORM"[, most frames]), and __stack_retold(), which has in place of
+ * the trace a string with its addresses.
+ */
+struct value lower_stack_text(struct lowering *lowering, const struct node *node)
+{
+	struct ir_builder *builder = &lowering->builder;
+	struct stack_needs *needs = &lowering->compiler->program->stacks;
+	struct stack_kind kind = stack_kind_of(node);
+	struct value *arguments = lower_in_order(lowering, node->children, node->count);
+	struct operand trace = arguments[0].operand;
+	struct operand limit = node->count > 3 ? arguments[3].operand : ir_constant(INT32_MAX);
+	enum stack_mode mode =
+		lowering->unit->in_kernel ? needs->modes[kind.space][kind.form] : MODE_TOKEN;
+
+	if (!is_reachable(lowering))
+		return string_value(ir_literal(builder, ""), HOLD_FIXED);
+	if (arguments[0].type == TYPE_STRING)
+		trace = ir_routine(builder, RT_stack_parse, ir_constant(kind.space), trace);
+	needs->names[kind.space] = true;
+	needs->symbols[kind.space] |= mode >= MODE_TEXT_IF_KNOWN && kind.form > FORM_CALLERS;
+	needs->files_first |=
+		kind.space == SPACE_USER && (mode == MODE_TEXT || mode == MODE_STEADY_TOKEN);
+	return string_value(ir_routine(builder,
+				       mode >= MODE_TEXT_IF_KNOWN ? RT_stack_spell : RT_stack_token,
+				       trace, ir_constant(STYLE(kind.form, mode)), limit),
+			    HOLD_OWNED);
+}
+
+static void note_routine(struct stack_needs *needs, enum routine_id id)
+{
+	needs->memory |= starts_with(routines[id].name, "stack_");
+	needs->symbols[SPACE_KERNEL] |=
+		id == RT_stack_kernel || id == RT_stack_task || id == RT_stack_kernel_row;
+	needs->tasks |= id == RT_stack_task;
+	needs->unwinds |= id == RT_stack_user || id == RT_stack_user_from;
+	needs->names[SPACE_USER] |= needs->unwinds || id == RT_stack_is_in_file;
+	needs->files_first |= id == RT_stack_count;
+}
+
+static void note_function(struct stack_needs *needs, const struct ir_function *function)
+{
+	vec_for_each(block, &function->blocks)
+		vec_for_each(instruction, &(*block)->instructions)
+			if (instruction->opcode == IR_ROUTINE)
+				note_routine(needs, instruction->number);
+}
+
+void find_stack_needs(struct program *program)
+{
+	vec_for_each(handler, &program->handlers)
+		vec_for_each(function, &(*handler)->ir.functions)
+			note_function(&program->stacks, *function);
+}

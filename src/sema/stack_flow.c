@@ -1,0 +1,353 @@
+/*
+ * Follows stacks and names through a script. Each is a token (abi/stacks.h) for as long as the
+ * script only moves it about, prints it or counts by it. This finds the kinds that it looks into,
+ * which must be real text instead. It takes no account of order, and so errs towards text.
+ */
+#include "sema/lower.h"
+
+/* What a string may hold: a bit for the tokens of each space and form, and these. */
+typedef u32 contents;
+
+enum {
+	KIND_COUNT = 2 * FORM_COUNT,
+	TOKENS = (1 << KIND_COUNT) - 1,
+	PLAIN = 1 << KIND_COUNT, /* other text, though not the empty string */
+	JOINED = PLAIN << 1,	 /* several pieces */
+};
+
+#define BOTH_SPACES(forms) ((forms) | (forms) << FORM_COUNT)
+#define NAMES BOTH_SPACES((1 << FORM_COUNT) - (1 << FORM_NAME))
+#define LINES BOTH_SPACES(1 << FORM_FILE | 1 << FORM_LINE | 1 << FORM_FILE_LINE)
+
+struct flow {
+	struct compiler *compiler;
+	struct scope *scope;
+	bool in_kernel;
+	bool changed;
+	struct map held; /* contents, by the address of a struct inference and the executor */
+
+	contents read, compared, counted; /* by event handlers */
+	contents read_later;		  /* by the interpreter */
+	const struct node *line_reader;
+};
+
+static contents follow(struct flow *flow, const struct node *node);
+
+static contents add_to(struct flow *flow, contents *set, contents more)
+{
+	flow->changed |= more & ~*set;
+	return *set |= more;
+}
+
+/* Adds to what a place may hold, and gives all of it. Each executor has its own locals. */
+static contents hold(struct flow *flow, const struct inference *place, bool is_global,
+		     contents more)
+{
+	void **slot =
+		map_put_number(&flow->held, (uintptr_t)place + (!is_global && flow->in_kernel));
+	contents held = (uintptr_t)*slot;
+
+	*slot = (void *)(uintptr_t)add_to(flow, &held, more);
+	return held;
+}
+
+static void look_into(struct flow *flow, const struct node *node, contents value)
+{
+	add_to(flow, flow->in_kernel ? &flow->read : &flow->read_later, value & TOKENS);
+	if (flow->in_kernel && value & LINES && (!flow->line_reader || !is_builtin(node)))
+		flow->line_reader = node;
+}
+
+/* Equal stacks of one kind have equal tokens. Equal names need not, for their addresses differ. */
+static void compare(struct flow *flow, const struct node *node, contents a, contents b)
+{
+	contents tokens = (a | b) & TOKENS;
+
+	if (!a || !b)
+		return;
+	if (!(a & TOKENS) || !(b & TOKENS) || tokens & (tokens - 1) || tokens & NAMES)
+		look_into(flow, node, tokens);
+	else if (flow->in_kernel)
+		add_to(flow, &flow->compared, tokens);
+}
+
+static struct variable *variable_of(struct flow *flow, const struct node *node)
+{
+	return find_variable(flow->compiler, flow->scope,
+			     node->kind == NODE_NAME ? node : node->children[0]);
+}
+
+/* Keys of a delta array are made equal when spile merges it. Any other array must find them so. */
+static void follow_keys(struct flow *flow, const struct node *node, bool adds_them)
+{
+	struct variable *array = variable_of(flow, node);
+	enum storage_class class = array->storage.class;
+
+	for (u32 i = 1; i < node->count; i++) {
+		contents key = follow(flow, node->children[i]);
+		contents known = hold(flow, &array->keys[i - 1], true, adds_them ? key : 0);
+
+		if (flow->in_kernel && (class == CLASS_DELTA_ADD || class == CLASS_DELTA_SET))
+			add_to(flow, &flow->counted, key & TOKENS);
+		else if (!adds_them || (flow->in_kernel && key & TOKENS))
+			compare(flow, node, key, known);
+	}
+}
+
+/* A NODE_NAME or an array's element, which is given @assigned if @is_target. */
+static contents follow_variable(struct flow *flow, const struct node *node, bool is_target,
+				contents assigned)
+{
+	const struct variable *variable = variable_of(flow, node);
+	const struct node *initial = variable->global ? variable->global->initial : NULL;
+
+	follow_keys(flow, node, is_target);
+	if (initial && initial->kind == NODE_STRING && initial->text[0])
+		assigned |= PLAIN;
+	vec_for_each(option, &flow->compiler->options->assignments)
+		if (variable->global && starts_with(*option, variable->name))
+			assigned |= PLAIN;
+	return hold(flow, &variable->type, variable->global, assigned);
+}
+
+static contents follow_assignment(struct flow *flow, const struct node *node)
+{
+	contents value = node->kind == NODE_ASSIGN ? follow(flow, node->children[1]) : PLAIN;
+
+	if (node->op == OP_CONCATENATE)
+		value |= JOINED;
+	return follow_variable(flow, node->children[0], true, value);
+}
+
+static void follow_foreach(struct flow *flow, const struct node *node)
+{
+	const struct node *source = node->children[FOREACH_ARRAY];
+	const struct variable *array = source->kind == NODE_AT ? NULL : variable_of(flow, source);
+	s64 order = llabs(node->number);
+
+	follow(flow, source);
+	for (u32 i = FOREACH_VALUE; i < node->count; i++) {
+		const struct node *child = node->children[i];
+		bool is_value = i == FOREACH_VALUE;
+
+		if (child && (!array || i == FOREACH_LIMIT || i == FOREACH_BODY)) {
+			follow(flow, child);
+		} else if (array && (is_value || i >= FOREACH_KEYS)) {
+			contents held =
+				hold(flow, is_value ? &array->type : &array->keys[i - FOREACH_KEYS],
+				     true, 0);
+
+			if (child)
+				follow_variable(flow, child, true, held);
+			if (order == (is_value ? SORT_BY_VALUE : i - FOREACH_KEYS + 1))
+				look_into(flow, node, held);
+		}
+	}
+}
+
+static contents follow_children(struct flow *flow, const struct node *node)
+{
+	contents all = 0;
+
+	for_each_child(child, node)
+		all |= follow(flow, child);
+	return all;
+}
+
+/* What is printed is expanded first. A string can take a token only as it is. */
+static contents follow_print(struct flow *flow, const struct node *node,
+			     const struct print_call *print)
+{
+	contents all = follow_children(flow, node);
+	struct format format = {};
+	struct error error;
+	u32 next = 1;
+
+	if (!print->to_string)
+		return 0;
+	if (print->formatted && all & TOKENS)
+		format_parse(flow->compiler->arena, node->children[0]->text, &format, &error);
+	vec_for_each(piece, &format.pieces) {
+		next += (piece->width == FORMAT_FROM_ARGUMENT) +
+			(piece->precision == FORMAT_FROM_ARGUMENT) + (piece->conversion != 0);
+		if (piece->conversion == 's' && (piece->width != FORMAT_UNSET ||
+						 piece->precision != FORMAT_UNSET || piece->flags))
+			look_into(flow, node, follow(flow, node->children[next - 1]));
+	}
+	return all | PLAIN | JOINED;
+}
+
+/* The interpreter has every name at hand, so it makes tokens only of whole stacks. */
+static contents follow_source(struct flow *flow, const struct node *node)
+{
+	struct stack_kind kind = stack_kind_of(node);
+	contents made = 1 << (kind.space * FORM_COUNT + kind.form);
+	contents from = follow(flow, node->children[0]);
+
+	follow_children(flow, node);
+
+	/* One token can be changed for another, but only text for text. */
+	if (from & JOINED || made & (flow->read | flow->compared))
+		look_into(flow, node, from);
+	return made & NAMES && !flow->in_kernel ? PLAIN : made;
+}
+
+static contents follow_builtin(struct flow *flow, const struct node *node,
+			       const struct builtin *builtin)
+{
+	if (builtin->lower == lower_stack_text)
+		return follow_source(flow, node);
+
+	contents all = follow_children(flow, node);
+
+	if (builtin->lower == lower_entry)
+		return all;
+	if (builtin->lower != lower_message && builtin->lower != lower_defined)
+		look_into(flow, node, all);
+	if (strchr(builtin->signature, 'S'))
+		follow_variable(flow, node->children[0], true, PLAIN | JOINED);
+	return PLAIN;
+}
+
+static contents follow_call(struct flow *flow, const struct node *node)
+{
+	const struct callee *callee = find_callee(flow->compiler, node);
+	contents result = 0;
+
+	for (u32 i = 0; i < node->count; i++) {
+		contents argument = follow(flow, node->children[i]);
+
+		vec_for_each(overload, &callee->overloads)
+			hold(flow, &(*overload)->locals.items[i]->type, false, argument);
+	}
+	vec_for_each(overload, &callee->overloads)
+		result |= hold(flow, &(*overload)->result, false, 0);
+	return result;
+}
+
+static contents follow_binary(struct flow *flow, const struct node *node)
+{
+	contents a = follow(flow, node->children[0]), b = follow(flow, node->children[1]);
+
+	if (node->op == OP_CONCATENATE)
+		return a | b | JOINED;
+	if ((node->op == OP_EQUAL || node->op == OP_NOT_EQUAL) && !((a | b) & PLAIN))
+		compare(flow, node, a, b);
+	else if (a && b)
+		look_into(flow, node, a | b);
+	return PLAIN;
+}
+
+static contents follow(struct flow *flow, const struct node *node)
+{
+	struct print_call print;
+	struct builtin builtin;
+
+	if (node->kind >= NODE_BLOCK && !is_live(flow->scope, node))
+		return 0;
+	if (node->kind == NODE_NAME || node->kind == NODE_IN ||
+	    find_array(flow->compiler, flow->scope, node))
+		return follow_variable(flow, node, false, 0) & (node->kind == NODE_IN ? 0 : ~0U);
+	if (find_print(node, &print))
+		return follow_print(flow, node, &print);
+	if (find_builtin(node, &builtin))
+		return follow_builtin(flow, node, &builtin);
+	switch (node->kind) {
+	case NODE_STRING:
+		return node->text[0] ? PLAIN : 0;
+	case NODE_WILDCARD:
+		return 0;
+	case NODE_ASSIGN:
+	case NODE_POSTFIX:
+		return follow_assignment(flow, node);
+	case NODE_BINARY:
+		return follow_binary(flow, node);
+	case NODE_TERNARY:
+		follow(flow, node->children[0]);
+		return follow(flow, node->children[1]) | follow(flow, node->children[2]);
+	case NODE_CALL:
+		return follow_call(flow, node);
+	case NODE_FOREACH:
+		follow_foreach(flow, node);
+		return 0;
+	case NODE_RETURN:
+		return hold(flow, &flow->scope->result, false, follow_children(flow, node));
+	case NODE_TRY:
+		if (node->children[1])
+			follow_variable(flow, node->children[1], true, PLAIN);
+		return follow_children(flow, node);
+	default:
+		follow_children(flow, node);
+		return PLAIN;
+	}
+}
+
+static void follow_executor(struct flow *flow, bool in_kernel)
+{
+	struct scopes roots = {};
+
+	vec_for_each(unit, &flow->compiler->units)
+		if ((*unit)->in_kernel == in_kernel)
+			vec_push(&roots, (*unit)->scope);
+
+	struct scopes scopes = reachable_scopes(flow->compiler, roots.items, roots.count);
+
+	flow->in_kernel = in_kernel;
+	vec_for_each(scope, &scopes) {
+		flow->scope = *scope;
+		vec_for_each(statement, &(*scope)->statements)
+			follow(flow, *statement);
+	}
+	vec_free(&scopes);
+	vec_free(&roots);
+}
+
+static enum stack_mode mode_of(const struct flow *flow, contents kind)
+{
+	/* Text is cut to MAXSTRINGLEN, so it can be equal where tokens were not. */
+	if (kind & (flow->read | (flow->compared & flow->read_later)))
+		return MODE_TEXT;
+	if (kind & flow->compared)
+		return MODE_STEADY_TOKEN;
+
+	/* One function has many addresses, whose tokens could fill an array that its name would
+	 * not. */
+	if (kind & flow->counted & BOTH_SPACES(1 << FORM_NAME | 1 << FORM_MODULE))
+		return MODE_TEXT_IF_KNOWN;
+	return MODE_TOKEN;
+}
+
+static void mark_global(struct flow *flow, struct variable *global)
+{
+	contents held = hold(flow, &global->type, true, 0);
+
+	for (int i = 0; i < global->key_count; i++)
+		held |= hold(flow, &global->keys[i], true, 0);
+	global->storage.holds_tokens = held & TOKENS;
+}
+
+void follow_stacks(struct compiler *compiler)
+{
+	struct stack_needs *needs = &compiler->program->stacks;
+	struct flow flow = { .compiler = compiler, .changed = true };
+
+	while (flow.changed) {
+		flow.changed = false;
+		follow_executor(&flow, true);
+		follow_executor(&flow, false);
+	}
+	for (int i = 0; i < KIND_COUNT; i++) {
+		needs->modes[i / FORM_COUNT][i % FORM_COUNT] = mode_of(&flow, 1 << i);
+		needs->is_read[i / FORM_COUNT][i % FORM_COUNT] =
+			(flow.read | flow.read_later) >> i & 1;
+	}
+	vec_for_each(global, &compiler->global_list)
+		mark_global(&flow, *global);
+	if (flow.line_reader)
+		semantic_error(
+			flow.line_reader->span,
+			"an event's handler cannot look inside the name of a source file or line\n"
+			"It can print one, store it, or count by it with ++, += or <<<. "
+			"A timer or an end probe can do the rest.");
+	map_free(&flow.held);
+}
