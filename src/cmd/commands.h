@@ -6,3 +6,6 @@ int command_script(int argc, char **argv);
 
 /* The branch recorder and its views. */
 int command_path(int argc, char **argv);
+
+/* Flame graphs. */
+int command_profile(int argc, char **argv);

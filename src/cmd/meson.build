@@ -1,8 +1,9 @@
 command_sources = files(
   'main.c',
+  'options.c',
   'path.c',
   'path_record.c',
-  'options.c',
   'path_view.c',
+  'profile.c',
   'script.c',
 )

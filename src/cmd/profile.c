@@ -1,0 +1,267 @@
+/* spile profile: runs a small script (tapset/profile.stp), and gathers its lines into a profile. */
+#include "output/profile.h"
+
+#include <fcntl.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cmd/commands.h"
+#include "cmd/script.h"
+#include "output/trace_text.h"
+
+static const char usage[] =
+	"Usage: spile profile [-c COMMAND | -x PID] [OPTION...] -o FILE\n"
+	"\n"
+	"Shows where time goes, by user and kernel stack. With no target it takes the whole "
+	"system.\n"
+	"It ends with the command, after -T, or at Ctrl-C.\n"
+	"\n"
+	"  -c COMMAND       start a command, and profile it and its descendants\n"
+	"  -x PID           profile a running process and its descendants\n"
+	"  -F HZ            samples a second on each CPU: 999 with a target, and else 99\n"
+	"  -T SECONDS       end after this long\n"
+	"  --off-cpu        measure time spent waiting, in place of time spent running\n"
+	"  --format FORMAT  html, a flame graph in one page (the default); folded; or pprof\n"
+	"  -o FILE          where to write it; - is standard output\n"
+	"  -D MAXBACKTRACE=N  the most frames of a user stack (127)\n"
+	"  -v, -h           say more; show this help\n";
+
+/* Neither is a divisor of the usual periods of timers, so samples do not keep step with those. */
+enum {
+	TARGET_RATE = 999,
+	SYSTEM_RATE = 99,
+	HIGHEST_RATE = 100000,
+};
+
+static const struct format_row {
+	const char *name;
+	void (*write)(struct profile *profile, struct text *text);
+} formats[] = {
+	{ "html", profile_write_html },
+	{ "folded", profile_write_folded },
+	{ "pprof", profile_write_pprof },
+};
+
+/* A thread that is off its CPU. */
+struct wait {
+	u64 since;
+	struct profile_node *stack;
+};
+
+struct profiler {
+	struct options options;
+	const struct format_row *format;
+	const char *path;
+	u64 rate;
+
+	struct profile profile;
+	struct map waits; /* by thread */
+	u64 began;
+};
+
+static struct profile_node *descend_through(struct profile *profile, struct profile_node *node,
+					    enum profile_layer layer, char *frames)
+{
+	while (frames && *frames)
+		node = profile_descend(profile, node, layer,
+				       strsep(&frames, (const char[]){ FOLDED_SEPARATOR, '\0' }));
+	return node;
+}
+
+static struct profile_node *find_stack(struct profile *profile, char *fields)
+{
+	const char *name = strsep(&fields, "\v");
+	struct profile_node *node =
+		profile_descend(profile, &profile->root, LAYER_PROCESS, *name ? name : "[unnamed]");
+
+	node = descend_through(profile, node, LAYER_USER, strsep(&fields, "\v"));
+	return descend_through(profile, node, LAYER_KERNEL, fields);
+}
+
+static void end_wait(struct wait *wait, u64 time)
+{
+	if (wait && time > wait->since)
+		profile_add(wait->stack, (time - wait->since + 500) / 1000);
+	free(wait);
+}
+
+static void take_line(struct profiler *profiler, char *line)
+{
+	struct profile *profile = &profiler->profile;
+	char *rest;
+	u64 time = strtoull(line + 1, &rest, 10), thread = strtoull(rest, &rest, 10);
+	struct wait *wait;
+
+	switch (*line) {
+	case 'b': /* the beginning */
+		profiler->began = time;
+		break;
+	case 's': /* a sample */
+		profile_add(find_stack(profile, rest + 1), 1);
+		break;
+	case 'w': /* a thread waits */
+		free(map_get_number(&profiler->waits, thread));
+		wait = *map_put_number(&profiler->waits, thread) = xmalloc(sizeof(*wait));
+		*wait = (struct wait){ time, find_stack(profile, rest + 1) };
+		break;
+	case 'r': /* and runs again */
+		end_wait(map_remove_number(&profiler->waits, thread), time);
+		break;
+	default: /* the end */
+		profile->duration_ns = time - profiler->began;
+		map_for_each(entry, &profiler->waits)
+			end_wait(entry->value, time);
+		map_free(&profiler->waits);
+	}
+}
+
+static void take_lines(void *data, char *text)
+{
+	while (text && *text)
+		take_line(data, strsep(&text, "\n"));
+}
+
+static void write_script(const struct profiler *profiler, struct text *script)
+{
+	bool has_target = profiler->options.command || profiler->options.target;
+
+	text_add_string(script, "probe begin { __profile_note(\"b\", 0) }\n"
+				"probe end, error { __profile_note(\"e\", 0) }\n");
+	if (profiler->profile.is_off_cpu)
+		text_printf(
+			script,
+			"probe kernel.trace(\"sched_switch\") { __profile_switch(%s, $next->pid) }",
+			has_target ? "pid() == target() || __descends_from(target())" : "1");
+	else
+		text_printf(script,
+			    "probe perf.sw.cpu_clock.hz(%" PRIu64 ")%s { __profile_sample() }",
+			    profiler->rate, has_target ? ".process" : "");
+}
+
+static bool choose_format(struct profiler *profiler, const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (streq(formats[i].name, name)) {
+			profiler->format = &formats[i];
+			return true;
+		}
+	}
+	report_error("--format takes html, folded or pprof, not '%s'", name);
+	return false;
+}
+
+static bool take_option(struct profiler *profiler, int option, const char *argument)
+{
+	switch (option) {
+	case 'F':
+		return options_parse_number("-F", optarg, 1, HIGHEST_RATE, &profiler->rate);
+	case 'f':
+		return choose_format(profiler, optarg);
+	case 'O':
+		profiler->profile.is_off_cpu = true;
+		return true;
+	case 'o':
+		profiler->path = optarg;
+		return true;
+	case ':':
+		report_error("%s needs a value", argument);
+		return false;
+	case '?':
+		report_error("there is no option %s\nspile profile --help lists them.", argument);
+		return false;
+	default:
+		return options_take(&profiler->profile.arena, &profiler->options, option);
+	}
+}
+
+static enum options_outcome parse(struct profiler *profiler, int argc, char **argv)
+{
+	static const struct option words[] = {
+		{ "format", required_argument, NULL, 'f' },
+		{ "off-cpu", no_argument, NULL, 'O' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+
+	for (int option;
+	     (option = getopt_long(argc, argv, ":c:x:F:T:o:D:vh", words, NULL)) != -1;) {
+		if (option == 'h') {
+			fputs(usage, stdout);
+			return OPTIONS_ANSWERED;
+		}
+		if (!take_option(profiler, option, argv[optind - 1]))
+			return OPTIONS_REFUSED;
+	}
+	if (optind < argc)
+		report_error("'%s' is not an option\nGive a command as -c 'COMMAND'.",
+			     argv[optind]);
+	else if (!profiler->path)
+		report_error("there is nowhere to write the profile: give -o FILE");
+	else if (profiler->rate && profiler->profile.is_off_cpu)
+		report_error("--off-cpu times every wait, so it takes no -F");
+	else
+		return OPTIONS_READY;
+	return OPTIONS_REFUSED;
+}
+
+/* A profile is written even if the command failed. With none, an older file is left as it was. */
+static bool run_into(struct profiler *profiler, int fd)
+{
+	AUTO_TEXT struct text text = {};
+	struct stat status;
+	bool succeeded = script_run(&profiler->options);
+
+	if (!profiler->began)
+		return false;
+	if (!profiler->profile.root.total)
+		report_warning("the profile is empty: nothing %s for long enough",
+			       profiler->profile.is_off_cpu ? "waited" : "ran");
+	profiler->format->write(&profiler->profile, &text);
+	if ((fd == STDOUT_FILENO || fstat(fd, &status) || !S_ISREG(status.st_mode) ||
+	     !ftruncate(fd, 0)) &&
+	    file_write_all(fd, text.bytes, text.length))
+		return succeeded;
+	report_error("cannot write %s: %s", profiler->path, strerror(errno));
+	return false;
+}
+
+static bool run(struct profiler *profiler)
+{
+	struct options *options = &profiler->options;
+	struct profile *profile = &profiler->profile;
+	AUTO_TEXT struct text script = {};
+	AUTO_CLOSE int file = -1;
+
+	profiler->rate = profiler->rate				     ?:
+				 options->command || options->target ? TARGET_RATE :
+								       SYSTEM_RATE;
+	profile->period_ns = 1000000000 / profiler->rate;
+	profile->title = options->target ?
+				 arena_printf(&profile->arena, "Process %d", options->target) :
+			 options->command ?:
+					    "The whole system";
+	write_script(profiler, &script);
+	options->text = script.bytes;
+	options->sink = (struct output_sink){ take_lines, profiler };
+	if (!options_are_consistent(options))
+		return false;
+	if (streq(profiler->path, "-"))
+		return run_into(profiler, STDOUT_FILENO);
+	file = open(profiler->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+	if (file < 0)
+		report_error("cannot write %s: %s", profiler->path, strerror(errno));
+	return file >= 0 && run_into(profiler, file);
+}
+
+int command_profile(int argc, char **argv)
+{
+	struct profiler profiler = { .options = options_defaults(), .format = formats };
+	enum options_outcome outcome = parse(&profiler, argc, argv);
+	bool failed = outcome == OPTIONS_READY ? !run(&profiler) : outcome == OPTIONS_REFUSED;
+
+	profile_free(&profiler.profile);
+	return failed;
+}
