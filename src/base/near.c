@@ -53,8 +53,12 @@ const char *near_advice(struct near *near)
 	char *end = near->advice;
 
 	*end = '\0';
-	for (unsigned i = 0; i < near->count; i++)
-		end = stpcpy(stpcpy(end, i ? ", " : " (similar: "), near->best[i].name);
+	for (unsigned i = 0; i < near->count; i++) {
+		end = stpcpy(end, i ? ", " : " (similar: ");
+		if (near->sigil)
+			*end++ = near->sigil;
+		end = stpcpy(end, near->best[i].name);
+	}
 	if (near->count)
 		stpcpy(end, ")");
 	return near->advice;

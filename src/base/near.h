@@ -11,12 +11,13 @@ enum {
 /* Starts as `{ .wanted = name }`. Candidates are copied. */
 struct near {
 	const char *wanted;
+	char sigil; /* that the advice puts before each name, or 0 */
 	unsigned count;
 	struct {
 		unsigned distance;
 		char name[NEAR_LENGTH];
 	} best[NEAR_COUNT];
-	char advice[NEAR_COUNT * (NEAR_LENGTH + 2) + 32];
+	char advice[NEAR_COUNT * (NEAR_LENGTH + 3) + 32];
 };
 
 void near_offer(struct near *near, const char *candidate);

@@ -27,6 +27,7 @@ static const char usage[] =
 	"  --skip-badvars   a context variable that cannot be had is 0\n"
 	"  --in-kernel      run begin, end and timer handlers as BPF too\n"
 	"  -p PASS          stop after 1 parsing, 2 analysis, 3 lowering or 4 compiling\n"
+	"  -t               report each probe's hits and time at the end\n"
 	"  -v               say more; repeat for more still\n"
 	"  -w, -W           hide warnings; make them errors\n"
 	"  -h, -V           show this help; show the version\n";
@@ -41,7 +42,7 @@ enum {
 };
 
 /* Those that are ignored only matter to building a kernel module. */
-static const char letters[] = ":e:c:x:T:o:I:D:G:s:p:l:L:r:vwWghV"
+static const char letters[] = ":e:c:x:T:o:I:D:G:s:p:l:L:r:vwWgthV"
 			      "d:m:B:kuP";
 static const struct option words[] = {
 	{ "help", no_argument, NULL, 'h' },
@@ -179,6 +180,9 @@ bool options_take(struct arena *arena, struct options *options, int option)
 		break;
 	case 'W':
 		diag_settings.warnings_are_errors = true;
+		break;
+	case 't':
+		options->times_handlers = true;
 		break;
 	case 'g':
 		options->guru_mode = true;

@@ -23,7 +23,7 @@ struct options {
 	const char *output;
 	struct output_sink sink; /* for a subcommand that reads the output itself */
 	const char *release, *sysroot;
-	bool guru_mode, all_in_kernel, skip_bad_variables;
+	bool guru_mode, times_handlers, all_in_kernel, skip_bad_variables;
 };
 
 enum options_outcome {

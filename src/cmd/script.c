@@ -213,6 +213,7 @@ bool script_run(const struct options *options)
 		.resolver = &job.resolver,
 		.limits = options->limits,
 		.assignments = options->assignments,
+		.times_handlers = options->times_handlers,
 		.all_in_kernel = options->all_in_kernel,
 		.skip_bad_variables = options->skip_bad_variables,
 		.session_fact = facts_of_session,

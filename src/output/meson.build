@@ -13,4 +13,5 @@ sources += custom_target('flame_graph_page',
 sources += files(
   'output.c',
   'record.c',
+  'timing.c',
 )

@@ -265,7 +265,7 @@ static bool find_hidden(struct access *access, const char *name, struct place *p
 static enum lookup explain_unknown(struct access *access, const char *name)
 {
 	const struct code_probe *probe = code_probe_of(access->site);
-	struct near near = { .wanted = name };
+	struct near near = { .wanted = name, .sigil = '$' };
 	struct names names = {};
 
 	if (uses_btf(probe) && !find_prototype(access))

@@ -97,7 +97,7 @@ enum lookup site_no_variable(struct access *access, const char *name, const char
 			     struct place *place)
 {
 	const struct provider *provider = access->site->provider;
-	struct near near = { .wanted = name };
+	struct near near = { .wanted = name, .sigil = '$' };
 	struct names names = {};
 
 	if (unit) {

@@ -24,7 +24,8 @@ static void tell(struct session *session, u64 *told, u64 total, const char *befo
 
 void losses_tell(struct session *session)
 {
-	u64 most = session->options->limits.skipped, skipped = 0;
+	u64 nested = programs_count_nested(session);
+	u64 most = session->options->limits.skipped, skipped = nested;
 
 	for (int kind = 0; kind < LOSS_KINDS; kind++) {
 		u64 total = __atomic_load_n(&session->control->losses[kind], __ATOMIC_RELAXED);
@@ -33,6 +34,8 @@ void losses_tell(struct session *session)
 		     wording[kind].after);
 		skipped += kind == LOSS_RECORDS || kind == LOSS_READ ? 0 : total;
 	}
+	tell(session, &session->told_nested, nested, "skipped",
+	     "handlers, because their events happened inside other handlers");
 	tell(session, &session->told_ticks, session->missed_ticks, "skipped",
 	     "timer ticks, because spile was held up");
 	if (skipped > most && !session->failed)

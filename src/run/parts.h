@@ -45,7 +45,7 @@ struct session {
 
 	bool failed;	  /* so error probes run in place of end probes */
 	u64 missed_ticks; /* of timers */
-	u64 told[LOSS_KINDS], told_ticks;
+	u64 told[LOSS_KINDS], told_ticks, told_nested;
 };
 
 #define for_each_runner(runner, session)                                                           \
@@ -74,6 +74,9 @@ bool programs_plan(struct session *session);
 void programs_compile(struct session *session);
 int programs_load(struct runner *runner, enum hook hook, struct error *error);
 void programs_close(struct session *session);
+
+/* How often the kernel has not run a program, because that or another was running on the CPU. */
+u64 programs_count_nested(const struct session *session);
 
 /* Runs a handler that spile starts itself, with whichever executor is its own. */
 void programs_start(struct runner *runner);

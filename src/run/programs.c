@@ -75,6 +75,23 @@ void programs_close(struct session *session)
 			close_descriptor(&runner->programs[hook]);
 }
 
+u64 programs_count_nested(const struct session *session)
+{
+	u64 count = 0;
+
+	for_each_runner(runner, session) {
+		for (int hook = 0; hook < HOOK_COUNT; hook++) {
+			struct bpf_prog_info info = {};
+			u32 size = sizeof(info);
+
+			if (runner->programs[hook] >= 0 &&
+			    !bpf_obj_get_info_by_fd(runner->programs[hook], &info, &size))
+				count += info.recursion_misses;
+		}
+	}
+	return count;
+}
+
 void programs_start(struct runner *runner)
 {
 	struct session *session = runner->session;

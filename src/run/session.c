@@ -1,6 +1,7 @@
 /* The course of a session: attach, begin, run until something stops it, end. */
 #include <time.h>
 
+#include "output/timing.h"
 #include "run/parts.h"
 #include "run/peek.h"
 #include "run/signals.h"
@@ -204,6 +205,8 @@ static bool run(struct session *session, int signal_bell)
 	run_sequence(session, TRIGGER_END);
 	if (session->failed)
 		run_sequence(session, TRIGGER_ERROR);
+	if (session->program->is_timed)
+		timing_report(session->program, &session->output.pending);
 	losses_tell(session);
 	stacks_tell(session);
 	return child_did_well && !session->failed;

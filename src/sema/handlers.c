@@ -95,11 +95,42 @@ static size_t begin_handler(struct lowering *lowering)
 	return unit->filtered;
 }
 
+static void start_timing(struct lowering *lowering)
+{
+	struct ir_builder *builder = &lowering->builder;
+	const struct compiler *compiler = lowering->compiler;
+
+	if (!compiler->program->is_timed || lowering->is_trial ||
+	    lowering->unit->span.source->builtin)
+		return;
+	lowering->timings = image_reserve_apart(builder->image, REGION_SHARED,
+						lowering->targets.count * sizeof(struct stats));
+	lowering->leave_untimed = lowering->leave;
+	lowering->leave = lowering->instance->on_next = builder->rescue = ir_block(builder);
+	lowering->began_ns = ir_routine_with(builder, RT_monotonic_ns, NULL);
+}
+
+static void stop_timing(struct lowering *lowering)
+{
+	static const struct stats_shape shape = { .extremes = true, .squares = true };
+	struct ir_builder *builder = &lowering->builder;
+	struct operand now = ir_routine_with(builder, RT_monotonic_ns, NULL);
+	struct operand offset = ir_binary(builder, IR_MULTIPLY, lowering->site_index,
+					  ir_constant(sizeof(struct stats)));
+
+	ir_routine(builder, RT_stats_add_delta, ir_offset(builder, offset, (s64)lowering->timings),
+		   ir_binary(builder, IR_SUBTRACT, now, lowering->began_ns),
+		   ir_constant((s64)image_add(builder->image, &shape, sizeof(shape))));
+	ir_place(builder, lowering->leave_untimed);
+}
+
 static void end_handler(struct lowering *lowering)
 {
 	struct ir_builder *builder = &lowering->builder;
 
 	ir_place(builder, lowering->leave);
+	if (lowering->timings)
+		stop_timing(lowering);
 	ir_return(builder, ir_constant(0));
 
 	/* The list grows as these functions call others. */
@@ -189,6 +220,7 @@ static void lower_handler(struct lowering *lowering, const struct lowering *earl
 		lowering_of_entry(lowering);
 	if (earlier)
 		take_entry(lowering, earlier);
+	start_timing(lowering);
 	for (; next < scope->statements.count; next++)
 		lower_statement(lowering, scope->statements.items[next]);
 	end_handler(lowering);
@@ -229,6 +261,7 @@ static void add_handler(struct compiler *compiler, const struct lowering *loweri
 
 	handler->span = lowering->unit->span;
 	handler->ir = lowering->ir;
+	handler->timings = lowering->timings;
 	handler->in_kernel = lowering->unit->in_kernel;
 	vec_for_each(target, &lowering->targets)
 		vec_push_in(compiler->arena, &handler->sites, target_site(lowering, target));

@@ -58,6 +58,12 @@ struct lowering {
 	struct instance *instance;
 	struct ir_block *leave; /* ends the handler, from its first function */
 
+	/* Under -t: where the times go, when the handler began, and the way out that is not timed.
+	 */
+	ref timings;
+	struct operand began_ns;
+	struct ir_block *leave_untimed;
+
 	/* The sites that will share the code. It is written for the first. */
 	struct targets targets;
 	struct operand site_index;

@@ -75,6 +75,7 @@ struct handler {
 	struct ir_handler ir;
 	VEC(const struct site *) sites;
 	bool in_kernel;
+	ref timings; /* under -t, a struct stats of nanoseconds for each site */
 };
 
 /* What a script needs for its stacks and names. Arrays are by address space, and then by form. */
@@ -96,6 +97,7 @@ struct program {
 	VEC(struct record_format) formats;
 	struct stack_needs stacks;
 
+	bool is_timed;
 	u32 frame_size;	    /* up to where its output buffer begins */
 	u32 entry_size;	    /* the most bytes of @entry values that a call keeps */
 	u32 largest_record; /* in bytes */

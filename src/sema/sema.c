@@ -57,6 +57,7 @@ struct program *sema_compile(const struct sema_options *options, const struct sc
 	struct compiler compiler;
 
 	compiler_init(&compiler, options, script);
+	compiler.program->is_timed = options->times_handlers;
 	analyse_probes(&compiler, 0);
 	if (diag_error_count() > errors)
 		return NULL;

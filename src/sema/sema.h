@@ -9,6 +9,7 @@ struct sema_options {
 	struct resolver *resolver;
 	struct limits limits;
 	struct names assignments; /* -G NAME=VALUE */
+	bool times_handlers;	  /* -t */
 	bool all_in_kernel;	  /* begin, end and timer handlers too */
 	bool skip_bad_variables;  /* a context variable that cannot be had is 0 */
 

@@ -1,0 +1,33 @@
+#include "output/timing.h"
+
+#include "abi/routines.h"
+
+static void report_site(const struct handler *handler, size_t index, size_t serial,
+			struct text *text)
+{
+	ref times = handler->timings + index * sizeof(struct stats);
+	u64 figures[EXTRACTOR_COUNT];
+
+	for (int i = 0; i < EXTRACTOR_COUNT; i++)
+		figures[i] = rt_stats_get(times, i);
+	if (!figures[EXTRACT_COUNT])
+		return;
+	text_printf(text, "%s, (", handler->sites.items[index]->point);
+	span_describe(handler->span, text);
+	text_printf(text,
+		    "), hits: %" PRIu64 ", nsecs: %" PRIu64 "min/%" PRIu64 "avg/%" PRIu64
+		    "max, variance: %" PRIu64 ", from: %.*s, index: %zu\n",
+		    figures[EXTRACT_COUNT], figures[EXTRACT_MIN], figures[EXTRACT_AVG],
+		    figures[EXTRACT_MAX], figures[EXTRACT_VARIANCE], (int)handler->span.length,
+		    handler->span.source->text + handler->span.offset, serial);
+}
+
+void timing_report(const struct program *program, struct text *text)
+{
+	size_t serial = 0;
+
+	text_add_string(text, "----- probe hit report: \n");
+	vec_for_each(handler, &program->handlers)
+		for (size_t i = 0; (*handler)->timings && i < (*handler)->sites.count; i++)
+			report_site(*handler, i, serial++, text);
+}

@@ -1,0 +1,7 @@
+/* The report of -t: how often each site's handler ran, and for how long. */
+#pragma once
+
+#include "sema/program.h"
+
+/* It reads the heap, so runtime/native.h must have been set up. */
+void timing_report(const struct program *program, struct text *text);
