@@ -4,7 +4,7 @@ layers = [
   ['sys', 'arch', 'syntax', 'ir', 'runtime'],
   ['debuginfo'],
   ['symbols', 'unwind', 'provider'],
-  ['sema'],
+  ['sema', 'event'],
   ['bpf', 'interp', 'output'],
   ['run', 'path'],
   ['cmd'],

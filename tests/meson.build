@@ -6,6 +6,7 @@ unit_tests = [
   'format-syntax',
   'library',
   'marks',
+  'probe-syntax',
   'regex',
   'syntax',
   'symbols',

@@ -9,3 +9,6 @@ int command_path(int argc, char **argv);
 
 /* Flame graphs. */
 int command_profile(int argc, char **argv);
+
+/* Defines kprobe and uprobe events for other tools to record. */
+int command_probe(int argc, char **argv);

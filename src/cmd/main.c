@@ -6,6 +6,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 } commands[] = {
 	{ "path", command_path },
+	{ "probe", command_probe },
 	{ "profile", command_profile },
 	{ "run", command_script },
 };

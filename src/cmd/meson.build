@@ -5,5 +5,8 @@ command_sources = files(
   'path_record.c',
   'path_view.c',
   'profile.c',
+  'probe.c',
+  'probe_events.c',
+  'probe_show.c',
   'script.c',
 )

@@ -1,0 +1,354 @@
+/* `spile probe`: its options, and the order in which they take effect. */
+#include "cmd/probe.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+#include "base/diag.h"
+#include "cmd/commands.h"
+#include "event/table.h"
+
+enum {
+	DEFAULT_SITE_LIMIT = 1024
+};
+
+static const char usage[] =
+	"Usage: spile probe [OPTION]... [-a] PROBE...\n"
+	"       spile probe [OPTION]... -D PROBE | -d EVENT | -l | -L LINES | -V POINT | -F\n"
+	"Defines kprobe and uprobe events, for perf record and tracefs.\n"
+	"\n"
+	"  -a, --add PROBE           add an event\n"
+	"  -D, --definition PROBE    print its definition instead; needs no running kernel\n"
+	"  -d, --del [GROUP:]EVENT   remove the events that match\n"
+	"  -l, --list [[GROUP:]EVENT]  list events, with their source lines\n"
+	"  -L, --line LINES          show which lines can be probed\n"
+	"  -V, --vars POINT          show which variables can be recorded\n"
+	"  -F, --funcs [FILTER]      list functions\n"
+	"\n"
+	"  -x, --exec PATH           probe a program or a library\n"
+	"  -m, --module NAME|PATH    probe a module\n"
+	"  -k, --vmlinux PATH        the kernel's debug info\n"
+	"  -r, --release RELEASE     another installed kernel\n"
+	"      --sysroot FOLDER      another system's files\n"
+	"  -s, --source FOLDER       where the source is\n"
+	"  -n, --dry-run             check everything and change nothing\n"
+	"  -f, --force               number an event whose name is taken\n"
+	"      --no-inlines          leave out a function's inlined copies\n"
+	"      --max-probes COUNT    allow a probe so many sites (1024)\n"
+	"      --externs             with -V, show globals too\n"
+	"      --filter FILTER       with -V or -F: globs joined by !, & and |\n"
+	"      --no-demangle         with -F, show C++ and Rust symbols as they are\n"
+	"  -v, --verbose             show the files, sites and definitions\n"
+	"  -q, --quiet               show only errors\n"
+	"\n"
+	"PROBE is [[GROUP:]EVENT=]POINT [[NAME=]VALUE[:TYPE]]...\n"
+	"POINT is FUNC[@FILE][:LINE|+OFFSET|%return|;PATTERN], FILE:LINE, FILE;PATTERN\n"
+	"      or %sdt_PROVIDER:NAME. A function's lines count from its declaration.\n"
+	"VALUE is a variable with any ->MEMBER and [INDEX], $retval, $params, $vars,\n"
+	"      or in the kernel's own syntax, such as +8(%sp).\n"
+	"LINES is FUNC[@FILE] or FILE, with any :FIRST, :FIRST-LAST or :FIRST+COUNT.\n";
+
+enum {
+	OPTION_SYSROOT = 256,
+	OPTION_NO_INLINES,
+	OPTION_MAX_PROBES,
+	OPTION_EXTERNS,
+	OPTION_FILTER,
+	OPTION_DEMANGLE,
+	OPTION_NO_DEMANGLE,
+};
+
+static const struct option long_options[] = {
+	{ "add", required_argument, NULL, 'a' },
+	{ "definition", required_argument, NULL, 'D' },
+	{ "del", required_argument, NULL, 'd' },
+	{ "list", optional_argument, NULL, 'l' },
+	{ "line", required_argument, NULL, 'L' },
+	{ "vars", required_argument, NULL, 'V' },
+	{ "funcs", optional_argument, NULL, 'F' },
+	{ "exec", required_argument, NULL, 'x' },
+	{ "module", required_argument, NULL, 'm' },
+	{ "vmlinux", required_argument, NULL, 'k' },
+	{ "release", required_argument, NULL, 'r' },
+	{ "sysroot", required_argument, NULL, OPTION_SYSROOT },
+	{ "source", required_argument, NULL, 's' },
+	{ "dry-run", no_argument, NULL, 'n' },
+	{ "force", no_argument, NULL, 'f' },
+	{ "no-inlines", no_argument, NULL, OPTION_NO_INLINES },
+	{ "max-probes", required_argument, NULL, OPTION_MAX_PROBES },
+	{ "externs", no_argument, NULL, OPTION_EXTERNS },
+	{ "filter", required_argument, NULL, OPTION_FILTER },
+	{ "demangle", no_argument, NULL, OPTION_DEMANGLE },
+	{ "no-demangle", no_argument, NULL, OPTION_NO_DEMANGLE },
+	{ "verbose", no_argument, NULL, 'v' },
+	{ "quiet", no_argument, NULL, 'q' },
+	{ "help", no_argument, NULL, 'h' },
+	{},
+};
+
+/* What -x or -m named. It holds for the requests after it, and the first for those before it too.
+ */
+struct subject {
+	enum object_kind kind;
+	const char *name;
+	struct event_target *target; /* once it is open */
+};
+
+struct request {
+	int action; /* its option's letter */
+	const char *text;
+	size_t subject;
+};
+
+struct probing {
+	struct arena arena;
+	struct probe_settings settings;
+	struct event_target model;
+	const char *kernel, *sysroot;
+	VEC(struct subject) subjects;
+	VEC(struct request) requests;
+	bool wants_help;
+};
+
+static void add_request(struct probing *self, int action, const char *text)
+{
+	vec_push_in(&self->arena, &self->requests,
+		    (struct request){ action, text, MAX(self->subjects.count, 1) - 1 });
+}
+
+static void add_subject(struct probing *self, enum object_kind kind, const char *name)
+{
+	vec_push_in(&self->arena, &self->subjects, (struct subject){ kind, name, NULL });
+}
+
+static bool take_option(struct probing *self, int option, struct error *error)
+{
+	struct probe_settings *settings = &self->settings;
+	char *end;
+
+	switch (option) {
+	case 'x':
+	case 'm':
+		add_subject(self, option == 'x' ? OBJECT_PROGRAM : OBJECT_MODULE, optarg);
+		break;
+	case 'k':
+		self->kernel =
+			arena_printf(&self->arena, strchr(optarg, '/') ? "%s" : "./%s", optarg);
+		break;
+	case 'r':
+		self->kernel = optarg;
+		break;
+	case OPTION_SYSROOT:
+		self->sysroot = optarg;
+		break;
+	case 's':
+		self->model.source_folder = optarg;
+		break;
+	case 'n':
+		settings->is_dry = true;
+		break;
+	case 'f':
+		settings->is_forced = true;
+		break;
+	case OPTION_NO_INLINES:
+		self->model.skips_inlines = true;
+		break;
+	case OPTION_MAX_PROBES:
+		settings->site_limit = strtoul(optarg, &end, 10);
+		return (settings->site_limit && !*end && optarg[0] != '-') ||
+		       fail(error, "--max-probes takes a positive number, not '%s'", optarg);
+	case OPTION_EXTERNS:
+		settings->shows_globals = true;
+		break;
+	case OPTION_FILTER:
+		settings->filter = optarg;
+		break;
+	case OPTION_DEMANGLE:
+	case OPTION_NO_DEMANGLE:
+		settings->keeps_mangled = option == OPTION_NO_DEMANGLE;
+		break;
+	case 'v':
+		diag_settings.verbosity++;
+		break;
+	case 'q':
+		settings->is_quiet = diag_settings.hide_warnings = true;
+		break;
+	case 'h':
+		self->wants_help = true;
+		break;
+	default:
+		add_request(self, option, optarg);
+	}
+	return true;
+}
+
+/* Words that follow no option are a probe, the rest of one, or the pattern of -l or -F. */
+static bool take_words(struct probing *self, char **words, struct error *error)
+{
+	struct request *last = self->requests.count ? vec_last(&self->requests) : NULL;
+	AUTO_TEXT struct text joined = {};
+
+	if (*words && words[0][0] == '/' && !self->subjects.count && (last || words[1]) &&
+	    !strpbrk(*words, ":;")) {
+		add_subject(self, strstr(*words, ".ko") ? OBJECT_MODULE : OBJECT_PROGRAM, *words);
+		words++;
+	}
+	for (; *words; words++)
+		text_printf(&joined, "%s%s", joined.length ? " " : "", *words);
+	if (!joined.length)
+		return last || fail(error, "there is nothing to do; see spile probe --help");
+
+	const char *text = arena_strdup(&self->arena, joined.bytes);
+
+	if (!last || last->action == 'd')
+		add_request(self, 'a', text);
+	else if (last->action == 'a' || last->action == 'D')
+		last->text = arena_printf(&self->arena, "%s %s", last->text, text);
+	else if (!last->text)
+		last->text = text;
+	else
+		return fail(error, "-%c takes one argument, so '%s' is left over", last->action,
+			    text);
+	return true;
+}
+
+static bool parse_options(struct probing *self, int argc, char **argv, struct error *error)
+{
+	for (int option; (option = getopt_long(argc, argv, ":a:D:d:l::L:V:F::x:m:k:r:s:nfvqh",
+					       long_options, NULL)) != -1;) {
+		if (option == ':')
+			return fail(error, "%s needs an argument", argv[optind - 1]);
+		if (option == '?' && optopt)
+			return fail(error, "there is no option -%c; see spile probe --help",
+				    optopt);
+		if (option == '?')
+			return fail(error, "there is no option %s; see spile probe --help",
+				    argv[optind - 1]);
+		if (!take_option(self, option, error))
+			return false;
+	}
+	if (self->wants_help)
+		return true;
+	if (!take_words(self, argv + optind, error))
+		return false;
+	vec_for_each(request, &self->requests) {
+		int first = self->requests.items[0].action;
+
+		if (request->action != first &&
+		    !(strchr("ad", first) && strchr("ad", request->action)))
+			return fail(error, "-%c and -%c do not go together", first,
+				    request->action);
+	}
+	if (!self->subjects.count)
+		add_subject(self, OBJECT_KERNEL, NULL);
+	return true;
+}
+
+static struct event_target *open_target(struct probing *self, const struct request *request,
+					struct error *error)
+{
+	struct subject *subject = &self->subjects.items[request->subject];
+
+	if (subject->target)
+		return subject->target;
+	struct event_target *target = arena_copy(&self->arena, &self->model, sizeof(self->model));
+
+	if (!event_target_open(target, subject->kind, subject->name, error))
+		return NULL;
+	if (diag_settings.verbosity && event_target_has_dwarf(target, error))
+		diag_verbose(1, "debug info: %s", object_debug_path(target->object));
+	return subject->target = target;
+}
+
+static bool define(struct probing *self, const struct request *request,
+		   struct event_definitions *definitions, struct error *error)
+{
+	struct event_spec *spec = arena_new(&self->arena, struct event_spec);
+	size_t before = definitions->count;
+	struct event_target *target;
+
+	if (!event_spec_parse(&self->arena, request->text, spec, error) ||
+	    !(target = open_target(self, request, error)) ||
+	    (request->action == 'a' && !event_table_admits(target, error)) ||
+	    !event_define(target, spec, definitions, error))
+		return false;
+	if (definitions->count - before > self->settings.site_limit)
+		return fail(error, "%s has %zu sites; allow more than %zu with --max-probes",
+			    spec->point.text, definitions->count - before,
+			    self->settings.site_limit);
+	return true;
+}
+
+/* Nothing changes until every probe has been worked out. Removals come before additions. */
+static bool change(struct probing *self, struct error *error)
+{
+	struct event_definitions definitions = {};
+	struct map removed = { .arena = &self->arena };
+
+	vec_for_each(request, &self->requests) {
+		if (request->action != 'd' && !define(self, request, &definitions, error))
+			return false;
+	}
+	if (self->requests.items[0].action == 'D')
+		return probe_print_definitions(&definitions, error);
+	vec_for_each(request, &self->requests) {
+		if (request->action == 'd' &&
+		    !probe_delete(request->text, &removed, &self->settings, error))
+			return false;
+	}
+	return !definitions.count || probe_add(&definitions, &removed, &self->settings, error);
+}
+
+static bool show(struct probing *self, const struct request *request, struct error *error)
+{
+	if (request->action == 'l')
+		return probe_list(self->model.objects, request->text ?: "*", error);
+
+	struct event_target *target = open_target(self, request, error);
+
+	if (!target)
+		return false;
+	if (request->action == 'L')
+		return probe_show_lines(target, request->text, error);
+	if (request->action == 'V')
+		return probe_show_variables(target, request->text, &self->settings, error);
+	return probe_show_functions(target,
+				    request->text		  ?:
+					    self->settings.filter ?:
+								    "!_*",
+				    &self->settings, error);
+}
+
+static bool run(struct probing *self, struct error *error)
+{
+	if (self->wants_help)
+		return fputs(usage, stdout) >= 0;
+	self->model.arena = &self->arena;
+	self->model.objects = objects_create(self->sysroot, self->kernel);
+	if (strchr("aDd", self->requests.items[0].action))
+		return change(self, error);
+	vec_for_each(request, &self->requests) {
+		if (!show(self, request, error))
+			return false;
+	}
+	return true;
+}
+
+int command_probe(int argc, char **argv)
+{
+	struct probing self = { .settings.site_limit = DEFAULT_SITE_LIMIT };
+	struct error error = {};
+	bool is_done = parse_options(&self, argc, argv, &error) && run(&self, &error);
+
+	if (fflush(stdout) && is_done)
+		is_done = fail_errno(&error, "cannot write the output");
+	if (!is_done)
+		report_error("%s", error.text);
+	vec_for_each(subject, &self.subjects) {
+		if (subject->target)
+			event_target_close(subject->target);
+	}
+	objects_destroy(self.model.objects);
+	arena_free(&self.arena);
+	return !is_done;
+}

@@ -1,0 +1,28 @@
+/* The parts of `spile probe`. Each prints its results, and leaves a failure to its caller. */
+#pragma once
+
+#include "event/definition.h"
+
+struct probe_settings {
+	bool is_dry, is_forced, is_quiet;
+	bool shows_globals, keeps_mangled;
+	const char *filter; /* or NULL */
+	size_t site_limit;
+};
+
+/* In probe_events.c: -a, -D, -d and -l. */
+bool probe_add(struct event_definitions *definitions, const struct map *removed,
+	       const struct probe_settings *settings, struct error *error);
+bool probe_print_definitions(struct event_definitions *definitions, struct error *error);
+
+/* Makes each "GROUP:EVENT" that it removes, or in a dry run would, a key of @removed. */
+bool probe_delete(const char *pattern, struct map *removed, const struct probe_settings *settings,
+		  struct error *error);
+bool probe_list(struct objects *objects, const char *pattern, struct error *error);
+
+/* In probe_show.c: -L, -V and -F. */
+bool probe_show_lines(struct event_target *target, const char *lines, struct error *error);
+bool probe_show_variables(struct event_target *target, const char *point,
+			  const struct probe_settings *settings, struct error *error);
+bool probe_show_functions(struct event_target *target, const char *filter,
+			  const struct probe_settings *settings, struct error *error);

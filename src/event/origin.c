@@ -1,0 +1,238 @@
+#include "event/origin.h"
+
+#include <ctype.h>
+
+#include "debuginfo/obstacles.h"
+#include "debuginfo/statements.h"
+
+enum {
+	MOVE_LIMIT = 64 /* bytes that a site may have been moved, to get past an obstacle */
+};
+
+struct origin {
+	const struct scope *function;
+	int line;
+};
+
+struct origins {
+	struct origin *items;
+	size_t count, capacity;
+};
+
+static void add_origin(struct origins *origins, const struct scope *function, int line)
+{
+	vec_for_each(origin, origins) {
+		if (scope_same_function(origin->function, function) && origin->line == line)
+			return;
+	}
+	vec_push(origins, (struct origin){ function, line });
+}
+
+static bool lands_at(struct code_site *site, u64 address)
+{
+	obstacles_avoid(site);
+	return site->address == address;
+}
+
+static void add_statements(struct body *body, const struct scope *function, u64 address,
+			   struct origins *origins)
+{
+	struct statements statements = {};
+
+	statements_of(body, function, &statements);
+	vec_for_each(statement, &statements) {
+		const struct row *row = statement->row;
+
+		if (address - row->address <= MOVE_LIMIT &&
+		    lands_at(code_site_inside(body, function, row->address, row->view), address))
+			add_origin(origins, function, row->line);
+	}
+	vec_free(&statements);
+}
+
+/* Adds the functions and the lines whose sites are at @address, outermost first. */
+static void find_origins(struct body *body, u64 address, struct origins *origins)
+{
+	AUTO_FREE bool *is_near = xcalloc(body->scopes.count, sizeof(bool));
+
+	if (address == body->function->entry || lands_at(code_site_entering(body), address))
+		add_origin(origins, body->function, body->function->line);
+	body_find_rows(body);
+	for (size_t i = 0; i < body->rows.count; i++) {
+		if (address - body->rows.items[i]->address <= MOVE_LIMIT)
+			is_near[statement_owner(body, i)->number] = true;
+	}
+	vec_for_each(each, &body->scopes) {
+		const struct scope *scope = *each;
+
+		if (scope == scope->function && scope->parent && scope->entry == address)
+			add_origin(origins, scope, scope->line);
+		if (is_near[scope->number])
+			add_statements(body, scope, address, origins);
+	}
+}
+
+/* Whether @name is what an event at @origin is called by default, perhaps with a number. */
+static bool is_named_after(struct arena *arena, const char *name, const struct origin *origin)
+{
+	int line = origin->line - origin->function->line;
+	const char *usual = event_default_name(arena, origin->function->name,
+					       line ? arena_printf(arena, "_L%d", line) : "");
+
+	if (!starts_with(name, usual))
+		return false;
+	name += strlen(usual);
+	return !name[0] || (name[0] == '_' && isdigit((u8)name[1]));
+}
+
+static void add_point(struct text *text, const struct scope *function, int line)
+{
+	text_add_string(text, function->name);
+	if (line != function->line)
+		text_printf(text, ":%d", line - function->line);
+	if (function->file)
+		text_printf(text, "@%s", function->file);
+}
+
+static bool describe_lines(struct arena *arena, struct body *body, u64 address, const char *name,
+			   struct text *text)
+{
+	struct origins origins = {};
+	const struct origin *named = NULL;
+
+	find_origins(body, address, &origins);
+	vec_for_each(origin, &origins) {
+		if (!named && is_named_after(arena, name, origin))
+			named = origin;
+	}
+	vec_for_each(origin, &origins) {
+		if (named && origin != named)
+			continue;
+		if (!named && origin != origins.items)
+			text_add_string(text, " or ");
+		add_point(text, origin->function, origin->line);
+	}
+	bool is_described = origins.count > 0;
+
+	vec_free(&origins);
+	return is_described;
+}
+
+static bool returns_there(struct object *object, const struct event_entry *entry, u64 address)
+{
+	struct instruction instruction;
+
+	return entry->is_return || (strstr(entry->name, "__return") &&
+				    flow_instruction(object, address, &instruction) &&
+				    instruction.kind == INSTRUCTION_RETURN);
+}
+
+static bool describe_address(struct arena *arena, struct object *object, u64 address,
+			     const struct event_entry *entry, struct text *text)
+{
+	const struct object_symbol *symbol = object_symbol_at(object, address);
+	struct body *body = body_at(object, address);
+	const struct row *row = body ? body_row_at(body, address) : NULL;
+
+	if (!symbol && !body)
+		return false;
+	if (returns_there(object, entry, address)) {
+		text_printf(text, "%s%%return", body ? body->function->name : symbol->name);
+		if (body && body->function->file)
+			text_printf(text, "@%s", body->function->file);
+	} else if (!body || !describe_lines(arena, body, address, entry->name, text)) {
+		if (!symbol)
+			return false;
+		text_add_string(text, symbol->name);
+		if (address != symbol->address)
+			text_printf(text, "+%" PRIu64, address - symbol->address);
+		if (row)
+			text_printf(text, ", within %s:%d", row->file, row->line);
+	}
+	return true;
+}
+
+/* The address in @object of a symbol that no other could be mistaken for. */
+static bool find_symbol(struct object *object, const char *name, u64 *address)
+{
+	size_t count, found = 0;
+	const struct object_symbol *symbols = object_symbols(object, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (streq(symbols[i].name, name) && (!found || symbols[i].address != *address)) {
+			*address = symbols[i].address;
+			found++;
+		}
+	}
+	return found == 1;
+}
+
+/* Restates a place in the running kernel by the symbol that holds it, and finds its module. */
+static void find_holder(struct event_entry *entry)
+{
+	struct error ignored;
+	struct kallsyms *kallsyms = kallsyms_running(&ignored);
+	const struct kernel_symbol *base =
+		kallsyms && entry->symbol ? kallsyms_find(kallsyms, entry->symbol) : NULL;
+
+	while (base && entry->object && !streq(base->module ?: "", entry->object))
+		base = base->namesake;
+	if (!kallsyms || (entry->symbol && !base))
+		return;
+	u64 address = (base ? base->address : 0) + entry->offset;
+	const struct kernel_symbol *holder = kallsyms_at(kallsyms, address);
+
+	if (!holder || (base && holder->address == base->address))
+		holder = base;
+	if (holder) {
+		entry->object = holder->module;
+		entry->symbol = holder->name;
+		entry->offset = address - holder->address;
+	}
+}
+
+static bool describe_in_kernel(struct arena *arena, struct objects *objects,
+			       const struct event_entry *entry, struct text *text)
+{
+	struct error ignored;
+	struct object *object = entry->object ? objects_module(objects, entry->object, &ignored) :
+						objects_kernel(objects, &ignored);
+	u64 address = 0;
+
+	return object && entry->symbol && find_symbol(object, entry->symbol, &address) &&
+	       describe_address(arena, object, address + entry->offset, entry, text);
+}
+
+static bool describe_in_program(struct arena *arena, struct objects *objects,
+				const struct event_entry *entry, struct text *text)
+{
+	struct error ignored;
+	struct object *object = objects_open(objects, entry->object, &ignored);
+	u64 address;
+
+	return object && object_address_of_offset(object, entry->offset, &address) &&
+	       describe_address(arena, object, address, entry, text);
+}
+
+void event_describe_origin(struct arena *arena, struct objects *objects,
+			   const struct event_entry *entry, struct text *text)
+{
+	struct event_entry held = *entry;
+	bool is_described = entry->kind == OBJECT_PROGRAM ?
+				    describe_in_program(arena, objects, entry, text) :
+				    describe_in_kernel(arena, objects, entry, text);
+
+	if (!is_described && entry->kind != OBJECT_PROGRAM) {
+		find_holder(&held);
+		is_described = describe_in_kernel(arena, objects, &held, text);
+	}
+	if (!is_described) {
+		if (held.symbol)
+			text_add_string(text, held.symbol);
+		if (held.offset || !held.symbol)
+			text_printf(text, held.symbol ? "+%" PRIu64 : "%#" PRIx64, held.offset);
+		text_add_string(text, held.is_return ? "%return" : "");
+	}
+	if (held.object)
+		text_printf(text, " in %s", held.object);
+}

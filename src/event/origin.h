@@ -1,0 +1,11 @@
+/* Leads from an entry in the kernel's tables back to the source. */
+#pragma once
+
+#include "event/table.h"
+
+/*
+ * Adds the probe point that the entry stands for, as "vfs_read:5@fs/read_write.c". Where several
+ * lines begin at its instruction, all are given, unless the event's name tells which was meant.
+ */
+void event_describe_origin(struct arena *arena, struct objects *objects,
+			   const struct event_entry *entry, struct text *text);
