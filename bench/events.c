@@ -1,0 +1,69 @@
+/*
+ * events syscall|function COUNT [NANOSECONDS]: makes COUNT events, at most one in each interval if
+ * one is given. Writes to the file `result` the nanoseconds for each in its fastest batch, and
+ * overall.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+	BATCHES = 40
+};
+
+static volatile long total;
+
+__attribute__((noinline)) static void record(long number)
+{
+	total += number;
+}
+
+__attribute__((noinline)) long work(long number)
+{
+	record(number);
+	return total + number;
+}
+
+static double now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 3)
+		return 2;
+
+	int calls_kernel = !strcmp(argv[1], "syscall");
+	long batch_size = strtol(argv[2], NULL, 10) / BATCHES, number = 0;
+	double interval = argc > 3 ? strtod(argv[3], NULL) : 0, start = now_ns(), best = 1e18;
+
+	for (int batch = 0; batch < BATCHES; batch++) {
+		double from = now_ns();
+
+		for (long i = 0; i < batch_size; i++, number++) {
+			while (interval && now_ns() < start + interval * (double)number)
+				continue;
+			if (calls_kernel)
+				syscall(SYS_getppid, number);
+			else
+				work(number);
+		}
+
+		double each = (now_ns() - from) / (double)batch_size;
+
+		best = each < best ? each : best;
+	}
+
+	FILE *result = fopen("result", "w");
+
+	return !result ||
+	       fprintf(result, "%f %f\n", best, (now_ns() - start) / (double)number) < 0 ||
+	       fclose(result);
+}
