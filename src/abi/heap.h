@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "abi/types.h"
+#include "abi/page_cache.h"
 
 typedef u64 ref;
 
@@ -85,6 +85,7 @@ struct control {
 	ref fatal_message; /* a string place */
 
 	ref event_text; /* a string place, for the line of input that fired a probe */
+	struct page_cache page_cache;
 };
 
 /*

@@ -153,3 +153,16 @@ bool kernel_has_member(struct resolver *resolver, const char *type_name, const c
 
 	return type && type_find_member(type, member, &(struct member){});
 }
+
+bool kernel_offset(struct resolver *resolver, const char *type_name, const char *path, u32 *offset)
+{
+	struct error ignored;
+	struct member member = { .type = kernel_type(resolver, type_name, &ignored) };
+	AUTO_FREE char *names = xstrdup(path);
+
+	*offset = 0;
+	for (char *rest = names; rest; *offset += member.bit_offset / 8)
+		if (!member.type || !type_find_member(member.type, strsep(&rest, "."), &member))
+			return false;
+	return true;
+}

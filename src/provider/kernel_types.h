@@ -19,3 +19,6 @@ const struct type *kernel_type(struct resolver *resolver, const char *name, stru
 
 /* Whether the kernel's struct @type_name has @member: a test for features that costs no call. */
 bool kernel_has_member(struct resolver *resolver, const char *type_name, const char *member);
+
+/* The offset of a member, which may be a path such as "a.b", in one of the kernel's structs. */
+bool kernel_offset(struct resolver *resolver, const char *type_name, const char *path, u32 *offset);

@@ -58,6 +58,12 @@ struct site {
 	const char *filter;
 
 	/*
+	 * The context variable, if any, that points to a task which pid(), execname() and their kin
+	 * describe in place of the running one. Such a site has SHARING_NONE.
+	 */
+	const char *stand_in;
+
+	/*
 	 * At a return: the site that each call passes first, where @entry() is evaluated. It is
 	 * attached only for a handler that needs it.
 	 */

@@ -11,10 +11,9 @@ struct event {
 	const char *test; /* in tapset/task_events.stp */
 };
 
-/* It fires in the parent, so `$__task` has the tapsets describe the child in its place. */
-static const struct event forks = { "sched_process_fork", "!__is_kernel_thread()" };
+static const struct event forks = { "sched_process_fork", "!__is_kernel_thread(task_current())" };
 static const struct event execs = { "sched_process_exec", "1" };
-static const struct event ends = { "sched_process_exit", "!__is_kernel_thread()" };
+static const struct event ends = { "sched_process_exit", "!__is_kernel_thread(task_current())" };
 static const struct event is_killed = { "signal_deliver", "__is_fatal($__signal, $__action)" };
 
 static const char *filter_for(struct resolver *resolver, const struct point *point,
@@ -32,6 +31,7 @@ static void add_site(struct resolver *resolver, const struct point *point,
 	site->hook = HOOK_RAW_TRACEPOINT;
 	site->filter = filter_for(resolver, point, event->test, scope);
 	site->data = (void *)event;
+	site->stand_in = event == &forks ? "__child" : NULL;
 }
 
 static bool resolve(struct resolver *resolver, const struct point *point, struct sites *sites,
@@ -72,7 +72,7 @@ static enum lookup variable(struct access *access, const char *name, const char 
 			    struct place *place)
 {
 	*place = (struct place){ .kind = PLACE_VALUE, .type = &type_long };
-	if (access->site->data == &forks && streq(name, "__task"))
+	if (access->site->data == &forks && streq(name, "__child"))
 		place->operand = tracepoint_argument(access, 1);
 	else if (access->site->data == &is_killed && streq(name, "__signal"))
 		place->operand = tracepoint_argument(access, 0);

@@ -173,6 +173,7 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 		.system = colon ? arena_strndup(resolver->arena, pattern, colon - pattern) : NULL,
 		.name = colon ? colon + 1 : pattern,
 	};
+	const struct component *task = point_find(point, "task");
 	size_t first = sites->count;
 
 	if (!kernel_btf(resolver, NULL, error))
@@ -193,7 +194,9 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 		if (!search.system || glob_matches(search.system, system ?: ""))
 			add_site(resolver, tracepoint, system, sites);
 	}
-	if (sites->count - first > SHARED_ABOVE &&
+	for (size_t i = first; task && i < sites->count; i++)
+		sites->items[i]->stand_in = task->string;
+	if (!task && sites->count - first > SHARED_ABOVE &&
 	    kernel_has_member(resolver, "struct bpf_raw_tp_link", "cookie"))
 		for (size_t i = first; i < sites->count; i++)
 			sites->items[i]->sharing = SHARING_COOKIE;
@@ -291,7 +294,7 @@ static bool attach(struct attachment *attachment, struct error *error)
 }
 
 const struct provider tracepoint_provider = {
-	.forms = (const char *const[]){ "kernel.trace(s)", NULL },
+	.forms = (const char *const[]){ "kernel.trace(s){,.task(s)}", NULL },
 	.resolve = resolve,
 	.variable = variable,
 	.variables = variables,

@@ -1,10 +1,14 @@
 #include "run/facts.h"
 
+#include <glob.h>
+#include <sys/stat.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "run/peek.h"
+#include "sys/kallsyms.h"
 #include "sys/kconfig.h"
 #include "sys/perf.h"
 
@@ -85,12 +89,64 @@ static s64 time_zone(const char *name)
 	return word;
 }
 
-bool facts_of_session(const struct resolver *resolver, const char *name, s64 *value)
+/* All zeros if it cannot be known, as when a script is only checked and not run. */
+static const struct own_pid *own_pid(struct resolver *resolver)
+{
+	struct own_pid *pid = resolver_state(resolver, "own pid", sizeof(*pid), NULL);
+
+	if (!pid->address && !resolver->release && !peek_own_pid(resolver, pid))
+		*pid = (struct own_pid){};
+	return pid;
+}
+
+/* How many pid namespaces lie outside spile's. Usually the file tells that there are none. */
+static s64 pid_level(struct resolver *resolver)
+{
+	const ino_t initial_namespace = 0xeffffffc;
+	ino_t *inode = resolver_state(resolver, "pid namespace", sizeof(*inode), NULL);
+	struct stat status;
+
+	if (!*inode && stat("/proc/self/ns/pid", &status) == 0)
+		*inode = status.st_ino;
+	return *inode == initial_namespace ? 0 : own_pid(resolver)->level;
+}
+
+/* 0 if the running kernel does not list it. */
+static s64 symbol_address(const struct resolver *resolver, const char *name)
+{
+	struct error ignored;
+	struct kallsyms *kallsyms = resolver->release ? NULL : kallsyms_running(&ignored);
+	const struct kernel_symbol *symbol = kallsyms ? kallsyms_find(kallsyms, name) : NULL;
+
+	return symbol ? (s64)symbol->address : 0;
+}
+
+static s64 count_nodes(void)
+{
+	glob_t found = {};
+
+	glob("/sys/devices/system/node/node[0-9]*", GLOB_NOSORT, NULL, &found);
+
+	s64 count = (s64)found.gl_pathc;
+
+	globfree(&found);
+	return count;
+}
+
+bool facts_of_session(struct resolver *resolver, const char *name, s64 *value)
 {
 	if (streq(name, "target"))
 		*value = resolver->target;
 	else if (streq(name, "own_pid"))
 		*value = getpid();
+	else if (streq(name, "own_pid_struct"))
+		*value = (s64)own_pid(resolver)->address;
+	else if (streq(name, "pid_level"))
+		*value = pid_level(resolver);
+	else if (name[0] == '&')
+		*value = symbol_address(resolver, name + 1);
+	else if (streq(name, "nodes"))
+		*value = count_nodes();
 	else if (streq(name, "page_size"))
 		*value = getpagesize();
 	else if (streq(name, "cpus_online"))

@@ -8,4 +8,4 @@ void facts_begin(const struct resolver *resolver, bool guru_mode);
 
 /* For struct parse_environment and struct sema_options. */
 const char *facts_of_system(const char *name);
-bool facts_of_session(const struct resolver *resolver, const char *name, s64 *value);
+bool facts_of_session(struct resolver *resolver, const char *name, s64 *value);

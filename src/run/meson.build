@@ -5,6 +5,7 @@ sources += files(
   'facts.c',
   'heap.c',
   'losses.c',
+  'page_cache.c',
   'peek.c',
   'programs.c',
   'ring.c',

@@ -29,7 +29,7 @@ struct session {
 	struct loop loop;
 	struct output output;
 	struct runner *runners, *runners_end; /* in the script's order */
-	bool uses_kernel;
+	bool uses_kernel, sought_page_cache;
 
 	struct image image; /* the program's, with what the session adds */
 	struct bpf_world world;
@@ -87,6 +87,9 @@ void detach_all(struct session *session);
 
 /* entries.c: the map of @entry values. */
 int entries_create(struct session *session, struct error *error);
+
+/* page_cache.c: lets handlers read pages that are cached but not mapped, if it can. */
+void page_cache_describe(struct session *session);
 
 /* timers.c */
 void timers_start(struct session *session);

@@ -6,6 +6,8 @@
 
 #include "abi/heap.h"
 #include "bpf/backend.h"
+#include "debuginfo/type.h"
+#include "provider/kernel_types.h"
 
 struct window {
 	u64 task;
@@ -86,6 +88,38 @@ u64 peek_task(void *data UNUSED)
 {
 	look(0, 0);
 	return peek.window ? peek.window->task : 0;
+}
+
+u64 peek_word(u64 address)
+{
+	u64 word = 0;
+
+	peek_memory(NULL, &word, address, sizeof(word));
+	return word;
+}
+
+u64 peek_member(struct resolver *resolver, u64 address, const char *type_name, const char *member)
+{
+	u32 offset;
+
+	return kernel_offset(resolver, type_name, member, &offset) ? peek_word(address + offset) :
+								     0;
+}
+
+bool peek_own_pid(struct resolver *resolver, struct own_pid *pid)
+{
+	struct error ignored;
+	const struct type *number = kernel_type(resolver, "struct upid", &ignored);
+	u32 numbers;
+
+	if (!number || !kernel_offset(resolver, "struct pid", "numbers", &numbers))
+		return false;
+	pid->address = peek_member(resolver, peek_task(NULL), "struct task_struct", "thread_pid");
+	pid->level = (u32)peek_member(resolver, pid->address, "struct pid", "level");
+	pid->namespace =
+		peek_member(resolver, pid->address + numbers + pid->level * type_size(number),
+			    "struct upid", "ns");
+	return pid->namespace != 0;
 }
 
 void peek_close(void)

@@ -61,6 +61,9 @@ int programs_load(struct runner *runner, enum hook hook, struct error *error)
 
 	struct bpf_linked linked = bpf_link(&arena, &runner->code, &session->world);
 
+	vec_for_each(function, &linked.functions)
+		if (*function == &runtime_functions[RT_read_cached])
+			page_cache_describe(session);
 	runner->programs[hook] = bpf_load(&linked, hook, error);
 	diag_verbose(2, "loaded %zu instructions in %" PRIu64 " us, for %s and %zu more sites",
 		     linked.instructions.count, (monotonic_ns() - start) / 1000,

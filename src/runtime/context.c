@@ -2,7 +2,8 @@
 #include "runtime/platform.h"
 
 enum {
-	TASK_NAME_SIZE = 16
+	TASK_NAME_SIZE = 16,
+	GENERATIONS = 64, /* that are searched for an ancestor */
 };
 
 ROUTINE rt_pid_tgid(void)
@@ -18,6 +19,19 @@ ROUTINE rt_uid_gid(void)
 ROUTINE rt_task(void)
 {
 	return bpf_get_current_task();
+}
+
+ROUTINE rt_has_ancestor(u64 task, u64 parent_offset, u64 id_offset, u64 wanted)
+{
+	for (int generation = 0; generation < GENERATIONS; generation++) {
+		u32 id;
+
+		bpf_probe_read_kernel(&task, sizeof(task), (const void *)(task + parent_offset));
+		bpf_probe_read_kernel(&id, sizeof(id), (const void *)(task + id_offset));
+		if (id == wanted || !id)
+			return id != 0;
+	}
+	return false;
 }
 
 ROUTINE rt_cpu(void)
@@ -96,7 +110,9 @@ ROUTINE rt_read_string(ref place, u64 space, u64 address, u64 limit)
 	 * The helpers read one byte more than they keep. Where that byte is on a missing page, the
 	 * text before it is still good.
 	 */
-	if (read < 0 && !rt_read_bytes(place, space, address, size - 1))
+	if (read < 0 && space == SPACE_USER)
+		read = (long)rt_read_absent_string(place + sizeof(*string), address, size);
+	else if (read < 0 && !rt_read_bytes(place, space, address, size - 1))
 		read = (long)size;
 	string->length = read > 0 ? read - 1 : 0;
 	*heap_bytes(place + sizeof(*string) + string->length) = '\0';

@@ -97,7 +97,11 @@ ROUTINE rt_decode_read(ref frame, u64 in_kernel, u64 address, u64 size)
 		return true;
 	if (in_kernel)
 		return bpf_probe_read_kernel(&machine->word, size, (const void *)address) != 0;
-	return bpf_probe_read_user(&machine->word, size, (const void *)address) != 0;
+	if (!bpf_probe_read_user(&machine->word, size, (const void *)address))
+		return false;
+	return rt_read_cached(frame + offsetof(struct frame, scratch) +
+				      offsetof(struct machine, word),
+			      address, size);
 }
 
 enum outcome {

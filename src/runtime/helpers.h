@@ -22,4 +22,6 @@ HELPER(114, long, bpf_probe_read_user_str, void *to, u32 size, const void *from)
 HELPER(115, long, bpf_probe_read_kernel_str, void *to, u32 size, const void *from);
 HELPER(130, long, bpf_ringbuf_output, void *ring, void *data, u64 size, u64 flags);
 HELPER(134, u64, bpf_ringbuf_query, void *ring, u64 flags);
+HELPER(158, void *, bpf_get_current_task_btf, void);
+HELPER(180, long, bpf_find_vma, void *task, u64 address, void *look, void *argument, u64 flags);
 HELPER(181, long, bpf_loop, u32 rounds, void *step, void *argument, u64 flags);

@@ -5,6 +5,7 @@ runtime_sources = files(
   'format.c',
   'handler.c',
   'output.c',
+  'page_cache.c',
   'regex.c',
   'sort.c',
   'stack_kernel.c',

@@ -29,7 +29,6 @@ HELPER(67, long, bpf_get_stack, void *context, void *to, u32 size, u64 flags);
 HELPER(131, void *, bpf_ringbuf_reserve, void *ring, u64 size, u64 flags);
 HELPER(132, void, bpf_ringbuf_submit, void *record, u64 flags);
 HELPER(133, void, bpf_ringbuf_discard, void *record, u64 flags);
-HELPER(158, void *, bpf_get_current_task_btf, void);
 HELPER(175, const void *, bpf_task_pt_regs, void *task);
 
 #else

@@ -32,6 +32,7 @@ static const struct builtin intrinsics[] = {
 	{ "__remainder", "ll:l", lower_unsigned, BUILTIN_TAPSET, IR_REMAINDER },
 	{ "__below", "ll:l", lower_unsigned, BUILTIN_TAPSET, IR_BELOW },
 	{ "__match_state", ":l", lower_match_state, BUILTIN_TAPSET, 0 },
+	{ "__stand_in", ":l", lower_stand_in, BUILTIN_TAPSET, 0 },
 	{ "__fault", "ll:", lower_fault, BUILTIN_TAPSET, 0 },
 	{ "__kernel_stack", ":l", lower_kernel_stack, BUILTIN_TAPSET, 0 },
 	{ "__user_stack", ":l", lower_user_stack, BUILTIN_TAPSET, 0 },

@@ -232,6 +232,19 @@ struct value lower_defined(struct lowering *lowering, const struct node *node)
 	return number_value(ir_constant(can_lower(lowering, node->children[0])));
 }
 
+/* The task that the site describes in place of the running one, or a constant 0. */
+struct value lower_stand_in(struct lowering *lowering, const struct node *node)
+{
+	const char *name = lowering->access.site->stand_in;
+	struct value value = number_value(ir_constant(0));
+	struct place place = {};
+
+	if (name && (ask_provider(lowering, name, NULL, &place) != LOOKUP_FOUND ||
+		     !place_load(&lowering->access, &place, &value.operand)))
+		lowering_error(lowering, node, "%s", lowering->error.text);
+	return value;
+}
+
 /* Only asks whether @node exists at the entry, so no handler is needed there. */
 static struct value probe_at_entry(struct lowering *lowering, const struct node *node)
 {

@@ -14,7 +14,7 @@ struct sema_options {
 	bool skip_bad_variables;  /* a context variable that cannot be had is 0 */
 
 	/* What a tapset reads as @session("name"). False if there is no such fact. */
-	bool (*session_fact)(const struct resolver *resolver, const char *name, s64 *value);
+	bool (*session_fact)(struct resolver *resolver, const char *name, s64 *value);
 };
 
 /* NULL after an error. */

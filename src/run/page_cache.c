@@ -1,0 +1,132 @@
+/* Finds the way from a user address to the page cache (abi/page_cache.h) on the running kernel. */
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "debuginfo/type.h"
+#include "provider/kernel_types.h"
+#include "run/parts.h"
+#include "run/peek.h"
+
+enum {
+	/* The kernel's map of all memory starts at a multiple of this, however it is randomised. */
+	MAP_ALIGNMENT = 512 << 20,
+	SLAB_ORDERS = 4,
+};
+
+static bool describe_members(struct resolver *resolver, struct page_cache *way)
+{
+	const struct {
+		u32 *offset;
+		const char *type, *member;
+	} members[] = {
+		{ &way->area_start, "struct vm_area_struct", "vm_start" },
+		{ &way->area_flags, "struct vm_area_struct", "vm_flags" },
+		{ &way->area_page, "struct vm_area_struct", "vm_pgoff" },
+		{ &way->area_file, "struct vm_area_struct", "vm_file" },
+		{ &way->area_private_pages, "struct vm_area_struct", "anon_vma" },
+		{ &way->file_mapping, "struct file", "f_mapping" },
+		{ &way->mapping_root, "struct address_space", "i_pages.xa_head" },
+		{ &way->node_slots, "struct xa_node", "slots" },
+		{ &way->folio_mapping, "struct folio", "mapping" },
+		{ &way->folio_index, "struct folio", "index" },
+	};
+	struct error ignored;
+	const struct type *page = kernel_type(resolver, "struct page", &ignored);
+	s64 bit;
+
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
+		if (!kernel_offset(resolver, members[i].type, members[i].member, members[i].offset))
+			return false;
+	if (!page || !page->source->find_enumerator(page->source, "PG_uptodate", &bit))
+		return false;
+	way->up_to_date = 1ULL << bit;
+	way->page_struct_size = type_size(page);
+	way->page_shift = __builtin_ctz(getpagesize());
+	return true;
+}
+
+static u64 folio_of(struct resolver *resolver, const struct page_cache *way, int fd)
+{
+	u64 files = peek_member(resolver, peek_task(NULL), "struct task_struct", "files");
+	u64 table = peek_member(resolver, files, "struct files_struct", "fdt");
+	u64 file =
+		peek_word(peek_member(resolver, table, "struct fdtable", "fd") + fd * sizeof(u64));
+
+	return peek_word(peek_word(file + way->file_mapping) + way->mapping_root);
+}
+
+/* An object whose address is known, and whose struct page can be recognised by its slab cache. */
+struct witness {
+	u64 address, cache;
+	u32 cache_offset;
+};
+
+static bool is_borne_out(const struct page_cache *way, const struct witness *witness)
+{
+	for (unsigned order = 0; order < SLAB_ORDERS; order++) {
+		u64 first = witness->address >> way->page_shift >> order << order;
+		u64 page = way->known_page +
+			   (first - (way->known_bytes >> way->page_shift)) * way->page_struct_size;
+
+		if (peek_word(page + witness->cache_offset) == witness->cache)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A struct page's address gives the low bits of its bytes' address, and the rest have to be tried.
+ * Some memory must not be read, such as what a hypervisor has taken back, but every struct page may
+ * be. So a guess is read only if it also puts the witness in the right slab.
+ */
+static bool place_bytes(struct page_cache *way, const struct witness *witness, u64 content)
+{
+	struct sysinfo system = {};
+	u64 low = (way->known_page / way->page_struct_size << way->page_shift) % MAP_ALIGNMENT;
+	u64 nearest = witness->address - witness->address % MAP_ALIGNMENT + low;
+
+	sysinfo(&system);
+
+	/* Either way, and with room for holes. */
+	u64 guesses = 4 * ((u64)system.totalram * system.mem_unit / MAP_ALIGNMENT + 8);
+
+	for (u64 guess = 0; guess < guesses; guess++) {
+		u64 distance = (guess + 1) / 2 * MAP_ALIGNMENT;
+
+		way->known_bytes = guess % 2 ? nearest - distance : nearest + distance;
+		if (is_borne_out(way, witness) && peek_word(way->known_bytes) == content)
+			return true;
+	}
+	return false;
+}
+
+static bool find_way(struct resolver *resolver, struct page_cache *way)
+{
+	AUTO_CLOSE int fd = memfd_create("spile", MFD_CLOEXEC);
+	u64 content = (u64)arc4random() << 32 | arc4random() | 1;
+	struct own_pid pid;
+	struct witness witness;
+
+	if (fd < 0 || write(fd, &content, sizeof(content)) != sizeof(content) ||
+	    !describe_members(resolver, way) || !peek_own_pid(resolver, &pid) ||
+	    !kernel_offset(resolver, "struct slab", "slab_cache", &witness.cache_offset))
+		return false;
+	witness.address = pid.address;
+	witness.cache = peek_member(resolver, pid.namespace, "struct pid_namespace", "pid_cachep");
+	way->known_page = folio_of(resolver, way, fd);
+	return witness.cache && way->known_page && place_bytes(way, &witness, content);
+}
+
+void page_cache_describe(struct session *session)
+{
+	struct page_cache way = {};
+
+	if (session->sought_page_cache)
+		return;
+	session->sought_page_cache = true;
+	if (find_way(session->options->resolver, &way))
+		session->control->page_cache = way;
+	else
+		diag_verbose(1, "Cannot reach the page cache, so only mapped pages can be read.");
+}
