@@ -75,7 +75,7 @@ const struct scope *statement_owner(struct body *body, size_t index)
 	const struct row *row = body->rows.items[index];
 	const struct scope *owner = owner_by_address(body, row);
 
-	if (!row->is_statement || !body_marks_statements(body))
+	if (could_own(owner, row) && (!row->is_statement || !body_marks_statements(body)))
 		return owner;
 	vec_for_each(each, &body->scopes) {
 		const struct scope *scope = *each;

@@ -26,7 +26,7 @@ probe process.statement("forget@values.c:$(line loop)") { println("turn ", \$tur
 probe process.statement("forget@values.c:$(line late)") { println("early ", \$early) }
 probe process.function("jump").label("done") { println("done ", \$count) }
 END
-programs=$(ls "$PROGRAMS"/values "$PROGRAMS"/values-*)
+programs=$(ls "$PROGRAMS"/values* | grep -v "[.]d$")
 [ "$MACHINE" = host ] || programs="$PROGRAMS/values $PROGRAMS/values-O0"
 for program in $programs; do
 	echo "$program"

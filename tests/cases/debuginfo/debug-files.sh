@@ -1,0 +1,75 @@
+# on: host
+# Every way of storing debug info gives the same values, and that of another build is refused.
+cat >one.c <<'END'
+struct pair { int left, right; };
+static int secret = 1;
+static __attribute__((noipa)) int twin(struct pair *pair) { return pair->right + secret++; }
+int other(struct pair *pair);
+int main(void) { struct pair pair = { 3, 4 }; return twin(&pair) + other(&pair) != 10; }
+END
+cat >two.c <<'END'
+struct pair { int left, right; };
+static int secret = 2;
+static __attribute__((noipa)) int twin(struct pair *pair) { return pair->left + secret++; }
+int other(struct pair *pair) { return twin(pair); }
+END
+build() { check gcc -g -O2 one.c two.c -o program "$@"; }
+script='probe process.function("twin") { println($pair->right, " ", $secret) }'
+works() {
+	echo "$1"
+	shift
+	spile "$@" -c ./program -e "$script"
+	out_is '4 1' '4 2'
+}
+separate() {
+	check objcopy --only-keep-debug "$@" program program.debug
+	check strip program
+}
+
+build
+works 'static functions of one name'
+spile -c ./program -e 'probe process.function("twin@two.c") { println($secret, @var("secret@one.c")) }'
+out_is 22
+
+for version in 4 5; do
+	build -gdwarf-$version -gsplit-dwarf
+	works "split DWARF $version"
+	build -gdwarf-$version -fdebug-types-section
+	works "type units in DWARF $version"
+done
+build -gsplit-dwarf
+rm ./*.dwo
+spile_fails -c ./program -e "$script"
+err_has 'split debug info .*dwo is missing'
+
+build
+cp program second
+check dwz -m common.debug -M "$PWD/common.debug" program second
+works dwz
+
+build
+separate --compress-debug-sections=zlib
+check objcopy --add-gnu-debuglink=program.debug program
+mkdir .debug && mv program.debug .debug/
+works 'a compressed debuglink'
+
+id=$(readelf -n program | sed -n 's/.*Build ID: //p')
+mkdir -p "root/usr/lib/debug/.build-id/${id%"${id#??}"}" served
+cp .debug/program.debug "root/usr/lib/debug/.build-id/${id%"${id#??}"}/${id#??}.debug"
+mv .debug/program.debug served/
+works 'by build ID' --sysroot root
+
+check gcc -g -O1 one.c two.c -o .debug/program.debug
+spile_fails -c ./program -e "$script"
+err_has 'program.debug is from another build'
+rm .debug/program.debug
+spile_fails -c ./program -e "$script"
+err_has 'has no debug info' 'build it with -g'
+
+mkdir -p "site/buildid/$id"
+mv served/program.debug "site/buildid/$id/debuginfo"
+python3 -u -m http.server --bind 127.0.0.1 --directory site 0 >server 2>&1 &
+eventually grep -q 'port [0-9]' server
+DEBUGINFOD_URLS=http://127.0.0.1:$(sed -n 's/.*port \([0-9]*\).*/\1/p' server)
+export DEBUGINFOD_URLS DEBUGINFOD_CACHE_PATH="$PWD/downloads" no_proxy=127.0.0.1
+works debuginfod
