@@ -8,11 +8,12 @@ static const struct decoder {
 	int machine;
 	bool (*decode)(const u8 *code, size_t size, struct instruction *instruction);
 	bool (*text)(const u8 *code, size_t size, u64 address, char *text);
+	unsigned (*result_use)(const u8 *code, size_t size);
 } decoders[] = {
 #ifdef HAVE_ZYDIS
-	{ EM_X86_64, decode_x86, decode_x86_text },
+	{ EM_X86_64, decode_x86, decode_x86_text, decode_x86_result_use },
 #endif
-	{ EM_AARCH64, decode_aarch64, decode_aarch64_text },
+	{ EM_AARCH64, decode_aarch64, decode_aarch64_text, decode_aarch64_result_use },
 };
 
 static const struct decoder *find_decoder(int machine)
@@ -44,4 +45,11 @@ void decode_text(int machine, const void *code, size_t size, u64 address,
 
 	if (!decoder || !decoder->text(code, size, address, text))
 		snprintf(text, INSTRUCTION_TEXT_SIZE, "(bad)");
+}
+
+unsigned decode_result_use(int machine, const void *code, size_t size)
+{
+	const struct decoder *decoder = find_decoder(machine);
+
+	return decoder ? decoder->result_use(code, size) : 0;
 }

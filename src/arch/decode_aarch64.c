@@ -201,3 +201,54 @@ bool decode_aarch64_text(const u8 *code, size_t size, u64 address, char *text)
 		snprintf(text, INSTRUCTION_TEXT_SIZE, ".inst 0x%08x", read_word(code));
 	return true;
 }
+
+enum {
+	FIELD_D = 1 << 0, /* or Rt */
+	FIELD_N = 1 << 5,
+	FIELD_T2 = 1 << 10,
+	FIELD_M = 1 << 16,
+};
+
+/* Which fields of each class of instruction name a general register. The first match counts. */
+static const struct {
+	u32 mask, bits;
+	u32 read, written;
+} register_fields[] = {
+	{ 0x7c000000, 0x34000000, FIELD_D, 0 },			 /* cbz, tbz */
+	{ 0xfff00000, 0xd5300000, 0, FIELD_D },			 /* mrs */
+	{ 0x1f000000, 0x10000000, 0, FIELD_D },			 /* adr */
+	{ 0x1f800000, 0x12800000, 0, FIELD_D },			 /* movz */
+	{ 0x1c000000, 0x10000000, FIELD_N, FIELD_D },		 /* with an immediate */
+	{ 0x1fe00800, 0x1a400800, FIELD_N, 0 },			 /* ccmp with an immediate */
+	{ 0x1fe00800, 0x1a400000, FIELD_N | FIELD_M, 0 },	 /* ccmp */
+	{ 0x5fe00000, 0x5ac00000, FIELD_N, FIELD_D },		 /* of one register */
+	{ 0x0e000000, 0x0a000000, FIELD_N | FIELD_M, FIELD_D },	 /* of two */
+	{ 0x3f000000, 0x18000000, 0, FIELD_D },			 /* load of a literal */
+	{ 0x3e400000, 0x28000000, FIELD_N | FIELD_D | FIELD_T2, 0 }, /* stp */
+	{ 0x3e400000, 0x28400000, FIELD_N, FIELD_D | FIELD_T2 },     /* ldp */
+	{ 0x3ec00000, 0x38000000, FIELD_N | FIELD_D, 0 },	     /* str */
+	{ 0x0e000000, 0x08000000, FIELD_N, FIELD_D },		     /* other loads */
+	{ 0x5f3efc00, 0x1e260000, 0, FIELD_D },			     /* fmov */
+};
+
+static bool names_x0(u32 word, u32 fields)
+{
+	for (; fields; fields &= fields - 1)
+		if (!(word >> __builtin_ctz(fields) & 31))
+			return true;
+	return false;
+}
+
+unsigned decode_aarch64_result_use(const u8 *code, size_t size)
+{
+	u32 word;
+
+	if (size < sizeof(word))
+		return 0;
+	memcpy(&word, code, sizeof(word));
+	for (size_t i = 0; i < ARRAY_SIZE(register_fields); i++)
+		if ((word & register_fields[i].mask) == register_fields[i].bits)
+			return (names_x0(word, register_fields[i].read) ? RESULT_READ : 0) |
+			       (names_x0(word, register_fields[i].written) ? RESULT_WRITTEN : 0);
+	return 0;
+}

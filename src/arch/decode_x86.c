@@ -137,3 +137,44 @@ bool decode_x86_text(const u8 *code, size_t size, u64 address, char *text)
 		use_common_condition(text);
 	return true;
 }
+
+static bool is_result_register(ZydisRegister name)
+{
+	return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name) ==
+	       ZYDIS_REGISTER_RAX;
+}
+
+unsigned decode_x86_result_use(const u8 *code, size_t size)
+{
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction decoded;
+	unsigned use = 0;
+
+	if (!decode_x86_fully(code, size, &decoded, operands) ||
+	    decoded.mnemonic == ZYDIS_MNEMONIC_NOP)
+		return 0;
+	for (const ZydisDecodedOperand *at = operands; at < operands + decoded.operand_count; at++) {
+		if (at->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    (is_result_register(at->mem.base) || is_result_register(at->mem.index)))
+			use |= RESULT_READ;
+		if (at->type == ZYDIS_OPERAND_TYPE_REGISTER && is_result_register(at->reg.value))
+			use |= (at->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? RESULT_READ : 0) |
+			       (at->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? RESULT_WRITTEN : 0);
+	}
+
+	/* Idioms that name the register but do not depend on it: to set it, and to align the stack. */
+	bool is_twice = decoded.operand_count_visible == 2 &&
+			operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+			operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+			operands[0].reg.value == operands[1].reg.value;
+	bool sets_bits = decoded.mnemonic == ZYDIS_MNEMONIC_OR &&
+			 operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+			 operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+			 operands[1].imm.value.s == -1;
+
+	if (sets_bits || decoded.mnemonic == ZYDIS_MNEMONIC_PUSH ||
+	    (is_twice &&
+	     (decoded.mnemonic == ZYDIS_MNEMONIC_XOR || decoded.mnemonic == ZYDIS_MNEMONIC_SBB)))
+		use &= ~RESULT_READ;
+	return use;
+}

@@ -16,6 +16,7 @@ sources += files(
   'body.c',
   'btf.c',
   'cache.c',
+  'clones.c',
   'code_callees.c',
   'code_lines.c',
   'code_query.c',

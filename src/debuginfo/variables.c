@@ -1,5 +1,6 @@
 #include "debuginfo/variables.h"
 
+#include "debuginfo/clones.h"
 #include "debuginfo/convention.h"
 #include "debuginfo/dwarf_type.h"
 #include "debuginfo/index.h"
@@ -565,7 +566,8 @@ struct location variable_locate_result(const struct code_site *site)
 					       site->body ? site->body->unit->language : LANGUAGE_C,
 					       object_arena(site->object) };
 
-	if (!convention.machine || site->moment < MOMENT_RETURNING)
+	if (!convention.machine || site->moment < MOMENT_RETURNING ||
+	    (site->body && !clone_keeps_result(site->body)))
 		return (struct location){};
 	return convention_result(&convention);
 }

@@ -28,9 +28,9 @@ static int choose_odd(int number)
 	return number * 2 + 1;
 }
 
-static void *pick(void)
+static typeof(chosen) *pick(void)
 {
-	return private_count % 2 ? (void *)choose_odd : (void *)choose_even;
+	return private_count % 2 ? choose_odd : choose_even;
 }
 
 int chosen(int number) __attribute__((ifunc("pick")));
