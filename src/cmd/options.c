@@ -17,7 +17,9 @@ static const char usage[] =
 	"  -x PID           take a running process as the target\n"
 	"  -T SECONDS       end after this long\n"
 	"  -o FILE          write the script's output to a file\n"
+	"  -S MB[,COUNT]    to FILE.0, FILE.1 and so on, each this large; keep the last COUNT\n"
 	"  -s MEGABYTES     the size of the kernel's output buffer\n"
+	"  -m NAME          name the session\n"
 	"  -G NAME=VALUE    set a global\n"
 	"  -D LIMIT=VALUE   MAXACTION, MAXNESTING, MAXSTRINGLEN, MAXMAPENTRIES, MAXBACKTRACE,\n"
 	"                   MAXERRORS, MAXSKIPPED\n"
@@ -42,8 +44,8 @@ enum {
 };
 
 /* Those that are ignored only matter to building a kernel module. */
-static const char letters[] = ":e:c:x:T:o:I:D:G:s:p:l:L:r:vwWgthV"
-			      "d:m:B:kuP";
+static const char letters[] = ":e:c:x:T:o:I:D:G:s:S:m:p:l:L:r:vwWgthV"
+			      "d:B:kuP";
 static const struct option words[] = {
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
@@ -90,6 +92,18 @@ static bool parse_duration(const char *text, u64 *duration_ns)
 	}
 	*duration_ns = (u64)(seconds * 1e9);
 	return true;
+}
+
+static bool parse_file_limits(struct options *options, const char *text)
+{
+	const char *comma = strchrnul(text, ',');
+	AUTO_FREE char *size = xasprintf("%.*s", (int)(comma - text), text);
+
+	if (!options_parse_number("-S", size, 1, INT_MAX, &options->file_size))
+		return false;
+	options->file_size <<= 20;
+	return !*comma ||
+	       options_parse_number("-S's count", comma + 1, 1, INT_MAX, &options->file_count);
 }
 
 /* Any other macro tunes SystemTap's own runtime, and means nothing here. */
@@ -145,6 +159,8 @@ bool options_take(struct arena *arena, struct options *options, int option)
 		return parse_duration(optarg, &options->duration_ns);
 	case 'D':
 		return define(&options->limits, optarg);
+	case 'S':
+		return parse_file_limits(options, optarg);
 	case 'x':
 		is_good = options_parse_number("-x", optarg, 1, INT_MAX, &number);
 		options->target = (int)number;
@@ -162,6 +178,9 @@ bool options_take(struct arena *arena, struct options *options, int option)
 		break;
 	case 'o':
 		options->output = optarg;
+		break;
+	case 'm':
+		options->name = optarg;
 		break;
 	case 'r':
 		options->release = optarg;
@@ -230,6 +249,10 @@ bool options_are_consistent(const struct options *options)
 			     "spile --help says more.");
 	else if (options->command && options->target)
 		report_error("-c and -x each name the target, so only one can be given");
+	else if (options->file_size && !options->output)
+		report_error("-S limits the files of -o, which is not given");
+	else if (options->name && (!*options->name || strpbrk(options->name, "/.")))
+		report_error("-m takes a name with no slash or dot, not '%s'", options->name);
 	else if (options->target && kill(options->target, 0) && errno == ESRCH)
 		report_error("-x %d: there is no such process", options->target);
 	else

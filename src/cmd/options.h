@@ -20,8 +20,9 @@ struct options {
 	const char *command;
 	int target;
 	u64 duration_ns, ring_size;
-	const char *output;
-	struct output_sink sink; /* for a subcommand that reads the output itself */
+	const char *output, *name;
+	u64 file_size, file_count; /* -S */
+	struct output_sink sink;   /* for a subcommand that reads the output itself */
 	const char *release, *sysroot;
 	bool guru_mode, times_handlers, all_in_kernel, skip_bad_variables;
 };

@@ -1,11 +1,11 @@
 #include "cmd/script.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "cmd/commands.h"
+#include "output/files.h"
 #include "run/facts.h"
 #include "run/session.h"
 #include "sema/sema.h"
@@ -65,7 +65,7 @@ static const struct source *read_source(struct job *job)
 
 static const struct script *parse(struct job *job)
 {
-	facts_begin(&job->resolver, job->options->guru_mode);
+	facts_begin(&job->resolver, job->options->guru_mode, job->options->name);
 	job->environment = (struct parse_environment){
 		.arena = &job->arena,
 		.arguments = job->options->arguments,
@@ -150,17 +150,22 @@ static bool run(struct job *job, const struct program *program)
 		.sink = options->sink,
 		.output_name = options->output ?: "standard output",
 	};
-	AUTO_CLOSE int file = -1;
+	CLEANUP(output_files_close)
+	struct output_files files = {
+		.pattern = options->output,
+		.size_limit = options->file_size,
+		.count_limit = options->file_count,
+	};
+	struct error error;
 
 	if (options->last_pass == 4)
 		return session_check(program, &session);
 	if (options->output) {
-		file = open(options->output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-		if (file < 0) {
-			report_error("cannot write %s: %s", options->output, strerror(errno));
+		if (!output_files_switch(&files, &error)) {
+			report_error("%s", error.text);
 			return false;
 		}
-		session.output = file;
+		session.files = &files;
 	}
 	return session_run(program, &session);
 }

@@ -11,6 +11,7 @@ sources += custom_target('flame_graph_page',
   output: 'flame_graph_page.c',
   command: [python, files('embed_page.py'), 'flame_graph_page', '@INPUT@', '@OUTPUT@'])
 sources += files(
+  'files.c',
   'output.c',
   'record.c',
   'timing.c',

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "output/files.h"
 #include "output/record.h"
 
 enum {
@@ -14,14 +15,29 @@ enum {
 		2000, /* at the end, so that a short command's output is not left behind */
 };
 
+static bool write_text(struct output *output, const char *bytes, size_t size)
+{
+	return output->files ? output_files_write(output->files, bytes, size) :
+			       file_write_all(output->fd, bytes, size);
+}
+
 static void write_pending(struct output *output)
 {
 	if (output->sink.take)
 		output->sink.take(output->sink.data, output->pending.bytes);
 	else if (!output->failure &&
-		 !file_write_all(output->fd, output->pending.bytes, output->pending.length))
+		 !write_text(output, output->pending.bytes, output->pending.length))
 		output->failure = errno;
 	text_truncate(&output->pending, 0);
+}
+
+static void switch_file(struct output *output)
+{
+	struct error error;
+
+	write_pending(output);
+	if (output->files && !output_files_switch(output->files, &error))
+		report_warning("switch_file(): %s", error.text);
 }
 
 void output_error(struct output *output, u64 position, const char *message)
@@ -49,6 +65,8 @@ static const u64 *take_record(struct output *output, const u64 *words)
 	words = record_text(record, words + 1, output->traces, &text);
 	if (record->channel == CHANNEL_SYSTEM) {
 		vec_push(&output->commands, xstrdup(text_string(&text)));
+	} else if (record->channel == CHANNEL_SWITCH) {
+		switch_file(output);
 	} else {
 		write_pending(output);
 		report_warning("%s", text_string(&text));

@@ -10,11 +10,13 @@ struct output_sink {
 	void *data;
 };
 
+struct output_files;
 struct traces;
 
 /* Starts with the members up to .traces set. */
 struct output {
 	const struct program *program;
+	struct output_files *files; /* or NULL, to write to .fd */
 	int fd;
 	const char *name;
 	struct output_sink sink;

@@ -15,11 +15,11 @@
 static struct {
 	const struct resolver *resolver;
 	bool guru_mode;
-	const char *release;
+	const char *release, *name;
 	const char *config; /* read when first needed */
 } known;
 
-void facts_begin(const struct resolver *resolver, bool guru_mode)
+void facts_begin(const struct resolver *resolver, bool guru_mode, const char *name)
 {
 	struct utsname system = {};
 
@@ -27,6 +27,7 @@ void facts_begin(const struct resolver *resolver, bool guru_mode)
 	known.resolver = resolver;
 	known.guru_mode = guru_mode;
 	known.release = arena_strdup(resolver->arena, resolver->release ?: system.release);
+	known.name = name ?: arena_printf(resolver->arena, "spile_%d", getpid());
 	known.config = NULL;
 }
 
@@ -70,6 +71,10 @@ const char *facts_of_system(const char *name)
 				     strcspn(known.release, "-"));
 	if (streq(name, "guru_mode"))
 		return known.guru_mode ? "1" : "0";
+	if (streq(name, "module_name"))
+		return known.name;
+	if (streq(name, "remote"))
+		return getenv("SPILE_REMOTE");
 	return starts_with(name, "CONFIG_") ? config_option(name) : NULL;
 }
 
@@ -133,6 +138,32 @@ static s64 count_nodes(void)
 	return count;
 }
 
+/* The rate of the counter that the kernel's get_cycles() reads. */
+static s64 cycles_per_ms(void)
+{
+	static u64 rate;
+
+#ifdef __aarch64__
+	__asm__("mrs %0, cntfrq_el0" : "=r"(rate));
+	return (s64)rate / 1000;
+#else
+	/* The kernel does not tell it. A pair of readings is taken again if it was interrupted. */
+	u64 times[2], cycles[2];
+
+	for (int i = 0; i < 2 && !rate; i++) {
+		usleep(i * 10000);
+		for (u64 patience = 2000, late = UINT64_MAX; late > patience; patience *= 2) {
+			times[i] = monotonic_ns();
+			cycles[i] = __builtin_ia32_rdtsc();
+			late = monotonic_ns() - times[i];
+		}
+		if (i)
+			rate = (cycles[1] - cycles[0]) * 1000000 / (times[1] - times[0]);
+	}
+	return (s64)rate;
+#endif
+}
+
 bool facts_of_session(struct resolver *resolver, const char *name, s64 *value)
 {
 	if (streq(name, "target"))
@@ -147,6 +178,10 @@ bool facts_of_session(struct resolver *resolver, const char *name, s64 *value)
 		*value = symbol_address(resolver, name + 1);
 	else if (streq(name, "nodes"))
 		*value = count_nodes();
+	else if (streq(name, "own_uid"))
+		*value = getuid();
+	else if (streq(name, "cycles_per_ms"))
+		*value = cycles_per_ms();
 	else if (streq(name, "page_size"))
 		*value = getpagesize();
 	else if (streq(name, "cpus_online"))

@@ -3,8 +3,9 @@
 
 #include "provider/provider.h"
 
-/* Says which kernel the facts below are about. The resolver outlives all questions. */
-void facts_begin(const struct resolver *resolver, bool guru_mode);
+/* Says which kernel the facts below are about. The resolver outlives all questions, as does
+ * @name, which is that of -m or NULL. */
+void facts_begin(const struct resolver *resolver, bool guru_mode, const char *name);
 
 /* For struct parse_environment and struct sema_options. */
 const char *facts_of_system(const char *name);

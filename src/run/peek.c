@@ -10,7 +10,7 @@
 #include "provider/kernel_types.h"
 
 struct window {
-	u64 task;
+	u64 task, jiffies;
 	char bytes[STRING_SIZE_LIMIT];
 };
 
@@ -31,6 +31,9 @@ static int load_program(int map)
 		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_get_current_task },
 		{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_6, BPF_REG_0, offsetof(struct window, task),
 		  0 },
+		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_jiffies64 },
+		{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_6, BPF_REG_0,
+		  offsetof(struct window, jiffies), 0 },
 		{ BPF_ALU64 | BPF_MOV, BPF_REG_0, 0, 0, 1 },
 		{ BPF_JMP | BPF_JGT, BPF_REG_8, 0, 5, STRING_SIZE_LIMIT },
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_6, 0, 0 },
@@ -120,6 +123,12 @@ bool peek_own_pid(struct resolver *resolver, struct own_pid *pid)
 		peek_member(resolver, pid->address + numbers + pid->level * type_size(number),
 			    "struct upid", "ns");
 	return pid->namespace != 0;
+}
+
+u64 peek_jiffies(void *data UNUSED)
+{
+	look(0, 0);
+	return peek.window ? peek.window->jiffies : 0;
 }
 
 void peek_close(void)

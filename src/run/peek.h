@@ -1,6 +1,6 @@
 /*
  * How the interpreter sees the kernel: through a tiny BPF program, which is loaded when a handler
- * first needs it. These two are the members of struct runtime_host, and ignore its data.
+ * first needs it. These three are members of struct runtime_host, and ignore its data.
  */
 #pragma once
 
@@ -8,6 +8,7 @@
 
 bool peek_memory(void *data, void *to, u64 address, size_t size);
 u64 peek_task(void *data);
+u64 peek_jiffies(void *data);
 void peek_close(void);
 
 /* A word of the kernel's, and one that is a member of the struct at @address; 0 for any failure. */

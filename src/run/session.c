@@ -219,6 +219,7 @@ static bool prepare(struct session *session, const struct program *program,
 		.program = program,
 		.options = options,
 		.output = { .program = program,
+			    .files = options->files,
 			    .fd = options->output,
 			    .name = options->output_name,
 			    .sink = options->sink },
@@ -247,8 +248,8 @@ bool session_run(const struct program *program, const struct session_options *op
 	if (succeeded) {
 		int signal_bell = signals_catch(session.control);
 
-		runtime_host =
-			(struct runtime_host){ &session, take_records, peek_memory, peek_task };
+		runtime_host = (struct runtime_host){ &session, take_records, peek_memory,
+						      peek_task, peek_jiffies };
 		diag_verbose(1, "Pass 5: starting run.");
 		succeeded = stacks_create(&session) && attach_all(&session) &&
 			    run(&session, signal_bell);

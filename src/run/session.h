@@ -11,6 +11,7 @@ struct session_options {
 	u64 duration_ns;     /* or 0 */
 	u64 ring_size;	     /* in bytes, or 0 to choose */
 	int output;
+	struct output_files *files; /* in its place, or NULL */
 	const char *output_name;
 	struct output_sink sink;
 };

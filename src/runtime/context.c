@@ -69,6 +69,11 @@ ROUTINE rt_wall_ns(void)
 	return bpf_ktime_get_ns() + READ_ONCE(heap_control()->epoch);
 }
 
+ROUTINE rt_jiffies(void)
+{
+	return bpf_jiffies64();
+}
+
 ROUTINE rt_random(void)
 {
 	return bpf_get_prandom_u32();

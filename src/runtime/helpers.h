@@ -20,6 +20,7 @@ HELPER(112, long, bpf_probe_read_user, void *to, u32 size, const void *from);
 HELPER(113, long, bpf_probe_read_kernel, void *to, u32 size, const void *from);
 HELPER(114, long, bpf_probe_read_user_str, void *to, u32 size, const void *from);
 HELPER(115, long, bpf_probe_read_kernel_str, void *to, u32 size, const void *from);
+HELPER(118, u64, bpf_jiffies64, void);
 HELPER(130, long, bpf_ringbuf_output, void *ring, void *data, u64 size, u64 flags);
 HELPER(134, u64, bpf_ringbuf_query, void *ring, u64 flags);
 HELPER(158, void *, bpf_get_current_task_btf, void);

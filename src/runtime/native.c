@@ -78,6 +78,11 @@ u64 bpf_ktime_get_ns(void)
 	return monotonic_ns();
 }
 
+u64 bpf_jiffies64(void)
+{
+	return runtime_host.jiffies ? runtime_host.jiffies(runtime_host.data) : 0;
+}
+
 u32 bpf_get_prandom_u32(void)
 {
 	return arc4random();

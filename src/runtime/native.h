@@ -15,6 +15,7 @@ struct runtime_host {
 	/* Reads kernel memory, and finds spile's own task_struct: false and 0 when it cannot. */
 	bool (*read_kernel)(void *data, void *to, u64 address, size_t size);
 	u64 (*task)(void *data);
+	u64 (*jiffies)(void *data);
 };
 
 extern struct runtime_host runtime_host;
@@ -41,6 +42,7 @@ bool runtime_read(enum address_space space, void *to, u64 address, size_t size);
 
 /* These stand in for the BPF helpers of the same names. */
 u64 bpf_ktime_get_ns(void);
+u64 bpf_jiffies64(void);
 u32 bpf_get_prandom_u32(void);
 u32 bpf_get_smp_processor_id(void);
 u64 bpf_get_current_pid_tgid(void);

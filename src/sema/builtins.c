@@ -16,6 +16,7 @@ static const struct builtin operators[] = {
 	{ "entry", "x:x", lower_entry, 0, 0 },
 	{ "defined", "x:l", lower_defined, 0, 0 },
 	{ "enum", "T|T:l", lower_enumerator, 0, 0 },
+	{ "const", "T:l", lower_c_constant, 0, 0 },
 	{ "sizeof", "T|T:l", lower_type_size, 0, 0 },
 	{ "probewrite", "x:l", lower_probe_write, 0, 0 },
 	{ "kderef", "ll:l", lower_read, 0, SPACE_KERNEL },
@@ -23,6 +24,7 @@ static const struct builtin operators[] = {
 	{ "site", "T:?", lower_site_constant, BUILTIN_TAPSET, 0 },
 	{ "decoder", "T:l", lower_decoder, BUILTIN_TAPSET, 0 },
 	{ "session", "T:l", lower_session_fact, BUILTIN_TAPSET, 0 },
+	{ "session_text", "T:o", lower_session_text, BUILTIN_TAPSET, 0 },
 };
 
 static const struct builtin intrinsics[] = {
@@ -43,6 +45,7 @@ static const struct builtin intrinsics[] = {
 	{ "__abort", ":", lower_abort, BUILTIN_TAPSET | BUILTIN_EFFECT, 0 },
 	{ "__warn", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT, CHANNEL_WARNING },
 	{ "__system", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT, CHANNEL_SYSTEM },
+	{ "__switch_file", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT, CHANNEL_SWITCH },
 };
 
 static const char *const print_names[] = { "print", "println", "printd", "printdln", "printf" };

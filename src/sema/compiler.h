@@ -212,6 +212,9 @@ struct callee *find_helper(struct compiler *compiler, const char *name, u32 coun
 /* Parses code that spile has written itself. */
 const struct node *parse_generated(struct compiler *compiler, const char *name, const char *text);
 
+/* refusals.c: why there is no such function, if that is on purpose; or NULL. */
+const char *refusal_of(const char *function);
+
 /* expand.c */
 void expand_probe(struct compiler *compiler, const struct probe *probe,
 		  struct derivations *derivations);

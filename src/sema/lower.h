@@ -189,6 +189,7 @@ typedef struct value lower_builtin(struct lowering *lowering, const struct node 
 lower_builtin lower_context, lower_entry, lower_defined, lower_enumerator, lower_type_size;
 lower_builtin lower_stand_in;
 lower_builtin lower_site_constant, lower_session_fact, lower_decoder, lower_probe_write;
+lower_builtin lower_c_constant, lower_session_text;
 lower_builtin lower_extractor, lower_message, lower_routine, lower_read, lower_load;
 lower_builtin lower_unsigned, lower_match_state, lower_fault, lower_error, lower_abort;
 lower_builtin lower_kernel_stack, lower_user_stack, lower_stack_text;

@@ -403,6 +403,23 @@ struct value lower_enumerator(struct lowering *lowering, const struct node *node
 	return lower_constant(lowering, node, place_enumerator);
 }
 
+/* SystemTap pastes the text into C. Numbers and the kernel's enumerators need no compiler. */
+struct value lower_c_constant(struct lowering *lowering, const struct node *node)
+{
+	const char *text = node->children[0]->text;
+	char *end;
+	s64 value = (s64)strtoull(text, &end, 0);
+
+	if ((end == text || end[strspn(end, "uUlL")]) &&
+	    !place_enumerator(&lowering->access, text, "kernel", &value))
+		lowering_error(
+			lowering, node,
+			"@const(\"%s\") is neither a number nor an enumerator of the kernel; "
+			"debug info keeps no C macros, so write its value",
+			text);
+	return number_value(ir_constant(value));
+}
+
 struct value lower_type_size(struct lowering *lowering, const struct node *node)
 {
 	return lower_constant(lowering, node, place_type_size);

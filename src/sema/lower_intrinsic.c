@@ -108,6 +108,14 @@ struct value lower_session_fact(struct lowering *lowering, const struct node *no
 	return number_value(ir_constant(fact));
 }
 
+/* What the system has no name for is "". */
+struct value lower_session_text(struct lowering *lowering, const struct node *node)
+{
+	const char *text = lowering->compiler->options->environment->fact(node->children[0]->text);
+
+	return string_value(ir_literal(&lowering->builder, text ?: ""), HOLD_FIXED);
+}
+
 struct value lower_decoder(struct lowering *lowering, const struct node *node)
 {
 	const char *name = node->children[0]->text;

@@ -48,6 +48,22 @@ void identify_site(struct lowering *lowering)
 	}
 }
 
+/* As probe_type() names it. */
+static const char *mechanism_of(const struct site *site)
+{
+	bool is_return = site->entry && site->pairing != PAIRING_INSIDE;
+
+	if (site->trigger == TRIGGER_TIMER)
+		return "timer";
+	if (site->trigger != TRIGGER_KERNEL)
+		return site->trigger == TRIGGER_FIRED ? "procfs" : "begin_end_error";
+	if (site->hook == HOOK_KPROBE)
+		return is_return ? "kretprobe" : "kprobe";
+	if (site->hook == HOOK_UPROBE || site->hook == HOOK_UPROBE_MULTI)
+		return is_return ? "uretprobe" : "uprobe";
+	return site->hook == HOOK_PERF_EVENT ? "perf_event" : "kernel_tracepoint";
+}
+
 static bool find_constant(const struct lowering *lowering, const struct target *target,
 			  const char *name, struct site_constant *constant)
 {
@@ -59,6 +75,8 @@ static bool find_constant(const struct lowering *lowering, const struct target *
 		constant->string = target->site->point;
 	else if (streq(name, "pn"))
 		constant->string = target->name;
+	else if (streq(name, "mechanism"))
+		constant->string = mechanism_of(target->site);
 	else if (streq(name, "__entry")) /* tells apart the probes that wait for one return */
 		constant->number =
 			(s64)hash_number((uintptr_t)lowering->unit, (uintptr_t)target->site->entry);

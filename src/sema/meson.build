@@ -20,6 +20,7 @@ sources += files(
   'lower_stats.c',
   'lower_variable.c',
   'names.c',
+  'refusals.c',
   'report.c',
   'sema.c',
   'stack_flow.c',

@@ -269,6 +269,11 @@ static void report_unknown_function(struct compiler *compiler, const struct node
 			return;
 		}
 	}
+	if (refusal_of(call->text)) {
+		semantic_error(call->span, "%s() is refused: %s", call->text,
+			       refusal_of(call->text));
+		return;
+	}
 	map_for_each(entry, &compiler->functions) {
 		const struct function *function =
 			((struct definitions *)entry->value)->all.items[0];

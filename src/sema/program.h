@@ -58,7 +58,8 @@ struct storage {
 enum channel {
 	CHANNEL_OUTPUT,
 	CHANNEL_WARNING,
-	CHANNEL_SYSTEM
+	CHANNEL_SYSTEM,
+	CHANNEL_SWITCH, /* no text: what follows goes to the next file */
 };
 
 /* The schema of one kind of record (abi/format.h). */
