@@ -52,19 +52,25 @@ static void drop_dead_instructions(struct ir_function *function)
 }
 
 /* Only forward jumps are followed, so a loop keeps its one way back. */
+static struct ir_block *skip_empty_blocks(struct ir_block *block)
+{
+	for (;;) {
+		const struct ir_instruction *first = &block->instructions.items[0];
+
+		if (first->opcode != IR_JUMP || first->targets[0]->index <= block->index)
+			return block;
+		block = first->targets[0];
+	}
+}
+
+/* The way back into a loop skips what the way in does, or it would lead to a dropped block. */
 static void thread_jumps(struct ir_function *function)
 {
 	for (size_t b = function->blocks.count; b--;) {
 		struct ir_instruction *last = vec_last(&function->blocks.items[b]->instructions);
 
-		for (int i = 0; i < 2 && last->targets[i]; i++) {
-			const struct ir_block *target = last->targets[i];
-			const struct ir_instruction *first = &target->instructions.items[0];
-
-			if (target->index > b && first->opcode == IR_JUMP &&
-			    first->targets[0]->index > target->index)
-				last->targets[i] = first->targets[0];
-		}
+		for (int i = 0; i < 2 && last->targets[i]; i++)
+			last->targets[i] = skip_empty_blocks(last->targets[i]);
 	}
 }
 
