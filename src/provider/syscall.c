@@ -70,7 +70,7 @@ static struct site *add_site(struct resolver *resolver, const char *point, struc
 
 		site->sharing = SHARING_KEY;
 		site->key = row - syscall_rows;
-		site_set_string(resolver, site, "name", syscall_row_name(row));
+		site_set_string(resolver, site, "$name", syscall_row_name(row));
 		site_set_string(resolver, site, "ppfunc",
 				arena_printf(resolver->arena, "sys_%s", row->name));
 		site_set_number(resolver, site, "format", result_format(row));

@@ -24,7 +24,7 @@ static const struct fixed_local {
 	unsigned occasions;
 	const char *calls; /* a glob, or NULL for all */
 } fixed_locals[] = {
-	{ "name", "@site(\"name\")", CALL, NULL },
+	{ "name", "$$name", CALL, NULL },
 	{ "name", "syscall_name($__number)", ANY, NULL },
 	{ "syscall_nr", "$__number", CALL | ANY, NULL },
 	{ "argstr", "__decode($__show_argstr, $__registers)", CALL_ENTRY, NULL },
