@@ -43,7 +43,7 @@ static void switch_file(struct output *output)
 void output_error(struct output *output, u64 position, const char *message)
 {
 	write_pending(output);
-	diag_error("ERROR", output->program->image.positions.items[position - 1], "%s", message);
+	diag_error("ERROR", output->program->image.positions.items[position], "%s", message);
 }
 
 static const u64 *take_record(struct output *output, const u64 *words)

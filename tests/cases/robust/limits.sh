@@ -9,7 +9,7 @@ awk 'BEGIN { print "global n probe begin { exit() }"; while (i < 20000) print "p
 spile probes.stp
 out_is n=200010000
 
-awk 'BEGIN { print "global n probe oneshot {"; while (i < 3000) print "n = n * 3 % 1000003 + " ++i; print "}" }' >long.stp
+awk 'BEGIN { print "global n probe oneshot {"; while (i < 3000) print "n = n * 3 % 1000003 + " ++i; print "println(\"n=\", n) }" }' >long.stp
 awk 'BEGIN { while (i < 3000) n = n * 3 % 1000003 + ++i; print "n=" n }' >result
 for executor in -w --in-kernel; do
 	spile $executor long.stp
