@@ -151,8 +151,7 @@ void code_search_inlines(struct body *body, const struct scope *model, struct co
 		if (copy == copy->function && copy->parent && !copy->is_tail &&
 		    !is_marked[copy->number] && scope_same_function(copy, model) &&
 		    ranges_contain(&body->function->ranges, copy->entry))
-			vec_push(sites,
-				 code_site_inside(body, copy, copy->entry, copy->entry_view));
+			vec_push(sites, code_site_entering_copy(body, copy));
 	}
 	vec_free(&markers);
 }

@@ -93,12 +93,43 @@ struct code_site *code_site_entering(struct body *body)
 	if (is_go && address && !body_row_at(body, address)->ends_prologue)
 		return site;
 	if (address &&
-	    (is_go || !is_loop_head(body, address) || !variables_follow_convention(site))) {
+	    (is_go || !is_loop_head(body, address) || variables_count_missing(site))) {
 		site->moment = MOMENT_INSIDE;
 		site->address = site->values_address = address;
 		site->view = VIEW_LAST;
 	}
 	return site;
+}
+
+static int line_at(struct body *body, u64 address)
+{
+	const struct row *row = body_row_at(body, address);
+
+	return row ? row->line : 0;
+}
+
+/* Without markers, a copy's first instruction may be the one that works out its parameter. */
+struct code_site *code_site_entering_copy(struct body *body, const struct scope *copy)
+{
+	struct code_site *best = code_site_inside(body, copy, copy->entry, copy->entry_view);
+	size_t missing = body_marks_statements(body) ? 0 : variables_count_missing(best);
+	struct instruction instruction;
+
+	for (u64 at = copy->entry; missing && flow_instruction(body->object, at, &instruction) &&
+				   instruction.kind == INSTRUCTION_PLAIN;) {
+		at += instruction.length;
+		if (!ranges_contain(&copy->ranges, at) || is_loop_head(body, at) ||
+		    line_at(body, at) != line_at(body, copy->entry))
+			break;
+
+		struct code_site *later = code_site_inside(body, copy, at, VIEW_LAST);
+
+		if (variables_count_missing(later) < missing) {
+			best = later;
+			missing = variables_count_missing(later);
+		}
+	}
+	return best;
 }
 
 struct code_site *code_site_first(struct body *body)

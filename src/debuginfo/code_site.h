@@ -104,7 +104,10 @@ struct code_site *code_site_at(struct object *object, u64 address, bool is_funct
 /* Where the calls of a body begin, with its parameters in place. */
 struct code_site *code_site_entering(struct body *body);
 
-/* Its very first instruction, before the prologue has changed any register. */
+/* The same for a copy that is inlined in it, by the copy's own DIE. */
+struct code_site *code_site_entering_copy(struct body *body, const struct scope *copy);
+
+/* A body's very first instruction, before the prologue has changed any register. */
 struct code_site *code_site_first(struct body *body);
 
 /* A copy of @model that the caller may change. */

@@ -167,6 +167,13 @@ void objects_find_libraries(struct objects *objects, struct object *program, con
 	libraries_find(program->file, objects->sysroot, pattern, paths, arena);
 }
 
+bool objects_module_is_loaded(const char *module)
+{
+	AUTO_FREE char *path = xasprintf("/sys/module/%s/initstate", module);
+
+	return access(path, F_OK) == 0;
+}
+
 bool objects_live_build_id(const char *module, struct build_id *id)
 {
 	AUTO_FREE char *path =

@@ -53,6 +53,9 @@ void objects_find_modules(struct objects *objects, const char *pattern, struct n
 /* "kernel", a module's name or path, or a program's path: what @cast and @var call a module. */
 struct object *objects_any(struct objects *objects, const char *name, struct error *error);
 
+/* Whether the running kernel has loaded @module, which is a name as the kernel spells it. */
+bool objects_module_is_loaded(const char *module);
+
 /* The build ID of the running kernel (@module is NULL) or of a loaded module. */
 bool objects_live_build_id(const char *module, struct build_id *id);
 

@@ -239,6 +239,24 @@ static void type_by_alias(struct index *index, struct variable *variable)
 	vec_free(&matches);
 }
 
+/* A static member is defined outside its class, so the index has only the end of its name. */
+static void find_by_name(struct object *object, struct index *index, const char *name,
+			 struct index_matches *matches)
+{
+	const char *colon = strrchr(name, ':');
+	size_t kept = 0;
+
+	index_find_name(index, name, INDEX_KIND(SCAN_VARIABLE), matches);
+	if (matches->count || !colon)
+		return;
+	index_find_name(index, colon + 1, INDEX_KIND(SCAN_VARIABLE), matches);
+	vec_for_each(match, matches) {
+		if (streq(die_qualified_name(object, &match->die), name))
+			matches->items[kept++] = *match;
+	}
+	matches->count = kept;
+}
+
 bool variable_find_global(struct object *object, const struct code_site *site, const char *name,
 			  const char *file, struct variable *variable, struct error *error)
 {
@@ -248,7 +266,7 @@ bool variable_find_global(struct object *object, const struct code_site *site, c
 	size_t best_rank = 0;
 
 	if (index)
-		index_find_name(index, name, INDEX_KIND(SCAN_VARIABLE), &matches);
+		find_by_name(object, index, name, &matches);
 	vec_for_each(match, &matches) {
 		size_t rank = rank_global(object, site, file, match);
 
@@ -583,14 +601,14 @@ bool variables_await_prologue(const struct code_site *site)
 	return false;
 }
 
-bool variables_follow_convention(const struct code_site *site)
+size_t variables_count_missing(const struct code_site *site)
 {
 	struct variables variables = {};
-	bool follow = true;
+	size_t count = 0;
 
 	variables_list(site, &variables);
 	vec_for_each(variable, &variables)
-		follow = follow && (!variable->is_parameter || is_live(site, variable));
+		count += variable->is_parameter && !is_live(site, variable);
 	vec_free(&variables);
-	return follow;
+	return count;
 }

@@ -47,5 +47,5 @@ struct location variable_locate_result(const struct code_site *site);
 /* At an entry: whether the DWARF puts a parameter where the prologue has yet to store it. */
 bool variables_await_prologue(const struct code_site *site);
 
-/* At an entry: whether every parameter can be had all the same. */
-bool variables_follow_convention(const struct code_site *site);
+/* How many of the parameters cannot be had. */
+size_t variables_count_missing(const struct code_site *site);

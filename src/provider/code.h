@@ -25,6 +25,7 @@ struct code_probe {
 	const struct code_site *code;	   /* has no .object if only kallsyms knows of it */
 	const char *module;		   /* "kernel", a module's name, or a path */
 	bool is_in_kernel;
+	bool notes_caller; /* a call is told from others by its return address too */
 
 	/* The rest is for the kernel. */
 	u64 address;	    /* 0 in a module that is not loaded */

@@ -1,11 +1,14 @@
 /* The context variables of a function or a statement: from DWARF, or else from the kernel's BTF. */
 #include "debuginfo/convention.h"
+#include "debuginfo/index.h"
 #include "provider/code.h"
 #include "provider/kernel_types.h"
 #include "provider/locate.h"
 #include "provider/registers.h"
 
 enum {
+	AARCH64_LINK_REGISTER = 30,
+
 	/* Go keeps its goroutine in a register, and the top of that one's stack at this offset. */
 	GO_REGISTER_X86 = 14,
 	GO_REGISTER_AARCH64 = 28,
@@ -43,6 +46,23 @@ static const struct term *frame_address(struct access *access)
 			   code->moment == MOMENT_RETURNED ? 0 : machine->return_address_size);
 }
 
+/*
+ * A call that an exception ends leaves its note behind. The function that it would have ended in may
+ * then be called directly with the same stack, but from another place.
+ */
+static struct operand add_caller(struct access *access, struct operand frame)
+{
+	struct ir_builder *builder = access->builder;
+	s64 size = machine_host()->return_address_size;
+	struct operand faulted = {};
+	struct operand caller = size ? ir_try_read(builder, SPACE_USER, ir_offset(builder, frame, -size),
+						   size, &faulted) :
+				       read_register(access, AARCH64_LINK_REGISTER);
+
+	return ir_binary(builder, IR_XOR, frame,
+			 ir_binary(builder, IR_SHIFT_LEFT, caller, ir_constant(32)));
+}
+
 struct operand code_call_identity(struct access *access)
 {
 	const struct code_site *code = code_probe_of(access->site)->code;
@@ -53,7 +73,7 @@ struct operand code_call_identity(struct access *access)
 	if (term)
 		locate_term(access, code->object, term, &frame);
 	if (!access->site->calls_migrate)
-		return frame;
+		return code_probe_of(access->site)->notes_caller ? add_caller(access, frame) : frame;
 
 	/* A goroutine's stack moves, but a call stays as far from its top. */
 	struct operand goroutine = read_register(
@@ -108,8 +128,13 @@ static enum lookup advise_debug_info(struct access *access)
 		return LOOKUP_FAILED;
 	if (!object)
 		object = objects_any(resolver_objects(access->resolver), probe->module, &absence);
-	if (!object || !object_dwarf(object, &absence))
-		error_append(access->error, "\n%s", absence.text);
+
+	struct index *index = object ? index_open(object, &absence) : NULL;
+
+	if (!index || index_gap(index))
+		error_append(access->error, "\n%s", index ? index_gap(index) : absence.text);
+	else if (!probe->code->object)
+		error_append(access->error, "\nkprobe.* does not use DWARF; kernel.* and module().* do");
 	return LOOKUP_FAILED;
 }
 

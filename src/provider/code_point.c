@@ -148,6 +148,11 @@ static void add_site(struct code_request *request, const struct code_site *code)
 	}
 	if (code->entry) {
 		site->entry = find_entry(request, code, name.bytes);
+		if (site->entry && code->needs_entry && !code->caller &&
+		    code->entry->moment == MOMENT_ENTRY) {
+			((struct code_probe *)site->data)->notes_caller = true;
+			((struct code_probe *)site->entry->data)->notes_caller = true;
+		}
 		site->pairing = code->needs_entry ? PAIRING_REQUIRED : PAIRING_RETURN;
 		site_set_number(request->resolver, site, "is_return", true);
 	} else if (code->moment == MOMENT_INSIDE && code->body) {

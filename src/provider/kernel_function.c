@@ -17,13 +17,6 @@ enum {
 	BREAKPOINT_LIMIT = 4 /* as many as every processor has */
 };
 
-static bool is_loaded(const char *module)
-{
-	AUTO_FREE char *path = xasprintf("/sys/module/%s/initstate", module);
-
-	return access(path, F_OK) == 0;
-}
-
 static void name_symbol(struct code_probe *probe)
 {
 	struct object *object = probe->code->object;
@@ -56,7 +49,7 @@ static const char *place(struct code_request *request, struct site *site)
 	if (!code->body)
 		name_symbol(probe);
 
-	bool is_present = object_kind(object) == OBJECT_KERNEL || is_loaded(probe->module);
+	bool is_present = object_kind(object) == OBJECT_KERNEL || objects_module_is_loaded(probe->module);
 
 	if (code->is_freed ||
 	    (is_live && is_present &&
@@ -230,7 +223,7 @@ static void add_from(struct code_request *request, const char *name, struct erro
 	struct objects *objects = resolver_objects(request->resolver);
 	const char *module = name ? objects_module_name(request->resolver->arena, name) : NULL;
 	bool has_symbols = objects_are_live(objects) && !needs_dwarf(request) &&
-			   (!module || streq(module, "kernel") || is_loaded(module));
+			   (!module || streq(module, "kernel") || objects_module_is_loaded(module));
 
 	if (has_symbols && point_find(request->point, "kprobe")) {
 		add_from_kallsyms(request, module, error);
@@ -267,9 +260,9 @@ static void add_from_modules(struct code_request *request, const char *pattern, 
 	objects_find_modules(objects, pattern, &names, request->resolver->arena);
 	vec_sort(&names, compare_names);
 	vec_for_each(name, &names)
-		only_loaded |= objects_are_live(objects) && is_loaded(*name);
+		only_loaded |= objects_are_live(objects) && objects_module_is_loaded(*name);
 	vec_for_each(name, &names)
-		if (!only_loaded || is_loaded(*name))
+		if (!only_loaded || objects_module_is_loaded(*name))
 			add_from(request, *name, error);
 	if (!names.count)
 		error_set(error, 0, "kernel %s has no module that matches %s",

@@ -62,7 +62,9 @@ bool locate_term(struct access *access, struct object *object, const struct term
 			return locate_entry_register(access, term->number, value);
 		return true;
 	case TERM_ADDRESS:
-		return locate_address(access, object, term->number, value);
+		return space_of(object) == SPACE_USER ?
+			       locate_process_address(access, object, term->number, value) :
+			       locate_kernel_address(access, object, term->number, value);
 	case TERM_THREAD_LOCAL:
 		return locate_thread_local(access, object, term->number, value);
 	case TERM_READ:

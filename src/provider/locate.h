@@ -17,9 +17,13 @@ bool locate_variable(struct access *access, const struct code_site *code,
 bool locate_term(struct access *access, struct object *object, const struct term *term,
 		 struct operand *value);
 
-/* In locate_address.c: where an address of @object is, in the kernel or in the current process. */
-bool locate_address(struct access *access, struct object *object, u64 address,
-		    struct operand *value);
+/* Where an address of the kernel or of a module will be when the handler runs. */
+bool locate_kernel_address(struct access *access, struct object *object, u64 address,
+			   struct operand *value);
+
+/* The same for a variable of a program or library, and the current process. */
+bool locate_process_address(struct access *access, struct object *object, u64 address,
+			    struct operand *value);
 
 /* The same for an offset in its thread-local block, and the current thread. */
 bool locate_thread_local(struct access *access, struct object *object, u64 offset,

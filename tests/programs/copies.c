@@ -4,7 +4,6 @@
 // build copies-O3 on x86_64: -O3
 // build copies-Os on x86_64: -Os
 // build copies-lto on x86_64: -flto
-// build copies-clang with clang on x86_64:
 #include <stdlib.h>
 
 enum {

@@ -1,10 +1,10 @@
 /* Functions whose parameters, locals and results take every form that a probe has to read. */
 // build values:
-// build values-O0: -O0
+// build values-O0: -O0 -fstack-protector-all
 // build values-dwarf4 on x86_64: -gdwarf-4
 // build values-fixed on x86_64: -no-pie -fno-pie
 // build values-lto on x86_64: -flto
-// build values-packed on x86_64: -gz -fcf-protection -fstack-protector-all
+// build values-packed on x86_64: -gz -fcf-protection
 // build values-clang with clang on x86_64:
 // build values-clang-O0 with clang on x86_64: -O0 -gdwarf-4
 #include <stdbool.h>

@@ -57,7 +57,9 @@ id=$(readelf -n program | sed -n 's/.*Build ID: //p')
 mkdir -p "root/usr/lib/debug/.build-id/${id%"${id#??}"}" served
 cp .debug/program.debug "root/usr/lib/debug/.build-id/${id%"${id#??}"}/${id#??}.debug"
 mv .debug/program.debug served/
-works 'by build ID' --sysroot root
+cp program root/
+spile --sysroot root -L 'process("/program").function("twin")'
+out_counts 2 'twin@.*[.]c:3"[)] .pair:struct pair[*]'
 
 check gcc -g -O1 one.c two.c -o .debug/program.debug
 spile_fails -c ./program -e "$script"

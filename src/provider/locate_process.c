@@ -1,13 +1,11 @@
-/* Where the kernel, a module, a program or a library has been loaded. */
+/* Where a program or a library has been loaded, in whichever process a handler runs. */
 #include <link.h>
 
-#include "base/file.h"
 #include "debuginfo/linking.h"
 #include "provider/code.h"
 #include "provider/kernel_types.h"
 #include "provider/locate.h"
 #include "provider/registers.h"
-#include "sys/kallsyms.h"
 
 enum {
 	LIBRARY_LIMIT = 4096,
@@ -15,62 +13,6 @@ enum {
 	HEADER_LIMIT = 64,
 	THREAD_VECTOR_ENTRY_SIZE = 16, /* in glibc */
 };
-
-static bool find_kernel_bias(struct resolver *resolver, struct object *kernel, u64 *bias,
-			     struct error *error)
-{
-	u64 *start = resolver_state(resolver, "kernel start", sizeof(u64), NULL);
-	const struct object_symbol *symbol = object_symbol(kernel, "_stext");
-
-	if (!symbol)
-		return fail(error, "%s has no symbol _stext", object_path(kernel));
-	if (!*start && !kallsyms_address("_stext", start, error))
-		return false;
-	*bias = *start - symbol->address;
-	return true;
-}
-
-static bool find_section(struct resolver *resolver, struct object *module, const char *section,
-			 u64 *start, struct error *error)
-{
-	AUTO_FREE char *path =
-		xasprintf("/sys/module/%s/sections/%s", object_name(module), section);
-	u64 *known = resolver_state(resolver, path, sizeof(u64), NULL);
-	AUTO_TEXT struct text text = {};
-
-	if (!*known && !file_read(path, &text, error)) {
-		if (error->code == ENOENT)
-			error_set(error, 0, "module %s is not loaded", object_name(module));
-		return false;
-	}
-	*start = *known = *known ?: strtoull(text_string(&text), NULL, 0);
-	return *start || fail(error, "the kernel hides its addresses; see kernel.kptr_restrict");
-}
-
-bool locate_in_kernel(struct resolver *resolver, struct object *object, u64 address, u64 *running,
-		      struct error *error)
-{
-	const struct object_section *section = object_section_at(object, address);
-	u64 base = 0;
-
-	if (!objects_are_live(resolver_objects(resolver)))
-		return fail(error, "kernel %s is not the one that is running",
-			    objects_release(resolver_objects(resolver)));
-	if (object_kind(object) == OBJECT_KERNEL) {
-		/* An x86 kernel's per-CPU variables count from zero wherever it is. */
-		if ((s64)address < 0 && !find_kernel_bias(resolver, object, &base, error))
-			return false;
-		*running = base + address;
-		return true;
-	}
-	if (!section)
-		return fail(error, "%#" PRIx64 " is in no section of %s", address,
-			    object_name(object));
-	if (!find_section(resolver, object, section->name, &base, error))
-		return false;
-	*running = base + address - section->address;
-	return true;
-}
 
 /* Steps from the current task through the members named, up to a NULL. */
 static bool find_in_task(struct access *access, const char *const *members, struct place *place)
@@ -247,19 +189,11 @@ static struct operand read_slot(struct access *access, struct operand bias, u64 
 		       sizeof(u64));
 }
 
-bool locate_address(struct access *access, struct object *object, u64 address,
+bool locate_process_address(struct access *access, struct object *object, u64 address,
 		    struct operand *value)
 {
 	struct operand bias;
 
-	if (object_kind(object) != OBJECT_PROGRAM) {
-		/* A script for another kernel is only checked or listed. */
-		if (objects_are_live(resolver_objects(access->resolver)) &&
-		    !locate_in_kernel(access->resolver, object, address, &address, access->error))
-			return false;
-		*value = ir_constant((s64)address);
-		return true;
-	}
 	if (!find_bias(access, object, &bias))
 		return false;
 

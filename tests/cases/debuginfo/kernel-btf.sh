@@ -1,0 +1,27 @@
+# on: 6.1 6.12 arm64
+# With no DWARF, BTF gives parameters and results. 300 calls wait at once, and all are seen to end.
+mkdir nothing
+events() { [ "$(grep -c spile /sys/kernel/tracing/kprobe_events)" = "$1" ]; }
+
+spile --sysroot nothing -c "$PROGRAMS/returns reads" -e 'global right
+	probe kernel.function("vfs_read").return {
+		if (pid() == target() && $count == 1)
+			right += $return == 1 && $file->f_inode->i_pipe != 0
+	}
+	probe end { println(right) }'
+out_is 300
+err_is
+eventually events 0
+
+spile_fails --sysroot nothing -e 'probe kernel.statement("vfs_write@fs/read_write.c+6") {}'
+err_has 'install the package linux-image-.*-dbg'
+spile_fails --sysroot nothing -e 'probe kernel.function("vfs_write") { println($ret) }'
+err_has "no variable '.ret'" 'install the package'
+spile_fails -e 'probe kprobe.function("__schedule") { exit() }'
+err_has 'marked notrace'
+
+# What a return probe defines in tracefs goes, even after a kill.
+spile_start -e 'probe kprobe.function("vfs_unlink").return { println($return) }'
+eventually events 1
+kill -KILL "$spile_pid"
+eventually events 0
