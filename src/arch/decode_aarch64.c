@@ -214,16 +214,16 @@ static const struct {
 	u32 mask, bits;
 	u32 read, written;
 } register_fields[] = {
-	{ 0x7c000000, 0x34000000, FIELD_D, 0 },			 /* cbz, tbz */
-	{ 0xfff00000, 0xd5300000, 0, FIELD_D },			 /* mrs */
-	{ 0x1f000000, 0x10000000, 0, FIELD_D },			 /* adr */
-	{ 0x1f800000, 0x12800000, 0, FIELD_D },			 /* movz */
-	{ 0x1c000000, 0x10000000, FIELD_N, FIELD_D },		 /* with an immediate */
-	{ 0x1fe00800, 0x1a400800, FIELD_N, 0 },			 /* ccmp with an immediate */
-	{ 0x1fe00800, 0x1a400000, FIELD_N | FIELD_M, 0 },	 /* ccmp */
-	{ 0x5fe00000, 0x5ac00000, FIELD_N, FIELD_D },		 /* of one register */
-	{ 0x0e000000, 0x0a000000, FIELD_N | FIELD_M, FIELD_D },	 /* of two */
-	{ 0x3f000000, 0x18000000, 0, FIELD_D },			 /* load of a literal */
+	{ 0x7c000000, 0x34000000, FIELD_D, 0 },			     /* cbz, tbz */
+	{ 0xfff00000, 0xd5300000, 0, FIELD_D },			     /* mrs */
+	{ 0x1f000000, 0x10000000, 0, FIELD_D },			     /* adr */
+	{ 0x1f800000, 0x12800000, 0, FIELD_D },			     /* movz */
+	{ 0x1c000000, 0x10000000, FIELD_N, FIELD_D },		     /* with an immediate */
+	{ 0x1fe00800, 0x1a400800, FIELD_N, 0 },			     /* ccmp with an immediate */
+	{ 0x1fe00800, 0x1a400000, FIELD_N | FIELD_M, 0 },	     /* ccmp */
+	{ 0x5fe00000, 0x5ac00000, FIELD_N, FIELD_D },		     /* of one register */
+	{ 0x0e000000, 0x0a000000, FIELD_N | FIELD_M, FIELD_D },	     /* of two */
+	{ 0x3f000000, 0x18000000, 0, FIELD_D },			     /* load of a literal */
 	{ 0x3e400000, 0x28000000, FIELD_N | FIELD_D | FIELD_T2, 0 }, /* stp */
 	{ 0x3e400000, 0x28400000, FIELD_N, FIELD_D | FIELD_T2 },     /* ldp */
 	{ 0x3ec00000, 0x38000000, FIELD_N | FIELD_D, 0 },	     /* str */

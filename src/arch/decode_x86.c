@@ -153,7 +153,8 @@ unsigned decode_x86_result_use(const u8 *code, size_t size)
 	if (!decode_x86_fully(code, size, &decoded, operands) ||
 	    decoded.mnemonic == ZYDIS_MNEMONIC_NOP)
 		return 0;
-	for (const ZydisDecodedOperand *at = operands; at < operands + decoded.operand_count; at++) {
+	for (const ZydisDecodedOperand *at = operands; at < operands + decoded.operand_count;
+	     at++) {
 		if (at->type == ZYDIS_OPERAND_TYPE_MEMORY &&
 		    (is_result_register(at->mem.base) || is_result_register(at->mem.index)))
 			use |= RESULT_READ;
@@ -162,7 +163,8 @@ unsigned decode_x86_result_use(const u8 *code, size_t size)
 			       (at->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? RESULT_WRITTEN : 0);
 	}
 
-	/* Idioms that name the register but do not depend on it: to set it, and to align the stack. */
+	/* Idioms that name the register but do not depend on it: to set it, and to align the stack.
+	 */
 	bool is_twice = decoded.operand_count_visible == 2 &&
 			operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
 			operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&

@@ -1,6 +1,6 @@
 /*
- * A compiler may clone a function without its result, if no caller wants that. The DWARF still gives
- * the clone a return type, and the register then holds whatever it last did.
+ * A compiler may clone a function without its result, if no caller wants that. The DWARF still
+ * gives the clone a return type, and the register then holds whatever it last did.
  */
 #pragma once
 

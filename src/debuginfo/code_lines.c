@@ -44,7 +44,8 @@ static void collect(struct line_search *self, struct body *body, struct statemen
 		if (!owner || !code_search_names(self->search, owner) ||
 		    (self->query.is_relative && row->file != owner->file))
 			continue;
-		/* Such a row is either included text, or all that is left of an inlined function. */
+		/* Such a row is either included text, or all that is left of an inlined function.
+		 */
 		if (row->file != owner->file && is_glob(self->query.file))
 			continue;
 		/* A tail repeats the opening of its function. */

@@ -92,8 +92,7 @@ struct code_site *code_site_entering(struct body *body)
 
 	if (is_go && address && !body_row_at(body, address)->ends_prologue)
 		return site;
-	if (address &&
-	    (is_go || !is_loop_head(body, address) || variables_count_missing(site))) {
+	if (address && (is_go || !is_loop_head(body, address) || variables_count_missing(site))) {
 		site->moment = MOMENT_INSIDE;
 		site->address = site->values_address = address;
 		site->view = VIEW_LAST;

@@ -47,17 +47,18 @@ static const struct term *frame_address(struct access *access)
 }
 
 /*
- * A call that an exception ends leaves its note behind. The function that it would have ended in may
- * then be called directly with the same stack, but from another place.
+ * A call that an exception ends leaves its note behind. The function that it would have ended in
+ * may then be called directly with the same stack, but from another place.
  */
 static struct operand add_caller(struct access *access, struct operand frame)
 {
 	struct ir_builder *builder = access->builder;
 	s64 size = machine_host()->return_address_size;
 	struct operand faulted = {};
-	struct operand caller = size ? ir_try_read(builder, SPACE_USER, ir_offset(builder, frame, -size),
-						   size, &faulted) :
-				       read_register(access, AARCH64_LINK_REGISTER);
+	struct operand caller =
+		size ? ir_try_read(builder, SPACE_USER, ir_offset(builder, frame, -size), size,
+				   &faulted) :
+		       read_register(access, AARCH64_LINK_REGISTER);
 
 	return ir_binary(builder, IR_XOR, frame,
 			 ir_binary(builder, IR_SHIFT_LEFT, caller, ir_constant(32)));
@@ -73,7 +74,8 @@ struct operand code_call_identity(struct access *access)
 	if (term)
 		locate_term(access, code->object, term, &frame);
 	if (!access->site->calls_migrate)
-		return code_probe_of(access->site)->notes_caller ? add_caller(access, frame) : frame;
+		return code_probe_of(access->site)->notes_caller ? add_caller(access, frame) :
+								   frame;
 
 	/* A goroutine's stack moves, but a call stays as far from its top. */
 	struct operand goroutine = read_register(
@@ -134,7 +136,8 @@ static enum lookup advise_debug_info(struct access *access)
 	if (!index || index_gap(index))
 		error_append(access->error, "\n%s", index ? index_gap(index) : absence.text);
 	else if (!probe->code->object)
-		error_append(access->error, "\nkprobe.* does not use DWARF; kernel.* and module().* do");
+		error_append(access->error,
+			     "\nkprobe.* does not use DWARF; kernel.* and module().* do");
 	return LOOKUP_FAILED;
 }
 

@@ -49,7 +49,8 @@ static const char *place(struct code_request *request, struct site *site)
 	if (!code->body)
 		name_symbol(probe);
 
-	bool is_present = object_kind(object) == OBJECT_KERNEL || objects_module_is_loaded(probe->module);
+	bool is_present =
+		object_kind(object) == OBJECT_KERNEL || objects_module_is_loaded(probe->module);
 
 	if (code->is_freed ||
 	    (is_live && is_present &&

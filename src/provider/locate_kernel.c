@@ -107,9 +107,10 @@ static bool search_modules(struct access *access, const char *name, struct place
 	ir_move(builder, link, ir_read(builder, SPACE_KERNEL, link, sizeof(u64)));
 	ir_raise_if(builder, IR_EQUAL, link, ir_constant((s64)head),
 		    arena_printf(access->resolver->arena, "module %s is not loaded", name));
-	*module = (struct place){ .kind = PLACE_MEMORY,
-				  .type = type,
-				  .operand = ir_offset(builder, link, -(s64)member.bit_offset / 8) };
+	*module =
+		(struct place){ .kind = PLACE_MEMORY,
+				.type = type,
+				.operand = ir_offset(builder, link, -(s64)member.bit_offset / 8) };
 	return test_name(access, *module, name, again);
 }
 

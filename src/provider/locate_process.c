@@ -190,7 +190,7 @@ static struct operand read_slot(struct access *access, struct operand bias, u64 
 }
 
 bool locate_process_address(struct access *access, struct object *object, u64 address,
-		    struct operand *value)
+			    struct operand *value)
 {
 	struct operand bias;
 

@@ -23,7 +23,7 @@ __attribute__((noipa)) long Square::area(const int &scale) const
 	return side * side * scale;
 }
 
-}
+} // namespace shapes
 
 __attribute__((noipa)) int risky(int number)
 {
