@@ -79,7 +79,8 @@ static bool show(const char *kind, struct span span, bool once, const char *form
 
 	if (once && span.source && !is_first_time(span, first))
 		return false;
-	text_printf(&out, "%s: %.*s", kind, (int)(rest - first), first);
+	text_printf(&out, "%s: ", kind);
+	text_add_printable(&out, first, rest - first);
 	if (span.source) {
 		text_add_string(&out, " at ");
 		span_describe(span, &out);
@@ -91,7 +92,9 @@ static bool show(const char *kind, struct span span, bool once, const char *form
 		const char *line = rest + 1;
 
 		rest = strchrnul(line, '\n');
-		text_printf(&out, "  %.*s\n", (int)(rest - line), line);
+		text_add_string(&out, "  ");
+		text_add_printable(&out, line, rest - line);
+		text_add_char(&out, '\n');
 	}
 	fputs(text_string(&out), stderr);
 	return true;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <unistd.h>
 
 bool file_read_descriptor(int fd, const char *name, struct text *text, struct error *error)
@@ -40,4 +41,26 @@ bool file_write_all(int fd, const void *bytes, size_t size)
 			return false;
 	}
 	return true;
+}
+
+static ssize_t write_printable(void *cookie UNUSED, const char *bytes, size_t size)
+{
+	const char *end = bytes + size;
+	AUTO_TEXT struct text text = {};
+
+	for (const char *newline; (newline = memchr(bytes, '\n', end - bytes));
+	     bytes = newline + 1) {
+		text_add_printable(&text, bytes, newline - bytes);
+		text_add_char(&text, '\n');
+	}
+	text_add_printable(&text, bytes, end - bytes);
+	return file_write_all(STDOUT_FILENO, text.bytes, text.length) ? (ssize_t)size : 0;
+}
+
+void file_make_stdout_printable(void)
+{
+	stdout = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = write_printable }) ?:
+											       stdout;
+	if (isatty(STDOUT_FILENO))
+		setlinebuf(stdout);
 }

@@ -10,3 +10,6 @@ bool file_read_descriptor(int fd, const char *name, struct text *text, struct er
 
 /* Writes all of @bytes, across short writes and signals. On failure, errno says why. */
 bool file_write_all(int fd, const void *bytes, size_t size);
+
+/* From now on, control characters that are written to stdout are escaped, line ends aside. */
+void file_make_stdout_printable(void);

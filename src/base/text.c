@@ -79,6 +79,20 @@ void text_add_quoted(struct text *text, const char *string)
 	text_add_char(text, '"');
 }
 
+void text_add_printable(struct text *text, const char *bytes, size_t length)
+{
+	for (size_t i = 0; i < length; i++) {
+		u8 byte = bytes[i], next = i + 1 < length ? bytes[i + 1] : 0;
+
+		if (byte == 0xc2 && next >= 0x80 && next < 0xa0)
+			text_printf(text, "\\x%02x\\x%02x", byte, (u8)bytes[++i]);
+		else if ((byte < ' ' && byte != '\t') || byte == 0x7f)
+			text_printf(text, "\\x%02x", byte);
+		else
+			text_add_char(text, bytes[i]);
+	}
+}
+
 const char *text_string(const struct text *text)
 {
 	return text->bytes ?: "";

@@ -22,6 +22,9 @@ PRINTF_LIKE(2, 0) void text_vprintf(struct text *text, const char *format, va_li
 /* Adds @string between double quotes, with C's escapes. */
 void text_add_quoted(struct text *text, const char *string);
 
+/* Adds bytes that a terminal only shows: control characters, tabs aside, become \xNN. */
+void text_add_printable(struct text *text, const char *bytes, size_t length);
+
 /* Adds @length bytes for the caller to fill, and returns where they begin. */
 char *text_extend(struct text *text, size_t length);
 void text_truncate(struct text *text, size_t length);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/diag.h"
+#include "base/file.h"
 #include "cmd/commands.h"
 #include "event/table.h"
 
@@ -338,6 +339,9 @@ int command_probe(int argc, char **argv)
 {
 	struct probing self = { .settings.site_limit = DEFAULT_SITE_LIMIT };
 	struct error error = {};
+
+	file_make_stdout_printable();
+
 	bool is_done = parse_options(&self, argc, argv, &error) && run(&self, &error);
 
 	if (fflush(stdout) && is_done)

@@ -103,9 +103,11 @@ static bool list(struct job *job, const struct script *script)
 	AUTO_TEXT struct text text = {};
 
 	vec_for_each(point, &listing.points) {
-		text_add_string(&text, point->name);
-		vec_for_each(variable, &point->variables)
-			text_printf(&text, " %s", *variable);
+		text_add_printable(&text, point->name, strlen(point->name));
+		vec_for_each(variable, &point->variables) {
+			text_add_char(&text, ' ');
+			text_add_printable(&text, *variable, strlen(*variable));
+		}
 		text_add_char(&text, '\n');
 	}
 	return show(&text) && listing.points.count;

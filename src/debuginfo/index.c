@@ -3,6 +3,7 @@
 #include "base/diag.h"
 #include "debuginfo/cache.h"
 #include "debuginfo/name_table.h"
+#include <sys/stat.h>
 
 enum {
 	FORMAT_VERSION = 1,
@@ -214,12 +215,21 @@ static u64 fingerprint(struct bytes info)
 			  info.start + info.size - SAMPLE_SIZE, SAMPLE_SIZE);
 }
 
+/* Anyone can give a file any build ID, so one user's file must not stand for another's. */
+static char *cache_name(const struct object *object)
+{
+	struct stat status = {};
+
+	fstat(object_descriptor(object), &status);
+	return xasprintf("%s.%u.index", build_id_format(object_build_id(object)).digits,
+			 status.st_uid);
+}
+
 static void load_or_build(struct index *index, struct object *object)
 {
 	struct bytes info = dwarf_section(index->dwarf, ".debug_info");
 	bool is_cached = info.size >= CACHED_FROM_SIZE && object_build_id(object)->size;
-	AUTO_FREE char *name =
-		xasprintf("%s.index", build_id_format(object_build_id(object)).digits);
+	AUTO_FREE char *name = cache_name(object);
 	u64 start = monotonic_ns();
 	size_t size;
 

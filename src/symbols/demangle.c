@@ -10,17 +10,13 @@
 
 void symbol_add_escaped(struct text *text, const char *name)
 {
-	for (size_t i = 0; name[i] && i < SYMBOL_NAME_LIMIT; i++) {
-		u8 byte = name[i], next = name[i + 1];
-		bool is_wide_control = byte == 0xc2 && next >= 0x80 && next < 0xa0;
+	const char *end = name + strnlen(name, SYMBOL_NAME_LIMIT);
 
-		if (is_wide_control)
-			text_printf(text, "\\x%02x\\x%02x", byte, (u8)name[++i]);
-		else if (byte < ' ' || byte == 0x7f)
-			text_printf(text, "\\x%02x", byte);
-		else
-			text_add_char(text, name[i]);
+	for (const char *tab; (tab = memchr(name, '\t', end - name)); name = tab + 1) {
+		text_add_printable(text, name, tab - name);
+		text_add_string(text, "\\x09");
 	}
+	text_add_printable(text, name, end - name);
 }
 
 struct demangling {

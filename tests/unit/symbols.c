@@ -175,6 +175,9 @@ static void reads_only_the_owners_jit_map(void **state UNUSED)
 	assert_null(jit_map_open(root, 7, owner, INT64_MAX));
 	assert_null(jit_map_open(root, 8, owner, 0));
 	assert_null(jit_map_open(root, 9, owner, 0));
+	assert_int_equal(chmod("tmp/perf-7.map", 0666), 0);
+	assert_null(jit_map_open(root, 7, owner, 0));
+	assert_int_equal(chmod("tmp/perf-7.map", 0644), 0);
 
 	struct jit_map *jit = jit_map_open(root, 7, owner, 0);
 

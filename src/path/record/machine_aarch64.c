@@ -72,7 +72,7 @@ static bool find_exclusive_run(const struct task *task, struct exclusive_run *ru
 static bool set_breakpoints(const struct task *task, const struct exclusive_run *run, u32 control)
 {
 	struct user_hwdebug_state state = { .dbg_regs[0] = { run->end, control } };
-	struct iovec registers = { &state };
+	struct iovec registers = { .iov_base = &state };
 	size_t count = 1;
 
 	/* A breakpoint inside the run would be a stop inside it. */
