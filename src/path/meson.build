@@ -11,6 +11,7 @@ sources += files(
   'record/guard.c',
   'record/machine_@0@.c'.format(host_machine.cpu_family()),
   'record/record.c',
+  'record/rseq.c',
   'record/seize.c',
   'record/sleep.c',
   'record/space.c',
@@ -32,4 +33,20 @@ sources += files(
   'view/words.c',
 )
 
-sources += files('translate/absent.c')
+if host_machine.cpu_family() == 'x86_64' and zydis.found()
+  sources += files(
+    'translate/block.c',
+    'translate/cache.c',
+    'translate/clock.c',
+    'translate/helper.S',
+    'translate/inject.c',
+    'translate/log.c',
+    'translate/recover.c',
+    'translate/share.c',
+    'translate/source.c',
+    'translate/translator.c',
+    'translate/x86.c',
+  )
+else
+  sources += files('translate/absent.c')
+endif

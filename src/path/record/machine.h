@@ -7,6 +7,7 @@
 #define MACHINE_SYSCALL_LENGTH 4
 #else
 #define MACHINE_SYSCALL_LENGTH 2
+#define MACHINE_TRAP_FLAG 0x100
 #endif
 
 /* What an interrupted system call returns while the kernel decides whether to restart it. */
@@ -22,6 +23,7 @@ static inline bool machine_result_restarts(s64 result)
 }
 
 u64 machine_pc(const struct task *task);
+void machine_set_pc(struct task *task, u64 pc);
 
 /* Whether PTRACE_GET_SYSCALL_INFO's @architecture is the one that SYS_* numbers are for. */
 bool machine_is_own_abi(u32 architecture);

@@ -19,6 +19,12 @@ u64 machine_pc(const struct task *task)
 	return task->registers.pc;
 }
 
+void machine_set_pc(struct task *task, u64 pc)
+{
+	task->registers.pc = pc;
+	task->registers_changed = true;
+}
+
 bool machine_is_own_abi(u32 architecture)
 {
 	return architecture == AUDIT_ARCH_AARCH64;

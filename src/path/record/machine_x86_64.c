@@ -5,7 +5,6 @@
 #include "path/record/machine.h"
 
 enum {
-	TRAP_FLAG = 0x100,
 	PUSHF = 0x9c,
 	/* A restarted call begins its timeout again, so signals must not be able to go on forever.
 	 */
@@ -15,6 +14,12 @@ enum {
 u64 machine_pc(const struct task *task)
 {
 	return task->registers.rip;
+}
+
+void machine_set_pc(struct task *task, u64 pc)
+{
+	task->registers.rip = pc;
+	task->registers_changed = true;
 }
 
 bool machine_is_own_abi(u32 architecture)
@@ -51,7 +56,7 @@ void machine_undo_interruption(struct task *task)
 int machine_begin_step(struct task *task)
 {
 	/* The kernel hides the flag when it was set for a tracer. */
-	task->steps_itself = task->registers.eflags & TRAP_FLAG;
+	task->steps_itself = task->registers.eflags & MACHINE_TRAP_FLAG;
 	return PTRACE_SINGLESTEP;
 }
 
@@ -68,7 +73,7 @@ void machine_end_step(struct task *task, bool has_run)
 	/* Otherwise popf would make the tracer's trap flag the program's own. */
 	if (has_run && !task->steps_itself && is_pushf(task) &&
 	    space_read(task->space, task->registers.rsp, &flags, sizeof(flags))) {
-		flags &= ~TRAP_FLAG;
+		flags &= ~MACHINE_TRAP_FLAG;
 		space_write(task->space, task->registers.rsp, &flags, sizeof(flags));
 	}
 }

@@ -130,7 +130,11 @@ static struct translator *choose_translator(const struct session *session)
 
 	if (options->source == RECORD_STEP || !translator_is_available())
 		return NULL;
-	return translator_create(session->writer, options->cache_size, options->time_calls);
+	return translator_create(session->writer,
+				 &(struct translator_options){
+					 .cache_size = options->cache_size,
+					 .time_calls = options->time_calls,
+					 .despite_filter = options->source == RECORD_TRANSLATE });
 }
 
 static int record_into(const struct record_options *options, int fd, bool *started)

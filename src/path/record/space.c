@@ -30,12 +30,20 @@ void space_destroy(struct space *space)
 	close_descriptor(&space->maps_fd);
 	text_free(&space->maps);
 	vec_free(&space->mappings);
+	vec_free(&space->leftovers);
 	free(space);
 }
 
 bool space_read(const struct space *space, u64 address, void *bytes, size_t size)
 {
 	return pread(space->memory_fd, bytes, size, address) == (ssize_t)size;
+}
+
+size_t space_read_some(const struct space *space, u64 address, void *bytes, size_t size)
+{
+	ssize_t done = pread(space->memory_fd, bytes, size, address);
+
+	return MAX(done, 0);
 }
 
 bool space_write(const struct space *space, u64 address, const void *bytes, size_t size)
@@ -99,12 +107,15 @@ const struct space_mapping *space_mapping(struct space *space, int tid, u64 addr
 	return find_mapping(space, address);
 }
 
-void space_forget(struct space *space, u64 start, u64 end)
+void space_forget(struct space *space, struct address_range range)
 {
 	size_t kept = 0;
 
+	if (range_holds(range, space->syscall_instruction))
+		space->syscall_instruction = 0;
+
 	vec_for_each(mapping, &space->mappings)
-		if (mapping->entry.end <= start || mapping->entry.start >= end)
+		if (mapping->entry.end <= range.start || mapping->entry.start >= range.end)
 			space->mappings.items[kept++] = *mapping;
 	space->mappings.count = kept;
 }
@@ -126,11 +137,11 @@ struct path_place space_decode(struct space *space, int tid, u64 address,
 			       struct instruction *instruction, u8 code[INSTRUCTION_MAX_LENGTH])
 {
 	struct path_place place = { .address = address };
-	ssize_t size = 0;
+	size_t size = 0;
 
 	if (space_mapping(space, tid, address))
-		size = pread(space->memory_fd, code, INSTRUCTION_MAX_LENGTH, address);
-	if (decode_instruction(DECODE_HOST, code, MAX(size, 0), address, instruction))
+		size = space_read_some(space, address, code, INSTRUCTION_MAX_LENGTH);
+	if (decode_instruction(DECODE_HOST, code, size, address, instruction))
 		place.region = space_region(space, tid, address, code, instruction->length);
 	else
 		instruction->length = 0;

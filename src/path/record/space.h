@@ -5,6 +5,20 @@
 #include "base/vec.h"
 #include "path/record/catalog.h"
 
+struct address_range {
+	u64 start, end;
+};
+
+static inline bool range_holds(struct address_range range, u64 address)
+{
+	return address >= range.start && address < range.end;
+}
+
+static inline bool ranges_overlap(struct address_range a, struct address_range b)
+{
+	return MAX(a.start, b.start) < MIN(a.end, b.end);
+}
+
 struct space_mapping {
 	struct maps_entry entry;
 	struct catalog_object *object; /* once it is needed */
@@ -20,6 +34,9 @@ struct space {
 	/* The translator's. */
 	struct cache *cache;
 	bool untranslatable;
+	bool is_confined;		     /* so it must make no system call but its own */
+	u64 syscall_instruction;	     /* the address of any, or 0 if that is not known */
+	VEC(struct address_range) leftovers; /* of caches that are no longer used */
 };
 
 /* Its first user is the caller. If its memory cannot be opened, it seems to hold no code. */
@@ -28,6 +45,7 @@ void space_destroy(struct space *space);
 
 /* These ignore the protection of pages. */
 bool space_read(const struct space *space, u64 address, void *bytes, size_t size);
+size_t space_read_some(const struct space *space, u64 address, void *bytes, size_t size);
 bool space_write(const struct space *space, u64 address, const void *bytes, size_t size);
 
 /*
@@ -38,7 +56,7 @@ const struct space_mapping *space_mapping(struct space *space, int tid, u64 addr
 void space_read_mappings(struct space *space, int tid);
 
 /* Says that the mappings between two addresses may have changed. */
-void space_forget(struct space *space, u64 start, u64 end);
+void space_forget(struct space *space, struct address_range range);
 
 /* Whether the code in a mapping can change without a system call. */
 static inline bool space_is_volatile(const struct space_mapping *mapping)

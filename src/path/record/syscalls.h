@@ -3,10 +3,6 @@
 
 #include "path/record/task.h"
 
-struct address_range {
-	u64 start, end;
-};
-
 /* Whether a translated thread must stop for the system call @number and make it natively. */
 bool syscall_needs_tracer(long number);
 

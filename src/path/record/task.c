@@ -5,6 +5,11 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "path/record/sleep.h"
+
+enum {
+	LIFE_CHECK_NS = 20 * 1000 * 1000
+};
 
 bool task_poll(struct task_reports *reports, struct task_report *report)
 {
@@ -15,6 +20,61 @@ bool task_poll(struct task_reports *reports, struct task_report *report)
 	reports->next = reports->queue.count = 0;
 	report->tid = waitpid(-1, &report->status, __WALL | WNOHANG);
 	return report->tid > 0;
+}
+
+static bool is_queued(const struct task *task)
+{
+	const struct task_reports *reports = task->reports;
+
+	for (size_t i = reports->next; i < reports->queue.count; i++)
+		if (reports->queue.items[i].tid == task->tid)
+			return true;
+	return false;
+}
+
+static bool is_dead(const struct task *task)
+{
+	AUTO_FREE char *state = task_status(task->tid, "State");
+
+	return !state || state[0] == 'Z' || state[0] == 'X';
+}
+
+/* The death of a first thread is reported only after the others', so waitpid() must not block. */
+bool task_await_report(struct task *task)
+{
+	u64 deadline = monotonic_ns() + LIFE_CHECK_NS;
+
+	while (!is_queued(task)) {
+		u32 seen = sleep_wake_count();
+		int status, found = waitpid(task->tid, &status, __WALL | WNOHANG);
+
+		if (found > 0) {
+			vec_push(&task->reports->queue, (struct task_report){ task->tid, status });
+			break;
+		}
+		if (found < 0)
+			return false;
+		if (monotonic_ns() >= deadline) {
+			if (is_dead(task))
+				return false;
+			deadline = monotonic_ns() + LIFE_CHECK_NS;
+		}
+		sleep_until(deadline, seen, NULL);
+	}
+	return true;
+}
+
+bool task_await(struct task *task, int *status)
+{
+	task->is_dying = task->is_dying || !task_await_report(task);
+	if (task->is_dying)
+		return false;
+	*status = vec_last(&task->reports->queue)->status;
+	task->is_dying = !WIFSTOPPED(*status) || *status >> 16 == PTRACE_EVENT_EXIT ||
+			 *status >> 16 == PTRACE_EVENT_EXEC;
+	if (!task->is_dying)
+		task->reports->queue.count--;
+	return !task->is_dying;
 }
 
 bool task_read_registers(struct task *task)
@@ -28,13 +88,20 @@ bool task_read_registers(struct task *task)
 	return true;
 }
 
-void task_resume(struct task *task, int request, int signal)
+void task_write_registers(struct task *task)
 {
 	struct iovec registers = { &task->registers, sizeof(task->registers) };
 
 	if (task->registers_changed)
 		ptrace(PTRACE_SETREGSET, task->tid, NT_PRSTATUS, &registers);
 	task->registers_changed = false;
+}
+
+void task_resume(struct task *task, int request, int signal)
+{
+	if (task->is_dying)
+		return;
+	task_write_registers(task);
 	ptrace(request, task->tid, 0, (long)signal);
 }
 

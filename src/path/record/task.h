@@ -7,7 +7,9 @@
 
 #include <sys/user.h>
 
-#include "path/record/space.h"
+#include "path/record/rseq.h"
+
+#define SYSCALL_STOP (SIGTRAP | 0x80)
 
 struct task_report {
 	int tid, status;
@@ -44,7 +46,9 @@ struct task {
 	bool is_foreign;   /* it is 32-bit */
 	bool owes_stop;	   /* it was let run though its process is stopped */
 	unsigned restarts; /* of one system call that would not have been interrupted untraced */
+	bool is_dying;	   /* a report of its end is queued, so it must be left alone */
 	int last_signal;
+	u64 rseq; /* the address of its rseq_cs, or 0 */
 
 	struct path_stream *stream;
 	struct path_place position; /* of the next instruction, as far as the stream has told */
@@ -67,8 +71,15 @@ struct task {
 /* The next report about any thread, without waiting. */
 bool task_poll(struct task_reports *reports, struct task_report *report);
 
+/* Waits until a report about @task is queued. Fails if it has died and none can come yet. */
+bool task_await_report(struct task *task);
+
+/* Waits for the thread's next stop, and takes its status. Fails if the thread is dying instead. */
+bool task_await(struct task *task, int *status);
+
 /* Registers are read at each stop, and written back on resuming if .registers_changed is set. */
 bool task_read_registers(struct task *task);
+void task_write_registers(struct task *task);
 void task_resume(struct task *task, int request, int signal);
 
 /* Has it stop soon. If it is stopped now, it stops again before it runs any instruction. */

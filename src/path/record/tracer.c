@@ -14,7 +14,6 @@
 #include "path/record/step.h"
 #include "path/record/syscalls.h"
 
-#define SYSCALL_STOP (SIGTRAP | 0x80)
 #define NOWHERE_KNOWN ((struct path_place){})
 
 struct tracer {
@@ -28,6 +27,10 @@ struct tracer {
 	int attaching; /* the pid, until none of its threads is left to find */
 	int child, child_status;
 	bool child_ended, detaching;
+
+	/* While one thread is stepped through a restartable sequence, no other is served. */
+	struct task *critical;
+	struct rseq_section section;
 };
 
 static volatile bool woken;
@@ -65,6 +68,7 @@ static void start_stream(struct tracer *tracer, struct task *task, struct path_p
 		tracer->writer, &(struct path_thread){ task->pid, task->tid, 0 }, monotonic_ns());
 	task->position = NOWHERE_KNOWN;
 	task->state = TASK_NATIVE;
+	rseq_locate(task);
 	task_note(task, PATH_START, place, task->parent, name);
 }
 
@@ -74,6 +78,8 @@ static void remove_task(struct tracer *tracer, struct task *task, enum path_kind
 	bool crashed =
 		kind == PATH_END && WIFSIGNALED(status) && WTERMSIG(status) == task->last_signal;
 
+	if (tracer->critical == task)
+		tracer->critical = NULL;
 	leave_space(tracer, task);
 	if (task->stream)
 		task_note(task, kind, NOWHERE_KNOWN, status, NULL);
@@ -91,8 +97,50 @@ static void remove_vanished(struct tracer *tracer, struct task *task, int status
 	remove_task(tracer, task, PATH_END, status);
 }
 
+/* Ends the stepping of a restartable sequence, which aborts if the thread is still inside it. */
+static void end_section(struct tracer *tracer, struct task *task)
+{
+	if (tracer->critical != task)
+		return;
+	tracer->critical = NULL;
+	if (range_holds(tracer->section.range, machine_pc(task)))
+		rseq_abort(task, &tracer->section);
+}
+
+/*
+ * Each step is a preemption, so a sequence that was stepped would abort for ever. The kernel is
+ * kept from knowing of it, and the recorder itself keeps other threads out. Returns whether that
+ * moved the thread.
+ */
+static bool watch_sections(struct tracer *tracer, struct task *task)
+{
+	struct rseq_section section;
+
+	if (tracer->critical == task && range_holds(tracer->section.range, machine_pc(task)))
+		return false;
+	end_section(tracer, task);
+	if (!rseq_is_armed(task, &section))
+		return false;
+	if (tracer->translator)
+		translator_add_section(task->space, &section);
+	if ((tracer->translator && !task->space->untranslatable) || tracer->critical ||
+	    machine_pc(task) != section.range.start) {
+		rseq_abort(task, &section);
+		return true;
+	}
+	rseq_disarm(task);
+	tracer->critical = task;
+	tracer->section = section;
+	return false;
+}
+
 static void detach(struct tracer *tracer, struct task *task)
 {
+	struct rseq_section section;
+
+	/* Withdrawing runs other code, after which the kernel would not abort the sequence. */
+	if (task->stream && !task->is_foreign && rseq_is_armed(task, &section))
+		rseq_abort(task, &section);
 	if (tracer->translator && !task->is_foreign)
 		translator_withdraw(tracer->translator, task);
 	task_resume(task, PTRACE_DETACH, 0);
@@ -130,10 +178,26 @@ static void fetch_instruction(struct task *task)
 	task->move = PATH_MOVE_OTHER;
 }
 
+/* Why a thread cannot be recorded at all, or NULL. */
+static const char *hindrance(const struct task *task)
+{
+	if (task->is_foreign)
+		return "it runs 32-bit code";
+	return task->space->memory_fd < 0 ? "its memory cannot be read" : NULL;
+}
+
 /* Sends on a thread that has no signal to take. */
 static void proceed(struct tracer *tracer, struct task *task)
 {
-	if (tracer->detaching) {
+	const char *why = hindrance(task);
+
+	if (why) {
+		report_warning("thread %d is not recorded: %s", task->tid, why);
+		task_note(task, PATH_GAP, NOWHERE_KNOWN, 0, why);
+	}
+	if (why || tracer->detaching || task->owes_stop)
+		end_section(tracer, task);
+	if (why || tracer->detaching) {
 		detach(tracer, task);
 		return;
 	}
@@ -146,6 +210,8 @@ static void proceed(struct tracer *tracer, struct task *task)
 		return;
 	}
 	fetch_instruction(task);
+	if (watch_sections(tracer, task))
+		fetch_instruction(task);
 	if (task->instruction.kind == INSTRUCTION_SYSCALL) {
 		task_resume(task, PTRACE_SYSCALL, 0);
 		return;
@@ -170,7 +236,7 @@ static void on_syscall_entry(struct tracer *tracer, struct task *task,
 	task->syscall = machine_is_own_abi(info->arch) ? (long)info->entry.nr : -1;
 	memcpy(task->arguments, info->entry.args, sizeof(task->arguments));
 	for (size_t i = syscall_remaps(task, 0, ranges); tracer->translator && i--;)
-		translator_make_way(task, ranges[i].start, ranges[i].end);
+		translator_make_way(tracer->translator, task, ranges[i]);
 	continue_syscall(tracer, task);
 }
 
@@ -180,12 +246,14 @@ static void on_syscall_exit(struct tracer *tracer, struct task *task, s64 result
 	struct address_range ranges[2];
 
 	for (size_t i = syscall_remaps(task, result, ranges); i--;) {
-		space_forget(task->space, ranges[i].start, ranges[i].end);
+		space_forget(task->space, ranges[i]);
 		if (tracer->translator)
-			translator_forget(task->space, ranges[i].start, ranges[i].end);
+			translator_forget(task->space, ranges[i]);
 	}
 	if (tracer->translator && syscall_may_confine(task))
-		translator_reconsider(task);
+		translator_reconsider(tracer->translator, task);
+	if (task->syscall == SYS_rseq)
+		rseq_locate(task);
 	if (is_sigreturn && machine_pc(task) != task->position.address)
 		task_note(task, PATH_MOVE, task_place(task, machine_pc(task)), PATH_MOVE_SIGRETURN,
 			  NULL);
@@ -260,20 +328,13 @@ static void on_exec(struct tracer *tracer, struct task *task)
 	task->syscall = -1;
 	if (!task->stream)
 		start_stream(tracer, task, NOWHERE_KNOWN);
+	task->rseq = 0; /* the kernel drops the old program's only after this stop */
 	if (readlink(link, program, sizeof(program) - 1) < 0)
 		strcpy(program, "?");
 	task_note(task, PATH_EXEC,
 		  task->is_foreign ? NOWHERE_KNOWN : task_place(task, machine_pc(task)), 0,
 		  program);
 	settle(task, 0);
-}
-
-/* Why a thread cannot be recorded at all, or NULL. */
-static const char *hindrance(const struct task *task)
-{
-	if (task->is_foreign)
-		return "it runs 32-bit code";
-	return task->space->memory_fd < 0 ? "its memory cannot be read" : NULL;
 }
 
 static void on_event_stop(struct tracer *tracer, struct task *task, bool is_group_stop)
@@ -283,23 +344,19 @@ static void on_event_stop(struct tracer *tracer, struct task *task, bool is_grou
 	if (!task->stream)
 		start_stream(tracer, task,
 			     why ? NOWHERE_KNOWN : task_place(task, machine_pc(task)));
-	if (why) {
-		report_warning("thread %d is not recorded: %s", task->tid, why);
-		task_note(task, PATH_GAP, NOWHERE_KNOWN, 0, why);
-		detach(tracer, task);
-		return;
-	}
-	if (is_group_stop && !tracer->detaching) {
+	if (is_group_stop && !why && !tracer->detaching) {
 		task_resume(task, PTRACE_LISTEN, 0);
 		return;
 	}
-	machine_undo_interruption(task);
+	if (!why)
+		machine_undo_interruption(task);
 	task->owes_stop = false;
 	proceed(tracer, task);
 }
 
-static void on_signal(struct task *task, int signal)
+static void on_signal(struct tracer *tracer, struct task *task, int signal)
 {
+	end_section(tracer, task);
 	if (task->stream) {
 		task_note(task, PATH_SIGNAL, task->position, signal, NULL);
 		machine_undo_interruption(task);
@@ -312,6 +369,7 @@ static void on_signal(struct task *task, int signal)
 static void on_stop(struct tracer *tracer, struct task *task, int event, int signal)
 {
 	bool is_signal = !event && signal != SYSCALL_STOP;
+	int delivered = is_signal ? signal : 0;
 
 	/* The step's own trap may be queued behind this stop, and must not be left there. */
 	if (task->state == TASK_STEPPING && event == PTRACE_EVENT_STOP) {
@@ -319,18 +377,15 @@ static void on_stop(struct tracer *tracer, struct task *task, int event, int sig
 		task_resume(task, PTRACE_SINGLESTEP, 0);
 		return;
 	}
-	if (task->state == TASK_STEPPING) {
-		signal = step_end(task, is_signal ? signal : 0);
-		if (is_signal && !signal) {
-			proceed(tracer, task);
-			return;
-		}
-	} else if (task->state == TASK_TRANSLATED) {
-		translator_leave(tracer->translator, task, is_signal ? signal : 0);
-	}
+	if (task->state == TASK_STEPPING)
+		delivered = step_end(task, delivered);
+	else if (task->state == TASK_TRANSLATED)
+		delivered = translator_leave(tracer->translator, task, delivered);
 
-	if (is_signal) {
-		on_signal(task, signal);
+	if (delivered) {
+		on_signal(tracer, task, delivered);
+	} else if (is_signal) {
+		proceed(tracer, task);
 	} else if (event == PTRACE_EVENT_STOP) {
 		on_event_stop(tracer, task, signal != SIGTRAP);
 	} else if (event == PTRACE_EVENT_EXIT) {
@@ -367,6 +422,7 @@ static void on_report(struct tracer *tracer, int tid, int status)
 	} else if (!task) {
 		*map_put_number(&tracer->orphans, tid) = (void *)(intptr_t)status;
 	} else if (task_read_registers(task)) {
+		task->is_dying = false;
 		on_stop(tracer, task, event, WSTOPSIG(status));
 	}
 }
@@ -416,6 +472,16 @@ int tracer_launch(struct tracer *tracer, char *const *argv, void (*prepare)(void
 	return tracer->child;
 }
 
+static bool next_report(struct tracer *tracer, struct task_report *report)
+{
+	if (tracer->critical && task_await(tracer->critical, &report->status)) {
+		report->tid = tracer->critical->tid;
+		return true;
+	}
+	tracer->critical = NULL;
+	return task_poll(&tracer->reports, report);
+}
+
 bool tracer_run(struct tracer *tracer, u64 deadline)
 {
 	u32 seen = sleep_wake_count() - 1;
@@ -423,7 +489,7 @@ bool tracer_run(struct tracer *tracer, u64 deadline)
 
 	while (tracer->tasks.count && !woken && monotonic_ns() < deadline) {
 		u32 count = sleep_wake_count();
-		bool busy = count != seen && task_poll(&tracer->reports, &report);
+		bool busy = count != seen && next_report(tracer, &report);
 
 		if (busy)
 			on_report(tracer, report.tid, report.status);

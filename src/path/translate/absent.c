@@ -6,8 +6,8 @@ bool translator_is_available(void)
 	return false;
 }
 
-struct translator *translator_create(UNUSED struct path_writer *writer, UNUSED u64 cache_size,
-				     UNUSED bool time_calls)
+struct translator *translator_create(UNUSED struct path_writer *writer,
+				     UNUSED const struct translator_options *options)
 {
 	return NULL;
 }
@@ -21,9 +21,10 @@ bool translator_enter(UNUSED struct translator *translator, UNUSED struct task *
 	return false;
 }
 
-void translator_leave(UNUSED struct translator *translator, UNUSED struct task *task,
-		      UNUSED int signal)
+int translator_leave(UNUSED struct translator *translator, UNUSED struct task *task,
+		     UNUSED int signal)
 {
+	return 0;
 }
 
 void translator_withdraw(UNUSED struct translator *translator, UNUSED struct task *task)
@@ -53,14 +54,24 @@ size_t translator_doorbells(UNUSED struct translator *translator, UNUSED struct 
 	return 0;
 }
 
-void translator_make_way(UNUSED struct task *task, UNUSED u64 start, UNUSED u64 end)
+void translator_make_way(UNUSED struct translator *translator, UNUSED struct task *task,
+			 UNUSED struct address_range range)
 {
 }
 
-void translator_forget(UNUSED struct space *space, UNUSED u64 start, UNUSED u64 end)
+void translator_forget(UNUSED struct space *space, UNUSED struct address_range range)
 {
 }
 
-void translator_reconsider(UNUSED struct task *task)
+void translator_reconsider(UNUSED struct translator *translator, UNUSED struct task *task)
+{
+}
+
+bool translator_owns(UNUSED const struct space *space, UNUSED u64 address)
+{
+	return false;
+}
+
+void translator_add_section(UNUSED struct space *space, UNUSED const struct rseq_section *section)
 {
 }

@@ -1,0 +1,103 @@
+/*
+ * The memory that a traced process shares with the recorder. helper.S includes this too.
+ *
+ *   | code ->     <- exit stubs | landing table | header | thread | thread | ...
+ *
+ * The process can write all of it, so the recorder trusts nothing that it reads there.
+ */
+#pragma once
+
+#define PAGE_BYTES 4096
+#define LANDING_SLOTS 65536 /* indexed by the low bits of an indirect branch's target */
+#define SYSCALL_LIMIT 512
+
+/*
+ * A thread's log is a ring of 32-bit words. A word is 0, or the number of a link that the thread
+ * passed, or LOG_TIME with the high half of a time-stamp count, whose low half follows.
+ */
+#define LOG_BYTES 0x100000
+#define LOG_SEGMENT 0x10000 /* at each multiple, the helper notes the time and checks for room */
+#define LOG_TIME 0x80000000
+
+/* Why translated code calls the helper. */
+#define CALL_TIME 0    /* logs the time */
+#define CALL_SYSCALL 1 /* the same, unless the recorder must see this system call */
+#define CALL_ASK 2     /* waits for the recorder, which knows from .link what for */
+#define CALL_LOOK_UP 3 /* the same, with .target already set */
+
+/* The values of .request. */
+#define REQUEST_NONE 0
+#define REQUEST_POSTED 1
+#define REQUEST_SLEEPING 2
+
+#define THREAD_RCX 0
+#define THREAD_RAX 8
+#define THREAD_SCRATCH 16
+#define THREAD_TARGET 24
+#define THREAD_HEAD 32
+#define THREAD_FLAGS 36
+#define THREAD_SAVED 40
+#define THREAD_HEADER 88
+#define THREAD_GS_BASE 96
+#define THREAD_RSEQ 104
+#define THREAD_RSEQ_CLEAR 112
+#define THREAD_SELF 120
+#define THREAD_LINK 192
+#define THREAD_REQUEST 200
+#define THREAD_WANTS_ROOM 204
+#define THREAD_TAIL 208
+#define THREAD_LOG PAGE_BYTES
+
+#define HEADER_RECORDER 0
+#define HEADER_SPINS 4
+#define HEADER_BELL 64
+#define HEADER_ASLEEP 68
+#define HEADER_SYSCALLS 128
+
+#ifndef __ASSEMBLER__
+#include "base/base.h"
+
+/* While a thread runs translated code, %gs points at one of these. */
+struct shared_thread {
+	u64 rcx, rax, scratch; /* the program's values, while translated code borrows registers */
+	u64 target;	       /* of an indirect branch; where to go on if the recorder has died */
+	u32 head;	       /* of the log, in bytes */
+	u32 flags;	       /* as the helper saved them, with lahf and seto */
+	struct {
+		u64 rax, rdx, rsi, rdi, r10, r11;
+	} saved; /* by the helper */
+	u64 header, gs_base;
+	u64 rseq, rseq_clear; /* the address of the thread's rseq_cs, or those of .no_rseq[] */
+	u64 self;
+	u64 no_rseq[2];
+
+	_Alignas(64) u64 link; /* where the helper returns to; an answer may change it */
+	u32 request, wants_room, tail;
+
+	_Alignas(PAGE_BYTES) u32 log[LOG_BYTES / 4];
+};
+
+struct shared_header {
+	u32 recorder; /* a robust futex, which the kernel marks when the recorder dies */
+	u32 spins;    /* how long a thread awaits an answer before it sleeps */
+	_Alignas(64) u32 bell;
+	u32 asleep;
+	_Alignas(64) u8 needs_tracer[SYSCALL_LIMIT];
+};
+
+#define LIES_AT(type, member, offset)                                                              \
+	_Static_assert(offsetof(struct type, member) == (offset), #member)
+
+LIES_AT(shared_thread, head, THREAD_HEAD);
+LIES_AT(shared_thread, saved, THREAD_SAVED);
+LIES_AT(shared_thread, header, THREAD_HEADER);
+LIES_AT(shared_thread, rseq_clear, THREAD_RSEQ_CLEAR);
+LIES_AT(shared_thread, link, THREAD_LINK);
+LIES_AT(shared_thread, tail, THREAD_TAIL);
+LIES_AT(shared_thread, log, THREAD_LOG);
+LIES_AT(shared_header, bell, HEADER_BELL);
+LIES_AT(shared_header, needs_tracer, HEADER_SYSCALLS);
+
+/* Places in helper.S. From each on, more of the program's state is in the struct shared_thread. */
+extern const u8 helper_start[], helper_linked[], helper_saved[], helper_flags_saved[], helper_end[];
+#endif
