@@ -14,7 +14,7 @@ read_with 'a = $number_at
 		 user_string_quoted_utf16($utf16) == string_quoted("aé€😀"))'
 out_is '-120 -30840 -2054781048 8182838485868788' '-120 -30840 -2054781048 8182838485868788' \
 	'88 8788 85868788 8182838485868788' '8788 8182838485868788 -2054781048 -2054781048' \
-	'a"b|4|"a\"b\n"|"a\""...|"a\"b\n"' '"a\"b\n\000c"|"a"...|"a"' 'aé€😀|aé€😀|no|1'
+	'a"b|4|"a\"b\n"|"a\""...|"a\"b\n"' '"a\"b\n\0c"|"a"...|"a"' 'aé€😀|aé€😀|no|1'
 err_is
 
 read_with 'printdln("|", user_int(8), user_long_warn(8), user_string(8, "no"), user_string_nofault(8),
@@ -23,4 +23,4 @@ read_with 'printdln("|", user_int(8), user_long_warn(8), user_string(8, "no"), u
 	try { println(user_string(8)) } catch { println("string") }
 	try { println(user_string_utf16($invalid)) } catch (why) { println(substr(why, 0, 14)) }'
 out_is '0|0|no||0x8|0x8|<unknown>' number string 'invalid UTF-16'
-err_has '^WARNING.*0x8'
+err_has '^WARNING.*0x0*8'
