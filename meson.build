@@ -17,6 +17,7 @@ includes = include_directories('src')
 sources = []
 libraries = []
 subdir('tapset')
+subdir('examples')
 subdir('src')
 
 core = static_library('spile', sources, include_directories: includes, dependencies: libraries)

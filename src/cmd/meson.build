@@ -1,4 +1,5 @@
 command_sources = files(
+  'examples.c',
   'main.c',
   'options.c',
   'path.c',
@@ -10,3 +11,4 @@ command_sources = files(
   'probe_show.c',
   'script.c',
 )
+command_sources += example_table

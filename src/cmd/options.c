@@ -11,6 +11,8 @@ static const char usage[] =
 	"Usage: spile [OPTION...] FILE [ARGUMENT...]       run a script; - is standard input\n"
 	"       spile [OPTION...] -e SCRIPT [ARGUMENT...]\n"
 	"       spile [OPTION...] -l POINT                 list probe points; -L adds variables\n"
+	"       spile [OPTION...] --example [NAME]         run a built-in script, or list them\n"
+	"       spile --dump-functions|--dump-probe-aliases|--dump-probe-types\n"
 	"       spile probe|profile|path|doctor ...        each has its own --help\n"
 	"\n"
 	"  -c COMMAND       start a command as the target, and end with it\n"
@@ -37,6 +39,10 @@ static const char usage[] =
 enum {
 	OPTION_IGNORED = 256,
 	OPTION_SYSROOT,
+	OPTION_EXAMPLE,
+	OPTION_DUMP_FUNCTIONS,
+	OPTION_DUMP_ALIASES,
+	OPTION_DUMP_FORMS,
 	OPTION_IN_KERNEL,
 	OPTION_SKIP_BAD_VARIABLES,
 	OPTION_SUPPRESS_ERRORS,
@@ -49,6 +55,10 @@ static const char letters[] = ":e:c:x:T:o:I:D:G:s:S:m:p:l:L:r:vwWgthV"
 static const struct option words[] = {
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
+	{ "example", no_argument, NULL, OPTION_EXAMPLE },
+	{ "dump-functions", no_argument, NULL, OPTION_DUMP_FUNCTIONS },
+	{ "dump-probe-aliases", no_argument, NULL, OPTION_DUMP_ALIASES },
+	{ "dump-probe-types", no_argument, NULL, OPTION_DUMP_FORMS },
 	{ "sysroot", required_argument, NULL, OPTION_SYSROOT },
 	{ "in-kernel", no_argument, NULL, OPTION_IN_KERNEL },
 	{ "skip-badvars", no_argument, NULL, OPTION_SKIP_BAD_VARIABLES },
@@ -135,7 +145,7 @@ static bool define(struct limits *limits, const char *definition)
 static bool take_script(struct options *options, const char *text, enum listing_mode listing)
 {
 	if (options->text) {
-		report_error("only one of -e, -l and -L can be given, and only once");
+		report_error("only one of -e, -l, -L and the --dump options can be given, and only once");
 		return false;
 	}
 	options->text = text;
@@ -155,6 +165,12 @@ bool options_take(struct arena *arena, struct options *options, int option)
 		return take_script(options, optarg, LIST_POINTS);
 	case 'L':
 		return take_script(options, optarg, LIST_VARIABLES);
+	case OPTION_DUMP_FUNCTIONS:
+		return take_script(options, "never", LIST_FUNCTIONS);
+	case OPTION_DUMP_ALIASES:
+		return take_script(options, "never", LIST_ALIASES);
+	case OPTION_DUMP_FORMS:
+		return take_script(options, "never", LIST_FORMS);
 	case 'T':
 		return parse_duration(optarg, &options->duration_ns);
 	case 'D':
@@ -206,6 +222,9 @@ bool options_take(struct arena *arena, struct options *options, int option)
 	case 'g':
 		options->guru_mode = true;
 		break;
+	case OPTION_EXAMPLE:
+		options->is_example = true;
+		break;
 	case OPTION_SYSROOT:
 		options->sysroot = optarg;
 		break;
@@ -244,7 +263,7 @@ static void refuse_option(int outcome, const char *argument)
 
 bool options_are_consistent(const struct options *options)
 {
-	if (!options->path && !options->text)
+	if (!options->path && !options->text && !options->is_example)
 		report_error("there is no script: name a file, or give -e SCRIPT\n"
 			     "spile --help says more.");
 	else if (options->command && options->target)

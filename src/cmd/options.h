@@ -6,7 +6,10 @@
 enum listing_mode {
 	LIST_NOTHING,
 	LIST_POINTS,
-	LIST_VARIABLES
+	LIST_VARIABLES,
+	LIST_FUNCTIONS,
+	LIST_ALIASES,
+	LIST_FORMS,
 };
 
 struct options {
@@ -24,6 +27,7 @@ struct options {
 	u64 file_size, file_count; /* -S */
 	struct output_sink sink;   /* for a subcommand that reads the output itself */
 	const char *release, *sysroot;
+	bool is_example; /* the path names one, and with no path they are listed */
 	bool guru_mode, times_handlers, all_in_kernel, skip_bad_variables;
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "cmd/commands.h"
+#include "cmd/examples.h"
 #include "output/files.h"
 #include "run/facts.h"
 #include "run/session.h"
@@ -54,6 +55,12 @@ static const struct source *read_source(struct job *job)
 		text_printf(&text, "probe %s {}", options->text);
 	} else if (options->text) {
 		text_add_string(&text, options->text);
+	} else if (options->is_example) {
+		const char *example = example_find(options->path);
+
+		if (!example)
+			return NULL;
+		text_add_string(&text, example);
 	} else if (is_file ? !file_read(options->path, &text, &error) :
 			     !file_read_descriptor(STDIN_FILENO, "standard input", &text, &error)) {
 		report_error("%s", error.text);
@@ -111,6 +118,30 @@ static bool list(struct job *job, const struct script *script)
 		text_add_char(&text, '\n');
 	}
 	return show(&text) && listing.points.count;
+}
+
+static bool dump(struct job *job, const struct script *script)
+{
+	AUTO_TEXT struct text text = {};
+	struct names lines = {};
+
+	if (job->options->listing == LIST_FUNCTIONS)
+		lines = sema_list_functions(&job->sema, script);
+	else if (job->options->listing == LIST_ALIASES)
+		lines = sema_list_aliases(&job->sema, script);
+	else
+		provider_list_forms(&text);
+	vec_for_each(line, &lines)
+		text_printf(&text, "%s\n", *line);
+	return show(&text) && !diag_error_count();
+}
+
+static bool list_examples(void)
+{
+	AUTO_TEXT struct text text = {};
+
+	example_list(&text);
+	return show(&text);
 }
 
 /* What -p2 shows; with @code, -p3. */
@@ -188,7 +219,7 @@ static bool run_passes(struct job *job)
 	if (!choose_target(job))
 		return false;
 	if (options->listing)
-		return list(job, script);
+		return options->listing < LIST_FUNCTIONS ? list(job, script) : dump(job, script);
 
 	const struct program *program = sema_compile(&job->sema, script);
 
@@ -241,5 +272,7 @@ int command_script(int argc, char **argv)
 	struct options options;
 	enum options_outcome outcome = options_parse(&arena, argc, argv, &options);
 
+	if (outcome == OPTIONS_READY && !options.path && !options.text)
+		return !list_examples();
 	return outcome == OPTIONS_READY ? !script_run(&options) : outcome == OPTIONS_REFUSED;
 }

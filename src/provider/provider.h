@@ -198,6 +198,9 @@ enum resolution provider_resolve(struct resolver *resolver, const struct point *
 /* Offers the names that forms have after the first @depth components of @point. */
 void provider_offer(const struct point *point, size_t depth, struct near *near);
 
+/* Adds a line for each form of probe point, such as `timer.ms(number)`. */
+void provider_list_forms(struct text *text);
+
 /* For providers: the component called @name, or NULL. */
 const struct component *point_find(const struct point *point, const char *name);
 

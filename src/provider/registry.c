@@ -35,6 +35,7 @@ struct walk {
 	struct error *error;
 	enum resolution resolution;
 	struct near *near;
+	struct text *text;
 };
 
 static void form_parse(struct form *form, const char *text, size_t length)
@@ -216,4 +217,20 @@ void provider_offer(const struct point *point, size_t depth, struct near *near)
 		.visit = offer_form,
 		.near = near,
 	});
+}
+
+static void list_form(struct walk *walk, const struct form *form)
+{
+	for (size_t i = 0; i < form->count; i++) {
+		enum value_type type = form->components[i].type;
+
+		text_printf(walk->text, "%s%s%c", form->components[i].name,
+			    type == TYPE_STRING ? "(string)" : type ? "(number)" : "",
+			    i + 1 < form->count ? '.' : '\n');
+	}
+}
+
+void provider_list_forms(struct text *text)
+{
+	walk_forms(&(struct walk){ .visit = list_form, .text = text });
 }

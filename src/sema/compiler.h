@@ -192,6 +192,7 @@ void compiler_init(struct compiler *compiler, const struct sema_options *options
 void import_script(struct compiler *compiler, const struct script *script);
 void import_definitions(struct compiler *compiler, enum definition_kind kind, const char *name);
 struct scope *scope_new(struct compiler *compiler);
+struct scope *function_scope(struct compiler *compiler, const struct function *function);
 struct variable *find_global(struct compiler *compiler, const char *name,
 			     const struct source *from);
 
@@ -221,6 +222,9 @@ void expand_probe(struct compiler *compiler, const struct probe *probe,
 
 /* liveness.c */
 void find_live_statements(struct compiler *compiler, struct scope *scope);
+
+/* Marks each local that @node assigns as needed, as if the script read it. */
+void need_assigned(const struct node *node, struct compiler *compiler, struct scope *scope);
 bool is_pure(struct compiler *compiler, struct scope *scope, const struct node *node);
 bool is_pure_callee(struct compiler *compiler, const struct callee *callee);
 

@@ -18,14 +18,6 @@ static void add_variable(struct compiler *compiler, struct names *variables, con
 	vec_push_in(compiler->arena, variables, line);
 }
 
-static void name_assigned(const struct node *node, struct compiler *compiler, struct scope *scope)
-{
-	if (node->kind == NODE_ASSIGN && node->children[0]->kind == NODE_NAME)
-		find_variable(compiler, scope, node->children[0])->is_needed = true;
-	for_each_child(child, node)
-		name_assigned(child, compiler, scope);
-}
-
 /* The locals that the aliases and the provider set, with their types. */
 static void list_locals(struct compiler *compiler, const struct derivation *derivation,
 			const struct site *site, struct names *variables)
@@ -49,7 +41,7 @@ static void list_locals(struct compiler *compiler, const struct derivation *deri
 	vec_for_each(statement, &derivation->statements)
 		vec_push_in(compiler->arena, &scope->statements, *statement);
 	vec_for_each(statement, &scope->statements)
-		name_assigned(*statement, compiler, scope);
+		need_assigned(*statement, compiler, scope);
 	queue_scope(compiler, scope);
 	analyse_queue(compiler);
 	vec_for_each(local, &scope->locals)

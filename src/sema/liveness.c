@@ -120,6 +120,14 @@ static void need(struct marker *marker, const struct node *node)
 			need(marker, child);
 }
 
+void need_assigned(const struct node *node, struct compiler *compiler, struct scope *scope)
+{
+	if (node->kind == NODE_ASSIGN && node->children[0]->kind == NODE_NAME)
+		find_variable(compiler, scope, node->children[0])->is_needed = true;
+	for_each_child(child, node)
+		need_assigned(child, compiler, scope);
+}
+
 static bool is_needless(const struct marker *marker, const struct node *expression)
 {
 	if (expression->kind != NODE_ASSIGN || expression->op == OP_SAMPLE ||

@@ -1,5 +1,6 @@
 sources += files(
   'builtins.c',
+  'catalog.c',
   'classify.c',
   'effects.c',
   'expand.c',

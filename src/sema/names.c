@@ -178,7 +178,7 @@ struct variable *find_array(struct compiler *compiler, struct scope *scope,
 	return variable->global ? variable : NULL;
 }
 
-static struct scope *function_scope(struct compiler *compiler, const struct function *function)
+struct scope *function_scope(struct compiler *compiler, const struct function *function)
 {
 	void **slot = map_put_number(&compiler->function_scopes, (uintptr_t)function);
 

@@ -33,3 +33,7 @@ struct listing {
 /* Lists what the probes of @script resolve to, sorted and with no repeats. */
 struct listing sema_list(const struct sema_options *options, const struct script *script,
 			 bool with_variables);
+
+/* The public functions, or the aliases, of the whole library: a line for each, sorted. */
+struct names sema_list_functions(const struct sema_options *options, const struct script *script);
+struct names sema_list_aliases(const struct sema_options *options, const struct script *script);

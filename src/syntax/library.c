@@ -126,6 +126,23 @@ const struct script *library_next(struct library *library, enum definition_kind 
 	return source ? parse_tapset(library->environment, source, false) : NULL;
 }
 
+const struct script *library_next_of_all(struct library *library)
+{
+	vec_for_each(file, &library->outside_files) {
+		if (!(*file)->taken) {
+			(*file)->taken = true;
+			return (*file)->script;
+		}
+	}
+	for (size_t i = 0; i < builtin_file_count; i++) {
+		if (!library->builtin_taken[i] && ends_with(builtin_files[i].name, ".stp")) {
+			library->builtin_taken[i] = true;
+			return parse_tapset(library->environment, &builtin_files[i], false);
+		}
+	}
+	return NULL;
+}
+
 const struct macro *library_macro(struct library *library, const char *name)
 {
 	const struct macro *macro = map_get(&library->outside_names[DEFINES_MACRO], name);

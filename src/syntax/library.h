@@ -28,5 +28,8 @@ bool library_open(struct parse_environment *environment, const struct names *fol
 const struct script *library_next(struct library *library, enum definition_kind kind,
 				  const char *name);
 
+/* The same, for any file that holds no macros. */
+const struct script *library_next_of_all(struct library *library);
+
 /* Offers every public name of one kind. */
 void library_offer(const struct library *library, enum definition_kind kind, struct near *near);

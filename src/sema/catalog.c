@@ -1,0 +1,102 @@
+/* Lists the library's functions and aliases. Their types are checked on the way. */
+#include "sema/compiler.h"
+
+static void import_library(struct compiler *compiler, const struct sema_options *options,
+			   const struct script *script)
+{
+	const struct script *tapset;
+
+	compiler_init(compiler, options, script);
+	while ((tapset = library_next_of_all(options->environment->library)))
+		import_script(compiler, tapset);
+}
+
+static int in_byte_order(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static const char *type_word(struct inference *inference)
+{
+	return type_of(inference) ? type_name_of(type_of(inference)) : "unknown";
+}
+
+static const char *signature_of(struct compiler *compiler, struct scope *scope)
+{
+	const struct function *function = scope->function;
+	AUTO_TEXT struct text text = {};
+
+	for (size_t i = 0; i < function->parameters.count; i++)
+		text_printf(&text, "%s%s:%s", i ? ", " : "", function->parameters.items[i].name,
+			    type_word(&scope->locals.items[i]->type));
+	return arena_printf(compiler->arena, "%s:%s (%s)", function->name,
+			    type_word(&scope->result), text_string(&text));
+}
+
+struct names sema_list_functions(const struct sema_options *options, const struct script *script)
+{
+	struct compiler compiler;
+	struct names lines = {};
+
+	import_library(&compiler, options, script);
+	map_for_each(entry, &compiler.functions)
+		vec_for_each(function, &((struct definitions *)entry->value)->all)
+			queue_scope(&compiler, function_scope(&compiler, *function));
+	analyse_queue(&compiler);
+	vec_for_each(scope, &compiler.queue)
+		if (!(*scope)->function->is_private && !starts_with((*scope)->function->name, "__"))
+			vec_push_in(compiler.arena, &lines, signature_of(&compiler, *scope));
+	vec_sort(&lines, in_byte_order);
+	return lines;
+}
+
+static void check_alias(struct compiler *compiler, const struct probe *alias)
+{
+	struct scope *scope = scope_new(compiler);
+
+	if (alias->body)
+		vec_push_in(compiler->arena, &scope->statements, alias->body);
+	if (alias->epilogue)
+		vec_push_in(compiler->arena, &scope->statements, alias->epilogue);
+	vec_for_each(statement, &scope->statements)
+		need_assigned(*statement, compiler, scope);
+	queue_scope(compiler, scope);
+}
+
+static const char *definition_of(struct compiler *compiler, const struct probe *alias,
+				 const struct point *name)
+{
+	AUTO_TEXT struct text text = {};
+
+	point_print(name, &text);
+	vec_for_each(point, &alias->points) {
+		text_add_string(&text, point != alias->points.items ? ", " :
+				       alias->body		    ? " = " :
+								      " += ");
+		point_print(point, &text);
+	}
+	return arena_strdup(compiler->arena, text_string(&text));
+}
+
+struct names sema_list_aliases(const struct sema_options *options, const struct script *script)
+{
+	struct compiler compiler;
+	struct names lines = {};
+
+	import_library(&compiler, options, script);
+	map_for_each(entry, &compiler.aliases) {
+		vec_for_each(item, &((struct definitions *)entry->value)->all) {
+			const struct probe *alias = *item;
+
+			check_alias(&compiler, alias);
+			vec_for_each(name, &alias->names)
+				if (streq(name->components.items[0].name, entry->name) &&
+				    !starts_with(entry->name, "__"))
+					vec_push_in(compiler.arena, &lines,
+						    definition_of(&compiler, alias, name));
+		}
+	}
+	analyse_queue(&compiler);
+	vec_sort(&lines, in_byte_order);
+	return lines;
+}

@@ -1,0 +1,35 @@
+# on: 6.12
+troubles=$PROGRAMS/troubles
+
+spile -c "$troubles stall" --example runqueue-latency
+out_has '^troubles +[1-9][0-9]* +[0-9]+ +[0-9]+$'
+
+spile -c "$troubles stall" -G shown=1 --example off-cpu
+out_joined_has '^troubles: [4-9][0-9]{2} ms .*do_nanosleep.* stall\+.* main\+'
+
+crash="sh -c '$troubles crash; :'"
+spile -c "$crash" --example crashes
+out_joined_has '^troubles\[[0-9]+\] got SIGSEGV .* crash\+.*troubles.c:19 .* main\+'
+
+spile -c "$crash" --example commands
+out_has ' ms SIGSEGV +.*troubles crash$' ' ms exit 0 +sh -c'
+
+spile -c "sh -c 'trap : USR1; kill -USR1 \$\$'" --example signals
+out_has '^sh\[[0-9]+\] > sh\[[0-9]+\] SIGUSR1 \(SI_USER\)$'
+
+spile -c "$troubles touch" --example page-faults
+out_has '^ +300 troubles +touch\+'
+
+make_loop_disk
+spile -c "dd if=/dev/zero of=$disk bs=4096 count=9 oflag=direct status=none" --example block-latency
+out_has "^${disk##*/}: 9 writes"
+
+spile -c 'dd if=/dev/zero of=made bs=100 count=9 status=none' --example file-traffic
+out_has "^dd +0 +900 $PWD/made$" '^dd +900 +0 /dev/zero$'
+
+spile -c "$troubles connect" --example tcp-retransmits
+out_has ' 127.0.0.1:[0-9]+ > 127.0.0.1:7311 TCP_SYN_SENT$'
+
+spile -c "$troubles connect" --example tcp-connections
+out_counts 1 '^troubles\[[0-9]+\] > 127.0.0.1:7311 connected after [0-9]+ us$'
+out_counts 1 ' failed after [0-9]{7} us$'
