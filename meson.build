@@ -27,4 +27,5 @@ core_dependency = declare_dependency(link_with: core, include_directories: inclu
 spile = executable('spile', command_sources, dependencies: core_dependency,
   link_args: static ? ['-static'] : [], install: true)
 
+subdir('docs')
 subdir('tests')

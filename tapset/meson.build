@@ -22,6 +22,7 @@ tapsets = files(
   'logging.stp',
   'memory_strings.stp',
   'namespaces.stp',
+  'null.stp',
   'pids.stp',
   'probe_point.stp',
   'process_memory.stp',

@@ -18,7 +18,7 @@ static int in_byte_order(const void *left, const void *right)
 
 static const char *type_word(struct inference *inference)
 {
-	return type_of(inference) ? type_name_of(type_of(inference)) : "unknown";
+	return type_name_of(type_of(inference));
 }
 
 static const char *signature_of(struct compiler *compiler, struct scope *scope)
@@ -30,7 +30,8 @@ static const char *signature_of(struct compiler *compiler, struct scope *scope)
 		text_printf(&text, "%s%s:%s", i ? ", " : "", function->parameters.items[i].name,
 			    type_word(&scope->locals.items[i]->type));
 	return arena_printf(compiler->arena, "%s:%s (%s)", function->name,
-			    type_word(&scope->result), text_string(&text));
+			    has_result(function) ? type_word(&scope->result) : "unknown",
+			    text_string(&text));
 }
 
 struct names sema_list_functions(const struct sema_options *options, const struct script *script)

@@ -240,6 +240,7 @@ const char *type_name_of(enum value_type type);
 
 /* effects.c */
 void find_effects(struct compiler *compiler, struct scope *scope);
+bool has_result(const struct function *function);
 void check_guarded_calls(struct compiler *compiler);
 void queue_scope(struct compiler *compiler, struct scope *scope);
 

@@ -84,10 +84,15 @@ static bool returns_value(const struct node *node)
 	return false;
 }
 
+bool has_result(const struct function *function)
+{
+	return function->type || returns_value(function->body);
+}
+
 static void expect_result(const struct callee *callee, struct span span)
 {
 	vec_for_each(overload, &callee->overloads)
-		if ((*overload)->function->type || returns_value((*overload)->function->body))
+		if (has_result((*overload)->function))
 			return;
 	semantic_error(span, "the function '%s' returns no value", callee->name);
 }
