@@ -95,7 +95,7 @@ struct stack_page {
 /* Offsets in the kernel's structures, from its BTF. Those that it lacks are 0. */
 struct stack_layout {
 	u32 task_flags, task_mm, task_utask;
-	u32 mm_root, mm_vdso, mm_probe_area, probe_area_address;
+	u32 mm_root, mm_code, mm_vdso, mm_probe_area, probe_area_address;
 	u32 range_slots, allocation_range_slots; /* in the two kinds of node of a maple tree */
 	u32 vma_start, vma_end, vma_mm, vma_flags, vma_page, vma_file;
 	u32 file_inode, inode_number, inode_size, inode_seconds, inode_nanoseconds, inode_block;

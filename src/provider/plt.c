@@ -50,6 +50,7 @@ static struct site *add_site(struct resolver *resolver, const struct process_fil
 	site_set_string(resolver, site, "$name", name);
 	site_set_string(resolver, site, "ppfunc", name);
 	if (placement.target.is_return) {
+		site_set_number(resolver, site, "is_return", true);
 		placement.target.is_return = false;
 		site->entry = add_site(resolver, file, name, placement, &(struct sites){});
 	}

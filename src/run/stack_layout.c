@@ -26,6 +26,7 @@ static const struct row {
 	{ FIELD(task_flags), "task_struct", "flags", FOR_USER },
 	{ FIELD(task_mm), "task_struct", "mm", FOR_USER },
 	{ FIELD(mm_root), "mm_struct", "mm_mt.ma_root", FOR_USER },
+	{ FIELD(mm_code), "mm_struct", "start_code", FOR_USER },
 	{ FIELD(mm_vdso), "mm_struct", "context.vdso", FOR_USER },
 	{ FIELD(range_slots), "maple_range_64", "slot", FOR_USER },
 	{ FIELD(allocation_range_slots), "maple_arange_64", "slot", FOR_USER },

@@ -109,9 +109,10 @@ INLINE void add_frame(u64 place, u64 address, u64 flags)
 
 INLINE void count_cut(u64 ending)
 {
-	OPAQUE(ending);
-	if (ending > ENDING_WHOLE && ending < ENDING_KINDS)
-		__sync_fetch_and_add(&stack_memory()->cuts[ending], 1);
+	u64 *count = stack_at(offsetof(struct stack_memory, cuts) + ending * sizeof(u64));
+
+	if (ending > ENDING_WHOLE)
+		__sync_fetch_and_add(count, 1);
 }
 
 /* Every bit is set if @a is below @b. Searches use it so as to have no branches to verify. */

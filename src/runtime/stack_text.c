@@ -157,7 +157,7 @@ ROUTINE rt_stack_append_name(ref place, u64 name)
 	char *end = heap_bytes(place + sizeof(*string) + string->length);
 
 	OPAQUE(room);
-	if (room > 0 && room <= STRING_SIZE_LIMIT) {
+	if (room <= STRING_SIZE_LIMIT) {
 		long size = bpf_probe_read_kernel_str(end, room, stack_at(name));
 
 		string->length += size > 0 ? size - 1 : 0;

@@ -51,6 +51,10 @@ ROUTINE rt_stack_user_address(ref frame)
 	work->mm = kernel_word(task + LAYOUT(task_mm));
 	if (!work->mm || kernel_word(task + LAYOUT(task_flags)) & KERNEL_THREAD)
 		return 0;
+
+	/* During an exec, the registers are still those of the program that has gone. */
+	if (!kernel_word(work->mm + LAYOUT(mm_code)))
+		return 0;
 	bpf_probe_read_kernel(work->words, (is_x86 ? X86_WORDS : ARM_WORDS) * sizeof(u64),
 			      bpf_task_pt_regs(bpf_get_current_task_btf()));
 	return is_x86 ? work->words[X86_IP] : work->words[ARM_PC];

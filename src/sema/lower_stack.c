@@ -23,19 +23,20 @@ struct stack_kind stack_kind_of(const struct node *node)
 static enum stack_context context_of(struct lowering *lowering)
 {
 	const struct site *site = lowering->access.site;
+	bool is_return = site_constant(site, "is_return");
 
 	lowering->depends_on_site = true;
 	if (site->trigger != TRIGGER_KERNEL)
 		return CONTEXT_NONE;
 	switch (site->hook) {
 	case HOOK_KPROBE:
-		return site->entry ? CONTEXT_KRETPROBE : CONTEXT_KPROBE;
+		return is_return ? CONTEXT_KRETPROBE : CONTEXT_KPROBE;
 	case HOOK_PERF_EVENT:
 		return CONTEXT_SAMPLE;
 	case HOOK_RAW_TRACEPOINT:
 		return CONTEXT_TRACEPOINT;
 	default:
-		return site->entry ? CONTEXT_URETPROBE : CONTEXT_UPROBE;
+		return is_return ? CONTEXT_URETPROBE : CONTEXT_UPROBE;
 	}
 }
 
