@@ -214,6 +214,18 @@ static bool contains_next(const struct node *node)
 }
 
 /* The overloads in order of priority, up to one that never passes the call on. */
+/* A built-in function with a priority above 1 is a default, which the library lets a script replace. */
+static bool is_replaceable(const struct definitions *known)
+{
+	for (size_t i = 0; known && i < known->all.count; i++) {
+		const struct function *function = known->all.items[i];
+
+		if (function->span.source->builtin && function->priority > 1)
+			return true;
+	}
+	return false;
+}
+
 static struct callee *gather_overloads(struct compiler *compiler, const char *name, u32 count,
 				       const struct source *from)
 {
@@ -221,13 +233,14 @@ static struct callee *gather_overloads(struct compiler *compiler, const char *na
 
 	const struct definitions *known = map_get(&compiler->functions, name);
 	struct callee callee = { .name = name };
+	bool is_open = is_replaceable(known);
 	u64 hash = 0;
 
 	for (size_t i = 0; known && i < known->all.count; i++) {
 		const struct function *function = known->all.items[i];
 
 		if (function->parameters.count != count ||
-		    !is_visible(function->span, function->is_private, from))
+		    !(is_open || is_visible(function->span, function->is_private, from)))
 			continue;
 		vec_push_in(compiler->arena, &callee.overloads, function_scope(compiler, function));
 		for (struct scope **at = vec_last(&callee.overloads);
