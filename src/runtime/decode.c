@@ -97,11 +97,16 @@ ROUTINE rt_decode_read(ref frame, u64 in_kernel, u64 address, u64 size)
 		return true;
 	if (in_kernel)
 		return bpf_probe_read_kernel(&machine->word, size, (const void *)address) != 0;
-	if (!bpf_probe_read_user(&machine->word, size, (const void *)address))
-		return false;
-	return rt_read_cached(frame + offsetof(struct frame, scratch) +
-				      offsetof(struct machine, word),
-			      address, size);
+	return bpf_probe_read_user(&machine->word, size, (const void *)address) != 0;
+}
+
+/* This is not part of the routine above, since the verifier allows calls no deeper. */
+INLINE bool fails_to_read(ref frame, bool in_kernel, u64 address, u64 size)
+{
+	ref word = frame + offsetof(struct frame, scratch) + offsetof(struct machine, word);
+
+	return rt_decode_read(frame, in_kernel, address, size) &&
+	       (in_kernel || rt_read_cached(word, address, size));
 }
 
 enum outcome {
@@ -120,13 +125,12 @@ INLINE enum outcome load(ref frame, const struct decode_step *step, const struct
 	if (step->opcode == DECODE_INDEX) {
 		bits = call->index;
 	} else if (step->opcode == DECODE_FIELD) {
-		if (rt_decode_read(frame, false, bits + call->index * step->mask,
-				   (step->shift + step->width + 7) / 8))
+		if (fails_to_read(frame, false, bits + call->index * step->mask,
+				  (step->shift + step->width + 7) / 8))
 			return FAULT;
 		bits = machine->word;
 	} else if (step->opcode != DECODE_INPUT) {
-		if (rt_decode_read(frame, true, machine->calls[0].input + step->number,
-				   sizeof(u64)))
+		if (fails_to_read(frame, true, machine->calls[0].input + step->number, sizeof(u64)))
 			return FAULT;
 		bits = machine->word;
 	}
@@ -174,7 +178,7 @@ INLINE enum outcome add_byte(ref frame, const struct decode_step *step, struct c
 	if (call->index >= machine->count)
 		return GO_ON;
 	if ((!call->index || !skip) &&
-	    rt_decode_read(frame, step->number & BYTES_IN_KERNEL, address - skip, sizeof(u64)))
+	    fails_to_read(frame, step->number & BYTES_IN_KERNEL, address - skip, sizeof(u64)))
 		return FAULT;
 
 	u8 byte = machine->word >> skip * 8;
