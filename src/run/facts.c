@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "run/peek.h"
+#include "run/per_cpu.h"
 #include "sys/kallsyms.h"
 #include "sys/kconfig.h"
 #include "sys/perf.h"
@@ -174,6 +175,8 @@ bool facts_of_session(struct resolver *resolver, const char *name, s64 *value)
 		*value = (s64)own_pid(resolver)->address;
 	else if (streq(name, "pid_level"))
 		*value = pid_level(resolver);
+	else if (streq(name, "cpu_offsets"))
+		*value = (s64)per_cpu_offsets(resolver);
 	else if (name[0] == '&')
 		*value = symbol_address(resolver, name + 1);
 	else if (streq(name, "nodes"))

@@ -7,6 +7,7 @@ sources += files(
   'losses.c',
   'page_cache.c',
   'peek.c',
+  'per_cpu.c',
   'programs.c',
   'ring.c',
   'session.c',

@@ -46,16 +46,6 @@ static bool describe_members(struct resolver *resolver, struct page_cache *way)
 	return true;
 }
 
-static u64 folio_of(struct resolver *resolver, const struct page_cache *way, int fd)
-{
-	u64 files = peek_member(resolver, peek_task(NULL), "struct task_struct", "files");
-	u64 table = peek_member(resolver, files, "struct files_struct", "fdt");
-	u64 file =
-		peek_word(peek_member(resolver, table, "struct fdtable", "fd") + fd * sizeof(u64));
-
-	return peek_word(peek_word(file + way->file_mapping) + way->mapping_root);
-}
-
 /* An object whose address is known, and whose struct page can be recognised by its slab cache. */
 struct witness {
 	u64 address, cache;
@@ -114,7 +104,8 @@ static bool find_way(struct resolver *resolver, struct page_cache *way)
 		return false;
 	witness.address = pid.address;
 	witness.cache = peek_member(resolver, pid.namespace, "struct pid_namespace", "pid_cachep");
-	way->known_page = folio_of(resolver, way, fd);
+	way->known_page = peek_word(peek_word(peek_file(resolver, fd) + way->file_mapping) +
+				    way->mapping_root);
 	return witness.cache && way->known_page && place_bytes(way, &witness, content);
 }
 

@@ -109,6 +109,14 @@ u64 peek_member(struct resolver *resolver, u64 address, const char *type_name, c
 								     0;
 }
 
+u64 peek_file(struct resolver *resolver, int fd)
+{
+	u64 files = peek_member(resolver, peek_task(NULL), "struct task_struct", "files");
+	u64 table = peek_member(resolver, files, "struct files_struct", "fdt");
+
+	return peek_word(peek_member(resolver, table, "struct fdtable", "fd") + fd * sizeof(u64));
+}
+
 bool peek_own_pid(struct resolver *resolver, struct own_pid *pid)
 {
 	struct error ignored;

@@ -15,6 +15,9 @@ void peek_close(void);
 u64 peek_word(u64 address);
 u64 peek_member(struct resolver *resolver, u64 address, const char *type_name, const char *member);
 
+/* The struct file of one of spile's descriptors. */
+u64 peek_file(struct resolver *resolver, int fd);
+
 /* spile's own struct pid, with the namespace that it was started in and the depth of that. */
 struct own_pid {
 	u64 address, namespace;
