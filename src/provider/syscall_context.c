@@ -37,6 +37,18 @@ static const struct fixed_local {
 	{ "arg4", "$__arg4", ANY_ENTRY, NULL },
 	{ "arg5", "$__arg5", ANY_ENTRY, NULL },
 	{ "arg6", "$__arg6", ANY_ENTRY, NULL },
+
+	/* These have a twin that takes flags, and scripts treat the two alike. */
+	{ "flags", "0", CALL_ENTRY, "dup2" },
+	{ "flags_str", "\"0x0\"", CALL_ENTRY, "dup2" },
+	{ "flags", "0", CALL_ENTRY, "epoll_create" },
+	{ "flags", "0", CALL_ENTRY, "eventfd" },
+	{ "flags_str", "\"0x0\"", CALL_ENTRY, "eventfd" },
+	{ "flags", "0", CALL_ENTRY, "inotify_init" },
+	{ "flags", "0", CALL_ENTRY, "pipe" },
+	{ "flag_str", "\"0x0\"", CALL_ENTRY, "pipe" },
+	{ "flags", "0", CALL_ENTRY, "signalfd" },
+
 	{ "pipe0", "__user_element($__arg1, 0, 4)", CALL, "pipe*" },
 	{ "pipe1", "__user_element($__arg1, 1, 4)", CALL, "pipe*" },
 	{ "actime", "__user_element($__arg2, 0, $__compat ? 4 : 8)", CALL_ENTRY, "utime" },
