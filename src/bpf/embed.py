@@ -8,10 +8,14 @@ import re
 import struct
 import sys
 from pathlib import Path
-from typing import NamedTuple
+from typing import Iterator, NamedTuple
 
 SHT_SYMTAB, SHT_REL, SHF_EXECINSTR, STB_GLOBAL = 2, 9, 4, 1
-CALL_OPCODE = 0x85
+CALL_OPCODE, MOVE_OPCODE, ADD_OPCODE, FRAME_POINTER = 0x85, 0xbf, 0x07, 10
+
+# Linux 6.1 allows 8 frames and 512 bytes, in steps of 32. A handler takes three of each for itself.
+STACK_STEP = 32
+MOST_FRAMES, MOST_STACK = 8 - 3, 512 - 3 * STACK_STEP
 
 
 class Section(NamedTuple):
@@ -66,6 +70,35 @@ def read_object(path: Path) -> dict[str, Function]:
     return functions
 
 
+def stack_size(function: Function) -> int:
+    code = list(struct.iter_unpack("<BBhi", function.code))
+    lowest = -1
+    for (opcode, registers, offset, _), following in zip(code, code[1:]):
+        if opcode == MOVE_OPCODE and registers >> 4 == FRAME_POINTER and following[0] == ADD_OPCODE:
+            lowest = min(lowest, following[3])
+        elif FRAME_POINTER in (registers & 15, registers >> 4):
+            lowest = min(lowest, offset)
+    return -(lowest // STACK_STEP) * STACK_STEP
+
+
+def chains(key: str, functions: dict[str, Function]) -> Iterator[list[Function]]:
+    """Each way that calls can nest, from one function down."""
+    yield [functions[key]]
+    for target in {target for _, target in functions[key].references if target in functions}:
+        yield from ([functions[key], *rest] for rest in chains(target, functions))
+
+
+def check_nesting(functions: dict[str, Function]) -> None:
+    """A newer kernel may allow more, so a test on it would not show the fault."""
+    sizes = {id(function): stack_size(function) for function in functions.values()}
+    faults = [" > ".join(f"{function.name} ({sizes[id(function)]})" for function in chain)
+              for key in functions for chain in chains(key, functions)
+              if len(chain) > MOST_FRAMES or sum(sizes[id(each)] for each in chain) > MOST_STACK]
+    if faults:
+        sys.exit(f"these calls take over {MOST_FRAMES} frames or {MOST_STACK} bytes of stack:\n"
+                 + "\n".join(sorted(faults)))
+
+
 def describe_reference(function: Function, at: int, target: str, numbers: dict[str, int]) -> str:
     if target in numbers:
         kind = "CALL" if function.code[at * 8] == CALL_OPCODE else "FUNCTION"
@@ -82,6 +115,7 @@ def main(output: str, routines_def: str, *objects: str) -> None:
     order = [f"rt_{name}" for name in rows]
     if missing := [key for key in order if key not in functions]:
         sys.exit(f"no BPF code for {', '.join(missing)}")
+    check_nesting(functions)
     order += sorted(set(functions) - set(order))
     numbers = {key: number for number, key in enumerate(order)}
 

@@ -11,7 +11,7 @@ struct sorter {
 	ref tail;	 /* the link that the next entry is written to */
 	ref left, right; /* the two runs being merged */
 	u64 left_count, right_count;
-	u64 run_length;
+	u64 run_length, count;
 };
 
 INLINE struct sorter *sorter_of(ref frame)
@@ -24,7 +24,8 @@ INLINE ref *link_of(const struct sorter *sorter, ref entry)
 	return heap_at(entry + sorter->link);
 }
 
-ROUTINE rt_sort_compare(ref a, ref b, u64 order)
+/* Whether the first entry goes after the second. */
+INLINE bool goes_after(ref a, ref b, u64 order)
 {
 	u64 kind = ORDER_KIND(order);
 	s64 x, y;
@@ -74,7 +75,7 @@ static long merge_step(u64 round UNUSED, const u64 *frame)
 		sorter->left_count = repeat(sorter->run_length, skip_step, *frame);
 	}
 	if (sorter->right && sorter->right_count &&
-	    (!sorter->left_count || rt_sort_compare(sorter->left, sorter->right, sorter->order))) {
+	    (!sorter->left_count || goes_after(sorter->left, sorter->right, sorter->order))) {
 		taken = sorter->right;
 		sorter->right = *link_of(sorter, taken);
 		sorter->right_count--;
@@ -88,21 +89,7 @@ static long merge_step(u64 round UNUSED, const u64 *frame)
 	return REPEAT_CONTINUE;
 }
 
-/* Merges all runs in pairs, and says whether one run is left. */
-ROUTINE rt_sort_pass(ref frame, u64 count)
-{
-	struct sorter *sorter = sorter_of(frame);
-
-	sorter->right = sorter->head;
-	sorter->tail = frame + offsetof(struct frame, scratch) + offsetof(struct sorter, head);
-	sorter->left_count = sorter->right_count = 0;
-	repeat(count, merge_step, frame);
-	*(ref *)heap_at(sorter->tail) = 0;
-	sorter->run_length *= 2;
-	return sorter->run_length >= count;
-}
-
-ROUTINE rt_sort(ref frame, ref place, u64 link, u64 order)
+ROUTINE rt_sort_begin(ref frame, ref place, u64 link, u64 order)
 {
 	const struct table *table = heap_at(place);
 	struct sorter *sorter = sorter_of(frame);
@@ -111,9 +98,21 @@ ROUTINE rt_sort(ref frame, ref place, u64 link, u64 order)
 	sorter->order = order;
 	sorter->head = sorter->left = table->first;
 	sorter->run_length = 1;
-	repeat(table->count, thread_step, frame);
-	for (u64 length = 1; length < ARRAY_SIZE_LIMIT; length *= 2)
-		if (rt_sort_pass(frame, table->count))
-			break;
-	return sorter->head;
+	sorter->count = table->count;
+	repeat(sorter->count, thread_step, frame);
+	return 0;
+}
+
+/* Merges all runs in pairs. The handler itself repeats this, since calls may nest only so deep. */
+ROUTINE rt_sort_pass(ref frame)
+{
+	struct sorter *sorter = sorter_of(frame);
+
+	sorter->right = sorter->head;
+	sorter->tail = frame + offsetof(struct frame, scratch) + offsetof(struct sorter, head);
+	sorter->left_count = sorter->right_count = 0;
+	repeat(sorter->count, merge_step, frame);
+	*(ref *)heap_at(sorter->tail) = 0;
+	sorter->run_length *= 2;
+	return sorter->run_length >= sorter->count ? sorter->head : ~0ULL;
 }

@@ -200,6 +200,20 @@ static void lower_foreach_bucket(struct lowering *lowering, const struct node *n
 	ir_place(builder, done);
 }
 
+/* Returns the first entry. */
+static struct operand sort(struct ir_builder *builder, struct operand table, s64 link, u64 order)
+{
+	struct ir_block *again = ir_block(builder);
+
+	ir_routine(builder, RT_sort_begin, table, ir_constant(link), ir_constant((s64)order));
+	ir_place(builder, again);
+
+	struct operand first = ir_routine_with(builder, RT_sort_pass, NULL);
+
+	ir_jump_if(builder, IR_EQUAL, first, ir_constant(-1), again);
+	return first;
+}
+
 void lower_foreach(struct lowering *lowering, const struct node *node)
 {
 	struct ir_builder *builder = &lowering->builder;
@@ -218,8 +232,7 @@ void lower_foreach(struct lowering *lowering, const struct node *node)
 
 	if (node->number) {
 		s64 link = link_of(node, array);
-		struct operand first = ir_routine(builder, RT_sort, table, ir_constant(link),
-						  ir_constant((s64)order_of(node, array)));
+		struct operand first = sort(builder, table, link, order_of(node, array));
 
 		scan = scan_begin(lowering, table, first, link, keys, key_count);
 	} else {
