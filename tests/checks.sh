@@ -125,6 +125,11 @@ out_joined_has() {
 	tr '\n' ' ' <out | grep -Eq -e "$1" || fail "the joined output does not match: $1"
 }
 
+# free_port: prints a TCP port of loopback that nothing has.
+free_port() {
+	python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+}
+
 # Devices for probes to watch. Cases share a boot, so each of these may find its work already done.
 
 guest_only() {

@@ -104,6 +104,7 @@ struct frame {
 	u64 actions, depth;
 	ref lock;     /* that is held, or 0 */
 	u64 position; /* of the pending error, or 0 */
+	u64 failures; /* of all the handlers that have had the frame */
 	u64 output_size, output_records;
 	u64 keys[KEY_LIMIT]; /* arguments of the next array operation: numbers and string refs */
 

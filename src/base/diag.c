@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/json.h"
 #include "base/map.h"
 
 enum {
@@ -66,9 +67,25 @@ static bool is_first_time(struct span span, const char *message)
 	return true;
 }
 
-PRINTF_LIKE(4, 0)
-static bool show(const char *kind, struct span span, bool once, const char *format,
-		 va_list arguments)
+/* @head is the start of the record: its type, and any members of its own. */
+static void show_json(const char *head, struct span span, const char *message)
+{
+	AUTO_TEXT struct text line = {};
+	AUTO_TEXT struct text place = {};
+
+	text_printf(&line, "{\"type\":%s", head);
+	json_add_member(&line, "text", message);
+	if (span.source) {
+		span_describe(span, &place);
+		json_add_member(&line, "at", place.bytes);
+	}
+	text_add_string(&line, "}\n");
+	diag_settings.json.write(diag_settings.json.data, line.bytes, line.length);
+}
+
+PRINTF_LIKE(5, 0)
+static bool show(const char *kind, const char *json_head, struct span span, bool once,
+		 const char *format, va_list arguments)
 {
 	AUTO_TEXT struct text message = {};
 	AUTO_TEXT struct text out = {};
@@ -79,6 +96,10 @@ static bool show(const char *kind, struct span span, bool once, const char *form
 
 	if (once && span.source && !is_first_time(span, first))
 		return false;
+	if (diag_settings.json.write)
+		show_json(json_head, span, first);
+	if (diag_settings.json.write && !diag_settings.json.is_unseen)
+		return true;
 	text_printf(&out, "%s: ", kind);
 	text_add_printable(&out, first, rest - first);
 	if (span.source) {
@@ -106,7 +127,7 @@ void diag_error(const char *kind, struct span span, const char *format, ...)
 
 	error_count++;
 	va_start(arguments, format);
-	last_was_shown = show(kind, span, true, format, arguments);
+	last_was_shown = show(kind, "\"error\"", span, true, format, arguments);
 	va_end(arguments);
 }
 
@@ -119,16 +140,18 @@ void diag_warning(struct span span, const char *format, ...)
 		return;
 	error_count += diag_settings.warnings_are_errors;
 	va_start(arguments, format);
-	last_was_shown = show("WARNING", span, true, format, arguments);
+	last_was_shown = show("WARNING", "\"warning\"", span, true, format, arguments);
 	va_end(arguments);
 }
 
-void diag_loss(const char *format, ...)
+void diag_loss(const char *what, u64 total, const char *format, ...)
 {
+	AUTO_FREE char *head =
+		xasprintf("\"lost\",\"what\":\"%s\",\"total\":%" PRIu64, what, total);
 	va_list arguments;
 
 	va_start(arguments, format);
-	last_was_shown = show("WARNING", NOWHERE, false, format, arguments);
+	last_was_shown = show("WARNING", head, NOWHERE, false, format, arguments);
 	va_end(arguments);
 }
 
@@ -139,7 +162,7 @@ void diag_note(struct span span, const char *format, ...)
 	if (!last_was_shown)
 		return;
 	va_start(arguments, format);
-	show("  note", span, false, format, arguments);
+	show("  note", "\"note\"", span, false, format, arguments);
 	va_end(arguments);
 }
 

@@ -18,10 +18,18 @@ struct span {
 
 #define NOWHERE ((struct span){})
 
+/* Under --json, what takes each message as a line, in place of standard error. */
+struct diag_sink {
+	void (*write)(void *data, const char *bytes, size_t size);
+	void *data;
+	bool is_unseen; /* it is a file, so standard error has them too */
+};
+
 struct diag_settings {
 	int verbosity;		  /* how many -v */
 	bool hide_warnings;	  /* -w */
 	bool warnings_are_errors; /* -W */
+	struct diag_sink json;
 };
 
 extern struct diag_settings diag_settings;
@@ -36,8 +44,8 @@ void span_describe(struct span span, struct text *text);
 PRINTF_LIKE(3, 4) void diag_error(const char *kind, struct span span, const char *format, ...);
 PRINTF_LIKE(2, 3) void diag_warning(struct span span, const char *format, ...);
 
-/* A warning that work was lost, which no option hides or makes an error. */
-PRINTF_LIKE(1, 2) void diag_loss(const char *format, ...);
+/* A warning that work was lost, which no option hides or makes an error. @total is so far. */
+PRINTF_LIKE(3, 4) void diag_loss(const char *what, u64 total, const char *format, ...);
 
 /* Adds to the message before it, unless that one was not shown. */
 PRINTF_LIKE(2, 3) void diag_note(struct span span, const char *format, ...);

@@ -12,3 +12,9 @@ int command_profile(int argc, char **argv);
 
 /* Defines kprobe and uprobe events for other tools to record. */
 int command_probe(int argc, char **argv);
+
+/* Says what this machine can do. */
+int command_doctor(int argc, char **argv);
+
+/* What --remote starts on each host. */
+int command_agent(int argc, char **argv);

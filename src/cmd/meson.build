@@ -1,5 +1,6 @@
 command_sources = files(
   'examples.c',
+  'doctor.c',
   'main.c',
   'options.c',
   'path.c',
@@ -9,6 +10,8 @@ command_sources = files(
   'probe.c',
   'probe_events.c',
   'probe_show.c',
+  'remote.c',
+  'remote_agent.c',
   'script.c',
 )
 command_sources += example_table

@@ -26,6 +26,11 @@ static const char usage[] =
 	"  -D LIMIT=VALUE   MAXACTION, MAXNESTING, MAXSTRINGLEN, MAXMAPENTRIES, MAXBACKTRACE,\n"
 	"                   MAXERRORS, MAXSKIPPED\n"
 	"  -I FOLDER        look here for tapsets first\n"
+	"  --json           print one JSON object a line, messages included\n"
+	"  --listen [ADDRESS:]PORT  serve prometheus probes as /metrics; by default on loopback\n"
+	"  --remote HOST    run on another host's spile, over ssh; repeat for more\n"
+	"  --remote-prefix  begin each line with the number of its host\n"
+	"  --remote-command COMMAND  how to start spile there, such as 'sudo -n spile'\n"
 	"  -r RELEASE       resolve probes against another kernel\n"
 	"  --sysroot FOLDER find kernels and programs under a folder\n"
 	"  --skip-badvars   a context variable that cannot be had is 0\n"
@@ -43,6 +48,11 @@ enum {
 	OPTION_DUMP_FUNCTIONS,
 	OPTION_DUMP_ALIASES,
 	OPTION_DUMP_FORMS,
+	OPTION_JSON,
+	OPTION_LISTEN,
+	OPTION_REMOTE,
+	OPTION_REMOTE_PREFIX,
+	OPTION_REMOTE_COMMAND,
 	OPTION_IN_KERNEL,
 	OPTION_SKIP_BAD_VARIABLES,
 	OPTION_SUPPRESS_ERRORS,
@@ -60,6 +70,11 @@ static const struct option words[] = {
 	{ "dump-probe-aliases", no_argument, NULL, OPTION_DUMP_ALIASES },
 	{ "dump-probe-types", no_argument, NULL, OPTION_DUMP_FORMS },
 	{ "sysroot", required_argument, NULL, OPTION_SYSROOT },
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "listen", required_argument, NULL, OPTION_LISTEN },
+	{ "remote", required_argument, NULL, OPTION_REMOTE },
+	{ "remote-prefix", no_argument, NULL, OPTION_REMOTE_PREFIX },
+	{ "remote-command", required_argument, NULL, OPTION_REMOTE_COMMAND },
 	{ "in-kernel", no_argument, NULL, OPTION_IN_KERNEL },
 	{ "skip-badvars", no_argument, NULL, OPTION_SKIP_BAD_VARIABLES },
 	{ "suppress-handler-errors", no_argument, NULL, OPTION_SUPPRESS_ERRORS },
@@ -145,7 +160,8 @@ static bool define(struct limits *limits, const char *definition)
 static bool take_script(struct options *options, const char *text, enum listing_mode listing)
 {
 	if (options->text) {
-		report_error("only one of -e, -l, -L and the --dump options can be given, and only once");
+		report_error("only one of -e, -l, -L and the --dump options can be given, and only "
+			     "once");
 		return false;
 	}
 	options->text = text;
@@ -228,6 +244,21 @@ bool options_take(struct arena *arena, struct options *options, int option)
 	case OPTION_SYSROOT:
 		options->sysroot = optarg;
 		break;
+	case OPTION_JSON:
+		options->json = true;
+		break;
+	case OPTION_LISTEN:
+		options->listen = optarg;
+		break;
+	case OPTION_REMOTE:
+		vec_push_in(arena, &options->remotes, optarg);
+		break;
+	case OPTION_REMOTE_PREFIX:
+		options->has_remote_prefix = true;
+		break;
+	case OPTION_REMOTE_COMMAND:
+		options->remote_command = optarg;
+		break;
 	case OPTION_IN_KERNEL:
 		options->all_in_kernel = true;
 		break;
@@ -272,7 +303,8 @@ bool options_are_consistent(const struct options *options)
 		report_error("-S limits the files of -o, which is not given");
 	else if (options->name && (!*options->name || strpbrk(options->name, "/.")))
 		report_error("-m takes a name with no slash or dot, not '%s'", options->name);
-	else if (options->target && kill(options->target, 0) && errno == ESRCH)
+	else if (options->target && !options->remotes.count && kill(options->target, 0) &&
+		 errno == ESRCH)
 		report_error("-x %d: there is no such process", options->target);
 	else
 		return true;
@@ -289,7 +321,13 @@ struct options options_defaults(void)
 			    .backtrace = 127,
 			    .skipped = INT64_MAX },
 		.last_pass = 5,
+		.remote_command = "spile",
 	};
+}
+
+bool options_are_for_stap(const char *program)
+{
+	return streq(basename(program), "stap");
 }
 
 enum options_outcome options_parse(struct arena *arena, int argc, char **argv,
@@ -298,7 +336,12 @@ enum options_outcome options_parse(struct arena *arena, int argc, char **argv,
 	*options = options_defaults();
 	for (int option; (option = getopt_long(argc, argv, letters, words, NULL)) != -1;) {
 		if (option == 'h' || option == 'V') {
-			fputs(option == 'h' ? usage : "spile " SPILE_VERSION "\n", stdout);
+			fputs(option == 'h'		    ? usage :
+			      options_are_for_stap(argv[0]) ? "Systemtap translator/driver "
+							      "(version 4.8/spile " SPILE_VERSION
+							      ")\n" :
+							      "spile " SPILE_VERSION "\n",
+			      stdout);
 			return OPTIONS_ANSWERED;
 		}
 		if (option == '?' || option == ':')

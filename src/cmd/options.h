@@ -13,7 +13,7 @@ enum listing_mode {
 };
 
 struct options {
-	const char *path; /* of the script; "-" is standard input */
+	const char *path; /* of the script; "-" is standard input. With .text, only its name */
 	const char *text; /* -e, or the pattern of -l and -L */
 	enum listing_mode listing;
 	struct names arguments, folders, assignments;
@@ -28,6 +28,13 @@ struct options {
 	struct output_sink sink;   /* for a subcommand that reads the output itself */
 	const char *release, *sysroot;
 	bool is_example; /* the path names one, and with no path they are listed */
+	const char *listen;
+	bool json;
+
+	struct names remotes;
+	const char *remote_command;
+	bool has_remote_prefix;
+
 	bool guru_mode, times_handlers, all_in_kernel, skip_bad_variables;
 };
 
@@ -39,6 +46,9 @@ enum options_outcome {
 
 enum options_outcome options_parse(struct arena *arena, int argc, char **argv,
 				   struct options *options);
+
+/* Whether spile stands in for stap. It then has no subcommands, and -V is as wrappers expect. */
+bool options_are_for_stap(const char *program);
 
 /* What a script gets when no option says otherwise. */
 struct options options_defaults(void);

@@ -1,11 +1,14 @@
 #include "cmd/script.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/json.h"
 #include "cmd/commands.h"
 #include "cmd/examples.h"
+#include "cmd/remote.h"
 #include "output/files.h"
 #include "run/facts.h"
 #include "run/session.h"
@@ -25,6 +28,7 @@ struct job {
 	struct sema_options sema;
 	struct child child;
 	u64 pass_began_ns;
+	int standard_output;
 };
 
 static void finish_pass(struct job *job, int pass, const char *work)
@@ -36,36 +40,53 @@ static void finish_pass(struct job *job, int pass, const char *work)
 	job->pass_began_ns = now;
 }
 
-static bool show(const struct text *text)
+static bool write_out(const struct job *job, const struct text *text)
 {
-	if (file_write_all(STDOUT_FILENO, text->bytes, text->length))
+	if (file_write_all(job->standard_output, text->bytes, text->length))
 		return true;
 	report_error("cannot write standard output: %s", strerror(errno));
 	return false;
 }
 
-static const struct source *read_source(struct job *job)
+static bool show(const struct job *job, const struct text *text)
 {
-	const struct options *options = job->options;
-	bool is_file = !options->text && !streq(options->path, "-");
-	AUTO_TEXT struct text text = {};
+	AUTO_TEXT struct text record = {};
+
+	if (job->options->json)
+		json_add_print(&record, text->bytes, text->length);
+	return write_out(job, job->options->json ? &record : text);
+}
+
+static bool read_script(const struct options *options, struct text *text)
+{
 	struct error error;
 
-	if (options->listing) {
-		text_printf(&text, "probe %s {}", options->text);
-	} else if (options->text) {
-		text_add_string(&text, options->text);
+	if (options->text) {
+		text_add_string(text, options->text);
 	} else if (options->is_example) {
 		const char *example = example_find(options->path);
 
-		if (!example)
-			return NULL;
-		text_add_string(&text, example);
-	} else if (is_file ? !file_read(options->path, &text, &error) :
-			     !file_read_descriptor(STDIN_FILENO, "standard input", &text, &error)) {
+		text_add_string(text, example ?: "");
+		return example != NULL;
+	} else if (streq(options->path, "-") ?
+			   !file_read_descriptor(STDIN_FILENO, "standard input", text, &error) :
+			   !file_read(options->path, text, &error)) {
 		report_error("%s", error.text);
-		return NULL;
+		return false;
 	}
+	return true;
+}
+
+static const struct source *read_source(struct job *job)
+{
+	const struct options *options = job->options;
+	bool is_file = options->path && !streq(options->path, "-");
+	AUTO_TEXT struct text text = {};
+
+	if (options->listing)
+		text_printf(&text, "probe %s {}", options->text);
+	else if (!read_script(options, &text))
+		return NULL;
 	return source_new(&job->arena, is_file ? options->path : "<input>", text_string(&text),
 			  text.length);
 }
@@ -73,6 +94,7 @@ static const struct source *read_source(struct job *job)
 static const struct script *parse(struct job *job)
 {
 	facts_begin(&job->resolver, job->options->guru_mode, job->options->name);
+	job->resolver.name = facts_of_system("module_name");
 	job->environment = (struct parse_environment){
 		.arena = &job->arena,
 		.arguments = job->options->arguments,
@@ -103,6 +125,33 @@ static bool choose_target(struct job *job)
 	return true;
 }
 
+static void add_point(const struct listed_point *point, struct text *text)
+{
+	text_add_printable(text, point->name, strlen(point->name));
+	vec_for_each(variable, &point->variables) {
+		text_add_char(text, ' ');
+		text_add_printable(text, *variable, strlen(*variable));
+	}
+	text_add_char(text, '\n');
+}
+
+static void add_json_point(const struct listed_point *point, bool with_variables, struct text *text)
+{
+	text_add_string(text, "{\"type\":\"probe\"");
+	json_add_member(text, "point", point->name);
+	text_add_string(text, with_variables ? ",\"variables\":[" : "");
+	vec_for_each(variable, &point->variables) {
+		const char *colon = strchr(*variable, ':');
+
+		text_add_string(text,
+				variable == point->variables.items ? "{\"name\":" : ",{\"name\":");
+		json_add_bytes(text, *variable, colon - *variable);
+		json_add_member(text, "type", colon + 1);
+		text_add_char(text, '}');
+	}
+	text_add_string(text, with_variables ? "]}\n" : "}\n");
+}
+
 static bool list(struct job *job, const struct script *script)
 {
 	struct listing listing =
@@ -110,14 +159,12 @@ static bool list(struct job *job, const struct script *script)
 	AUTO_TEXT struct text text = {};
 
 	vec_for_each(point, &listing.points) {
-		text_add_printable(&text, point->name, strlen(point->name));
-		vec_for_each(variable, &point->variables) {
-			text_add_char(&text, ' ');
-			text_add_printable(&text, *variable, strlen(*variable));
-		}
-		text_add_char(&text, '\n');
+		if (job->options->json)
+			add_json_point(point, job->options->listing == LIST_VARIABLES, &text);
+		else
+			add_point(point, &text);
 	}
-	return show(&text) && listing.points.count;
+	return write_out(job, &text) && listing.points.count;
 }
 
 static bool dump(struct job *job, const struct script *script)
@@ -133,19 +180,19 @@ static bool dump(struct job *job, const struct script *script)
 		provider_list_forms(&text);
 	vec_for_each(line, &lines)
 		text_printf(&text, "%s\n", *line);
-	return show(&text) && !diag_error_count();
+	return show(job, &text) && !diag_error_count();
 }
 
-static bool list_examples(void)
+static bool list_examples(const struct job *job)
 {
 	AUTO_TEXT struct text text = {};
 
 	example_list(&text);
-	return show(&text);
+	return show(job, &text);
 }
 
 /* What -p2 shows; with @code, -p3. */
-static bool describe(const struct program *program, bool code)
+static bool describe(const struct job *job, const struct program *program, bool code)
 {
 	static const char *const classes[] = {
 		[CLASS_PRIVATE] = "private", [CLASS_CONSTANT] = "constant",
@@ -167,7 +214,16 @@ static bool describe(const struct program *program, bool code)
 		if (code)
 			ir_print(&(*handler)->ir, &program->image, &text);
 	}
-	return show(&text);
+	return show(job, &text);
+}
+
+static bool gives_metrics(const struct program *program)
+{
+	vec_for_each(handler, &program->handlers) {
+		if (site_gives_metrics((*handler)->sites.items[0]))
+			return true;
+	}
+	return false;
 }
 
 static bool run(struct job *job, const struct program *program)
@@ -179,7 +235,8 @@ static bool run(struct job *job, const struct program *program)
 		.child = options->command ? &job->child : NULL,
 		.duration_ns = options->duration_ns,
 		.ring_size = options->ring_size,
-		.output = STDOUT_FILENO,
+		.output = job->standard_output,
+		.json = options->json,
 		.sink = options->sink,
 		.output_name = options->output ?: "standard output",
 	};
@@ -191,6 +248,10 @@ static bool run(struct job *job, const struct program *program)
 	};
 	struct error error;
 
+	if (options->listen && !gives_metrics(program)) {
+		report_error("--listen has nothing to serve: the script has no `probe prometheus`");
+		return false;
+	}
 	if (options->last_pass == 4)
 		return session_check(program, &session);
 	if (options->output) {
@@ -214,7 +275,7 @@ static bool run_passes(struct job *job)
 	finish_pass(job, 1, "parsed the script");
 	if (options->last_pass == 1) {
 		script_print(script, &text);
-		return show(&text);
+		return show(job, &text);
 	}
 	if (!choose_target(job))
 		return false;
@@ -227,7 +288,7 @@ static bool run_passes(struct job *job)
 		return false;
 	finish_pass(job, 2, "resolved probes and lowered their handlers");
 	if (options->last_pass <= 3)
-		return describe(program, options->last_pass == 3);
+		return describe(job, program, options->last_pass == 3);
 
 	bool succeeded = run(job, program);
 
@@ -236,21 +297,40 @@ static bool run_passes(struct job *job)
 	return succeeded;
 }
 
+static void write_message(void *job, const char *bytes, size_t size)
+{
+	file_write_all(((const struct job *)job)->standard_output, bytes, size);
+}
+
+/* What -c and system() print would spoil the JSON, so it goes to standard error. */
+static void begin_json(struct job *job)
+{
+	if (job->options->output && !job->options->listing)
+		return;
+	job->standard_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+	diag_settings.json = (struct diag_sink){ .write = write_message, .data = job };
+}
+
 bool script_run(const struct options *options)
 {
-	struct job job = { .options = options, .pass_began_ns = monotonic_ns() };
+	struct job job = { .options = options,
+			   .pass_began_ns = monotonic_ns(),
+			   .standard_output = STDOUT_FILENO };
 	struct limits *limits = &job.sema.limits;
 
 	job.resolver = (struct resolver){
 		.arena = &job.arena,
 		.release = options->release,
 		.sysroot = options->sysroot,
+		.listen = options->listen,
 	};
 	job.sema = (struct sema_options){
 		.environment = &job.environment,
 		.resolver = &job.resolver,
 		.limits = options->limits,
 		.assignments = options->assignments,
+		.json = options->json,
 		.times_handlers = options->times_handlers,
 		.all_in_kernel = options->all_in_kernel,
 		.skip_bad_variables = options->skip_bad_variables,
@@ -258,12 +338,24 @@ bool script_run(const struct options *options)
 	};
 	limits->slow_actions = limits->slow_actions ?: SLOW_ACTION_FACTOR * limits->actions;
 
-	bool succeeded = run_passes(&job);
+	if (options->json)
+		begin_json(&job);
+
+	bool succeeded = options->path || options->text ? run_passes(&job) : list_examples(&job);
 
 	child_dismiss(&job.child);
 	resolver_finish(&job.resolver);
 	arena_free(&job.arena);
+	diag_settings.json = (struct diag_sink){};
 	return succeeded;
+}
+
+static bool run_remotely(const struct options *options, int argc, char **argv)
+{
+	AUTO_TEXT struct text script = {};
+
+	return read_script(options, &script) &&
+	       remote_run(options, text_string(&script), argc, argv);
 }
 
 int command_script(int argc, char **argv)
@@ -272,7 +364,7 @@ int command_script(int argc, char **argv)
 	struct options options;
 	enum options_outcome outcome = options_parse(&arena, argc, argv, &options);
 
-	if (outcome == OPTIONS_READY && !options.path && !options.text)
-		return !list_examples();
+	if (outcome == OPTIONS_READY && options.remotes.count && (options.path || options.text))
+		return !run_remotely(&options, argc, argv);
 	return outcome == OPTIONS_READY ? !script_run(&options) : outcome == OPTIONS_REFUSED;
 }

@@ -12,6 +12,7 @@ sources += custom_target('flame_graph_page',
   command: [python, files('embed_page.py'), 'flame_graph_page', '@INPUT@', '@OUTPUT@'])
 sources += files(
   'files.c',
+  'label.c',
   'output.c',
   'record.c',
   'timing.c',

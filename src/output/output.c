@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/json.h"
 #include "output/files.h"
+#include "output/label.h"
 #include "output/record.h"
 
 enum {
@@ -40,10 +42,61 @@ static void switch_file(struct output *output)
 		report_warning("switch_file(): %s", error.text);
 }
 
+static void take_message(void *data, const char *bytes, size_t size)
+{
+	struct output *output = data;
+
+	text_add(&output->pending, bytes, size);
+	write_pending(output);
+}
+
+void output_begin(struct output *output)
+{
+	output->outer_messages = diag_settings.json;
+	if (output->json)
+		diag_settings.json =
+			(struct diag_sink){ take_message, output, output->files != NULL };
+}
+
+void output_print(struct output *output, const struct text *text)
+{
+	if (output->json)
+		json_add_print(&output->pending, text->bytes, text->length);
+	else
+		text_add(&output->pending, text_string(text), text->length);
+}
+
 void output_error(struct output *output, u64 position, const char *message)
 {
 	write_pending(output);
 	diag_error("ERROR", output->program->image.positions.items[position], "%s", message);
+}
+
+static void take_text(struct output *output, enum channel channel, const struct text *text)
+{
+	switch (channel) {
+	case CHANNEL_SYSTEM:
+		vec_push(&output->commands, xstrdup(text_string(text)));
+		break;
+	case CHANNEL_SWITCH:
+		switch_file(output);
+		break;
+	case CHANNEL_WARNING:
+		write_pending(output);
+		report_warning("%s", text_string(text));
+		break;
+	case CHANNEL_REPLY_ANEW:
+	case CHANNEL_REPLY:
+		text_truncate(&output->reply, channel == CHANNEL_REPLY ? output->reply.length : 0);
+		text_add_string(&output->reply, text_string(text));
+		break;
+	case CHANNEL_LABEL:
+	case CHANNEL_QUOTED_LABEL:
+		label_add_value(&output->reply, text_string(text), channel == CHANNEL_QUOTED_LABEL);
+		break;
+	default:
+		output_print(output, text);
+	}
 }
 
 static const u64 *take_record(struct output *output, const u64 *words)
@@ -57,20 +110,13 @@ static const u64 *take_record(struct output *output, const u64 *words)
 
 	const struct record_format *record = &output->program->formats.items[*words];
 
-	if (record->channel == CHANNEL_OUTPUT)
+	if (record->channel == (output->json ? CHANNEL_JSON : CHANNEL_OUTPUT))
 		return record_text(record, words + 1, output->traces, &output->pending);
 
 	AUTO_TEXT struct text text = {};
 
 	words = record_text(record, words + 1, output->traces, &text);
-	if (record->channel == CHANNEL_SYSTEM) {
-		vec_push(&output->commands, xstrdup(text_string(&text)));
-	} else if (record->channel == CHANNEL_SWITCH) {
-		switch_file(output);
-	} else {
-		write_pending(output);
-		report_warning("%s", text_string(&text));
-	}
+	take_text(output, record->channel, &text);
 	return words;
 }
 
@@ -126,7 +172,9 @@ bool output_finish(struct output *output)
 		usleep(1000);
 		output_flush(output);
 	}
+	diag_settings.json = output->failure ? (struct diag_sink){} : output->outer_messages;
 	text_free(&output->pending);
+	text_free(&output->reply);
 	vec_free(&output->commands);
 	vec_free(&output->shells);
 

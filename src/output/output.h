@@ -20,13 +20,22 @@ struct output {
 	int fd;
 	const char *name;
 	struct output_sink sink;
+	bool json;
 	struct traces *traces; /* or NULL, for a script that takes no stacks */
 
 	struct text pending;
+	struct text reply; /* of the handler that a provider has fired */
+	struct diag_sink outer_messages;
 	int failure;	      /* the errno of a write that failed; later text is dropped */
 	VEC(char *) commands; /* of system(), which wait for the next flush */
 	VEC(int) shells;      /* those that are running */
 };
+
+/* Under --json, messages become part of the output from here until output_finish(). */
+void output_begin(struct output *output);
+
+/* Adds text of spile's own, as if the script had printed it. */
+void output_print(struct output *output, const struct text *text);
 
 /* Takes the records of one handler. */
 void output_records(struct output *output, const void *records, size_t size);

@@ -1,6 +1,7 @@
 #include "output/record.h"
 
 #include "abi/routines.h"
+#include "base/json.h"
 
 struct field {
 	u64 style;
@@ -139,6 +140,15 @@ static void add_expanded(struct text *text, struct field field, const struct str
 	add_string(text, field, text_string(&expanded), expanded.length);
 }
 
+static void add_json(struct text *text, struct field field, const struct string *string,
+		     struct traces *traces)
+{
+	AUTO_TEXT struct text plain = {};
+
+	add_expanded(&plain, field, string, traces);
+	json_add_bytes(text, plain.bytes, plain.length);
+}
+
 static s64 measure(int given, const u64 **numbers)
 {
 	if (given != FORMAT_FROM_ARGUMENT)
@@ -167,7 +177,8 @@ const u64 *record_text(const struct record_format *record, const u64 *values, st
 		case 's':
 		case 'm':
 		case 'M':
-			add_expanded(text, field, (const struct string *)strings, traces);
+			(record->channel == CHANNEL_JSON ? add_json : add_expanded)(
+				text, field, (const struct string *)strings, traces);
 			strings = record_after((const struct string *)strings);
 			break;
 		case 'c':

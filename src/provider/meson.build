@@ -4,6 +4,7 @@ sources += files(
   'decoder.c',
   'function.c',
   'input.c',
+  'procfs.c',
   'kernel_function.c',
   'kernel_types.c',
   'kprobes.c',

@@ -43,6 +43,12 @@ struct site_constant {
 	s64 number;
 };
 
+/* A context variable that is a string, by the tapset functions that serve it. Any may be NULL. */
+struct site_string {
+	const char *name;
+	const char *get, *set, *append;
+};
+
 struct site {
 	const struct provider *provider;
 	const char *point; /* fully resolved, as -l and pp() show it */
@@ -56,6 +62,7 @@ struct site {
 
 	/* Script statements to run before all else, such as `if (pid() != 7) next`; or NULL. */
 	const char *filter;
+	const struct site_string *string; /* or NULL */
 
 	/*
 	 * The context variable, if any, that points to a task which pid(), execname() and their kin
@@ -88,6 +95,8 @@ struct resolver {
 	int target;	     /* the process of -c or -x, or 0 */
 	const char *release; /* -r, or NULL for the running kernel */
 	const char *sysroot; /* --sysroot, or NULL */
+	const char *name;    /* of the session */
+	const char *listen;  /* --listen, or NULL */
 	struct map states;   /* see resolver_state() */
 	VEC(struct resolver_cleanup) cleanups;
 };
@@ -119,8 +128,8 @@ struct attachment {
 	void (*keep)(struct attachment *attachment, int fd);
 
 	/*
-	 * Runs the handler of a TRIGGER_FIRED site. The handler sees @text as __event_text(), and
-	 * what it leaves there is returned.
+	 * Runs the handler of a TRIGGER_FIRED site. The handler sees @text as __event_text(). Its
+	 * answer lasts until the next call, and is NULL unless it is whole.
 	 */
 	const char *(*fire)(struct attachment *attachment, size_t index, const char *text);
 };
@@ -184,6 +193,9 @@ struct provider {
 
 	/* Arms the sites. Those that it skips, it warns about. The attachment outlives the call. */
 	bool (*attach)(struct attachment *attachment, struct error *error);
+
+	/* Called once, when all the handlers have been attached. */
+	bool (*finish_attaching)(struct resolver *resolver, struct loop *loop, struct error *error);
 };
 
 /* Resolves @point, which may have wildcards anywhere, with every provider whose forms it fits. */
@@ -229,3 +241,6 @@ void site_set_string(struct resolver *resolver, struct site *site, const char *n
 		     const char *string);
 void site_set_number(struct resolver *resolver, struct site *site, const char *name, s64 number);
 const struct site_constant *site_constant(const struct site *site, const char *name);
+
+/* Whether it is a `prometheus` probe's. */
+bool site_gives_metrics(const struct site *site);

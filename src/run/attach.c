@@ -31,16 +31,37 @@ static void keep(struct attachment *attachment, int fd)
 	}
 }
 
+/* A count that goes up if a run of the handler is cut short, or if any of its records are lost. */
+static u64 count_mishaps(const struct runner *runner)
+{
+	const struct control *control = runner->session->control;
+
+	if (!runner->plan)
+		return ((const struct frame *)heap_at(runner->session->own_frame))->failures;
+	return READ_ONCE(control->errors) + READ_ONCE(control->losses[LOSS_RECORDS]) +
+	       READ_ONCE(control->losses[LOSS_FRAME]) + READ_ONCE(control->losses[LOSS_LOCK]);
+}
+
 static const char *fire(struct attachment *attachment, size_t index UNUSED, const char *text)
 {
 	struct runner *runner = (struct runner *)attachment;
-	struct string *place = heap_at(runner->session->control->event_text);
+	struct session *session = runner->session;
+	struct string *place = heap_at(session->control->event_text);
+	u64 mishaps = count_mishaps(runner);
 
 	place->length = strnlen(text, SETTING(string_size) - 1);
 	memmove(place->text, text, place->length);
 	place->text[place->length] = '\0';
-	session_fire(runner);
-	return place->text;
+	text_truncate(&session->output.reply, 0);
+	if (!session_fire(runner))
+		return NULL;
+	/* Its records may be behind one that another CPU is still writing. */
+	for (u64 end = ring_end(&session->ring);
+	     runner->plan && !ring_has_passed(&session->ring, end);)
+		session_drain(session);
+	return count_mishaps(runner) == mishaps && !session->failed ?
+		       text_string(&session->output.reply) :
+		       NULL;
 }
 
 static bool arm(struct runner *runner, struct error *error)
@@ -84,6 +105,26 @@ static void allow_descriptors(void)
 	}
 }
 
+static bool finish_attaching(struct session *session)
+{
+	struct map finished = { .arena = &session->arena };
+	struct error error;
+
+	for_each_runner(runner, session) {
+		const struct provider *provider = runner_site(runner)->provider;
+
+		if (!provider->finish_attaching || map_get_number(&finished, (uintptr_t)provider))
+			continue;
+		*map_put_number(&finished, (uintptr_t)provider) = runner;
+		if (!provider->finish_attaching(session->options->resolver, &session->loop,
+						&error)) {
+			report_error("%s", error.text);
+			return false;
+		}
+	}
+	return true;
+}
+
 bool attach_all(struct session *session)
 {
 	bool attached = true;
@@ -99,7 +140,7 @@ bool attach_all(struct session *session)
 			attached = attach(runner);
 	if (session->showed_progress)
 		fputs("\033[K", stderr);
-	return attached;
+	return attached && finish_attaching(session);
 }
 
 static int compare_links(const void *a, const void *b)

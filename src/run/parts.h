@@ -102,5 +102,5 @@ bool session_is_running(const struct session *session);
 void session_drain(struct session *session);
 PRINTF_LIKE(2, 3) void session_fail(struct session *session, const char *format, ...);
 
-/* Runs a timer's handler, or one that a provider fires, unless the session has stopped. */
-void session_fire(struct runner *runner);
+/* Runs a timer's handler, or one that a provider fires, and says whether the session let it. */
+bool session_fire(struct runner *runner);

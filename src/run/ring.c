@@ -57,3 +57,13 @@ void ring_read(struct ring *ring, void (*take)(void *data, const void *item, siz
 		__atomic_store_n(ring->consumed, at, __ATOMIC_RELEASE);
 	}
 }
+
+u64 ring_end(const struct ring *ring)
+{
+	return ring->size ? __atomic_load_n(ring->produced, __ATOMIC_ACQUIRE) : 0;
+}
+
+bool ring_has_passed(const struct ring *ring, u64 end)
+{
+	return !ring->size || *ring->consumed >= end;
+}

@@ -19,3 +19,7 @@ void ring_close(struct ring *ring);
  */
 void ring_read(struct ring *ring, void (*take)(void *data, const void *item, size_t size),
 	       void *data);
+
+/* Where the items that have been begun so far end, and whether reading has got that far. */
+u64 ring_end(const struct ring *ring);
+bool ring_has_passed(const struct ring *ring, u64 end);

@@ -56,18 +56,20 @@ static void take_fatal_error(struct session *session)
 	session->failed = true;
 }
 
-void session_fire(struct runner *runner)
+bool session_fire(struct runner *runner)
 {
 	struct session *session = runner->session;
 
 	if (!session_is_running(session))
-		return;
+		return false;
 	if (!runner->plan)
 		deltas_merge_running(session);
 	session_drain(session);
-	if (session_is_running(session))
-		programs_start(runner);
+	if (!session_is_running(session))
+		return false;
+	programs_start(runner);
 	session_drain(session);
+	return true;
 }
 
 static int compare_sequences(const void *a, const void *b)
@@ -185,6 +187,14 @@ static bool judge_child(struct session *session)
 	return false;
 }
 
+static void report_timing(struct session *session)
+{
+	AUTO_TEXT struct text report = {};
+
+	timing_report(session->program, &report);
+	output_print(&session->output, &report);
+}
+
 /* Probes are armed but mute during `begin`, and its output waits: what it announces is then true.
  */
 static bool run(struct session *session, int signal_bell)
@@ -206,7 +216,7 @@ static bool run(struct session *session, int signal_bell)
 	if (session->failed)
 		run_sequence(session, TRIGGER_ERROR);
 	if (session->program->is_timed)
-		timing_report(session->program, &session->output.pending);
+		report_timing(session);
 	losses_tell(session);
 	stacks_tell(session);
 	return child_did_well && !session->failed;
@@ -222,6 +232,7 @@ static bool prepare(struct session *session, const struct program *program,
 			    .files = options->files,
 			    .fd = options->output,
 			    .name = options->output_name,
+			    .json = options->json,
 			    .sink = options->sink },
 	};
 	memset(session->world.maps, -1, sizeof(session->world.maps));
@@ -248,6 +259,7 @@ bool session_run(const struct program *program, const struct session_options *op
 	if (succeeded) {
 		int signal_bell = signals_catch(session.control);
 
+		output_begin(&session.output);
 		runtime_host = (struct runtime_host){ &session, take_records, peek_memory,
 						      peek_task, peek_jiffies };
 		diag_verbose(1, "Pass 5: starting run.");

@@ -14,6 +14,7 @@ struct session_options {
 	struct output_files *files; /* in its place, or NULL */
 	const char *output_name;
 	struct output_sink sink;
+	bool json;
 };
 
 /* Compiles the kernel's handlers to BPF, and loads nothing. Both return false after an error. */

@@ -339,15 +339,17 @@ void stacks_tell(struct session *session)
 		u64 count = memory->cuts[ending] + traces_endings(stacks->traces, ending);
 
 		if (count)
-			diag_loss("cut %" PRIu64 " stack%s, because %s%s", count,
+			diag_loss("frames", count, "cut %" PRIu64 " stack%s, because %s%s", count,
 				  count == 1 ? "" : "s", trace_text_reason(ending),
 				  advice_on(stacks, ending));
 	}
 	if (memory->lost)
-		diag_loss("lost %" PRIu64 " stacks or names, because spile could not keep up",
+		diag_loss("stacks", memory->lost,
+			  "lost %" PRIu64 " stacks or names, because spile could not keep up",
 			  memory->lost);
 	if (memory->unnamed)
-		diag_loss("left %" PRIu64
+		diag_loss("names", memory->unnamed,
+			  "left %" PRIu64
 			  " addresses in hex, because their files were not loaded yet",
 			  memory->unnamed);
 }

@@ -84,11 +84,6 @@ ROUTINE rt_event_text(ref place)
 	return rt_string_copy(place, heap_control()->event_text);
 }
 
-ROUTINE rt_set_event_text(ref text)
-{
-	return rt_string_copy(heap_control()->event_text, text);
-}
-
 ROUTINE rt_failed_read(void)
 {
 	count_loss(LOSS_READ, 1);

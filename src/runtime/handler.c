@@ -77,6 +77,7 @@ INLINE void report_failure(ref place, u64 position)
 	struct control *control = heap_control();
 	u64 earlier = __sync_fetch_and_add(&control->errors, 1);
 
+	((struct frame *)heap_at(place))->failures++;
 	if (earlier < SETTING(max_errors)) {
 		u64 room = RECORD_STRING_SIZE(SETTING(string_size));
 

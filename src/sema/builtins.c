@@ -45,6 +45,12 @@ static const struct builtin intrinsics[] = {
 	{ "__abort", ":", lower_abort, BUILTIN_TAPSET | BUILTIN_EFFECT, 0 },
 	{ "__warn", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT, CHANNEL_WARNING },
 	{ "__system", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT, CHANNEL_SYSTEM },
+	{ "__answer_anew", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT,
+	  CHANNEL_REPLY_ANEW },
+	{ "__answer", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT, CHANNEL_REPLY },
+	{ "__label", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT, CHANNEL_LABEL },
+	{ "__quoted_label", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT,
+	  CHANNEL_QUOTED_LABEL },
 	{ "__switch_file", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT, CHANNEL_SWITCH },
 };
 

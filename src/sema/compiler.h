@@ -220,6 +220,10 @@ const char *refusal_of(const char *function);
 void expand_probe(struct compiler *compiler, const struct probe *probe,
 		  struct derivations *derivations);
 
+/* site_string.c: @node, or a copy in which tapset functions stand for the variable. */
+const struct node *replace_site_string(struct arena *arena, const struct node *node,
+				       const struct site_string *string);
+
 /* liveness.c */
 void find_live_statements(struct compiler *compiler, struct scope *scope);
 

@@ -124,6 +124,8 @@ static void list_target(struct lister *lister, const struct derivation *derivati
 		list_locals(compiler, derivation, target->site, &point.variables);
 	if (with_variables && target->site->provider->variables)
 		list_context(compiler, target->site, &point.variables);
+	if (with_variables && target->site->string)
+		add_variable(compiler, &point.variables, "$", target->site->string->name, "string");
 	if (index) {
 		keep_common(&lister->listing.points.items[index - 1].variables, &point.variables);
 		return;

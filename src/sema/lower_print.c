@@ -38,7 +38,7 @@ static bool is_memory(const struct format_piece *piece)
 static u32 format_index(struct compiler *compiler, enum channel channel, const char *text)
 {
 	struct program *program = compiler->program;
-	AUTO_FREE char *key = xasprintf("%d%s", channel, text);
+	AUTO_FREE char *key = xasprintf("%d:%s", channel, text);
 	struct record_format record = { .channel = channel };
 	uintptr_t index = (uintptr_t)map_get(&compiler->formats, key);
 	struct error error;
@@ -232,6 +232,13 @@ static struct value print_histogram(struct lowering *lowering, const struct node
 	return text;
 }
 
+static enum channel channel_of(const struct compiler *compiler, const struct node *print)
+{
+	return compiler->options->json && print->span.source == compiler->report_source ?
+		       CHANNEL_JSON :
+		       CHANNEL_OUTPUT;
+}
+
 struct value lower_print(struct lowering *lowering, const struct node *node,
 			 const struct print_call *print)
 {
@@ -257,7 +264,8 @@ struct value lower_print(struct lowering *lowering, const struct node *node,
 		append_all(lowering, string, text_string(&format), values);
 	else
 		write_record(lowering, node,
-			     format_index(lowering->compiler, CHANNEL_OUTPUT, text_string(&format)),
+			     format_index(lowering->compiler, channel_of(lowering->compiler, node),
+					  text_string(&format)),
 			     values);
 	builder->slot_top = slot_top;
 	return print->to_string ? string_value(string, HOLD_OWNED) : no_value();

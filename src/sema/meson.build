@@ -24,6 +24,7 @@ sources += files(
   'refusals.c',
   'report.c',
   'sema.c',
+  'site_string.c',
   'stack_flow.c',
   'units.c',
 )

@@ -60,6 +60,13 @@ enum channel {
 	CHANNEL_WARNING,
 	CHANNEL_SYSTEM,
 	CHANNEL_SWITCH, /* no text: what follows goes to the next file */
+	CHANNEL_JSON,	/* a whole record of --json, whose strings are yet to be quoted */
+
+	/* What a fired handler answers with: it starts again, or adds text or a label's value. */
+	CHANNEL_REPLY_ANEW,
+	CHANNEL_REPLY,
+	CHANNEL_LABEL,
+	CHANNEL_QUOTED_LABEL,
 };
 
 /* The schema of one kind of record (abi/format.h). */
@@ -67,7 +74,6 @@ struct record_format {
 	enum channel channel;
 	struct format format;
 	u32 number_count;
-	const struct storage *global; /* that it reports at the end, or NULL */
 };
 
 /* One piece of code, and the sites that share it. They have one provider, trigger and hook. */

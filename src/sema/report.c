@@ -2,25 +2,65 @@
  */
 #include "sema/compiler.h"
 
-static const char *conversion_for(struct inference *type)
+/* The pieces of the formats that show a global. */
+struct style {
+	const char *name, *string;
+	const char *keys[2], *no_keys; /* before and after them */
+	const char *value[2];
+	const char *stats, *empty_stats;
+};
+
+static const struct style plain = {
+	.name = "",
+	.string = "\"%#s\"",
+	.keys = { "[", "]" },
+	.no_keys = "",
+	.value = { "=", "\n" },
+	.stats = " @count=%d @min=%d @max=%d @sum=%d @avg=%d\n",
+	.empty_stats = " @count=0x0\n",
+};
+
+static const struct style json = {
+	.name = "{\"type\":\"global\",\"name\":\"",
+	.string = "%s",
+	.keys = { "\",\"key\":[", "]" },
+	.no_keys = "\",\"key\":[]",
+	.value = { ",\"value\":", "}\n" },
+	.stats = ",\"value\":{\"count\":%d,\"min\":%d,\"max\":%d,\"sum\":%d,\"avg\":%d}}\n",
+	.empty_stats = ",\"value\":{\"count\":0}}\n",
+};
+
+static const char *conversion_for(const struct style *style, struct inference *type)
 {
-	return type_of(type) == TYPE_STRING ? "\\\"%#s\\\"" : "%d";
+	return type_of(type) == TYPE_STRING ? style->string : "%d";
 }
 
-static void write_statement(struct variable *global, unsigned serial, struct text *script)
+/* Writes a printf up to its last key. */
+static void begin_print(const char *label, const char *rest, const char *keys, struct text *script)
+{
+	AUTO_FREE char *format = xasprintf("%s%s", label, rest);
+
+	text_add_string(script, "printf(");
+	text_add_quoted(script, format);
+	text_add_string(script, keys);
+}
+
+static void write_statement(const struct style *style, struct variable *global, unsigned serial,
+			    struct text *script)
 {
 	AUTO_TEXT struct text keys = {};
 	AUTO_TEXT struct text label = {};
 	AUTO_TEXT struct text element = {};
 
-	text_add_string(&label, global->name);
+	text_printf(&label, "%s%s", style->name, global->name);
 	text_add_string(&element, global->name);
 	for (int i = 0; i < global->key_count; i++) {
 		text_printf(&keys, ", __key%u_%d", serial, i);
-		text_printf(&label, "%c%s", i ? ',' : '[', conversion_for(&global->keys[i]));
+		text_printf(&label, "%s%s", i ? "," : style->keys[0],
+			    conversion_for(style, &global->keys[i]));
 	}
+	text_add_string(&label, global->key_count ? style->keys[1] : style->no_keys);
 	if (global->key_count) {
-		text_add_char(&label, ']');
 		text_printf(&element, "[%s]", keys.bytes + 2);
 		text_printf(script, "foreach ([%s] in %s-)\n", keys.bytes + 2, global->name);
 	}
@@ -28,16 +68,17 @@ static void write_statement(struct variable *global, unsigned serial, struct tex
 	const char *value = element.bytes, *arguments = text_string(&keys);
 
 	if (type_of(&global->type) != TYPE_STATS) {
-		text_printf(script, "printf(\"%s=%s\\n\"%s, %s);\n", label.bytes,
-			    conversion_for(&global->type), arguments, value);
+		text_printf(&label, "%s%s", style->value[0], conversion_for(style, &global->type));
+		begin_print(label.bytes, style->value[1], arguments, script);
+		text_printf(script, ", %s);\n", value);
 		return;
 	}
-	text_printf(script,
-		    "if (@count(%s)) printf(\"%s @count=%%d @min=%%d @max=%%d @sum=%%d "
-		    "@avg=%%d\\n\"%s, "
-		    "@count(%s), @min(%s), @max(%s), @sum(%s), @avg(%s));\n",
-		    value, label.bytes, arguments, value, value, value, value, value);
-	text_printf(script, "else printf(\"%s @count=0x0\\n\"%s);\n", label.bytes, arguments);
+	text_printf(script, "if (@count(%s)) ", value);
+	begin_print(label.bytes, style->stats, arguments, script);
+	text_printf(script, ", @count(%s), @min(%s), @max(%s), @sum(%s), @avg(%s));\nelse ", value,
+		    value, value, value, value);
+	begin_print(label.bytes, style->empty_stats, arguments, script);
+	text_add_string(script, ");\n");
 }
 
 void add_report(struct compiler *compiler)
@@ -53,7 +94,8 @@ void add_report(struct compiler *compiler)
 		    !(global->uses & USE_WRITE) || global->key_count < 0)
 			continue;
 		text_printf(&script, "probe end(%" PRId64 ") {\n", INT64_MAX);
-		write_statement(global, serial++, &script);
+		write_statement(compiler->options->json ? &json : &plain, global, serial++,
+				&script);
 		text_add_string(&script, "}\n");
 	}
 	if (!serial)

@@ -10,6 +10,7 @@ struct sema_options {
 	struct limits limits;
 	struct names assignments; /* -G NAME=VALUE */
 	bool times_handlers;	  /* -t */
+	bool json;		  /* unread globals are reported as JSON */
 	bool all_in_kernel;	  /* begin, end and timer handlers too */
 	bool skip_bad_variables;  /* a context variable that cannot be had is 0 */
 

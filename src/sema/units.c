@@ -24,15 +24,23 @@ static void add_generated(struct compiler *compiler, struct scope *scope, const 
 		vec_push_in(compiler->arena, &scope->statements, statements);
 }
 
-static struct scope *probe_scope(struct compiler *compiler, const struct derivation *derivation,
-				 const char *filter, const char *prologue)
+static struct scope *probe_scope(struct compiler *compiler, const struct probe *probe,
+				 const struct derivation *derivation, const char *filter,
+				 const char *prologue, const struct site_string *string)
 {
 	struct scope *scope = scope_new(compiler);
 
 	add_generated(compiler, scope, filter ?: "");
 	add_generated(compiler, scope, prologue);
-	vec_for_each(statement, &derivation->statements)
-		vec_push_in(compiler->arena, &scope->statements, *statement);
+	vec_for_each(statement, &derivation->statements) {
+		const struct node *node =
+			string ? replace_site_string(compiler->arena, *statement, string) :
+				 *statement;
+
+		vec_push_in(compiler->arena, &scope->statements, node);
+		if (*statement == probe->body)
+			scope->own_body = node;
+	}
 	return scope;
 }
 
@@ -62,15 +70,16 @@ static void add_units(struct compiler *compiler, const struct probe *probe,
 		AUTO_TEXT struct text prologue = {};
 
 		if (site->provider->local && !plain) {
-			plain = probe_scope(compiler, derivation, NULL, "");
+			plain = probe_scope(compiler, probe, derivation, NULL, "", site->string);
 			find_live_statements(compiler, plain);
 		}
 		if (site->provider->local)
 			write_prologue(compiler, site, plain, &prologue);
 
-		u64 key = hash_number((uintptr_t)site->provider,
-				      site->pairing << 24 | site->trigger << 16 | site->hook << 8 |
-					      site->sharing);
+		u64 key =
+			hash_number(hash_number((uintptr_t)site->provider, (uintptr_t)site->string),
+				    site->pairing << 24 | site->trigger << 16 | site->hook << 8 |
+					    site->sharing);
 		void **slot =
 			map_put_number(&units, hash_string(hash_string(key, site->filter ?: ""),
 							   text_string(&prologue)));
@@ -80,9 +89,8 @@ static void add_units(struct compiler *compiler, const struct probe *probe,
 			unit = *slot = arena_new(compiler->arena, struct unit);
 			unit->probe = probe;
 			unit->span = derivation->span;
-			unit->scope = probe_scope(compiler, derivation, site->filter,
-						  text_string(&prologue));
-			unit->scope->own_body = probe->body;
+			unit->scope = probe_scope(compiler, probe, derivation, site->filter,
+						  text_string(&prologue), site->string);
 			unit->filtered = site->filter && *site->filter;
 			queue_scope(compiler, unit->scope);
 			vec_push_in(compiler->arena, &compiler->units, unit);

@@ -171,6 +171,9 @@ struct script {
 	VEC(struct probe *) probes, aliases;
 };
 
+/* A name that begins so in a macro's body is a different one at each use of the macro. */
+#define MACRO_LOCAL_PREFIX "__own_"
+
 /* A zeroed node with room for @count children. */
 struct node *node_new(struct arena *arena, enum node_kind kind, struct span span, u32 count);
 

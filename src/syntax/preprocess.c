@@ -274,6 +274,7 @@ static void expand_macro(struct preprocessor *preprocessor, const struct macro *
 			 const struct token *use)
 {
 	CLEANUP(macro_arguments_free) struct macro_arguments arguments = {};
+	size_t serial = preprocessor->copied_tokens;
 
 	if (macro->parameters.count)
 		read_arguments(preprocessor, use, macro->parameters.count, &arguments);
@@ -287,6 +288,9 @@ static void expand_macro(struct preprocessor *preprocessor, const struct macro *
 			/* What a library's macro makes belongs to the file that uses it. */
 			if (token.span.source != preprocessor->lexer.source)
 				token.span = use->span;
+			if (token.kind == TOKEN_NAME && starts_with(token.text, MACRO_LOCAL_PREFIX))
+				token.text = arena_printf(preprocessor->environment->arena,
+							  "%s_%zu", token.text, serial);
 			insert(preprocessor, use, token);
 			continue;
 		}

@@ -1,10 +1,17 @@
 libraries += dependency('libbpf', static: static)
 
+# http.c opens libmicrohttpd only for a script that listens.
+if cc.has_header('microhttpd.h', required: get_option('microhttpd').disable_auto_if(static))
+  libraries += declare_dependency(compile_args: '-DHAVE_MICROHTTPD')
+endif
+
 sources += files(
   'child.c',
+  'http.c',
   'kallsyms.c',
   'kconfig.c',
   'kprobe.c',
+  'live_files.c',
   'loop.c',
   'maps.c',
   'perf.c',
