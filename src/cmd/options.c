@@ -1,9 +1,11 @@
 #include "cmd/options.h"
 
+#include <fcntl.h>
 #include <getopt.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/near.h"
 
@@ -40,6 +42,10 @@ static const char usage[] =
 	"  -v               say more; repeat for more still\n"
 	"  -w, -W           hide warnings; make them errors\n"
 	"  -h, -V           show this help; show the version\n";
+
+enum {
+	INTERPRETER_LINE_LIMIT = 256 /* the kernel's */
+};
 
 enum {
 	OPTION_IGNORED = 256,
@@ -323,6 +329,37 @@ struct options options_defaults(void)
 		.last_pass = 5,
 		.remote_command = "spile",
 	};
+}
+
+static bool is_from_interpreter_line(const char *options, const char *script)
+{
+	AUTO_CLOSE int fd = open(script, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	char line[INTERPRETER_LINE_LIMIT + 1] = "";
+
+	/* This fails on a pipe, and so takes nothing from one. */
+	if (pread(fd, line, INTERPRETER_LINE_LIMIT, 0) < 0)
+		return false;
+	*strchrnul(line, '\n') = '\0';
+	return starts_with(line, "#!") && strstr(line, options);
+}
+
+void options_split_interpreter_line(struct arena *arena, int *argc, char ***argv)
+{
+	char **given = *argv;
+	VEC(char *) split = {};
+
+	if (*argc < 3 || given[1][0] != '-' || !strpbrk(given[1], " \t") ||
+	    !is_from_interpreter_line(given[1], given[2]))
+		return;
+	vec_push_in(arena, &split, given[0]);
+	for (char *rest = arena_strdup(arena, given[1]), *word; (word = strsep(&rest, " \t"));) {
+		if (word[0])
+			vec_push_in(arena, &split, word);
+	}
+	for (int i = 2; i <= *argc; i++)
+		vec_push_in(arena, &split, given[i]);
+	*argc = (int)split.count - 1;
+	*argv = split.items;
 }
 
 bool options_are_for_stap(const char *program)

@@ -47,6 +47,9 @@ enum options_outcome {
 enum options_outcome options_parse(struct arena *arena, int argc, char **argv,
 				   struct options *options);
 
+/* The kernel passes all the options of a script's #! line as one argument. This parts them. */
+void options_split_interpreter_line(struct arena *arena, int *argc, char ***argv);
+
 /* Whether spile stands in for stap. It then has no subcommands, and -V is as wrappers expect. */
 bool options_are_for_stap(const char *program);
 

@@ -362,6 +362,9 @@ int command_script(int argc, char **argv)
 {
 	CLEANUP(arena_free) struct arena arena = {};
 	struct options options;
+
+	options_split_interpreter_line(&arena, &argc, &argv);
+
 	enum options_outcome outcome = options_parse(&arena, argc, argv, &options);
 
 	if (outcome == OPTIONS_READY && options.remotes.count && (options.path || options.text))
