@@ -28,4 +28,5 @@ spile = executable('spile', command_sources, dependencies: core_dependency,
   link_args: static ? ['-static'] : [], install: true)
 
 subdir('docs')
+subdir('systemd')
 subdir('tests')
