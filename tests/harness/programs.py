@@ -8,6 +8,8 @@ from pathlib import Path
 from . import HARNESS, TESTS
 
 COMMON_FLAGS = "-g -O2 -D_GNU_SOURCE -pthread -Wall -Wextra -Werror -Wl,-rpath,'$$ORIGIN'"
+# <sys/sdt.h> serves every architecture, but Debian installs it for only one.
+COMMON_FLAGS += " -idirafter /usr/include/x86_64-linux-gnu"
 BUILD_LINE = re.compile(
     r"^(?://|/\*| \*) build (?P<name>\S+)(?: with (?P<compiler>clang))?(?: on (?P<arch>\w+))?:"
     r"(?P<flags>.*?)(?:\*/)?$",

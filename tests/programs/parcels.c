@@ -1,17 +1,12 @@
 /* parcels [COUNT]: calls ship(0), ship(1) and so on, with values of every shape for events. */
 // build parcels:
 // build parcels-O0: -O0
-// build parcels-clang with clang:
 // build parcels-fixed: -no-pie -fno-pie
 #define _SDT_HAS_SEMAPHORES 1
 #include <stdlib.h>
 #include <sys/sdt.h>
 
-#ifdef __clang__
-#define WHOLE __attribute__((noinline))
-#else
 #define WHOLE __attribute__((noipa))
-#endif
 
 struct point {
 	int x, y;
