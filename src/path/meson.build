@@ -9,6 +9,7 @@ sources += files(
 
   'record/catalog.c',
   'record/guard.c',
+  'record/hold.c',
   'record/machine_@0@.c'.format(host_machine.cpu_family()),
   'record/record.c',
   'record/rseq.c',

@@ -63,6 +63,8 @@ int guard_run(int (*work)(void *data), void *data)
 		return 1;
 	}
 	if (worker == 0) {
+		/* So that `killall -KILL spile` too leaves it to let the threads go. */
+		prctl(PR_SET_NAME, "path-recorder");
 		prctl(PR_SET_PDEATHSIG, ABANDONED);
 		exit(work(data));
 	}

@@ -6,6 +6,8 @@
 
 enum {
 	PUSHF = 0x9c,
+	POPF = 0x9d,
+	IRET = 0xcf,
 	/* A restarted call begins its timeout again, so signals must not be able to go on forever.
 	 */
 	RESTART_LIMIT = 8,
@@ -60,18 +62,26 @@ int machine_begin_step(struct task *task)
 	return PTRACE_SINGLESTEP;
 }
 
-static bool is_pushf(const struct task *task)
+static bool is_opcode(const struct task *task, u8 opcode)
 {
-	return (task->instruction.length == 1 && task->code[0] == PUSHF) ||
-	       (task->instruction.length == 2 && task->code[0] == 0x66 && task->code[1] == PUSHF);
+	bool has_prefix = task->code[0] == 0x66 || (task->code[0] & 0xf0) == 0x40;
+
+	return task->instruction.length == 1 + has_prefix && task->code[has_prefix] == opcode;
 }
 
+/* The trap flag that makes a step must never become the program's own. */
 void machine_end_step(struct task *task, bool has_run)
 {
 	u16 flags;
 
-	/* Otherwise popf would make the tracer's trap flag the program's own. */
-	if (has_run && !task->steps_itself && is_pushf(task) &&
+	if (task->steps_itself || (has_run && (is_opcode(task, POPF) || is_opcode(task, IRET))))
+		return;
+	/* After stepping over either of those, the kernel forgets whose the flag is. */
+	if (task->registers.eflags & MACHINE_TRAP_FLAG) {
+		task->registers.eflags &= ~MACHINE_TRAP_FLAG;
+		task->registers_changed = true;
+	}
+	if (has_run && is_opcode(task, PUSHF) &&
 	    space_read(task->space, task->registers.rsp, &flags, sizeof(flags))) {
 		flags &= ~MACHINE_TRAP_FLAG;
 		space_write(task->space, task->registers.rsp, &flags, sizeof(flags));

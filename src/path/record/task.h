@@ -7,6 +7,7 @@
 
 #include <sys/user.h>
 
+#include "path/record/hold.h"
 #include "path/record/rseq.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
@@ -48,6 +49,7 @@ struct task {
 	unsigned restarts; /* of one system call that would not have been interrupted untraced */
 	bool is_dying;	   /* a report of its end is queued, so it must be left alone */
 	int last_signal;
+	struct hold hold;
 	u64 rseq; /* the address of its rseq_cs, or 0 */
 
 	struct path_stream *stream;

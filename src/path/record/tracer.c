@@ -138,6 +138,7 @@ static void detach(struct tracer *tracer, struct task *task)
 {
 	struct rseq_section section;
 
+	hold_end(task);
 	/* Withdrawing runs other code, after which the kernel would not abort the sequence. */
 	if (task->stream && !task->is_foreign && rseq_is_armed(task, &section))
 		rseq_abort(task, &section);
@@ -217,6 +218,7 @@ static void proceed(struct tracer *tracer, struct task *task)
 		return;
 	}
 	task->restarts = 0;
+	hold_count_run(task);
 	if (!tracer->translator || !translator_enter(tracer->translator, task))
 		step_begin(task);
 }
@@ -227,6 +229,7 @@ static void on_syscall_entry(struct tracer *tracer, struct task *task,
 	u64 next = info->instruction_pointer, address = next - MACHINE_SYSCALL_LENGTH;
 	struct address_range ranges[2];
 
+	hold_end(task);
 	if (task->position.address == next)
 		task_note(task, PATH_MOVE, task_place(task, address), PATH_MOVE_RESTART, NULL);
 	else if (task->position.address + task->instruction.length != next)
@@ -257,6 +260,8 @@ static void on_syscall_exit(struct tracer *tracer, struct task *task, s64 result
 	if (is_sigreturn && machine_pc(task) != task->position.address)
 		task_note(task, PATH_MOVE, task_place(task, machine_pc(task)), PATH_MOVE_SIGRETURN,
 			  NULL);
+	if (is_sigreturn)
+		hold_begin(task);
 	task->syscall = -1;
 	if (!is_sigreturn && (result == -EINTR || machine_result_restarts(result))) {
 		settle(task, 0);
@@ -356,6 +361,7 @@ static void on_event_stop(struct tracer *tracer, struct task *task, bool is_grou
 
 static void on_signal(struct tracer *tracer, struct task *task, int signal)
 {
+	hold_notice_signal(task, signal);
 	end_section(tracer, task);
 	if (task->stream) {
 		task_note(task, PATH_SIGNAL, task->position, signal, NULL);

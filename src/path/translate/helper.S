@@ -53,6 +53,8 @@ PLACE(helper_flags_saved)
 1:	mov	%gs:THREAD_HEADER, %r11
 	testl	$FUTEX_OWNER_DIED, HEADER_RECORDER(%r11)
 	jnz	.Lgo_native
+	cmpl	$0, %gs:THREAD_MUST_ASK
+	jne	.Lask
 	cmp	$CALL_SYSCALL, %edx
 	jb	.Lmake_room
 	ja	.Lask

@@ -42,6 +42,7 @@
 #define THREAD_RSEQ 104
 #define THREAD_RSEQ_CLEAR 112
 #define THREAD_SELF 120
+#define THREAD_MUST_ASK 128
 #define THREAD_LINK 192
 #define THREAD_REQUEST 200
 #define THREAD_WANTS_ROOM 204
@@ -69,6 +70,7 @@ struct shared_thread {
 	u64 header, gs_base;
 	u64 rseq, rseq_clear; /* the address of the thread's rseq_cs, or those of .no_rseq[] */
 	u64 self;
+	u32 must_ask; /* has the helper treat any call as CALL_ASK */
 	u64 no_rseq[2];
 
 	_Alignas(64) u64 link; /* where the helper returns to; an answer may change it */
@@ -92,6 +94,7 @@ LIES_AT(shared_thread, head, THREAD_HEAD);
 LIES_AT(shared_thread, saved, THREAD_SAVED);
 LIES_AT(shared_thread, header, THREAD_HEADER);
 LIES_AT(shared_thread, rseq_clear, THREAD_RSEQ_CLEAR);
+LIES_AT(shared_thread, must_ask, THREAD_MUST_ASK);
 LIES_AT(shared_thread, link, THREAD_LINK);
 LIES_AT(shared_thread, tail, THREAD_TAIL);
 LIES_AT(shared_thread, log, THREAD_LOG);

@@ -22,6 +22,7 @@ void runner_enter(struct runner *runner, struct cache_entrance entrance)
 	shared->rseq_clear = task->rseq ?: no_rseq + sizeof(u64);
 	shared->no_rseq[0] = 1;
 	shared->request = REQUEST_NONE;
+	shared->must_ask = task->hold.is_on;
 	shared->head = shared->tail = runner->tail = LOG_START;
 
 	runner->block = entrance.block->number;

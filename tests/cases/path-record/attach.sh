@@ -1,0 +1,31 @@
+# on: host 6.1 arm64
+# timeout: 3600
+# Attaching and detaching, however the recorder ends, leave a process as it was.
+. "$TESTS/cases/path-record/common"
+
+rounds=3
+[ "$MACHINE" = host ] && rounds=${PATH_ATTACHES:-25}
+start_victim
+for round in $(seq "$rounds"); do
+	source=auto
+	[ $((round % 10)) = 0 ] && source=step
+	spile path record -p "$victim" --source $source --duration "0.0$((round % 4))1" 3>&-
+	err_is
+	check is_untraced "$victim"
+	file_counts "/proc/$victim/maps" 0 memfd:spile
+done
+
+has_recorded() {
+	"$SPILE" path show spile.path 2>/dev/null | grep -q ' <compare+0x0>$'
+}
+
+for signal in INT KILL; do
+	rm spile.path
+	spile_start path record -p "$victim" 3>&-
+	eventually has_recorded
+	kill -$signal "$spile_pid"
+	wait "$spile_pid"
+	eventually is_untraced "$victim"
+	eventually sh -c '"$SPILE" path show --tid 1 spile.path'
+done
+victim_is_right

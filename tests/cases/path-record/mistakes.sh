@@ -1,0 +1,28 @@
+# on: host arm64
+refused() {
+	pattern=$1
+	shift
+	spile_fails path record "$@"
+	err_has "$pattern"
+	check [ ! -e spile.path ]
+}
+
+refused 'either a command or -p'
+refused 'either a command or -p' -p 1 true
+refused 'cannot run ./absent: No such file' ./absent
+refused 'no such process' -p 2147483647
+refused "process ID, not 'x'" -p x
+refused "auto, translate or step, not 'guess'" --source guess true
+refused "positive number of seconds, not '-1'" --duration -1 true
+refused "size such as .* not '3 apples'" --last '3 apples' true
+refused 'must be from 4K' --last 10 true
+refused 'no option --fast' --fast true
+refused 'needs a value' --last
+refused 'cannot write absent/file' -o absent/file true
+refused 'cannot write /dev/full: No space' -o /dev/full true
+[ "$ARCH" = x86_64 ] || refused 'x86-64 only' --source translate true
+
+# A mistake does not cost the recording that was there.
+echo precious >kept.path
+spile_fails path record -o kept.path ./absent
+file_is kept.path precious
