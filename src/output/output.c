@@ -90,6 +90,9 @@ static void take_text(struct output *output, enum channel channel, const struct 
 		text_truncate(&output->reply, channel == CHANNEL_REPLY ? output->reply.length : 0);
 		text_add_string(&output->reply, text_string(text));
 		break;
+	case CHANNEL_REPLY_JSON:
+		json_add_string(&output->reply, text_string(text));
+		break;
 	case CHANNEL_LABEL:
 	case CHANNEL_QUOTED_LABEL:
 		label_add_value(&output->reply, text_string(text), channel == CHANNEL_QUOTED_LABEL);

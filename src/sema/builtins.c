@@ -48,6 +48,8 @@ static const struct builtin intrinsics[] = {
 	{ "__answer_anew", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT,
 	  CHANNEL_REPLY_ANEW },
 	{ "__answer", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT, CHANNEL_REPLY },
+	{ "__answer_json", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT,
+	  CHANNEL_REPLY_JSON },
 	{ "__label", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT, CHANNEL_LABEL },
 	{ "__quoted_label", "s:", lower_message, BUILTIN_TAPSET | BUILTIN_EFFECT,
 	  CHANNEL_QUOTED_LABEL },

@@ -201,6 +201,19 @@ static void walk_foreach(struct walker *walker, const struct node *node)
 	walker->iteration = iteration.outer;
 }
 
+/* In the statement `done && exit()`, the call's value goes nowhere. */
+static bool uses_value_of(const struct node *parent, const struct node *child, bool value_used)
+{
+	bool is_logical = parent->kind == NODE_BINARY &&
+			  (parent->op == OP_LOGICAL_AND || parent->op == OP_LOGICAL_OR);
+
+	if (parent->kind == NODE_FOR)
+		return child == parent->children[1];
+	if ((is_logical || parent->kind == NODE_TERNARY) && child->kind == NODE_CALL)
+		return value_used || child == parent->children[0];
+	return parent->kind != NODE_EVALUATE;
+}
+
 static void walk(struct walker *walker, const struct node *node, bool value_used)
 {
 	struct print_call print;
@@ -233,9 +246,7 @@ static void walk(struct walker *walker, const struct node *node, bool value_used
 			if (node->kind == NODE_TRY && child->kind == NODE_NAME)
 				use(walker, child, USE_OVERWRITE);
 			else
-				walk(walker, child,
-				     node->kind == NODE_FOR ? child == node->children[1] :
-							      node->kind != NODE_EVALUATE);
+				walk(walker, child, uses_value_of(node, child, value_used));
 		}
 	}
 }

@@ -65,6 +65,7 @@ enum channel {
 	/* What a fired handler answers with: it starts again, or adds text or a label's value. */
 	CHANNEL_REPLY_ANEW,
 	CHANNEL_REPLY,
+	CHANNEL_REPLY_JSON, /* as a JSON string */
 	CHANNEL_LABEL,
 	CHANNEL_QUOTED_LABEL,
 };
