@@ -1,0 +1,16 @@
+# on: 6.1 6.12 arm64
+# Each number has the name that the kernel's headers give it, and wild arguments do no harm.
+spile -c "$PROGRAMS/every_call" -e '
+probe syscall.* { if (pid() == target() && uid()) printf("%d %s(%s)\n", syscall_nr, ppfunc(), argstr) }'
+err_is
+if [ "$ARCH" = x86_64 ]; then
+	sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$/\2 sys_\1/p' \
+		/usr/include/x86_64-linux-gnu/asm/unistd_64.h |
+		grep -Ev ' sys_(exit|rt_sigreturn|sync|pause|v?fork)$' >names
+	check [ "$(wc -l <names)" -gt 350 ]
+	sed 's/(.*//' out | grep -vxFf - names >missed
+	file_is missed
+fi
+check [ "$(wc -l <out)" -gt 300 ]
+out_has 'sys_read\(-1, 0xffffffffffffffff, 18446744073709551615\)$' \
+	'sys_chdir\(0xffffffffffffffff\)$' 'sys_getpid\(\)$'
