@@ -21,4 +21,4 @@ examples = files(
 
 example_table = custom_target('example_table', input: examples, output: 'examples.def',
   command: [python, files('embed.py'), '@OUTPUT@', '@INPUT@'])
-install_data(examples, install_dir: get_option('datadir') / 'doc/spile/examples')
+install_data(examples, 'courier.c', install_dir: get_option('datadir') / 'doc/spile/examples')
