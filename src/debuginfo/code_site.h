@@ -31,6 +31,7 @@ struct code_site {
 	/* Why the kernel would not put a probe there, or NULL. */
 	const char *refusal;
 	bool takes_breakpoint; /* all the same, a hardware breakpoint works there */
+	u8 moved;	       /* how many bytes it has gone on, to get past such an instruction */
 	bool is_freed;	       /* the code is gone once the kernel has booted */
 
 	/* At a return: where its calls begin. With .needs_entry, other calls pass here too. */

@@ -341,6 +341,7 @@ static void move_past_jump_label(struct code_site *site)
 	if (label >= 0 && other >= 0 && (size_t)label + 1 < flow->instructions.count &&
 	    flow->instructions.items[label].kind == INSTRUCTION_NOP &&
 	    rejoins(flow, site->body->function->entry, label, other)) {
+		site->moved = flow->instructions.items[label].length;
 		site->address = site->values_address = flow->instructions.items[label + 1].address;
 		site->view = 0;
 	}

@@ -128,6 +128,22 @@ static const struct site *find_entry(struct code_request *request, const struct 
 	return *known;
 }
 
+static void report_site(const char *name, const struct code_site *code)
+{
+	const struct object_symbol *symbol = object_symbol_at(code->object, code->address);
+	const struct object_section *section = object_section_at(code->object, code->address);
+	AUTO_TEXT struct text text = {};
+
+	if (symbol)
+		text_printf(&text, "%s+%#" PRIx64 ", ", symbol->name, code->address - symbol->address);
+	text_printf(&text, "%s+%#" PRIx64, section->name, code->address - section->address);
+	if (code->moved)
+		text_printf(&text, ", %u bytes on from a jump label", code->moved);
+	if (code->refusal)
+		text_printf(&text, ", by a hardware breakpoint: %s", code->refusal);
+	diag_verbose(2, "%s is at %s", name, text.bytes);
+}
+
 static void add_site(struct code_request *request, const struct code_site *code)
 {
 	AUTO_TEXT struct text name = {};
@@ -146,6 +162,8 @@ static void add_site(struct code_request *request, const struct code_site *code)
 		diag_verbose(1, "skipped %s: %s", name.bytes, reason);
 		return;
 	}
+	if (diag_settings.verbosity > 1 && code->object)
+		report_site(name.bytes, code);
 	if (code->entry) {
 		site->entry = find_entry(request, code, name.bytes);
 		if (site->entry && code->needs_entry && !code->caller &&

@@ -2,7 +2,9 @@
 fuzz_targets = [
   'format',
   'probe',
+  'index-cache',
   'regex',
+  'scanner',
   'script',
   'unwind',
 ]

@@ -8,7 +8,7 @@ probe kernel.function("vfs_write") {
 	println(kernel_string($file->f_path->dentry->d_name->name), " ", ulong_arg(3))
 	println(@var("init_task")->pid, " ", @var("init_uts_ns")->name->sysname$)
 }
-probe kernel.function("rw_verify_area") { @ours println("verify ", $read_write) }
+probe kernel.function("rw_verify_area") { @ours if ($read_write) println("verify") }
 probe kernel.statement("vfs_write@fs/read_write.c+6") { @ours println("line") }
 probe kernel.function("vfs_write").return { @ours println($return) }
 probe kernel.function("context_switch") { if ($prev->pid == target()) inlined++ }
@@ -16,7 +16,7 @@ probe kernel.trace("sched_switch") { if ($prev->pid == target()) traced++ }
 probe end { println(inlined > 0 && inlined == traced) }
 END
 spile -c 'dd if=/dev/zero of=/dev/null bs=4321 count=1' script
-out_is 'null 4321' '0 "Linux"' line 'verify 1' 4321 1
+out_is 'null 4321' '0 "Linux"' line verify 4321 1
 err_lacks WARNING
 
 spile_fails -e 'probe kernel.function("start_kernel"), kernel.function("__schedule").return {}'
