@@ -215,9 +215,11 @@ void body_find_rows(struct body *body)
 	vec_for_each(range, &body->function->ranges) {
 		for (size_t i = rows_search(rows, range->start);
 		     i < rows->count && rows->items[i].address < range->end; i++) {
-			if (rows->items[i].file && rows->items[i].line > 0)
-				vec_push_in(object_arena(body->object), &body->rows,
-					    &rows->items[i]);
+			const struct row *row = &rows->items[i];
+			bool is_empty = i + 1 < rows->count && row[1].address == row->address;
+
+			if (row->file && row->line > 0 && (row->is_statement || !is_empty))
+				vec_push_in(object_arena(body->object), &body->rows, row);
 		}
 	}
 }

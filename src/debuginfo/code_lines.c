@@ -1,7 +1,7 @@
 /* Answers a query for lines. */
 #include <limits.h>
 
-#include "base/text.h"
+#include "base/diag.h"
 #include "debuginfo/code_search.h"
 #include "debuginfo/statements.h"
 
@@ -19,6 +19,7 @@ struct line_search {
 	struct code_search *search;
 	struct code_query query; /* with its lines moved to the nearest */
 	struct lines available;
+	bool takes_fragments; /* instructions of a line on which no statement begins */
 	const char *last_file; /* rows come in runs from one file */
 	bool last_file_matches;
 };
@@ -38,8 +39,10 @@ static void collect(struct line_search *self, struct body *body, struct statemen
 	body_find_rows(body);
 	for (size_t i = 0; i < body->rows.count; i++) {
 		const struct row *row = body->rows.items[i];
+		bool is_usable =
+			row->is_statement || self->takes_fragments || !body_marks_statements(body);
 		const struct scope *owner =
-			wants_file(self, row->file) ? statement_owner(body, i) : NULL;
+			is_usable && wants_file(self, row->file) ? statement_owner(body, i) : NULL;
 
 		if (!owner || !code_search_names(self->search, owner) ||
 		    (self->query.is_relative && row->file != owner->file))
@@ -177,6 +180,26 @@ static void explain(struct line_search *self, struct error *error)
 		  text_string(&offered));
 }
 
+/*
+ * A line keeps instructions but no marker if it continues a statement, or if the optimiser has moved
+ * all that it does, perhaps to before the test that leads to it.
+ */
+static void add_fragments(struct line_search *self)
+{
+	const struct line_range *asked = self->query.lines.items;
+
+	if (self->query.lines.count > 1 || asked->first != asked->last)
+		return;
+	self->takes_fragments = true;
+	vec_for_each(body, &self->search->bodies)
+		add_lines(self, *body);
+	self->takes_fragments = false;
+	if (self->search->found.count)
+		report_warning("no statement begins at %s:%d, so the probe is on an instruction that "
+			       "may also run when that line does not",
+			       self->search->found.items[0]->file, self->search->found.items[0]->line);
+}
+
 bool code_search_lines(struct code_search *search, struct error *error)
 {
 	struct line_search self = { .search = search, .query = *search->query };
@@ -187,6 +210,8 @@ bool code_search_lines(struct code_search *search, struct error *error)
 		move_to_nearest(&self, &arena);
 	vec_for_each(body, &search->bodies)
 		add_lines(&self, *body);
+	if (!search->found.count)
+		add_fragments(&self);
 	if (!search->found.count)
 		explain(&self, error);
 	vec_free(&self.available);

@@ -66,6 +66,17 @@ static const struct scope *choose_copy(const struct body *body, const struct sco
 	return best;
 }
 
+/* A macro such as SYSCALL_DEFINE declares wrappers too. The lines after it are the innermost's. */
+static bool is_wrapped_by(const struct scope *inner, const struct scope *outer,
+			  const struct row *row)
+{
+	if (inner->line != outer->line || row->line == inner->line)
+		return false;
+	while (inner && inner != outer)
+		inner = inner->parent;
+	return inner != NULL;
+}
+
 /*
  * A marker can sit on an instruction of some other statement, even of another function. So its
  * function is the one in the body that was declared last before its line.
@@ -75,7 +86,7 @@ const struct scope *statement_owner(struct body *body, size_t index)
 	const struct row *row = body->rows.items[index];
 	const struct scope *owner = owner_by_address(body, row);
 
-	if (could_own(owner, row) && (!row->is_statement || !body_marks_statements(body)))
+	if (could_own(owner, row) && !body_marks_statements(body))
 		return owner;
 	vec_for_each(each, &body->scopes) {
 		const struct scope *scope = *each;
@@ -83,7 +94,8 @@ const struct scope *statement_owner(struct body *body, size_t index)
 		/* A lambda is declared within a function whose lines go on after it. */
 		if (scope == scope->function && could_own(scope, row) &&
 		    !streq(scope->name, "operator()") &&
-		    (!could_own(owner, row) || scope->line > owner->line))
+		    (!could_own(owner, row) || scope->line > owner->line ||
+		     is_wrapped_by(scope, owner, row)))
 			owner = scope;
 	}
 	return could_own(owner, row) ? choose_copy(body, owner, index) : owner;

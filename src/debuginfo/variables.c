@@ -532,7 +532,7 @@ void variable_explain_absence(const struct code_site *site, const struct variabl
 	vec_for_each(statement, &statements) {
 		const struct row *row = statement->row;
 
-		if (row->line == site->line ||
+		if (row->line == site->line || !row->is_statement ||
 		    (nearest && abs(row->line - site->line) > abs(nearest->line - site->line)) ||
 		    (row->address == site->body->function->entry && !row->view))
 			continue;

@@ -20,6 +20,11 @@ static bool is_return(const struct code_site *code)
 	return code->moment > MOMENT_INSIDE;
 }
 
+static bool is_32_bit(const struct code_site *code)
+{
+	return code->object && !object_is_64_bit(code->object);
+}
+
 static struct operand read_register(struct access *access, unsigned number)
 {
 	return registers_read(access, &(struct register_set){}, number);
@@ -37,13 +42,14 @@ static const struct term *frame_address(struct access *access)
 	const struct code_site *code = code_probe_of(access->site)->code;
 	const struct machine *machine = machine_host();
 	struct arena *arena = access->resolver->arena;
+	u64 pushed = is_32_bit(code) ? sizeof(u32) : machine->return_address_size;
 
-	if (code->object)
+	if (code->object && !is_32_bit(code))
 		return location_frame_address(code);
 	if (code->moment == MOMENT_INSIDE)
 		return NULL;
 	return term_offset(arena, term_leaf(arena, TERM_REGISTER, machine->sp),
-			   code->moment == MOMENT_RETURNED ? 0 : machine->return_address_size);
+			   code->moment == MOMENT_RETURNED ? 0 : (s64)pushed);
 }
 
 /*
@@ -315,6 +321,12 @@ enum lookup code_variable(struct access *access, const char *name, const char *u
 	struct variable variable;
 	enum lookup lookup;
 
+	if (is_32_bit(code))
+		return lookup_from(
+			registers_variable(access, &(struct register_set){},
+					   starts_with(name, "__arg") ? "" : name, place) ||
+			fail(access->error, "%s is a 32-bit program, whose variables spile cannot read",
+			     probe->module));
 	if (unit && *unit)
 		return site_no_variable(access, name, unit, place);
 	if (streq(name, "return"))

@@ -1,5 +1,5 @@
 /* From a probe point to a query, and from the code sites that answer it to the provider's sites. */
-#include "debuginfo/obstacles.h"
+#include "debuginfo/location.h"
 #include "provider/code.h"
 
 enum {
@@ -122,9 +122,15 @@ static const struct site *find_entry(struct code_request *request, const struct 
 				      code->entry ? (uintptr_t)code->entry : (uintptr_t)code->body);
 	const char *refusal;
 
-	if (!*known)
-		*known = make_site(request, code->entry ?: code_site_first(code->body), name,
-				   &refusal);
+	if (*known)
+		return *known;
+
+	/* Past the prologue, it takes frame rules to tell one call from another. */
+	const struct code_site *entry = code->entry;
+
+	if (!entry || (entry->moment == MOMENT_INSIDE && !location_frame_address(entry)))
+		entry = code_site_first(code->body);
+	*known = make_site(request, entry, name, &refusal);
 	return *known;
 }
 

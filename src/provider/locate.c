@@ -11,7 +11,8 @@ static enum address_space space_of(struct object *object)
 
 static bool has_entry(const struct site *site)
 {
-	return site && site->entry && site->pairing == PAIRING_INSIDE;
+	return site && site->entry && site->pairing == PAIRING_INSIDE &&
+	       location_frame_address(code_probe_of(site)->code);
 }
 
 static bool locate_entry_register(struct access *access, unsigned number, struct operand *value)
@@ -87,7 +88,7 @@ bool locate_term(struct access *access, struct object *object, const struct term
 static bool is_known(const struct access *access, const struct location_piece *piece)
 {
 	return piece->term &&
-	       (has_entry(access->site) || !term_has(piece->term, TERM_ENTRY_REGISTER));
+	       (!term_has(piece->term, TERM_ENTRY_REGISTER) || has_entry(access->site));
 }
 
 bool locate_place(struct access *access, struct object *object, const struct location *location,

@@ -1,6 +1,7 @@
 """Runs tests on one machine, under supervise.c, and collects their results."""
 
 import enum
+import os
 import re
 import shlex
 import tempfile
@@ -44,6 +45,8 @@ def environment(machine: Machine, build: Build, scratch: Path) -> str:
         "PROGRAMS": build.programs,
         "TESTS": TESTS,
         "XDG_CACHE_HOME": scratch / "cache",
+        "SPILE_DEV_CACHE": os.environ.get("SPILE_DEV_CACHE")
+        or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "spile-dev"),
         "DEBUGINFOD_URLS": "",
         "LC_ALL": "C",
         "TZ": "UTC",

@@ -86,6 +86,14 @@ OPAQUE long forget(long early)
 	return seed;
 }
 
+OPAQUE void lose(void)
+{
+	long brief = seed;
+
+	consume(brief); /* line: brief */
+	sink = 1;	/* line: lost */
+}
+
 OPAQUE int jump(int count)
 {
 	if (count > seed)

@@ -74,11 +74,21 @@ def ask_addr2line(path: str, section: str, sites: list[Site]) -> list[list[tuple
     return [list(zip(lines[::2], (place.split()[0] for place in lines[1::2]))) for lines in answers]
 
 
-def judge(site: Site, frames: list[tuple[str, str]], has_row: bool) -> str:
-    if frames[-1][0].split(".")[0] != site.symbol.split(".")[0]:
+def overlaps(sites: list[Site]) -> list[str]:
+    """Functions that have been given a line from the middle of another. A macro can put several on one line."""
+    lines = defaultdict(list)
+    for site in sites:
+        lines[site.file, site.function].append(site.line)
+    spans = sorted((file, min(own), max(own), function) for (file, function), own in lines.items())
+    return [f"{a} and {b}" for a, b in zip(spans, spans[1:]) if a[0] == b[0] and b[1] < a[2] and a[1] < b[2]]
+
+
+def judge(site: Site, frames: list[tuple[str, str]], has_row: bool, aliases: dict[str, set[str]]) -> str:
+    outermost = frames[-1][0]
+    if outermost.split(".")[0] != site.symbol.split(".")[0] and not aliases[outermost] & aliases[site.symbol]:
         return "wrong function"
     if frames[0][1].endswith(f"{site.file}:{site.line}"):
-        return "same line" if frames[0][0].split(".")[0] == site.function or has_row else "wrong function"
+        return "same line"
     return "earlier row" if has_row else "wrong line"
 
 
@@ -90,14 +100,20 @@ def main(spile: str, system: Path) -> int:
         path = str(vmlinux if module == "kernel" else next(system.glob(f"usr/lib/debug/lib/modules/**/{module}.ko")))
         starts = {name: int(start, 16) for name, start in
                   re.findall(r"\] (\S+) +PROGBITS +(\w+)", output("readelf", "-SW", path))}
+        aliases = defaultdict(set)
+        for address, name in re.findall(r"^(\w+) [tT] (\S+)", output("nm", "-p", path), re.MULTILINE):
+            aliases[name].add(address)
         sites = find_sites(command, module, files)
+        for overlap in overlaps(sites):
+            verdicts["wrong function"] += 1
+            print("overlap:", overlap)
         rows = read_rows(path, [starts[site.section] + site.offset for site in {s.file: s for s in sites}.values()]
                          if module == "kernel" else [])
         for section in {site.section for site in sites}:
             chosen = [site for site in sites if site.section == section]
             for site, frames in zip(chosen, ask_addr2line(path, section, chosen), strict=True):
                 row = (starts[section] + site.offset - site.moved, Path(site.file).name, site.line)
-                verdict = judge(site, frames, row in rows)
+                verdict = judge(site, frames, row in rows, aliases)
                 verdicts[verdict] += 1
                 if verdict.startswith("wrong"):
                     print(verdict, site, frames)

@@ -1,13 +1,11 @@
 # on: host
 # The index is made once, also by runs that overlap, and a damaged one is made again.
-awk 'BEGIN { for (i = 0; i < 150000; i++) printf "enum { E%d = %d };\n", i, i
-	print "int main(int argc, char **argv) { return 0; }" }' >large.c
-check gcc -g -fno-eliminate-unused-debug-types large.c -o large
+library=$(realpath "$(gcc -print-file-name=libc.so.6)")
 export XDG_CACHE_HOME="$PWD/cache"
-point='process("./large").function("main")'
+point="process(\"$library\").function(\"qsort\")"
 lists() {
 	spile -vv -L "$point"
-	out_has 'main@.*large.c:150001"[)] .argc:int .argv:char[*][*]$'
+	out_has 'qsort@.*[.]c:[0-9]+"[)] .b:void[*] .n:size_t'
 	err_has "$1"
 }
 

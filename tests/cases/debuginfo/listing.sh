@@ -25,10 +25,10 @@ script_refused "probe $start.statement(\"forget@values.c+3\") {}" 'no code at li
 script_refused "probe $start.function(\"forgot\") {}" 'similar: forget'
 script_refused "probe $start.function(\"forget@other.c\") {}" 'forget is at .*values.c'
 script_refused "probe $start.function(\"forget\").inline {}" 'not inlined anywhere'
-script_refused "probe $start.function(\"forget\") { println(\$erly) }" 'similar: early'
+script_refused "probe $start.function(\"forget\") { println(\$erly) }" 'similar: .early'
 script_refused "probe $start.function(\"forget\") { println(\$return) }" 'only for .return'
 script_refused "probe $start.function(\"consume\").return { println(\$return) }" 'returns nothing'
 script_refused "probe $start.statement(\"forget@values.c+2\") { println(@entry(1)) }" 'only for'
 script_refused "probe $start.function(\"inspect\") { println(\$record->wid) }" 'similar: wide'
-script_refused "probe process(\"$PROGRAMS/copies\").statement(\"main@copies.c+3\") {
-	println(\$box->unused) }" 'optimised out'
+script_refused "probe $start.statement(\"lose@values.c:$(line 'line: lost')\") { println(\$brief) }" \
+	"optimised out here; it can be read at .*values.c:$(line 'line: brief')"
