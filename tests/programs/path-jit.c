@@ -1,6 +1,5 @@
 /* Runs x86-64 code that it writes, and rewrites, in each of the usual ways. */
 // build path-jit on x86_64:
-#define _GNU_SOURCE
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,7 +18,8 @@ static volatile int traps;
 
 static unsigned char *map(void *at, int protection)
 {
-	return mmap(at, SIZE, protection, MAP_PRIVATE | MAP_ANONYMOUS | (at ? MAP_FIXED : 0), -1, 0);
+	return mmap(at, SIZE, protection, MAP_PRIVATE | MAP_ANONYMOUS | (at ? MAP_FIXED : 0), -1,
+		    0);
 }
 
 /* mov $number, %eax; ret */
@@ -37,7 +37,8 @@ static void on_fault(int signal, siginfo_t *info, void *context)
 {
 	greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
 
-	registers[REG_RAX] = (info->si_addr == faulty + 2) + (registers[REG_RIP] == (greg_t)faulty + 2);
+	registers[REG_RAX] =
+		(info->si_addr == faulty + 2) + (registers[REG_RIP] == (greg_t)faulty + 2);
 	registers[REG_RIP] += signal == SIGFPE ? 2 : 0;
 }
 
@@ -49,7 +50,7 @@ static void on_trap(int signal)
 int main(void)
 {
 	/* movb $7, 1(%rip), which changes the next instruction; mov $0, %eax; ret */
-	static const unsigned char changes_itself[] = { 0xc6, 5, 1, 0, 0, 0, 7,
+	static const unsigned char changes_itself[] = { 0xc6, 5, 1, 0, 0, 0,   7,
 							0xb8, 0, 0, 0, 0, 0xc3 };
 	/* xor %ecx, %ecx; div %ecx; ret */
 	static const unsigned char divides[] = { 0x31, 0xc9, 0xf7, 0xf1, 0xc3 };

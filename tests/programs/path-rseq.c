@@ -4,7 +4,6 @@
  */
 // build path-rseq on x86_64: -static
 // build path-rseq-pie on x86_64:
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -15,21 +14,21 @@ static long counter, count;
 
 static int try_to_add(struct rseq *area)
 {
-	__asm__ goto(".pushsection .data; .balign 32\n"
-		     "3: .long 0, 0; .quad 1f, 2f - 1f, 4f\n"
-		     ".popsection\n"
-		     "lea 3b(%%rip), %%rax; mov %%rax, %[descriptor]\n"
-		     "1: mov %[counter], %%rax; mov $8, %%ecx\n"
-		     "5: pause; dec %%ecx; jnz 5b\n"
-		     "inc %%rax; mov %%rax, %[counter]\n"
-		     "2: jmp 6f; .long %c[signature]\n"
-		     "4: jmp %l[aborted]\n"
-		     "6:"
-		     :
-		     : [descriptor] "m"(area->rseq_cs), [counter] "m"(counter),
-		       [signature] "i"(RSEQ_SIG)
-		     : "rax", "rcx", "cc", "memory"
-		     : aborted);
+	__asm__ goto(
+		".pushsection .data; .balign 32\n"
+		"3: .long 0, 0; .quad 1f, 2f - 1f, 4f\n"
+		".popsection\n"
+		"lea 3b(%%rip), %%rax; mov %%rax, %[descriptor]\n"
+		"1: mov %[counter], %%rax; mov $8, %%ecx\n"
+		"5: pause; dec %%ecx; jnz 5b\n"
+		"inc %%rax; mov %%rax, %[counter]\n"
+		"2: jmp 6f; .long %c[signature]\n"
+		"4: jmp %l[aborted]\n"
+		"6:"
+		:
+		: [descriptor] "m"(area->rseq_cs), [counter] "m"(counter), [signature] "i"(RSEQ_SIG)
+		: "rax", "rcx", "cc", "memory"
+		: aborted);
 	return 1;
 aborted:
 	return 0;

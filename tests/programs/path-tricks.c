@@ -4,7 +4,6 @@
  */
 // build path-tricks:
 // build path-tricks-static: -static -DSTATIC
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -264,7 +263,8 @@ static void confined(void)
 	pthread_t thread;
 
 	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-	must(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, filter }), "prctl");
+	must(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, filter }),
+	     "prctl");
 	pthread_create(&thread, NULL, work, NULL);
 	pthread_join(thread, NULL);
 }
@@ -297,7 +297,8 @@ static void squat(void)
 		char line[512], *start = NULL, *end = NULL;
 
 		while (!start && fgets(line, sizeof(line), maps))
-			if (strstr(line, "memfd:spile") && strstr(line, round == 1 ? "rw-s" : "r-xs"))
+			if (strstr(line, "memfd:spile") &&
+			    strstr(line, round == 1 ? "rw-s" : "r-xs"))
 				sscanf(line, "%p-%p", (void **)&start, (void **)&end);
 		fclose(maps);
 		if (!start)

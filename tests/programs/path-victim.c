@@ -1,10 +1,10 @@
 /*
  * Something to attach to. Its threads sort, sleep, wait, come and go, and take signals, and each
- * checks its own results. It prints "ready", and at the end of its input "right" or what went wrong.
- * Given an argument, it keeps to the threads that it starts with, and only the timer signals.
+ * checks its own results. It prints "ready", and at the end of its input "right" or what went
+ * wrong. Given an argument, it keeps to the threads that it starts with, and only the timer
+ * signals.
  */
 // build path-victim: -static
-#define _GNU_SOURCE
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
