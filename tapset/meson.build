@@ -40,6 +40,7 @@ tapsets = files(
   'signal.stp',
   'signal_names.stp',
   'speculation.stp',
+  'stack_room.stp',
   'stopwatch.stp',
   'strings.stp',
   'symbols.stp',

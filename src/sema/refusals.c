@@ -15,6 +15,8 @@ static const struct {
 	{ "printk", "spile does not write to the kernel's log; use printf() or warn()" },
 	{ "dump_stack", "spile does not write to the kernel's log; use print_backtrace()" },
 	{ "ftrace", "spile does not write to the kernel's trace buffer; use printf()" },
+	{ "regparm", "spile reads the arguments of 64-bit code only" },
+	{ "python_*_backtrace", "spile does not unwind Python's own frames" },
 	{ "module_size", "spile builds no kernel module" },
 };
 
