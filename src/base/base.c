@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -51,6 +52,16 @@ void *xcalloc(size_t count, size_t size)
 void *xrealloc(void *memory, size_t size)
 {
 	return allocated(realloc(memory, size ?: 1));
+}
+
+void *xmalloc_large(size_t size)
+{
+	char *memory = xmalloc(size);
+	size_t page = getpagesize(), skipped = -(uintptr_t)memory % page;
+
+	if (size > skipped + page)
+		madvise(memory + skipped, (size - skipped) / page * page, MADV_POPULATE_WRITE);
+	return memory;
 }
 
 char *xstrdup(const char *string)

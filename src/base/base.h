@@ -41,6 +41,10 @@ PRINTF_LIKE(3, 4) _Noreturn void report_bug(const char *file, int line, const ch
 void *xmalloc(size_t size) __attribute__((returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xrealloc(void *memory, size_t size) __attribute__((returns_nonnull));
+
+/* For megabytes that will all be written: it maps them at once, rather than fault by fault. */
+void *xmalloc_large(size_t size) __attribute__((returns_nonnull));
+
 char *xstrdup(const char *string) __attribute__((returns_nonnull));
 PRINTF_LIKE(1, 2) char *xasprintf(const char *format, ...) __attribute__((returns_nonnull));
 

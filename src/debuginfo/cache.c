@@ -21,20 +21,25 @@ struct cache_header {
 	u64 version, checksum;
 };
 
+static u64 mix(u64 sum, u64 word)
+{
+	return ((sum << 23 | sum >> 41) ^ word) * 0x9e3779b97f4a7c15;
+}
+
+/* Separate sums let the processor overlap their multiplications. */
 static u64 checksum(const u8 *bytes, size_t size)
 {
-	u64 sum = size;
+	u64 sums[4] = { size }, words[ARRAY_SIZE(sums)];
+	size_t at = 0;
 
-	for (size_t at = 0; at < size; at += sizeof(u64)) {
-		u64 word = 0;
-
-		if (size - at >= sizeof(word))
-			memcpy(&word, bytes + at, sizeof(word));
-		else
-			memcpy(&word, bytes + at, size - at);
-		sum = ((sum << 23 | sum >> 41) ^ word) * 0x9e3779b97f4a7c15;
+	for (; size - at >= sizeof(words); at += sizeof(words)) {
+		memcpy(words, bytes + at, sizeof(words));
+		for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
+			sums[i] = mix(sums[i], words[i]);
 	}
-	return sum;
+	for (; at < size; at++)
+		sums[0] = mix(sums[0], bytes[at]);
+	return mix(mix(mix(sums[0], sums[1]), sums[2]), sums[3]);
 }
 
 static bool is_ours_alone(int fd, struct stat *status)
@@ -89,7 +94,7 @@ void *cache_load(const char *name, u64 version, size_t *size)
 		return NULL;
 	*size = status.st_size - sizeof(header);
 
-	u8 *bytes = xmalloc(*size);
+	u8 *bytes = xmalloc_large(*size);
 	const struct iovec parts[] = { { &header, sizeof(header) }, { bytes, *size } };
 
 	if (readv(fd, parts, ARRAY_SIZE(parts)) != status.st_size || header.version != version ||

@@ -1,4 +1,5 @@
 /* Narrows functions down to their labels, or to the calls that they make. */
+#include "base/diag.h"
 #include "base/near.h"
 #include "debuginfo/code_search.h"
 
@@ -134,6 +135,21 @@ static void add_callees(const struct code_site *caller, struct code_sites *sites
 		sites->items[i]->caller = caller->caller ?: caller;
 }
 
+static void warn_of_depth(const struct code_search *search)
+{
+	vec_for_each(site, &search->found) {
+		const struct body *named = (*site)->caller->body;
+
+		if (!ranges_contain(&named->function->ranges, (*site)->address)) {
+			report_warning(
+				"a call that a callee of %s makes, as to %s, is seen whoever "
+				"called that callee",
+				(*site)->caller->function, (*site)->function);
+			return;
+		}
+	}
+}
+
 bool code_search_callees(struct code_search *search, struct error *error)
 {
 	const struct code_query *query = search->query;
@@ -154,6 +170,7 @@ bool code_search_callees(struct code_search *search, struct error *error)
 		if (glob_matches(query->callee, all.items[i]->function))
 			vec_push(&search->found, all.items[i]);
 	}
+	warn_of_depth(search);
 	map_free(&seen);
 	vec_free(&all);
 	return search->found.count ||

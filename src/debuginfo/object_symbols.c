@@ -40,6 +40,11 @@ static void read_table(struct object *object, const struct elf_file *file, Elf_S
 	GElf_Sym symbol;
 	Elf32_Word index;
 
+	if (data && !object->symbols.all.items) {
+		object->symbols.all.capacity = data->d_size / sizeof(Elf64_Sym) + 1;
+		object->symbols.all.items =
+			xmalloc_large(object->symbols.all.capacity * sizeof(struct object_symbol));
+	}
 	for (int i = 1; gelf_getsymshndx(data, indexes, i, &symbol, &index); i++) {
 		const char *name = elf_strptr(file->elf, header->sh_link, symbol.st_name);
 
@@ -168,7 +173,8 @@ static struct neighbours scan_neighbours(const struct object_symbol_table *table
 	struct neighbours found = {};
 
 	vec_for_each(symbol, &table->all) {
-		if (symbol->address > address || symbol->kind == OBJECT_SYMBOL_THREAD_LOCAL)
+		if (symbol->address > address || symbol->kind == OBJECT_SYMBOL_THREAD_LOCAL ||
+		    (found.sized && symbol->address < found.sized->address))
 			continue;
 		if (!found.any || compare_symbols(symbol, found.any) > 0)
 			found.any = symbol;

@@ -71,7 +71,9 @@ static void read_symbols(struct object *object, struct kernel_text *text)
 			*map_put(&text->forbidden_functions, name + strlen("_kbl_addr_")) = text;
 		if (streq(name, "__fentry__"))
 			text->ftrace_hook = symbol->address;
-		if (symbol->size)
+		/* Tens of thousands of labels are for exported symbols, and begin with "__k". */
+		if (symbol->size || (starts_with(name, "__k") && name[3] != 'p') ||
+		    starts_with(name, "__crc"))
 			continue;
 		text->has_ftrace |= streq(name, "__start_mcount_loc");
 		for (size_t i = 0; i < ARRAY_SIZE(forbidden_text); i++)

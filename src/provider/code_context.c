@@ -265,12 +265,22 @@ static bool names_program_counter(const char *name)
 	       streq(name + strlen("__"), machine->registers[machine->pc].name);
 }
 
+/* On x86, the register has gone past the breakpoint of a kprobe, or past the call to ftrace. */
+static struct operand find_kernel_address(struct access *access)
+{
+	const struct machine *machine = machine_host();
+
+	if (code_probe_of(access->site)->address)
+		return access->constant(access, "__running_address");
+	return ir_offset(access->builder, read_register(access, machine->pc),
+			 machine->elf == EM_X86_64 ? -1 : 0);
+}
+
 /* Hidden variables: those of provider/registers.h, and how far the object has been moved. */
 static bool find_hidden(struct access *access, const char *name, struct place *place,
 			enum lookup *lookup)
 {
 	const struct code_probe *probe = code_probe_of(access->site);
-	struct operand value;
 
 	*lookup = LOOKUP_FOUND;
 	if (!starts_with(name, "__"))
@@ -282,17 +292,13 @@ static bool find_hidden(struct access *access, const char *name, struct place *p
 				       read_register(access, machine_host()->pc),
 				       access->constant(access, "__address")),
 			     place);
+	else if (names_program_counter(name) && probe->is_in_kernel && !is_return(probe->code))
+		found_number(find_kernel_address(access), place);
 	else if (streq(name, "__result"))
 		*lookup = find_plain_result(access, place);
 	else if (!registers_variable(access, &(struct register_set){}, name, place))
 		return false;
 
-	/* An x86 kprobe shows the address after its breakpoint. */
-	if (names_program_counter(name) && access->site->hook == HOOK_KPROBE &&
-	    machine_host()->elf == EM_X86_64 && !is_return(probe->code)) {
-		value = ir_offset(access->builder, place->operand, -1);
-		found_number(value, place);
-	}
 	return true;
 }
 
@@ -322,11 +328,12 @@ enum lookup code_variable(struct access *access, const char *name, const char *u
 	enum lookup lookup;
 
 	if (is_32_bit(code))
-		return lookup_from(
-			registers_variable(access, &(struct register_set){},
-					   starts_with(name, "__arg") ? "" : name, place) ||
-			fail(access->error, "%s is a 32-bit program, whose variables spile cannot read",
-			     probe->module));
+		return lookup_from(registers_variable(access, &(struct register_set){},
+						      starts_with(name, "__arg") ? "" : name,
+						      place) ||
+				   fail(access->error,
+					"%s is a 32-bit program, whose variables spile cannot read",
+					probe->module));
 	if (unit && *unit)
 		return site_no_variable(access, name, unit, place);
 	if (streq(name, "return"))

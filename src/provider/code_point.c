@@ -111,6 +111,8 @@ static struct site *make_site(struct code_request *request, const struct code_si
 	site_set_string(resolver, site, "ppfunc", code->function);
 	site_set_number(resolver, site, "__address", (s64)code->address);
 	*refusal = request->place(request, site);
+	if (probe->address)
+		site_set_number(resolver, site, "__running_address", (s64)probe->address);
 	return *refusal ? NULL : site;
 }
 
@@ -141,7 +143,8 @@ static void report_site(const char *name, const struct code_site *code)
 	AUTO_TEXT struct text text = {};
 
 	if (symbol)
-		text_printf(&text, "%s+%#" PRIx64 ", ", symbol->name, code->address - symbol->address);
+		text_printf(&text, "%s+%#" PRIx64 ", ", symbol->name,
+			    code->address - symbol->address);
 	text_printf(&text, "%s+%#" PRIx64, section->name, code->address - section->address);
 	if (code->moved)
 		text_printf(&text, ", %u bytes on from a jump label", code->moved);

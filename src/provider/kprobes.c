@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "debuginfo/obstacles.h"
 #include "provider/code.h"
 #include "sys/kprobe.h"
 #include "sys/perf.h"
@@ -9,7 +10,10 @@
 enum {
 	/* Each pending return takes about 100 bytes, set aside in advance. */
 	INSTANCE_BUDGET = 1 << 19,
-	FEWEST_INSTANCES = 256
+	FEWEST_INSTANCES = 256,
+
+	/* Below this many, it is as quick to attach functions one by one. */
+	SMALLEST_BATCH = 8
 };
 
 /* The events of the session, and the site of each. */
@@ -151,6 +155,57 @@ static bool attach_site(struct attachment *attachment, size_t index, int program
 	return link >= 0;
 }
 
+/* Entries of functions, with the index of each one's site. */
+struct batch {
+	struct attachment *attachment;
+	int program;
+	VEC(u64) addresses, indexes;
+	bool *is_attached; /* for each site */
+};
+
+/* A link is all or nothing, so one that is refused is halved. What remains is left to kprobes. */
+static void attach_batch(const struct batch *batch, size_t first, size_t count)
+{
+	int link = kprobe_attach_multi(batch->program, batch->addresses.items + first,
+				       batch->indexes.items + first, count);
+
+	if (link >= 0) {
+		batch->attachment->keep(batch->attachment, link);
+		for (size_t i = first; i < first + count; i++)
+			batch->is_attached[batch->indexes.items[i]] = true;
+	} else if (count > 1) {
+		attach_batch(batch, first, count / 2);
+		attach_batch(batch, first + count / 2, count - count / 2);
+	}
+}
+
+static void attach_entries(struct attachment *attachment, bool *is_attached)
+{
+	struct batch batch = { attachment, .is_attached = is_attached };
+	struct map taken = {};
+	struct error ignored;
+
+	for (size_t i = 0; i < attachment->count; i++) {
+		const struct code_probe *probe = code_probe_of(attachment->sites[i]);
+		const struct code_site *code = probe->code;
+
+		/* A link has one cookie for each address. */
+		if (code->moment != MOMENT_ENTRY || code->refusal || !probe->address ||
+		    (code->object && !obstacles_is_ftrace_entry(code)) ||
+		    map_get_number(&taken, probe->address))
+			continue;
+		*map_put_number(&taken, probe->address) = &taken;
+		vec_push(&batch.addresses, probe->address);
+		vec_push(&batch.indexes, i);
+	}
+	if (batch.indexes.count >= SMALLEST_BATCH && kprobe_has_multi() &&
+	    (batch.program = attachment->program(attachment, HOOK_KPROBE_MULTI, &ignored)) >= 0)
+		attach_batch(&batch, 0, batch.indexes.count);
+	map_free(&taken);
+	vec_free(&batch.addresses);
+	vec_free(&batch.indexes);
+}
+
 bool kprobes_attach(struct attachment *attachment, struct error *error)
 {
 	struct objects *objects = resolver_objects(attachment->resolver);
@@ -164,13 +219,16 @@ bool kprobes_attach(struct attachment *attachment, struct error *error)
 		return false;
 
 	int program = attachment->program(attachment, attachment->sites[0]->hook, error);
+	AUTO_FREE bool *is_attached = xcalloc(attachment->count, sizeof(bool));
 
+	if (program >= 0)
+		attach_entries(attachment, is_attached);
 	/* Backwards, because the kernel runs the newest first, and lines can share an address. */
 	for (size_t i = attachment->count; program >= 0 && i--;) {
 		const struct site *site = attachment->sites[i];
 		struct code_tally *tally = code_probe_of(site)->tally;
 
-		if (attach_site(attachment, i, program, error))
+		if (is_attached[i] || attach_site(attachment, i, program, error))
 			continue;
 		if (error->code == EPERM || error->code == EACCES || error->code == EMFILE ||
 		    ++tally->refused >= tally->sites)

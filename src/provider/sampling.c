@@ -3,6 +3,7 @@
 #include <linux/hw_breakpoint.h>
 #include <unistd.h>
 
+#include "provider/locate.h"
 #include "provider/registers.h"
 #include "provider/uprobes.h"
 #include "sys/kallsyms.h"
@@ -89,6 +90,27 @@ static bool describe_event(const struct point *point, struct perf_event_attr *at
 	return true;
 }
 
+/* kallsyms has variables only with CONFIG_KALLSYMS_ALL. */
+static bool find_watched(struct resolver *resolver, const char *name, u64 *address,
+			 struct error *error)
+{
+	struct objects *objects = resolver_objects(resolver);
+	struct error absence;
+
+	if (objects_are_live(objects) && kallsyms_address(name, address, error))
+		return true;
+
+	struct object *kernel = objects_kernel(objects, &absence);
+	const struct object_symbol *symbol = kernel ? object_symbol(kernel, name) : NULL;
+
+	if (!symbol)
+		return fail(error, "the kernel has no symbol %s%s%s", name, kernel ? "" : "\n",
+			    kernel ? "" : absence.text);
+	*address = symbol->address;
+	return !objects_are_live(objects) ||
+	       locate_in_kernel(resolver, kernel, symbol->address, address, error);
+}
+
 static bool describe_watchpoint(struct resolver *resolver, const struct point *point,
 				struct perf_event_attr *attr, struct error *error)
 {
@@ -104,8 +126,7 @@ static bool describe_watchpoint(struct resolver *resolver, const struct point *p
 
 	u64 address = data->number;
 
-	if (data->type == TYPE_STRING && !resolver->release &&
-	    !kallsyms_address(data->string, &address, error))
+	if (data->type == TYPE_STRING && !find_watched(resolver, data->string, &address, error))
 		return false;
 	if (address % attr->bp_len)
 		return fail(error, "a watchpoint of %llu bytes must be aligned to as many",

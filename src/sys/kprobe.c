@@ -1,5 +1,6 @@
 #include "sys/kprobe.h"
 
+#include <bpf/bpf.h>
 #include <fcntl.h>
 #include <linux/hw_breakpoint.h>
 #include <stdio.h>
@@ -40,6 +41,29 @@ int kprobe_attach(int program, u64 address, u64 cookie, struct error *error)
 					.kprobe_addr = address };
 
 	return attach(&attr, 0, "a kprobe", program, cookie, error);
+}
+
+int kprobe_attach_multi(int program, const u64 *addresses, const u64 *cookies, size_t count)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, options,
+		    .kprobe_multi = { .cnt = count,
+				      .addrs = (const unsigned long *)addresses,
+				      .cookies = (const __u64 *)cookies });
+	int link = bpf_link_create(program, 0, BPF_TRACE_KPROBE_MULTI, &options);
+
+	return MAX(link, -1);
+}
+
+/* A kernel that has them gets as far as objecting to an empty list. */
+bool kprobe_has_multi(void)
+{
+	const struct bpf_insn code[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+					 { .code = BPF_JMP | BPF_EXIT } };
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_KPROBE_MULTI);
+	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL", code,
+					       ARRAY_SIZE(code), &options);
+
+	return program >= 0 && kprobe_attach_multi(program, NULL, NULL, 0) < 0 && errno == EINVAL;
 }
 
 int kprobe_attach_breakpoint(int program, u64 address, int cpu, u64 cookie, struct error *error)

@@ -13,6 +13,13 @@ out_is 300
 err_is
 eventually events 0
 
+# Where the kernel can, these are attached in one step.
+spile -c 'dd if=/dev/zero of=/dev/null bs=4321 count=1' -e 'probe kprobe.function("[vk][fs]*s_[rw]*") {
+	if (pid() == target() && ulong_arg(3) == 4321)
+		println(ppfunc(), " ", symdata(addr()) =~ "[+]0x0/")
+}'
+out_is 'ksys_read 1' 'vfs_read 1' 'ksys_write 1' 'vfs_write 1'
+
 spile_fails --sysroot nothing -e 'probe kernel.statement("vfs_write@fs/read_write.c+6") {}'
 err_has 'install the package linux-image-.*-dbg'
 spile_fails --sysroot nothing -e 'probe kernel.function("vfs_write") { println($ret) }'

@@ -21,3 +21,8 @@ err_lacks WARNING
 
 spile_fails -e 'probe kernel.function("start_kernel"), kernel.function("__schedule").return {}'
 err_has 'start_kernel.*is freed' '__schedule is marked notrace'
+
+spile -c 'sysctl -q -w kernel.panic_on_oops=0' -e 'global writes
+	probe kernel.data("panic_on_oops").length(4).write { writes += pid() == target() }
+	probe end { println(writes) }'
+out_is 1
