@@ -45,6 +45,7 @@ struct path_writer {
 	const char *name;
 	struct arena arena;
 	ZSTD_CCtx *compressor;
+	struct format_header header;
 	u64 size, event_count;
 	bool failed;
 	struct error error;
@@ -70,6 +71,12 @@ static void write_bytes(struct path_writer *writer, const void *bytes, size_t si
 	}
 	error_set(&writer->error, errno, "cannot write %s", writer->name);
 	writer->failed = true;
+}
+
+static void write_header(struct path_writer *writer)
+{
+	if (!writer->size)
+		write_bytes(writer, &writer->header, sizeof(writer->header));
 }
 
 static void keep_chunk(struct path_writer *writer, const void *bytes, size_t size)
@@ -118,6 +125,7 @@ static void write_chunk(struct path_writer *writer, struct format_chunk header,
 	header.checksum = format_checksum(&header, offsetof(struct format_chunk, checksum));
 	memcpy(bytes, &header, sizeof(header));
 
+	write_header(writer);
 	if (!writer->keep)
 		write_bytes(writer, bytes, sizeof(header) + stored_size);
 	else if (header.type == CHUNK_DEFINITIONS)
@@ -395,7 +403,7 @@ struct path_writer *path_writer_create(int fd, const char *name, int machine, u6
 	STAILQ_INIT(&writer->kept);
 
 	header.checksum = format_checksum(&header, offsetof(struct format_header, checksum));
-	write_bytes(writer, &header, sizeof(header));
+	writer->header = header;
 	return writer;
 }
 
@@ -403,6 +411,7 @@ void path_writer_flush(struct path_writer *writer)
 {
 	struct path_stream *stream;
 
+	write_header(writer);
 	TAILQ_FOREACH(stream, &writer->streams, link)
 	{
 		if (!stream->at_time)
@@ -410,6 +419,12 @@ void path_writer_flush(struct path_writer *writer)
 		else if (stream->at != stream->tokens)
 			start_next_chunk(stream);
 	}
+}
+
+void path_writer_abandon(struct path_writer *writer, const struct error *why)
+{
+	writer->error = *why;
+	writer->failed = true;
 }
 
 bool path_writer_finish(struct path_writer *writer, struct error *error)

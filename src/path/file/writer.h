@@ -21,6 +21,9 @@ struct path_writer *path_writer_create(int fd, const char *name, int machine, u6
 bool path_writer_finish(struct path_writer *writer, struct error *error);
 bool path_writer_failed(const struct path_writer *writer);
 
+/* Fails the writer. The file is untouched if no event has been added and nothing flushed. */
+void path_writer_abandon(struct path_writer *writer, const struct error *why);
+
 /* Call it now and then, so that the file is not far behind if the recorder should die. */
 void path_writer_flush(struct path_writer *writer);
 

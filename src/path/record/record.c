@@ -117,11 +117,7 @@ static bool start(struct session *session, struct error *error)
 	guard_listen(tracer_wake);
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	if (options->command || tracer_attach(session->tracer, options->pid, error))
-		return true;
-	tracer_detach(session->tracer);
-	follow(session);
-	return false;
+	return options->command || tracer_attach(session->tracer, options->pid, error);
 }
 
 static struct translator *choose_translator(const struct session *session)
@@ -137,12 +133,18 @@ static struct translator *choose_translator(const struct session *session)
 					 .despite_filter = options->source == RECORD_TRANSLATE });
 }
 
+/* An older recording is overwritten only once there is something to record. */
+static bool empty_file(int fd, const char *name, struct error *error)
+{
+	return ftruncate(fd, 0) == 0 || errno == EINVAL || fail_errno(error, "cannot write %s", name);
+}
+
 static int record_into(const struct record_options *options, int fd, bool *started)
 {
 	AUTO_CLOSE int kept_fd = options->last ? memfd_create("spile-last", MFD_CLOEXEC) : -1;
 	struct session session = { .options = options };
 	struct translator *translator;
-	struct error error, unstarted;
+	struct error error;
 	bool written;
 	int status;
 
@@ -150,11 +152,13 @@ static int record_into(const struct record_options *options, int fd, bool *start
 					    DECODE_HOST, options->last);
 	translator = choose_translator(&session);
 	session.tracer = tracer_create(session.writer, translator);
-	*started = !path_writer_failed(session.writer) && start(&session, &unstarted);
-	if (*started)
-		follow(&session);
-	else if (!path_writer_failed(session.writer))
-		report_error("%s", unstarted.text);
+	*started = start(&session, &error) && empty_file(fd, options->output, &error);
+	if (!*started) {
+		path_writer_abandon(session.writer, &error);
+		tracer_detach(session.tracer);
+	}
+	path_writer_flush(session.writer);
+	follow(&session);
 	if (translator)
 		translator_destroy(translator);
 
@@ -165,7 +169,7 @@ static int record_into(const struct record_options *options, int fd, bool *start
 			     *started ? "\nThe recording ends there, and is incomplete." : "");
 	status = await_child(&session);
 	tracer_destroy(session.tracer);
-	return status ?: !written || !*started;
+	return status ?: !written;
 }
 
 static int work(void *data)
@@ -177,7 +181,7 @@ static int work(void *data)
 	bool is_new = fd >= 0, started;
 
 	if (!is_new)
-		fd = open(options->output, flags | O_TRUNC, 0600);
+		fd = open(options->output, flags, 0600);
 	if (fd < 0) {
 		report_error("cannot write %s: %s", options->output, strerror(errno));
 		return 1;

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -55,7 +56,7 @@ struct translator *translator_create(struct path_writer *writer,
 	translator->writer = writer;
 	translator->options = *options;
 	translator->options.cache_size =
-		ROUND_UP(options->cache_size ?: DEFAULT_CACHE_SIZE, PAGE_BYTES);
+		options->cache_size ?: DEFAULT_CACHE_SIZE;
 	translator->clock = clock_start();
 	translator->own_filters = task_status_number(getpid(), "Seccomp_filters");
 	return translator;
@@ -162,13 +163,26 @@ void translator_reconsider(struct translator *translator, struct task *task)
 	}
 }
 
+/* The cache counts as a file of the recorder's, and as memory of the process's. */
+static u32 fitting_size(const struct translator *translator, const struct task *task)
+{
+	u64 size = translator->options.cache_size;
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0)
+		size = MIN(size, limit.rlim_cur / 4);
+	if (prlimit(task->pid, RLIMIT_AS, NULL, &limit) == 0)
+		size = MIN(size, limit.rlim_cur / 32);
+	return ROUND_UP(MAX(size, 2 * BLOCK_ROOM), PAGE_BYTES);
+}
+
 static bool create_cache(struct translator *translator, struct task *task, struct error *error)
 {
 	struct tenancy *tenancy = xcalloc(1, sizeof(*tenancy));
 
 	share_unmap_leftovers(task);
 	vec_push(&translator->tenancies, tenancy);
-	if (!cache_create(&tenancy->cache, task, translator->options.cache_size,
+	if (!cache_create(&tenancy->cache, task, fitting_size(translator, task),
 			  translator->options.time_calls, error)) {
 		sweep(translator, tenancy);
 		return false;
