@@ -7,6 +7,7 @@ unit_tests = [
   'library',
   'marks',
   'probe-syntax',
+  'recording',
   'regex',
   'syntax',
   'symbols',

@@ -3,6 +3,7 @@ fuzz_targets = [
   'format',
   'probe',
   'index-cache',
+  'recording',
   'regex',
   'scanner',
   'script',

@@ -58,10 +58,10 @@ void space_read_mappings(struct space *space, int tid);
 /* Says that the mappings between two addresses may have changed. */
 void space_forget(struct space *space, struct address_range range);
 
-/* Whether the code in a mapping can change without a system call. */
+/* Whether the code in a mapping can change without a system call, and be read by itself. */
 static inline bool space_is_volatile(const struct space_mapping *mapping)
 {
-	return mapping->entry.readable && (mapping->entry.writable || mapping->entry.shared);
+	return mapping->entry.writable || (mapping->entry.readable && mapping->entry.shared);
 }
 
 /* The region of the recording for @code, which was just read at @address. */

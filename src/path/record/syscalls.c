@@ -22,6 +22,7 @@ bool syscall_needs_tracer(long number)
 	case SYS_munmap:
 	case SYS_remap_file_pages:
 	case SYS_shmat:
+	case SYS_shmdt:
 	case SYS_prctl:
 	case SYS_rseq:
 	case SYS_seccomp:
@@ -89,6 +90,9 @@ size_t syscall_remaps(const struct task *task, s64 result, struct address_range 
 	case SYS_munmap:
 	case SYS_remap_file_pages:
 		ranges[count++] = pages(arguments[0], arguments[1]);
+		break;
+	case SYS_shmdt:
+		ranges[count++] = pages(arguments[0], 1);
 		break;
 	case SYS_shmat:
 		/* The size of a segment is not among the arguments. */

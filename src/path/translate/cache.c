@@ -78,6 +78,9 @@ static struct cache_entrance translate(struct cache *cache, int tid, u64 address
 
 	if (!mapping || cache_is_full(cache))
 		return (struct cache_entrance){};
+	/* Code that another mapping can change must be checked as it runs, and this cannot be read. */
+	if (mapping->entry.shared && !space_is_volatile(mapping))
+		return (struct cache_entrance){};
 	block = block_translate(cache, tid, mapping, address);
 	if (!block)
 		return (struct cache_entrance){};
@@ -250,7 +253,7 @@ struct cache_entrance cache_enter(struct cache *cache, int tid, u64 address)
 		 */
 		entrance = find_entrance(cache, address);
 	}
-	return cache_is_full(cache) ? (struct cache_entrance){} : entrance;
+	return entrance;
 }
 
 u32 cache_link_exit(struct cache *cache, int tid, u32 exit)
@@ -258,7 +261,7 @@ u32 cache_link_exit(struct cache *cache, int tid, u32 exit)
 	struct cache_entrance to =
 		cache_enter(cache, tid, cache->exits.items[exit].edge.to.address);
 
-	if (to.block && !cache->exits.items[exit].link)
+	if (to.block && !cache_is_full(cache) && !cache->exits.items[exit].link)
 		link_exit(cache, exit, to);
 	return cache->links.items[cache->exits.items[exit].link].offset;
 }
@@ -267,7 +270,7 @@ u32 cache_link_landing(struct cache *cache, int tid, u64 address)
 {
 	struct cache_entrance to = cache_enter(cache, tid, address);
 
-	if (to.block && !find_landing(cache, address))
+	if (to.block && !cache_is_full(cache) && !find_landing(cache, address))
 		add_landing(cache, address, to);
 	return cache->links.items[find_landing(cache, address)].offset;
 }

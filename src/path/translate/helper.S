@@ -18,6 +18,7 @@
 #define FUTEX_WAIT 0
 #define FUTEX_WAKE 1
 #define FUTEX_OWNER_DIED 0x40000000
+#define PROT_EXEC 4
 #define MAP_FIXED 0x10
 #define ARCH_SET_GS 0x1001
 #define RED_ZONE 128
@@ -64,7 +65,9 @@ PLACE(helper_flags_saved)
 	jae	.Lask
 	cmp	$__NR_mmap, %eax
 	jne	1f
-	test	$MAP_FIXED, %r10d		/* without it, no code is replaced */
+	testl	$PROT_EXEC, %gs:THREAD_SAVED + 8
+	jnz	.Lask
+	test	$MAP_FIXED, %r10d		/* with neither, no code comes or goes */
 	jz	.Lmake_room
 1:	cmpb	$0, HEADER_SYSCALLS(%r11, %rax)
 	jne	.Lask

@@ -251,13 +251,9 @@ bool translator_enter(struct translator *translator, struct task *task)
 {
 	struct cache_entrance entrance;
 
-	if (task->registers.eflags & MACHINE_TRAP_FLAG)
+	if (task->registers.eflags & MACHINE_TRAP_FLAG || !admit(translator, task))
 		return false;
-	do {
-		if (!admit(translator, task))
-			return false;
-		entrance = cache_enter(task->space->cache, task->tid, task->registers.rip);
-	} while (!entrance.block && cache_is_full(task->space->cache));
+	entrance = cache_enter(task->space->cache, task->tid, task->registers.rip);
 	if (!entrance.block)
 		return false;
 	runner_enter(task->runner, entrance);

@@ -13,6 +13,7 @@ for round in $(seq "$rounds"); do
 	err_is
 	check is_untraced "$victim"
 	file_counts "/proc/$victim/maps" 0 memfd:spile
+	[ $((round % 5)) != 1 ] || same "$("$SPILE" path show spile.path | grep -c '^#.* gap')" 0
 done
 
 has_recorded() {
