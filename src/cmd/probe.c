@@ -111,6 +111,19 @@ struct probing {
 	bool wants_help;
 };
 
+void probe_print(const char *format, ...)
+{
+	AUTO_TEXT struct text raw = {};
+	AUTO_TEXT struct text line = {};
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_vprintf(&raw, format, arguments);
+	va_end(arguments);
+	text_add_printable(&line, raw.bytes, raw.length);
+	puts(text_string(&line));
+}
+
 static void add_request(struct probing *self, int action, const char *text)
 {
 	vec_push_in(&self->arena, &self->requests,

@@ -10,6 +10,9 @@ struct probe_settings {
 	size_t site_limit;
 };
 
+/* Prints a line. Names come from files that others control, so control characters are escaped. */
+PRINTF_LIKE(1, 2) void probe_print(const char *format, ...);
+
 /* In probe_events.c: -a, -D, -d and -l. */
 bool probe_add(struct event_definitions *definitions, const struct map *removed,
 	       const struct probe_settings *settings, struct error *error);

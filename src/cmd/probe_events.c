@@ -64,7 +64,7 @@ bool probe_print_definitions(struct event_definitions *definitions, struct error
 			report_warning("%s", error->text);
 		for (const struct event_definition *each = first; each < end; each++) {
 			if (!left || !each->site.refusal)
-				puts(event_definition_text(each));
+				probe_print("%s", event_definition_text(each));
 		}
 	}
 	return true;
@@ -141,23 +141,24 @@ static void announce(const struct addition *addition)
 	const struct event_definition *definition = addition->definition;
 	const struct event_target *target = definition->target;
 	const struct event_point *point = &definition->spec->point;
+	AUTO_TEXT struct text text = {};
 
-	printf("  %-20s (on ", full_name(target->arena, definition->group, definition->name));
 	if (point->function && is_glob(point->function) && !definition->spec->name)
-		printf("%s%s", definition->site.function,
-		       point->text + strcspn(point->text, "@:%;"));
+		text_printf(&text, "%s%s", definition->site.function,
+			    point->text + strcspn(point->text, "@:%;"));
 	else
-		printf("%s", point->text);
+		text_printf(&text, "%s", point->text);
 	if (target->kind != OBJECT_KERNEL)
-		printf(" in %s", target->name);
+		text_printf(&text, " in %s", target->name);
 	for (size_t i = 0; i < definition->fields.count; i++) {
 		const struct event_field *field = &definition->fields.items[i];
 
-		printf(" %s%s", i ? "" : "with ", field->name ?: field->fetch);
+		text_printf(&text, " %s%s", i ? "" : "with ", field->name ?: field->fetch);
 	}
 	if (addition->site_count > 1)
-		printf(", at %zu sites", addition->site_count);
-	puts(")");
+		text_printf(&text, ", at %zu sites", addition->site_count);
+	probe_print("  %-20s (on %s)",
+		    full_name(target->arena, definition->group, definition->name), text.bytes);
 }
 
 bool probe_add(struct event_definitions *definitions, const struct map *removed,
@@ -249,8 +250,8 @@ bool probe_list(struct objects *objects, const char *pattern, struct error *erro
 		vec_for_each(field, &entry->fields)
 			text_printf(&text, " %s%s", field == entry->fields.items ? "with " : "",
 				    *field);
-		printf("  %-20s (on %s)\n", full_name(&arena, entry->group, entry->name),
-		       text_string(&text));
+		probe_print("  %-20s (on %s)", full_name(&arena, entry->group, entry->name),
+			    text_string(&text));
 	}
 	return true;
 }

@@ -70,9 +70,10 @@ static void print_source(const struct excerpt *excerpt, const struct event_range
 		while (site < excerpt->end && (*site)->line < line)
 			site++;
 		if (site < excerpt->end && (*site)->line == line && !(*site)->refusal)
-			printf("%7" PRId64 "  %s\n", line - excerpt->base, source->items[line - 1]);
+			probe_print("%7" PRId64 "  %s", line - excerpt->base,
+				    source->items[line - 1]);
 		else
-			printf("%9s%s\n", "", source->items[line - 1]);
+			probe_print("%9s%s", "", source->items[line - 1]);
 	}
 }
 
@@ -86,12 +87,15 @@ static void print_places(const struct excerpt *excerpt)
 			end++;
 		if (site->refusal)
 			continue;
-		printf("%7d  %s:%d", site->line - excerpt->base, site->file, site->line);
+		AUTO_TEXT struct text place = {};
+
 		if (symbol)
-			printf("  %s+%" PRIu64, symbol->name, site->address - symbol->address);
+			text_printf(&place, "  %s+%" PRIu64, symbol->name,
+				    site->address - symbol->address);
 		if (end - each > 1)
-			printf(" and %td more", end - each - 1);
-		putchar('\n');
+			text_printf(&place, " and %td more", end - each - 1);
+		probe_print("%7d  %s:%d%s", site->line - excerpt->base, site->file, site->line,
+			    text_string(&place));
 	}
 }
 
@@ -102,8 +106,8 @@ static void print_excerpt(struct event_target *target, const struct excerpt *exc
 	const struct names *source = event_source_lines(target, model);
 	size_t refused_count = 0;
 
-	printf("<%s%s%s:%d>\n", range->function ? model->function : "", range->function ? "@" : "",
-	       model->file, range->first);
+	probe_print("<%s%s%s:%d>", range->function ? model->function : "",
+		    range->function ? "@" : "", model->file, range->first);
 	if (source && (size_t)excerpt->end[-1]->line <= source->count)
 		print_source(excerpt, range, source);
 	else
@@ -183,14 +187,14 @@ static void print_variables(struct event_target *target, const struct event_site
 	size_t shown = 0;
 
 	event_variables_list(target, site, settings->shows_globals, &variables);
-	printf("\t@<%s>\n", event_site_describe(target->arena, site));
+	probe_print("\t@<%s>", event_site_describe(target->arena, site));
 	vec_for_each(variable, &variables) {
 		AUTO_TEXT struct text type = {};
 
 		if (!event_filter_passes(filter, variable->name))
 			continue;
 		type_describe(variable->type, &type);
-		printf("\t\t%s\t%s\n", text_string(&type), variable->name);
+		probe_print("\t\t%s\t%s", text_string(&type), variable->name);
 		shown++;
 	}
 	if (!shown)
@@ -216,7 +220,7 @@ bool probe_show_variables(struct event_target *target, const char *point,
 	if (!event_target_has_dwarf(target, error) &&
 	    !(first->symbol && event_target_prototype(target, first->symbol)))
 		return false;
-	printf("Available variables at %s\n", spec.point.text);
+	probe_print("Available variables at %s", spec.point.text);
 	vec_for_each(site, &sites)
 		print_variables(target, site, settings);
 	return true;

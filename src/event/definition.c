@@ -3,11 +3,9 @@
 #include <ctype.h>
 
 #include "base/diag.h"
+#include "sys/kprobe.h"
 
 enum {
-	/* The most that the kernel allows. By default it misses returns from the 11th call at once.
-	 */
-	ACTIVE_CALL_LIMIT = 4096,
 	NUMBERING_ROOM = 5
 };
 
@@ -201,8 +199,8 @@ const char *event_definition_text(const struct event_definition *definition)
 		text_add_char(&text, 'p');
 	else if (definition->target->kind == OBJECT_PROGRAM)
 		text_add_char(&text, 'r');
-	else
-		text_printf(&text, "r%d", ACTIVE_CALL_LIMIT);
+	else /* by default, it would miss returns once ten calls were pending */
+		text_printf(&text, "r%d", KPROBE_INSTANCE_LIMIT);
 	text_printf(&text, ":%s/%s %s", definition->group, definition->name,
 		    definition->site.place);
 	vec_for_each(field, &definition->fields)

@@ -372,7 +372,7 @@ static bool add_all(struct event_target *target, const struct event_site *site,
 		if (only_parameters && !variable->is_parameter)
 			continue;
 		/* Go has names such as ~r0. */
-		if (!isalpha((u8)field.name[0]) && field.name[0] != '_')
+		if (!event_is_identifier(field.name))
 			continue;
 		if (!event_value_fetch(&value, NULL, false, &field))
 			diag_verbose(1, "left out: %s", error->text);

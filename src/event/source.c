@@ -18,8 +18,13 @@ static struct names *read_lines(struct arena *arena, const char *folder, const c
 	struct names *lines = arena_new(arena, struct names);
 
 	diag_verbose(1, "source: %s", path);
-	for (char *rest = arena_strdup(arena, text_string(&text)); rest && *rest;)
-		vec_push_in(arena, lines, strsep(&rest, "\n"));
+	for (char *rest = arena_strdup(arena, text_string(&text)); rest && *rest;) {
+		char *line = strsep(&rest, "\n");
+
+		if (ends_with(line, "\r"))
+			line[strlen(line) - 1] = '\0';
+		vec_push_in(arena, lines, line);
+	}
 	return lines;
 }
 

@@ -51,6 +51,11 @@ static size_t identifier_length(const char *text)
 	return length;
 }
 
+bool event_is_identifier(const char *name)
+{
+	return name[0] && !name[identifier_length(name)];
+}
+
 static const char *take_identifier(struct scan *scan)
 {
 	size_t length = identifier_length(scan->at);
@@ -115,7 +120,7 @@ static bool take_subject(struct scan *scan, const char *stops, const char **func
 
 static bool check_name(const char *name, const char *what, size_t limit, struct error *error)
 {
-	if (!name[0] || name[identifier_length(name)])
+	if (!event_is_identifier(name))
 		return fail(error, "'%s' will not do for %s, which is named as a C variable is",
 			    name, what);
 	if (strlen(name) > limit)

@@ -78,3 +78,6 @@ bool event_range_parse(struct arena *arena, const char *text, struct event_range
 
 /* The size in bytes of a type such as "s32" or "b3@5/16"; 0 for any other. */
 unsigned event_type_size(const char *type);
+
+/* Whether the kernel would take @name for an event or a field. */
+bool event_is_identifier(const char *name);

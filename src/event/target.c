@@ -5,6 +5,9 @@
 /* Every kernel lists this symbol once, so offsets from it stand in for names that repeat. */
 static const char text_start[] = "_stext";
 
+/* What would end a word, or a whole definition. */
+static const char separators[] = " \t\r\n\v\f#";
+
 bool event_target_is_running(const struct event_target *target)
 {
 	if (!objects_are_live(target->objects))
@@ -116,7 +119,7 @@ static const struct object_symbol *find_anchor(const struct event_target *target
 	for (u64 at = address; section && at >= section->address && at <= address; at--) {
 		const struct object_symbol *symbol = object_symbol_at(object, at);
 
-		if (symbol && is_unique(object, symbol) &&
+		if (symbol && !strpbrk(symbol->name, separators) && is_unique(object, symbol) &&
 		    (is_qualified || kernel_agrees(target, symbol->name)))
 			return symbol;
 		if (target->kind == OBJECT_KERNEL)
@@ -130,7 +133,7 @@ static const char *spell_in_program(struct event_target *target, u64 address, st
 {
 	u64 offset;
 
-	if (strpbrk(target->name, " \t\r\n\v\f#"))
+	if (strpbrk(target->name, separators))
 		error_set(error, 0, "the kernel takes no path with a blank or a # in it, as %s has",
 			  target->name);
 	else if (!object_file_offset(target->object, address, &offset))

@@ -7,7 +7,8 @@ if [ -e /sys/bus/event_source/devices/kprobe ]; then
 else
 	out_joined_has 'NO  kprobes .* fix: use a kernel with CONFIG_KPROBE_EVENTS=y'
 fi
-checks=$(grep -Ec '^(ok|NO) ' out)
+mv out plain
+checks=$(grep -Ec '^(ok|NO) ' plain)
 spile doctor --json
 out_counts "$checks" '^\{"type":"check","name":"[^"]+","ok":(true.*"fix":null|false.*"fix":".+")\}$'
 spile_fails doctor --bogus
@@ -19,7 +20,7 @@ if [ "$MACHINE" = host ]; then
 	same $? 1
 	out_joined_has 'NO  privileges +not root.* fix: run spile with sudo +ok  lockdown'
 else
-	out_has '^ok  kernel debug info +/usr/lib/debug/'
+	file_has plain '^ok  kernel debug info +/usr/lib/debug/'
 	unshare -m sh -c 'mount -t tmpfs bare /usr/lib/debug && "$SPILE" doctor' >out
 	out_joined_has "NO  kernel debug info .* fix: install the package linux-image-$(uname -r)-dbg"
 fi

@@ -47,3 +47,8 @@ show -F 'de*d | by_*'
 out_is by_value descend
 spile probe -x "$PROGRAMS/events-throw" -F 'risky*'
 out_is 'risky::halve(int)'
+
+printf 'int main(void)\r\n{\r\n\treturn 0; /* \033[2J */\r\n}\r\n' >escapes.c
+check gcc -g escapes.c -o escapes
+spile probe -x ./escapes -L main
+out_has 'return 0; /\* \\x1b\[2J \*/$'
