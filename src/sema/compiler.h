@@ -230,6 +230,7 @@ void find_live_statements(struct compiler *compiler, struct scope *scope);
 /* Marks each local that @node assigns as needed, as if the script read it. */
 void need_assigned(const struct node *node, struct compiler *compiler, struct scope *scope);
 bool is_pure(struct compiler *compiler, struct scope *scope, const struct node *node);
+bool only_sets_locals(struct compiler *compiler, struct scope *scope, const struct node *statement);
 bool is_pure_callee(struct compiler *compiler, const struct callee *callee);
 
 static inline bool is_live(const struct scope *scope, const struct node *statement)

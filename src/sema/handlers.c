@@ -70,6 +70,7 @@ static size_t begin_handler(struct lowering *lowering)
 
 	builder->image = &lowering->compiler->program->image;
 	builder->span = unit->span;
+	lowering->settled[false].arena = lowering->settled[true].arena = builder->arena;
 	lowering->columns.arena = lowering->inlined.arena = builder->arena;
 	lowering->access = (struct access){
 		.resolver = lowering->compiler->options->resolver,
@@ -92,6 +93,7 @@ static size_t begin_handler(struct lowering *lowering)
 		take_lock(lowering);
 	if (unit->filtered)
 		lower_statement(lowering, unit->scope->statements.items[0]);
+	lower_early_tests(lowering, true);
 	return unit->filtered;
 }
 
@@ -221,6 +223,7 @@ static void lower_handler(struct lowering *lowering, const struct lowering *earl
 	if (earlier)
 		take_entry(lowering, earlier);
 	start_timing(lowering);
+	lower_early_tests(lowering, false);
 	for (; next < scope->statements.count; next++)
 		lower_statement(lowering, scope->statements.items[next]);
 	end_handler(lowering);

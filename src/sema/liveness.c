@@ -82,6 +82,18 @@ bool is_pure(struct compiler *compiler, struct scope *scope, const struct node *
 	return has_no_effect(compiler, scope, node, false, 0);
 }
 
+bool only_sets_locals(struct compiler *compiler, struct scope *scope, const struct node *statement)
+{
+	if (statement->kind >= NODE_BLOCK && !is_live(scope, statement))
+		return true;
+	if (statement->kind != NODE_BLOCK && statement->kind != NODE_IF)
+		return has_no_effect(compiler, scope, statement, true, 0);
+	for_each_child(child, statement)
+		if (!only_sets_locals(compiler, scope, child))
+			return false;
+	return true;
+}
+
 bool is_pure_callee(struct compiler *compiler, const struct callee *callee)
 {
 	return callee_has_no_effect(compiler, callee, 0);

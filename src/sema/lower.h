@@ -74,7 +74,8 @@ struct lowering {
 	unsigned probing;     /* inside @defined(), where a failure is an answer */
 	bool probe_failed;
 
-	struct map inlined; /* a struct inlined for each callee, by address */
+	struct map settled[2]; /* tests already made, by their truth and then their address */
+	struct map inlined;    /* a struct inlined for each callee, by address */
 	VEC(struct outlined) outlined;
 	u32 inlined_height;
 
@@ -120,6 +121,9 @@ struct lowering *lowering_of_entry(struct lowering *lowering);
 const struct site *target_site(const struct lowering *lowering, const struct target *target);
 void identify_site(struct lowering *lowering);
 struct value site_value(struct lowering *lowering, const char *name);
+
+/* lower_filter.c. With @lasting, only tests that a call's entry and its return would both pass. */
+void lower_early_tests(struct lowering *lowering, bool lasting);
 
 /* lower_statement.c */
 void begin_instance(struct lowering *lowering, struct instance *instance, struct scope *scope);

@@ -143,7 +143,9 @@ void lower_branch(struct lowering *lowering, const struct node *node, bool when,
 	struct ir_builder *builder = &lowering->builder;
 	struct comparison test = { IR_NOT_EQUAL, .b = ir_constant(0) };
 
-	if (!is_reachable(lowering))
+	if (map_get_number(&lowering->settled[when], (uintptr_t)node))
+		ir_jump(builder, target);
+	if (!is_reachable(lowering) || map_get_number(&lowering->settled[!when], (uintptr_t)node))
 		return;
 	if (node->kind == NODE_UNARY && node->op == OP_NOT) {
 		lower_branch(lowering, node->children[0], !when, target);

@@ -12,6 +12,7 @@ sources += files(
   'lower_call.c',
   'lower_context.c',
   'lower_expression.c',
+  'lower_filter.c',
   'lower_intrinsic.c',
   'lower_iteration.c',
   'lower_print.c',
