@@ -4,9 +4,9 @@ out_has '^off-cpu +The stacks in which'
 same "$(cut -d' ' -f1 out | sort | xargs)" "$(cd "$TESTS/../examples" && printf '%s\n' *.stp | sed 's/\.stp$//' | sort | xargs)"
 
 # None is left without a test.
-for name in $(cut -d' ' -f1 out); do
+while read -r name _; do
 	check grep -qr -e "--example $name" "$TESTS/cases/examples"
-done
+done <out
 
 spile -p1 --example signals.stp
 out_has 'probe signal.send'

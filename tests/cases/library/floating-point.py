@@ -7,7 +7,7 @@ import sys
 from fractions import Fraction
 
 rng = random.Random(1)
-EDGES = [0.0, -0.0, 1.0, -1.0, 0.5, 1.5, 2.5, 3.0, 9.995, 99.5, 0.125, 5e-324, 2.2250738585072014e-308,
+EDGES = [0.0, -0.0, 1.0, -1.0, 0.5, 1.5, 2.5, 3.0, 9.995, 99.5, 0.125, 5e-324, sys.float_info.min,
          2.0**63, -2.0**63, 2.0**53, sys.float_info.max, math.inf, -math.inf, math.nan]
 
 
@@ -60,7 +60,8 @@ with open("script.stp", "w") as script, open("expected", "w") as expected:
         text = text.lower() if not math.isfinite(a) else text
         single = struct.unpack("f", struct.pack("I", n & 0xFFFFFFFF))[0]
         quotient = a / b if b else a * math.copysign(math.inf, b)
-        results = [a + b, a - b, a * b, quotient, or_nan(math.remainder, a, b), or_nan(math.sqrt, a)]
+        results = [a + b, a - b, a * b, quotient]
+        results += [or_nan(math.remainder, a, b), or_nan(math.sqrt, a)]
         print(f'rows[{i}, {bits(a)}, {bits(b)}, {n}] = 1; texts[{i}] = "{text}"', file=script)
         print(*map(bits, results), int(a < b), int(a <= b), int(a == b), whole(a, i % 5),
               bits(float(n)), bits(single) if single > 0 else 0, "%.*f" % (i % 20, a),

@@ -26,13 +26,13 @@ for executor in -w --in-kernel; do
 	eventually grep -q ships out
 	for name in metadata data data metadata; do
 		check python3 -m json.tool --compact run/post/$name.json
-	done >read
+	done >answers
 	spile_stop
 	out_is "the metric 'motto' exists already" "there is no array 'ships'"
 	err_is
 
 	metrics='"metrics":[{"name":"reads","pointer":"/reads","type":"integer","description":"How \"often\"","units":"count"},{"name":"vans","pointer":"/vans","type":"array","index":"/__id","metrics":[{"name":"load","pointer":"/load","type":"integer","units":"kg"},{"name":"to/from","pointer":"/to~1from","type":"string"}]},{"name":"motto","pointer":"/motto","type":"string"}]}'
-	file_is read '{"prefix":"post",'"$metrics" \
+	file_is answers '{"prefix":"post",'"$metrics" \
 		'{"reads":1,"vans":[{"__id":"b","load":7,"to/from":"Leeds"},{"__id":"a","load":-1}],"motto":"\t\ufffd"}' \
 		'{"reads":2,"vans":[{"__id":"b","load":7,"to/from":"Leeds"}],"motto":"\t\ufffd"}' \
 		'{"prefix":"mail",'"$metrics"

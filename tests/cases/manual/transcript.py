@@ -33,12 +33,12 @@ def pattern(line, exact):
 
 steps = list(commands(Path(sys.argv[1]).read_text()))
 script = 'sudo() { "$@"; }\n' + "".join(f"printf -- '{SEPARATOR}'\n{step[0]}" for step in steps)
-run = subprocess.run(["sh", "-c", script], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+run = subprocess.run(["sh", "-c", f"exec 2>&1\n{script}"], stdout=subprocess.PIPE, text=True)
 for (command, shown, exact), output in zip(steps, run.stdout.split(SEPARATOR)[1:], strict=True):
-    lines = iter(output.splitlines())
+    lines = map(str.strip, output.splitlines())
     if output and not shown:
         sys.exit(f"$ {command}{output}--- it should print nothing")
     for line in shown:
-        if line != "..." and not any(re.fullmatch(pattern(line, exact), at.strip()) for at in lines):
+        if line != "..." and not any(re.fullmatch(pattern(line, exact), at) for at in lines):
             sys.exit(f"$ {command}{output}--- no line is like: {line}")
 print(f"{len(steps)} commands")
