@@ -1,6 +1,7 @@
 #include "debuginfo/body.h"
 
 enum {
+	PADDING_LIMIT = 8, /* instructions */
 	NESTING_LIMIT = 256
 };
 
@@ -131,6 +132,33 @@ static void declare_by_first_row(struct body *body, struct scope *function)
 	}
 }
 
+/* The first instruction from @address on that is no nop or landing pad. */
+static u64 skip_padding(struct object *object, u64 address)
+{
+	struct instruction instruction;
+
+	for (int i = 0;
+	     i < PADDING_LIMIT && flow_instruction(object, address, &instruction) &&
+	     (instruction.kind == INSTRUCTION_NOP || instruction.kind == INSTRUCTION_LANDING_PAD);
+	     i++)
+		address += instruction.length;
+	return address;
+}
+
+/* GCC's DWARF leaves out the room that a function begins with for patching, as arm64's ftrace has.
+ */
+static void take_in_padding(struct object *object, struct scope *function,
+			    const struct object_symbol *symbol)
+{
+	if (!symbol || !symbol->size || symbol->address == function->entry ||
+	    skip_padding(object, symbol->address) < function->entry)
+		return;
+	vec_for_each(range, &function->ranges) {
+		if (range->start == function->entry)
+			range->start = function->entry = symbol->address;
+	}
+}
+
 static struct body *read_body(struct object *object, Dwarf_Die *die)
 {
 	struct body *body = arena_new(object_arena(object), struct body);
@@ -149,6 +177,9 @@ static struct body *read_body(struct object *object, Dwarf_Die *die)
 		declare_by_first_row(body, function);
 
 	const struct object_symbol *symbol = object_symbol_at(object, function->entry);
+
+	take_in_padding(object, function, symbol);
+
 	const char *name = symbol && symbol->address == function->entry ? symbol->name : "";
 	const char *additions = name + symbol_stem_length(name);
 
@@ -181,7 +212,7 @@ struct body *body_of(struct object *object, Dwarf_Die *die)
 	return body;
 }
 
-struct body *body_at(struct object *object, u64 address)
+static struct body *find_described(struct object *object, u64 address)
 {
 	struct unit *unit = unit_at(object, address);
 
@@ -195,6 +226,15 @@ struct body *body_at(struct object *object, u64 address)
 			return body;
 	}
 	return NULL;
+}
+
+struct body *body_at(struct object *object, u64 address)
+{
+	struct body *body = find_described(object, address);
+
+	if (!body && skip_padding(object, address) != address)
+		body = find_described(object, skip_padding(object, address));
+	return body && ranges_contain(&body->function->ranges, address) ? body : NULL;
 }
 
 const struct flow *body_flow(struct body *body)

@@ -155,6 +155,7 @@ static bool find_variable(struct event_value *value, const char *name)
 	struct event_variables locals = {};
 	struct event_variable found = {};
 	struct variable global;
+	struct error absence;
 
 	add_locals(target, site, &locals);
 	vec_for_each(local, &locals) {
@@ -162,7 +163,7 @@ static bool find_variable(struct event_value *value, const char *name)
 			found = *local;
 	}
 	value->error->code = ENOENT;
-	if (!found.name && has_dwarf(site) &&
+	if (!found.name && site->code && object_dwarf(target->object, &absence) &&
 	    variable_find_global(target->object, site->code, name, NULL, &global, value->error))
 		found = locate(site, &global);
 	if (!found.name && value->error->code != ENOENT)

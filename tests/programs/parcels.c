@@ -2,6 +2,7 @@
 // build parcels:
 // build parcels-O0: -O0
 // build parcels-fixed: -no-pie -fno-pie
+// build parcels-padded: -fpatchable-function-entry=2
 #define _SDT_HAS_SEMAPHORES 1
 #include <stdlib.h>
 #include <sys/sdt.h>

@@ -1,4 +1,4 @@
-# on: host 6.1 arm64
+# on: host 6.1
 spile doctor
 out_has '^ok  privileges +root$' '^ok  BPF ' '^ok  BTF ' '^ok  uprobes ' '^ok  lockdown '
 same "$(grep -c '^NO ' out)" "$(grep -c '^ *fix: .' out)"

@@ -1,4 +1,4 @@
-# on: host 6.1
+# on: host
 export SPILE_RUN_DIR="$PWD/run"
 folder=run/knobs
 
