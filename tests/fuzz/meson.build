@@ -1,5 +1,6 @@
 # One line for each NAME.c. tests/fuzz/run builds them with -Dfuzz=true.
 fuzz_targets = [
+  'compile',
   'format',
   'probe',
   'index-cache',
