@@ -7,6 +7,8 @@ unit_tests = [
   'library',
   'marks',
   'probe-syntax',
+  'path-hardware',
+  'path-kernel',
   'recording',
   'regex',
   'syntax',

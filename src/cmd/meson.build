@@ -4,6 +4,7 @@ command_sources = files(
   'main.c',
   'options.c',
   'path.c',
+  'path_import.c',
   'path_record.c',
   'path_view.c',
   'profile.c',

@@ -11,12 +11,30 @@ static const struct subcommand {
 	const char *summary;
 } subcommands[] = {
 	{ "record", command_path_record, "record every branch that a program takes" },
+	{ "import", command_path_import, "make a recording from a raw Intel PT or BTS trace" },
 	{ "show", command_path_view, "print each branch, or each instruction" },
 	{ "calls", command_path_view, "print the call tree, with counts and times" },
 	{ "coverage", command_path_view, "report the functions, lines and branches that ran" },
 	{ "export", command_path_view, "write a timeline for Perfetto" },
 	{ "split", command_path_view, "make one recording of each process" },
 };
+
+/* Commas between brackets belong to a C++ name. */
+void command_path_split_list(struct arena *arena, const char *list, struct names *names)
+{
+	const char *start = list;
+	int depth = 0;
+
+	for (const char *at = list;; at++) {
+		depth += (*at == '(' || *at == '<') - (*at == ')' || *at == '>');
+		if (*at && (*at != ',' || depth > 0))
+			continue;
+		vec_push_in(arena, names, arena_strndup(arena, start, at - start));
+		if (!*at)
+			return;
+		start = at + 1;
+	}
+}
 
 static void print_usage(FILE *out)
 {

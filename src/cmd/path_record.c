@@ -12,6 +12,9 @@ enum {
 	OPTION_LAST,
 	OPTION_TIME,
 	OPTION_CACHE_SIZE,
+	OPTION_KERNEL,
+	OPTION_KERNEL_BRANCHES,
+	OPTION_KERNEL_BUFFER,
 };
 
 static const struct option long_options[] = {
@@ -22,6 +25,9 @@ static const struct option long_options[] = {
 	{ "last", required_argument, NULL, OPTION_LAST },
 	{ "time", required_argument, NULL, OPTION_TIME },
 	{ "cache-size", required_argument, NULL, OPTION_CACHE_SIZE },
+	{ "kernel", optional_argument, NULL, OPTION_KERNEL },
+	{ "kernel-branches", required_argument, NULL, OPTION_KERNEL_BRANCHES },
+	{ "kernel-buffer", required_argument, NULL, OPTION_KERNEL_BUFFER },
 	{ "help", no_argument, NULL, 'h' },
 	{},
 };
@@ -32,11 +38,16 @@ static const char usage[] =
 	"\n"
 	"  -o, --output FILE       where the recording goes (spile.path)\n"
 	"  -p, --pid PID           attach to a running process, and leave it running\n"
-	"      --source SOURCE     auto, translate or step\n"
+	"      --source SOURCE     auto, translate, step, pt or bts\n"
 	"      --duration SECONDS  end the recording after this long\n"
 	"      --last SIZE         keep only the newest SIZE bytes, such as 512K or 10M\n"
 	"      --time calls        read the clock at each call and return\n"
-	"      --cache-size SIZE   room for the translated code of each process (256M)\n";
+	"      --cache-size SIZE   room for the translated code of each process (256M)\n"
+	"      --kernel[=GLOB,...] record the threads' calls in the kernel too, or only these\n"
+	"      --kernel-branches GLOB,...\n"
+	"                          record every branch in these kernel functions\n"
+	"      --kernel-buffer SIZE\n"
+	"                          room for the kernel's events on each CPU (16M)\n";
 
 static bool parse_size(const char *option, const char *text, u64 least, u64 most, u64 *size,
 		       struct error *error)
@@ -82,15 +93,15 @@ static bool parse_pid(const char *text, int *pid, struct error *error)
 static bool parse_source(const char *text, enum record_source *source, struct error *error)
 {
 	static const char *const names[] = {
-		[RECORD_AUTO] = "auto",
-		[RECORD_TRANSLATE] = "translate",
-		[RECORD_STEP] = "step",
+		[RECORD_AUTO] = "auto", [RECORD_TRANSLATE] = "translate",
+		[RECORD_STEP] = "step", [RECORD_PT] = "pt",
+		[RECORD_BTS] = "bts",
 	};
 
 	for (*source = 0; *source < ARRAY_SIZE(names); ++*source)
 		if (streq(text, names[*source]))
 			return true;
-	return fail(error, "--source takes auto, translate or step, not '%s'", text);
+	return fail(error, "--source takes auto, translate, step, pt or bts, not '%s'", text);
 }
 
 static bool take_option(struct record_options *options, int option, const char *word,
@@ -111,6 +122,18 @@ static bool take_option(struct record_options *options, int option, const char *
 	case OPTION_CACHE_SIZE:
 		return parse_size("--cache-size", optarg, 64 << 10, 1 << 30, &options->cache_size,
 				  error);
+	case OPTION_KERNEL:
+		options->kernel.calls = true;
+		if (optarg)
+			command_path_split_list(&options->arena, optarg,
+						&options->kernel.call_patterns);
+		return true;
+	case OPTION_KERNEL_BRANCHES:
+		command_path_split_list(&options->arena, optarg, &options->kernel.branch_patterns);
+		return true;
+	case OPTION_KERNEL_BUFFER:
+		return parse_size("--kernel-buffer", optarg, 16 << 10, 1 << 30,
+				  &options->kernel.buffer_size, error);
 	case OPTION_TIME:
 		options->time_calls = streq(optarg, "calls");
 		return options->time_calls || fail(error, "--time takes calls, not '%s'", optarg);
@@ -123,7 +146,7 @@ static bool take_option(struct record_options *options, int option, const char *
 
 int command_path_record(int argc, char **argv)
 {
-	struct record_options options = { .output = "spile.path" };
+	static struct record_options options = { .output = "spile.path" };
 	struct error error;
 
 	for (int option; (option = getopt_long(argc, argv, "+:o:p:h", long_options, NULL)) != -1;) {

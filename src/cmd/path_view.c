@@ -113,24 +113,6 @@ struct parser {
 	struct error error;
 };
 
-/* Commas between brackets belong to a C++ name. */
-static void split_list(struct parser *parser, const char *text, struct names *names)
-{
-	const char *start = text;
-	int depth = 0;
-
-	for (const char *at = text;; at++) {
-		depth += (*at == '(' || *at == '<') - (*at == ')' || *at == '>');
-		if (*at && (*at != ',' || depth > 0))
-			continue;
-		vec_push_in(&parser->arena, names,
-			    arena_strndup(&parser->arena, start, at - start));
-		if (!*at)
-			return;
-		start = at + 1;
-	}
-}
-
 static bool parse_number(struct parser *parser, const char *option, const char *text, u32 *number)
 {
 	char *end;
@@ -147,7 +129,7 @@ static bool parse_ids(struct parser *parser, bool are_pids)
 	struct names words = {};
 	u32 id;
 
-	split_list(parser, optarg, &words);
+	command_path_split_list(&parser->arena, optarg, &words);
 	vec_for_each(word, &words) {
 		if (!parse_number(parser, are_pids ? "--pid" : "--tid", *word, &id))
 			return false;
@@ -206,10 +188,10 @@ static bool take_option(struct parser *parser, int option, const char *word)
 	case OPTION_TID:
 		return parse_ids(parser, option == OPTION_PID);
 	case OPTION_FUNCTION:
-		split_list(parser, optarg, &options->filter.functions);
+		command_path_split_list(&parser->arena, optarg, &options->filter.functions);
 		return true;
 	case OPTION_OBJECT:
-		split_list(parser, optarg, &options->filter.objects);
+		command_path_split_list(&parser->arena, optarg, &options->filter.objects);
 		return true;
 	case OPTION_FROM:
 		return parse_time(parser, "--from", &options->from);

@@ -7,6 +7,23 @@ sources += files(
   'file/recording.c',
   'file/writer.c',
 
+  'hardware/aux.c',
+  'hardware/bts.c',
+  'hardware/flow.c',
+  'hardware/hardware.c',
+  'hardware/import.c',
+
+  'kernel/ftrace.c',
+  'kernel/guardian.c',
+  'kernel/image.c',
+  'kernel/kernel.c',
+  'kernel/outcome.c',
+  'kernel/pages.c',
+  'kernel/sites.c',
+  'kernel/track.c',
+  'kernel/trail.c',
+  'kernel/visits.c',
+
   'record/catalog.c',
   'record/guard.c',
   'record/hold.c',
@@ -50,4 +67,14 @@ if host_machine.cpu_family() == 'x86_64' and zydis.found()
   )
 else
   sources += files('translate/absent.c')
+endif
+
+# Debian has no static libipt.
+libipt = cc.find_library('ipt', has_headers: 'intel-pt.h',
+  required: get_option('libipt').disable_auto_if(static))
+if libipt.found()
+  sources += files('hardware/pt.c')
+  libraries += libipt
+else
+  sources += files('hardware/pt_absent.c')
 endif

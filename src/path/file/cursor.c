@@ -16,6 +16,11 @@ struct decoder {
 	/* The events between two times are spread evenly, without dividing for each. */
 	u64 time, span_end, step, spare, span_events, carry;
 
+	/* A user stream's times are partly estimates, so its events wait for a visit's end. */
+	struct decoder *partner; /* of the same thread: its user stream, or the kernel's */
+	bool is_visiting;	 /* .event is inside a visit to the kernel */
+	u64 not_before;
+
 	char text[FORMAT_TEXT_LIMIT + 1];
 	u8 contents[FORMAT_CHUNK_LIMIT];
 	struct format_prediction predictions[FORMAT_PREDICTIONS];
@@ -250,13 +255,58 @@ static bool decode_next(struct cursor *cursor, struct decoder *decoder)
 	return true;
 }
 
+static bool is_gap(const struct path_event *event, enum path_gap gap)
+{
+	return event->kind == PATH_GAP && event->value == gap;
+}
+
+static bool step(struct cursor *cursor, struct decoder *decoder)
+{
+	struct path_event *event = &decoder->event;
+
+	if (event->kind == PATH_GAP && event->value != PATH_GAP_SITE)
+		decoder->is_visiting = event->value == PATH_GAP_ENTRY;
+	if (!decode_next(cursor, decoder))
+		return false;
+	if (is_gap(event, PATH_GAP_ENTRY))
+		decoder->is_visiting = false;
+	event->time = MAX(event->time, decoder->not_before);
+	return true;
+}
+
 /* Moves to the stream's next event within the selected times. */
 static bool advance(struct cursor *cursor, struct decoder *decoder)
 {
-	while (decode_next(cursor, decoder))
+	while (step(cursor, decoder))
 		if (decoder->event.time >= cursor->selection.from_time)
 			return decoder->event.time <= cursor->selection.to_time;
 	return false;
+}
+
+static void find_partner(const struct cursor *cursor, struct decoder *decoder)
+{
+	const struct path_thread *thread = decoder->event.thread;
+
+	if (cursor->selection.with_times || thread->flags & PATH_STREAM_DETAIL)
+		return;
+	vec_for_each(each, &cursor->heap) {
+		const struct path_thread *other = (*each)->event.thread;
+
+		if (other->tid == thread->tid && !(*each)->partner &&
+		    !(other->flags & PATH_STREAM_DETAIL) &&
+		    (other->flags ^ thread->flags) & PATH_STREAM_KERNEL) {
+			(*each)->partner = decoder;
+			decoder->partner = *each;
+			return;
+		}
+	}
+}
+
+static void free_decoder(struct decoder *decoder)
+{
+	if (decoder->partner)
+		decoder->partner->partner = NULL;
+	free(decoder);
 }
 
 static bool is_before(const struct decoder *a, const struct decoder *b)
@@ -296,26 +346,47 @@ static void start_stream(struct cursor *cursor, struct start start)
 		free(decoder);
 		return;
 	}
+	find_partner(cursor, decoder);
 	vec_push(&cursor->heap, decoder);
 	for (; at && is_before(decoder, cursor->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
 		cursor->heap.items[at] = cursor->heap.items[(at - 1) / 2];
 	cursor->heap.items[at] = decoder;
 }
 
+static void start_due_streams(struct cursor *cursor)
+{
+	while (cursor->starts.count &&
+	       (!cursor->heap.count ||
+		vec_last(&cursor->starts)->time <= cursor->heap.items[0]->event.time))
+		start_stream(cursor, cursor->starts.items[--cursor->starts.count]);
+}
+
+/* Puts the earliest event after its thread's next in the kernel, if it falls inside a visit. */
+static bool postpone_top(struct cursor *cursor)
+{
+	struct decoder *top = cursor->heap.items[0];
+
+	if (!top->partner || !top->partner->is_visiting ||
+	    top->event.thread->flags & PATH_STREAM_KERNEL)
+		return false;
+	top->event.time = top->not_before = top->partner->event.time + 1;
+	sift_down(cursor);
+	return true;
+}
+
 const struct path_event *cursor_next(struct cursor *cursor)
 {
 	if (cursor->top_was_yielded) {
 		if (!advance(cursor, cursor->heap.items[0])) {
-			free(cursor->heap.items[0]);
+			free_decoder(cursor->heap.items[0]);
 			cursor->heap.items[0] = cursor->heap.items[--cursor->heap.count];
 		}
 		if (cursor->heap.count > 1)
 			sift_down(cursor);
 	}
-	while (cursor->starts.count &&
-	       (!cursor->heap.count ||
-		vec_last(&cursor->starts)->time <= cursor->heap.items[0]->event.time))
-		start_stream(cursor, cursor->starts.items[--cursor->starts.count]);
+	do
+		start_due_streams(cursor);
+	while (cursor->heap.count && postpone_top(cursor));
 	cursor->top_was_yielded = cursor->heap.count;
 	return cursor->heap.count ? &cursor->heap.items[0]->event : NULL;
 }

@@ -44,13 +44,14 @@ enum path_move {
 	PATH_MOVE_SIGRETURN = 2,
 	PATH_MOVE_RESTART = 3, /* of a system call */
 	PATH_MOVE_RSEQ_ABORT = 4,
+	PATH_MOVE_KERNEL = 5, /* into the kernel, in a hardware trace */
 };
 
 enum path_gap {
 	PATH_GAP_LOST = 0,  /* anything may have happened */
 	PATH_GAP_ENTRY = 1, /* the kernel's entry code, which begins each visit to the kernel */
 	PATH_GAP_EXIT = 2,  /* the code that ends the visit */
-	PATH_GAP_SITE = 3,  /* a branch that could not be watched; no call is missing */
+	PATH_GAP_SITE = 3,  /* a little that could not be watched; the stack stays as it was */
 };
 
 enum path_object_kind {

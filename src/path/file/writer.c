@@ -75,8 +75,11 @@ static void write_bytes(struct path_writer *writer, const void *bytes, size_t si
 
 static void write_header(struct path_writer *writer)
 {
-	if (!writer->size)
-		write_bytes(writer, &writer->header, sizeof(writer->header));
+	if (writer->size)
+		return;
+	write_bytes(writer, &writer->header, sizeof(writer->header));
+	write_bytes(writer, writer->kept_definitions.bytes, writer->kept_definitions.length);
+	text_truncate(&writer->kept_definitions, 0);
 }
 
 static void keep_chunk(struct path_writer *writer, const void *bytes, size_t size)
@@ -99,6 +102,7 @@ static void write_kept_chunks(struct path_writer *writer)
 {
 	struct kept_chunk *chunk;
 
+	write_header(writer);
 	write_bytes(writer, writer->kept_definitions.bytes, writer->kept_definitions.length);
 	while ((chunk = STAILQ_FIRST(&writer->kept))) {
 		STAILQ_REMOVE_HEAD(&writer->kept, link);
@@ -125,13 +129,17 @@ static void write_chunk(struct path_writer *writer, struct format_chunk header,
 	header.checksum = format_checksum(&header, offsetof(struct format_chunk, checksum));
 	memcpy(bytes, &header, sizeof(header));
 
-	write_header(writer);
-	if (!writer->keep)
-		write_bytes(writer, bytes, sizeof(header) + stored_size);
-	else if (header.type == CHUNK_DEFINITIONS)
+	/* The code of kernel functions is defined before it is known that there will be events. */
+	if (header.type == CHUNK_DEFINITIONS &&
+	    (writer->keep || (!writer->size && !writer->stream_count))) {
 		text_add(&writer->kept_definitions, bytes, sizeof(header) + stored_size);
-	else
+		return;
+	}
+	write_header(writer);
+	if (writer->keep)
 		keep_chunk(writer, bytes, sizeof(header) + stored_size);
+	else
+		write_bytes(writer, bytes, sizeof(header) + stored_size);
 }
 
 static void flush_definitions(struct path_writer *writer)

@@ -104,6 +104,15 @@ void guard_listen(void (*wake)(void))
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
+bool guard_is_interrupted(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	sigdelset(&pending, SIGCHLD);
+	return !sigisemptyset(&pending);
+}
+
 struct guard_request guard_take_request(void)
 {
 	int taken = __atomic_exchange_n(&request, 0, __ATOMIC_RELAXED);

@@ -23,3 +23,6 @@ struct guard_request {
 };
 
 struct guard_request guard_take_request(void);
+
+/* Before guard_listen(): whether the user has already asked for the work to end. */
+bool guard_is_interrupted(void);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,7 +24,9 @@ struct session {
 	const struct record_options *options;
 	struct path_writer *writer;
 	struct tracer *tracer;
-	int child; /* or 0 */
+	struct kernel_recorder *kernel; /* or NULL */
+	struct hardware *hardware;	/* or NULL */
+	int child;			/* or 0 */
 	bool abandoned;
 };
 
@@ -46,8 +49,13 @@ static void follow(struct session *session)
 	struct progress progress = progress_start(!session->child || !isatty(STDOUT_FILENO));
 	u64 now = monotonic_ns(), start = now, flushed = now;
 	u64 end = session->options->duration ? now + session->options->duration : UINT64_MAX;
+	u64 tick = session->hardware ? HARDWARE_CHECK_PERIOD_NS :
+		   session->kernel   ? KERNEL_READ_PERIOD_NS :
+				       TICK_NS;
 
-	while (tracer_run(session->tracer, now < end ? MIN(now + TICK_NS, end) : now + TICK_NS)) {
+	while (tracer_run(session->tracer, now < end ? MIN(now + tick, end) : now + tick)) {
+		kernel_read(session->kernel);
+		hardware_check(session->hardware);
 		now = monotonic_ns();
 		if (obey_user(session) || now >= end || path_writer_failed(session->writer))
 			tracer_detach(session->tracer);
@@ -100,10 +108,47 @@ static bool copy_out(int kept_fd, int fd, const char *name, struct error *error)
 	return path_writer_finish(writer, error);
 }
 
+static bool uses_hardware(const struct record_options *options)
+{
+	return options->source == RECORD_PT || options->source == RECORD_BTS;
+}
+
+static enum hardware_kind hardware_kind_of(const struct record_options *options)
+{
+	return options->source == RECORD_PT ? HARDWARE_PT : HARDWARE_BTS;
+}
+
+/* Comes first, so that a command does not run at all if it cannot be recorded as asked. */
+static bool extend(struct session *session, struct error *error)
+{
+	const struct record_options *options = session->options;
+
+	if (uses_hardware(options)) {
+		session->hardware = hardware_create(session->writer, hardware_kind_of(options),
+						    options->kernel.calls, error);
+		if (!session->hardware)
+			return false;
+	} else if (kernel_is_wanted(&options->kernel)) {
+		session->kernel = kernel_recorder_create(session->writer, &options->kernel,
+							 tracer_owns, session->tracer, error);
+		if (!session->kernel)
+			return false;
+		if (guard_is_interrupted())
+			return fail(error, "interrupted before the recording began");
+		if (options->pid)
+			kernel_expect_process(session->kernel, options->pid);
+	}
+	tracer_extend(session->tracer, session->kernel, session->hardware);
+	return true;
+}
+
 static bool start(struct session *session, struct error *error)
 {
 	const struct record_options *options = session->options;
 	struct rlimit files;
+
+	if (!extend(session, error))
+		return false;
 
 	/* Only once the command has started, or it would inherit what is changed here. */
 	if (options->command) {
@@ -124,19 +169,22 @@ static struct translator *choose_translator(const struct session *session)
 {
 	const struct record_options *options = session->options;
 
-	if (options->source == RECORD_STEP || !translator_is_available())
+	if (options->source == RECORD_STEP || uses_hardware(options) || !translator_is_available())
 		return NULL;
-	return translator_create(session->writer,
-				 &(struct translator_options){
-					 .cache_size = options->cache_size,
-					 .time_calls = options->time_calls,
-					 .despite_filter = options->source == RECORD_TRANSLATE });
+	return translator_create(
+		session->writer,
+		&(struct translator_options){
+			.cache_size = options->cache_size,
+			.time_calls = options->time_calls || kernel_is_wanted(&options->kernel),
+			.stops_at_syscalls = kernel_is_wanted(&options->kernel),
+			.despite_filter = options->source == RECORD_TRANSLATE });
 }
 
 /* An older recording is overwritten only once there is something to record. */
 static bool empty_file(int fd, const char *name, struct error *error)
 {
-	return ftruncate(fd, 0) == 0 || errno == EINVAL || fail_errno(error, "cannot write %s", name);
+	return ftruncate(fd, 0) == 0 || errno == EINVAL ||
+	       fail_errno(error, "cannot write %s", name);
 }
 
 static int record_into(const struct record_options *options, int fd, bool *started)
@@ -159,6 +207,8 @@ static int record_into(const struct record_options *options, int fd, bool *start
 	}
 	path_writer_flush(session.writer);
 	follow(&session);
+	kernel_recorder_destroy(session.kernel);
+	hardware_destroy(session.hardware);
 	if (translator)
 		translator_destroy(translator);
 
@@ -172,6 +222,15 @@ static int record_into(const struct record_options *options, int fd, bool *start
 	return status ?: !written;
 }
 
+/* The kernel's addresses are a secret, so a file that was there before is made private too. */
+static bool keep_private(const struct record_options *options, int fd)
+{
+	struct stat status;
+
+	return !(kernel_is_wanted(&options->kernel) || uses_hardware(options)) ||
+	       (fstat(fd, &status) == 0 && (!S_ISREG(status.st_mode) || fchmod(fd, 0600) == 0));
+}
+
 static int work(void *data)
 {
 	const struct record_options *options = data;
@@ -182,7 +241,7 @@ static int work(void *data)
 
 	if (!is_new)
 		fd = open(options->output, flags, 0600);
-	if (fd < 0) {
+	if (fd < 0 || !keep_private(options, fd)) {
 		report_error("cannot write %s: %s", options->output, strerror(errno));
 		return 1;
 	}
@@ -192,8 +251,22 @@ static int work(void *data)
 	return status;
 }
 
+static bool check_hardware(const struct record_options *options, struct error *error)
+{
+	if (options->kernel.call_patterns.count || options->kernel.branch_patterns.count)
+		return fail(error, "hardware records all of the kernel's branches, or none\n"
+				   "Narrow the views instead, with --function.");
+	return hardware_is_usable(hardware_kind_of(options), error);
+}
+
 int record_run(struct record_options *options)
 {
+	struct error error;
+
+	if (uses_hardware(options) && !check_hardware(options, &error)) {
+		report_error("%s", error.text);
+		return 1;
+	}
 	if (!decode_supported(DECODE_HOST)) {
 		report_error("this spile cannot record: it was built without Zydis");
 		return 1;

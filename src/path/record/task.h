@@ -27,6 +27,7 @@ enum task_state {
 	TASK_NATIVE,	 /* it will stop before it runs any instruction but a system call */
 	TASK_STEPPING,	 /* it will stop after one instruction */
 	TASK_TRANSLATED, /* it runs in the translator's cache */
+	TASK_HARDWARE,	 /* it runs its own code, and the processor traces that */
 };
 
 /* An aarch64 load-exclusive, and what follows it up to the store, which must run without a stop. */

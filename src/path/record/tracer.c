@@ -19,6 +19,8 @@
 struct tracer {
 	struct path_writer *writer;
 	struct translator *translator;
+	struct kernel_recorder *kernel;
+	struct hardware *hardware;
 	struct catalog *catalog;
 	struct task_reports reports;
 	struct map tasks;
@@ -70,6 +72,8 @@ static void start_stream(struct tracer *tracer, struct task *task, struct path_p
 	task->state = TASK_NATIVE;
 	rseq_locate(task);
 	task_note(task, PATH_START, place, task->parent, name);
+	kernel_thread_starts(tracer->kernel, task->pid, task->tid, task->parent);
+	hardware_thread_starts(tracer->hardware, task);
 }
 
 static void remove_task(struct tracer *tracer, struct task *task, enum path_kind kind, int status)
@@ -80,6 +84,8 @@ static void remove_task(struct tracer *tracer, struct task *task, enum path_kind
 
 	if (tracer->critical == task)
 		tracer->critical = NULL;
+	kernel_thread_ends(tracer->kernel, task->tid);
+	hardware_thread_ends(tracer->hardware, task);
 	leave_space(tracer, task);
 	if (task->stream)
 		task_note(task, kind, NOWHERE_KNOWN, status, NULL);
@@ -92,7 +98,7 @@ static void remove_task(struct tracer *tracer, struct task *task, enum path_kind
 /* For a thread that died without stopping on the way. */
 static void remove_vanished(struct tracer *tracer, struct task *task, int status)
 {
-	if (task->state == TASK_TRANSLATED)
+	if (task->state == TASK_TRANSLATED || task->state == TASK_HARDWARE)
 		task->position = NOWHERE_KNOWN;
 	remove_task(tracer, task, PATH_END, status);
 }
@@ -211,6 +217,10 @@ static void proceed(struct tracer *tracer, struct task *task)
 		return;
 	}
 	fetch_instruction(task);
+	if (tracer->hardware) {
+		hardware_resume(tracer->hardware, task);
+		return;
+	}
 	if (watch_sections(tracer, task))
 		fetch_instruction(task);
 	if (task->instruction.kind == INSTRUCTION_SYSCALL) {
@@ -223,11 +233,9 @@ static void proceed(struct tracer *tracer, struct task *task)
 		step_begin(task);
 }
 
-static void on_syscall_entry(struct tracer *tracer, struct task *task,
-			     const struct __ptrace_syscall_info *info)
+static void record_syscall(struct task *task, u64 next)
 {
-	u64 next = info->instruction_pointer, address = next - MACHINE_SYSCALL_LENGTH;
-	struct address_range ranges[2];
+	u64 address = next - MACHINE_SYSCALL_LENGTH;
 
 	hold_end(task);
 	if (task->position.address == next)
@@ -235,11 +243,20 @@ static void on_syscall_entry(struct tracer *tracer, struct task *task,
 	else if (task->position.address + task->instruction.length != next)
 		task_note(task, PATH_GAP, task_place(task, address), 0, "code changed as it ran");
 	task_branch(task, PATH_SYSCALL, (struct path_place){ next, task->position.region });
+}
 
+static void on_syscall_entry(struct tracer *tracer, struct task *task,
+			     const struct __ptrace_syscall_info *info)
+{
+	struct address_range ranges[2];
+
+	if (!tracer->hardware)
+		record_syscall(task, info->instruction_pointer);
 	task->syscall = machine_is_own_abi(info->arch) ? (long)info->entry.nr : -1;
 	memcpy(task->arguments, info->entry.args, sizeof(task->arguments));
 	for (size_t i = syscall_remaps(task, 0, ranges); tracer->translator && i--;)
 		translator_make_way(tracer->translator, task, ranges[i]);
+	kernel_thread_calls(tracer->kernel, task->tid, (long)info->entry.nr);
 	continue_syscall(tracer, task);
 }
 
@@ -383,6 +400,7 @@ static void on_stop(struct tracer *tracer, struct task *task, int event, int sig
 		task_resume(task, PTRACE_SINGLESTEP, 0);
 		return;
 	}
+	hardware_collect(tracer->hardware, task);
 	if (task->state == TASK_STEPPING)
 		delivered = step_end(task, delivered);
 	else if (task->state == TASK_TRANSLATED)
@@ -548,6 +566,19 @@ struct tracer *tracer_create(struct path_writer *writer, struct translator *tran
 	tracer->catalog = catalog_create(writer);
 	sleep_prepare();
 	return tracer;
+}
+
+void tracer_extend(struct tracer *tracer, struct kernel_recorder *kernel, struct hardware *hardware)
+{
+	tracer->kernel = kernel;
+	tracer->hardware = hardware;
+}
+
+bool tracer_owns(void *tracer, int tid, u64 address)
+{
+	const struct task *task = map_get_number(&((struct tracer *)tracer)->tasks, tid);
+
+	return task && translator_owns(task->space, address);
 }
 
 void tracer_destroy(struct tracer *tracer)

@@ -10,6 +10,8 @@
 #include <signal.h>
 
 #include "path/file/writer.h"
+#include "path/hardware/hardware.h"
+#include "path/kernel/kernel.h"
 #include "path/translate/translator.h"
 
 struct tracer;
@@ -17,6 +19,13 @@ struct tracer;
 /* @translator is NULL to step through everything. */
 struct tracer *tracer_create(struct path_writer *writer, struct translator *translator);
 void tracer_destroy(struct tracer *tracer);
+
+/* Tells these of its threads too. Either may be NULL. With @hardware, nothing is stepped. */
+void tracer_extend(struct tracer *tracer, struct kernel_recorder *kernel,
+		   struct hardware *hardware);
+
+/* A kernel_ownership, whose context is a tracer. */
+bool tracer_owns(void *tracer, int tid, u64 address);
 
 /* Takes all the threads of a running process. */
 bool tracer_attach(struct tracer *tracer, int pid, struct error *error);

@@ -8,14 +8,15 @@ enum {
 	LOOK_AHEAD = 12
 };
 
-bool cache_create(struct cache *cache, struct task *task, u32 size, bool time_calls,
-		  struct error *error)
+bool cache_create(struct cache *cache, struct task *task, u32 size,
+		  const struct translator_options *options, struct error *error)
 {
-	*cache = (struct cache){ .space = task->space, .time_calls = time_calls };
+	*cache = (struct cache){ .space = task->space, .time_calls = options->time_calls };
 	if (!share_create(&cache->code.share, task, size, error))
 		return false;
 	for (long number = 0; number < SYSCALL_LIMIT; number++)
-		cache->code.share.header->needs_tracer[number] = syscall_needs_tracer(number);
+		cache->code.share.header->needs_tracer[number] =
+			options->stops_at_syscalls || syscall_needs_tracer(number);
 	x86_begin(&cache->code);
 	vec_push(&cache->blocks, NULL);
 	vec_push(&cache->links, (struct link){});
@@ -78,7 +79,8 @@ static struct cache_entrance translate(struct cache *cache, int tid, u64 address
 
 	if (!mapping || cache_is_full(cache))
 		return (struct cache_entrance){};
-	/* Code that another mapping can change must be checked as it runs, and this cannot be read. */
+	/* Code that another mapping can change must be checked as it runs, and this cannot be read.
+	 */
 	if (mapping->entry.shared && !space_is_volatile(mapping))
 		return (struct cache_entrance){};
 	block = block_translate(cache, tid, mapping, address);

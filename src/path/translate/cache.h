@@ -11,6 +11,7 @@
 
 #include "base/map.h"
 #include "path/record/rseq.h"
+#include "path/translate/translator.h"
 #include "path/translate/x86.h"
 
 enum {
@@ -78,8 +79,8 @@ struct cache {
 };
 
 /* Even after a failure, it must be destroyed. */
-bool cache_create(struct cache *cache, struct task *task, u32 size, bool time_calls,
-		  struct error *error);
+bool cache_create(struct cache *cache, struct task *task, u32 size,
+		  const struct translator_options *options, struct error *error);
 void cache_destroy(struct cache *cache);
 
 bool cache_is_full(const struct cache *cache);

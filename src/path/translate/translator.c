@@ -55,8 +55,7 @@ struct translator *translator_create(struct path_writer *writer,
 
 	translator->writer = writer;
 	translator->options = *options;
-	translator->options.cache_size =
-		options->cache_size ?: DEFAULT_CACHE_SIZE;
+	translator->options.cache_size = options->cache_size ?: DEFAULT_CACHE_SIZE;
 	translator->clock = clock_start();
 	translator->own_filters = task_status_number(getpid(), "Seccomp_filters");
 	return translator;
@@ -183,7 +182,7 @@ static bool create_cache(struct translator *translator, struct task *task, struc
 	share_unmap_leftovers(task);
 	vec_push(&translator->tenancies, tenancy);
 	if (!cache_create(&tenancy->cache, task, fitting_size(translator, task),
-			  translator->options.time_calls, error)) {
+			  &translator->options, error)) {
 		sweep(translator, tenancy);
 		return false;
 	}

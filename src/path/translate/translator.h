@@ -14,9 +14,10 @@
 struct translator;
 
 struct translator_options {
-	u64 cache_size;	     /* or 0 for the default */
-	bool time_calls;     /* reads the clock at each call and return */
-	bool despite_filter; /* translates even under a seccomp filter */
+	u64 cache_size;		/* or 0 for the default */
+	bool time_calls;	/* reads the clock at each call and return */
+	bool despite_filter;	/* translates even under a seccomp filter */
+	bool stops_at_syscalls; /* leaves every system call to the tracer */
 };
 
 bool translator_is_available(void);

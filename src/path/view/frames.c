@@ -256,14 +256,22 @@ static void follow_move(struct walk *walk, struct thread *thread, const struct p
 	struct code_name to = code_name(walk->view->code, note->to);
 	size_t depth = thread->levels.count;
 
-	if (note->value == PATH_MOVE_HANDLER) {
+	/* A hardware trace does not say why a thread moved. A handler begins at its start. */
+	bool is_unexplained = note->value == PATH_MOVE_OTHER;
+
+	if (note->value == PATH_MOVE_HANDLER || note->value == PATH_MOVE_KERNEL ||
+	    (is_unexplained && to.function && !to.offset)) {
 		push(walk, thread, (struct level){ .arrival = ARRIVAL_SIGNAL });
 		push(walk, thread,
 		     (struct level){ .function = function_of(walk, to), .arrival = ARRIVAL_CALL });
-	} else if (note->value == PATH_MOVE_SIGRETURN) {
-		while (depth && thread->levels.items[depth - 1].arrival != ARRIVAL_SIGNAL)
+	} else if (note->value == PATH_MOVE_SIGRETURN || is_unexplained) {
+		while (depth > thread->floor &&
+		       thread->levels.items[depth - 1].arrival != ARRIVAL_SIGNAL)
 			depth--;
-		pop_to(walk, thread, depth ? depth - 1 : 0);
+		if (depth > thread->floor)
+			pop_to(walk, thread, depth - 1);
+		else if (!is_unexplained)
+			pop_to(walk, thread, depth);
 	}
 }
 
@@ -271,7 +279,8 @@ static void follow_note(struct walk *walk, struct thread *thread, const struct p
 {
 	bool is_routine = note->kind == PATH_GAP && note->value != PATH_GAP_LOST;
 
-	if (thread->in_range && walk->observer->note && !is_routine)
+	if (thread->in_range && walk->observer->note && !is_routine &&
+	    !(note->kind == PATH_MOVE && note->value == PATH_MOVE_KERNEL))
 		walk->observer->note(walk->context, note);
 	if (note->kind == PATH_MOVE)
 		follow_move(walk, thread, note);

@@ -167,6 +167,7 @@ static const char *move_reason(u64 move)
 		[PATH_MOVE_SIGRETURN] = "return from a signal handler",
 		[PATH_MOVE_RESTART] = "system call restarted",
 		[PATH_MOVE_RSEQ_ABORT] = "restartable sequence aborted",
+		[PATH_MOVE_KERNEL] = "entry to the kernel",
 	};
 
 	return reasons[move < ARRAY_SIZE(reasons) ? move : PATH_MOVE_OTHER];

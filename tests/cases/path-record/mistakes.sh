@@ -12,7 +12,7 @@ refused 'either a command or -p' -p 1 true
 refused 'cannot run ./absent: No such file' ./absent
 refused 'no such process' -p 2147483647
 refused "process ID, not 'x'" -p x
-refused "auto, translate or step, not 'guess'" --source guess true
+refused "auto, translate, step, pt or bts, not 'guess'" --source guess true
 refused "positive number of seconds, not '-1'" --duration -1 true
 refused "size such as .* not '3 apples'" --last '3 apples' true
 refused 'must be from 4K' --last 10 true

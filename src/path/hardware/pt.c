@@ -1,0 +1,268 @@
+#include "path/hardware/pt.h"
+
+#include <intel-pt.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+#define TSC_MASK ((1ULL << 56) - 1) /* what a packet has room for */
+
+enum {
+	REPORT_PERIOD = 1 << 18, /* steps */
+
+	/* A jump to itself needs no trace, so a damaged trace could lead into one for ever. */
+	STALL_LIMIT = 1 << 22,
+};
+
+/* One pass over some trace. A step is an instruction, an event or an error. */
+struct pass {
+	struct pt_stream *stream;
+	struct flow *flow;
+	struct pt_insn_decoder *decoder;
+	u64 steps, silent_steps; /* the first so many do not reach the flow */
+	u64 stalled;
+	bool is_foreign; /* the code is not 64-bit */
+	size_t size;
+	void (*report)(void *context, double done);
+};
+
+bool pt_is_available(UNUSED struct error *error)
+{
+	return true;
+}
+
+static int read_code(u8 *buffer, size_t size, UNUSED const struct pt_asid *space, u64 address,
+		     void *context)
+{
+	struct flow *flow = context;
+	const struct flow_instruction *instruction = flow->fetch(flow->context, address);
+
+	size = MIN(size, instruction->decoded.length);
+	memcpy(buffer, instruction->bytes, size);
+	return size ? (int)size : -pte_nomap;
+}
+
+static void describe_processor(struct pt_config *config)
+{
+#ifdef __x86_64__
+	unsigned signature = 0, unused;
+
+	__get_cpuid(1, &signature, &unused, &unused, &unused);
+	config->cpu.vendor = pcv_intel;
+	config->cpu.family = signature >> 8 & 0xf;
+	config->cpu.model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
+	config->cpu.stepping = signature & 0xf;
+#endif
+	pt_cpu_errata(&config->errata, &config->cpu);
+}
+
+static struct pt_config configure(const struct pt_stream *stream, const u8 *bytes, size_t size)
+{
+	struct pt_config config;
+
+	pt_config_init(&config);
+	config.begin = (u8 *)bytes;
+	config.end = config.begin + size;
+	if (stream->is_live)
+		describe_processor(&config);
+	return config;
+}
+
+/* Counts a step, and says whether it is to be passed on. */
+static bool step(struct pass *pass)
+{
+	u64 offset;
+
+	if (pass->report && pass->steps % REPORT_PERIOD == 0 &&
+	    pt_insn_get_offset(pass->decoder, &offset) >= 0)
+		pass->report(pass->flow->context, (double)offset / pass->size);
+	return ++pass->steps > pass->silent_steps;
+}
+
+static void take_ticks(struct pass *pass, u64 ticks)
+{
+	const struct pt_clock *clock = &pass->stream->clock;
+	u64 elapsed = (ticks - clock->ticks) & TSC_MASK;
+	long double time = clock->time + (long double)elapsed * clock->rate;
+
+	if ((elapsed < TSC_MASK / 2 || !clock->ticks) && time < INT64_MAX / 2)
+		flow_time(pass->flow, time);
+}
+
+static void take_event(struct pass *pass, const struct pt_event *event)
+{
+	struct flow *flow = pass->flow;
+
+	if (event->type == ptev_exec_mode)
+		pass->is_foreign = event->variant.exec_mode.mode != ptem_64bit;
+	if (!step(pass))
+		return;
+	if (event->has_tsc)
+		take_ticks(pass, event->tsc);
+	switch (event->type) {
+	case ptev_enabled:
+		flow_arrive(flow, event->variant.enabled.ip);
+		break;
+	case ptev_disabled:
+		if (!event->ip_suppressed)
+			flow_arrive(flow, event->variant.disabled.ip);
+		flow_leave(flow);
+		break;
+	case ptev_async_disabled:
+		flow_arrive(flow, event->variant.async_disabled.at);
+		flow_leave(flow);
+		break;
+	case ptev_async_branch:
+		flow_arrive(flow, event->variant.async_branch.from);
+		if (event->ip_suppressed)
+			flow_leave(flow);
+		else
+			flow_interrupt(flow, event->variant.async_branch.to);
+		break;
+	case ptev_overflow:
+		flow_lose(flow, "the processor's trace buffer overflowed");
+		break;
+	default:
+		break;
+	}
+}
+
+static void take_instruction(struct pass *pass, const struct pt_insn *instruction)
+{
+	u64 ticks;
+
+	pass->stalled = instruction->iclass == ptic_cond_jump ||
+					instruction->iclass == ptic_return ||
+					instruction->iclass >= ptic_far_call ?
+				0 :
+				pass->stalled + 1;
+	if (!step(pass))
+		return;
+	if (pass->is_foreign) {
+		flow_lose(pass->flow, "the code is not 64-bit");
+		return;
+	}
+	flow_run(pass->flow, instruction->ip);
+	if (instruction->iclass != ptic_other &&
+	    pt_insn_time(pass->decoder, &ticks, NULL, NULL) >= 0)
+		take_ticks(pass, ticks);
+}
+
+/* Whether the decoder has gone a long way without reading any trace. */
+static bool is_stuck(struct pass *pass, u64 *offset)
+{
+	u64 before = *offset;
+
+	if (pass->stalled < STALL_LIMIT)
+		return false;
+	pass->stalled = 0;
+	pt_insn_get_offset(pass->decoder, offset);
+	return *offset == before;
+}
+
+/* Goes on from a synchronization that gave @status. Returns libipt's error, at best -pte_eos. */
+static int follow(struct pass *pass, int status)
+{
+	u64 offset = 0;
+
+	while (status >= 0) {
+		struct pt_insn instruction = {};
+		struct pt_event event;
+
+		if (status & pts_event_pending) {
+			status = pt_insn_event(pass->decoder, &event, sizeof(event));
+			if (status >= 0)
+				take_event(pass, &event);
+		} else if (status & pts_eos) {
+			/* The decoder would go on through code that may never have run. */
+			return -pte_eos;
+		} else if (is_stuck(pass, &offset)) {
+			return -pte_bad_query;
+		} else {
+			status = pt_insn_next(pass->decoder, &instruction, sizeof(instruction));
+			if (instruction.iclass != ptic_error)
+				take_instruction(pass, &instruction);
+		}
+	}
+	return status;
+}
+
+static void take_error(struct pass *pass, int status)
+{
+	AUTO_FREE char *why = status == -pte_nomap ? xstrdup("the code here is not known") :
+						     xasprintf("the trace cannot be decoded: %s",
+							       pt_errstr(pt_errcode(status)));
+
+	if (step(pass))
+		flow_lose(pass->flow, why);
+}
+
+static u64 run_pass(struct pass pass, const u8 *bytes, size_t size)
+{
+	struct pt_config config = configure(pass.stream, bytes, size);
+	u64 offset, previous = UINT64_MAX;
+	int status;
+
+	pass.size = size;
+	pass.decoder = pt_insn_alloc_decoder(&config);
+	if (!pass.decoder)
+		BUG("cannot make a decoder of Intel PT");
+	pt_image_set_callback(pt_insn_get_image(pass.decoder), read_code, pass.flow);
+	while ((status = pt_insn_sync_forward(pass.decoder)) != -pte_eos &&
+	       pt_insn_get_sync_offset(pass.decoder, &offset) >= 0 && offset != previous) {
+		previous = offset;
+		pass.stream->has_synchronized = true;
+		status = follow(&pass, status);
+		if (status == -pte_eos)
+			break;
+		take_error(&pass, status);
+	}
+	pt_insn_free_decoder(pass.decoder);
+	return pass.steps;
+}
+
+static size_t find_last_psb(const struct pt_stream *stream, const u8 *bytes, size_t size)
+{
+	struct pt_config config = configure(stream, bytes, size);
+	struct pt_packet_decoder *decoder = pt_pkt_alloc_decoder(&config);
+	u64 offset;
+
+	if (!decoder || pt_pkt_sync_backward(decoder) < 0 ||
+	    pt_pkt_get_sync_offset(decoder, &offset) < 0)
+		offset = size;
+	pt_pkt_free_decoder(decoder);
+	return offset;
+}
+
+void pt_decode(struct pt_stream *stream, struct flow *flow, const u8 *bytes, size_t size,
+	       void (*report)(void *context, double done))
+{
+	struct pass pass = { stream, flow, .silent_steps = stream->tail_steps, .report = report };
+	struct text tail = {};
+	size_t start;
+
+	if (!size)
+		return;
+	if (stream->tail.length) {
+		text_add(&stream->tail, bytes, size);
+		bytes = (const u8 *)stream->tail.bytes;
+		size = stream->tail.length;
+	}
+	run_pass(pass, bytes, size);
+
+	start = find_last_psb(stream, bytes, size);
+	text_add(&tail, bytes + start, size - start);
+	pt_stream_reset(stream);
+	stream->tail = tail;
+	if (tail.length)
+		stream->tail_steps =
+			run_pass((struct pass){ stream, flow, .silent_steps = UINT64_MAX },
+				 (const u8 *)tail.bytes, tail.length);
+}
+
+void pt_stream_reset(struct pt_stream *stream)
+{
+	text_free(&stream->tail);
+	stream->tail = (struct text){};
+	stream->tail_steps = 0;
+}

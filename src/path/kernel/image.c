@@ -1,0 +1,200 @@
+#include "path/kernel/image.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "debuginfo/objects.h"
+#include "sys/kallsyms.h"
+
+enum {
+	SEGMENT_LIMIT = 1 << 14
+};
+
+struct module {
+	u32 object;
+	u64 base; /* what its offsets count from */
+};
+
+struct kernel_image {
+	struct path_writer *writer;
+	struct kernel_names *names;
+	struct arena arena;
+	struct map functions; /* by start */
+	struct map modules;   /* by name and base */
+
+	int core_fd;
+	Elf64_Phdr *segments;
+	size_t segment_count;
+};
+
+struct kernel_image *kernel_image_create(struct path_writer *writer, struct error *error)
+{
+	struct kernel_names *names = kernel_names_create(error);
+	struct kernel_image *image;
+
+	if (!names)
+		return NULL;
+	image = xcalloc(1, sizeof(*image));
+	image->writer = writer;
+	image->names = names;
+	image->core_fd = -1;
+	return image;
+}
+
+void kernel_image_destroy(struct kernel_image *image)
+{
+	if (!image)
+		return;
+	close_descriptor(&image->core_fd);
+	kernel_names_destroy(image->names);
+	map_free(&image->functions);
+	map_free(&image->modules);
+	arena_free(&image->arena);
+	free(image);
+}
+
+struct kernel_names *kernel_image_names(struct kernel_image *image)
+{
+	return image->names;
+}
+
+static u64 base_of(const char *module)
+{
+	AUTO_FREE char *path = module ? xasprintf("/sys/module/%s/sections/.text", module) : NULL;
+	AUTO_TEXT struct text text = {};
+	const struct kernel_symbol *start;
+	struct error ignored;
+
+	if (module)
+		return file_read(path, &text, &ignored) ? strtoull(text_string(&text), NULL, 16) :
+							  0;
+	start = kallsyms_find(kallsyms_running(&ignored), "_stext");
+	return start ? start->address : 0;
+}
+
+static const struct module *module_of(struct kernel_image *image, const char *name)
+{
+	const char *loadable = streq(name, "kernel") ? NULL : name;
+	u64 base = base_of(loadable);
+	void **known = map_put_number(&image->modules, hash_string(base, name));
+	struct path_object object = { .kind = loadable ? PATH_OBJECT_MODULE : PATH_OBJECT_KERNEL,
+				      .path = loadable ?: "vmlinux" };
+
+	if (!*known) {
+		objects_live_build_id(loadable, &object.build_id);
+
+		struct module module = { path_define_object(image->writer, &object), base };
+
+		*known = arena_copy(&image->arena, &module, sizeof(module));
+	}
+	return *known;
+}
+
+struct kernel_function *kernel_image_function(struct kernel_image *image, u64 address)
+{
+	const struct kernel_name *name = kernel_name_at(image->names, address);
+
+	if (!name)
+		return NULL;
+
+	void **known = map_put_number(&image->functions, name->symbol.start);
+	struct kernel_function *function = *known;
+
+	/* Another module may have been loaded in the place of one that has gone. */
+	if (function && streq(function->name, name->symbol.name))
+		return function;
+
+	const struct module *module = module_of(image, name->module);
+
+	function = *known = arena_new(&image->arena, struct kernel_function);
+	function->name = arena_strdup(&image->arena, name->symbol.name);
+	function->start = name->symbol.start;
+	function->size = name->symbol.size;
+	function->object = module->object;
+	function->offset = function->start - module->base;
+	return function;
+}
+
+static void define_region(struct kernel_image *image, struct kernel_function *function)
+{
+	struct path_symbol symbol = { function->offset, function->size, function->name };
+	struct path_region region = { function->object, function->start, function->size,
+				      function->offset, function->code };
+
+	if (!function->region)
+		path_define_symbol(image->writer, function->object, &symbol);
+	function->region = path_define_region(image->writer, &region);
+}
+
+struct path_place kernel_image_place(struct kernel_image *image, u64 address)
+{
+	struct kernel_function *function = kernel_image_function(image, address);
+
+	if (function && !function->region)
+		define_region(image, function);
+	return (struct path_place){ address, function ? function->region : 0 };
+}
+
+void kernel_image_keep_code(struct kernel_image *image, struct kernel_function *function,
+			    const u8 *code)
+{
+	function->code = arena_copy(&image->arena, code, function->size);
+	define_region(image, function);
+}
+
+static bool open_core(struct kernel_image *image, struct error *error)
+{
+	AUTO_CLOSE int fd = open("/proc/kcore", O_RDONLY | O_CLOEXEC);
+	Elf64_Ehdr header;
+	ssize_t size;
+
+	if (fd < 0)
+		return fail_errno(error, "cannot read the kernel's code from /proc/kcore");
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phnum > SEGMENT_LIMIT)
+		return fail(error, "/proc/kcore is not an ELF core file");
+	size = header.e_phnum * sizeof(Elf64_Phdr);
+	image->segments = arena_alloc(&image->arena, size);
+	if (pread(fd, image->segments, size, header.e_phoff) != size)
+		return fail_errno(error, "cannot read /proc/kcore");
+	image->segment_count = header.e_phnum;
+	image->core_fd = fd;
+	fd = -1;
+	return true;
+}
+
+bool kernel_image_read(struct kernel_image *image, u64 address, void *bytes, size_t size,
+		       struct error *error)
+{
+	if (image->core_fd < 0 && !open_core(image, error))
+		return false;
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const Elf64_Phdr *segment = &image->segments[i];
+		u64 within = address - segment->p_vaddr;
+
+		if (segment->p_type == PT_LOAD && within < segment->p_filesz &&
+		    pread(image->core_fd, bytes, size, segment->p_offset + within) == (ssize_t)size)
+			return true;
+	}
+	return fail(error, "/proc/kcore does not hold the code at %#" PRIx64, address);
+}
+
+bool kernel_pattern_matches(const char *pattern, const char *module, const char *name)
+{
+	const char *colon = strchr(pattern, ':'), *dot = strchr(name, '.');
+
+	if (colon) {
+		AUTO_FREE char *wanted = xasprintf("%.*s", (int)(colon - pattern), pattern);
+
+		if (!glob_matches(wanted, module ?: "vmlinux"))
+			return false;
+		pattern = colon + 1;
+	}
+	if (glob_matches(pattern, name))
+		return true;
+
+	AUTO_FREE char *bare = dot ? xasprintf("%.*s", (int)(dot - name), name) : NULL;
+
+	return bare && glob_matches(pattern, bare);
+}

@@ -1,0 +1,274 @@
+#include "path/kernel/kernel.h"
+
+#include <dirent.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "base/map.h"
+#include "path/kernel/visits.h"
+#include "path/progress.h"
+
+enum {
+	BUFFER_SIZE = 16 << 20, /* holds about 30 ms of a CPU that does nothing but call */
+	ALL_BUFFERS_SIZE = 512 << 20,
+};
+
+struct kernel_recorder {
+	struct path_writer *writer;
+	const struct kernel_options *options;
+	kernel_ownership *owns;
+	void *context;
+
+	struct ftrace ftrace;
+	struct pages pages;
+	struct sites sites;
+	struct visit_rules rules;
+	struct map visitors, expected; /* by tid */
+	u64 lost_until, loss_count;
+};
+
+/* @line is "NAME" or "NAME [MODULE]", and is cut up. Marks in @used each pattern that matches. */
+static bool is_wanted(const struct kernel_options *options, char *line, bool *used)
+{
+	char *rest = line, *name = strsep(&rest, " ");
+	const char *module = rest && rest[0] == '[' ? strsep(&rest, "]") + 1 : NULL;
+	bool wanted = visits_need(name);
+
+	if (!options->calls)
+		return wanted;
+	for (size_t i = 0; i < options->call_patterns.count; i++)
+		if (kernel_pattern_matches(options->call_patterns.items[i], module, name))
+			wanted = used[i] = true;
+	vec_for_each(pattern, &options->branch_patterns)
+		wanted |= kernel_pattern_matches(*pattern, module, name);
+	return wanted;
+}
+
+/* The kernel looks up every function for each name that it is given, but takes line numbers too. */
+static bool narrow_graph(struct kernel_recorder *recorder, struct error *error)
+{
+	const struct names *patterns = &recorder->options->call_patterns;
+	AUTO_FREE bool *used = xcalloc(patterns->count + 1, sizeof(*used));
+	AUTO_TEXT struct text functions = {}, numbers = {};
+	size_t number = 1;
+
+	if (recorder->options->calls && !patterns->count)
+		return true;
+	if (!tracefs_read("available_filter_functions", &functions, error))
+		return false;
+	for (char *rest = functions.bytes; rest && *rest; number++)
+		if (is_wanted(recorder->options, strsep(&rest, "\n"), used))
+			text_printf(&numbers, "%zu\n", number);
+	for (size_t i = 0; i < patterns->count; i++)
+		if (!used[i])
+			return fail(error, "no kernel function that ftrace can trace matches '%s'",
+				    patterns->items[i]);
+	if (!numbers.length)
+		return fail(error,
+			    "ftrace can trace none of the kernel's fault and interrupt handlers");
+	return ftrace_set(&recorder->ftrace, "set_ftrace_filter", text_string(&numbers), "", error);
+}
+
+static bool want_event(struct kernel_recorder *recorder, enum traced_kind kind, const char *event,
+		       const char *const *fields, struct error *error)
+{
+	return ftrace_read_layout(event, fields, &recorder->pages.layouts[kind], error) &&
+	       (starts_with(event, "ftrace/") || ftrace_enable(&recorder->ftrace, event, error));
+}
+
+#define FIELDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* Only x86-64 has the fault's tracepoint, and only it has a translator with memory to fault on. */
+static bool want_events(struct kernel_recorder *recorder, struct error *error)
+{
+	return want_event(recorder, TRACED_ENTRY, "ftrace/funcgraph_entry", FIELDS("func", "depth"),
+			  error) &&
+	       want_event(recorder, TRACED_EXIT, "ftrace/funcgraph_exit",
+			  FIELDS("func", "depth", "overrun"), error) &&
+	       want_event(recorder, TRACED_SYSCALL_ENTRY, "raw_syscalls/sys_enter", FIELDS("id"),
+			  error) &&
+	       want_event(recorder, TRACED_SYSCALL_EXIT, "raw_syscalls/sys_exit", FIELDS("id"),
+			  error) &&
+	       (DECODE_HOST != EM_X86_64 ||
+		want_event(recorder, TRACED_FAULT, "exceptions/page_fault_user", FIELDS("address"),
+			   error));
+}
+
+static bool want_branches(struct kernel_recorder *recorder, struct error *error)
+{
+	const struct names *patterns = &recorder->options->branch_patterns;
+	struct sites *sites = &recorder->sites;
+
+	return !patterns->count ||
+	       (sites_choose(sites, recorder->rules.image, patterns, error) &&
+		sites_arm(sites, recorder->rules.image, &recorder->ftrace, error) &&
+		want_event(recorder, TRACED_PROBE, sites->event, FIELDS("site", "value"), error));
+}
+
+static bool start(struct kernel_recorder *recorder, struct error *error)
+{
+	u64 size = recorder->options->buffer_size ?:
+			   (u64)MIN(BUFFER_SIZE, ALL_BUFFERS_SIZE / sysconf(_SC_NPROCESSORS_CONF));
+	struct ftrace *ftrace = &recorder->ftrace;
+	struct progress progress = progress_start(true);
+	bool started;
+
+	if (!ftrace_claim(ftrace, size, error) ||
+	    !(recorder->rules.image = kernel_image_create(recorder->writer, error)) ||
+	    !narrow_graph(recorder, error) || !want_events(recorder, error) ||
+	    !want_branches(recorder, error))
+		return false;
+	progress.next_time = 0;
+	progress_show(&progress, "switching ftrace on");
+	started = ftrace_set(ftrace, "current_tracer", "function_graph", "nop", error);
+	progress_clear(&progress);
+	return started && pages_open(&recorder->pages, ftrace, error) &&
+	       ftrace_set(ftrace, "tracing_on", "1", "0", error);
+}
+
+struct kernel_recorder *kernel_recorder_create(struct path_writer *writer,
+					       const struct kernel_options *options,
+					       kernel_ownership *owns, void *context,
+					       struct error *error)
+{
+	struct kernel_recorder *recorder = xcalloc(1, sizeof(*recorder));
+
+	*recorder = (struct kernel_recorder){
+		writer,
+		options,
+		owns,
+		context,
+		.rules = { NULL, &recorder->sites, options->calls, &options->call_patterns,
+			   &options->branch_patterns },
+	};
+	if (start(recorder, error))
+		return recorder;
+	kernel_recorder_destroy(recorder);
+	return NULL;
+}
+
+static void remove_visitor(struct visitor *visitor)
+{
+	if (visitor)
+		visitor_finish(visitor);
+	free(visitor);
+}
+
+void kernel_recorder_destroy(struct kernel_recorder *recorder)
+{
+	if (!recorder)
+		return;
+
+	struct progress progress = progress_start(true);
+
+	map_for_each(entry, &recorder->visitors)
+		remove_visitor(entry->value);
+	if (recorder->loss_count)
+		report_warning("the kernel's trace buffer overran %" PRIu64
+			       " times, which left gaps\n"
+			       "Choose fewer functions, or raise --kernel-buffer.",
+			       recorder->loss_count);
+	sites_report_misses(&recorder->sites);
+	pages_close(&recorder->pages);
+	progress.next_time = 0;
+	progress_show(&progress, "restoring tracefs");
+	ftrace_release(&recorder->ftrace);
+	progress_clear(&progress);
+	sites_free(&recorder->sites);
+	kernel_image_destroy(recorder->rules.image);
+	map_free(&recorder->visitors);
+	map_free(&recorder->expected);
+	free(recorder);
+}
+
+static void take_loss(struct kernel_recorder *recorder, const struct traced *record)
+{
+	if (record->time >= recorder->lost_until) {
+		recorder->loss_count++;
+		map_for_each(entry, &recorder->visitors)
+			visitor_take(entry->value, record);
+	}
+	recorder->lost_until = MAX(recorder->lost_until, record->fields[0]);
+}
+
+void kernel_read(struct kernel_recorder *recorder)
+{
+	if (!recorder)
+		return;
+	pages_read(&recorder->pages);
+	for (const struct traced *record; (record = pages_next(&recorder->pages));) {
+		struct visitor *visitor = map_get_number(&recorder->visitors, record->tid);
+
+		/* While one CPU was losing records, those of the others may have holes between
+		 * them. */
+		if (record->kind == TRACED_LOST)
+			take_loss(recorder, record);
+		else if (!visitor || record->time < recorder->lost_until)
+			continue;
+		else if (record->kind == TRACED_FAULT)
+			visitor->fault_is_recorders =
+				recorder->owns(recorder->context, record->tid, record->fields[0]);
+		else
+			visitor_take(visitor, record);
+	}
+}
+
+static void follow(struct kernel_recorder *recorder, const char *tids)
+{
+	struct error error;
+
+	if (!ftrace_follow(&recorder->ftrace, tids, &error))
+		report_warning("the kernel's side of some threads is not recorded: %s", error.text);
+}
+
+void kernel_expect_process(struct kernel_recorder *recorder, int pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+	DIR *folder = recorder ? opendir(path) : NULL;
+	AUTO_TEXT struct text tids = {};
+
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		long tid = strtol(entry->d_name, NULL, 10);
+
+		if (tid > 0) {
+			text_printf(&tids, "%ld ", tid);
+			*map_put_number(&recorder->expected, tid) = recorder;
+		}
+	}
+	closedir(folder);
+	follow(recorder, text_string(&tids));
+}
+
+void kernel_thread_starts(struct kernel_recorder *recorder, int pid, int tid, bool is_inherited)
+{
+	if (!recorder)
+		return;
+
+	AUTO_FREE char *number = xasprintf("%d", tid);
+	struct visitor *visitor = xmalloc(sizeof(*visitor));
+
+	/* What it did before it was recorded is dropped here. */
+	kernel_thread_ends(recorder, tid);
+	if (!map_remove_number(&recorder->expected, tid) && !is_inherited)
+		follow(recorder, number);
+	visitor_start(visitor, &recorder->rules, recorder->writer, pid, tid);
+	*map_put_number(&recorder->visitors, tid) = visitor;
+}
+
+void kernel_thread_calls(struct kernel_recorder *recorder, int tid, long syscall)
+{
+	struct visitor *visitor = recorder ? map_get_number(&recorder->visitors, tid) : NULL;
+
+	kernel_read(recorder);
+	if (visitor)
+		visitor->announced = syscall;
+}
+
+void kernel_thread_ends(struct kernel_recorder *recorder, int tid)
+{
+	kernel_read(recorder);
+	if (recorder)
+		remove_visitor(map_remove_number(&recorder->visitors, tid));
+}

@@ -1,0 +1,186 @@
+#include "path/kernel/pages.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "sys/perf.h"
+
+/* The layout of a page, as events/header_page and events/header_event describe it. */
+struct page_header {
+	u64 time, commit;
+};
+
+#define COMMIT_LENGTH_MASK ((1U << 30) - 1)
+#define COMMIT_LOST_EVENTS (1U << 31)
+
+enum {
+	TYPE_BITS = 5,
+	DELTA_BITS = 27,
+	TYPE_LONG = 0, /* its length follows; those up to 28 are a length in words */
+	TYPE_PADDING = 29,
+	TYPE_LONG_DELTA = 30,
+	TYPE_TIME = 31,
+	TIME_BITS = 59,
+};
+
+struct common_fields {
+	u16 id;
+	u8 flags, preempt_count;
+	u32 tid;
+};
+
+bool pages_open(struct pages *pages, const struct ftrace *ftrace, struct error *error)
+{
+	AUTO_FREE char *size_path = xasprintf("%sbuffer_subbuf_size_kb", ftrace->folder);
+	AUTO_TEXT struct text kilobytes = {};
+	struct cpus cpus = {};
+	bool opened = perf_online_cpus(&cpus, error);
+	struct error ignored;
+
+	tracefs_read(size_path, &kilobytes, &ignored);
+	pages->page_size =
+		strtoul(text_string(&kilobytes), NULL, 10) << 10 ?: (size_t)getpagesize();
+	pages->page = xmalloc(pages->page_size);
+	pages->read_until = monotonic_ns();
+	for (size_t i = 0; opened && i < cpus.count; i++) {
+		AUTO_FREE char *path = xasprintf("per_cpu/cpu%d/trace_pipe_raw", cpus.items[i]);
+		int fd = ftrace_open(ftrace, path, O_RDONLY | O_NONBLOCK, error);
+
+		opened = fd >= 0;
+		if (opened)
+			vec_push(&pages->files, fd);
+	}
+	vec_free(&cpus);
+	return opened;
+}
+
+void pages_close(struct pages *pages)
+{
+	vec_for_each(fd, &pages->files)
+		close(*fd);
+	vec_free(&pages->files);
+	vec_free(&pages->records);
+	free(pages->page);
+	pages->page = NULL;
+}
+
+static void add_record(struct pages *pages, struct traced record)
+{
+	record.order = pages->record_count++;
+	vec_push(&pages->records, record);
+}
+
+static void add_event(struct pages *pages, u64 time, const u8 *bytes, size_t size)
+{
+	struct common_fields common;
+
+	if (size < sizeof(common))
+		return;
+	memcpy(&common, bytes, sizeof(common));
+	for (enum traced_kind kind = 0; kind < TRACED_LOST; kind++) {
+		const struct ftrace_layout *layout = &pages->layouts[kind];
+		struct traced record = { .time = time, .tid = common.tid, .kind = kind };
+
+		if (!layout->id || layout->id != common.id || size < layout->size)
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(record.fields); i++)
+			memcpy(&record.fields[i], bytes + layout->fields[i].offset,
+			       layout->fields[i].size);
+		add_record(pages, record);
+		return;
+	}
+}
+
+u64 pages_add(struct pages *pages, const u8 *page, size_t size)
+{
+	struct page_header header;
+
+	if (size < sizeof(header))
+		return 0;
+	memcpy(&header, page, sizeof(header));
+	size = MIN(size, sizeof(header) + (header.commit & COMMIT_LENGTH_MASK));
+
+	/* What was lost came after the last reading. How soon after is not known. */
+	if (header.commit & COMMIT_LOST_EVENTS)
+		add_record(pages, (struct traced){ .time = MIN(pages->read_until, header.time),
+						   .fields = { header.time },
+						   .kind = TRACED_LOST });
+
+	u64 time = header.time;
+
+	for (size_t at = sizeof(header), length; at + 2 * sizeof(u32) <= size; at += length) {
+		u32 words[2];
+
+		memcpy(words, page + at, sizeof(words));
+
+		u32 type = words[0] % (1 << TYPE_BITS), delta = words[0] >> TYPE_BITS;
+		u64 wide = (u64)words[1] << DELTA_BITS | delta;
+		size_t start = type == TYPE_LONG ? 8 : 4;
+
+		if (type >= TYPE_LONG_DELTA) {
+			time = type == TYPE_TIME ? time >> TIME_BITS << TIME_BITS | wide :
+						   time + wide;
+			length = 8;
+			continue;
+		}
+		length = 4 +
+			 (type == TYPE_LONG || type == TYPE_PADDING ? (size_t)words[1] : 4 * type);
+		if ((type == TYPE_PADDING && !delta) || length < start || length > size - at)
+			break;
+		time += delta;
+		if (type != TYPE_PADDING)
+			add_event(pages, time, page + at + start, length - start);
+	}
+	return time;
+}
+
+static int by_time(const void *a, const void *b)
+{
+	const struct traced *left = a, *right = b;
+
+	if (left->time != right->time)
+		return left->time < right->time ? -1 : 1;
+	return (left->order > right->order) - (left->order < right->order);
+}
+
+void pages_settle(struct pages *pages, u64 until)
+{
+	struct traced *records = pages->records.items;
+	size_t ordered = 1;
+
+	pages->records.count -= pages->taken;
+	if (pages->taken)
+		memmove(records, records + pages->taken, pages->records.count * sizeof(*records));
+	pages->taken = 0;
+	pages->read_until = until;
+	while (ordered < pages->records.count && records[ordered - 1].time <= records[ordered].time)
+		ordered++;
+	if (ordered < pages->records.count)
+		vec_sort(&pages->records, by_time);
+}
+
+/*
+ * A thread finishes writing one record before it times the next, on whichever CPU. So all of its
+ * records before one that is older than @now can be read by now.
+ */
+void pages_read(struct pages *pages)
+{
+	u64 now = monotonic_ns();
+
+	vec_for_each(fd, &pages->files) {
+		ssize_t size;
+
+		do
+			size = TEMP_FAILURE_RETRY(read(*fd, pages->page, pages->page_size));
+		while (size > 0 && pages_add(pages, pages->page, size) <= now);
+	}
+	pages_settle(pages, now);
+}
+
+const struct traced *pages_next(struct pages *pages)
+{
+	if (pages->taken == pages->records.count ||
+	    pages->records.items[pages->taken].time > pages->read_until)
+		return NULL;
+	return &pages->records.items[pages->taken++];
+}

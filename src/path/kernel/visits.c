@@ -1,0 +1,243 @@
+#include "path/kernel/visits.h"
+
+enum role {
+	ROLE_NONE,
+	ROLE_FAULT,
+	ROLE_INTERRUPT_START,
+	ROLE_INTERRUPT_END,
+	ROLE_TRACING,
+};
+
+static const struct landmark {
+	const char *name;
+	enum role role;
+} landmarks[] = {
+	{ "handle_mm_fault", ROLE_FAULT },
+	{ "bad_area", ROLE_FAULT },
+	{ "bad_area_nosemaphore", ROLE_FAULT },
+	{ "bad_area_access_error", ROLE_FAULT },
+	{ "do_mem_abort", ROLE_FAULT },
+	{ "irq_enter", ROLE_INTERRUPT_START },
+	{ "irq_enter_rcu", ROLE_INTERRUPT_START },
+	{ "irq_exit", ROLE_INTERRUPT_END },
+	{ "irq_exit_rcu", ROLE_INTERRUPT_END },
+	{ "ptrace_notify", ROLE_TRACING },
+	{ "ptrace_stop", ROLE_TRACING },
+	{ "syscall_exit_work", ROLE_TRACING },
+	{ "syscall_trace_exit", ROLE_TRACING },
+};
+
+/* What is known of a function, kept as its tag. */
+static const struct traits {
+	enum role role;
+	bool is_recorded;
+} all_traits[][2] = {
+#define BOTH(role) [role] = { { role, false }, { role, true } }
+	BOTH(ROLE_NONE),	  BOTH(ROLE_FAULT),   BOTH(ROLE_INTERRUPT_START),
+	BOTH(ROLE_INTERRUPT_END), BOTH(ROLE_TRACING),
+#undef BOTH
+};
+
+static enum role role_of(const char *name)
+{
+	size_t length = strcspn(name, ".");
+
+	for (size_t i = 0; i < ARRAY_SIZE(landmarks); i++)
+		if (strncmp(landmarks[i].name, name, length) == 0 && !landmarks[i].name[length])
+			return landmarks[i].role;
+	return ROLE_NONE;
+}
+
+bool visits_need(const char *name)
+{
+	return role_of(name) != ROLE_NONE;
+}
+
+static bool any_matches(const struct names *patterns, const char *name)
+{
+	vec_for_each(pattern, patterns)
+		if (kernel_pattern_matches(*pattern, NULL, name))
+			return true;
+	return false;
+}
+
+/* The kernel's filter lets through only what was asked for, and the landmarks. */
+static const struct traits *traits_of(const struct visit_rules *rules,
+				      struct kernel_function *function)
+{
+	if (!function)
+		return &all_traits[ROLE_NONE][rules->records_calls];
+	if (!function->tag) {
+		enum role role = role_of(function->name);
+		bool is_wanted = role == ROLE_NONE || !rules->patterns->count ||
+				 any_matches(rules->patterns, function->name) ||
+				 any_matches(rules->branch_patterns, function->name);
+
+		function->tag = &all_traits[role][rules->records_calls && is_wanted];
+	}
+	return function->tag;
+}
+
+void visitor_start(struct visitor *visitor, const struct visit_rules *rules,
+		   struct path_writer *writer, int pid, int tid)
+{
+	u32 branch_flags = PATH_STREAM_KERNEL | (rules->records_calls ? PATH_STREAM_DETAIL : 0);
+
+	*visitor = (struct visitor){
+		.rules = rules,
+		.calls = { writer, { pid, tid, PATH_STREAM_KERNEL | PATH_STREAM_SPARSE } },
+		.trail = { rules->sites, rules->image, { writer, { pid, tid, branch_flags } } },
+		.announced = -1,
+		.hidden_depth = -1,
+	};
+}
+
+void visitor_finish(struct visitor *visitor)
+{
+	track_close(&visitor->calls);
+	trail_free(&visitor->trail);
+	vec_free(&visitor->open);
+}
+
+static void end_visit(struct visitor *visitor, u64 time)
+{
+	track_end_visit(&visitor->calls, time);
+	track_end_visit(&visitor->trail.track, time);
+	trail_reset(&visitor->trail);
+	visitor->visit = VISIT_NONE;
+	visitor->hidden_depth = -1;
+	visitor->open.count = 0;
+}
+
+static void begin_visit(struct visitor *visitor, u64 time, enum visit visit, u32 depth)
+{
+	static const char *const entries[] = {
+		[VISIT_SYSCALL] = "the entry code of a system call",
+		[VISIT_FAULT] = "the entry code of a page fault",
+		[VISIT_INTERRUPT] = "the entry code of an interrupt",
+		[VISIT_RECORDERS] = NULL,
+	};
+
+	end_visit(visitor, time);
+	visitor->visit = visit;
+	visitor->visit_depth = depth;
+	track_begin_visit(&visitor->calls, time, entries[visit]);
+	track_begin_visit(&visitor->trail.track, time, entries[visit]);
+}
+
+static bool is_watching(const struct visitor *visitor)
+{
+	return visitor->visit != VISIT_NONE && visitor->visit != VISIT_RECORDERS &&
+	       visitor->hidden_depth < 0;
+}
+
+static void on_entry(struct visitor *visitor, u64 time, u64 address, u32 depth)
+{
+	struct kernel_image *image = visitor->rules->image;
+
+	if (visitor->hidden_depth >= 0 || visitor->visit == VISIT_RECORDERS)
+		return;
+
+	struct kernel_function *function = kernel_image_function(image, address);
+	const struct traits *traits = traits_of(visitor->rules, function);
+	bool is_outside = visitor->visit == VISIT_NONE;
+
+	if (traits->role == ROLE_TRACING ||
+	    (is_outside && traits->role == ROLE_FAULT && visitor->fault_is_recorders))
+		visitor->hidden_depth = depth;
+	else if (is_outside && traits->role == ROLE_FAULT)
+		begin_visit(visitor, time, VISIT_FAULT, depth);
+	else if (is_outside && traits->role == ROLE_INTERRUPT_START)
+		begin_visit(visitor, time, VISIT_INTERRUPT, depth);
+	if (!is_watching(visitor) || !traits->is_recorded)
+		return;
+
+	struct open_call call = { kernel_image_place(image, function ? function->start : address),
+				  depth };
+
+	if (!is_outside && traits->role == ROLE_INTERRUPT_START)
+		track_gap(&visitor->calls, time, PATH_GAP_SITE, PLACE_UNKNOWN, PLACE_UNKNOWN,
+			  "the entry code of an interrupt");
+	track_edge(&visitor->calls, time, (struct path_edge){ PATH_ENTER, {}, call.function });
+	vec_push(&visitor->open, call);
+}
+
+static void on_return(struct visitor *visitor, u64 time, u64 address, u32 depth)
+{
+	if (visitor->hidden_depth >= (int)depth)
+		visitor->hidden_depth = -1;
+	if (!is_watching(visitor))
+		return;
+	while (visitor->open.count && vec_last(&visitor->open)->depth >= depth) {
+		struct open_call call = visitor->open.items[--visitor->open.count];
+
+		if (call.depth == depth)
+			track_edge(&visitor->calls, time,
+				   (struct path_edge){ PATH_LEAVE, call.function, {} });
+	}
+	if (visitor->visit == VISIT_SYSCALL || depth > visitor->visit_depth)
+		return;
+
+	/* An interrupt is a row of calls at one depth. */
+	if (visitor->visit == VISIT_FAULT || depth < visitor->visit_depth ||
+	    traits_of(visitor->rules, kernel_image_function(visitor->rules->image, address))
+			    ->role == ROLE_INTERRUPT_END)
+		end_visit(visitor, time);
+}
+
+static void note_depth(struct visitor *visitor, u64 time, u64 too_deep)
+{
+	if (too_deep != visitor->too_deep && is_watching(visitor) && visitor->rules->records_calls)
+		track_gap(&visitor->calls, time, PATH_GAP_SITE, PLACE_UNKNOWN, PLACE_UNKNOWN,
+			  "calls nested more deeply than ftrace follows");
+	visitor->too_deep = too_deep;
+}
+
+static void on_loss(struct visitor *visitor, u64 time)
+{
+	static const char why[] = "the kernel's trace buffer overran";
+
+	if (visitor->rules->records_calls)
+		track_gap(&visitor->calls, time, PATH_GAP_LOST, PLACE_UNKNOWN, PLACE_UNKNOWN, why);
+	if (visitor->rules->sites->all.count)
+		track_gap(&visitor->trail.track, time, PATH_GAP_LOST, PLACE_UNKNOWN, PLACE_UNKNOWN,
+			  why);
+	end_visit(visitor, time);
+	visitor->announced = -1;
+}
+
+void visitor_take(struct visitor *visitor, const struct traced *record)
+{
+	const struct sites *sites = visitor->rules->sites;
+	const u64 *fields = record->fields;
+
+	switch (record->kind) {
+	case TRACED_ENTRY:
+		on_entry(visitor, record->time, fields[0], fields[1]);
+		break;
+	case TRACED_EXIT:
+		note_depth(visitor, record->time, fields[2]);
+		on_return(visitor, record->time, fields[0], fields[1]);
+		break;
+	case TRACED_SYSCALL_ENTRY:
+		begin_visit(visitor, record->time,
+			    (long)fields[0] == visitor->announced ? VISIT_SYSCALL : VISIT_RECORDERS,
+			    0);
+		visitor->announced = -1;
+		visitor->fault_is_recorders = false;
+		break;
+	case TRACED_SYSCALL_EXIT:
+		end_visit(visitor, record->time);
+		break;
+	case TRACED_PROBE:
+		if (is_watching(visitor) && fields[0] < sites->all.count)
+			trail_hit(&visitor->trail, record->time, &sites->all.items[fields[0]],
+				  fields[1]);
+		break;
+	case TRACED_LOST:
+		on_loss(visitor, record->time);
+		break;
+	case TRACED_FAULT:
+		break;
+	}
+}
