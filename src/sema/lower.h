@@ -144,6 +144,7 @@ struct value *lower_in_order(struct lowering *lowering, const struct node *const
 
 /* A copy of @value that nothing can change, unless it is such already. */
 struct value fixed_copy(struct lowering *lowering, struct value value);
+void refuse_zero_divisor(struct ir_builder *builder, struct operand divisor);
 struct operand lower_arithmetic(struct lowering *lowering, enum operator_kind op, struct operand a,
 				struct operand b);
 

@@ -38,11 +38,16 @@ struct value *lower_in_order(struct lowering *lowering, const struct node *const
 	return values;
 }
 
+void refuse_zero_divisor(struct ir_builder *builder, struct operand divisor)
+{
+	ir_raise_if(builder, IR_EQUAL, divisor, ir_constant(0), "division by 0");
+}
+
 /* BPF has no signed division before Linux 6.6, so magnitudes are divided. */
 static struct operand divide(struct ir_builder *builder, enum ir_opcode opcode, struct operand a,
 			     struct operand b)
 {
-	ir_raise_if(builder, IR_EQUAL, b, ir_constant(0), "division by 0");
+	refuse_zero_divisor(builder, b);
 
 	struct operand signs[2], magnitudes[2] = { a, b };
 

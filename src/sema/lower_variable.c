@@ -176,6 +176,10 @@ static struct operand put_element(struct lowering *lowering, const struct variab
 	struct operand table =
 		is_delta ? delta_place(lowering, array) : global_place(lowering, array);
 
+	/* An assignment that fails adds no element. */
+	if (change->op == OP_DIVIDE || change->op == OP_REMAINDER)
+		refuse_zero_divisor(builder, change->value.operand);
+
 	/* Making room may reuse the very entry that the value or a key is in. */
 	if (array->table.wraps) {
 		change->value = fixed_copy(lowering, change->value);

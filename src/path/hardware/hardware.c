@@ -213,7 +213,8 @@ void hardware_thread_starts(struct hardware *hardware, struct task *task)
 		thread,
 		hardware->kernel,
 		.user.track.stream = task->stream,
-		.kernel.track = { hardware->writer, { task->pid, task->tid, PATH_STREAM_KERNEL } },
+		.kernel.track = { .writer = hardware->writer,
+				  .thread = { task->pid, task->tid, PATH_STREAM_KERNEL } },
 	};
 	thread->pt = (struct pt_stream){ read_clock(), .is_live = true };
 	*map_put_number(&hardware->threads, task->tid) = thread;

@@ -214,9 +214,10 @@ static bool decode(struct import *import, const u8 *trace, size_t size, struct e
 		fetch,
 		import,
 		import->has_kernel,
-		.user.track = { import->writer, { options->pid, options->pid, 0 } },
-		.kernel.track = { import->writer,
-				  { options->pid, options->pid, PATH_STREAM_KERNEL } },
+		.user.track = { .writer = import->writer,
+				.thread = { options->pid, options->pid, 0 } },
+		.kernel.track = { .writer = import->writer,
+				  .thread = { options->pid, options->pid, PATH_STREAM_KERNEL } },
 	};
 	bool decoded = true;
 

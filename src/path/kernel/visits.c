@@ -85,8 +85,11 @@ void visitor_start(struct visitor *visitor, const struct visit_rules *rules,
 
 	*visitor = (struct visitor){
 		.rules = rules,
-		.calls = { writer, { pid, tid, PATH_STREAM_KERNEL | PATH_STREAM_SPARSE } },
-		.trail = { rules->sites, rules->image, { writer, { pid, tid, branch_flags } } },
+		.calls = { .writer = writer,
+			   .thread = { pid, tid, PATH_STREAM_KERNEL | PATH_STREAM_SPARSE } },
+		.trail = { .sites = rules->sites,
+			   .image = rules->image,
+			   .track = { .writer = writer, .thread = { pid, tid, branch_flags } } },
 		.announced = -1,
 		.hidden_depth = -1,
 	};

@@ -373,7 +373,8 @@ static struct block *create_block(struct cache *cache, int tid, const struct sou
 
 	*block = (struct block){ .start = source->start,
 				 .end = source->end,
-				 .last = { path_kind_of(last->kind), { last->address, region } },
+				 .last = { .kind = path_kind_of(last->kind),
+					   .from = { last->address, region } },
 				 .offset = cache->code.used,
 				 .first_exit = cache->exits.count };
 	return block;

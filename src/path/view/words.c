@@ -19,13 +19,13 @@ static const struct {
 	[PATH_FALL] = { "instruction", "?" },
 	[PATH_ENTER] = { "call", "call ?" },
 	[PATH_LEAVE] = { "return", "ret" },
-	[PATH_START] = { "start" },
-	[PATH_END] = { "end" },
-	[PATH_DETACH] = { "detach" },
-	[PATH_SIGNAL] = { "signal" },
-	[PATH_MOVE] = { "move" },
-	[PATH_EXEC] = { "exec" },
-	[PATH_GAP] = { "gap" },
+	[PATH_START] = { "start", NULL },
+	[PATH_END] = { "end", NULL },
+	[PATH_DETACH] = { "detach", NULL },
+	[PATH_SIGNAL] = { "signal", NULL },
+	[PATH_MOVE] = { "move", NULL },
+	[PATH_EXEC] = { "exec", NULL },
+	[PATH_GAP] = { "gap", NULL },
 };
 
 /* One end of an event. Of a PATH_LEAVE's origin, only the function is known. */
