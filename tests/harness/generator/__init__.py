@@ -98,9 +98,12 @@ def _function(scope: Scope, statements: Statements) -> str:
         scope, writable=writes, function=function, functions=others + [function] * 2 * recursive
     )
     at_bottom = Code("depth < 0", lambda state: state.locals["depth"] < 0)
+    # An assignment to a local that nothing reads is dropped, along with any error in it.
+    reading = when(Code("depth < -99", lambda state: False), _show(LOCALS))
     function.body = braced(
         [
             *_initialise(inner, LOCALS, chosen),
+            reading,
             when(at_bottom, jump("return", expressions.leaf(inner, function.result))),
             *statements.several(inner, scope.random.randint(0, 3), statements.any),
             jump("return", expressions.expression(replace(inner, size=2), function.result)),
