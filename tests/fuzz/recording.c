@@ -14,7 +14,8 @@ enum {
 	EVENT_LIMIT = 20000, /* a few bytes can stand for millions */
 };
 
-/* Each chunk is five bytes, for its type and flags, stream, sequence, time and size, and the rest. */
+/* Each chunk is five bytes, for its type and flags, stream, sequence, time and size, and the rest.
+ */
 static void write_chunks(int fd, const u8 *data, size_t size)
 {
 	struct format_header header = { FORMAT_MAGIC, FORMAT_VERSION, EM_X86_64, 0 };
@@ -30,7 +31,8 @@ static void write_chunks(int fd, const u8 *data, size_t size)
 					      .size = MIN(data[at + 4], size - at - 5) };
 		u8 stored[512];
 
-		chunk.stored_size = ZSTD_compress(stored, sizeof(stored), data + at + 5, chunk.size, 1);
+		chunk.stored_size =
+			ZSTD_compress(stored, sizeof(stored), data + at + 5, chunk.size, 1);
 		chunk.contents_checksum = format_checksum(stored, chunk.stored_size);
 		chunk.checksum = format_checksum(&chunk, offsetof(struct format_chunk, checksum));
 		file_write_all(fd, &chunk, sizeof(chunk));

@@ -77,7 +77,8 @@ KEPT void begin(long *arguments)
 	system_call(USER_SIGNAL, (long)action, 0, 8, __NR_rt_sigaction);
 	system_call(pid, USER_SIGNAL, 0, 0, __NR_kill);
 
-	thread_id = make_thread(CLONE_VM | CLONE_SIGHAND | CLONE_THREAD, stack + sizeof(stack) - 16);
+	thread_id =
+		make_thread(CLONE_VM | CLONE_SIGHAND | CLONE_THREAD, stack + sizeof(stack) - 16);
 	if (!system_call(CHILD_SIGNAL, 0, 0, 0, __NR_clone))
 		system_call(command[0], (long)command, 0, 0, __NR_execve);
 	system_call(-1, 0, 0, 0, __NR_wait4);

@@ -314,7 +314,7 @@ static void squat(void)
 	pthread_join(thread, NULL);
 }
 
-static void crash(void)
+static void coin_tosses(void)
 {
 	unsigned seed = 1;
 
@@ -322,6 +322,11 @@ static void crash(void)
 		if (rand_r(&seed) & 64)
 			ticks++;
 	once();
+}
+
+static void crash(void)
+{
+	coin_tosses();
 	abort();
 }
 
@@ -331,6 +336,7 @@ static const struct {
 } tricks[] = {
 	{ "cancel", cancel },
 	{ "children", children },
+	{ "coin-tosses", coin_tosses },
 	{ "confined", confined },
 	{ "crash", crash },
 	{ "exec-in-thread", exec_in_thread },

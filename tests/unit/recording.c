@@ -27,7 +27,8 @@ static u64 time_of(size_t thread, size_t index)
 	return 1000 + thread + index * STEP_NS;
 }
 
-static void add_events(struct path_stream *stream, struct sample *sample, int thread, unsigned *seed)
+static void add_events(struct path_stream *stream, struct sample *sample, int thread,
+		       unsigned *seed)
 {
 	typeof(sample->events[0]) *events = &sample->events[thread];
 	int mood = rand_r(seed) % 8, count = 1 + rand_r(seed) % 2000;
@@ -42,8 +43,8 @@ static void add_events(struct path_stream *stream, struct sample *sample, int th
 	}
 	path_stream_edges(stream, events->items + events->count - count, count);
 	if (mood == 1) {
-		path_stream_note(stream,
-				 &(struct path_note){ .kind = PATH_SIGNAL, .value = 9, .text = "x" });
+		path_stream_note(stream, &(struct path_note){
+						 .kind = PATH_SIGNAL, .value = 9, .text = "x" });
 		vec_push(events, 0);
 	}
 	path_stream_time(stream, time_of(thread, events->count));
@@ -53,7 +54,8 @@ static void make_sample(struct sample *sample, u64 keep)
 {
 	AUTO_CLOSE int fd = memfd_create("sample", 0);
 	struct path_writer *writer = path_writer_create(fd, "sample", EM_X86_64, keep);
-	u32 region = path_define_region(writer, &(struct path_region){ .start = BASE, .size = BASE });
+	u32 region =
+		path_define_region(writer, &(struct path_region){ .start = BASE, .size = BASE });
 	struct path_stream *streams[THREADS];
 	struct error error;
 	unsigned seed = 1;
@@ -63,7 +65,8 @@ static void make_sample(struct sample *sample, u64 keep)
 							      { BASE + i, region },
 							      { 2 * BASE - i, region } });
 	for (int i = 0; i < THREADS; i++)
-		streams[i] = path_stream_open(writer, &(struct path_thread){ 1, i, 0 }, time_of(i, 0));
+		streams[i] =
+			path_stream_open(writer, &(struct path_thread){ 1, i, 0 }, time_of(i, 0));
 	for (int round = 0; round < 300; round++) {
 		add_events(streams[round % THREADS], sample, round % THREADS, &seed);
 		if (round % 4 == 0)
@@ -171,8 +174,9 @@ static void a_cut_file_shows_its_beginning(UNUSED void **state)
 		assert_true(reading.events >= before && !reading.gaps);
 		before = reading.events;
 	}
-	assert_int_equal(read_sample(&whole, whole.file.length - 1, (struct cursor_selection){}).events,
-			 event_count(&whole));
+	assert_int_equal(
+		read_sample(&whole, whole.file.length - 1, (struct cursor_selection){}).events,
+		event_count(&whole));
 }
 
 static void damage_is_noticed(UNUSED void **state)

@@ -11,25 +11,28 @@ enum {
 	LIFE_CHECK_NS = 20 * 1000 * 1000
 };
 
+/* waitpid() always favours the same threads, so all that are waiting are served in turn. */
 bool task_poll(struct task_reports *reports, struct task_report *report)
 {
-	if (reports->next < reports->queue.count) {
-		*report = reports->queue.items[reports->next++];
-		return true;
+	if (reports->next == reports->queue.count) {
+		reports->next = reports->queue.count = 0;
+		while ((report->tid = waitpid(-1, &report->status, __WALL | WNOHANG)) > 0)
+			vec_push(&reports->queue, *report);
 	}
-	reports->next = reports->queue.count = 0;
-	report->tid = waitpid(-1, &report->status, __WALL | WNOHANG);
-	return report->tid > 0;
+	if (reports->next == reports->queue.count)
+		return false;
+	*report = reports->queue.items[reports->next++];
+	return true;
 }
 
-static bool is_queued(const struct task *task)
+static struct task_report *find_queued(const struct task *task)
 {
 	const struct task_reports *reports = task->reports;
 
 	for (size_t i = reports->next; i < reports->queue.count; i++)
 		if (reports->queue.items[i].tid == task->tid)
-			return true;
-	return false;
+			return &reports->queue.items[i];
+	return NULL;
 }
 
 static bool is_dead(const struct task *task)
@@ -44,7 +47,7 @@ bool task_await_report(struct task *task)
 {
 	u64 deadline = monotonic_ns() + LIFE_CHECK_NS;
 
-	while (!is_queued(task)) {
+	while (!find_queued(task)) {
 		u32 seen = sleep_wake_count();
 		int status, found = waitpid(task->tid, &status, __WALL | WNOHANG);
 
@@ -66,14 +69,17 @@ bool task_await_report(struct task *task)
 
 bool task_await(struct task *task, int *status)
 {
+	struct task_report *report;
+
 	task->is_dying = task->is_dying || !task_await_report(task);
 	if (task->is_dying)
 		return false;
-	*status = vec_last(&task->reports->queue)->status;
+	report = find_queued(task);
+	*status = report->status;
 	task->is_dying = !WIFSTOPPED(*status) || *status >> 16 == PTRACE_EVENT_EXIT ||
 			 *status >> 16 == PTRACE_EVENT_EXEC;
 	if (!task->is_dying)
-		task->reports->queue.count--;
+		*report = task->reports->queue.items[--task->reports->queue.count];
 	return !task->is_dying;
 }
 

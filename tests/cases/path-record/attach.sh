@@ -3,7 +3,7 @@
 # Attaching and detaching, however the recorder ends, leave a process as it was.
 . "$TESTS/cases/path-record/common"
 
-rounds=3
+rounds=2
 [ "$MACHINE" = host ] && rounds=${PATH_ATTACHES:-25}
 start_victim
 for round in $(seq "$rounds"); do

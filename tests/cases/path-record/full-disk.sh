@@ -4,11 +4,11 @@
 
 guest_only
 mkdir small
-check mount -t tmpfs -o size=64k small small
-spile_fails path record -o small/spile.path -- sh -c 'seq 50000 | sort -r | wc -l'
-out_is 50000
+check mount -t tmpfs -o size=32k small small
+spile_fails path record -o small/spile.path -- "$PROGRAMS/path-tricks-static" coin-tosses
+out_is 'coin-tosses: 1'
 err_has 'cannot write small/spile.path: No space left' 'incomplete'
-"$SPILE" path show small/spile.path 2>err | tail -n 5 >out
+"$SPILE" path show --function main small/spile.path >out 2>err
 out_has ' -> '
 err_has incomplete
 umount small

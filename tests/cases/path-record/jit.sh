@@ -1,4 +1,4 @@
-# on: host 6.1
+# on: host
 # Code that is written at run time is run as it then is, and each version is in the recording.
 . "$TESTS/cases/path-record/common"
 

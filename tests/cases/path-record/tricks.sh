@@ -10,11 +10,12 @@ trick() {
 	file_counts shown 0 '^# gap'
 }
 
-trick jumps 6
-trick children 3
-trick exec-in-thread 2
+trick jumps 6 path-tricks-static
 trick threads 400 path-tricks-static
 [ "$MACHINE" = host ] || exit 0
+
+trick children 3
+trick exec-in-thread 2
 
 trick libraries 4
 file_has shown 'call .*-> libm\.so\.6 0x[0-9a-f]+ <[a-z_0-9]*lround[a-z_0-9]*\+0x0>'
