@@ -174,3 +174,50 @@ mount_nfs() {
 	check /run/bin/busybox mount -t nfs4 -o vers=4.1,addr=127.0.0.1,clientaddr=127.0.0.1 \
 		127.0.0.1:/ $nfs
 }
+
+# make_file_system: sets $folder to the root of a new ext4 file system on the loop device $disk.
+make_file_system() {
+	make_loop_disk
+	folder=/run/${disk##*/}
+	check mkfs.ext4 -q -b 4096 -O ^has_journal -E lazy_itable_init=0 "$disk"
+	check mkdir "$folder"
+	check mount -o noatime "$disk" "$folder"
+}
+
+# make_networks: joins the network namespaces left and right, in which `ip netns exec` runs commands,
+# through the router in middle. Each knows its neighbours already, so that the links are quiet.
+#   left: 10.1.0.2 fd01::2 (l0) -- (m1) 10.1.0.1 middle 10.2.0.1 (m2) -- (r0) 10.2.0.2 fd02::2 :right
+make_networks() {
+	guest_only
+	[ -e /run/netns/right ] && return
+	for side in left middle right; do
+		check ip netns add $side
+		check ip netns exec $side sh -c 'cd /proc/sys/net/ipv6/conf/default &&
+			echo 0 >accept_dad && echo 0 >router_solicitations && ip link set lo up'
+	done
+	check ip netns exec middle sh -c 'cd /proc/sys/net &&
+		echo 1 >ipv4/ip_forward && echo 1 >ipv6/conf/all/forwarding'
+	link_to_middle left l0 1 1500
+	link_to_middle right r0 2 1280
+}
+
+# link_to_middle NAMESPACE DEVICE NUMBER MTU
+link_to_middle() {
+	check ip -n middle -batch - <<-EOF
+		link add m$3 address 2:0:0:0:$3:1 mtu $4 type veth peer $2 address 2:0:0:0:$3:2 mtu $4 netns $1
+		link set m$3 up
+		address add 10.$3.0.1/24 dev m$3
+		address add fd0$3::1/64 dev m$3
+		neighbour add 10.$3.0.2 lladdr 2:0:0:0:$3:2 dev m$3
+		neighbour add fd0$3::2 lladdr 2:0:0:0:$3:2 dev m$3
+	EOF
+	check ip -n "$1" -batch - <<-EOF
+		link set $2 up
+		address add 10.$3.0.2/24 dev $2
+		address add fd0$3::2/64 dev $2
+		neighbour add 10.$3.0.1 lladdr 2:0:0:0:$3:1 dev $2
+		neighbour add fd0$3::1 lladdr 2:0:0:0:$3:1 dev $2
+		route add default via 10.$3.0.1
+		route add default via fd0$3::1
+	EOF
+}

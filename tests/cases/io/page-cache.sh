@@ -1,0 +1,39 @@
+# on: 6.1 6.12
+# ext2's own driver is not built, and FAT is the simple file system that leaves most to common code.
+make_loop_disk
+check /run/bin/busybox mkdosfs "$disk"
+check mkdir /run/fat
+check mount -t vfat "$disk" /run/fat
+: >/run/fat/data
+make_file_system
+spile -c "$PROGRAMS/file-calls operations /run/fat/data" -e '
+	@define mine %( if (pid() != target() || ino != $1 || MAJOR(dev) != 7) next %)
+	probe vfs.{add_to_page_cache,remove_from_page_cache,do_mpage_readpage,__set_page_dirty_buffers} {
+		@mine printdln(" ", name, index, size, units)
+	}
+	probe generic.fop.llseek { @mine printdln(" ", name, pathname, offset, whence_str, maxbyte) }
+	probe generic.fop.mmap { @mine printdln(" ", name, vm_end - vm_start, vm_flags & 15) }
+	probe generic.fop.{read_iter,write_iter}.return { @mine printdln(" ", name, pos, count, size, buf != 0) }
+	probe generic.fop.{splice_read,splice_write}.return { @mine printdln(" ", name, dev_major, len, retstr) }
+	probe generic.aop.writepages { @mine printdln(" ", name, nr_to_write > 0, units) }
+' "$(stat -c %i /run/fat/data)"
+out_has '^vfs.add_to_page_cache 0 1 pages$' '^vfs.add_to_page_cache 1 1 pages$' \
+	'^vfs.remove_from_page_cache 1 1 pages$' '^vfs.do_mpage_readpage 1 1 pages$' \
+	'^vfs.__set_page_dirty_buffers 0 1 pages$' \
+	'^generic_file_llseek /run/fat/data -30 SEEK_END 4294967295$' '^generic_file_mmap 4096 11$' \
+	'^generic_file_write_iter 0 4196 4196 1$' '^generic_file_read_iter 4166 50 30 1$' \
+	'^generic_file_splice_read 7 12 12$' '^generic_file_splice_write 7 12 12$' \
+	'^generic_writepages 1 pages$'
+
+# Compaction moves whichever of a disk's cached pages it likes.
+printf 12345 >"$folder/data"
+cat >work <<EOF
+cat $folder/data >/dev/null
+dd if=/dev/zero of=$folder/scattered bs=1M count=8 2>/dev/null
+echo 1 >/proc/sys/vm/compact_memory
+EOF
+spile -c 'sh work' -e 'global moved
+	probe generic.fop.open { if (execname() == "cat") printdln(" ", filename, pathname, flag & 3, size) }
+	probe vfs.buffer_migrate_page { if (devname == @1 && index < 2048) moved[name, size, units]++ }
+	probe end { foreach ([name, size, units] in moved) printdln(" ", name, size, units) }' "${disk##*/}"
+out_has '^vfs.buffer_migrate_page 1 pages$' "^data $folder/data 0 5$"
