@@ -2,6 +2,7 @@
  * file-calls MODE PATH: known calls on a file, as descriptor 77.
  *	transfers	reads and writes of each kind, a failure, and a pipe
  *	operations	a seek, a mapping, splices, a lock and a sync
+ *	pages		after those: part of a page that must be read first, and a dirty page paged out
  */
 #include <err.h>
 #include <fcntl.h>
@@ -59,6 +60,21 @@ static void operations(void)
 	MUST(splice(ends[0], NULL, FILE_FD, &to, 12, 0) == 12);
 }
 
+static void pages(void)
+{
+	MUST(posix_fadvise(FILE_FD, 0, 0, POSIX_FADV_DONTNEED) == 0);
+	MUST(pwrite(FILE_FD, buffer, 8, PAGE + 20) == 8);
+	MUST(posix_fadvise(FILE_FD, 0, 0, POSIX_FADV_DONTNEED) == 0);
+
+	char *mapped = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, FILE_FD, 0);
+
+	MUST(mapped != MAP_FAILED);
+	*mapped = 2;
+	MUST(madvise(mapped, PAGE, MADV_PAGEOUT) == 0);
+	MUST(fcntl(FILE_FD, F_SETFL, O_DIRECT) == 0);
+	MUST(read(FILE_FD, buffer, PAGE) == PAGE);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 3)
@@ -69,6 +85,8 @@ int main(int argc, char **argv)
 	MUST(fd >= 0 && dup2(fd, FILE_FD) == FILE_FD && close(fd) == 0);
 	if (!strcmp(argv[1], "transfers"))
 		transfers();
+	else if (!strcmp(argv[1], "pages"))
+		pages();
 	else
 		operations();
 	MUST(close(FILE_FD) == 0);
