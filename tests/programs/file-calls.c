@@ -3,9 +3,11 @@
  *	transfers	reads and writes of each kind, a failure, and a pipe
  *	operations	a seek, a mapping, splices, a lock and a sync
  *	pages		after those: part of a page that must be read first, and a dirty page paged out
+ *	migration	a dirty page moves in memory, as the kernel takes its frame out of use
  */
 #include <err.h>
 #include <fcntl.h>
+#include <linux/mman.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
@@ -75,6 +77,15 @@ static void pages(void)
 	MUST(read(FILE_FD, buffer, PAGE) == PAGE);
 }
 
+static void migration(void)
+{
+	char *mapped = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, FILE_FD, 0);
+
+	MUST(mapped != MAP_FAILED);
+	*mapped = 3;
+	MUST(madvise(mapped, PAGE, MADV_SOFT_OFFLINE) == 0);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 3)
@@ -87,6 +98,8 @@ int main(int argc, char **argv)
 		transfers();
 	else if (!strcmp(argv[1], "pages"))
 		pages();
+	else if (!strcmp(argv[1], "migration"))
+		migration();
 	else
 		operations();
 	MUST(close(FILE_FD) == 0);

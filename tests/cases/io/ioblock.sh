@@ -16,6 +16,7 @@ done
 faulty=$(cd /dev && ls -d faulty nullb* 2>/dev/null)
 
 cat >work <<EOF
+exec 2>/dev/null
 dd if=/dev/zero of=${loop}p1 bs=8k seek=1 count=1 oflag=direct
 dd if=$disk of=/dev/null bs=4k skip=3 count=1 iflag=direct
 dd if=/dev/$faulty of=/dev/null bs=4k skip=1 count=1 iflag=direct

@@ -59,7 +59,6 @@ spile -c 'ip netns exec left sh -e work' -e 'global total, opened
 	}'
 counters 1 >>changes
 err_is
-out_has '^= passive a010002 a010002 4001 3$' '^= forward 6 a010002:4002 a020002:4001$' '^= arrays 8 1 7 1$'
 for event in ipmib.ForwDatagrams ipmib.FragFails ipmib.FragOKs ipmib.InAddrErrors ipmib.InNoRoutes \
 	ipmib.InReceives ipmib.InUnknownProtos ipmib.OutRequests ipmib.ReasmReqds ipmib.ReasmTimeout \
 	tcpmib.ActiveOpens tcpmib.AttemptFails tcpmib.CurrEstab tcpmib.EstabResets tcpmib.InSegs \
@@ -69,3 +68,4 @@ for event in ipmib.ForwDatagrams ipmib.FragFails ipmib.FragOKs ipmib.InAddrError
 done | sort >expected
 grep -v = out | sort >counted
 files_match expected counted
+out_has '^= passive a010002 a010002 4001 3$' '^= forward 6 a010002:4002 a020002:4001$' '^= arrays 8 1 7 1$'

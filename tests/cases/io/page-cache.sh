@@ -1,5 +1,5 @@
 # on: 6.1 6.12
-# ext2's own driver is not built, and FAT is the simple file system that leaves most to common code.
+# FAT leaves the most to the kernel's common code.
 make_loop_disk
 check /run/bin/busybox mkdosfs "$disk"
 check mkdir /run/fat
@@ -25,15 +25,9 @@ out_has '^vfs.add_to_page_cache 0 1 pages$' '^vfs.add_to_page_cache 1 1 pages$' 
 	'^generic_file_splice_read 7 12 12$' '^generic_file_splice_write 7 12 12$' \
 	'^generic_writepages 1 pages$'
 
-# Compaction moves whichever of a disk's cached pages it likes.
 printf 12345 >"$folder/data"
-cat >work <<EOF
-cat $folder/data >/dev/null
-dd if=/dev/zero of=$folder/scattered bs=1M count=8 2>/dev/null
-echo 1 >/proc/sys/vm/compact_memory
-EOF
-spile -c 'sh work' -e 'global moved
-	probe generic.fop.open { if (execname() == "cat") printdln(" ", filename, pathname, flag & 3, size) }
-	probe vfs.buffer_migrate_page { if (devname == @1 && index < 2048) moved[name, size, units]++ }
-	probe end { foreach ([name, size, units] in moved) printdln(" ", name, size, units) }' "${disk##*/}"
-out_has '^vfs.buffer_migrate_page 1 pages$' "^data $folder/data 0 5$"
+spile -c "$PROGRAMS/file-calls migration $folder/data" -e '
+	probe generic.fop.open { if (pathname == @1) printdln(" ", name, filename, flag & 3, size) }
+	probe vfs.buffer_migrate_page { if (pid() == target()) printdln(" ", name, devname, index, size, units) }
+' "$folder/data"
+out_is 'generic_file_open data 2 5' "vfs.buffer_migrate_page ${disk##*/} 0 1 pages"
