@@ -2,8 +2,8 @@
  * file-calls MODE PATH: known calls on a file, as descriptor 77.
  *	transfers	reads and writes of each kind, a failure, and a pipe
  *	operations	a seek, a mapping, splices, a lock and a sync
- *	pages		after those: part of a page that must be read first, and a dirty page paged out
- *	migration	a dirty page moves in memory, as the kernel takes its frame out of use
+ *	pages		after those: part of a page that must be read first, and a dirty page paged
+ *out migration	a dirty page moves in memory, as the kernel takes its frame out of use
  */
 #include <err.h>
 #include <fcntl.h>

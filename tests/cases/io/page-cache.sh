@@ -25,9 +25,13 @@ out_has '^vfs.add_to_page_cache 0 1 pages$' '^vfs.add_to_page_cache 1 1 pages$' 
 	'^generic_file_splice_read 7 12 12$' '^generic_file_splice_write 7 12 12$' \
 	'^generic_writepages 1 pages$'
 
+# Only a kernel with CONFIG_MEMORY_FAILURE, which 6.1 lacks, moves a page when it is asked to.
 printf 12345 >"$folder/data"
-spile -c "$PROGRAMS/file-calls migration $folder/data" -e '
+mode=operations
+[ -e /sys/devices/system/memory/soft_offline_page ] && mode=migration
+spile -c "$PROGRAMS/file-calls $mode $folder/data" -e '
 	probe generic.fop.open { if (pathname == @1) printdln(" ", name, filename, flag & 3, size) }
 	probe vfs.buffer_migrate_page { if (pid() == target()) printdln(" ", name, devname, index, size, units) }
 ' "$folder/data"
-out_is 'generic_file_open data 2 5' "vfs.buffer_migrate_page ${disk##*/} 0 1 pages"
+out_has '^generic_file_open data 2 5$'
+[ $mode != migration ] || out_has "^vfs.buffer_migrate_page ${disk##*/} 0 1 pages$"
