@@ -60,6 +60,9 @@ static void stop(int number UNUSED)
 		if (host->pid && (is_impatient || !host->has_greeted)) {
 			host->was_dropped = true;
 			kill(host->pid, SIGKILL);
+			/* Its ProxyCommand may linger, and hold these open. */
+			shutdown(host->fds[STDOUT_FILENO], SHUT_RD);
+			shutdown(host->fds[STDERR_FILENO], SHUT_RD);
 		}
 	}
 	errno = code;

@@ -36,12 +36,17 @@ static _Noreturn void watch_connection(int session)
 	int ready;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	close_range(STDOUT_FILENO, ~0U, 0);
+	close(STDOUT_FILENO);
 	if (getppid() != session)
 		_exit(0);
 	while ((ready = poll(&input, 1, REMOTE_PATIENCE_S * 1000)) > 0 &&
 	       read(STDIN_FILENO, beats, sizeof(beats)) > 0)
 		continue;
+	if (!ready && poll(&(struct pollfd){ .fd = STDERR_FILENO, .events = POLLOUT }, 1, 0) > 0) {
+		signal(SIGPIPE, SIG_IGN);
+		report_warning("ending the session, since the connection has been silent for %d s",
+			       REMOTE_PATIENCE_S);
+	}
 	kill(session, SIGTERM);
 
 	/* With nobody left to read the output, only a second signal may end it. */

@@ -184,7 +184,8 @@ static void find_holder(struct event_entry *entry)
 
 	if (!holder || (base && holder->address == base->address))
 		holder = base;
-	if (holder) {
+	/* The kernel lists a bare address scrambled, and then it is in no code. */
+	if (holder && kernel_symbol_is_code(holder)) {
 		entry->object = holder->module;
 		entry->symbol = holder->name;
 		entry->offset = address - holder->address;

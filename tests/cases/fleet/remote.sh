@@ -19,7 +19,7 @@ cat >ssh.conf <<END
 Host down
 	ProxyCommand false
 Host silent
-	ProxyCommand sh -c 'touch $PWD/connecting; exec cat 3>&1 >/dev/null'
+	ProxyCommand sh -c 'echo \$\$ >$PWD/connecting; exec sleep 1000'
 Host *
 	HostName 127.0.0.1
 	Port $port
@@ -65,11 +65,12 @@ out_is '{"type":"global","name":"n","key":[],"value":2,"remote":0,"host":"one"}'
 waiting='probe begin { println(pid()) } probe timer.s(100) {} probe end { println("end") }'
 spile_start --remote one --remote silent -e "$waiting"
 eventually grep -q '[0-9]' out
-eventually [ -e connecting ]
+eventually [ -s connecting ]
 kill -INT "$spile_pid"
 spile_wait 1
 out_has '^end$'
 err_has 'silent: stopped before it had started'
+kill -KILL "$(cat connecting)"
 
 # The far side ends when the connection is lost, and when the near side is killed.
 is_gone() { [ ! -e "/proc/$1/exe" ]; }
