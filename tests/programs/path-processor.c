@@ -112,7 +112,7 @@ int ioctl(int fd, unsigned long request, ...)
 static void put(char *to, size_t ring_size, __u64 *head, const void *bytes, size_t size)
 {
 	for (size_t i = 0; i < size; i++)
-		to[(*head)++ % ring_size] = ((const char *)bytes)[i];
+		memcpy(to + (*head)++ % ring_size, (const char *)bytes + i, 1);
 }
 
 static void add_piece(void)

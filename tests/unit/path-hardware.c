@@ -23,11 +23,12 @@ static struct aux_ring reset_mock(void)
 
 static void put_record(u32 type, u64 offset, u64 size, u64 flags)
 {
-	u64 words[] = { type | (u64)(type == PERF_RECORD_AUX ? 32 : 24) << 48, offset, size,
-			flags };
+	u64 length = type == PERF_RECORD_AUX ? 32 : 24;
+	u64 words[] = { type | length << 48, offset, size, flags };
 
-	for (size_t i = 0; i < words[0] >> 48; i++)
-		mock.records[mock.page.data_head++ % sizeof(mock.records)] = ((u8 *)words)[i];
+	for (size_t i = 0; i < length; i++)
+		mock.records[mock.page.data_head++ % sizeof(mock.records)] =
+			words[i / 8] >> i % 8 * 8;
 }
 
 static void put_piece(struct text *written, size_t size, u64 flags)

@@ -43,13 +43,11 @@ static void conditions_agree_with_the_processor(UNUSED void **state)
 				   [b] "r"(numbers[i % ARRAY_SIZE(numbers)])
 				 : SCRATCH, "cc", "memory");
 		for (u8 condition = 0; condition < 16; condition++) {
-			u8 x86_short[6] = { 0x70 + condition },
-			   x86_near[6] = { 0x0f, 0x80 + condition };
-			u8 aarch64[6] = { condition, 0, 0, 0x54 };
-			const u8 *code = DECODE_HOST == EM_AARCH64 ? aarch64 :
-					 i % 2			   ? x86_short :
-								     x86_near;
-			struct outcome outcome = plan(DECODE_HOST, code, 6, NULL);
+			u8 codes[][6] = { { 0x70 + condition },
+					  { 0x0f, 0x80 + condition },
+					  { condition, 0, 0, 0x54 } };
+			struct outcome outcome = plan(
+				DECODE_HOST, codes[DECODE_HOST == EM_AARCH64 ? 2 : i % 2], 6, NULL);
 
 			assert_int_equal(outcome_is_taken(&outcome, flags), holds[condition]);
 		}

@@ -91,6 +91,28 @@ static const struct module *module_of(struct kernel_image *image, const char *na
 	return *known;
 }
 
+static bool is_marker(const char *name)
+{
+	return ends_with(name, "_start") || ends_with(name, "_end") || ends_with(name, "_array") ||
+	       ends_with(name, "text");
+}
+
+/* The first name at an address may be a linker's mark, such as __softirqentry_text_end. */
+static const char *best_name(const struct kernel_name *name)
+{
+	struct error ignored;
+	const struct kallsyms *kallsyms = kallsyms_running(&ignored);
+	const struct kernel_symbol *alias = kallsyms_at(kallsyms, name->symbol.start);
+
+	if (!alias || !streq(name->module, "kernel") || !is_marker(name->symbol.name))
+		return name->symbol.name;
+	for (; alias <= vec_last(&kallsyms->symbols) && alias->address == name->symbol.start;
+	     alias++)
+		if (!is_marker(alias->name) && !strchr("$.", alias->name[0]))
+			return alias->name;
+	return name->symbol.name;
+}
+
 struct kernel_function *kernel_image_function(struct kernel_image *image, u64 address)
 {
 	const struct kernel_name *name = kernel_name_at(image->names, address);
@@ -102,13 +124,13 @@ struct kernel_function *kernel_image_function(struct kernel_image *image, u64 ad
 	struct kernel_function *function = *known;
 
 	/* Another module may have been loaded in the place of one that has gone. */
-	if (function && streq(function->name, name->symbol.name))
+	if (function && (streq(name->module, "kernel") || streq(function->name, name->symbol.name)))
 		return function;
 
 	const struct module *module = module_of(image, name->module);
 
 	function = *known = arena_new(&image->arena, struct kernel_function);
-	function->name = arena_strdup(&image->arena, name->symbol.name);
+	function->name = arena_strdup(&image->arena, best_name(name));
 	function->start = name->symbol.start;
 	function->size = name->symbol.size;
 	function->object = module->object;
@@ -159,9 +181,8 @@ static bool open_core(struct kernel_image *image, struct error *error)
 	if (pread(fd, image->segments, size, header.e_phoff) != size)
 		return fail_errno(error, "cannot read /proc/kcore");
 	image->segment_count = header.e_phnum;
-	image->core_fd = fd;
-	fd = -1;
-	return true;
+	image->core_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return image->core_fd >= 0 || fail_errno(error, "cannot read /proc/kcore");
 }
 
 bool kernel_image_read(struct kernel_image *image, u64 address, void *bytes, size_t size,

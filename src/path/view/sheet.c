@@ -78,7 +78,7 @@ static char *tidy_path(char *path)
 			for (end--; end > base && end[-1] != '/';)
 				end--;
 		} else if (length && !streq(part, ".")) {
-			end = (char *)memmove(end, part, length) + length;
+			end = (char *)memmove(end, part, length + 1) + length;
 			*end++ = rest ? '/' : '\0';
 			base = length == 2 && !memcmp(end - 3, "..", 2) ? end : base;
 		}

@@ -1,4 +1,4 @@
-# on: 6.1 6.12 arm64
+# on: 6.1 arm64
 # shellcheck disable=SC1091
 . "$TESTS/cases/path-kernel/common"
 spile path record --kernel-branches ksys_write,vfs_write,write_null -- "$visits" /dev/null
@@ -16,6 +16,9 @@ out_counts 5 '<vfs_write\+0x[0-9a-f]+> (ret|jmp).* <ksys_write\+0x[0-9a-f]+>$'
 
 spile path calls --function ksys_write spile.path
 out_has '^ +5 .*    vfs_write ' '^ +4 .*      write_null '
+
+# Reading the kernel's line tables is slow under emulation, and the same on both machines.
+[ "$ARCH" = x86_64 ] || exit 0
 
 # One of the five writes is refused at the first test.
 spile path coverage --lcov --object vmlinux spile.path

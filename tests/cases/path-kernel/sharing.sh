@@ -2,6 +2,7 @@
 # Other users of ftrace are left alone, and tracefs is restored however the recording ends.
 # shellcheck disable=SC1091
 . "$TESTS/cases/path-kernel/common"
+tracing=/sys/kernel/tracing
 trap 'echo nop >$tracing/current_tracer; echo >$tracing/set_ftrace_filter' EXIT
 has_started() { [ "$(cat $tracing/set_event_pid $tracing/instances/*/set_event_pid 2>/dev/null | wc -l)" = 2 ]; }
 
