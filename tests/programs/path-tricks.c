@@ -141,6 +141,23 @@ static void children(void)
 	once();
 }
 
+/* Spends nearly all its time inside fork, until it is killed. */
+static void forks(void)
+{
+	size_t size = 64 << 20;
+	char *ballast =
+		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	madvise(ballast, size, MADV_NOHUGEPAGE);
+	memset(ballast, 1, size);
+	signal(SIGCHLD, SIG_IGN);
+	puts("ready");
+	fflush(stdout);
+	for (;;)
+		if (!fork())
+			_exit(0);
+}
+
 static void *replace_process(void *unused)
 {
 	once();
@@ -342,6 +359,7 @@ static const struct {
 	{ "exec-in-thread", exec_in_thread },
 	{ "fast-timer", fast_timer },
 	{ "first-thread-ends", first_thread_ends },
+	{ "forks", forks },
 	{ "interruptions", interruptions },
 	{ "job-control", job_control },
 	{ "jumps", jumps },

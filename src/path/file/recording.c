@@ -186,7 +186,7 @@ static bool load_definitions(struct loader *loader, u64 position)
 		[DEFINE_STREAM] = load_stream,
 	};
 	u8 contents[FORMAT_CHUNK_LIMIT];
-	struct format_input input;
+	struct format_input input = {};
 
 	if (!recording_read_chunk(loader->recording, position, contents, &input))
 		return false;
@@ -278,7 +278,7 @@ struct recording *recording_open_descriptor(int fd, const char *name, struct err
 {
 	struct recording *recording = xcalloc(1, sizeof(*recording));
 	struct loader loader = { .recording = recording };
-	u64 file_size;
+	u64 file_size = 0;
 
 	recording->fd = fd;
 	recording->name = arena_strdup(&recording->arena, name);

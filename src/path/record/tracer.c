@@ -308,14 +308,20 @@ static unsigned long event_message(int tid)
 	return message;
 }
 
-static void on_clone(struct tracer *tracer, struct task *task)
+static void on_clone(struct tracer *tracer, struct task *task, int event)
 {
 	int tid = event_message(task->tid), pid = tid ? task_status_number(tid, "Tgid") : 0;
 	int status = (intptr_t)map_remove_number(&tracer->orphans, tid);
 
+	/* If the thread was inside the call when it was seized, this stop takes the place of its
+	 * first. */
+	if (!task->stream)
+		start_stream(tracer, task,
+			     task->is_foreign ? NOWHERE_KNOWN : task_place(task, machine_pc(task)));
 	/* It may have been killed, and be gone already. */
 	if (pid && task_status_number(tid, "TracerPid")) {
-		bool shares = pid == task->pid || syscall_shares_memory(task);
+		bool shares = pid == task->pid || (task->syscall < 0 ? event == PTRACE_EVENT_VFORK :
+								       syscall_shares_memory(task));
 
 		add_task(tracer, tid, pid, shares ? task->space : NULL)->parent = task->tid;
 		if (status)
@@ -420,7 +426,7 @@ static void on_stop(struct tracer *tracer, struct task *task, int event, int sig
 	} else if (event == PTRACE_EVENT_EXEC) {
 		on_exec(tracer, task);
 	} else if (event) {
-		on_clone(tracer, task);
+		on_clone(tracer, task, event);
 	} else {
 		on_syscall(tracer, task);
 	}

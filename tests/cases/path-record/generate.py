@@ -1,8 +1,8 @@
 """generate.py SEED ROUNDS: prints a random x86-64 assembly program that is awkward to translate.
 
 It has no C library and takes the same path each time. It writes a digest of its registers, flags
-and memory. Given an argument it goes round ROUNDS times, and given two it does so under a fast timer,
-whose handler ends it with status 3 if it is ever interrupted outside its own code.
+and memory. Given an argument it goes round ROUNDS times, and given two it does so under a
+fast timer, whose handler ends it with status 3 if it is ever interrupted outside its own code.
 """
 
 import random
