@@ -1,6 +1,7 @@
 # Each file is embedded in spile, and parsed only when a script uses something that it defines.
 tapsets = files(
   'ansi.stp',
+  'argument_names.stp',
   'arguments.stp',
   'backtrace.stp',
   'buffers.stp',

@@ -4,9 +4,9 @@ global child, seen
 function tell(line) { if (!seen[line]++) println(line) }
 
 probe scheduler.ctxswitch {
-	if (prev_pid == target() && prev_priority == 125)
-		tell(sprintf("%s from %s %d state %d", name, prev_task_name, prev_tid == tid(), prevtsk_state))
-	if (next_tid == target() && next_priority == 125)
+	if (prev_pid == target() && prev_tid == tid() && prev_priority == 125)
+		tell(sprintf("%s from %s %d state %d", name, prev_task_name, prev_task == task_current(), prevtsk_state))
+	if (task_tid(next_task) == target() && next_priority == 125)
 		tell(sprintf("%s to %s %d state %d", name, next_task_name, next_pid == next_tid, nexttsk_state))
 }
 probe scheduler.cpu_off {
