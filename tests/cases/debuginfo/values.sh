@@ -26,9 +26,8 @@ probe process.statement("forget@values.c:$(line loop)") { println("turn ", \$tur
 probe process.statement("forget@values.c:$(line late)") { println("early ", \$early) }
 probe process.function("jump").label("done") { println("done ", \$count) }
 END
-programs=$(ls "$PROGRAMS"/values* | grep -v "[.]d$")
-[ "$MACHINE" = host ] || programs="$PROGRAMS/values $PROGRAMS/values-O0"
-for program in $programs; do
+for program in "$PROGRAMS"/values "$PROGRAMS"/values-*; do
+	case $MACHINE:$program in *.d) continue ;; host:* | *s | *s-O0) ;; *) continue ;; esac
 	echo "$program"
 	spile -c "$program" script
 	out_is '-3 200 -300 4000000000 1' '65236 4000000000' '-3 -3 -300' \
