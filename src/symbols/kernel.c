@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "debuginfo/objects.h"
+#include "symbols/programs.h"
 #include "sys/kallsyms.h"
 
 enum {
@@ -13,6 +14,7 @@ struct kernel_names {
 	struct kallsyms reread; /* empty while the shared list is current */
 	VEC(struct kernel_name) all;
 	u64 modules_hash, checked_ns;
+	struct loaded_programs programs;
 	struct objects *objects;
 	struct map missing; /* the modules that have no file */
 	struct arena arena;
@@ -87,6 +89,7 @@ void kernel_names_destroy(struct kernel_names *names)
 		return;
 	if (names->objects)
 		objects_destroy(names->objects);
+	loaded_programs_free(&names->programs);
 	kallsyms_free(&names->reread);
 	vec_free(&names->all);
 	arena_free(&names->arena);
@@ -136,7 +139,15 @@ const struct kernel_name *kernel_name_at(struct kernel_names *names, u64 address
 	if ((s64)address >= 0 || (name && name->module == kernel))
 		return name;
 	follow_modules(names);
-	return search(names, address);
+	name = search(names, address);
+
+	/* Only a symbol that another of its module follows is known to reach so far. */
+	if (name && !streq(name->module, "bpf") && name + 1 < names->all.items + names->all.count &&
+	    streq(name[1].module, name->module))
+		return name;
+	return loaded_programs_find(&names->programs, address)		    ?:
+		       name && !starts_with(name->symbol.name, "bpf_prog_") ? name :
+									      NULL;
 }
 
 const struct kernel_name *kernel_names_all(struct kernel_names *names, size_t *count)

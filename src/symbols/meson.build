@@ -5,6 +5,7 @@ sources += files(
   'kernel.c',
   'lines.c',
   'mapped.c',
+  'programs.c',
   'symbol.c',
   'tracker.c',
   'views.c',
