@@ -16,7 +16,7 @@ enum {
 	POLL_NS = 20 * 1000 * 1000,
 	TIDY_NS = 1000 * 1000 * 1000,
 	CATCH_UP_PATIENCE_NS = 2000 * 1000 * 1000, /* for a handler that was preempted as it sent */
-	COPIES_BETWEEN_MERGES = 64,
+	RECORDS_BETWEEN_MERGES = 256,
 	ENTRY_WALK_LIMIT = 1 << 18,
 };
 
@@ -28,12 +28,15 @@ struct stacks {
 	struct ring ring;
 	struct traces *traces;
 	u64 kernel_version; /* of the symbols in the block */
-	u64 merged_copies;
+	u64 new_records;    /* since the last merge */
 };
 
 static void take_record(void *data, const void *record, size_t size)
 {
-	traces_receive(data, record, size);
+	struct stacks *stacks = data;
+
+	stacks->new_records++;
+	traces_receive(stacks->traces, record, size);
 }
 
 /* Takes every record that has been begun by now. */
@@ -49,7 +52,7 @@ static void catch_up(void *data)
 	u64 deadline = monotonic_ns() + CATCH_UP_PATIENCE_NS;
 
 	for (;; usleep(20)) {
-		ring_read(ring, take_record, stacks->traces);
+		ring_read(ring, take_record, stacks);
 		if (*ring->consumed >= end || monotonic_ns() > deadline)
 			return;
 	}
@@ -226,14 +229,12 @@ static void forget_unused_traces(struct stacks *stacks)
 static void read_ring(void *data)
 {
 	struct stacks *stacks = data;
-	u64 copies = __atomic_load_n(&stacks->block.memory->copies, __ATOMIC_RELAXED);
 
-	ring_read(&stacks->ring, take_record, stacks->traces);
+	ring_read(&stacks->ring, take_record, stacks);
 
-	/* Each stack that was handed over is a key of its own in a delta array, until it is merged.
-	 */
-	if (copies - stacks->merged_copies >= COPIES_BETWEEN_MERGES) {
-		stacks->merged_copies = copies;
+	/* Tokens with one text are different keys of a delta array, until it is merged. */
+	if (stacks->new_records >= RECORDS_BETWEEN_MERGES) {
+		stacks->new_records = 0;
 		deltas_merge_running(stacks->session);
 	}
 	if (traces_are_many(stacks->traces))

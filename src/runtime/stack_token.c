@@ -129,7 +129,7 @@ static long hash_step(u64 round, const u64 *place)
 	work->hash = mix(work->hash, *(const u64 *)&frame->offset);
 	if (!frame->object)
 		work->hash = mix(work->hash + trace->pid, frame->address);
-	else if (form != FORM_SIMPLE && form != FORM_FOLDED && form < FORM_NAME)
+	else if (form != FORM_SIMPLE && form != FORM_FOLDED)
 		work->hash = mix(work->hash, frame->address);
 	return REPEAT_CONTINUE;
 }
