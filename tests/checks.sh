@@ -130,6 +130,14 @@ free_port() {
 	python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
 }
 
+# frames_are PATTERN: it matches all the functions of the printed stacks, each followed by a space.
+# A frame with no name is `?`, and the line that ends a cut stack is `cut`.
+frames_are() {
+	frames_seen=$(sed -n 's/^ 0x[0-9a-f]* : \([^+ ]*\).*/\1/p; s/^ 0x.*/?/p; s/^ <stack cut.*/cut/p' out |
+		tr '\n' ' ')
+	echo "$frames_seen" | grep -Eq -e "^$1\$" || fail "the frames are: $frames_seen"
+}
+
 # Devices for probes to watch. Cases share a boot, so each of these may find its work already done.
 
 guest_only() {

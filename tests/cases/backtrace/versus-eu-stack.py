@@ -1,0 +1,101 @@
+"""Stops the distribution's programs at chance places, and compares spile's stacks with eu-stack's.
+
+`stop PLACES` runs under spile, and writes what eu-stack sees to the file `stops`. `compare` then
+holds that against spile's output in `out`, which has a line for each time that a task stopped.
+"""
+
+import bisect
+import json
+import os
+import random
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+LIBRARY = "/usr/lib/x86_64-linux-gnu/libc.so.6"
+PYTHON = """import json, re, sqlite3, zlib
+while True:
+    text = json.dumps(sorted(map(str, range(3000)), key=lambda word: re.sub("1", "", word)))
+    zlib.compress(text.encode()), json.loads(text), sqlite3.connect(":memory:").execute("select 1")
+"""
+PROGRAMS = [
+    ["/usr/bin/python3", "-c", PYTHON],
+    ["perl", "-e", "while (1) { my %h = map { $_ => sprintf('%x', $_) } 1..999; @k = sort keys %h }"],
+    ["bash", "-c", "f() { (($1)) && f $(($1 - 1)); x=${PATH//:/ }; }; while :; do f 3; done"],
+    ["sed", "-nE", r"/(.+)x.*\1/p", LIBRARY],
+    ["eu-readelf", "--debug-dump=frames", "-s", LIBRARY],
+    ["xz", "-9", "-T1", "-c", LIBRARY],
+    ["objdump", "-d", LIBRARY],
+    ["g++", "-print-prog-name=cc1plus"],  # stands for the compiler itself, a large C++ program
+]
+
+
+def start(command):
+    if command[0] == "g++":
+        Path("source.cc").write_text("#include <regex>\nstd::regex pattern(\"a\");\n")
+        command = [subprocess.check_output(command, text=True).strip(), "-quiet", "-O2",
+                   "-D_GNU_SOURCE", "-imultiarch", "x86_64-linux-gnu", "source.cc"]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL)
+
+
+def halt(process):
+    """Stops it at a chance moment. Gives when, and its stack pointer and address unless it ended."""
+    time.sleep(random.uniform(0.001, 0.004))
+    began = time.time_ns()
+    os.kill(process.pid, signal.SIGSTOP)
+    event = os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    if event.si_code != os.CLD_STOPPED:
+        process.wait()
+        return began, None
+    return began, tuple(Path(f"/proc/{process.pid}/syscall").read_text().split()[-2:])
+
+
+def ask_eu_stack(pid):
+    """The addresses of the frames, or None where it cannot unwind to the end itself."""
+    seen = subprocess.run(["eu-stack", "-q", "-n0", "--debuginfo-path=/", "-p", str(pid)],
+                          capture_output=True, text=True, env={"PATH": os.environ["PATH"]})
+    words = re.findall(r"(?m)^#\d+ +(0x\w+)", seen.stdout)
+    return None if seen.returncode else [int(word, 16) for word in words]
+
+
+def stop(places):
+    stops = []
+    for command in PROGRAMS:
+        process, tried, distinct = start(command), set(), set()
+        while len(distinct) < int(places) / len(PROGRAMS):
+            began, place = halt(process)
+            if not place:
+                process = start(command)
+                continue
+            if place not in tried and (frames := ask_eu_stack(process.pid)):
+                distinct.add(tuple(frames))
+                stops.append({"pid": process.pid, "program": process.args[0], "frames": frames,
+                              "from": began, "to": time.time_ns()})
+            tried.add(place)
+            os.kill(process.pid, signal.SIGCONT)
+        process.kill()
+        process.wait()
+    Path("stops").write_text(json.dumps(stops))
+
+
+def compare():
+    taken = sorted([int(word, 0) for word in line.split()] for line in Path("out").open())
+    stops = json.loads(Path("stops").read_text())
+    equal = wrong = 0
+    for theirs in stops:
+        when, pid, *ours = taken[bisect.bisect(taken, [theirs["from"]])]
+        assert pid == theirs["pid"] and when < theirs["to"], f"spile missed {theirs}"
+        equal += ours == theirs["frames"]
+        wrong += ours != theirs["frames"][:len(ours)]
+        if ours != theirs["frames"]:
+            print(theirs["program"], *map(hex, theirs["frames"]), "\n  spile:", *map(hex, ours))
+    places = len({(stop["program"], *stop["frames"]) for stop in stops})
+    print(f"{len(stops)} stops at {places} places: {equal} equal, {wrong} with a wrong frame")
+    assert not wrong and equal >= 0.99 * len(stops)
+
+
+if __name__ == "__main__":
+    {"stop": stop, "compare": compare}[sys.argv[1]](*sys.argv[2:])
