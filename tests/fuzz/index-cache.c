@@ -39,9 +39,10 @@ static u64 walk(const struct name_table *table)
 	return sum;
 }
 
+static volatile u64 sink;
+
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	static volatile u64 sink;
 	size_t length;
 	AUTO_FREE u8 *block = make_block(&length);
 	struct name_table table;
