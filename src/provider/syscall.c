@@ -169,6 +169,38 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 	return true;
 }
 
+#ifdef __aarch64__
+/*
+ * When a 64-bit program runs a 32-bit one, or the reverse, the call returns with the number that
+ * the old program used. It has cleared the registers, and r7 or x8 then lacks that number.
+ */
+static struct operand has_changed_width(struct access *access, struct operand is_compat)
+{
+	struct ir_builder *builder = access->builder;
+	struct operand faulted, zero = ir_constant(0), number = syscall_number(access);
+	struct operand index = ir_binary(builder, IR_SUBTRACT, ir_constant(8), is_compat);
+	struct operand address =
+		ir_binary(builder, IR_ADD, tracepoint_argument(access, 0),
+			  ir_binary(builder, IR_MULTIPLY, index, ir_constant(sizeof(u64))));
+	struct operand asked = ir_try_read(builder, SPACE_KERNEL, address, sizeof(u32), &faulted);
+	struct operand is_exec = zero;
+	static const s16 execs[ABI_COUNT][2] = { { 221, 281 }, { 11, 387 } };
+
+	for (size_t abi = 0; abi < ABI_COUNT; abi++) {
+		struct operand fits =
+			ir_binary(builder, IR_OR,
+				  ir_binary(builder, IR_EQUAL, number, ir_constant(execs[abi][0])),
+				  ir_binary(builder, IR_EQUAL, number, ir_constant(execs[abi][1])));
+		struct operand differs =
+			ir_binary(builder, IR_NOT_EQUAL, is_compat, ir_constant((s64)abi));
+
+		is_exec = ir_binary(builder, IR_OR, is_exec,
+				    ir_binary(builder, IR_AND, fits, differs));
+	}
+	return ir_binary(builder, IR_AND, is_exec, ir_binary(builder, IR_EQUAL, asked, zero));
+}
+#endif
+
 bool syscall_is_compat(struct access *access, struct operand *is_compat)
 {
 	struct ir_builder *builder = access->builder;
@@ -188,6 +220,12 @@ bool syscall_is_compat(struct access *access, struct operand *is_compat)
 	struct operand word = ir_try_read(builder, SPACE_KERNEL, address, sizeof(u32), &faulted);
 
 	*is_compat = ir_extract(builder, word, COMPAT_BIT, 1, false);
+#ifdef __aarch64__
+	if (access->site->provider == &syscall_provider &&
+	    ((const struct syscall_site *)access->site->data)->is_return)
+		*is_compat = ir_binary(builder, IR_XOR, *is_compat,
+				       has_changed_width(access, *is_compat));
+#endif
 	return true;
 }
 

@@ -11,6 +11,7 @@
 #include "run/per_cpu.h"
 #include "sys/kallsyms.h"
 #include "sys/kconfig.h"
+#include "sys/kprobe.h"
 #include "sys/perf.h"
 
 static struct {
@@ -70,6 +71,9 @@ const char *facts_of_system(const char *name)
 	if (streq(name, "kernel_v"))
 		return arena_strndup(known.resolver->arena, known.release,
 				     strcspn(known.release, "-"));
+	if (streq(name, "has_kprobes"))
+		return known.resolver->release || kprobe_is_supported(&(struct error){}) ? "1" :
+											   "0";
 	if (streq(name, "guru_mode"))
 		return known.guru_mode ? "1" : "0";
 	if (streq(name, "module_name"))

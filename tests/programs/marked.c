@@ -1,6 +1,6 @@
 /* marked: passes static probes of each kind, and prints whether the guarded one was switched on. */
-// build marked: -idirafter /usr/include/x86_64-linux-gnu
-// build marked-O0: -O0 -idirafter /usr/include/x86_64-linux-gnu
+// build marked:
+// build marked-O0: -O0
 #define _SDT_HAS_SEMAPHORES 1 /* NOLINT: the header's own name */
 #include <stdio.h>
 #include <sys/sdt.h>
