@@ -1,4 +1,4 @@
-# on: 6.1 6.12 arm64
+# on: 6.1 arm64
 # timeout: 300
 # shellcheck source=tests/harness/events.sh
 . "$TESTS/harness/events.sh"

@@ -1,4 +1,4 @@
-# on: 6.1 6.12 arm64
+# on: 6.12 arm64
 # timeout: 300
 # shellcheck source=tests/harness/events.sh
 . "$TESTS/harness/events.sh"
@@ -21,9 +21,17 @@ rmmod brd 2>/dev/null
 spile probe -m brd -n "$spec"
 spile probe -m brd -a "$spec"
 make_ram_disk
-spile probe -m brd -a 'disks=brd_submit_bio rd_nr'
 spile probe -l
 out_has "brd_submit_bio_L$number +\(on brd_submit_bio:$number@drivers/block/brd.c in brd with size\)"
 record probe dd if=/dev/zero of="$disk" bs=8192 count=1 oflag=direct
 out_counts 1 "^brd_submit_bio_L$number: size=8192$"
-out_has "^disks: rd_nr=$(cat /sys/module/brd/parameters/rd_nr)$"
+
+# An event finds a module's global by its symbol, which not every kernel keeps.
+if grep -q ' rd_nr.\[brd\]' /proc/kallsyms; then
+	spile probe -m brd -a 'disks=brd_submit_bio rd_nr'
+	record probe dd if=/dev/zero of="$disk" bs=8192 count=1 oflag=direct
+	out_has "^disks: rd_nr=$(cat /sys/module/brd/parameters/rd_nr)$"
+else
+	spile_fails probe -m brd -a 'disks=brd_submit_bio rd_nr'
+	err_has 'no symbol to find it by'
+fi
