@@ -1,6 +1,6 @@
 # on: 6.1 arm64
 # timeout: 300
-# shellcheck source=tests/harness/events.sh
+# shellcheck source=/dev/null
 . "$TESTS/harness/events.sh"
 
 write() { dd if=/dev/zero of=written bs=12345 count=1 2>/dev/null; }

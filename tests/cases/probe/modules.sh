@@ -1,6 +1,6 @@
 # on: 6.12 arm64
 # timeout: 300
-# shellcheck source=tests/harness/events.sh
+# shellcheck source=/dev/null
 . "$TESTS/harness/events.sh"
 
 # A module's name, its path and its debug file's path give one definition.

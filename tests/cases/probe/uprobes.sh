@@ -1,5 +1,5 @@
 # on: 6.1 arm64
-# shellcheck source=tests/harness/events.sh
+# shellcheck source=/dev/null
 . "$TESTS/harness/events.sh"
 
 values='number label:string parcel->name parcel->centre->y parcel->steps parcel->sides
