@@ -6,7 +6,8 @@
 
 enum {
 	RESOLVER_LIMIT = 2048, /* bytes of a resolver whose symbol has no size */
-	AARCH64_REGISTERS = 32
+	AARCH64_REGISTERS = 32,
+	PAGE_KNOWN = 1 /* added to a page, since the code of a small library is in page 0 */
 };
 
 static void add_function(struct code_search *search, const char *name, u64 address, bool is_global)
@@ -59,9 +60,9 @@ static u64 aarch64_address_taken(const u8 *code, u64 address, u64 pages[AARCH64_
 	if ((word & 0x9f000000) == 0x10000000)
 		return address + distance;
 	if ((word & 0x9f000000) == 0x90000000)
-		pages[word & 31] = (address & ~(u64)0xfff) + distance * 0x1000;
+		pages[word & 31] = (address & ~(u64)0xfff) + distance * 0x1000 + PAGE_KNOWN;
 	if ((word & 0xffc00000) == 0x91000000 && pages[word >> 5 & 31])
-		return pages[word >> 5 & 31] + (word >> 10 & 0xfff);
+		return pages[word >> 5 & 31] - PAGE_KNOWN + (word >> 10 & 0xfff);
 	return 0;
 }
 

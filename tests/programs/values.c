@@ -77,7 +77,7 @@ OPAQUE int inspect(struct record *record, struct pair *inner)
 
 OPAQUE long forget(long early)
 {
-	long doubled = early * 2;
+	volatile long doubled = early * 2;
 
 	consume(doubled); /* line: doubled */
 	for (int turn = 0; turn < seed - 3; turn++)
