@@ -142,8 +142,10 @@ static void follows_the_kernel(UNUSED void **state)
 	};
 	int fd = memfd_create("recording", MFD_CLOEXEC);
 	struct path_writer *writer = path_writer_create(fd, "recording", EM_X86_64, 0);
-	struct flow flow = { fetch, NULL, true, .user.track = { writer, { 1, 1, 0 } },
-			     .kernel.track = { writer, { 1, 1, PATH_STREAM_KERNEL } } };
+	struct flow flow = {
+		fetch, NULL, true, .user.track = { .writer = writer, .thread = { 1, 1, 0 } },
+		.kernel.track = { .writer = writer, .thread = { 1, 1, PATH_STREAM_KERNEL } }
+	};
 	AUTO_TEXT struct text text = {};
 	struct recording *recording;
 	struct error error;
