@@ -2,8 +2,8 @@
  * file-calls MODE PATH: known calls on a file, as descriptor 77.
  *	transfers	reads and writes of each kind, a failure, and a pipe
  *	operations	a seek, a mapping, splices, a lock and a sync
- *	pages		after those: part of a page that must be read first, and a dirty page paged
- *out migration	a dirty page moves in memory, as the kernel takes its frame out of use
+ *	pages		after those: writes to parts of pages that are not in the cache
+ *	migration	a dirty page moves in memory, as the kernel takes its frame out of use
  */
 #include <err.h>
 #include <fcntl.h>
@@ -62,19 +62,15 @@ static void operations(void)
 	MUST(splice(ends[0], NULL, FILE_FD, &to, 12, 0) == 12);
 }
 
-static void pages(void)
+static void pages(const char *path)
 {
-	MUST(posix_fadvise(FILE_FD, 0, 0, POSIX_FADV_DONTNEED) == 0);
+	int writer = open(path, O_WRONLY);
+
+	/* Two parts of a page that has not been read cannot go in one request. */
+	MUST(fsync(FILE_FD) == 0 && posix_fadvise(FILE_FD, 0, 0, POSIX_FADV_DONTNEED) == 0);
+	MUST(pwrite(writer, buffer, 8, 10) == 8 && pwrite(writer, buffer, 8, 100) == 8);
+	MUST(close(writer) == 0);
 	MUST(pwrite(FILE_FD, buffer, 8, PAGE + 20) == 8);
-	MUST(posix_fadvise(FILE_FD, 0, 0, POSIX_FADV_DONTNEED) == 0);
-
-	char *mapped = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, FILE_FD, 0);
-
-	MUST(mapped != MAP_FAILED);
-	*mapped = 2;
-	MUST(madvise(mapped, PAGE, MADV_PAGEOUT) == 0);
-	MUST(fcntl(FILE_FD, F_SETFL, O_DIRECT) == 0);
-	MUST(read(FILE_FD, buffer, PAGE) == PAGE);
 }
 
 static void migration(void)
@@ -97,7 +93,7 @@ int main(int argc, char **argv)
 	if (!strcmp(argv[1], "transfers"))
 		transfers();
 	else if (!strcmp(argv[1], "pages"))
-		pages();
+		pages(argv[2]);
 	else if (!strcmp(argv[1], "migration"))
 		migration();
 	else

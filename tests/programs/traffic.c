@@ -1,7 +1,8 @@
 /*
- * traffic MODE ADDRESS [NUMBER]: known traffic to port 4001 of an address, from port 4002 if it
- *can. For the first four, the address is this machine's. tcp		a connection that carries 11
- *bytes there and 22 back, and is then dropped
+ * traffic MODE ADDRESS [NUMBER]: known traffic to an address's port 4001, mostly from port 4002.
+ * For the first four modes, the address is this machine's.
+ *
+ *	tcp		a connection that carries 11 bytes there and 22 back, and is then dropped
  *	udp		the same in datagrams, of which only the second is from a connected socket
  *	crowd		more connections than the listener has room for
  *	hoard		data that nothing reads, and a pause for a delayed acknowledgement

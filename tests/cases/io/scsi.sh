@@ -10,10 +10,8 @@ host=$(sed 's/.*host\([0-9]*\).*/\1/' queue)
 eventually test -b "/dev/$name"
 echo mq-deadline >"$(cat queue)/scheduler"
 
-spile -c "dd if=/dev/zero of=/dev/$name bs=8k count=1 oflag=direct" -e 'global request, queue
-	probe ioscheduler_trace.plug { queue = rq_queue }
-	probe ioscheduler_trace.unplug_timer { if (rq_queue == queue) println(name) }
-	probe ioscheduler.elv_add_request { if (q == queue) request = rq }
+spile -c "dd if=/dev/zero of=/dev/$name bs=8k count=1 oflag=direct" -e 'global request
+	probe ioscheduler.elv_add_request { if (disk_major_from_request(q) == 8) request = rq }
 	probe ioscheduler.*, ioscheduler.elv_add_request.{kp,tp}, ioscheduler.elv_next_request.return,
 	      ioscheduler_trace.elv_* {
 		if (rq == request)
@@ -39,11 +37,12 @@ file_is sorted 'buffer 1 8192' 'good 8192' \
 	"ioscheduler.elv_next_request elv_next_request $where" \
 	"ioscheduler.elv_next_request.return elv_next_request $where" \
 	"ioscheduler_trace.elv_completed_request elv_completed_request $where" \
-	"ioscheduler_trace.elv_issue_request elv_issue_request $where" ioscheduler_unplug_timer \
+	"ioscheduler_trace.elv_issue_request elv_issue_request $where" \
 	"scsi.iocompleted $host 0 0 0 2 TO_DEVICE" "scsi.iodispatching $host 0 0 0 2 TO_DEVICE" \
 	"scsi.iodone $host 0 0 0 2 TO_DEVICE" "scsi.ioentry $(tr : ' ' <"/sys/block/$name/dev") RUNNING" 'timer 1'
 
-# A busy adapter gives requests back. Reading ahead passes its requests on before it sleeps.
+# A busy adapter gives requests back. Reading ahead passes its requests on before it sleeps; with a
+# short queue, a task sleeps while it holds some.
 cat >work <<EOF
 echo 1 >$device/rescan
 echo offline >$device/state
@@ -54,6 +53,9 @@ dd if=/dev/$name of=/dev/null bs=4k count=2 iflag=direct
 echo 0 >$driver/every_nth
 echo 0 >$driver/opts
 dd if=/dev/$name of=/dev/null bs=4k count=1
+echo 4 >$(cat queue)/nr_requests
+echo 4 >$(cat queue)/max_sectors_kb
+dd if=/dev/$name of=/dev/null bs=64k count=1 iflag=direct
 EOF
 spile -c 'sh work' -e '
 	probe scsi.ioexecute {
@@ -62,7 +64,8 @@ spile -c 'sh work' -e '
 	}
 	probe scsi.set_state { printdln(" ", "state", host_no, old_state, old_state_str, state, state_str) }
 	probe ioscheduler_trace.elv_requeue_request { printdln(" ", name, elevator_name, disk_major, rq_flags & 255) }
-	probe ioscheduler_trace.unplug_io { printdln(" ", name, disk_major_from_request(rq_queue)) }'
+	probe ioscheduler_trace.*plug* { printdln(" ", name, disk_major_from_request(rq_queue)) }'
 out_has "^execute $host 0 RUNNING NONE 0 0 30 5$" "^execute $host 0 RUNNING FROM_DEVICE 32 1 30 5$" \
 	"^state $host 2 RUNNING 6 OFFLINE$" "^state $host 6 OFFLINE 2 RUNNING$" \
-	'^elv_requeue_request mq-deadline 8 0$' '^ioscheduler_unplug_io 8$'
+	'^elv_requeue_request mq-deadline 8 0$' '^ioscheduler_plug 8$' '^ioscheduler_unplug_io 8$' \
+	'^ioscheduler_unplug_timer 8$'
