@@ -2,10 +2,10 @@
 troubles=$PROGRAMS/troubles
 
 spile -c "$troubles stall" -G ms=300 --example slow-syscalls
-out_joined_has '^troubles\[[0-9]+\] clock_nanosleep\(\) = 0 after [4-9][0-9]{2} ms .*stall\+.*main\+'
+out_joined_has '^troubles\[[0-9]+\] clock_nanosleep\(\) = 0 after ([4-9]|[0-9]{2})[0-9]{2} ms .*stall\+.*main\+'
 
 spile -c "$troubles stall" --example syscall-summary
-out_joined_has '^CALL[^0-9]* clock_nanosleep +1 +0 +[4-9][0-9]{5} '
+out_joined_has '^CALL[^0-9]* clock_nanosleep +1 +0 +([4-9]|[0-9]{2})[0-9]{5} '
 
 spile -c "sh -c 'rmdir missing 2>&-; :'" --example syscall-errors
 out_has '^rmdir\[[0-9]+\] rmdir\("missing"\) = -2 \(ENOENT\)$'

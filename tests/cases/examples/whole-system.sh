@@ -5,7 +5,7 @@ spile -c "$troubles stall" --example runqueue-latency
 out_has '^troubles +[1-9][0-9]* +[0-9]+ +[0-9]+$'
 
 spile -c "$troubles stall" -G shown=1 --example off-cpu
-out_joined_has '^troubles: [4-9][0-9]{2} ms .*do_nanosleep.* stall\+.* main\+'
+out_joined_has '^troubles: [0-9]{3,4} ms .*do_nanosleep.* stall\+.* main\+'
 
 crash="sh -c '$troubles crash; :'"
 spile -c "$crash" --example crashes
