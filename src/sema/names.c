@@ -214,7 +214,7 @@ static bool contains_next(const struct node *node)
 }
 
 /* The overloads in order of priority, up to one that never passes the call on. */
-/* A built-in function with a priority above 1 is a default, which the library lets a script replace. */
+/* A built-in with a priority above 1 is a default, which a script may replace for the library. */
 static bool is_replaceable(const struct definitions *known)
 {
 	for (size_t i = 0; known && i < known->all.count; i++) {
