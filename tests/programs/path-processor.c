@@ -41,12 +41,12 @@ static struct perf_event_mmap_page *page;
 static char *ring;
 static bool is_enabled;
 
-int open64(const char *path, int flags, ...)
+int open64(const char *file, int oflag, ...)
 {
-	ARGUMENTS(flags, 1);
+	ARGUMENTS(oflag, 1);
 
-	if (!strstr(path, "/event_source/devices/intel_"))
-		return REAL(open64)(path, flags, arguments[0]);
+	if (!strstr(file, "/event_source/devices/intel_"))
+		return REAL(open64)(file, oflag, arguments[0]);
 
 	int fd = memfd_create("type", MFD_CLOEXEC);
 
@@ -55,13 +55,13 @@ int open64(const char *path, int flags, ...)
 	return fd;
 }
 
-long syscall(long number, ...)
+long syscall(long sysno, ...)
 {
-	ARGUMENTS(number, 6);
+	ARGUMENTS(sysno, 6);
 	const struct perf_event_attr *attr = (void *)arguments[0];
 
-	if (number != SYS_perf_event_open || attr->type != TYPE)
-		return REAL(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
+	if (sysno != SYS_perf_event_open || attr->type != TYPE)
+		return REAL(syscall)(sysno, arguments[0], arguments[1], arguments[2], arguments[3],
 				     arguments[4], arguments[5]);
 	errno = EACCES;
 	if (!attr->exclude_kernel)
@@ -76,22 +76,22 @@ long syscall(long number, ...)
 	return fd;
 }
 
-void *mmap64(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+void *mmap64(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
 {
 	if (fd < 0 || fd != event)
-		return REAL(mmap64)(address, size, protection, flags, fd, offset);
-	if (!(protection & PROT_WRITE) ||
-	    (offset && (page->aux_offset != (size_t)offset || page->aux_size != size)))
+		return REAL(mmap64)(addr, len, prot, flags, fd, offset);
+	if (!(prot & PROT_WRITE) ||
+	    (offset && (page->aux_offset != (size_t)offset || page->aux_size != len)))
 		errx(2, "the rings are not mapped as the kernel asks");
 	errno = EPERM;
-	if (offset && size > RING_SIZE)
+	if (offset && len > RING_SIZE)
 		return MAP_FAILED;
-	address = REAL(mmap64)(address, size, protection, flags, fd, offset);
+	addr = REAL(mmap64)(addr, len, prot, flags, fd, offset);
 	if (offset)
-		return ring = address;
-	page = address;
+		return ring = addr;
+	page = addr;
 	page->data_offset = PAGE;
-	page->data_size = size - PAGE;
+	page->data_size = len - PAGE;
 
 	/* So that both rings soon wrap. */
 	page->data_head = page->data_tail = page->data_size - 80;
