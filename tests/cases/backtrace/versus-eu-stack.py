@@ -23,7 +23,7 @@ while True:
 """
 PROGRAMS = [
     ["/usr/bin/python3", "-c", PYTHON],
-    ["perl", "-e", "while (1) { my %h = map { $_ => sprintf('%x', $_) } 1..999; @k = sort keys %h }"],
+    ["perl", "-e", "while (1) { my %h = map { $_ => sprintf('%x', $_) } 1..999; @k = sort %h }"],
     ["bash", "-c", "f() { (($1)) && f $(($1 - 1)); x=${PATH//:/ }; }; while :; do f 3; done"],
     ["sed", "-nE", r"/(.+)x.*\1/p", LIBRARY],
     ["eu-readelf", "--debug-dump=frames", "-s", LIBRARY],
@@ -42,7 +42,7 @@ def start(command):
 
 
 def halt(process):
-    """Stops it at a chance moment. Gives when, and its stack pointer and address unless it ended."""
+    """Stops it at a chance moment. Gives when, and unless it ended, its sp and pc."""
     time.sleep(random.uniform(0.001, 0.004))
     began = time.time_ns()
     os.kill(process.pid, signal.SIGSTOP)

@@ -53,7 +53,7 @@ class Browser:
 
     def open(self, path):
         self.call("Page.navigate", url=Path(path).resolve().as_uri())
-        while not self.evaluate("location.protocol == 'file:' && document.readyState == 'complete'"):
+        while self.evaluate("location.protocol + document.readyState") != "file:complete":
             pass
 
     def evaluate(self, expression):
