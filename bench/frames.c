@@ -1,5 +1,10 @@
-/* frames ROUNDS: does a fixed amount of work under 20 frames, by 256 different paths. */
+/*
+ * frames fault|spin ROUNDS: under 20 frames, by 256 different paths, takes one page fault in each
+ * round or does a fixed amount of work.
+ */
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 
 #define FRAME __attribute__((noinline))
 
@@ -9,11 +14,14 @@ enum {
 };
 
 static volatile unsigned sink;
+static char *page; /* or NULL, to spin */
 
 static FRAME void work(void)
 {
-	for (int i = 0; i < 10000; i++)
+	for (int i = 0; !page && i < 10000; i++)
 		sink += i;
+	if (page && !madvise(page, 1, MADV_DONTNEED))
+		sink += *(volatile char *)page;
 }
 
 static void right(int depth, unsigned path);
@@ -36,7 +44,11 @@ static FRAME void right(int depth, unsigned path)
 
 int main(int argc, char **argv)
 {
-	for (long round = argc > 1 ? strtol(argv[1], NULL, 10) : 0; round > 0; round--)
+	if (argc != 3)
+		return 2;
+	if (strcmp(argv[1], "fault") == 0)
+		page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	for (long round = strtol(argv[2], NULL, 10); round > 0; round--)
 		left(1, round % 256);
 	return 0;
 }
