@@ -58,7 +58,8 @@ struct profiler {
 	u64 rate;
 
 	struct profile profile;
-	struct map waits; /* by thread */
+	struct map stacks; /* their last nodes, by the hash of their text */
+	struct map waits;  /* by thread */
 	u64 began;
 };
 
@@ -71,7 +72,7 @@ static struct profile_node *descend_through(struct profile *profile, struct prof
 	return node;
 }
 
-static struct profile_node *find_stack(struct profile *profile, char *fields)
+static struct profile_node *add_stack(struct profile *profile, char *fields)
 {
 	const char *name = strsep(&fields, "\v");
 	struct profile_node *node =
@@ -79,6 +80,16 @@ static struct profile_node *find_stack(struct profile *profile, char *fields)
 
 	node = descend_through(profile, node, LAYER_USER, strsep(&fields, "\v"));
 	return descend_through(profile, node, LAYER_KERNEL, fields);
+}
+
+/* Most samples repeat a stack, and then cost one look-up in place of two for each frame. */
+static struct profile_node *find_stack(struct profiler *profiler, char *fields)
+{
+	void **known = map_put_number(&profiler->stacks, hash_string(0, fields));
+
+	if (!*known)
+		*known = add_stack(&profiler->profile, fields);
+	return *known;
 }
 
 static void end_wait(struct wait *wait, u64 time)
@@ -100,12 +111,12 @@ static void take_line(struct profiler *profiler, char *line)
 		profiler->began = time;
 		break;
 	case 's': /* a sample */
-		profile_add(find_stack(profile, rest + 1), 1);
+		profile_add(find_stack(profiler, rest + 1), 1);
 		break;
 	case 'w': /* a thread waits */
 		free(map_get_number(&profiler->waits, thread));
 		wait = *map_put_number(&profiler->waits, thread) = xmalloc(sizeof(*wait));
-		*wait = (struct wait){ time, find_stack(profile, rest + 1) };
+		*wait = (struct wait){ time, find_stack(profiler, rest + 1) };
 		break;
 	case 'r': /* and runs again */
 		end_wait(map_remove_number(&profiler->waits, thread), time);
@@ -262,6 +273,7 @@ int command_profile(int argc, char **argv)
 	enum options_outcome outcome = parse(&profiler, argc, argv);
 	bool failed = outcome == OPTIONS_READY ? !run(&profiler) : outcome == OPTIONS_REFUSED;
 
+	map_free(&profiler.stacks);
 	profile_free(&profiler.profile);
 	return failed;
 }
