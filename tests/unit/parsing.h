@@ -16,11 +16,12 @@ static int real_stderr;
 static inline const char *fixed_fact(const char *name)
 {
 	static const char *const facts[][2] = {
-		{ "kernel_v", "6.1.0" },   { "kernel_vr", "6.1.0-9-amd64" },
-		{ "arch", "x86_64" },	   { "systemtap_v", "4.8" },
-		{ "runtime", "kernel" },   { "systemtap_privilege", "stapdev" },
-		{ "guru_mode", "0" },	   { "CONFIG_SMP", "y" },
-		{ "CONFIG_MODULES", "y" }, { "CONFIG_HZ", "250" },
+		{ "kernel_v", "6.1.0" }, { "kernel_vr", "6.1.0-9-amd64" },
+		{ "arch", "x86_64" },	 { "systemtap_v", "4.8" },
+		{ "runtime", "kernel" }, { "systemtap_privilege", "stapdev" },
+		{ "guru_mode", "0" },	 { "has_kprobes", "1" },
+		{ "CONFIG_SMP", "y" },	 { "CONFIG_MODULES", "y" },
+		{ "CONFIG_HZ", "250" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
