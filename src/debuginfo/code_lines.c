@@ -19,7 +19,7 @@ struct line_search {
 	struct code_search *search;
 	struct code_query query; /* with its lines moved to the nearest */
 	struct lines available;
-	bool takes_fragments; /* instructions of a line on which no statement begins */
+	bool takes_fragments;  /* instructions of a line on which no statement begins */
 	const char *last_file; /* rows come in runs from one file */
 	bool last_file_matches;
 };
@@ -181,23 +181,24 @@ static void explain(struct line_search *self, struct error *error)
 }
 
 /*
- * A line keeps instructions but no marker if it continues a statement, or if the optimiser has moved
- * all that it does, perhaps to before the test that leads to it.
+ * A line keeps instructions but no marker if it continues a statement, or if the optimiser has
+ * moved all that it does, perhaps to before the test that leads to it.
  */
 static void add_fragments(struct line_search *self)
 {
 	const struct line_range *asked = self->query.lines.items;
 
-	if (self->query.lines.count > 1 || asked->first != asked->last)
+	if (self->query.lines.count != 1 || asked->first != asked->last)
 		return;
 	self->takes_fragments = true;
 	vec_for_each(body, &self->search->bodies)
 		add_lines(self, *body);
 	self->takes_fragments = false;
 	if (self->search->found.count)
-		report_warning("no statement begins at %s:%d, so the probe is on an instruction that "
-			       "may also run when that line does not",
-			       self->search->found.items[0]->file, self->search->found.items[0]->line);
+		report_warning(
+			"no statement begins at %s:%d, so the probe is on an instruction that "
+			"may also run when that line does not",
+			self->search->found.items[0]->file, self->search->found.items[0]->line);
 }
 
 bool code_search_lines(struct code_search *search, struct error *error)

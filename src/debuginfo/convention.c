@@ -161,16 +161,17 @@ struct location convention_result(const struct convention *convention)
 	const struct type *type = convention->prototype->target;
 	const unsigned pair[] = { machine->result, machine->second_result };
 	enum passing passing = classify(convention, type);
+	u64 size = type_size(type);
 
-	if (convention->language == LANGUAGE_GO && is_integral(type, 0) &&
-	    type_size(type) <= WORD_SIZE && passing == PASSING_REGISTERS)
-		return in_registers(convention, machine->go_arguments, type_size(type));
-	if (passing == PASSING_REGISTERS && type_size(type) <= PAIR_SIZE)
-		return in_registers(convention, pair, type_size(type));
+	if (convention->language == LANGUAGE_GO && is_integral(type, 0) && size <= WORD_SIZE &&
+	    passing == PASSING_REGISTERS)
+		return in_registers(convention, machine->go_arguments, size);
+	if (passing == PASSING_REGISTERS && size <= PAIR_SIZE)
+		return in_registers(convention, pair, size);
 	/* x86-64 hands the hidden parameter back; aarch64 need not. */
 	if (machine->elf == EM_X86_64 && convention->language != LANGUAGE_GO &&
 	    (type_strip(type)->kind == CTYPE_STRUCT || type_strip(type)->kind == CTYPE_UNION) &&
-	    type_size(type) > PAIR_SIZE)
+	    size > PAIR_SIZE)
 		return in_memory(convention,
 				 term_leaf(convention->arena, TERM_REGISTER, machine->result));
 	return (struct location){ .is_in_vector_register = type_strip(type)->kind == CTYPE_FLOAT };

@@ -238,7 +238,7 @@ static void add_from(struct code_request *request, const char *name, struct erro
 
 	if (object) {
 		add_from_object(request, object, error);
-	} else if (has_symbols && !strchr(name, '/')) {
+	} else if (has_symbols && !(name && strchr(name, '/'))) {
 		add_from_kallsyms(request, module, error);
 		error_append(error, "\n%s", absence.text);
 	} else {

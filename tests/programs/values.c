@@ -109,7 +109,8 @@ int main(void)
 {
 	int one = seed - 4;
 
-	sink = narrow((int8_t)(-3 * one), 200 * one, (int16_t)(-300 * one), 4000000000U * one, one);
+	sink = (uint8_t)narrow((int8_t)(-3 * one), 200 * one, (int16_t)(-300 * one),
+			       4000000000U * one, one);
 	sink = many(one, 2L * one, 3L * one, 4L * one, 5L * one, 6L * one, 7L * one, 8L * one,
 		    -9 * one, 10L * one);
 	sink = swap((struct pair){ 11L * one, 22L * one }).first;
