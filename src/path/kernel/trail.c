@@ -5,12 +5,13 @@ static struct path_place place_of(const struct trail *trail, u64 address)
 	return kernel_image_place(trail->image, address);
 }
 
-static void expect_return(struct trail *trail, const struct instruction *call)
+/* A call that left no edge gets none for its return either, so that the two stay paired. */
+static void expect_return(struct trail *trail, const struct instruction *call, bool was_seen)
 {
 	u64 address = call->address + call->length;
 
 	vec_push(&trail->resumptions,
-		 (struct resumption){ address, sites_ahead(trail->sites, address), true });
+		 (struct resumption){ address, sites_ahead(trail->sites, address), was_seen });
 }
 
 /* Runs straight on from @address, up to a probe or to a branch that has none. */
@@ -26,7 +27,7 @@ static void run_from(struct trail *trail, u64 time, u64 address)
 	track_gap(&trail->track, time, PATH_GAP_SITE, place_of(trail, next->instruction.address),
 		  PLACE_UNKNOWN, "the kernel refuses a probe on this instruction");
 	if (instruction_is_call(next->instruction.kind))
-		expect_return(trail, &next->instruction);
+		expect_return(trail, &next->instruction, false);
 }
 
 /* With the function graph beside it, this stream need not tell of calls whose sites are unknown. */
@@ -98,7 +99,7 @@ static void take_branch(struct trail *trail, u64 time, const struct site *site, 
 		edge.to = place_of(trail, target);
 	track_edge(&trail->track, time, edge);
 	if (path_kind_is_call(edge.kind))
-		expect_return(trail, instruction);
+		expect_return(trail, instruction, true);
 	else if (edge.kind == PATH_RETURN && trail->resumptions.count &&
 		 vec_last(&trail->resumptions)->after_call &&
 		 vec_last(&trail->resumptions)->address == target)
