@@ -109,7 +109,8 @@ def describe_reference(function: Function, at: int, target: str, numbers: dict[s
 
 
 def main(output: str, routines_def: str, *objects: str) -> None:
-    rows = dict(re.findall(r'^ROUTINE_ROW\((\w+),\s*"([^"]*)"', Path(routines_def).read_text(), re.M))
+    definitions = Path(routines_def).read_text()
+    rows = dict(re.findall(r'^ROUTINE_ROW\((\w+),\s*"([^"]*)"', definitions, re.M))
     functions = {key: function for path in objects
                  for key, function in read_object(Path(path)).items()}
     order = [f"rt_{name}" for name in rows]
@@ -129,7 +130,8 @@ def main(output: str, routines_def: str, *objects: str) -> None:
         function = functions[key]
         lines.append(f"static const struct bpf_insn code{number}[] = {{")
         for opcode, registers, offset, value in struct.iter_unpack("<BBhi", function.code):
-            lines.append(f"\t{{ {opcode}, {registers & 15}, {registers >> 4}, {offset}, {value} }},")
+            to, source = registers & 15, registers >> 4
+            lines.append(f"\t{{ {opcode}, {to}, {source}, {offset}, {value} }},")
         lines.append(f"}};\nstatic const struct reference references{number}[] = {{")
         lines += [f"\t{describe_reference(function, at, target, numbers)},"
                   for at, target in function.references]

@@ -225,7 +225,9 @@ static void list_form(struct walk *walk, const struct form *form)
 		enum value_type type = form->components[i].type;
 
 		text_printf(walk->text, "%s%s%c", form->components[i].name,
-			    type == TYPE_STRING ? "(string)" : type ? "(number)" : "",
+			    type == TYPE_STRING ? "(string)" :
+			    type		? "(number)" :
+						  "",
 			    i + 1 < form->count ? '.' : '\n');
 	}
 }

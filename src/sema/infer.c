@@ -437,7 +437,10 @@ static void infer_foreach(struct checker *checker, const struct node *node)
 
 static void infer_parts(struct checker *checker, const struct node *node)
 {
-	const struct node *first = node->count ? node->children[0] : NULL;
+	if (!node->count)
+		return;
+
+	const struct node *first = node->children[0];
 
 	if (node->kind == NODE_EVALUATE) {
 		infer(checker, first);
@@ -451,10 +454,6 @@ static void infer_parts(struct checker *checker, const struct node *node)
 				infer(checker, node->children[i]);
 	} else if (node->kind == NODE_FOREACH) {
 		infer_foreach(checker, node);
-	} else if ((node->kind == NODE_BREAK || node->kind == NODE_CONTINUE) && !checker->loops) {
-		semantic_error(node->span, "break and continue belong in a loop");
-	} else if (node->kind == NODE_RETURN && !checker->scope->function) {
-		semantic_error(node->span, "return belongs in a function; a probe ends with next");
 	} else if (node->kind == NODE_RETURN && first) {
 		unify(&checker->scope->result, infer(checker, first), first->span);
 	} else if (node->kind == NODE_DELETE && first->kind == NODE_INDEX) {
@@ -472,7 +471,12 @@ static void infer_statement(struct checker *checker, const struct node *node)
 
 	if (!is_live(checker->scope, node))
 		return;
-	infer_parts(checker, node);
+	if ((node->kind == NODE_BREAK || node->kind == NODE_CONTINUE) && !checker->loops)
+		semantic_error(node->span, "break and continue belong in a loop");
+	else if (node->kind == NODE_RETURN && !checker->scope->function)
+		semantic_error(node->span, "return belongs in a function; a probe ends with next");
+	else
+		infer_parts(checker, node);
 	checker->loops += is_loop;
 	for_each_child(child, node)
 		if (child->kind >= NODE_BLOCK)

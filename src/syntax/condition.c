@@ -23,8 +23,7 @@ static const struct {
 	{ "kernel_v", OPERAND_VERSION },    { "kernel_vr", OPERAND_VERSION },
 	{ "systemtap_v", OPERAND_VERSION }, { "arch", OPERAND_WORD },
 	{ "runtime", OPERAND_WORD },	    { "systemtap_privilege", OPERAND_WORD },
-	{ "guru_mode", OPERAND_SETTING },
-	{ "has_kprobes", OPERAND_SETTING },
+	{ "guru_mode", OPERAND_SETTING },   { "has_kprobes", OPERAND_SETTING },
 };
 
 static const struct comparison {
