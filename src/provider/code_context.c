@@ -243,6 +243,11 @@ static enum lookup find_argument(struct access *access, const char *name, struct
 	if (code->moment == MOMENT_INSIDE && access->site->entry)
 		return access->at_entry(access, name, &value) ? found_number(value, place) :
 								LOOKUP_FAILED;
+	if (code->moment == MOMENT_INSIDE && code->body && !is_go)
+		return lookup_from(fail(access->error,
+					"the registers of %s no longer hold its arguments here; "
+					"use their names",
+					code->function));
 	if (index < in_registers)
 		return found_number(read_register(access, is_go ? machine->go_arguments[index] :
 								  machine->arguments[index]),

@@ -1,5 +1,5 @@
 /* From a probe point to a query, and from the code sites that answer it to the provider's sites. */
-#include "debuginfo/location.h"
+#include "debuginfo/variables.h"
 #include "provider/code.h"
 
 enum {
@@ -116,6 +116,20 @@ static struct site *make_site(struct code_request *request, const struct code_si
 	return *refusal ? NULL : site;
 }
 
+/* A prologue changes argument registers, and past it only frame rules tell calls apart. */
+static const struct code_site *choose_entry(const struct code_site *code)
+{
+	const struct code_site *entry = code->entry;
+
+	if (entry && (entry->moment != MOMENT_INSIDE || code->body->unit->language == LANGUAGE_GO))
+		return entry;
+
+	const struct code_site *first = code_site_first(code->body);
+
+	return entry && variables_count_missing(first) && location_frame_address(entry) ? entry :
+											  first;
+}
+
 /* The returns of a function share its entry, and so do its statements. */
 static const struct site *find_entry(struct code_request *request, const struct code_site *code,
 				     const char *name)
@@ -127,11 +141,8 @@ static const struct site *find_entry(struct code_request *request, const struct 
 	if (*known)
 		return *known;
 
-	/* Past the prologue, it takes frame rules to tell one call from another. */
-	const struct code_site *entry = code->entry;
+	const struct code_site *entry = choose_entry(code);
 
-	if (!entry || (entry->moment == MOMENT_INSIDE && !location_frame_address(entry)))
-		entry = code_site_first(code->body);
 	*known = make_site(request, entry, name, &refusal);
 	return *known;
 }
