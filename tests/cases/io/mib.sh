@@ -60,10 +60,10 @@ spile -c 'ip netns exec left sh -e work' -e 'global total, opened
 counters 1 >>changes
 err_is
 
-# The kernels disagree about these two. Of 8 packets to forward, 7 leave, and one is too large.
-grep -q OutTransmits changes && sed -i '/^OutRequests/d; s/^OutTransmits/OutRequests/' changes
-sed -i '/^ForwDatagrams/d' changes
-printf '%s\n' 'ForwDatagrams 8' 'OutRequests -7' >>changes
+# The kernels disagree about these two. Of 8 packets to forward, one is too large and one is cut in
+# two; whatever else arrives was sent by one of the three.
+sed -i '/^ForwDatagrams/d; /^OutRequests/d; /^InReceives/{p; s/InReceives/OutRequests/}' changes
+printf '%s\n' 'ForwDatagrams 8' 'OutRequests -8' >>changes
 for event in ipmib.ForwDatagrams ipmib.FragFails ipmib.FragOKs ipmib.InAddrErrors ipmib.InNoRoutes \
 	ipmib.InReceives ipmib.InUnknownProtos ipmib.OutRequests ipmib.ReasmReqds ipmib.ReasmTimeout \
 	tcpmib.ActiveOpens tcpmib.AttemptFails tcpmib.CurrEstab tcpmib.EstabResets tcpmib.InSegs \
@@ -73,4 +73,5 @@ for event in ipmib.ForwDatagrams ipmib.FragFails ipmib.FragOKs ipmib.InAddrError
 done | sort >expected
 grep -v = out | sort >counted
 files_match expected counted
-out_has '^= passive a010002 a010002 4001 3$' '^= forward 6 a010002:4002 a020002:4001$' '^= arrays 8 1 7 1$'
+out_has '^= passive a010002 a010002 4001 3$' '^= forward 6 a010002:4002 a020002:4001$'
+same "$(grep arrays out)" '= arrays 8 1 7 1'

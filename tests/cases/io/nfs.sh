@@ -70,7 +70,7 @@ spile -c 'unshare -n -m sh -e work' -e '
 	probe nfsd.proc.{lookup,create,remove} { @show(sprintf("%d %d %d %d %s", proto, version, uid, gid, filename)) }
 	probe nfsd.proc.rename.return { @show(sprintf("%s %s %s", filename, tname, retstr)) }
 	probe nfsd.proc.{read,write,commit} { @show(sprintf("%d %d", offset, count)) }
-	probe nfsd.proc.read.return { @show(d_name(fh->fh_dentry)) }
+	probe nfsd.proc.remove.return { @show(fh->fh_handle->fh_size) }
 
 	probe sunrpc.clnt.{create_client,clone_client} { @show(argstr) }
 	probe sunrpc.clnt.bind_new_program { @show(sprintf("%s %d %s %d", old_progname, old_prog, progname, prog)) }
@@ -141,7 +141,7 @@ nfsd.procV.rename.return fileV movedV 0\(NFS_OK\)
 nfsd.procV.read 4096 [0-9]+
 nfsd.procV.write 4096 100
 nfsd.procV.commit 0 0
-nfsd.procV.read.return fileV
+nfsd.procV.remove.return 8
 sunrpc.clnt.create_client 127.0.0.1 nfs 100003 3 6 2050
 sunrpc.clnt.clone_client 127.0.0.1 nfs 100003 3 6 2050
 sunrpc.clnt.bind_new_program nfs 100003 nfsacl 100227

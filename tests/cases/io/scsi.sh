@@ -54,8 +54,8 @@ echo 0 >$driver/every_nth
 echo 0 >$driver/opts
 dd if=/dev/$name of=/dev/null bs=4k count=1
 echo 4 >$(cat queue)/nr_requests
-echo 4 >$(cat queue)/max_sectors_kb
-dd if=/dev/$name of=/dev/null bs=64k count=1 iflag=direct
+echo 128 >$(cat queue)/max_sectors_kb
+dd if=/dev/$name of=/dev/null bs=2M count=1 iflag=direct
 EOF
 spile -c 'sh work' -e '
 	probe scsi.ioexecute {
