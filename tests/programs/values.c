@@ -9,6 +9,7 @@
 // build values-clang-O0 with clang on x86_64: -O0 -gdwarf-4
 #include <stdbool.h>
 #include <stdint.h>
+#include <unistd.h>
 
 #ifdef __clang__
 #define OPAQUE __attribute__((noinline, used))
@@ -109,6 +110,8 @@ int main(void)
 {
 	int one = seed - 4;
 
+	/* An aarch64 kernel learns the thread pointer only when the thread is switched out. */
+	usleep(20 * 1000);
 	sink = (uint8_t)narrow((int8_t)(-3 * one), 200 * one, (int16_t)(-300 * one),
 			       4000000000U * one, one);
 	sink = many(one, 2L * one, 3L * one, 4L * one, 5L * one, 6L * one, 7L * one, 8L * one,
