@@ -169,6 +169,16 @@ static const char *decode_escape(const char *at, char *out)
 	return at + 1;
 }
 
+/* A web page shows a run of spaces as no-break spaces and then a plain one. */
+static bool is_pasted_space(const char *at)
+{
+	const char *end = at;
+
+	while (starts_with(end, "\u00a0"))
+		end += strlen("\u00a0");
+	return end > at && *end == ' ';
+}
+
 static const char *scan_string(struct lexer *lexer, struct token *token)
 {
 	const char *at = lexer->at + 1, *end = at;
@@ -183,12 +193,16 @@ static const char *scan_string(struct lexer *lexer, struct token *token)
 	char *text = arena_alloc(lexer->arena, end - at + 1), *out = text;
 
 	while (at < end) {
-		if (at[0] != '\\')
+		if (is_pasted_space(at)) {
+			for (; *at != ' '; at += strlen("\u00a0"))
+				*out++ = ' ';
+		} else if (at[0] != '\\') {
 			*out++ = *at++;
-		else if (at[1] == '\n')
+		} else if (at[1] == '\n') {
 			at += 2;
-		else
+		} else {
 			at = decode_escape(at + 1, out++);
+		}
 	}
 	token->kind = TOKEN_STRING;
 	token->text = text;

@@ -191,7 +191,8 @@ static void park(void)
 #ifdef __x86_64__
 	show_context(saved->gregs[REG_RIP], saved->gregs[REG_RSP], saved->gregs[REG_RBP]);
 #else
-	show_context((long)saved->regs[30], (long)saved->sp, (long)saved->regs[29]);
+	/* The C library saves the address of a stub, which goes on to the one in x1. */
+	show_context((long)saved->regs[1], (long)saved->sp, (long)saved->regs[29]);
 #endif
 }
 
