@@ -188,7 +188,7 @@ static void emit_comparison(struct emitter *emitter, const struct ir_instruction
 }
 
 /* Arguments may be in the registers that other arguments go to, so the order matters. */
-static void pass_arguments(struct emitter *emitter, const struct operand *arguments, u32 count)
+static void pass_arguments(struct emitter *emitter, const struct operand *arguments, u8 count)
 {
 	const u8 none = R10;
 	u8 sources[R5 + 1];

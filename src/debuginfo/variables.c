@@ -508,7 +508,7 @@ bool variable_is_static(const struct variable *variable)
 	struct location location = variable_locate(NULL, variable);
 	const struct location_piece *piece = location.pieces.items;
 
-	return !has_location_list(&die) && location_exists(&location) && piece->term &&
+	return !has_location_list(&die) && location_exists(&location) && piece && piece->term &&
 	       piece->is_in_memory &&
 	       (piece->term->kind == TERM_ADDRESS || piece->term->kind == TERM_THREAD_LOCAL);
 }

@@ -36,7 +36,7 @@ static void add_parameters(struct event_target *target, const struct event_site 
 {
 	const struct convention convention = convention_of(target, site);
 
-	if (!convention.prototype || site->moment != MOMENT_ENTRY)
+	if (!convention.prototype || !convention.machine || site->moment != MOMENT_ENTRY)
 		return;
 	const struct machine *machine = convention.machine;
 	const struct members *parameters = type_members(convention.prototype);

@@ -93,7 +93,7 @@ static bool is_offered(const struct fixed_local *local, const struct syscall_sit
 					(own->is_return ? ANY_RETURN : ANY_ENTRY);
 
 	return !own->is_plain && local->occasions & occasion &&
-	       (!local->calls || glob_matches(local->calls, own->call->first->name));
+	       (!local->calls || (own->call && glob_matches(local->calls, own->call->first->name)));
 }
 
 const char *syscall_local(struct resolver *resolver, const struct site *site, const char *name)

@@ -107,6 +107,9 @@ static int by_first_name(const void *left, const void *right)
 
 static struct matches find_matches(struct compiler *compiler, const struct point *point)
 {
+	if (!point->components.items)
+		BUG("a probe point is empty");
+
 	const char *first = point->components.items[0].name;
 	struct matches matches = {};
 	struct names firsts = {};

@@ -273,7 +273,9 @@ struct value lower_assignment(struct lowering *lowering, const struct node *node
 
 void assign_to_name(struct lowering *lowering, const struct node *name, struct value value)
 {
-	make_change(lowering, &(struct change){ .target = name, .value = value });
+	make_change(lowering, &(struct change){ .target = name,
+						.keys = (struct value[KEY_LIMIT]){},
+						.value = value });
 }
 
 void lower_delete(struct lowering *lowering, const struct node *target)

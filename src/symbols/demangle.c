@@ -1,12 +1,12 @@
 /* Making a name fit to be shown. */
 #include <setjmp.h>
 
-/* Otherwise libiberty.h declares a basename() that differs from the C library's. */
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
-#undef ARRAY_SIZE
-
 #include "symbols/symbol.h"
+
+/* demangle.h needs nothing of libiberty.h, whose basename() and xmalloc() clash with ours. */
+#define LIBIBERTY_H
+#include <libiberty/ansidecl.h>
+#include <libiberty/demangle.h>
 
 void symbol_add_escaped(struct text *text, const char *name)
 {

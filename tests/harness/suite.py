@@ -13,7 +13,9 @@ from .machines import MACHINES
 
 DEFAULT_TIMEOUT = 120
 RANDOM_SHARES = 20  # each guest runs one random script in so many
-EXECUTORS = {"interpreter": "", "kernel": "--in-kernel"}
+
+# Each executor's option, and the machines on which it could behave differently.
+EXECUTORS = {"interpreter": ("", "host arm64"), "kernel": ("--in-kernel", "host 6.1 6.12 arm64")}
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,9 @@ def _cases() -> Iterator[Test]:
 def _language_tests() -> Iterator[Test]:
     for path in sorted(TESTS.glob("language/*.stp")):
         settings = _settings(path)
-        machines = _machines(path, settings.get("on", " ".join(MACHINES)))
-        for executor, option in EXECUTORS.items():
+        allowed = _machines(path, settings.get("on", " ".join(MACHINES)))
+        for executor, (option, telling) in EXECUTORS.items():
+            machines = tuple(name for name in allowed if name in telling.split())
             check = f"check_script {path.stem} {settings.get('status', 0)} {option}"
             command = f"{_source(HARNESS / 'language.sh')}; {check} {settings.get('arguments', '')}"
             yield Test(f"language/{path.stem}:{executor}", machines, command)

@@ -22,8 +22,9 @@ int main(int argc, char **argv __attribute__((unused)))
 {
 	long page = getpagesize();
 
-	while (argc > 1)
-		memset(map(NULL, 1 << 20), 1, 1 << 20);
+	if (argc > 1)
+		for (;;)
+			memset(map(NULL, 1 << 20), 1, 1 << 20);
 
 	volatile char *bytes = map((void *)0x20000000, 3 * page);
 

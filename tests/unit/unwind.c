@@ -121,11 +121,13 @@ static void *volatile sink;
 static void on_signal(int number)
 {
 	_Alignas(64) char aligned[64];
+	char sized[number * 100];
 	struct timespec time;
 
 	sink = aligned;
-	sink = alloca(number * 100UL);
+	sink = sized;
 	clock_gettime(CLOCK_MONOTONIC, &time);
+	sink = NULL;
 }
 
 static int compare(const void *a, const void *b)

@@ -79,7 +79,7 @@ static void finish_instruction(struct flow *flow, u64 address)
 	bool stays = address && side_of(flow, address) == flow->side;
 
 	flow->last.length = 0;
-	if (!last.length)
+	if (!last.length || !flow->side)
 		return;
 	if (kind == PATH_SYSCALL)
 		add_edge(flow, kind, (struct path_place){ next, flow->side->position.region });

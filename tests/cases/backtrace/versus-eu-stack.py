@@ -98,4 +98,7 @@ def compare():
 
 
 if __name__ == "__main__":
-    {"stop": stop, "compare": compare}[sys.argv[1]](*sys.argv[2:])
+    if sys.argv[1] == "stop":
+        stop(*sys.argv[2:])
+    else:
+        compare()
