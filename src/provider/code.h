@@ -75,6 +75,9 @@ bool code_request_end(struct code_request *request, struct error *error);
 /* The data of @site if it is on a function or a statement; or NULL. */
 const struct code_probe *code_probe_of(const struct site *site);
 
+/* Warns, as they are attached, of sites whose hits may not be one for each pass of the source. */
+void code_warn_of_inexact(const struct attachment *attachment);
+
 /* The members of struct provider. */
 enum lookup code_variable(struct access *access, const char *name, const char *unit,
 			  struct place *place);

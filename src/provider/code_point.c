@@ -1,4 +1,5 @@
 /* From a probe point to a query, and from the code sites that answer it to the provider's sites. */
+#include "debuginfo/body.h"
 #include "debuginfo/variables.h"
 #include "provider/code.h"
 
@@ -226,4 +227,26 @@ const struct code_probe *code_probe_of(const struct site *site)
 const char *code_module(const struct site *site)
 {
 	return code_probe_of(site)->module;
+}
+
+void code_warn_of_inexact(const struct attachment *attachment)
+{
+	bool *has_warned =
+		resolver_state(attachment->resolver, "inexact sites", sizeof(bool), NULL);
+
+	for (size_t i = 0; i < attachment->count && !*has_warned; i++) {
+		const struct code_site *code = code_probe_of(attachment->sites[i])->code;
+
+		*has_warned = code->moment == MOMENT_INSIDE && code->body &&
+			      code->body->is_optimised && !code->body->unit->is_from_gcc &&
+			      code->address != code->body->function->entry;
+		if (*has_warned)
+			report_warning("%s may not fire once for each pass through its source\n"
+				       "Its compiler does not mark where lines and inlined calls "
+				       "begin in optimised "
+				       "code.\nFor exact counts, probe a function that is not "
+				       "inlined, or build with "
+				       "-O0 or GCC.",
+				       attachment->sites[i]->point);
+	}
 }

@@ -73,6 +73,7 @@ static bool attach(struct attachment *attachment, struct error *error)
 	size_t count = attachment->count;
 	AUTO_FREE struct uprobe_placement *placements = xcalloc(count, sizeof(*placements));
 
+	code_warn_of_inexact(attachment);
 	for (size_t i = 0; i < count; i++) {
 		placements[count - 1 - i] = code_probe_of(attachment->sites[i])->placement;
 		placements[count - 1 - i].probe.cookie = i;

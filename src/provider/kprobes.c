@@ -217,6 +217,7 @@ bool kprobes_attach(struct attachment *attachment, struct error *error)
 			    objects_release(objects));
 	if (!kprobe_is_supported(error))
 		return false;
+	code_warn_of_inexact(attachment);
 
 	int program = attachment->program(attachment, attachment->sites[0]->hook, error);
 	AUTO_FREE bool *is_attached = xcalloc(attachment->count, sizeof(bool));

@@ -41,7 +41,7 @@ INLINE const void *table_at(u64 table, u64 offset)
 	return stack_at(table + offset);
 }
 
-/* Reads the thread's user registers into .words and gives its address there; 0 if it has none. */
+/* Reads the thread's user registers into .words and gives its address. With none, .mm is 0. */
 ROUTINE rt_stack_user_address(ref frame)
 {
 	struct stack_work *work = stack_at(work_of(frame));
@@ -49,12 +49,11 @@ ROUTINE rt_stack_user_address(ref frame)
 	bool is_x86 = MACHINE() == UNWIND_X86_64;
 
 	work->mm = kernel_word(task + LAYOUT(task_mm));
-	if (!work->mm || kernel_word(task + LAYOUT(task_flags)) & KERNEL_THREAD)
-		return 0;
 
 	/* During an exec, the registers are still those of the program that has gone. */
-	if (!kernel_word(work->mm + LAYOUT(mm_code)))
-		return 0;
+	if (!work->mm || kernel_word(task + LAYOUT(task_flags)) & KERNEL_THREAD ||
+	    !kernel_word(work->mm + LAYOUT(mm_code)))
+		return work->mm = 0;
 	bpf_probe_read_kernel(work->words, (is_x86 ? X86_WORDS : ARM_WORDS) * sizeof(u64),
 			      bpf_task_pt_regs(bpf_get_current_task_btf()));
 	return is_x86 ? work->words[X86_IP] : work->words[ARM_PC];
@@ -137,7 +136,10 @@ INLINE bool begin(ref frame, u64 place)
 	begin_trace(WORK_FIELD(place, user.trace), SPACE_USER);
 	work->user_counted = 0;
 	unwind->pc = rt_stack_user_address(frame);
-	if (!unwind->pc)
+
+	/* A worker that the kernel made for a process has zeros for registers. */
+	if (!work->mm ||
+	    (!unwind->pc && !work->words[MACHINE() == UNWIND_X86_64 ? X86_SP : UNWIND_ARM_SP]))
 		return false;
 	if (MACHINE() == UNWIND_X86_64 ? (u16)work->words[X86_CS] == X86_CS_32_BIT :
 					 work->words[ARM_PSTATE] & ARM_PSTATE_32_BIT) {

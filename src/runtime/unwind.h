@@ -294,6 +294,12 @@ INLINE enum trace_ending unwind_step(struct unwind *unwind, enum unwind_machine 
 	u64 address = unwind->pc - !(unwind->flags & TRACE_EXACT);
 	s64 index = region_of(unwind, address);
 
+	/* After a call through a null pointer, all is as at a function's first instruction. */
+	if (!unwind->pc) {
+		record_frame(unwind, NULL);
+		unwind->code = machine == UNWIND_X86_64 ? 0xfa1e0ff3 : 0xd503245f;
+		return follow_frame_pointer(unwind, machine);
+	}
 	if (index < 0) {
 		if (index == -ENDING_NOT_CODE && unwind->flags & TRACE_GUESSED)
 			return ENDING_NO_DATA;

@@ -92,6 +92,10 @@ bool child_prepare(struct arena *arena, const char *command, struct child *child
 	child->board = mmap(NULL, sizeof(*child->board), PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
+	/* Or a script would see the child send a signal, as it goes on from its stop. */
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP },
+		  NULL);
+
 	int pid = child->board == MAP_FAILED ? -1 : fork();
 
 	if (pid < 0)

@@ -35,5 +35,8 @@ for program in "$PROGRAMS"/values "$PROGRAMS"/values-*; do
 		'return=0x25 10 2' '{.first=11, .second=22}' '22 11' \
 		'-2 70000 2 6' '1-1 "global"' 1 '100 41 17 9' '-131073 41 42 18' \
 		'doubled 42' 'turn 0' 'turn 1' 'early 21' 'done 6' 'done 9'
-	err_is
+	case $program in
+	*-clang) err_has 'may not fire once for each pass' ;;
+	*) err_is ;;
+	esac
 done
