@@ -53,8 +53,9 @@ dd if=/dev/$name of=/dev/null bs=4k count=2 iflag=direct
 echo 0 >$driver/every_nth
 echo 0 >$driver/opts
 dd if=/dev/$name of=/dev/null bs=4k count=1
+dd if=/dev/zero of=/dev/$name bs=8k count=1 oflag=direct
 echo 4 >$(cat queue)/nr_requests
-echo 128 >$(cat queue)/max_sectors_kb
+echo 32 >$(cat queue)/max_sectors_kb
 dd if=/dev/$name of=/dev/null bs=2M count=1 iflag=direct
 EOF
 spile -c 'sh work' -e '
