@@ -25,4 +25,5 @@ err_has 'start_kernel.*is freed' '__schedule is marked notrace'
 spile -c 'sysctl -q -w kernel.panic_on_oops=0' -e 'global writes
 	probe kernel.data("panic_on_oops").length(4).write { writes += pid() == target() }
 	probe end { println(writes) }'
-out_is 1
+# On aarch64, one access can fire it again.
+if [ "$ARCH" = aarch64 ]; then out_has '^[1-9]$'; else out_is 1; fi
