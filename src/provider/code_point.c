@@ -229,24 +229,27 @@ const char *code_module(const struct site *site)
 	return code_probe_of(site)->module;
 }
 
+static bool is_inexact(const struct site *site)
+{
+	const struct code_site *code = code_probe_of(site)->code;
+
+	return (code->is_inline || code->label || strstr(site->point, ".statement(")) &&
+	       code->body && code->body->is_optimised && !code->body->unit->is_from_gcc;
+}
+
 void code_warn_of_inexact(const struct attachment *attachment)
 {
 	bool *has_warned =
 		resolver_state(attachment->resolver, "inexact sites", sizeof(bool), NULL);
 
 	for (size_t i = 0; i < attachment->count && !*has_warned; i++) {
-		const struct code_site *code = code_probe_of(attachment->sites[i])->code;
-
-		*has_warned = code->moment == MOMENT_INSIDE && code->body &&
-			      code->body->is_optimised && !code->body->unit->is_from_gcc &&
-			      code->address != code->body->function->entry;
+		*has_warned = is_inexact(attachment->sites[i]);
 		if (*has_warned)
 			report_warning("%s may not fire once for each pass through its source\n"
-				       "Its compiler does not mark where lines and inlined calls "
-				       "begin in optimised "
-				       "code.\nFor exact counts, probe a function that is not "
-				       "inlined, or build with "
-				       "-O0 or GCC.",
+				       "Only GCC marks where lines and inlined calls begin in "
+				       "optimised code.\n"
+				       "For exact counts, probe a function that is not inlined, or "
+				       "build with -O0.",
 				       attachment->sites[i]->point);
 	}
 }
