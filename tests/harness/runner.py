@@ -8,7 +8,7 @@ import tempfile
 import threading
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator
+from typing import Generator, Iterator
 
 from . import TESTS, machines
 from .build import Build
@@ -65,7 +65,7 @@ def _is_emulators_fault(result: Result) -> bool:
     return result.output.endswith(DEATH) and bool(re.search(r"int3: 0000|do_int3", result.output))
 
 
-def run_tests(machine: Machine, build: Build, tests: list[Test]) -> Iterator[Result]:
+def run_tests(machine: Machine, build: Build, tests: list[Test]) -> Generator[Result, None, None]:
     """Yields a result for every test. A guest that dies is booted again for those that remain."""
     barren_boots, retries = 0, MOST_RETRIES
     while tests:
