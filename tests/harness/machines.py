@@ -68,8 +68,9 @@ class Run:
         return int(reported) if reported else None
 
     def console(self) -> str:
-        """The last that the guest's kernel and QEMU said."""
-        return "\n".join((self._read("console") + self._read("qemu")).splitlines()[-60:])
+        """The last that the guest's kernel and QEMU said, after the heading of any oops."""
+        lines = (self._read("console") + self._read("qemu")).splitlines()
+        return "\n".join([line for line in lines[:-60] if "[#1]" in line] + lines[-60:])
 
     def _read(self, name: str) -> str:
         if not self._folder or not (self._folder / name).exists():
