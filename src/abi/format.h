@@ -14,7 +14,8 @@ enum format_flag {
 /* A "style" is a conversion letter together with its flags. */
 #define FORMAT_CONVERSION(style) ((char)((style)&0xff))
 
-/* A width and a precision in one word. A negative width aligns left; a negative precision is none.
+/*
+ * A width and a precision in one word. A negative width aligns left; a negative precision is none.
  */
 #define FORMAT_LAYOUT(width, precision) ((u64)(u32)(width) | (u64)(u32)(precision) << 32)
 

@@ -1,8 +1,8 @@
 /*
  * The heap: the one block of memory in which a script lives. It is a BPF array that spile also
- *maps, so both executors see the same globals, arrays and strings, through the same runtime
- *routines. Everything in it is named by a `ref`, its offset, which the verifier treats as a plain
- *number.
+ * maps, so both executors see the same globals, arrays and strings, through the same runtime
+ * routines. Everything in it is named by a `ref`, its offset, which the verifier treats as a plain
+ * number.
  *
  *	zeros | control | globals, literals, site tables | frames	 seen by both
  *	HEAP_PRIVATE: globals that only the interpreter touches		 user space only
@@ -16,13 +16,13 @@ typedef u64 ref;
 enum {
 	/*
 	 * Ref 0 is "none", and what follows it stays zero. So a missing array element reads as 0,
-	 * as
-	 * "" or as an empty aggregate with no test.
+	 * as "" or as an empty aggregate with no test.
 	 */
 	HEAP_ZEROS = 16 * 1024,
 	HEAP_CONTROL = HEAP_ZEROS,
 
-	/* BPF code masks a ref and may then reach this far past it, so the map is this much longer.
+	/*
+	 * BPF code masks a ref and may then reach this far past it, so the map is this much longer.
 	 */
 	HEAP_SLACK = 64 * 1024,
 

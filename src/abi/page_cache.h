@@ -8,7 +8,8 @@
 #include "abi/types.h"
 
 struct page_cache {
-	/* One struct page, and where the kernel maps its bytes. Both are 0 if the way is unknown.
+	/*
+	 * One struct page, and where the kernel maps its bytes. Both are 0 if the way is unknown.
 	 */
 	u64 known_page, known_bytes;
 	u64 page_shift, page_struct_size;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "abi/heap.h"
+#include "abi/kernel_layout.h"
 
 /*
  * Constants of one session, which the runtime reads with SETTING(). They are linked into BPF code.
@@ -24,7 +25,8 @@
 	X(ordered_stores) /* whether the CPU keeps stores in order with no barrier */              \
 	X(machine)	  /* enum unwind_machine */                                                \
 	X(stack_mask)	  /* confines an offset to the block of abi/stacks.h */                    \
-	X(max_errors)	  /* how many handlers may fail before the session ends */
+	X(max_errors)	  /* how many handlers may fail before the session ends */                 \
+	KERNEL_LAYOUT(X)
 
 struct settings {
 #define X(name) u64 name;

@@ -52,7 +52,8 @@ enum stack_context {
 	CONTEXT_URETPROBE, /* or a uprobe on a return instruction */
 };
 
-/* A token is the mark, the form and ten digits of a trace's id; each digit is TOKEN_ZERO + 6 bits.
+/*
+ * A token is the mark, the form and ten digits of a trace's id; each digit is TOKEN_ZERO + 6 bits.
  */
 enum {
 	TOKEN_MARK = 0x1a,
@@ -84,6 +85,8 @@ enum {
 	STACK_FILE_SLOTS = 2 * STACK_OBJECT_LIMIT,
 	STACK_FILE_PROBES = 8,
 	STACK_SEEN_SLOTS = 16384,
+	STACK_HINT_SLOTS = 8192,
+	STACK_WINDOW_SIZE = 1024,
 	STACK_SLACK = 64 * 1024, /* as HEAP_SLACK */
 };
 
@@ -92,25 +95,11 @@ struct stack_page {
 	u8 bytes[STACK_PAGE_SIZE];
 };
 
-/* Offsets in the kernel's structures, from its BTF. Those that it lacks are 0. */
-struct stack_layout {
-	u32 task_flags, task_mm, task_utask;
-	u32 mm_root, mm_code, mm_vdso, mm_probe_area, probe_area_address;
-	u32 range_slots, allocation_range_slots; /* in the two kinds of node of a maple tree */
-	u32 vma_start, vma_end, vma_mm, vma_flags, vma_page, vma_file;
-	u32 file_inode, inode_number, inode_size, inode_seconds, inode_nanoseconds, inode_block;
-	u32 block_device;
-	u32 utask_returns, utask_stepping, utask_address, utask_slot;
-	u32 return_function, return_stack, return_address, return_next;
-	u32 task_kretprobes, kretprobe_link, kretprobe_address;
-	u32 task_on_cpu, task_saved_stack, task_saved_frame, task_saved_pc;
-	u32 module_orc_count, module_orc_addresses, module_orc_entries;
-};
-
 enum symbol_row_flag {
 	ROW_TRACER = 1,	    /* it leads from a tracepoint to a BPF program */
 	ROW_OUTERMOST = 2,  /* a whole kernel stack can end in it */
 	ROW_TRAMPOLINE = 4, /* of return probes */
+	ROW_FLAGS = 7,
 };
 
 /* The symbol for what lies between .from and the next row. Strings are offsets in the block. */
@@ -146,7 +135,8 @@ struct stack_module {
 	u32 name;
 };
 
-/* The codes in ORC entries, which differ between kernels. All are 0 where there are frame pointers.
+/*
+ * The codes in ORC entries, which differ between kernels. All are 0 where there are frame pointers.
  */
 struct stack_orc {
 	u32 type_mask, type_call, base_sp;
@@ -157,7 +147,6 @@ struct stack_orc {
 #define ORC_TYPE(entry) ((entry) >> 40)
 
 struct stack_memory {
-	struct stack_layout layout;
 	struct stack_orc orc;
 	u64 work, work_size; /* of each frame's struct stack_work */
 	u64 frame_limit;     /* MAXBACKTRACE */
@@ -171,6 +160,8 @@ struct stack_memory {
 	struct stack_object objects[STACK_OBJECT_LIMIT + 1];
 	struct stack_file files[STACK_FILE_SLOTS];
 	u64 seen[STACK_SEEN_SLOTS]; /* ids that spile has been sent */
+	u32 rule_hints[STACK_HINT_SLOTS];
+	u64 kernel_flags[STACK_HINT_SLOTS]; /* a hash of an address, above its row's flags */
 };
 
 #define TRACE_SIZE(count) (offsetof(struct trace, frames) + (count) * sizeof(struct trace_frame))
@@ -178,12 +169,15 @@ struct stack_memory {
 /* What one run of a handler works in. Its end is cut to MAXBACKTRACE. */
 struct stack_work {
 	u64 kernel_taken, user_taken, user_counted; /* the frame's sequence, once that is done */
-	u64 mm;
-	u64 hash, at, end;	 /* the state of loops */
-	u64 pc, sp, fp;		 /* of a kernel stack that is being walked */
+	u64 mm, probes;	   /* the thread's struct mm_struct, and its struct uprobe_task or 0 */
+	u64 mappings;	   /* a hash of whose mappings .user.regions are, and as of when */
+	u64 hash, at, end; /* the state of loops */
+	u64 pc, sp, fp;	   /* of a kernel stack that is being walked */
 	u64 trace, string, form; /* the arguments of loops */
 	struct unwind_region region;
-	u64 words[SHORT_TRACE_LIMIT]; /* registers, a node of a tree, or addresses */
+	u64 words[SHORT_TRACE_LIMIT];	/* a node of a tree, or addresses */
+	u64 window_start, window_words; /* how many addresses from the start have a word in it */
+	char window[STACK_WINDOW_SIZE]; /* a part of the user stack */
 	u64 kernel[TRACE_SIZE(SHORT_TRACE_LIMIT) / sizeof(u64)];
 	u64 other[TRACE_SIZE(SHORT_TRACE_LIMIT) / sizeof(u64)];
 	u64 state_word;

@@ -36,7 +36,8 @@ struct stats {
 	u64 buckets[];
 };
 
-/* These map values so that the one to keep is the higher unsigned number. Each is its own inverse.
+/*
+ * These map values so that the one to keep is the higher unsigned number. Each is its own inverse.
  */
 #define STATS_GREATEST(value) ((u64)(value) ^ 1ULL << 63)
 #define STATS_LEAST(value) (~STATS_GREATEST(value))

@@ -74,7 +74,7 @@ enum {
 	UNWIND_PAGE_MASK = (1 << UNWIND_PAGE_BITS) - 1,
 	TRACE_FRAME_LIMIT = 512,   /* the highest MAXBACKTRACE */
 	UNWIND_PENDING_LIMIT = 64, /* the kernel's limit on a thread's pending return probes */
-	UNWIND_REGIONS = 4,
+	UNWIND_REGIONS = 8,
 };
 
 enum trace_frame_flag {
@@ -125,6 +125,9 @@ struct unwind_region {
 	u64 object;
 	u64 table; /* what table_at() takes, or 0 */
 };
+
+/* Stands in .code until the kernel has read it. */
+#define UNWIND_CODE_UNREAD (1ULL << 32)
 
 /* A return address that a return probe has replaced by the trampoline's. */
 struct unwind_pending {

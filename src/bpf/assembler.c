@@ -101,6 +101,16 @@ void asm_call(struct assembler *as, u32 function)
 	asm_instruction(as, BPF_JMP | BPF_CALL, 0, 0, 0, 0);
 }
 
+void asm_inline(struct assembler *as, const struct bpf_function *function)
+{
+	for (u32 i = 0; i < function->reference_count; i++) {
+		vec_push_in(as->arena, &as->references, function->references[i]);
+		vec_last(&as->references)->instruction += as->instructions.count;
+	}
+	for (u32 i = 0; i + 1 < function->count; i++)
+		vec_push_in(as->arena, &as->instructions, function->instructions[i]);
+}
+
 void asm_return(struct assembler *as, s32 value)
 {
 	asm_constant(as, R0, value);

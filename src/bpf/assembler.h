@@ -61,6 +61,9 @@ void asm_helper(struct assembler *as, enum bpf_func_id helper);
 void asm_call(struct assembler *as, u32 function);
 void asm_return(struct assembler *as, s32 value);
 
+/* Copies a function, but for the exit that ends it. */
+void asm_inline(struct assembler *as, const struct bpf_function *function);
+
 void asm_function_address(struct assembler *as, u8 to, u32 function);
 
 /* A pointer to the heap's byte at @offset. */

@@ -5,6 +5,11 @@ enum {
 	READ_BUFFER = -8
 };
 
+enum {
+	MOST_INLINED = 64,    /* instructions of a routine */
+	INLINE_WITHIN = 8000, /* the first instructions of a function, so that its jumps reach */
+};
+
 struct address {
 	u8 base;
 	s16 offset;
@@ -220,14 +225,26 @@ static void pass_arguments(struct emitter *emitter, const struct operand *argume
 	}
 }
 
-/* A routine that only calls a helper is replaced by that call. */
+/* Whether it is short, runs straight to its end, and changes no more registers than a call may. */
+static bool is_plain(const struct bpf_function *routine)
+{
+	if (routine->count > MOST_INLINED)
+		return false;
+	for (u32 i = 0; i + 1 < routine->count; i++) {
+		const struct bpf_insn *at = &routine->instructions[i];
+		bool jumps = BPF_CLASS(at->code) == BPF_JMP || BPF_CLASS(at->code) == BPF_JMP32;
+
+		if (at->dst_reg > R5 || at->src_reg > R5 || (jumps && BPF_OP(at->code) != BPF_CALL))
+			return false;
+	}
+	return true;
+}
+
+/* Where returns are guarded against speculation, a call costs more than such a routine does. */
 static void call_routine(struct assembler *as, enum routine_id id)
 {
-	const struct bpf_function *routine = &runtime_functions[id];
-
-	if (routine->count == 2 && !routine->reference_count &&
-	    routine->instructions[0].code == (BPF_JMP | BPF_CALL))
-		asm_helper(as, routine->instructions[0].imm);
+	if (as->instructions.count < INLINE_WITHIN && is_plain(&runtime_functions[id]))
+		asm_inline(as, &runtime_functions[id]);
 	else
 		asm_call(as, id);
 }

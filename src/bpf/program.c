@@ -6,7 +6,7 @@
  *	next_step	bpf_loop()'s callback: calls the part that holds frame.resume
  *	step...		the parts: run forwards until a jump backwards, a call or a return
  *
- * A handler that is one step from start to end needs no bpf_loop().
+ * A handler that is one step from start to end needs no bpf_loop(), and is written into its entry.
  */
 #include "bpf/backend.h"
 #include "bpf/emit.h"
@@ -59,6 +59,7 @@ struct part_writer {
 	const struct bpf_plan *plan;
 	u32 first_label; /* that of the part's first block; the others follow */
 	u32 block;	 /* being written */
+	u32 end_label;	 /* where a handler of one step goes when it is done */
 };
 
 static u32 number_of(const struct planned_block *from, const struct ir_block *target)
@@ -220,9 +221,10 @@ static void write_return(struct part_writer *writer, struct operand value)
 
 	if (writer->emitter.frameless) {
 		asm_return(as, (s32)value.value);
+	} else if (writer->plan->one_step) {
+		asm_jump(as, writer->end_label);
 	} else if (writer->plan->blocks.items[writer->block].owner == writer->plan->functions) {
-		if (!writer->plan->one_step)
-			asm_store_constant(as, FRAME, offsetof(struct frame, resume), 0);
+		asm_store_constant(as, FRAME, offsetof(struct frame, resume), 0);
 		asm_return(as, STEP_DONE);
 	} else {
 		emit_store(&writer->emitter, FRAME, offsetof(struct frame, result), value);
@@ -300,7 +302,7 @@ static struct bpf_function write_part(struct emitter emitter, const struct bpf_p
 	asm_load(emitter.as, ACTIVATION_REF, FRAME, offsetof(struct frame, activation));
 	emit_heap_pointer(&emitter, ACTIVATION, ACTIVATION_REF);
 	write_blocks(&(struct part_writer){ .emitter = emitter, .plan = plan }, part);
-	return asm_finish(emitter.as, "spile_step", plan->one_step ? NULL : "cf:l");
+	return asm_finish(emitter.as, "spile_step", "cf:l");
 }
 
 /* guard(context); empty where the handler has none. */
@@ -379,6 +381,18 @@ static void write_stepping(struct assembler *as, const struct ir_handler *handle
 	asm_place(as, finished);
 }
 
+/* Runs the one step in the activation whose ref is in r0, and leaves the frame's ref in r1. */
+static void write_only_step(struct emitter emitter, const struct bpf_plan *plan)
+{
+	struct part_writer writer = { emitter, plan, .end_label = asm_label(emitter.as) };
+
+	asm_move(emitter.as, ACTIVATION_REF, R0);
+	emit_heap_pointer(&emitter, ACTIVATION, ACTIVATION_REF);
+	write_blocks(&writer, 0);
+	asm_place(emitter.as, writer.end_label);
+	asm_load(emitter.as, R1, FRAME, offsetof(struct frame, self));
+}
+
 static struct bpf_function write_entry(struct emitter emitter, const struct bpf_plan *plan,
 				       u64 stack_offset, bool guarded, bool for_event)
 {
@@ -396,15 +410,13 @@ static struct bpf_function write_entry(struct emitter emitter, const struct bpf_
 	asm_move(as, R7, R0);
 	emit_heap_pointer(&emitter, FRAME, R0);
 	asm_alu_constant(as, BPF_ADD, R0, (s32)stack_offset);
-	asm_store(as, FRAME, offsetof(struct frame, activation), R0);
 	if (plan->one_step) {
-		asm_move(as, R1, CONTEXT);
-		asm_move(as, R2, R7);
-		asm_call(as, runtime_function_count + FIRST_PART_FUNCTION);
+		write_only_step(emitter, plan);
 	} else {
+		asm_store(as, FRAME, offsetof(struct frame, activation), R0);
 		write_stepping(as, plan->handler);
+		asm_move(as, R1, R7);
 	}
-	asm_move(as, R1, R7);
 	asm_call(as, RT_finish);
 	asm_place(as, leave);
 	asm_return(as, 0);
@@ -422,6 +434,8 @@ struct bpf_code bpf_compile(struct arena *arena, const struct bpf_plan *plan,
 	vec_push_in(arena, &code.functions,
 		    write_entry(emitter, plan, settings->stack_offset, guard.count, for_event));
 	vec_push_in(arena, &code.functions, guard);
+	if (plan->one_step)
+		return code;
 	vec_push_in(arena, &code.functions, write_callback(emitter, plan));
 	for (u32 part = 0; part + 1 < plan->parts.count; part++)
 		vec_push_in(arena, &code.functions, write_part(emitter, plan, part));

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "abi/routines.h"
 #include "abi/stacks.h"
 #include "provider/provider.h"
 #include "symbols/kernel.h"
@@ -26,10 +27,11 @@ u32 stack_block_add(struct stack_block *block, const void *bytes, size_t size);
 u32 stack_block_add_string(struct stack_block *block, const char *string);
 
 /* stack_layout.c. It fails only for a kernel with no BTF, or one without what @for_user needs. */
-bool stack_block_describe_kernel(struct stack_block *block, struct resolver *resolver,
-				 bool for_user, struct error *error);
+bool stack_block_describe_kernel(struct stack_block *block, struct settings *settings,
+				 struct resolver *resolver, bool for_user, struct error *error);
 
-/* stack_tables.c. This adds the symbols of the kernel, if they are not there, and of its modules.
+/*
+ * stack_tables.c. This adds the symbols of the kernel, if they are not there, and of its modules.
  */
 void stack_block_add_kernel(struct stack_block *block, struct kernel_names *names, bool with_orc);
 

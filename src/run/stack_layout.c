@@ -15,7 +15,7 @@ enum need {
 	FOR_USER,
 };
 
-#define FIELD(field) offsetof(struct stack_layout, field)
+#define FIELD(field) offsetof(struct settings, field)
 
 /* Where kernels differ, a field has a row for each, and only the last has a need. */
 static const struct row {
@@ -25,6 +25,9 @@ static const struct row {
 } rows[] = {
 	{ FIELD(task_flags), "task_struct", "flags", FOR_USER },
 	{ FIELD(task_mm), "task_struct", "mm", FOR_USER },
+	{ FIELD(task_birth), "task_struct", "start_time", FOR_USER },
+	{ FIELD(task_execs), "task_struct", "self_exec_id", FOR_USER },
+	{ FIELD(mm_changes), "mm_struct", "mm_lock_seq", OPTIONAL },
 	{ FIELD(mm_root), "mm_struct", "mm_mt.ma_root", FOR_USER },
 	{ FIELD(mm_code), "mm_struct", "start_code", FOR_USER },
 	{ FIELD(mm_vdso), "mm_struct", "context.vdso", FOR_USER },
@@ -104,8 +107,8 @@ static u64 kernel_frame_limit(void)
 	return MIN(strtoull(text_string(&text), NULL, 10), SHORT_TRACE_LIMIT);
 }
 
-bool stack_block_describe_kernel(struct stack_block *block, struct resolver *resolver,
-				 bool for_user, struct error *error)
+bool stack_block_describe_kernel(struct stack_block *block, struct settings *settings,
+				 struct resolver *resolver, bool for_user, struct error *error)
 {
 	struct stack_memory *memory = block->memory;
 	struct btf_file *btf = kernel_btf(resolver, NULL, error);
@@ -114,7 +117,7 @@ bool stack_block_describe_kernel(struct stack_block *block, struct resolver *res
 	if (!btf)
 		return false;
 	for (const struct row *row = rows; row < rows + ARRAY_SIZE(rows); row++) {
-		u32 *field = (u32 *)((char *)&memory->layout + row->field);
+		u64 *field = (u64 *)((char *)settings + row->field);
 
 		if (*field)
 			continue;

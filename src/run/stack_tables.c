@@ -61,8 +61,7 @@ static u64 address_of(const struct kernel_name *all, size_t count, const char *m
 }
 
 /* The kernel's own table lies between symbols. A module's struct module says where its table is. */
-static void find_orc(const struct stack_layout *layout, struct kernel_names *names,
-		     const char *name, struct stack_module *module)
+static void find_orc(struct kernel_names *names, const char *name, struct stack_module *module)
 {
 	size_t count;
 	const struct kernel_name *all = kernel_names_all(names, &count);
@@ -85,12 +84,12 @@ static void find_orc(const struct stack_layout *layout, struct kernel_names *nam
 
 	u64 address = address_of(all, count, name, "__this_module");
 
-	runtime_read(SPACE_KERNEL, &module->orc_count, address + layout->module_orc_count,
+	runtime_read(SPACE_KERNEL, &module->orc_count, address + runtime_settings.module_orc_count,
 		     sizeof(u32));
-	runtime_read(SPACE_KERNEL, &module->orc_addresses, address + layout->module_orc_addresses,
-		     sizeof(u64));
-	runtime_read(SPACE_KERNEL, &module->orc_entries, address + layout->module_orc_entries,
-		     sizeof(u64));
+	runtime_read(SPACE_KERNEL, &module->orc_addresses,
+		     address + runtime_settings.module_orc_addresses, sizeof(u64));
+	runtime_read(SPACE_KERNEL, &module->orc_entries,
+		     address + runtime_settings.module_orc_entries, sizeof(u64));
 }
 
 static u32 add_module(struct stack_block *block, struct kernel_names *names, const char *name,
@@ -99,7 +98,7 @@ static u32 add_module(struct stack_block *block, struct kernel_names *names, con
 	struct stack_module module = { .name = stack_block_add_string(block, name) };
 
 	if (with_orc)
-		find_orc(&block->memory->layout, names, name, &module);
+		find_orc(names, name, &module);
 	return stack_block_add(block, &module, sizeof(module));
 }
 
@@ -134,7 +133,8 @@ static u64 add_kernel_rows(struct stack_block *block, struct kernel_names *names
 	return add_rows(block, &rows);
 }
 
-/* ORC's codes have been renumbered more than once. At a function's entry, their meaning is known.
+/*
+ * ORC's codes have been renumbered more than once. At a function's entry, their meaning is known.
  */
 static void learn_orc_codes(struct stack_orc *orc, struct kernel_names *names)
 {
@@ -219,8 +219,10 @@ void stack_block_add_file(struct stack_block *block, const struct mapped_file *f
 		struct stack_file *slot = &block->memory->files[STACK_FILE_SLOT(key, i)];
 
 		if (!slot->key) {
-			/* Code in a file that is not ELF was written at run time, like that in
-			 * none. */
+			/*
+			 * Code in a file that is not ELF was written at run time, like that in
+			 * none.
+			 */
 			slot->object = file->object ? file->number : 0;
 			__atomic_store_n(&slot->key, key, __ATOMIC_RELEASE);
 			return;

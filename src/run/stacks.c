@@ -126,13 +126,14 @@ static bool create_memory(struct stacks *stacks, struct error *error)
 		return false;
 	world->settings.machine = UNWIND_HOST;
 	world->settings.stack_mask = stacks->block.room - 1;
-	runtime_settings = world->settings;
 	runtime_stacks =
 		(struct runtime_stacks){ (char *)stacks->block.memory, stacks, locate, spell };
 	if ((session->uses_kernel || stacks->needs->tasks) &&
-	    !stack_block_describe_kernel(&stacks->block, session->options->resolver,
+	    !stack_block_describe_kernel(&stacks->block, &world->settings,
+					 session->options->resolver,
 					 stacks->needs->names[SPACE_USER], error))
 		return false;
+	runtime_settings = world->settings;
 	if (!session->uses_kernel)
 		return true;
 

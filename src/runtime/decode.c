@@ -248,7 +248,8 @@ INLINE enum outcome carry_out(ref frame, const struct decode_step *step, struct 
 	}
 }
 
-/* A routine of its own, so that the verifier follows it once and not for each way round the loop.
+/*
+ * A routine of its own, so that the verifier follows it once and not for each way round the loop.
  */
 ROUTINE rt_decode_step(ref frame)
 {

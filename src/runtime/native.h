@@ -36,7 +36,8 @@ extern struct runtime_stacks runtime_stacks;
 /* The key by which handlers know the file that spile itself has mapped at @address; or 0. */
 u64 runtime_mapped_file_key(u64 address);
 
-/* Reads traced memory, where user space is spile's own. On a fault, zeroes @to and returns false.
+/*
+ * Reads traced memory, where user space is spile's own. On a fault, zeroes @to and returns false.
  */
 bool runtime_read(enum address_space space, void *to, u64 address, size_t size);
 

@@ -18,7 +18,8 @@
 #define READ_ONCE(place) (*(volatile typeof(place) *)&(place))
 #define WRITE_ONCE(place, value) (READ_ONCE(place) = (value))
 
-/* Makes the compiler forget what it knows of @value, and so keep a check that the verifier needs.
+/*
+ * Makes the compiler forget what it knows of @value, and so keep a check that the verifier needs.
  */
 #define OPAQUE(value) __asm__ volatile("" : "+r"(value))
 

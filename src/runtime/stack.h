@@ -7,7 +7,8 @@
 #include "abi/stacks.h"
 #include "runtime/platform.h"
 
-/* The same BPF code serves both machines. The verifier drops the half that a session cannot reach.
+/*
+ * The same BPF code serves both machines. The verifier drops the half that a session cannot reach.
  */
 #define MACHINE() ((enum unwind_machine)SETTING(machine))
 
@@ -31,6 +32,18 @@ HELPER(132, void, bpf_ringbuf_submit, void *record, u64 flags);
 HELPER(133, void, bpf_ringbuf_discard, void *record, u64 flags);
 HELPER(175, const void *, bpf_task_pt_regs, void *task);
 
+/* A member of a structure that the verifier has followed. It costs no call, and is 0 on a fault. */
+#define MEMBER(type, structure, offset) (*(type const *)((const char *)(structure) + (offset)))
+
+INLINE u32 code_of(struct unwind *unwind)
+{
+	if (unwind->code == UNWIND_CODE_UNREAD) {
+		unwind->code = 0;
+		bpf_probe_read_user(&unwind->code, sizeof(u32), (const void *)unwind->pc);
+	}
+	return unwind->code;
+}
+
 #else
 
 INLINE void *stack_at(u64 offset)
@@ -45,7 +58,12 @@ INLINE struct stack_memory *stack_memory(void)
 
 #endif
 
-#define LAYOUT(field) (stack_memory()->layout.field)
+/* A round of repeat() costs a call, so light work is done for several frames in each. */
+enum {
+	FRAMES_IN_ROUND = 8
+};
+
+#define LAYOUT(field) SETTING(field)
 #define WORK_FIELD(work, field) ((work) + offsetof(struct stack_work, field))
 
 /* The interpreter's frame has the work after those of the kernel's frames. */
@@ -84,6 +102,15 @@ INLINE struct trace_frame *trace_frame_at(u64 trace, u64 index)
 	return stack_at(trace + TRACE_SIZE(index));
 }
 
+/* Only spile needs the time and the user of a trace, so a handler adds them as it sends one. */
+INLINE void stamp_trace(struct trace *trace)
+{
+	if (trace->time) {
+		trace->uid = (u32)bpf_get_current_uid_gid();
+		trace->time = bpf_ktime_get_ns();
+	}
+}
+
 INLINE void begin_trace(u64 place, enum address_space space)
 {
 	struct trace *trace = stack_at(place);
@@ -92,8 +119,7 @@ INLINE void begin_trace(u64 place, enum address_space space)
 	trace->ending = ENDING_WHOLE;
 	if (space == SPACE_USER) {
 		trace->pid = bpf_get_current_pid_tgid() >> 32;
-		trace->uid = (u32)bpf_get_current_uid_gid();
-		trace->time = bpf_ktime_get_ns();
+		trace->time = 1;
 	}
 }
 

@@ -38,11 +38,23 @@ ROUTINE rt_stack_kernel_row(u64 address)
 	return row ? row : rt_stack_search(READ_ONCE(stack_memory()->module_symbols), address);
 }
 
+/*
+ * The same few addresses are asked about at every event, so answers are kept until modules change.
+ */
 INLINE u64 flags_at(u64 address)
 {
-	u64 row = rt_stack_kernel_row(address);
+	struct stack_memory *memory = stack_memory();
+	u64 hash = mix(READ_ONCE(memory->module_symbols), address) & ~(u64)ROW_FLAGS;
+	u64 *kept = &memory->kernel_flags[(hash >> 32) % STACK_HINT_SLOTS];
+	u64 flags = READ_ONCE(*kept) ^ hash;
 
-	return row ? ((const struct symbol_row *)stack_at(row))->flags : 0;
+	if (flags > ROW_FLAGS) {
+		u64 row = rt_stack_kernel_row(address);
+
+		flags = row ? ((const struct symbol_row *)stack_at(row))->flags : 0;
+		WRITE_ONCE(*kept, hash | flags);
+	}
+	return flags;
 }
 
 /* @address, unless it is the trampoline: then the next that the list at .at has in its place. */
@@ -143,7 +155,8 @@ static long task_step(u64 round, const u64 *place)
 						 step_by_frame_pointer(work));
 }
 
-/* The kernel's helper wants a task that the verifier has followed, and a script has only a number.
+/*
+ * The kernel's helper wants a task that the verifier has followed, and a script has only a number.
  */
 ROUTINE rt_stack_task(ref frame, u64 task)
 {
@@ -209,8 +222,10 @@ ROUTINE rt_stack_skipped_caller(u64 place, u64 pc, u64 link)
 	if (into < ENTRY_LENGTH)
 		return caller;
 
-	/* Later on, the register may be a copy of the record's, or left by a call that has
-	 * returned. */
+	/*
+	 * Later on, the register may be a copy of the record's, or left by a call that has
+	 * returned.
+	 */
 	u64 row = rt_stack_kernel_row(caller - 1);
 
 	return row && row != function && caller != work->words[1] && follows_aarch64_call(caller) ?
@@ -221,13 +236,13 @@ ROUTINE rt_stack_skipped_caller(u64 place, u64 pc, u64 link)
 static long copy_step(u64 round UNUSED, const u64 *place)
 {
 	struct stack_work *work = stack_at(*place);
-	u64 trace = WORK_FIELD(*place, kernel);
 
-	if (work->at >= work->end)
-		return REPEAT_STOP;
-	add_frame(trace,
-		  *(const u64 *)stack_at(WORK_FIELD(*place, words) + work->at++ * sizeof(u64)), 0);
-	return REPEAT_CONTINUE;
+	for (int i = 0; i < FRAMES_IN_ROUND && work->at < work->end; i++) {
+		const u64 *word = stack_at(WORK_FIELD(*place, words) + work->at++ * sizeof(u64));
+
+		add_frame(WORK_FIELD(*place, kernel), *word, 0);
+	}
+	return work->at >= work->end;
 }
 
 ROUTINE rt_stack_tracer_frames(u64 place)
@@ -245,8 +260,20 @@ ROUTINE rt_stack_tracer_frames(u64 place)
 	return count;
 }
 
+/*
+ * Puts the kernel's own trace in .words, unless this run has it already, and gives its size. With
+ * no branch, this is written into the handler, which spares the kernel a frame to unwind.
+ */
+ROUTINE rt_stack_capture(ref frame, u64 context)
+{
+	struct stack_work *work = stack_at(work_of(frame));
+	u64 is_new = mask_if_below(work->kernel_taken, ((struct frame *)heap_at(frame))->sequence);
+
+	return bpf_get_stack((void *)context, work->words, sizeof(work->words) & is_new, 0);
+}
+
 /* @detail is the probed function at a return; and elsewhere, see rt_stack_skipped_caller(). */
-ROUTINE rt_stack_kernel(ref frame, u64 context, u64 kind, u64 detail)
+ROUTINE rt_stack_kernel(ref frame, u64 size, u64 kind, u64 detail)
 {
 	u64 place = work_of(frame), trace = WORK_FIELD(place, kernel);
 	struct stack_work *work = stack_at(place);
@@ -255,10 +282,9 @@ ROUTINE rt_stack_kernel(ref frame, u64 context, u64 kind, u64 detail)
 		return trace;
 	begin_trace(trace, SPACE_KERNEL);
 
-	long size = bpf_get_stack((void *)context, work->words, sizeof(work->words), 0);
 	u64 first = 1;
 
-	if (size <= 0)
+	if ((s64)size <= 0)
 		return trace;
 	if (kind == CONTEXT_TRACEPOINT) {
 		first = rt_stack_tracer_frames(place);
@@ -275,7 +301,7 @@ ROUTINE rt_stack_kernel(ref frame, u64 context, u64 kind, u64 detail)
 			add_frame(trace, caller, 0);
 	}
 	work->at = first;
-	work->end = (u64)size / sizeof(u64);
+	work->end = size / sizeof(u64);
 	repeat(SHORT_TRACE_LIMIT, copy_step, place);
 	return rt_stack_end_kernel(trace, work->end >= stack_memory()->kernel_frame_limit);
 }

@@ -47,8 +47,10 @@ ROUTINE rt_stack_descend(u64 place, u64 node, u64 address)
 	return *(const u64 *)stack_at(WORK_FIELD(place, words) + slots + index * sizeof(u64));
 }
 
-/* The vm_area_struct that holds @address in the work's .mm; or STACK_AREA_NONE, or
- * STACK_AREA_UNSURE. */
+/*
+ * The vm_area_struct that holds @address in the work's .mm; or STACK_AREA_NONE, or
+ * STACK_AREA_UNSURE.
+ */
 INLINE u64 find_area(u64 place, u64 address)
 {
 	u64 mm = ((const struct stack_work *)stack_at(place))->mm;

@@ -35,6 +35,7 @@ ROUTINE rt_stack_send(u64 place, u64 word, u64 count, u64 is_urgent)
 	u64 size = TRACE_SIZE(count), whole_count = trace->count, ending = trace->ending;
 	u64 flag = wake_flag(is_urgent);
 
+	stamp_trace(trace);
 	trace->id = word;
 	trace->count = count;
 	if (count < whole_count)
@@ -64,7 +65,7 @@ INLINE bool send_once(u64 place, u64 word, u64 count, bool is_urgent)
 ROUTINE rt_stack_report_miss(u64 place)
 {
 	const struct trace *trace = stack_at(place);
-	u64 id = mix(trace->pid, trace->time >> MISS_INTERVAL_BITS) & TRACE_ID_MASK;
+	u64 id = mix(trace->pid, bpf_ktime_get_ns() >> MISS_INTERVAL_BITS) & TRACE_ID_MASK;
 
 	return send_once(place, (u64)RECORD_MISS << TRACE_ID_BITS | id, 0, true);
 }
@@ -108,6 +109,7 @@ ROUTINE rt_stack_hand_over(u64 place, u64 limit)
 	work->at = (work->user.floor - STACK_RED_ZONE) & -(u64)STACK_PAGE_SIZE;
 	work->end = rt_stack_area_end(place, work->user.floor);
 	repeat(STACK_COPY_LIMIT, page_step, place);
+	code_of(&work->user);
 	work->state_word = (u64)RECORD_STATE << TRACE_ID_BITS | id;
 	work->user.limit =
 		limit < stack_memory()->frame_limit ? limit : stack_memory()->frame_limit;
@@ -119,19 +121,21 @@ ROUTINE rt_stack_hand_over(u64 place, u64 limit)
 }
 
 /* A form that shows no addresses has the same token in every process, wherever its files lie. */
-static long hash_step(u64 round, const u64 *place)
+static long hash_step(u64 round UNUSED, const u64 *place)
 {
 	struct stack_work *work = stack_at(*place);
 	const struct trace *trace = stack_at(work->trace);
-	const struct trace_frame *frame = trace_frame_at(work->trace, (u32)round);
-	u64 form = work->form;
+	u64 shows_addresses = work->form != FORM_SIMPLE && work->form != FORM_FOLDED ? ~0ULL : 0;
 
-	work->hash = mix(work->hash, *(const u64 *)&frame->offset);
-	if (!frame->object)
-		work->hash = mix(work->hash + trace->pid, frame->address);
-	else if (form != FORM_SIMPLE && form != FORM_FOLDED)
-		work->hash = mix(work->hash, frame->address);
-	return REPEAT_CONTINUE;
+	for (int i = 0; i < FRAMES_IN_ROUND && work->at < work->end; i++) {
+		const struct trace_frame *frame = trace_frame_at(work->trace, work->at++);
+		u64 in_no_file = mask_if_below(frame->object, 1);
+		u64 where = mix(trace->pid & in_no_file,
+				frame->address & (in_no_file | shows_addresses));
+
+		work->hash = mix(work->hash + where, *(const u64 *)&frame->offset);
+	}
+	return work->at >= work->end;
 }
 
 ROUTINE rt_stack_identify(u64 work_place, u64 place, u64 form, u64 count)
@@ -143,6 +147,8 @@ ROUTINE rt_stack_identify(u64 work_place, u64 place, u64 form, u64 count)
 	work->trace = place;
 	work->form = form;
 	work->hash = mix(SETTING(seed), ending << 1 | (trace->time != 0));
+	work->at = 0;
+	work->end = count;
 	repeat(count, hash_step, work_place);
 
 	u64 id = (work->hash & TRACE_ID_MASK) ?: 1;
@@ -183,6 +189,7 @@ ROUTINE rt_stack_token(ref frame, ref result, u64 place, u64 style, u64 limit)
 
 ROUTINE rt_stack_token(ref frame UNUSED, ref result, u64 place, u64 style, u64 limit)
 {
+	stamp_trace(stack_at(place));
 	runtime_stacks.spell(runtime_stacks.data, stack_at(place), style, limit, result);
 	return 0;
 }

@@ -20,7 +20,8 @@ INLINE u32 *bucket_of(const struct table *table, u64 hash)
 {
 	u64 index = hash & table->bucket_mask;
 
-	/* Reached through its word, since the verifier wants atomic operations seen to be aligned.
+	/*
+	 * Reached through its word, since the verifier wants atomic operations seen to be aligned.
 	 */
 	return (u32 *)heap_at(table->buckets + index / 2 * sizeof(u64)) + index % 2;
 }

@@ -1,6 +1,6 @@
 /*
  * The unwinder of user stacks. It is compiled as BPF to run on live memory, and natively to finish
- * from a copy. Whoever includes it defines the three functions declared first.
+ * from a copy. Whoever includes it defines the functions declared first.
  *
  * It records a frame only when that is known to be code, and otherwise ends the trace with a
  * reason. Saved registers are not read until a rule needs them, so most frames cost one read.
@@ -12,9 +12,15 @@
 
 INLINE bool read_stack(struct unwind *unwind, u64 address, u64 *word);
 
+/* Gives .code, which the kernel reads only once it is wanted. */
+INLINE u32 code_of(struct unwind *unwind);
+
 /* Fills .regions[@index] with the mapping of @address. Gives ENDING_NOT_YET, or why it cannot. */
 INLINE enum trace_ending find_region(struct unwind *unwind, u64 address, u64 index);
 INLINE const void *table_at(u64 table, u64 offset);
+
+/* Where to keep the hint of find_rule() for an address. Others may share the place. */
+INLINE u32 *hint_for(u64 address);
 
 #define BY_MACHINE(name) (machine == UNWIND_X86_64 ? UNWIND_X86_##name : UNWIND_ARM_##name)
 
@@ -23,8 +29,28 @@ INLINE u32 table_word(u64 table, u64 offset, u64 index)
 	return *(const u32 *)table_at(table, offset + index * sizeof(u32));
 }
 
-/* The rule for a file offset, or NULL. */
-INLINE const struct unwind_rule *find_rule(u64 table, u64 offset)
+INLINE s64 row_start(u64 table, const struct unwind_table *header, u64 row)
+{
+	return table_word(table, header->rows, row) >> UNWIND_PAGE_BITS;
+}
+
+/* The last of @count rows from @row that starts at or before @offset. */
+INLINE u64 search_rows(u64 table, const struct unwind_table *header, u64 row, u64 count, s64 offset)
+{
+	/* The search has no branches, of which the verifier would try every combination. */
+	for (int round = 0; round < UNWIND_PAGE_BITS; round++) {
+		u64 half = count / 2;
+		s64 beyond = offset - row_start(table, header, row + half);
+
+		OPAQUE(beyond);
+		row += half & ~(beyond >> 63);
+		count -= half;
+	}
+	return row;
+}
+
+/* The rule for a file offset, or NULL. *@hint is a row to try first, and becomes the right one. */
+INLINE const struct unwind_rule *find_rule(u64 table, u64 offset, u32 *hint)
 {
 	const struct unwind_table *header = table_at(table, 0);
 	u64 page = offset >> UNWIND_PAGE_BITS;
@@ -32,18 +58,15 @@ INLINE const struct unwind_rule *find_rule(u64 table, u64 offset)
 	if (!table || page >= header->page_count)
 		return NULL;
 
-	u64 row = table_word(table, sizeof(*header), page);
-	u64 count = table_word(table, sizeof(*header), page + 1) - row;
+	u64 first = table_word(table, sizeof(*header), page);
+	u64 end = table_word(table, sizeof(*header), page + 1);
+	u64 row = READ_ONCE(*hint);
+	s64 in_page = (s64)(offset & UNWIND_PAGE_MASK);
 
-	/* The search has no branches, of which the verifier would try every combination. */
-	for (int round = 0; round < UNWIND_PAGE_BITS; round++) {
-		u64 half = count / 2;
-		s64 beyond = (s64)(offset & UNWIND_PAGE_MASK) -
-			     (table_word(table, header->rows, row + half) >> UNWIND_PAGE_BITS);
-
-		OPAQUE(beyond);
-		row += half & ~(beyond >> 63);
-		count -= half;
+	if (row - first >= end - first || row_start(table, header, row) > in_page ||
+	    (row + 1 < end && row_start(table, header, row + 1) <= in_page)) {
+		row = search_rows(table, header, first, end - first, in_page);
+		WRITE_ONCE(*hint, row);
 	}
 
 	u64 index = table_word(table, header->rows, row) & UNWIND_PAGE_MASK;
@@ -210,7 +233,7 @@ INLINE s64 words_before_frame(enum unwind_machine machine, u32 code)
 
 INLINE enum trace_ending follow_frame_pointer(struct unwind *unwind, enum unwind_machine machine)
 {
-	s64 words = words_before_frame(machine, (u32)unwind->code);
+	s64 words = words_before_frame(machine, code_of(unwind));
 	u64 sp = unwind->floor, record, address;
 
 	if (words >= 0) {
@@ -246,6 +269,7 @@ INLINE void skip_trampoline(struct unwind *unwind, enum unwind_machine machine)
 		if (unwind->pending[i].stack >= entered) {
 			unwind->pc = unwind->pending[i].address & unwind->address_mask;
 			unwind->flags &= ~(u64)TRACE_EXACT;
+			unwind->code = 0;
 			return;
 		}
 	}
@@ -310,8 +334,8 @@ INLINE enum trace_ending unwind_step(struct unwind *unwind, enum unwind_machine 
 	OPAQUE(index);
 
 	const struct unwind_region *region = &unwind->regions[(u64)index % UNWIND_REGIONS];
-	const struct unwind_rule *rule =
-		find_rule(region->table, address - region->start + region->offset);
+	const struct unwind_rule *rule = find_rule(
+		region->table, address - region->start + region->offset, hint_for(address));
 	u64 kind = rule ? rule->kind : UNWIND_NONE;
 
 	if (kind == UNWIND_SIGNAL)

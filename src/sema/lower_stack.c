@@ -63,7 +63,11 @@ struct value lower_kernel_stack(struct lowering *lowering, const struct node *no
 		detail = ir_routine(builder, RT_stack_probed_function);
 	else if (context != CONTEXT_TRACEPOINT)
 		detail = read_link(builder);
-	return number_value(ir_routine(builder, RT_stack_kernel, ir_constant(context), detail));
+
+	struct operand size = ir_routine(builder, RT_stack_capture);
+
+	return number_value(
+		ir_routine(builder, RT_stack_kernel, size, ir_constant(context), detail));
 }
 
 /* __user_stack(), and __user_stack_from(pc, sp, fp) */

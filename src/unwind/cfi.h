@@ -27,7 +27,8 @@ struct cfi_entries {
 	size_t count, capacity;
 };
 
-/* Adds the entries of @section to @entries, which grows on the C heap; what they share, to @arena.
+/*
+ * Adds the entries of @section to @entries, which grows on the C heap; what they share, to @arena.
  */
 void cfi_read(const struct cfi_section *section, struct arena *arena, struct cfi_entries *entries);
 

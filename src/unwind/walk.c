@@ -9,6 +9,11 @@ INLINE bool read_stack(struct unwind *unwind, u64 address, u64 *word)
 	return source->read(source->data, address, word);
 }
 
+INLINE u32 code_of(struct unwind *unwind)
+{
+	return unwind->code;
+}
+
 INLINE enum trace_ending find_region(struct unwind *unwind, u64 address, u64 index)
 {
 	const struct unwind_source *source = (const void *)(uintptr_t)unwind->owner;
@@ -19,6 +24,13 @@ INLINE enum trace_ending find_region(struct unwind *unwind, u64 address, u64 ind
 INLINE const void *table_at(u64 table, u64 offset)
 {
 	return (const void *)(uintptr_t)(table + offset);
+}
+
+INLINE u32 *hint_for(u64 address UNUSED)
+{
+	static u32 last;
+
+	return &last;
 }
 
 void unwind_begin(struct unwind *unwind, enum unwind_machine machine, const u64 *registers, u64 pc)
@@ -51,5 +63,5 @@ void unwind_finish(struct unwind *unwind, enum unwind_machine machine,
 
 const struct unwind_rule *unwind_rule_at(const struct unwind_table *table, u64 offset)
 {
-	return find_rule((uintptr_t)table, offset);
+	return find_rule((uintptr_t)table, offset, hint_for(offset));
 }

@@ -1,4 +1,5 @@
-/* The unwinder of runtime/unwind.h, run in user space on a copy of a stack or on a stopped thread.
+/*
+ * The unwinder of runtime/unwind.h, run in user space on a copy of a stack or on a stopped thread.
  */
 #pragma once
 

@@ -14,7 +14,8 @@ enum {
 	EVENT_LIMIT = 20000, /* a few bytes can stand for millions */
 };
 
-/* Each chunk is five bytes, for its type and flags, stream, sequence, time and size, and the rest.
+/*
+ * Each chunk is five bytes, for its type and flags, stream, sequence, time and size, and the rest.
  */
 static void write_chunks(int fd, const u8 *data, size_t size)
 {

@@ -1,4 +1,5 @@
-/* A unit's version and sizes, then its abbreviations and its DIEs; and all of it as a line table.
+/*
+ * A unit's version and sizes, then its abbreviations and its DIEs; and all of it as a line table.
  */
 #include "debuginfo/scanner.h"
 

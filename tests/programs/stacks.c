@@ -5,7 +5,8 @@
  * build stacks-clang with clang: -fomit-frame-pointer
  * build stacks-static: -static -DNO_LOADER
  * build stacks-bare: -fno-asynchronous-unwind-tables -fno-unwind-tables -g0 -fno-omit-frame-pointer
- * build libstacks.so: -shared -fPIC -DLIBRARY
+ * build libstacks.so: -shared -fPIC -DLIBRARY=1
+ * build libstacks-wide.so: -shared -fPIC -DLIBRARY=200
  */
 #include <alloca.h>
 #include <dlfcn.h>
@@ -31,8 +32,10 @@ static volatile int sink;
 
 FRAME void in_library(void (*call)(void))
 {
+	volatile char room[LIBRARY] = { 1 };
+
 	call();
-	sink++;
+	sink += room[0];
 }
 
 #else
@@ -204,6 +207,20 @@ static void load(const char *path)
 	sink += *path;
 }
 
+/* Each library takes the place of the last, and stays long enough for a tracer to read it. */
+static void swap(char **paths)
+{
+	for (; *paths; paths++) {
+#ifndef NO_LOADER
+		void *library = dlopen(*paths, RTLD_NOW);
+
+		usleep(500 * 1000);
+		((void (*)(void (*)(void)))dlsym(library, "in_library"))(outer);
+		dlclose(library);
+#endif
+	}
+}
+
 static void take_signal(void)
 {
 	static char stack[65536];
@@ -239,6 +256,8 @@ int main(int argc, char **argv)
 		pthread_join(thread, NULL);
 	if (IS("load"))
 		load(argv[2]);
+	if (IS("swap"))
+		swap(argv + 2);
 	if (IS("jit"))
 		through_jit();
 	if (IS("spin"))

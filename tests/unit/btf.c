@@ -57,7 +57,8 @@ static void every_struct_agrees_with_libbpf(UNUSED void **state)
 	btf_close(ours);
 }
 
-/* struct outer { int first; union { const char *text; unsigned bits : 3; }; struct later *next; }
+/*
+ * struct outer { int first; union { const char *text; unsigned bits : 3; }; struct later *next; }
  */
 static struct btf *make_base(void)
 {
