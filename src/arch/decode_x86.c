@@ -163,7 +163,8 @@ unsigned decode_x86_result_use(const u8 *code, size_t size)
 			       (at->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? RESULT_WRITTEN : 0);
 	}
 
-	/* Idioms that name the register but do not depend on it: to set it, and to align the stack.
+	/*
+	 * Idioms that name the register but do not depend on it: to set it, and to align the stack.
 	 */
 	bool is_twice = decoded.operand_count_visible == 2 &&
 			operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&

@@ -1,4 +1,5 @@
-/* The subcommands of `spile path`. Each takes its own name as argv[0], and returns the exit status.
+/*
+ * The subcommands of `spile path`. Each takes its own name as argv[0], and returns the exit status.
  */
 #pragma once
 

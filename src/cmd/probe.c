@@ -87,7 +87,8 @@ static const struct option long_options[] = {
 	{},
 };
 
-/* What -x or -m named. It holds for the requests after it, and the first for those before it too.
+/*
+ * What -x or -m named. It holds for the requests after it, and the first for those before it too.
  */
 struct subject {
 	enum object_kind kind;

@@ -104,8 +104,10 @@ static _Noreturn void become_ssh(const struct options *options, const char *host
 		setpgid(0, 0);
 		execl("/proc/self/exe", "spile", "--agent", NULL);
 	} else {
-		/* It keeps the terminal, for passwords, but must outlive Ctrl-C to bring the last
-		 * lines. */
+		/*
+		 * It keeps the terminal, for passwords, but must outlive Ctrl-C to bring the last
+		 * lines.
+		 */
 		handle_signals(SIG_IGN, SIG_DFL);
 		execlp("ssh", "ssh", "-T", "-o", "ServerAliveInterval=15", "--", host, command,
 		       NULL);

@@ -145,7 +145,8 @@ static u64 skip_padding(struct object *object, u64 address)
 	return address;
 }
 
-/* GCC's DWARF leaves out the room that a function begins with for patching, as arm64's ftrace has.
+/*
+ * GCC's DWARF leaves out the room that a function begins with for patching, as arm64's ftrace has.
  */
 static void take_in_padding(struct object *object, struct scope *function,
 			    const struct object_symbol *symbol)

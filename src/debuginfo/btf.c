@@ -496,19 +496,9 @@ const struct type *btf_typedef(struct btf_file *btf, const char *name)
 	return find_here(btf, BTF_KIND_TYPEDEF, name);
 }
 
-static void list(const struct btf_file *btf, u32 kind, const char *prefix, struct names *names)
-{
-	vec_for_each(id, &btf->named[kind].ids)
-		if (starts_with(record_name(btf, *id), prefix))
-			vec_push(names, record_name(btf, *id));
-}
-
-void btf_list_functions(struct btf_file *btf, const char *prefix, struct names *names)
-{
-	list(btf, BTF_KIND_FUNC, prefix, names);
-}
-
 void btf_list_typedefs(struct btf_file *btf, const char *prefix, struct names *names)
 {
-	list(btf, BTF_KIND_TYPEDEF, prefix, names);
+	vec_for_each(id, &btf->named[BTF_KIND_TYPEDEF].ids)
+		if (starts_with(record_name(btf, *id), prefix))
+			vec_push(names, record_name(btf, *id));
 }

@@ -34,6 +34,5 @@ bool btf_has_function(struct btf_file *btf, const char *name);
 /* A typedef of this file, not of its base; or NULL. */
 const struct type *btf_typedef(struct btf_file *btf, const char *name);
 
-/* These add the names in this file that begin with @prefix. @names grows on the C heap. */
-void btf_list_functions(struct btf_file *btf, const char *prefix, struct names *names);
+/* Adds the typedefs in this file that begin with @prefix. @names grows on the C heap. */
 void btf_list_typedefs(struct btf_file *btf, const char *prefix, struct names *names);

@@ -47,7 +47,8 @@ static void collect(struct line_search *self, struct body *body, struct statemen
 		if (!owner || !code_search_names(self->search, owner) ||
 		    (self->query.is_relative && row->file != owner->file))
 			continue;
-		/* Such a row is either included text, or all that is left of an inlined function.
+		/*
+		 * Such a row is either included text, or all that is left of an inlined function.
 		 */
 		if (row->file != owner->file && is_glob(self->query.file))
 			continue;
@@ -145,7 +146,8 @@ static void add_lines(struct line_search *self, struct body *body)
 	}
 	vec_free(&statements);
 
-	/* The line that declares a function has no code, but to ask for it alone means the entry.
+	/*
+	 * The line that declares a function has no code, but to ask for it alone means the entry.
 	 */
 	const struct line_range *asked = self->query.lines.items;
 

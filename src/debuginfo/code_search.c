@@ -138,7 +138,8 @@ void code_search_inlines(struct body *body, const struct scope *model, struct co
 	vec_for_each(marker, &markers) {
 		const struct scope *copy = marker->function;
 
-		/* The marker of a tail can be taken for the head's where the tail has left no DIE.
+		/*
+		 * The marker of a tail can be taken for the head's where the tail has left no DIE.
 		 */
 		if (copy->parent && !copy->is_tail)
 			vec_push(sites, code_site_inside(body, copy, marker->row->address,
@@ -178,7 +179,8 @@ static u64 identify(const struct scope *function)
 	return hash_string(hash_number((uintptr_t)function->file, function->line), function->name);
 }
 
-/* A function whose head is inlined everywhere has nothing but its tail to be called, or to return.
+/*
+ * A function whose head is inlined everywhere has nothing but its tail to be called, or to return.
  */
 static void add_lone_tails(struct code_search *search, const struct bodies *tails)
 {

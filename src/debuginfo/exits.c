@@ -31,7 +31,8 @@ bool exits_must_avoid_trampolines(struct object *object)
 	static const char *const marks[] = { "libstdc++", "libc++", "_Unwind_Resume" };
 	const struct object_section *names = object_section(object, ".dynstr");
 
-	/* The C library has tables for thread cancellation, but throws nothing of its own accord.
+	/*
+	 * The C library has tables for thread cancellation, but throws nothing of its own accord.
 	 */
 	if (object_section(object, ".gopclntab") || object_section(object, ".go.buildinfo"))
 		return true;

@@ -30,6 +30,7 @@ bool linking_thread_block(struct object *object, s64 *distance);
  */
 u64 linking_thread_slot(struct object *object, u64 *offset);
 
-/* Failing that, the address of the word that will hold its index among the thread's blocks, or 0.
+/*
+ * Failing that, the address of the word that will hold its index among the thread's blocks, or 0.
  */
 u64 linking_thread_index_slot(struct object *object);

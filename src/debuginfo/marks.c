@@ -42,7 +42,8 @@ static void read_mark(struct object *object, const u8 *bytes, size_t size, struc
 		at += strlen(strings[i]) + 1;
 	}
 
-	/* Prelinking moves the sections but leaves the notes. A discarded function's mark is at 0.
+	/*
+	 * Prelinking moves the sections but leaves the notes. A discarded function's mark is at 0.
 	 */
 	u64 moved = base && addresses[1] ? base->address - addresses[1] : 0;
 	struct mark mark = {

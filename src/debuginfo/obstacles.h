@@ -9,7 +9,8 @@
 /* Sets ->refusal and ->takes_breakpoint. */
 void obstacles_check(struct code_site *site);
 
-/* The same, after moving the site to an instruction that is as good, if its own is refused or slow.
+/*
+ * The same, after moving the site to an instruction that is as good, if its own is refused or slow.
  */
 void obstacles_avoid(struct code_site *site);
 

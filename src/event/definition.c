@@ -171,8 +171,10 @@ bool event_definitions_name(struct event_definitions *definitions, const struct 
 		const char *shape = shape_of(definition);
 		const char *key = arena_printf(&arena, "%s %s", shape, definition->site.place);
 
-		/* Two inlined calls can begin at one instruction, which an event may hold only
-		 * once. */
+		/*
+		 * Two inlined calls can begin at one instruction, which an event may hold only
+		 * once.
+		 */
 		while (map_get(&places, key)) {
 			shape = arena_printf(&arena, "%s again", shape);
 			key = arena_printf(&arena, "%s %s", shape, definition->site.place);

@@ -1,4 +1,5 @@
-/* What events are put in: the kernel, one module or one program; and how the kernel names places.
+/*
+ * What events are put in: the kernel, one module or one program; and how the kernel names places.
  */
 #pragma once
 
@@ -16,8 +17,10 @@ struct event_target {
 	enum object_kind kind;
 	const char *name; /* "kernel", the module's name, or the program's path */
 
-	/* NULL for a running kernel or module whose file is not installed, and then .absence says
-	 * so. */
+	/*
+	 * NULL for a running kernel or module whose file is not installed, and then .absence says
+	 * so.
+	 */
 	struct object *object;
 	struct error absence;
 

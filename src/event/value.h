@@ -20,8 +20,7 @@ struct event_value {
 	s64 bit_offset;	     /* of the object in the location */
 	u32 bit_size;	     /* of a bit-field; else 0 */
 	unsigned user_reads; /* how many of the last reads are of a kernel probe's user memory */
-	bool is_unreachable; /* the failure is one of this site, and not a mistake in the argument
-			      */
+	bool is_unreachable; /* the failure is this site's, and no mistake in the argument */
 };
 
 /* Goes on to a member or an element. With @is_user, a pointer leads into user memory. */

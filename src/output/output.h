@@ -3,7 +3,8 @@
 
 #include "sema/program.h"
 
-/* What takes the text in place of a file, if it is set. It gets whole records, and may change them.
+/*
+ * What takes the text in place of a file, if it is set. It gets whole records, and may change them.
  */
 struct output_sink {
 	void (*take)(void *data, char *text);

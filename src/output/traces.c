@@ -38,7 +38,8 @@ struct traces {
 	size_t kept;		       /* by the last sweep */
 	u64 endings[ENDING_KINDS];
 
-	/* For the addresses that the interpreter has been shown: the file's number and the offset.
+	/*
+	 * For the addresses that the interpreter has been shown: the file's number and the offset.
 	 */
 	struct map places;
 };
@@ -219,7 +220,8 @@ static enum trace_ending find_tracked(void *data, u64 address, struct unwind_reg
 	const struct trace *trace = &half->unwind.trace;
 	struct tracked_region region;
 
-	/* The kernel has seen that the first frame is code, so there it is the tracker that failed.
+	/*
+	 * The kernel has seen that the first frame is code, so there it is the tracker that failed.
 	 */
 	if (!tracker_find(options->tracker, (int)trace->pid, trace->time, address, &region))
 		return trace->count + 1 == half->handed_count ? ENDING_NO_FILE : ENDING_NOT_CODE;

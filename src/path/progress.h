@@ -1,4 +1,5 @@
-/* One line of progress on standard error, if that is a terminal and the work turns out to be long.
+/*
+ * One line of progress on standard error, if that is a terminal and the work turns out to be long.
  */
 #pragma once
 

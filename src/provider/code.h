@@ -50,7 +50,8 @@ struct code_request {
 	struct code_probe model;
 	const char *filter;
 
-	/* Fills in the hook and where the probe goes; or says why not: "" for code that is freed.
+	/*
+	 * Fills in the hook and where the probe goes; or says why not: "" for code that is freed.
 	 */
 	const char *(*place)(struct code_request *request, struct site *site);
 

@@ -4,7 +4,8 @@
 #include "debuginfo/variables.h"
 #include "provider/place.h"
 
-/* The place of a value of @type at @location in @object, which is NULL for a kernel with no file.
+/*
+ * The place of a value of @type at @location in @object, which is NULL for a kernel with no file.
  */
 bool locate_place(struct access *access, struct object *object, const struct location *location,
 		  const struct type *type, struct place *place);

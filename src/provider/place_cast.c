@@ -52,7 +52,8 @@ static bool search_dwarf(struct search *search, const char *module)
 	return dwarf_types(object) && search_source(search, dwarf_types(object));
 }
 
-/* A header of the kernel's may describe a module's types. DWARF comes last, as it is slow to open.
+/*
+ * A header of the kernel's may describe a module's types. DWARF comes last, as it is slow to open.
  */
 static bool search_kernel(struct search *search, const char *module)
 {

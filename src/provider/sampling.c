@@ -1,4 +1,5 @@
-/* Probes that a perf event fires on every CPU: timer.profile, perf.* and kernel.data watchpoints.
+/*
+ * Probes that a perf event fires on every CPU: timer.profile, perf.* and kernel.data watchpoints.
  */
 #include <linux/hw_breakpoint.h>
 #include <unistd.h>

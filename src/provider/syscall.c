@@ -95,7 +95,8 @@ static struct syscall gather_rows(size_t *next)
 	return call;
 }
 
-/* A call that only other machines have can be named, so that portable scripts run, and never fires.
+/*
+ * A call that only other machines have can be named, so that portable scripts run, and never fires.
  */
 static bool is_wanted(const struct syscall *call, const char *pattern)
 {

@@ -5,7 +5,8 @@
 #include "provider/syscall.h"
 #include "provider/tracepoint.h"
 
-/* `$__show_x` is the decoder, for the call that fired, that makes the local x from the registers.
+/*
+ * `$__show_x` is the decoder, for the call that fired, that makes the local x from the registers.
  */
 static const char show_prefix[] = "__show_";
 

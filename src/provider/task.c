@@ -52,7 +52,8 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 		return true;
 	}
 
-	/* Older kernels forget a task's program before they say that it ends, so catch it sooner.
+	/*
+	 * Older kernels forget a task's program before they say that it ends, so catch it sooner.
 	 */
 	add_site(resolver, point, &is_killed, scope, sites);
 

@@ -3,8 +3,10 @@
 
 #include "provider/provider.h"
 
-/* Says which kernel the facts below are about. The resolver outlives all questions, as does
- * @name, which is that of -m or NULL. */
+/*
+ * Says which kernel the facts below are about. The resolver outlives all questions, as does @name,
+ * which is that of -m or NULL.
+ */
 void facts_begin(const struct resolver *resolver, bool guru_mode, const char *name);
 
 /* For struct parse_environment and struct sema_options. */

@@ -15,7 +15,8 @@ struct ring {
 bool ring_open(struct ring *ring, u64 size, struct error *error);
 void ring_close(struct ring *ring);
 
-/* Takes the items that are there now, and no later ones, so that a flood cannot hold it for ever.
+/*
+ * Takes the items that are there now, and no later ones, so that a flood cannot hold it for ever.
  */
 void ring_read(struct ring *ring, void (*take)(void *data, const void *item, size_t size),
 	       void *data);

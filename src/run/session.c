@@ -113,7 +113,8 @@ static void set_epoch(struct session *session)
 	u64 after = monotonic_ns(), old = session->control->epoch;
 	u64 epoch = wall.tv_sec * 1000000000ULL + wall.tv_nsec - before;
 
-	/* Only a change of the date moves it, so that intervals never see the error in measuring.
+	/*
+	 * Only a change of the date moves it, so that intervals never see the error in measuring.
 	 */
 	if (!old || (u64)llabs((s64)(epoch - old)) > after - before + 1000 * 1000)
 		WRITE_ONCE(session->control->epoch, epoch);
@@ -195,7 +196,8 @@ static void report_timing(struct session *session)
 	output_print(&session->output, &report);
 }
 
-/* Probes are armed but mute during `begin`, and its output waits: what it announces is then true.
+/*
+ * Probes are armed but mute during `begin`, and its output waits: what it announces is then true.
  */
 static bool run(struct session *session, int signal_bell)
 {

@@ -11,10 +11,11 @@ struct value;
 
 /*
  * A signature has a letter for each argument, with `|` before the optional ones, then a colon and
- *the result. Beside those of abi/routines.def: N	a number literal	T	a string
- *literal	a	an aggregate
- *	x	anything		:x	the same		:?	whatever its user
- *wants :p	a C object, as a number			:h	a histogram
+ * the result. Beside those of abi/routines.def:
+ *
+ *	N	a number literal	T	a string literal	a	an aggregate
+ *	x	anything		:x	the same		:h	a histogram
+ *	:p	a C object, as a number		:?	whatever its user wants
  */
 struct builtin {
 	const char *name;

@@ -5,7 +5,8 @@
  */
 #include "sema/builtins.h"
 
-/* Calls are followed this deep to learn whether they are pure; beyond it they are taken not to be.
+/*
+ * Calls are followed this deep to learn whether they are pure; beyond it they are taken not to be.
  */
 enum {
 	PURITY_HEIGHT_LIMIT = NESTING_LIMIT

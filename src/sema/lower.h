@@ -20,7 +20,8 @@ struct value {
 	enum value_type type;
 	enum hold hold;
 
-	/* For a number that came from a C pointer: its type, which lets the script go on with ->.
+	/*
+	 * For a number that came from a C pointer: its type, which lets the script go on with ->.
 	 */
 	const struct type *c_type;
 	enum address_space space;
@@ -58,7 +59,8 @@ struct lowering {
 	struct instance *instance;
 	struct ir_block *leave; /* ends the handler, from its first function */
 
-	/* Under -t: where the times go, when the handler began, and the way out that is not timed.
+	/*
+	 * Under -t: where the times go, when the handler began, and the way out that is not timed.
 	 */
 	ref timings;
 	struct operand began_ns;
@@ -83,8 +85,7 @@ struct lowering {
 	struct lowering *entry;
 	bool is_entry;
 	u32 entry_size;
-	u64 entry_layout; /* a hash of what is kept, since handlers that share an entry may differ
-			   */
+	u64 entry_layout; /* a hash of what is kept: handlers that share an entry may differ */
 };
 
 static inline struct value number_value(struct operand operand)

@@ -45,7 +45,8 @@ static enum lookup lower_var(struct lowering *lowering, const struct node *node,
 			    *at ? at + 1 : "", place);
 }
 
-/* A type that a function's own site lacks is looked for in the kernel, where casts once all looked.
+/*
+ * A type that a function's own site lacks is looked for in the kernel, where casts once all looked.
  */
 static enum lookup lower_cast(struct lowering *lowering, const struct node *node,
 			      struct place *place)

@@ -4,8 +4,10 @@
  */
 #include "sema/lower.h"
 
-/* These never fail and need nothing from an alias. The first few answer a call's return as its
- * entry. */
+/*
+ * These never fail and need nothing from an alias. The first few answer a call's return as its
+ * entry.
+ */
 static const char *const plain_functions[] = {
 	"pid",	"tid", "target",   "stp_pid",	"ppid",		  "uid",     "euid", "gid",
 	"egid", "cpu", "execname", "pexecname", "target_set_pid", "isinstr",
@@ -70,7 +72,8 @@ static bool require(struct lowering *lowering, const struct node *test, bool tru
 	return true;
 }
 
-/* The first statement that matters, within any blocks; *@is_alone stays set if it is the only one.
+/*
+ * The first statement that matters, within any blocks; *@is_alone stays set if it is the only one.
  */
 static const struct node *first_statement(const struct scope *scope, const struct node *node,
 					  bool *is_alone)

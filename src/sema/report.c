@@ -1,4 +1,5 @@
-/* Writes the probe that prints, at the very end, each global that the script sets and never reads.
+/*
+ * Writes the probe that prints, at the very end, each global that the script sets and never reads.
  */
 #include "sema/compiler.h"
 

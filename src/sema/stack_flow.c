@@ -310,8 +310,10 @@ static enum stack_mode mode_of(const struct flow *flow, contents kind)
 	if (kind & flow->compared)
 		return MODE_STEADY_TOKEN;
 
-	/* One function has many addresses, whose tokens could fill an array that its name would
-	 * not. */
+	/*
+	 * One function has many addresses, whose tokens could fill an array that its name would
+	 * not.
+	 */
 	if (kind & flow->counted & BOTH_SPACES(1 << FORM_NAME | 1 << FORM_MODULE))
 		return MODE_TEXT_IF_KNOWN;
 	return MODE_TOKEN;

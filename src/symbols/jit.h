@@ -1,4 +1,5 @@
-/* The names that a JIT compiler lists in /tmp/perf-PID.map, as lines of "START SIZE NAME" in hex.
+/*
+ * The names that a JIT compiler lists in /tmp/perf-PID.map, as lines of "START SIZE NAME" in hex.
  */
 #pragma once
 

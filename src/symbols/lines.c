@@ -138,7 +138,8 @@ static const char *shown(struct lines_state *state, const char *name)
 	return *known;
 }
 
-/* The linkage name has a C++ or Rust function's scope; in C it is only an alias for the assembler.
+/*
+ * The linkage name has a C++ or Rust function's scope; in C it is only an alias for the assembler.
  */
 static const char *function_name(Dwarf_Die *die)
 {

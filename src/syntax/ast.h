@@ -181,6 +181,5 @@ struct node *node_new(struct arena *arena, enum node_kind kind, struct span span
 const char *operator_text(enum operator_kind op);
 
 /* These add the script text of a tree, which parses back to the same tree. */
-void node_print(const struct node *node, struct text *text);
 void point_print(const struct point *point, struct text *text);
 void script_print(const struct script *script, struct text *text);

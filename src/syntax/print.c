@@ -295,14 +295,6 @@ static void print_statement(const struct node *node, unsigned indent, struct tex
 	}
 }
 
-void node_print(const struct node *node, struct text *text)
-{
-	if (node->kind < NODE_BLOCK)
-		print_expression(node, text);
-	else
-		print_statement(node, 0, text);
-}
-
 void point_print(const struct point *point, struct text *text)
 {
 	vec_for_each(component, &point->components) {

@@ -3,8 +3,7 @@
 
 enum hook {
 	HOOK_KPROBE,	     /* the context is struct pt_regs */
-	HOOK_KPROBE_MULTI,   /* the same, through ftrace. No site names it: it stands in for kprobes
-			      */
+	HOOK_KPROBE_MULTI,   /* the same, through ftrace; it stands in for a site's kprobe */
 	HOOK_UPROBE,	     /* the same, through a perf event; the handler can be preempted */
 	HOOK_UPROBE_MULTI,   /* the same, through a uprobe_multi link */
 	HOOK_PERF_EVENT,     /* struct bpf_perf_event_data, which begins with the registers */

@@ -20,7 +20,8 @@ bool kprobe_has_multi(void);
 /* Attaches a HOOK_KPROBE_MULTI program to the entries of all these functions, or of none. */
 int kprobe_attach_multi(int program, const u64 *addresses, const u64 *cookies, size_t count);
 
-/* Attaches a HOOK_PERF_EVENT program by a hardware breakpoint, on one CPU. Returns a link, or -1.
+/*
+ * Attaches a HOOK_PERF_EVENT program by a hardware breakpoint, on one CPU. Returns a link, or -1.
  */
 int kprobe_attach_breakpoint(int program, u64 address, int cpu, u64 cookie, struct error *error);
 

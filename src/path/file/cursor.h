@@ -22,7 +22,8 @@ struct path_event {
 	u32 stream;
 	const struct path_thread *thread;
 
-	/* Code ran straight from .since to .from. After a gap or in a sparse stream it is unknown.
+	/*
+	 * Code ran straight from .since to .from. After a gap or in a sparse stream it is unknown.
 	 */
 	struct path_place since, from, to;
 	u64 time;

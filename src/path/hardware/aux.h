@@ -1,4 +1,5 @@
-/* The two rings of a perf event with an AUX area: the trace itself, and records that describe it.
+/*
+ * The two rings of a perf event with an AUX area: the trace itself, and records that describe it.
  */
 #pragma once
 

@@ -54,7 +54,8 @@ static void take_record(struct flow *flow, const struct bts_record *record)
 {
 	struct instruction instruction;
 
-	/* The processor stores the ways into and out of the kernel even when told not to trace it.
+	/*
+	 * The processor stores the ways into and out of the kernel even when told not to trace it.
 	 */
 	if (flow_is_kernel(record->from) && (!flow->has_kernel || flow->hidden_until)) {
 		if (flow_is_kernel(record->to) || !flow->side || !run_straight(flow, record->to))

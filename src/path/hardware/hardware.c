@@ -18,7 +18,8 @@ enum {
 	WATERMARK = 32 << 10, /* how often a running thread's backlog is brought up to date */
 	FUNCTION_LIMIT = 1 << 20,
 
-	/* As in /sys/bus/event_source/devices/intel_pt/format. Branches are on unless bit 0 is set.
+	/*
+	 * As in /sys/bus/event_source/devices/intel_pt/format. Branches are on unless bit 0 is set.
 	 */
 	PT_CONFIG_TSC = 1 << 10,
 	PT_CONFIG_NORETCOMP = 1 << 11,

@@ -242,7 +242,8 @@ static bool decode(struct import *import, const u8 *trace, size_t size, struct e
 	return true;
 }
 
-/* The output takes its name only once it is whole, so it cannot clobber an input or an older one.
+/*
+ * The output takes its name only once it is whole, so it cannot clobber an input or an older one.
  */
 static bool write_recording(struct import *import, const u8 *trace, size_t size,
 			    struct error *error)

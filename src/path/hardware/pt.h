@@ -14,11 +14,12 @@ struct pt_clock {
 /* Starts zeroed, but for its clock. */
 struct pt_stream {
 	struct pt_clock clock;
-	bool is_live; /* so the trace is from this machine's processor, whose errata are allowed for
-		       */
+	bool is_live; /* it is from this machine's processor, whose errata are allowed for */
 
-	/* libipt can begin only at a PSB packet. This is the trace since the last, and what it
-	 * gave. */
+	/*
+	 * libipt can begin only at a PSB packet. This is the trace since the last, and what it
+	 * gave.
+	 */
 	struct text tail;
 	u64 tail_steps;
 	bool has_synchronized;

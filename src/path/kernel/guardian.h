@@ -18,7 +18,8 @@ struct guardian;
 struct guardian *guardian_start(int lock_fd, struct error *error);
 int guardian_pid(const struct guardian *guardian);
 
-/* @path is relative to the root of tracefs. Undoing a change that was never made must be harmless.
+/*
+ * @path is relative to the root of tracefs. Undoing a change that was never made must be harmless.
  */
 void guardian_add(struct guardian *guardian, enum undo_action action, const char *path,
 		  const char *text);

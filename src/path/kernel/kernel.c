@@ -199,8 +199,10 @@ void kernel_read(struct kernel_recorder *recorder)
 	for (const struct traced *record; (record = pages_next(&recorder->pages));) {
 		struct visitor *visitor = map_get_number(&recorder->visitors, record->tid);
 
-		/* While one CPU was losing records, those of the others may have holes between
-		 * them. */
+		/*
+		 * While one CPU was losing records, those of the others may have holes between
+		 * them.
+		 */
 		if (record->kind == TRACED_LOST)
 			take_loss(recorder, record);
 		else if (!visitor || record->time < recorder->lost_until)

@@ -8,7 +8,8 @@ enum {
 	PUSHF = 0x9c,
 	POPF = 0x9d,
 	IRET = 0xcf,
-	/* A restarted call begins its timeout again, so signals must not be able to go on forever.
+	/*
+	 * A restarted call begins its timeout again, so signals must not be able to go on forever.
 	 */
 	RESTART_LIMIT = 8,
 };

@@ -1,4 +1,5 @@
-/* The tracer's one way to wait: for a thread to stop, for a translated one to ring, or for a time.
+/*
+ * The tracer's one way to wait: for a thread to stop, for a translated one to ring, or for a time.
  */
 #pragma once
 

@@ -154,7 +154,8 @@ static void detach(struct tracer *tracer, struct task *task)
 	remove_task(tracer, task, PATH_DETACH, 0);
 }
 
-/* Lets the kernel deliver @signal, and any other, and has the thread stop again where that leads.
+/*
+ * Lets the kernel deliver @signal, and any other, and has the thread stop again where that leads.
  */
 static void settle(struct task *task, int signal)
 {
@@ -313,8 +314,10 @@ static void on_clone(struct tracer *tracer, struct task *task, int event)
 	int tid = event_message(task->tid), pid = tid ? task_status_number(tid, "Tgid") : 0;
 	int status = (intptr_t)map_remove_number(&tracer->orphans, tid);
 
-	/* If the thread was inside the call when it was seized, this stop takes the place of its
-	 * first. */
+	/*
+	 * If the thread was inside the call when it was seized, this stop takes the place of its
+	 * first.
+	 */
 	if (!task->stream)
 		start_stream(tracer, task,
 			     task->is_foreign ? NOWHERE_KNOWN : task_place(task, machine_pc(task)));

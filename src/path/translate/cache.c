@@ -79,7 +79,8 @@ static struct cache_entrance translate(struct cache *cache, int tid, u64 address
 
 	if (!mapping || cache_is_full(cache))
 		return (struct cache_entrance){};
-	/* Code that another mapping can change must be checked as it runs, and this cannot be read.
+	/*
+	 * Code that another mapping can change must be checked as it runs, and this cannot be read.
 	 */
 	if (mapping->entry.shared && !space_is_volatile(mapping))
 		return (struct cache_entrance){};
@@ -251,7 +252,8 @@ struct cache_entrance cache_enter(struct cache *cache, int tid, u64 address)
 
 	if (!entrance.block && (entrance = translate(cache, tid, address)).block) {
 		look_ahead(cache, tid, entrance.block->number);
-		/* Looking ahead can find a restartable sequence, and drop the blocks that hold it.
+		/*
+		 * Looking ahead can find a restartable sequence, and drop the blocks that hold it.
 		 */
 		entrance = find_entrance(cache, address);
 	}

@@ -159,7 +159,8 @@ static u64 copy_at(const struct layout *layout, const struct tally_function *fun
 	return hash;
 }
 
-/* A copy of a line ran as often as its busiest instruction, and a line as often as all its copies.
+/*
+ * A copy of a line ran as often as its busiest instruction, and a line as often as all its copies.
  */
 static void add_line(struct layout *layout, const struct tally_function *function,
 		     const struct row *row)
