@@ -3,6 +3,8 @@
 It has no C library and takes the same path each time. It writes a digest of its registers, flags
 and memory. Given an argument it goes round ROUNDS times, and given two it does so under a
 fast timer, whose handler ends it with status 3 if it is ever interrupted outside its own code.
+The handler sets the timer again, a bounded number of times: on a busy machine signals can take
+so long that nothing else runs.
 """
 
 import random
@@ -34,6 +36,7 @@ data:   .fill 256, 1, 0x5a
 rounds: .quad 1, 1, {rounds}, {rounds}
 periods: .quad 0, 0, 0, 150
 left:   .quad 0
+alarms: .quad 5000
 action: .quad 0, 0x14000004, 0, 0
 timer:  .quad 0, 0, 0, 0
 
@@ -43,7 +46,7 @@ function _start
     mov (%rsp), %rcx
     lea rounds(%rip), %rax; mov (%rax,%rcx,8), %rax; mov %rax, left(%rip)
     lea periods(%rip), %rax; mov (%rax,%rcx,8), %rax
-    mov %rax, timer+8(%rip); mov %rax, timer+24(%rip)
+    mov %rax, timer+24(%rip)
     handle 4, on_fault, return
     handle 11, on_fault, return
     handle 14, on_timer, timer_return
@@ -79,7 +82,10 @@ astray:
 function on_timer
     lea _start(%rip), %rax; cmp %rax, 168(%rdx); jb astray
     lea end(%rip), %rax; cmp %rax, 168(%rdx); jae astray
-    ret
+    decq alarms(%rip); jz 1f
+    lea timer(%rip), %rbx
+    sys 38, $0, %rbx
+1:  ret
 timer_return:
     sys 15
     .size on_timer, . - on_timer

@@ -1,5 +1,5 @@
 # on: host
-# timeout: 3600
+# timeout: 600
 # Signals find a thread at any instruction of the cache. It loses no register, and no branch.
 . "$TESTS/cases/path-record/common"
 fix_addresses
