@@ -1,7 +1,7 @@
 /*
  * From an address of the current process to a file and an offset, by reading the kernel's own tree
- * of mappings. So handlers keep nothing for each process, and one that has just started is unwound
- * as soon as its files are known. No lock is taken: what is found is checked instead.
+ * of mappings. So no table is kept for each process, and one that has just started is unwound as
+ * soon as its files are known. No lock is taken: what is found is checked instead.
  */
 #include "runtime/stack.h"
 
