@@ -30,14 +30,25 @@ lock_cache() {
 	flock 9
 }
 
+# Prints the machine's sources.list. If, as after debootstrap, no source is the security archive, which
+# alone has Linux 6.12, the one beside the main archive is added.
+package_sources() {
+	[[ -f /etc/apt/sources.list ]] || return 0
+	cat /etc/apt/sources.list
+	grep -Eqrs '^[^#]*bookworm-security' /etc/apt/sources.list /etc/apt/sources.list.d ||
+		sed -En 's|^(deb .*/debian)/? bookworm .*|\1-security bookworm-security main|p' /etc/apt/sources.list
+}
+
 # private_apt ARCH PROGRAM ARGUMENT...: runs apt-get or apt-cache for one architecture on package
 # lists of our own. It needs no privilege and leaves the machine's package database alone.
 private_apt() {
 	local lists=$cache/apt/$1
 	mkdir -p "$lists/partial"
+	package_sources >"$lists.list"
 	"$2" -qq -o APT::Architecture="$1" -o APT::Architectures="$1" -o Dir::State::Lists="$lists" \
 		-o Dir::State::status=/dev/null -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= \
-		-o APT::Sandbox::User=root -o Acquire::Retries=3 "${@:3}"
+		-o Dir::Etc::SourceList="$lists.list" -o APT::Sandbox::User=root -o Acquire::Retries=3 \
+		"${@:3}"
 }
 
 # unpack_packages ARCH FOLDER PACKAGE...: unpacks exactly those packages, with /bin, /sbin and /lib
