@@ -72,6 +72,8 @@ spile -c 'unshare -n -m sh -e work' -e '
 	probe nfsd.proc.{read,write,commit} { @show(sprintf("%d %d", offset, count)) }
 	probe nfsd.proc.remove.return { @show(fh->fh_handle->fh_size) }
 
+	probe signal.flush { @show(sprintf("%s %d %d", pid_name, sig_pid == pid(), task == task_current())) }
+
 	probe sunrpc.clnt.{create_client,clone_client} { @show(argstr) }
 	probe sunrpc.clnt.bind_new_program { @show(sprintf("%s %d %s %d", old_progname, old_prog, progname, prog)) }
 	probe sunrpc.clnt.shutdown_client { @show(sprintf("%s %d %d %d", progname, om_ops, om_bytes_sent > 0, tasks)) }
@@ -163,3 +165,6 @@ sed 'h; s/V/3/g; p; g; s/V/4/g' wanted | sort -u >patterns
 awk 'NR == FNR { wanted[$0]; next } { for (line in wanted) if ($0 ~ "^" line "$") delete wanted[line] }
 	END { for (line in wanted) print line }' patterns out >missing
 file_is missing
+
+# In 6.12 the lock daemon takes no signals, and only the threads of RAID, iSCSI and the like drop any.
+[ "$MACHINE" = 6.12 ] || out_has '^flush lockd 1 1$'
