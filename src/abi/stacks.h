@@ -162,6 +162,8 @@ struct stack_memory {
 	u64 seen[STACK_SEEN_SLOTS]; /* ids that spile has been sent */
 	u32 rule_hints[STACK_HINT_SLOTS];
 	u64 kernel_flags[STACK_HINT_SLOTS]; /* a hash of an address, above its row's flags */
+	u64 orc_hints[STACK_HINT_SLOTS];    /* the same, above its ORC entry */
+	u64 known_walks[STACK_HINT_SLOTS];  /* see rt_stack_recall() */
 };
 
 #define TRACE_SIZE(count) (offsetof(struct trace, frames) + (count) * sizeof(struct trace_frame))

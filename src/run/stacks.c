@@ -102,7 +102,7 @@ static void update_kernel_symbols(struct stacks *stacks)
 		       stacks->kernel_version == kernel_names_version(names)))
 		return;
 	stacks->kernel_version = kernel_names_version(names);
-	stack_block_add_kernel(&stacks->block, names, stacks->needs->tasks);
+	stack_block_add_kernel(&stacks->block, names, stacks->needs->orc);
 }
 
 static u64 spare_room(const struct session *session)

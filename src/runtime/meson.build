@@ -13,6 +13,7 @@ runtime_sources = files(
   'stack_text.c',
   'stack_token.c',
   'stack_user.c',
+  'stack_walk.c',
   'stats.c',
   'string.c',
   'table.c',

@@ -58,9 +58,10 @@ INLINE struct stack_memory *stack_memory(void)
 
 #endif
 
-/* A round of repeat() costs a call, so light work is done for several frames in each. */
 enum {
-	FRAMES_IN_ROUND = 8
+	/* A round of repeat() costs a call, so light work is done for several frames in each. */
+	FRAMES_IN_ROUND = 8,
+	SEARCH_ROUNDS = 22, /* of a binary search among symbols or ORC entries */
 };
 
 #define LAYOUT(field) SETTING(field)
@@ -95,6 +96,11 @@ INLINE u64 kernel_word(u64 address)
 
 	bpf_probe_read_kernel(&word, sizeof(word), (const void *)address);
 	return word;
+}
+
+INLINE u64 first_return_probe(u64 task)
+{
+	return LAYOUT(task_kretprobes) ? kernel_word(task + LAYOUT(task_kretprobes)) : 0;
 }
 
 INLINE struct trace_frame *trace_frame_at(u64 trace, u64 index)

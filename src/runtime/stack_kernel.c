@@ -2,13 +2,9 @@
 #include "runtime/stack.h"
 
 enum {
-	SEARCH_ROUNDS = 22,
 	TRACER_DEPTH = 10, /* the most frames between a tracepoint and the helper */
 	ENTRY_LENGTH = 8,  /* the first bytes of a function, where probes of its entry are */
 	PROBE_NESTING = 8,
-	ORC_ENTRY_SIZE = 6,
-	ORC_BASE_FP = 4,
-	X86_SAVED_FP = 40, /* in struct inactive_task_frame, before the return address */
 };
 
 ROUTINE rt_stack_search(u64 rows, u64 address)
@@ -71,11 +67,6 @@ ROUTINE rt_stack_past_trampoline(u64 place, u64 address)
 	return address;
 }
 
-INLINE u64 first_return_probe(u64 task)
-{
-	return LAYOUT(task_kretprobes) ? kernel_word(task + LAYOUT(task_kretprobes)) : 0;
-}
-
 /* The kernel's unwinder gives no sign when it gives up, so this looks at where it got to. */
 ROUTINE rt_stack_end_kernel(u64 place, u64 is_full)
 {
@@ -91,97 +82,6 @@ ROUTINE rt_stack_end_kernel(u64 place, u64 is_full)
 	}
 	count_cut(trace->ending);
 	return place;
-}
-
-INLINE bool step_by_frame_pointer(struct stack_work *work)
-{
-	if (work->fp < work->sp || work->fp % sizeof(u64))
-		return false;
-	work->pc = kernel_word(work->fp + 8);
-	work->sp = work->fp + 16;
-	work->fp = kernel_word(work->fp);
-	return true;
-}
-
-ROUTINE rt_stack_find_orc(u64 address)
-{
-	u64 row = rt_stack_kernel_row(address);
-	const struct stack_module *module =
-		stack_at(((const struct symbol_row *)stack_at(row))->module);
-	u64 index = 0, count = module->orc_count;
-
-	if (!row || !count)
-		return 0;
-	for (int round = 0; round < SEARCH_ROUNDS; round++) {
-		u64 middle = module->orc_addresses + (index + count / 2) * sizeof(s32);
-
-		index += count / 2 & ~mask_if_below(address, middle + (s32)kernel_word(middle));
-		count -= count / 2;
-	}
-	return kernel_word(module->orc_entries + index * ORC_ENTRY_SIZE);
-}
-
-/* Follows calls only. Any other kind of entry is where the task came into the kernel. */
-INLINE bool step_by_orc(struct stack_work *work, u64 address)
-{
-	const struct stack_orc *orc = &stack_memory()->orc;
-	u64 entry = rt_stack_find_orc(address);
-	u64 sp_base = ORC_SP_BASE(entry), fp_base = ORC_FP_BASE(entry);
-
-	if ((ORC_TYPE(entry) & orc->type_mask) != orc->type_call ||
-	    (sp_base != orc->base_sp && sp_base != ORC_BASE_FP))
-		return false;
-	work->sp = (sp_base == ORC_BASE_FP ? work->fp : work->sp) + (s16)entry;
-	work->pc = kernel_word(work->sp - 8);
-	if (fp_base)
-		work->fp = kernel_word((fp_base == ORC_BASE_FP ? work->fp : work->sp) +
-				       (s16)(entry >> 16));
-	return true;
-}
-
-static long task_step(u64 round, const u64 *place)
-{
-	struct stack_work *work = stack_at(*place);
-
-	if (!work->pc)
-		return REPEAT_STOP;
-
-	u64 pc = rt_stack_past_trampoline(*place, work->pc | ~stack_memory()->address_mask);
-
-	if (!rt_stack_kernel_row(pc - 1))
-		return REPEAT_STOP;
-	add_frame(WORK_FIELD(*place, other), pc, (u32)round ? 0 : TRACE_EXACT);
-	return !(stack_memory()->orc.type_mask ? step_by_orc(work, pc - 1) :
-						 step_by_frame_pointer(work));
-}
-
-/*
- * The kernel's helper wants a task that the verifier has followed, and a script has only a number.
- */
-ROUTINE rt_stack_task(ref frame, u64 task)
-{
-	u64 place = work_of(frame), trace = WORK_FIELD(place, other);
-	struct stack_work *work = stack_at(place);
-
-	begin_trace(trace, SPACE_KERNEL);
-	work->at = first_return_probe(task);
-	work->sp = kernel_word(task + LAYOUT(task_saved_stack));
-	if (MACHINE() == UNWIND_X86_64) {
-		work->fp = kernel_word(work->sp + X86_SAVED_FP);
-		work->pc = kernel_word(work->sp + X86_SAVED_FP + 8);
-		work->sp += X86_SAVED_FP + 16;
-	} else {
-		work->fp = kernel_word(task + LAYOUT(task_saved_frame));
-		work->pc = kernel_word(task + LAYOUT(task_saved_pc));
-	}
-
-	u64 rounds = repeat(SHORT_TRACE_LIMIT, task_step, place);
-
-	if (LAYOUT(task_on_cpu) && (u8)kernel_word(task + LAYOUT(task_on_cpu))) {
-		begin_trace(trace, SPACE_KERNEL);
-		((struct trace *)stack_at(trace))->ending = ENDING_RUNNING;
-	}
-	return rt_stack_end_kernel(trace, rounds == SHORT_TRACE_LIMIT);
 }
 
 #ifdef __bpf__

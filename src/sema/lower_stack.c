@@ -64,7 +64,8 @@ struct value lower_kernel_stack(struct lowering *lowering, const struct node *no
 	else if (context != CONTEXT_TRACEPOINT)
 		detail = read_link(builder);
 
-	struct operand size = ir_routine(builder, RT_stack_capture);
+	bool recalls = context == CONTEXT_TRACEPOINT && UNWIND_HOST == UNWIND_X86_64;
+	struct operand size = ir_routine(builder, recalls ? RT_stack_recall : RT_stack_capture);
 
 	return number_value(
 		ir_routine(builder, RT_stack_kernel, size, ir_constant(context), detail));
@@ -126,6 +127,7 @@ static void note_routine(struct stack_needs *needs, enum routine_id id)
 	needs->symbols[SPACE_KERNEL] |=
 		id == RT_stack_kernel || id == RT_stack_task || id == RT_stack_kernel_row;
 	needs->tasks |= id == RT_stack_task;
+	needs->orc |= id == RT_stack_task || id == RT_stack_recall;
 	needs->unwinds |= id == RT_stack_user || id == RT_stack_user_from;
 	needs->names[SPACE_USER] |= needs->unwinds || id == RT_stack_is_in_file;
 	needs->files_first |= id == RT_stack_count;

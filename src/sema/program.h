@@ -93,6 +93,7 @@ struct stack_needs {
 	bool symbols[2];  /* where handlers can search them */
 	bool unwinds;	  /* user stacks */
 	bool tasks;	  /* the stacks of those that are not running */
+	bool orc;	  /* the kernel's unwind tables */
 	bool files_first; /* handlers cannot leave it to spile to finish a user stack */
 	enum stack_mode modes[2][FORM_COUNT];
 	bool is_read[2][FORM_COUNT]; /* so that the interpreter must have the text */
