@@ -68,9 +68,10 @@ class Run:
         return int(reported) if reported else None
 
     def console(self) -> str:
-        """The last that the guest's kernel and QEMU said, after the heading of any oops."""
+        """The last that the guest's kernel and QEMU said, after the heading of any crash."""
         lines = (self._read("console") + self._read("qemu")).splitlines()
-        return "\n".join([line for line in lines[:-60] if "[#1]" in line] + lines[-60:])
+        headings = [line for line in lines[:-60] if "[#1]" in line or "soft lockup" in line]
+        return "\n".join(headings + lines[-60:])
 
     def _read(self, name: str) -> str:
         if not self._folder or not (self._folder / name).exists():
@@ -110,7 +111,7 @@ def _boot(stack: contextlib.ExitStack, machine: Machine, command: str) -> Run:
     initrd = _make_initrd(folder, system, kernel.name.removeprefix("vmlinuz-"), command)
     arguments = (
         f"console={CONSOLE[machine.arch]} quiet oops=panic panic=-1 cryptomgr.notests "
-        f"no_timer_check {machine.kernel_arguments}"
+        f"softlockup_panic=1 watchdog_thresh=20 no_timer_check {machine.kernel_arguments}"
     )
     qemu = [
         *QEMU[machine.arch],

@@ -61,8 +61,10 @@ def environment(machine: Machine, build: Build, scratch: Path) -> str:
 
 def _is_emulators_fault(result: Result) -> bool:
     """As the kernel patches itself, even at boot, one emulated CPU can meet a breakpoint that the
-    other has already removed."""
-    return result.output.endswith(DEATH) and bool(re.search(r"int3: 0000|do_int3", result.output))
+    other has already removed. The kernel then oopses or locks up, as it soon does in a guest that
+    only switches ftrace on and off."""
+    signs = r"int3: 0000|do_int3|soft lockup"
+    return result.output.endswith(DEATH) and bool(re.search(signs, result.output))
 
 
 def run_tests(machine: Machine, build: Build, tests: list[Test]) -> Generator[Result, None, None]:
