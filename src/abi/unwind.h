@@ -105,6 +105,7 @@ enum trace_ending {
 	ENDING_NO_CONTEXT,
 	ENDING_RUNNING,
 	ENDING_KERNEL_STOPPED,
+	ENDING_NO_ROOM, /* only a part of its token fitted in a string */
 	ENDING_KINDS
 };
 

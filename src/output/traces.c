@@ -390,10 +390,23 @@ static void settle(struct traces *traces, struct known_trace *entry, enum stack_
 typedef void token_action(struct traces *traces, struct known_trace *entry, enum stack_form form,
 			  struct text *text);
 
+/* Whether @mark begins a token that the end of a full string has cut short. */
+static bool is_cut_token(const struct traces *traces, const char *start, const char *mark)
+{
+	size_t length = 1;
+
+	while (length < TOKEN_LENGTH && (u8)(mark[length] - TOKEN_ZERO) < 64)
+		length++;
+	return length < TOKEN_LENGTH && !mark[length] &&
+	       (u64)(mark - start) + length + 1 == traces->options.string_size;
+}
+
 /* Ids are secret, so text from a traced program cannot pass for a token that is known. */
 static void replace_tokens(struct traces *traces, const char *string, token_action *act,
 			   struct text *text)
 {
+	const char *start = string;
+
 	for (const char *mark; (mark = strchr(string, TOKEN_MARK));) {
 		enum stack_form form;
 		u64 id;
@@ -408,6 +421,9 @@ static void replace_tokens(struct traces *traces, const char *string, token_acti
 		} else if (is_token && id == TRACE_LOST) {
 			text_add_string(text, form >= FORM_FULL && form <= FORM_LINES ? "<lost>\n" :
 											"<lost>");
+		} else if (is_cut_token(traces, start, mark)) {
+			traces->endings[ENDING_NO_ROOM]++;
+			string = "<cut>";
 		} else {
 			text_add_char(text, TOKEN_MARK);
 			string = mark + 1;

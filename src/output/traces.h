@@ -11,7 +11,7 @@
 struct traces_options {
 	struct mapped_files *files;
 	struct tracker *tracker;
-	u64 frame_limit;
+	u64 frame_limit, string_size;
 
 	/* Takes in what has been sent so far. It is called for a token that is not known yet. */
 	void (*catch_up)(void *data);

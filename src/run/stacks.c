@@ -160,6 +160,7 @@ bool stacks_create(struct session *session)
 		.files = &stacks->files.mapped,
 		.tracker = stacks->files.tracker,
 		.frame_limit = session->options->limits.backtrace,
+		.string_size = runtime_settings.string_size,
 		.catch_up = catch_up,
 		.meet = meet,
 		.table = table_of,
@@ -324,7 +325,7 @@ static const char *advice_on(const struct stacks *stacks, enum trace_ending endi
 		return "\nFor user stacks, raise -DMAXBACKTRACE.";
 	if (ending == ENDING_NO_TABLE && stacks->block.is_full)
 		return "\nThe memory for unwind tables is full.";
-	return "";
+	return ending == ENDING_NO_ROOM ? "\nRaise -DMAXSTRINGLEN." : "";
 }
 
 void stacks_tell(struct session *session)

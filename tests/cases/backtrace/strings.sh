@@ -31,5 +31,11 @@ out_joined_has '^leaf leaf\+[^ ]* \[stacks\] inner\+[^ ]* \[stacks\] outer\+.* i
 at_leaf 'global stacks' 'stacks[sprint_ubacktrace()]++'
 out_has '^stacks\["leaf\+0x[0-9a-f]+ \[stacks\]\\ninner.*\\nouter.*_start.*"\]=4$'
 
+# 42 tokens and a part of one more fill a string.
+at_leaf '' 'for (i = 0; i < 43; i++) joined .= sprint_ubacktrace(); println(joined); exit()'
+out_counts 42 'leaf\+0x'
+out_has '<cut>$'
+err_has 'cut 1 stack, because the string that it was joined to is full'
+
 script_refused "probe process(\"$PROGRAMS/stacks\").function(\"leaf\") {
 	if (usymline(uaddr()) == \"7\") exit() }" 'cannot look inside the name of a source file or line'
