@@ -1,3 +1,4 @@
+/* Joins a handler's code with the routines that it calls, and fills in the session's settings. */
 #include "bpf/backend.h"
 
 struct linker {

@@ -1,3 +1,4 @@
+/* Hands the command line to a subcommand, or runs it as a script. */
 #include "base/base.h"
 #include "cmd/commands.h"
 #include "cmd/options.h"

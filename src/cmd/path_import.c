@@ -1,3 +1,4 @@
+/* spile path import */
 #include <ctype.h>
 #include <getopt.h>
 #include <limits.h>

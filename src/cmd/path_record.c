@@ -1,3 +1,4 @@
+/* spile path record */
 #include <getopt.h>
 #include <limits.h>
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* Lowers expressions to IR. */
 #include "sema/lower.h"
 #include "syntax/regex.h"
 

@@ -1,3 +1,4 @@
+/* Lowers statements to IR, and charges loops to MAXACTION. */
 #include "sema/lower.h"
 
 /* Parameters are left for the caller to bind. */

@@ -1,3 +1,4 @@
+/* Parses expressions. */
 #include "syntax/operators.h"
 #include "syntax/parser.h"
 

@@ -1,3 +1,4 @@
+/* Takes in a script's text, and refuses one that is too large or in another encoding. */
 #include "syntax/parse.h"
 
 static bool has_prefix(const char *bytes, size_t size, const char *prefix)

@@ -1,3 +1,4 @@
+/* Parses statements. */
 #include "syntax/parser.h"
 
 static const struct node *parse_statement(struct parser *parser);

@@ -1,3 +1,4 @@
+/* The aarch64 side of machine.h. */
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 

@@ -1,3 +1,4 @@
+/* The x86-64 side of machine.h. */
 #include <linux/audit.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
