@@ -34,7 +34,11 @@ class Build:
 
 NATIVE = Build("x86_64", TOP / "build")
 ARM64 = Build("aarch64", TOP / "build-arm64")
-SANITIZED = Build("x86_64", TOP / "build-sanitize", ("-Db_sanitize=address,undefined",))
+SANITIZED = Build(
+    "x86_64",
+    TOP / "build-sanitize",
+    ("-Db_sanitize=address,undefined", "-Dc_args=-fno-sanitize-recover=all"),
+)
 
 
 def run_quietly(*command: str) -> None:
