@@ -325,7 +325,9 @@ static const char *advice_on(const struct stacks *stacks, enum trace_ending endi
 		return "\nFor user stacks, raise -DMAXBACKTRACE.";
 	if (ending == ENDING_NO_TABLE && stacks->block.is_full)
 		return "\nThe memory for unwind tables is full.";
-	return ending == ENDING_NO_ROOM ? "\nRaise -DMAXSTRINGLEN." : "";
+	if (ending == ENDING_NO_ROOM)
+		return "\nRaise -DMAXSTRINGLEN.";
+	return "";
 }
 
 void stacks_tell(struct session *session)

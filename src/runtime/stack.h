@@ -98,6 +98,23 @@ INLINE u64 kernel_word(u64 address)
 	return word;
 }
 
+/*
+ * What @find gives for a kernel address, in the low bits of @mask. The same few addresses are asked
+ * about at every event, so @hints keeps each answer under a hash, until modules change.
+ */
+INLINE u64 hinted(u64 *hints, u64 mask, u64 (*find)(u64), u64 address)
+{
+	u64 hash = mix(READ_ONCE(stack_memory()->module_symbols), address), tag = hash & ~mask;
+	u64 *kept = &hints[(hash >> 32) % STACK_HINT_SLOTS];
+	u64 answer = READ_ONCE(*kept) ^ tag;
+
+	if (answer > mask) {
+		answer = find(address) & mask;
+		WRITE_ONCE(*kept, tag | answer);
+	}
+	return answer;
+}
+
 INLINE u64 first_return_probe(u64 task)
 {
 	return LAYOUT(task_kretprobes) ? kernel_word(task + LAYOUT(task_kretprobes)) : 0;

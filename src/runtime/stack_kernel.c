@@ -34,23 +34,16 @@ ROUTINE rt_stack_kernel_row(u64 address)
 	return row ? row : rt_stack_search(READ_ONCE(stack_memory()->module_symbols), address);
 }
 
-/*
- * The same few addresses are asked about at every event, so answers are kept until modules change.
- */
+INLINE u64 find_flags(u64 address)
+{
+	u64 row = rt_stack_kernel_row(address);
+
+	return row ? ((const struct symbol_row *)stack_at(row))->flags : 0;
+}
+
 INLINE u64 flags_at(u64 address)
 {
-	struct stack_memory *memory = stack_memory();
-	u64 hash = mix(READ_ONCE(memory->module_symbols), address) & ~(u64)ROW_FLAGS;
-	u64 *kept = &memory->kernel_flags[(hash >> 32) % STACK_HINT_SLOTS];
-	u64 flags = READ_ONCE(*kept) ^ hash;
-
-	if (flags > ROW_FLAGS) {
-		u64 row = rt_stack_kernel_row(address);
-
-		flags = row ? ((const struct symbol_row *)stack_at(row))->flags : 0;
-		WRITE_ONCE(*kept, hash | flags);
-	}
-	return flags;
+	return hinted(stack_memory()->kernel_flags, ROW_FLAGS, find_flags, address);
 }
 
 /* @address, unless it is the trampoline: then the next that the list at .at has in its place. */

@@ -105,20 +105,11 @@ ROUTINE rt_stack_task(ref frame, u64 task)
 
 #ifdef __bpf__
 
-/* Keeps each entry under a few bits of a hash. A wrong one only makes a walk that is not known. */
+/* Its hash is short, but a wrong entry only makes a walk that is not known. */
 INLINE u64 orc_entry_at(u64 address)
 {
-	struct stack_memory *memory = stack_memory();
-	u64 hash = mix(READ_ONCE(memory->module_symbols), address);
-	u64 mask = (1ULL << ORC_ENTRY_BITS) - 1;
-	u64 *kept = &memory->orc_hints[(hash >> 32) % STACK_HINT_SLOTS];
-	u64 entry = READ_ONCE(*kept) ^ (hash & ~mask);
-
-	if (entry > mask) {
-		entry = rt_stack_find_orc(address) & mask;
-		WRITE_ONCE(*kept, entry | (hash & ~mask));
-	}
-	return entry;
+	return hinted(stack_memory()->orc_hints, (1ULL << ORC_ENTRY_BITS) - 1, rt_stack_find_orc,
+		      address);
 }
 
 /* Adds an address to .words, and it and its rule to .hash. BPF code has frame pointers. */
