@@ -62,6 +62,8 @@ enum loss {
 	LOSS_LOCK,    /* a lock stayed held */
 	LOSS_ENTRY,   /* a return had no saved @entry values */
 	LOSS_READ,    /* a read of user memory gave 0 in place of an error */
+	LOSS_STRING,  /* a string was cut to MAXSTRINGLEN */
+	LOSS_RETURN,  /* a call returned to a place that had no probe yet */
 	LOSS_KINDS
 };
 

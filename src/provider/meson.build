@@ -18,6 +18,7 @@ sources += files(
   'place_global.c',
   'place_print.c',
   'plt.c',
+  'process_files.c',
   'registers.c',
   'registry.c',
   'sampling.c',

@@ -11,6 +11,8 @@ static const struct {
 			"handlers, because a global that they use stayed locked" },
 	[LOSS_ENTRY] = { "returns", "missed", "returns, because too many calls were pending" },
 	[LOSS_READ] = { "reads", "gave 0 for", "reads of user memory that was not there" },
+	[LOSS_STRING] = { "strings", "cut", "strings to MAXSTRINGLEN\nRaise it with -D." },
+	[LOSS_RETURN] = { "callers", "missed", "returns, because their callers were not known yet" },
 };
 
 static void tell(struct session *session, u64 *told, u64 total, const char *name,
@@ -34,7 +36,7 @@ void losses_tell(struct session *session)
 
 		tell(session, &session->told[kind], total, wording[kind].name, wording[kind].before,
 		     wording[kind].after);
-		skipped += kind == LOSS_RECORDS || kind == LOSS_READ ? 0 : total;
+		skipped += kind == LOSS_FRAME || kind == LOSS_LOCK || kind == LOSS_ENTRY ? total : 0;
 	}
 	tell(session, &session->told_nested, nested, "nested", "skipped",
 	     "handlers, because their events happened inside other handlers");

@@ -115,7 +115,7 @@ def _boot(stack: contextlib.ExitStack, machine: Machine, command: str) -> Run:
     )
     qemu = [
         *QEMU[machine.arch],
-        *("-accel", "tcg,thread=multi", "-smp", os.environ.get("SPILE_GUEST_CPUS", "2")),
+        *("-accel", "tcg,thread=single", "-smp", os.environ.get("SPILE_GUEST_CPUS", "2")),
         *("-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"),
         *("-m", MEMORY, "-object", f"memory-backend-memfd,id=memory,size={MEMORY},share=on"),
         *("-numa", "node,memdev=memory"),

@@ -1,0 +1,42 @@
+/* Which files a process probe means, and in which processes it fires. */
+#pragma once
+
+#include "debuginfo/objects.h"
+#include "provider/provider.h"
+
+/* The objects of the session, with its sysroot and release. */
+struct objects *resolver_objects(struct resolver *resolver);
+
+/* One file that the start of a probe point names. */
+struct process_file {
+	struct object *object;
+	const char *prefix;	/* resolved: `process("/bin/ls").library("/lib/libc.so.6")` */
+	const char *filter;	/* for site->filter */
+	int pid;		/* of process(PID), or 0 */
+	struct object *program; /* for a library, the one that it was named under */
+};
+
+struct process_files {
+	struct process_file *items;
+	size_t count, capacity;
+};
+
+/*
+ * Finds the files meant by `process`, `process("glob")` or `process(PID)`, and then perhaps
+ * `.library("glob")`, in @point. They are in the resolver's arena. Finding none is a failure.
+ */
+bool process_files_find(struct resolver *resolver, const struct point *point,
+			struct process_files *files, struct error *error);
+
+/*
+ * The site->filter that confines a probe to process @pid; or for 0, under -c or -x, to the target
+ * and its descendants. NULL when it fires everywhere.
+ */
+const char *process_filter(struct resolver *resolver, int pid);
+
+/*
+ * The same for a `process` component that names no file to probe, as in process("a").begin. With a
+ * path it also confines the probe to those who run that program.
+ */
+bool process_scope(struct resolver *resolver, const struct point *point, const char **filter,
+		   struct error *error);
