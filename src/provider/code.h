@@ -79,6 +79,9 @@ const struct code_probe *code_probe_of(const struct site *site);
 /* Warns, as they are attached, of sites whose hits may not be one for each pass of the source. */
 void code_warn_of_inexact(const struct attachment *attachment);
 
+/* The caller's stack pointer before the call, which stays the same for as long as that lasts. */
+const struct term *code_frame_address(struct access *access);
+
 /* The members of struct provider. */
 enum lookup code_variable(struct access *access, const char *name, const char *unit,
 			  struct place *place);

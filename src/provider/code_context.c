@@ -6,15 +6,6 @@
 #include "provider/locate.h"
 #include "provider/registers.h"
 
-enum {
-	AARCH64_LINK_REGISTER = 30,
-
-	/* Go keeps its goroutine in a register, and the top of that one's stack at this offset. */
-	GO_REGISTER_X86 = 14,
-	GO_REGISTER_AARCH64 = 28,
-	GO_STACK_TOP = 8,
-};
-
 static bool is_return(const struct code_site *code)
 {
 	return code->moment > MOMENT_INSIDE;
@@ -36,8 +27,7 @@ static enum lookup found_number(struct operand value, struct place *place)
 	return LOOKUP_FOUND;
 }
 
-/* The caller's stack pointer before the call, which stays the same for as long as that lasts. */
-static const struct term *frame_address(struct access *access)
+const struct term *code_frame_address(struct access *access)
 {
 	const struct code_site *code = code_probe_of(access->site)->code;
 	const struct machine *machine = machine_host();
@@ -50,49 +40,6 @@ static const struct term *frame_address(struct access *access)
 		return NULL;
 	return term_offset(arena, term_leaf(arena, TERM_REGISTER, machine->sp),
 			   code->moment == MOMENT_RETURNED ? 0 : (s64)pushed);
-}
-
-/*
- * A call that an exception ends leaves its note behind. The function that it would have ended in
- * may then be called directly with the same stack, but from another place.
- */
-static struct operand add_caller(struct access *access, struct operand frame)
-{
-	struct ir_builder *builder = access->builder;
-	s64 size = machine_host()->return_address_size;
-	struct operand faulted = {};
-	struct operand caller =
-		size ? ir_try_read(builder, SPACE_USER, ir_offset(builder, frame, -size), size,
-				   &faulted) :
-		       read_register(access, AARCH64_LINK_REGISTER);
-
-	return ir_binary(builder, IR_XOR, frame,
-			 ir_binary(builder, IR_SHIFT_LEFT, caller, ir_constant(32)));
-}
-
-struct operand code_call_identity(struct access *access)
-{
-	const struct code_site *code = code_probe_of(access->site)->code;
-	struct ir_builder *builder = access->builder;
-	const struct term *term = frame_address(access);
-	struct operand frame = ir_constant(0), faulted = {};
-
-	if (term)
-		locate_term(access, code->object, term, &frame);
-	if (!access->site->calls_migrate)
-		return code_probe_of(access->site)->notes_caller ? add_caller(access, frame) :
-								   frame;
-
-	/* A goroutine's stack moves, but a call stays as far from its top. */
-	struct operand goroutine = read_register(
-		access, machine_host()->elf == EM_X86_64 ? GO_REGISTER_X86 : GO_REGISTER_AARCH64);
-	struct operand top =
-		ir_try_read(builder, SPACE_USER, ir_offset(builder, goroutine, GO_STACK_TOP),
-			    sizeof(u64), &faulted);
-
-	return ir_binary(builder, IR_ADD,
-			 ir_binary(builder, IR_SHIFT_LEFT, goroutine, ir_constant(26)),
-			 ir_binary(builder, IR_SUBTRACT, top, frame));
 }
 
 /* The prototype of a kernel function that has no DWARF; or NULL, and why. */
@@ -213,8 +160,9 @@ static bool locate_parameter(struct access *access, const struct type *prototype
 			     const struct member *parameter, struct place *place)
 {
 	struct convention convention = convention_of(access, prototype);
-	struct location location = convention_parameter(
-		&convention, parameter - type_members(prototype)->items, frame_address(access));
+	struct location location =
+		convention_parameter(&convention, parameter - type_members(prototype)->items,
+				     code_frame_address(access));
 
 	if (!location_exists(&location))
 		return fail(access->error, "BTF does not tell how '%s' is passed", parameter->name);
@@ -252,8 +200,8 @@ static enum lookup find_argument(struct access *access, const char *name, struct
 		return found_number(read_register(access, is_go ? machine->go_arguments[index] :
 								  machine->arguments[index]),
 				    place);
-	if (!frame_address(access) ||
-	    !locate_term(access, code->object, frame_address(access), &value))
+	if (!code_frame_address(access) ||
+	    !locate_term(access, code->object, code_frame_address(access), &value))
 		return lookup_from(fail(access->error, "the caller's stack is not known here"));
 	found_number(ir_offset(access->builder, value, (s64)((index - in_registers) * sizeof(u64))),
 		     place);

@@ -1,4 +1,5 @@
 sources += files(
+  'code_calls.c',
   'code_context.c',
   'code_point.c',
   'decoder.c',
