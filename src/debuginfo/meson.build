@@ -29,6 +29,8 @@ sources += files(
   'elf_file.c',
   'exits.c',
   'flow.c',
+  'go_module.c',
+  'go_table.c',
   'index.c',
   'libraries.c',
   'linking.c',

@@ -6,6 +6,7 @@
 
 struct object_symbol_table {
 	bool loaded;
+	bool has_go_functions; /* from Go's own table, as the file had no symbols for them */
 	VEC(struct object_symbol) all;
 	struct elf_file *embedded; /* .gnu_debugdata */
 

@@ -1,4 +1,5 @@
 /* The ELF symbols of an object. */
+#include "debuginfo/go_table.h"
 #include "debuginfo/object_private.h"
 #include "debuginfo/unpack.h"
 
@@ -94,6 +95,36 @@ static struct elf_file *open_embedded(const struct elf_file *file)
 	return NULL;
 }
 
+/* A wrapper gets a suffix as the linker would give it, so that a name means one function. */
+static void add_go_functions(struct object *object)
+{
+	size_t count;
+	const struct go_function *functions = go_functions(object, &count);
+
+	if (!count)
+		return;
+	/* Any symbol table of Go's own has this; one that was stripped may still have C's. */
+	vec_for_each(symbol, &object->symbols.all) {
+		if (streq(symbol->name, "runtime.main"))
+			return;
+	}
+	object->symbols.has_go_functions = true;
+	for (const struct go_function *each = functions; each < functions + count; each++) {
+		const char *name = each->name;
+
+		if (each->is_abi_wrapper)
+			name = arena_printf(&object->arena, "%s.%s", name,
+					    each->abi == GO_ABI_STACK ? "abi0" : "wrapper");
+		vec_push(&object->symbols.all, (struct object_symbol){
+						       .name = name,
+						       .address = each->address,
+						       .size = each->size,
+						       .kind = OBJECT_SYMBOL_FUNCTION,
+						       .is_global = true,
+					       });
+	}
+}
+
 const struct object_symbol *object_symbols(struct object *object, size_t *count)
 {
 	struct object_symbol_table *table = &object->symbols;
@@ -104,6 +135,8 @@ const struct object_symbol *object_symbols(struct object *object, size_t *count)
 		read_symbols(object, object->file, SHT_DYNSYM);
 		read_symbols(object, table->embedded, SHT_SYMTAB);
 	}
+	if (!table->loaded)
+		add_go_functions(object);
 	table->loaded = true;
 	*count = table->all.count;
 	return table->all.items;

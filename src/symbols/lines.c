@@ -1,8 +1,9 @@
-/* Source lines and inlined calls, from DWARF. */
+/* Source lines and inlined calls, from DWARF or else from Go's function table. */
 #include <dwarf.h>
 
 #include "base/map.h"
 #include "base/vec.h"
+#include "debuginfo/go_table.h"
 #include "symbols/symbol.h"
 
 enum {
@@ -183,6 +184,18 @@ static bool descend(Dwarf_Die *scope, u64 address)
 	return false;
 }
 
+static size_t lines_of_go(struct lines_state *state, struct object *object, u64 address,
+			  struct symbol_line lines[static SYMBOL_INLINE_LIMIT])
+{
+	struct go_line found[SYMBOL_INLINE_LIMIT];
+	size_t count = go_lines(object, address, found, ARRAY_SIZE(found));
+
+	for (size_t i = 0; i < count; i++)
+		lines[i] = (struct symbol_line){ shown(state, found[i].function),
+						 shown(state, found[i].file), found[i].line };
+	return count && lines[0].file ? count : 0;
+}
+
 size_t symbol_lines(struct object *object, u64 address,
 		    struct symbol_line lines[static SYMBOL_INLINE_LIMIT])
 {
@@ -191,7 +204,7 @@ size_t symbol_lines(struct object *object, u64 address,
 	Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address) : NULL;
 
 	if (!line)
-		return 0;
+		return lines_of_go(state, object, address, lines);
 	lines[0] = (struct symbol_line){ .file = shown(state, dwarf_linesrc(line, NULL, NULL)) };
 	dwarf_lineno(line, &lines[0].line);
 

@@ -33,7 +33,7 @@ struct symbol_line {
 
 /*
  * Where @address is in the source: first the innermost inlined function, then the call of it, and
- * so on out to the real function. Gives how many of @lines it filled, which is 0 without DWARF.
+ * so on out to the real function. Gives how many of @lines it filled, which is 0 if nothing says.
  */
 size_t symbol_lines(struct object *object, u64 address,
 		    struct symbol_line lines[static SYMBOL_INLINE_LIMIT]);
