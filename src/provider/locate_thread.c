@@ -1,0 +1,2 @@
+/* Where a thread-local variable is, in whichever thread a handler runs. */
+#include "provider/locate.h"
