@@ -28,13 +28,22 @@ struct entry {
 	u64 value[];
 };
 
-/* All zeros when empty. */
+/* All zeros when empty. tapset/histogram.stp knows where the buckets are. */
 struct stats {
 	u64 count, sum;
-	u64 least, greatest;	       /* as STATS_LEAST() and STATS_GREATEST() give them */
-	u64 squares_low, squares_high; /* their sum */
+	u64 least, greatest; /* as STATS_LEAST() and STATS_GREATEST() give them */
+	u64 sum_excess;	     /* the whole sum is (s64)sum + (s64)sum_excess * 2^64 */
+	u64 squares[3];	     /* their sum, lowest word first */
 	u64 buckets[];
 };
+
+/* What adding @value to the signed word @old adds to its excess: -1, 0 or 1. */
+static inline __attribute__((always_inline)) u64 excess_of_sum(u64 old, u64 value)
+{
+	u64 sum = old + value;
+
+	return (u64)((s64)((old ^ sum) & (value ^ sum)) >> 63) & (u64)((s64)value >> 63 | 1);
+}
 
 /*
  * These map values so that the one to keep is the higher unsigned number. Each is its own inverse.
@@ -68,7 +77,19 @@ enum extractor {
 	EXTRACT_MAX,
 	EXTRACT_AVG,
 	EXTRACT_VARIANCE,
+
+	/* The sum in decimal: its last 18 digits with no sign, and those before them. */
+	EXTRACT_SUM_LOWER,
+	EXTRACT_SUM_UPPER,
 	EXTRACTOR_COUNT
+};
+
+/*
+ * A sum or a variance may not fit in a number. Added to an extractor, this asks how many times 2^64
+ * the true value lies above the signed number that the extractor gives.
+ */
+enum {
+	EXTRACT_EXCESS = 0x80
 };
 
 /* What entries are sorted by: the thing at an offset in each. Lower kinds are extractors. */

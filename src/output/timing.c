@@ -12,13 +12,18 @@ static void report_site(const struct handler *handler, size_t index, size_t seri
 		figures[i] = rt_stats_get(times, i);
 	if (!figures[EXTRACT_COUNT])
 		return;
+
+	/* Only a handler that was held up for seconds has a variance of more than one word. */
+	long double variance = (s64)figures[EXTRACT_VARIANCE] +
+			       0x1p64L * rt_stats_get(times, EXTRACT_VARIANCE + EXTRACT_EXCESS);
+
 	text_printf(text, "%s, (", handler->sites.items[index]->point);
 	span_describe(handler->span, text);
 	text_printf(text,
 		    "), hits: %" PRIu64 ", nsecs: %" PRIu64 "min/%" PRIu64 "avg/%" PRIu64
-		    "max, variance: %" PRIu64 ", from: %.*s, index: %zu\n",
+		    "max, variance: %.0Lf, from: %.*s, index: %zu\n",
 		    figures[EXTRACT_COUNT], figures[EXTRACT_MIN], figures[EXTRACT_AVG],
-		    figures[EXTRACT_MAX], figures[EXTRACT_VARIANCE], (int)handler->span.length,
+		    figures[EXTRACT_MAX], variance, (int)handler->span.length,
 		    handler->span.source->text + handler->span.offset, serial);
 }
 

@@ -4,12 +4,18 @@
 
 static void merge_stats(struct stats *to, const struct stats *from, u64 bucket_count)
 {
+	unsigned __int128 carried = 0;
+
 	to->count += from->count;
+	to->sum_excess += from->sum_excess + excess_of_sum(to->sum, from->sum);
 	to->sum += from->sum;
 	to->least = MAX(to->least, from->least);
 	to->greatest = MAX(to->greatest, from->greatest);
-	to->squares_low += from->squares_low;
-	to->squares_high += from->squares_high + (to->squares_low < from->squares_low);
+	for (size_t i = 0; i < ARRAY_SIZE(to->squares); i++) {
+		carried += (unsigned __int128)to->squares[i] + from->squares[i];
+		to->squares[i] = (u64)carried;
+		carried >>= 64;
+	}
 	for (u64 i = 0; i < bucket_count; i++)
 		to->buckets[i] += from->buckets[i];
 }

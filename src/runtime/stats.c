@@ -22,9 +22,24 @@ INLINE struct wide multiply(u64 a, u64 b)
 	return (struct wide){ a * b, a_high * b_high + (middle >> 32) + (other >> 32) };
 }
 
-INLINE struct wide subtract(struct wide a, struct wide b)
+/* Adds @value to *@word, and returns the carry. */
+INLINE u64 add_to(u64 *word, u64 value)
 {
-	return (struct wide){ a.low - b.low, a.high - b.high - (a.low < b.low) };
+	return (*word += value) < value;
+}
+
+INLINE u64 add_atomically(u64 *word, u64 value)
+{
+	return __sync_fetch_and_add(word, value) + value < value;
+}
+
+/* Takes @value from *@word, and returns the borrow. */
+INLINE u64 take_from(u64 *word, u64 value)
+{
+	u64 old = *word;
+
+	*word -= value;
+	return old < value;
 }
 
 /* The divisor is below 2^63. There is no branch, for the verifier's sake. */
@@ -83,6 +98,7 @@ ROUTINE rt_stats_add(ref place, u64 value, ref shape_place)
 	struct stats *stats = heap_at(place);
 
 	stats->count++;
+	stats->sum_excess += excess_of_sum(stats->sum, value);
 	stats->sum += value;
 	if (STATS_LEAST(value) > stats->least)
 		stats->least = STATS_LEAST(value);
@@ -91,8 +107,8 @@ ROUTINE rt_stats_add(ref place, u64 value, ref shape_place)
 	if (shape->squares) {
 		struct wide square = multiply(magnitude((s64)value), magnitude((s64)value));
 
-		stats->squares_low += square.low;
-		stats->squares_high += square.high + (stats->squares_low < square.low);
+		square.high += add_to(&stats->squares[0], square.low);
+		stats->squares[2] += add_to(&stats->squares[1], square.high);
 	}
 	if (shape->histogram)
 		++*bucket_for(place, value, shape_place);
@@ -125,53 +141,97 @@ ROUTINE rt_stats_add_delta(ref frame, ref place, u64 value, ref shape_place)
 	struct stats *stats = heap_at(place);
 
 	__sync_fetch_and_add(&stats->count, 1);
-	__sync_fetch_and_add(&stats->sum, value);
+
+	u64 excess = excess_of_sum(__sync_fetch_and_add(&stats->sum, value), value);
+
+	if (excess)
+		__sync_fetch_and_add(&stats->sum_excess, excess);
 	if (shape->extremes) {
 		raise_to(frame, place + offsetof(struct stats, least), STATS_LEAST(value));
 		raise_to(frame, place + offsetof(struct stats, greatest), STATS_GREATEST(value));
 	}
 	if (shape->squares) {
 		struct wide square = multiply(magnitude((s64)value), magnitude((s64)value));
-		u64 low = __sync_fetch_and_add(&stats->squares_low, square.low) + square.low;
 
-		__sync_fetch_and_add(&stats->squares_high, square.high + (low < square.low));
+		square.high += add_atomically(&stats->squares[0], square.low);
+		if (square.high && add_atomically(&stats->squares[1], square.high))
+			__sync_fetch_and_add(&stats->squares[2], 1);
 	}
 	if (shape->histogram)
 		__sync_fetch_and_add(bucket_for(place, value, shape_place), 1);
 	return 0;
 }
 
+/* All ones if the sum is negative, and else 0. */
+INLINE u64 sign_of_sum(const struct stats *stats)
+{
+	return (s64)(stats->sum_excess + ((s64)stats->sum >> 63)) >> 63;
+}
+
+INLINE struct wide magnitude_of_sum(const struct stats *stats)
+{
+	u64 sign = sign_of_sum(stats);
+	struct wide sum = { stats->sum ^ sign,
+			    (stats->sum_excess + ((s64)stats->sum >> 63)) ^ sign };
+
+	sum.high += add_to(&sum.low, sign & 1);
+	return sum;
+}
+
+INLINE u64 divide(struct wide dividend, u64 divisor)
+{
+	return dividend.high ? rt_wide_divide(dividend.high, dividend.low, divisor) :
+			       dividend.low / divisor;
+}
+
 /*
  * The sample variance, rounded down: (squares - sum^2 / n) / (n - 1). With sum = mean * n + rest,
- * sum^2 / n is mean * (sum + rest) + rest^2 / n. It stops at the largest number.
+ * sum^2 / n is mean * (sum + rest) + rest^2 / n. The dividend has three words, and the result two.
  */
-ROUTINE rt_stats_variance(ref place)
+INLINE struct wide variance_of(const struct stats *stats)
 {
-	const struct stats *stats = heap_at(place);
-	u64 count = stats->count, sum = magnitude((s64)stats->sum);
+	u64 count = stats->count;
 
 	if (count < 2)
-		return 0;
+		return (struct wide){};
 
-	u64 rest = sum % count;
+	struct wide sum = magnitude_of_sum(stats);
+	u64 mean = divide(sum, count), rest = sum.low - mean * count;
 	struct wide square = multiply(rest, rest);
-	u64 share = rt_wide_divide(square.high, square.low, count);
-	struct wide spread = { stats->squares_low, stats->squares_high };
+	u64 share = divide(square, count);
 
-	spread = subtract(spread, multiply(sum / count, sum + rest));
-	spread = subtract(spread, (struct wide){ share + (share * count != square.low), 0 });
-	if (spread.high >= count - 1)
-		return INT64_MAX;
+	sum.high += add_to(&sum.low, rest);
 
-	u64 variance = rt_wide_divide(spread.high, spread.low, count - 1);
+	struct wide lower = multiply(mean, sum.low), upper = multiply(mean, sum.high);
+	u64 low = stats->squares[0], middle = stats->squares[1], top = stats->squares[2];
 
-	return variance > INT64_MAX ? INT64_MAX : variance;
+	lower.high += add_to(&lower.low, share + (share * count != square.low));
+	lower.high += take_from(&low, lower.low);
+	top -= take_from(&middle, lower.high);
+	top -= take_from(&middle, upper.low) + upper.high;
+
+	u64 high = divide((struct wide){ middle, top }, count - 1);
+
+	return (struct wide){ divide((struct wide){ low, middle - high * (count - 1) }, count - 1),
+			      high };
+}
+
+ROUTINE rt_stats_variance(ref place)
+{
+	return variance_of(heap_at(place)).low;
+}
+
+INLINE u64 divide_sum(const struct stats *stats, u64 divisor)
+{
+	u64 sign = sign_of_sum(stats);
+
+	return (divide(magnitude_of_sum(stats), divisor) ^ sign) - sign;
 }
 
 ROUTINE rt_stats_get(ref place, u64 extractor)
 {
+	const u64 eighteen_digits = 1000000000000000000;
 	const struct stats *stats = heap_at(place);
-	u64 sign = (s64)stats->sum >> 63;
 
 	if (!stats->count)
 		return 0;
@@ -180,14 +240,28 @@ ROUTINE rt_stats_get(ref place, u64 extractor)
 		return stats->count;
 	case EXTRACT_SUM:
 		return stats->sum;
+	case EXTRACT_SUM + EXTRACT_EXCESS:
+		return stats->sum_excess;
+	case EXTRACT_SUM_LOWER:
+		return magnitude(
+			(s64)(stats->sum - divide_sum(stats, eighteen_digits) * eighteen_digits));
+	case EXTRACT_SUM_UPPER:
+		return divide_sum(stats, eighteen_digits);
 	case EXTRACT_MIN:
 		return STATS_LEAST(stats->least);
 	case EXTRACT_MAX:
 		return STATS_GREATEST(stats->greatest);
 	case EXTRACT_AVG:
-		return (magnitude((s64)stats->sum) / stats->count ^ sign) - sign;
-	default:
+		return divide_sum(stats, stats->count);
+	case EXTRACT_VARIANCE:
 		return rt_stats_variance(place);
+	case EXTRACT_VARIANCE + EXTRACT_EXCESS: {
+		struct wide variance = variance_of(stats);
+
+		return variance.high + (variance.low >> 63);
+	}
+	default:
+		return 0;
 	}
 }
 

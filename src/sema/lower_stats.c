@@ -10,6 +10,15 @@ static void refuse_empty(struct lowering *lowering, const struct node *node, str
 		    ir_constant(0), "empty aggregate");
 }
 
+static void refuse_excess(struct lowering *lowering, const struct node *node, struct operand excess)
+{
+	AUTO_FREE char *message =
+		xasprintf("@%s overflow: the result does not fit in 64 bits", node->text);
+
+	lowering_at(lowering, node);
+	ir_raise_if(&lowering->builder, IR_NOT_EQUAL, excess, ir_constant(0), message);
+}
+
 struct value lower_extractor(struct lowering *lowering, const struct node *node)
 {
 	struct ir_builder *builder = &lowering->builder;
@@ -19,9 +28,16 @@ struct value lower_extractor(struct lowering *lowering, const struct node *node)
 
 	if (extractor == EXTRACT_COUNT)
 		return number_value(ir_load(builder, stats, offsetof(struct stats, count)));
-	if (extractor == EXTRACT_SUM)
+	if (extractor == EXTRACT_SUM) {
+		refuse_excess(lowering, node,
+			      ir_load(builder, stats, offsetof(struct stats, sum_excess)));
 		return number_value(ir_load(builder, stats, offsetof(struct stats, sum)));
+	}
 	refuse_empty(lowering, node, stats);
+	if (extractor == EXTRACT_VARIANCE)
+		refuse_excess(lowering, node,
+			      ir_routine(builder, RT_stats_get, stats,
+					 ir_constant(EXTRACT_VARIANCE + EXTRACT_EXCESS)));
 	return number_value(ir_routine(builder, RT_stats_get, stats, ir_constant(extractor)));
 }
 
