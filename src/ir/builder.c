@@ -138,6 +138,24 @@ struct operand ir_cookie(struct ir_builder *builder)
 	return compute(builder, IR_COOKIE, 0, nothing, nothing);
 }
 
+/* A handler cannot take a page fault, so it has another way to a page that is not mapped yet. */
+static void read_absent(struct ir_builder *builder, const struct ir_instruction *read,
+			struct operand address)
+{
+	struct ir_block *done = ir_block(builder);
+	u32 slot_top = builder->slot_top;
+	struct operand word = ir_slot(builder, sizeof(u64));
+
+	ir_jump_if(builder, IR_EQUAL, read->failed, ir_constant(0), done);
+	ir_store(builder, word, 0, ir_constant(0));
+	ir_move(builder, read->failed,
+		ir_routine(builder, RT_read_cached, word, address, ir_constant(read->number)));
+	ir_jump_if(builder, IR_NOT_EQUAL, read->failed, ir_constant(0), done);
+	ir_move(builder, read->result, ir_load(builder, word, 0));
+	ir_place(builder, done);
+	builder->slot_top = slot_top;
+}
+
 struct operand ir_try_read(struct ir_builder *builder, enum address_space space,
 			   struct operand address, unsigned size, struct operand *faulted)
 {
@@ -150,6 +168,8 @@ struct operand ir_try_read(struct ir_builder *builder, enum address_space space,
 	instruction.result = ir_register(builder);
 	instruction.failed = *faulted = ir_register(builder);
 	append(builder, instruction, &address);
+	if (space == SPACE_USER)
+		read_absent(builder, &instruction, address);
 	return instruction.result;
 }
 
