@@ -7,13 +7,20 @@
 
 enum {
 	EXCERPT_REACH = 100, /* bytes of a long line that are shown on each side of the caret */
-	MOST_SHOWN = 100,    /* messages about places; the rest are only counted */
+	MOST_SHOWN = 100,    /* errors about places, and as many warnings */
 };
 
 struct diag_settings diag_settings;
 
 static unsigned error_count;
-static struct map shown;
+
+/* The messages about places that have been shown. Warnings never use up the room of errors. */
+static struct quota {
+	const char *what;
+	struct map shown;
+	bool is_spent;
+} errors = { .what = "errors" }, warnings = { .what = "warnings" };
+
 static bool last_was_shown;
 
 static bool starts_character(char c)
@@ -57,13 +64,18 @@ static void add_excerpt(struct text *text, struct span span)
 	text_add_char(text, '\n');
 }
 
-static bool is_first_time(struct span span, const char *message)
+static bool is_first_time(struct quota *quota, struct span span, const char *message)
 {
 	u64 key = hash_string(hash_number((uintptr_t)span.source, span.offset), message);
 
-	if (shown.count >= MOST_SHOWN || map_get_number(&shown, key))
+	if (quota->is_spent || map_get_number(&quota->shown, key))
 		return false;
-	*map_put_number(&shown, key) = &shown;
+	if (quota->shown.count == MOST_SHOWN) {
+		quota->is_spent = last_was_shown = true;
+		diag_note(NOWHERE, "only the first %d %s are shown", MOST_SHOWN, quota->what);
+		return false;
+	}
+	*map_put_number(&quota->shown, key) = quota;
 	return true;
 }
 
@@ -84,7 +96,7 @@ static void show_json(const char *head, struct span span, const char *message)
 }
 
 PRINTF_LIKE(5, 0)
-static bool show(const char *kind, const char *json_head, struct span span, bool once,
+static bool show(const char *kind, const char *json_head, struct span span, struct quota *quota,
 		 const char *format, va_list arguments)
 {
 	AUTO_TEXT struct text message = {};
@@ -94,7 +106,7 @@ static bool show(const char *kind, const char *json_head, struct span span, bool
 
 	const char *first = text_string(&message), *rest = strchrnul(first, '\n');
 
-	if (once && span.source && !is_first_time(span, first))
+	if (quota && span.source && !is_first_time(quota, span, first))
 		return false;
 	if (diag_settings.json.write)
 		show_json(json_head, span, first);
@@ -127,7 +139,7 @@ void diag_error(const char *kind, struct span span, const char *format, ...)
 
 	error_count++;
 	va_start(arguments, format);
-	last_was_shown = show(kind, "\"error\"", span, true, format, arguments);
+	last_was_shown = show(kind, "\"error\"", span, &errors, format, arguments);
 	va_end(arguments);
 }
 
@@ -140,7 +152,7 @@ void diag_warning(struct span span, const char *format, ...)
 		return;
 	error_count += diag_settings.warnings_are_errors;
 	va_start(arguments, format);
-	last_was_shown = show("WARNING", "\"warning\"", span, true, format, arguments);
+	last_was_shown = show("WARNING", "\"warning\"", span, &warnings, format, arguments);
 	va_end(arguments);
 }
 
@@ -150,8 +162,9 @@ void diag_loss(const char *what, u64 total, const char *format, ...)
 		xasprintf("\"lost\",\"what\":\"%s\",\"total\":%" PRIu64, what, total);
 	va_list arguments;
 
+	error_count += diag_settings.warnings_are_errors;
 	va_start(arguments, format);
-	last_was_shown = show("WARNING", head, NOWHERE, false, format, arguments);
+	last_was_shown = show("WARNING", head, NOWHERE, NULL, format, arguments);
 	va_end(arguments);
 }
 
@@ -162,7 +175,7 @@ void diag_note(struct span span, const char *format, ...)
 	if (!last_was_shown)
 		return;
 	va_start(arguments, format);
-	show("  note", "\"note\"", span, false, format, arguments);
+	show("  note", "\"note\"", span, NULL, format, arguments);
 	va_end(arguments);
 }
 
@@ -186,5 +199,7 @@ unsigned diag_error_count(void)
 void diag_reset(void)
 {
 	error_count = 0;
-	map_free(&shown);
+	map_free(&errors.shown);
+	map_free(&warnings.shown);
+	errors.is_spent = warnings.is_spent = false;
 }

@@ -44,7 +44,7 @@ void span_describe(struct span span, struct text *text);
 PRINTF_LIKE(3, 4) void diag_error(const char *kind, struct span span, const char *format, ...);
 PRINTF_LIKE(2, 3) void diag_warning(struct span span, const char *format, ...);
 
-/* A warning that work was lost, which no option hides or makes an error. @total is so far. */
+/* A warning that work was lost, which no option hides. @total is so far. */
 PRINTF_LIKE(3, 4) void diag_loss(const char *what, u64 total, const char *format, ...);
 
 /* Adds to the message before it, unless that one was not shown. */
@@ -58,7 +58,7 @@ PRINTF_LIKE(2, 3) void diag_note(struct span span, const char *format, ...);
 /* Prints a line when -v was given at least @level times. */
 PRINTF_LIKE(2, 3) void diag_verbose(int level, const char *format, ...);
 
-/* How many errors were reported; under -W, warnings count. */
+/* How many errors were reported; under -W, warnings and losses count. */
 unsigned diag_error_count(void);
 
 /* Forgets the count and what was shown, before another script is compiled. */

@@ -13,6 +13,7 @@ sources += files(
   'locate.c',
   'locate_kernel.c',
   'locate_process.c',
+  'locate_thread.c',
   'mark.c',
   'place.c',
   'place_cast.c',

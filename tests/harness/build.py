@@ -27,6 +27,9 @@ class Build:
         else:
             if not (self.folder / "build.ninja").exists():
                 run_quietly("meson", "setup", str(self.folder), *self.meson_options)
+            elif targets:
+                # The unit tests' library may have been installed since the build was set up.
+                run_quietly("meson", "setup", "--reconfigure", str(self.folder))
             run_quietly("ninja", "-C", str(self.folder), JOBS, "spile", *targets)
         programs.write_build_file(self.programs, self.arch)
         run_quietly("ninja", "-C", str(self.programs), JOBS)

@@ -29,6 +29,12 @@ class Machine:
     arch: str
     system: str = ""  # its name for fetch-system; the host has none
     kernel_arguments: str = ""
+    is_sanitized: bool = False
+
+    @property
+    def role(self) -> str:
+        """Its name to the tests."""
+        return self.name if self.system else "host"
 
     def fetch(self) -> Path:
         """The folder that holds the guest's own files, which are downloaded on first use."""
@@ -39,6 +45,7 @@ MACHINES = {
     machine.name: machine
     for machine in [
         Machine("host", "x86_64"),
+        Machine("sanitized", "x86_64", is_sanitized=True),
         Machine("6.1", "x86_64", "6.1"),
         Machine("6.12", "x86_64", "6.12"),
         Machine("preempt", "x86_64", "6.12", "preempt=full"),
@@ -115,6 +122,8 @@ def _boot(stack: contextlib.ExitStack, machine: Machine, command: str) -> Run:
     )
     qemu = [
         *QEMU[machine.arch],
+        # With a thread for each CPU, one can run code that the other has already patched. A kernel
+        # that patches itself, as kprobes and ftrace make it, then locks up or oopses.
         *("-accel", "tcg,thread=single", "-smp", os.environ.get("SPILE_GUEST_CPUS", "2")),
         *("-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"),
         *("-m", MEMORY, "-object", f"memory-backend-memfd,id=memory,size={MEMORY},share=on"),

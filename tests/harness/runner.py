@@ -17,8 +17,6 @@ from .suite import Test
 
 STATUS_SKIPPED = 77
 STATUS_TIMED_OUT = -1
-DEATH = "the machine crashed or hung"
-MOST_RETRIES = 2
 GRACE_SECONDS = 120  # for a guest to boot, or to report a test that ran out of time
 
 
@@ -40,7 +38,7 @@ class Result:
 def environment(machine: Machine, build: Build, scratch: Path) -> str:
     """A shell command that exports what tests may rely on."""
     variables = {
-        "MACHINE": machine.name,
+        "MACHINE": machine.role,
         "ARCH": machine.arch,
         "BUILD": build.folder,
         "SPILE": build.folder / "spile",
@@ -59,24 +57,13 @@ def environment(machine: Machine, build: Build, scratch: Path) -> str:
     return "export " + shlex.join(f"{name}={value}" for name, value in variables.items())
 
 
-def _is_emulators_fault(result: Result) -> bool:
-    """As the kernel patches itself, even at boot, one emulated CPU can meet a breakpoint that the
-    other has already removed. The kernel then oopses or locks up, as it soon does in a guest that
-    only switches ftrace on and off."""
-    signs = r"int3: 0000|do_int3|soft lockup"
-    return result.output.endswith(DEATH) and bool(re.search(signs, result.output))
-
-
 def run_tests(machine: Machine, build: Build, tests: list[Test]) -> Generator[Result, None, None]:
-    """Yields a result for every test. A guest that dies is booted again for those that remain."""
-    barren_boots, retries = 0, MOST_RETRIES
+    """Yields a result for every test. The test in which a guest dies has failed, and the guest is
+    booted again for those that remain."""
+    barren_boots = 0
     while tests:
         results = 0
         for result in _run_until_death(machine, build, tests):
-            if retries and _is_emulators_fault(result):
-                print(f"{machine.name}: QEMU ran stale code in {result.test.name}; booting again")
-                retries -= 1
-                continue
             results += 1
             yield result
         tests = tests[results:]
@@ -101,7 +88,7 @@ def _run_until_death(machine: Machine, build: Build, tests: list[Test]) -> Itera
                 heading = run.output.readline().decode(errors="replace")
                 watchdog.cancel()
                 if not re.fullmatch(r"-?\d+ \d+ \d+\n", heading):
-                    why = f"{heading}{run.console()}\n{DEATH}"
+                    why = f"{heading}{run.console()}\nthe machine crashed or hung"
                     yield Result(test, machine, Verdict.FAILED, 0, why)
                     return
                 status, milliseconds, size = map(int, heading.split())

@@ -22,7 +22,6 @@ threads = [threading.Thread(target=work, args=(n,)) for n in range(3)]
 [thread.join() for thread in threads]
 print([results[n].hexdigest() for n in range(3)])'
 
-command -v node >/dev/null || skip "the rest passed, but node is not installed"
 real node -e '
 function step(x, i) { return (x * 31 + i) % 1000003 }
 let x = 1
