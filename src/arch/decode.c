@@ -8,12 +8,12 @@ static const struct decoder {
 	int machine;
 	bool (*decode)(const u8 *code, size_t size, struct instruction *instruction);
 	bool (*text)(const u8 *code, size_t size, u64 address, char *text);
-	unsigned (*result_use)(const u8 *code, size_t size);
+	unsigned (*register_use)(const u8 *code, size_t size, unsigned number);
 } decoders[] = {
 #ifdef HAVE_ZYDIS
-	{ EM_X86_64, decode_x86, decode_x86_text, decode_x86_result_use },
+	{ EM_X86_64, decode_x86, decode_x86_text, decode_x86_register_use },
 #endif
-	{ EM_AARCH64, decode_aarch64, decode_aarch64_text, decode_aarch64_result_use },
+	{ EM_AARCH64, decode_aarch64, decode_aarch64_text, decode_aarch64_register_use },
 };
 
 static const struct decoder *find_decoder(int machine)
@@ -47,9 +47,9 @@ void decode_text(int machine, const void *code, size_t size, u64 address,
 		snprintf(text, INSTRUCTION_TEXT_SIZE, "(bad)");
 }
 
-unsigned decode_result_use(int machine, const void *code, size_t size)
+unsigned decode_register_use(int machine, const void *code, size_t size, unsigned number)
 {
 	const struct decoder *decoder = find_decoder(machine);
 
-	return decoder ? decoder->result_use(code, size) : 0;
+	return decoder ? decoder->register_use(code, size, number) : 0;
 }

@@ -57,13 +57,13 @@ bool decode_instruction(int machine, const void *code, size_t size, u64 address,
 void decode_text(int machine, const void *code, size_t size, u64 address,
 		 char text[INSTRUCTION_TEXT_SIZE]);
 
-enum result_use {
-	RESULT_READ = 1,
-	RESULT_WRITTEN = 2
+enum register_use {
+	REGISTER_READ = 1,
+	REGISTER_WRITTEN = 2
 };
 
-/* What the instruction itself does with the register that results come in: rax, or x0. */
-unsigned decode_result_use(int machine, const void *code, size_t size);
+/* What the instruction itself does with the general register of that DWARF number. */
+unsigned decode_register_use(int machine, const void *code, size_t size, unsigned number);
 
 /* Whether it is a jump, call or return of any sort. A system call is not. */
 static inline bool instruction_is_branch(enum instruction_kind kind)

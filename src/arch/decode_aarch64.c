@@ -231,24 +231,28 @@ static const struct {
 	{ 0x5f3efc00, 0x1e260000, 0, FIELD_D },			     /* fmov */
 };
 
-static bool names_x0(u32 word, u32 fields)
+static bool names_register(u32 word, u32 fields, unsigned number)
 {
 	for (; fields; fields &= fields - 1)
-		if (!(word >> __builtin_ctz(fields) & 31))
+		if ((word >> __builtin_ctz(fields) & 31) == number)
 			return true;
 	return false;
 }
 
-unsigned decode_aarch64_result_use(const u8 *code, size_t size)
+unsigned decode_aarch64_register_use(const u8 *code, size_t size, unsigned number)
 {
 	u32 word;
 
 	if (size < sizeof(word))
 		return 0;
 	memcpy(&word, code, sizeof(word));
-	for (size_t i = 0; i < ARRAY_SIZE(register_fields); i++)
-		if ((word & register_fields[i].mask) == register_fields[i].bits)
-			return (names_x0(word, register_fields[i].read) ? RESULT_READ : 0) |
-			       (names_x0(word, register_fields[i].written) ? RESULT_WRITTEN : 0);
+	for (size_t i = 0; i < ARRAY_SIZE(register_fields); i++) {
+		if ((word & register_fields[i].mask) != register_fields[i].bits)
+			continue;
+		bool is_read = names_register(word, register_fields[i].read, number);
+		bool is_written = names_register(word, register_fields[i].written, number);
+
+		return (is_read ? REGISTER_READ : 0) | (is_written ? REGISTER_WRITTEN : 0);
+	}
 	return 0;
 }

@@ -5,14 +5,14 @@
 
 bool decode_aarch64(const u8 *code, size_t size, struct instruction *instruction);
 bool decode_aarch64_text(const u8 *code, size_t size, u64 address, char *text);
-unsigned decode_aarch64_result_use(const u8 *code, size_t size);
+unsigned decode_aarch64_register_use(const u8 *code, size_t size, unsigned number);
 
 #ifdef HAVE_ZYDIS
 #include <Zydis/Zydis.h>
 
 bool decode_x86(const u8 *code, size_t size, struct instruction *instruction);
 bool decode_x86_text(const u8 *code, size_t size, u64 address, char *text);
-unsigned decode_x86_result_use(const u8 *code, size_t size);
+unsigned decode_x86_register_use(const u8 *code, size_t size, unsigned number);
 
 /* For those who rewrite code: Zydis's whole account. @operands may be NULL. */
 bool decode_x86_fully(const u8 *code, size_t size, ZydisDecodedInstruction *decoded,

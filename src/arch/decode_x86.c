@@ -138,13 +138,16 @@ bool decode_x86_text(const u8 *code, size_t size, u64 address, char *text)
 	return true;
 }
 
-static bool is_result_register(ZydisRegister name)
+static bool is_part_of(ZydisRegister name, unsigned number)
 {
+	static const u8 encodings[] = { 0, 2, 1, 3, 6, 7, 5, 4 }; /* from r8 on, the two agree */
+	unsigned encoding = number < ARRAY_SIZE(encodings) ? encodings[number] : number;
+
 	return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name) ==
-	       ZYDIS_REGISTER_RAX;
+	       ZYDIS_REGISTER_RAX + encoding;
 }
 
-unsigned decode_x86_result_use(const u8 *code, size_t size)
+unsigned decode_x86_register_use(const u8 *code, size_t size, unsigned number)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction decoded;
@@ -156,11 +159,12 @@ unsigned decode_x86_result_use(const u8 *code, size_t size)
 	for (const ZydisDecodedOperand *at = operands; at < operands + decoded.operand_count;
 	     at++) {
 		if (at->type == ZYDIS_OPERAND_TYPE_MEMORY &&
-		    (is_result_register(at->mem.base) || is_result_register(at->mem.index)))
-			use |= RESULT_READ;
-		if (at->type == ZYDIS_OPERAND_TYPE_REGISTER && is_result_register(at->reg.value))
-			use |= (at->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? RESULT_READ : 0) |
-			       (at->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? RESULT_WRITTEN : 0);
+		    (is_part_of(at->mem.base, number) || is_part_of(at->mem.index, number)))
+			use |= REGISTER_READ;
+		if (at->type == ZYDIS_OPERAND_TYPE_REGISTER && is_part_of(at->reg.value, number))
+			use |= (at->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? REGISTER_READ : 0) |
+			       (at->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? REGISTER_WRITTEN :
+										0);
 	}
 
 	/*
@@ -178,6 +182,6 @@ unsigned decode_x86_result_use(const u8 *code, size_t size)
 	if (sets_bits || decoded.mnemonic == ZYDIS_MNEMONIC_PUSH ||
 	    (is_twice &&
 	     (decoded.mnemonic == ZYDIS_MNEMONIC_XOR || decoded.mnemonic == ZYDIS_MNEMONIC_SBB)))
-		use &= ~RESULT_READ;
+		use &= ~REGISTER_READ;
 	return use;
 }

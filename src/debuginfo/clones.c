@@ -12,7 +12,7 @@ static unsigned use_of(struct object *object, const struct instruction *instruct
 	size_t available;
 	const u8 *code = object_bytes(object, instruction->address, &available);
 
-	return decode_result_use((int)object_machine(object), code, available);
+	return decode_register_use((int)object_machine(object), code, available, 0);
 }
 
 /* If the clone leaves the register alone, its callers may be keeping a value of their own there. */
@@ -27,7 +27,7 @@ static bool changes_register(struct body *body)
 		    instruction->kind == INSTRUCTION_INDIRECT_JUMP ||
 		    (instruction->kind == INSTRUCTION_JUMP &&
 		     flow_find(flow, instruction->target) < 0) ||
-		    use_of(body->object, instruction) & RESULT_WRITTEN)
+		    use_of(body->object, instruction) & REGISTER_WRITTEN)
 			return true;
 	}
 	return false;
@@ -62,7 +62,7 @@ static bool is_read_from(struct body *caller, ssize_t at, unsigned depth)
 		unsigned use = use_of(caller->object, instruction);
 
 		if (use || instruction_is_call(instruction->kind))
-			return use & RESULT_READ;
+			return use & REGISTER_READ;
 		if (is_return(caller->object, instruction))
 			return passes_on(caller, depth);
 		if (instruction->kind == INSTRUCTION_JUMP)
