@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 void free_pointer(void *pointer_to_pointer)
@@ -101,12 +100,4 @@ bool glob_matches(const char *pattern, const char *name)
 u64 round_up_to_power_of_two(u64 value)
 {
 	return value <= 1 ? 1 : 1ULL << (64 - __builtin_clzll(value - 1));
-}
-
-u64 monotonic_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }

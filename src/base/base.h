@@ -67,5 +67,8 @@ bool glob_matches(const char *pattern, const char *name);
 /* The least power of two that is not below @value. */
 u64 round_up_to_power_of_two(u64 value);
 
-/* The monotonic clock, in nanoseconds. */
+/* The kernel's monotonic clock, in nanoseconds. A time namespace does not shift it. */
 u64 monotonic_ns(void);
+
+/* Such a time as this process's CLOCK_MONOTONIC has it, for a system call's deadline. */
+u64 monotonic_to_local(u64 time_ns);

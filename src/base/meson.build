@@ -1,6 +1,7 @@
 sources += files(
   'arena.c',
   'base.c',
+  'clock.c',
   'diag.c',
   'error.c',
   'file.c',

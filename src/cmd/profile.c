@@ -27,6 +27,7 @@ static const char usage[] =
 	"  --format FORMAT  html, a flame graph in one page (the default); folded; or pprof\n"
 	"  -o FILE          where to write it; - is standard output\n"
 	"  -D MAXBACKTRACE=N  the most frames of a user stack (127)\n"
+	"  -W               make a warning, or a lost sample, an error\n"
 	"  -v, -h           say more; show this help\n";
 
 /* Neither is a divisor of the usual periods of timers, so samples do not keep step with those. */
@@ -142,10 +143,10 @@ static void write_script(const struct profiler *profiler, struct text *script)
 	text_add_string(script, "probe begin { __profile_note(\"b\", 0) }\n"
 				"probe end, error { __profile_note(\"e\", 0) }\n");
 	if (profiler->profile.is_off_cpu)
-		text_printf(
-			script,
-			"probe kernel.trace(\"sched_switch\") { __profile_switch(%s, $next->pid) }",
-			has_target ? "pid() == target() || __descends_from(target())" : "1");
+		text_printf(script,
+			    "probe kernel.trace(\"sched_switch\") { __profile_switch(%s, "
+			    "task_tid($next)) }",
+			    has_target ? "pid() == target() || __descends_from(target())" : "1");
 	else
 		text_printf(script,
 			    "probe perf.sw.cpu_clock.hz(%" PRIu64 ")%s { __profile_sample() }",
@@ -198,7 +199,7 @@ static enum options_outcome parse(struct profiler *profiler, int argc, char **ar
 	};
 
 	for (int option;
-	     (option = getopt_long(argc, argv, ":c:x:F:T:o:D:vh", words, NULL)) != -1;) {
+	     (option = getopt_long(argc, argv, ":c:x:F:T:o:D:vWh", words, NULL)) != -1;) {
 		if (option == 'h') {
 			fputs(usage, stdout);
 			return OPTIONS_ANSWERED;

@@ -119,6 +119,11 @@ struct object *objects_open(struct objects *objects, const char *path, struct er
 	return object ? object : adopt(objects, elf_file_open(path, error));
 }
 
+const char *objects_attach_path(struct object *object)
+{
+	return arena_printf(&object->arena, "/proc/self/fd/%d", object_descriptor(object));
+}
+
 static const char *real_path(struct objects *objects, const char *path)
 {
 	AUTO_FREE char *real = realpath(path, NULL);

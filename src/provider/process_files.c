@@ -23,6 +23,16 @@ struct objects *resolver_objects(struct resolver *resolver)
 	return *objects;
 }
 
+struct probed_links *probed_links(struct resolver *resolver)
+{
+	return resolver_state(resolver, "probed links", sizeof(struct probed_links), NULL);
+}
+
+void probed_links_add(struct resolver *resolver, struct object *object, int fd)
+{
+	vec_push_in(resolver->arena, probed_links(resolver), (struct probed_link){ object, fd });
+}
+
 const char *process_filter(struct resolver *resolver, int pid)
 {
 	if (pid)

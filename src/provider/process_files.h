@@ -7,6 +7,24 @@
 /* The objects of the session, with its sysroot and release. */
 struct objects *resolver_objects(struct resolver *resolver);
 
+/* A link that holds uprobes, with the file that they are in. */
+struct probed_link {
+	struct object *object;
+	int fd;
+};
+
+struct probed_links {
+	struct probed_link *items;
+	size_t count, capacity;
+};
+
+/*
+ * Whoever attaches uprobes notes each link here, so that the session can watch the file for being
+ * replaced. The descriptor must stay open until the session ends.
+ */
+void probed_links_add(struct resolver *resolver, struct object *object, int fd);
+struct probed_links *probed_links(struct resolver *resolver);
+
 /* One file that the start of a probe point names. */
 struct process_file {
 	struct object *object;

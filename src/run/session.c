@@ -277,5 +277,5 @@ bool session_run(const struct program *program, const struct session_options *op
 	heap_destroy(&session);
 	loop_free(&session.loop);
 	arena_free(&session.arena);
-	return succeeded;
+	return succeeded && !(diag_settings.warnings_are_errors && diag_error_count());
 }

@@ -15,6 +15,7 @@ sources += files(
   'loop.c',
   'maps.c',
   'perf.c',
+  'process.c',
   'tracefs.c',
   'uprobe.c',
 )

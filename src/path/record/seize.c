@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "sys/process.h"
+
 static bool seize(int tid)
 {
 	const long options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
@@ -78,8 +80,8 @@ int seize_command(char *const *argv, void (*prepare)(void), struct task_reports 
 /* Whether a thread that could not be seized is of no concern. */
 static bool can_skip(int pid, int tid, int code, struct error *error)
 {
-	AUTO_FREE char *state = task_status(tid, "State");
-	long tracer = task_status_number(tid, "TracerPid");
+	AUTO_FREE char *state = process_status(tid, "State");
+	long tracer = process_status_number(tid, "TracerPid");
 
 	if (code == ESRCH || !state || state[0] == 'Z' || state[0] == 'X' || tracer == getpid())
 		return true;

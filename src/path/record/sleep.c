@@ -41,6 +41,7 @@ u32 sleep_wake_count(void)
 
 static struct timespec to_timespec(u64 time)
 {
+	time = monotonic_to_local(time);
 	return (struct timespec){ time / SECOND, time % SECOND };
 }
 

@@ -4,8 +4,8 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-#include "base/file.h"
 #include "path/record/sleep.h"
+#include "sys/process.h"
 
 enum {
 	LIFE_CHECK_NS = 20 * 1000 * 1000
@@ -37,7 +37,7 @@ static struct task_report *find_queued(const struct task *task)
 
 static bool is_dead(const struct task *task)
 {
-	AUTO_FREE char *state = task_status(task->tid, "State");
+	AUTO_FREE char *state = process_status(task->tid, "State");
 
 	return !state || state[0] == 'Z' || state[0] == 'X';
 }
@@ -124,28 +124,6 @@ bool task_get_mask(const struct task *task, u64 *mask)
 void task_set_mask(const struct task *task, u64 mask)
 {
 	ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(mask), &mask);
-}
-
-char *task_status(int tid, const char *field)
-{
-	AUTO_FREE char *path = xasprintf("/proc/%d/status", tid);
-	AUTO_FREE char *label = xasprintf("\n%s:\t", field);
-	AUTO_TEXT struct text status = {};
-	struct error ignored;
-	const char *value;
-
-	text_add_char(&status, '\n');
-	if (!file_read(path, &status, &ignored) || !(value = strstr(status.bytes, label)))
-		return NULL;
-	value += strlen(label);
-	return xasprintf("%.*s", (int)strcspn(value, "\n"), value);
-}
-
-long task_status_number(int tid, const char *field)
-{
-	AUTO_FREE char *value = task_status(tid, field);
-
-	return value ? strtol(value, NULL, 10) : 0;
 }
 
 void task_note(struct task *task, enum path_kind kind, struct path_place to, u64 value,

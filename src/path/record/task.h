@@ -91,10 +91,6 @@ void task_interrupt(const struct task *task);
 bool task_get_mask(const struct task *task, u64 *mask);
 void task_set_mask(const struct task *task, u64 mask);
 
-/* The value of a line of its /proc status, such as "Tgid", to be freed; or NULL. */
-char *task_status(int tid, const char *field);
-long task_status_number(int tid, const char *field);
-
 /* These add to the stream, from the current position and at the current time. */
 void task_note(struct task *task, enum path_kind kind, struct path_place to, u64 value,
 	       const char *text);

@@ -13,6 +13,7 @@
 #include "path/record/sleep.h"
 #include "path/record/step.h"
 #include "path/record/syscalls.h"
+#include "sys/process.h"
 
 #define NOWHERE_KNOWN ((struct path_place){})
 
@@ -64,7 +65,7 @@ static void leave_space(struct tracer *tracer, struct task *task)
 
 static void start_stream(struct tracer *tracer, struct task *task, struct path_place place)
 {
-	AUTO_FREE char *name = task_status(task->tid, "Name");
+	AUTO_FREE char *name = process_status(task->tid, "Name");
 
 	task->stream = path_stream_open(
 		tracer->writer, &(struct path_thread){ task->pid, task->tid, 0 }, monotonic_ns());
@@ -311,7 +312,7 @@ static unsigned long event_message(int tid)
 
 static void on_clone(struct tracer *tracer, struct task *task, int event)
 {
-	int tid = event_message(task->tid), pid = tid ? task_status_number(tid, "Tgid") : 0;
+	int tid = event_message(task->tid), pid = tid ? process_status_number(tid, "Tgid") : 0;
 	int status = (intptr_t)map_remove_number(&tracer->orphans, tid);
 
 	/*
@@ -322,7 +323,7 @@ static void on_clone(struct tracer *tracer, struct task *task, int event)
 		start_stream(tracer, task,
 			     task->is_foreign ? NOWHERE_KNOWN : task_place(task, machine_pc(task)));
 	/* It may have been killed, and be gone already. */
-	if (pid && task_status_number(tid, "TracerPid")) {
+	if (pid && process_status_number(tid, "TracerPid")) {
 		bool shares = pid == task->pid || (task->syscall < 0 ? event == PTRACE_EVENT_VFORK :
 								       syscall_shares_memory(task));
 
@@ -490,7 +491,7 @@ static void finish_attaching(struct tracer *tracer)
 
 bool tracer_attach(struct tracer *tracer, int pid, struct error *error)
 {
-	tracer->attaching = task_status_number(pid, "Tgid") ?: pid;
+	tracer->attaching = process_status_number(pid, "Tgid") ?: pid;
 	if (!seize_more(tracer, error))
 		return false;
 	return tracer->tasks.count || fail(error, "cannot attach to process %d: it has ended", pid);

@@ -10,6 +10,7 @@
 #include "base/diag.h"
 #include "path/record/machine.h"
 #include "path/translate/runner.h"
+#include "sys/process.h"
 
 enum {
 	DEFAULT_CACHE_SIZE = 256 << 20,
@@ -57,7 +58,7 @@ struct translator *translator_create(struct path_writer *writer,
 	translator->options = *options;
 	translator->options.cache_size = options->cache_size ?: DEFAULT_CACHE_SIZE;
 	translator->clock = clock_start();
-	translator->own_filters = task_status_number(getpid(), "Seccomp_filters");
+	translator->own_filters = process_status_number(getpid(), "Seccomp_filters");
 	return translator;
 }
 
@@ -135,15 +136,15 @@ static void give_up(struct translator *translator, struct task *task, const char
 /* A filter may kill a process for the calls that translating needs. The recorder's own does not. */
 static const char *confinement(const struct translator *translator, const struct task *task)
 {
-	AUTO_FREE char *features = task_status(task->tid, "x86_Thread_features");
-	long mode = task_status_number(task->tid, "Seccomp");
+	AUTO_FREE char *features = process_status(task->tid, "x86_Thread_features");
+	long mode = process_status_number(task->tid, "Seccomp");
 
 	if (features && strstr(features, "shstk"))
 		return "it has a shadow stack";
 	if (mode == 1)
 		return "it is in seccomp's strict mode";
 	if (mode && !translator->options.despite_filter &&
-	    task_status_number(task->tid, "Seccomp_filters") != translator->own_filters)
+	    process_status_number(task->tid, "Seccomp_filters") != translator->own_filters)
 		return "it has a seccomp filter\n"
 		       "If that allows memfd_create, mremap and futex, use --source translate.";
 	return NULL;

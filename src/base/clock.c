@@ -1,0 +1,54 @@
+/* The kernel's own monotonic clock, which BPF, perf and ftrace read whatever the time namespace. */
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+/* A process shows the offsets of its children's namespace, which need not be the one it is in. */
+static bool read_offset(const char *process, const struct stat *wanted, s64 *offset)
+{
+	AUTO_FREE char *link = xasprintf("/proc/%s/ns/time_for_children", process);
+	AUTO_FREE char *path = xasprintf("/proc/%s/timens_offsets", process);
+	AUTO_TEXT struct text text = {};
+	struct stat namespace;
+	struct error ignored;
+	char *rest;
+
+	if (stat(link, &namespace) || namespace.st_ino != wanted->st_ino ||
+	    !file_read(path, &text, &ignored) || !starts_with(text_string(&text), "monotonic"))
+		return false;
+	*offset = strtoll(text.bytes + strlen("monotonic"), &rest, 10) * 1000000000;
+	*offset += strtoll(rest, NULL, 10);
+	return true;
+}
+
+static s64 offset_ns;
+
+/* It runs before main(), since signal handlers and threads read the clock too. */
+__attribute__((constructor)) static void find_offset(void)
+{
+	const ino_t initial_namespace = 0xeffffffa;
+	struct stat own;
+
+	if (stat("/proc/self/ns/time", &own) || own.st_ino == initial_namespace)
+		return;
+
+	AUTO_FREE char *parent = xasprintf("%d", getppid());
+
+	if (!read_offset("self", &own, &offset_ns))
+		read_offset(parent, &own, &offset_ns);
+}
+
+u64 monotonic_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec - offset_ns;
+}
+
+u64 monotonic_to_local(u64 time_ns)
+{
+	return time_ns + offset_ns;
+}

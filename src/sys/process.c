@@ -1,0 +1,106 @@
+#include "sys/process.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+/* The fields of /proc/PID/stat, numbered as in proc(5). */
+enum {
+	FIELD_STATE = 3,
+	FIELD_PARENT = 4,
+	FIELD_START = 22,
+};
+
+char *process_status(int tid, const char *field)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/status", tid);
+	AUTO_FREE char *label = xasprintf("\n%s:\t", field);
+	AUTO_TEXT struct text status = {};
+	struct error ignored;
+	const char *value;
+
+	text_add_char(&status, '\n');
+	if (!file_read(path, &status, &ignored) || !(value = strstr(status.bytes, label)))
+		return NULL;
+	value += strlen(label);
+	return xasprintf("%.*s", (int)strcspn(value, "\n"), value);
+}
+
+long process_status_number(int tid, const char *field)
+{
+	AUTO_FREE char *value = process_status(tid, field);
+
+	return value ? strtol(value, NULL, 10) : 0;
+}
+
+/* The next numbered entry of a folder, or 0. */
+static int next_id(DIR *folder)
+{
+	for (const struct dirent *entry; folder && (entry = readdir(folder));)
+		if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+			return (int)strtol(entry->d_name, NULL, 10);
+	return 0;
+}
+
+static bool has_memory(int tid)
+{
+	AUTO_FREE char *link = xasprintf("/proc/%d/exe", tid);
+	char byte;
+
+	return readlink(link, &byte, 1) >= 0 || errno != ENOENT;
+}
+
+int process_live_thread(int pid)
+{
+	if (has_memory(pid))
+		return pid;
+
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+	DIR *threads = opendir(path);
+	int tid;
+
+	while ((tid = next_id(threads)) && !has_memory(tid))
+		continue;
+	if (threads)
+		closedir(threads);
+	return tid ?: pid;
+}
+
+/* The name is in parentheses, and may hold any character. */
+static bool read_entry(int pid, struct process_entry *entry)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/stat", pid);
+	AUTO_TEXT struct text text = {};
+	struct error ignored;
+	char *name, *rest;
+
+	if (!file_read(path, &text, &ignored) || !(name = strchr(text_string(&text), '(')) ||
+	    !(rest = strrchr(name, ')')) || !rest[1])
+		return false;
+	*entry = (struct process_entry){ .pid = pid };
+	snprintf(entry->name, sizeof(entry->name), "%.*s", (int)(rest - name - 1), name + 1);
+	rest += strlen(") ");
+	for (int field = FIELD_STATE; rest && field <= FIELD_START; field++) {
+		u64 number = strtoull(strsep(&rest, " "), NULL, 10);
+
+		if (field == FIELD_PARENT)
+			entry->parent = (int)number;
+		else if (field == FIELD_START)
+			entry->start_ns = number * (1000000000 / sysconf(_SC_CLK_TCK));
+	}
+	return true;
+}
+
+void process_list_all(struct process_list *list)
+{
+	DIR *processes = opendir("/proc");
+	struct process_entry entry;
+
+	for (int pid; (pid = next_id(processes));)
+		if (read_entry(pid, &entry))
+			vec_push(list, entry);
+	if (processes)
+		closedir(processes);
+}

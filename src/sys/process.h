@@ -1,0 +1,29 @@
+/* What /proc says about running processes. */
+#pragma once
+
+#include "base/vec.h"
+
+/* The value of a field of /proc/TID/status, to be freed; or NULL. And the same as a number, or 0.
+ */
+char *process_status(int tid, const char *field);
+long process_status_number(int tid, const char *field);
+
+/*
+ * The ID under which /proc shows the memory, files and root of process @pid. That is @pid itself,
+ * unless its main thread has exited and left others running.
+ */
+int process_live_thread(int pid);
+
+struct process_entry {
+	int pid, parent;
+	char name[16];
+	u64 start_ns; /* on CLOCK_BOOTTIME, rounded down to a clock tick */
+};
+
+struct process_list {
+	struct process_entry *items;
+	size_t count, capacity;
+};
+
+/* Adds every process. Free the list with vec_free(). */
+void process_list_all(struct process_list *list);
