@@ -31,6 +31,7 @@ enum unwind_kind {
 	UNWIND_DIRECT,	    /* the caller's stack pointer, the CFA, is base + offset */
 	UNWIND_INDIRECT,    /* it is the word at base + offset, plus addend */
 	UNWIND_SIGNAL,	    /* the stack pointer is at the kernel's signal frame */
+	UNWIND_SWITCHED,    /* only the frame pointer leads on, and to another stack */
 	UNWIND_OUTERMOST,   /* there is no caller */
 	UNWIND_UNSUPPORTED, /* the description fits no rule */
 };

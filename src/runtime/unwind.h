@@ -341,7 +341,9 @@ INLINE enum trace_ending unwind_step(struct unwind *unwind, enum unwind_machine 
 	if (kind == UNWIND_SIGNAL)
 		unwind->flags |= TRACE_EXACT;
 	record_frame(unwind, region);
-	if (kind == UNWIND_NONE)
+	if (kind == UNWIND_SWITCHED)
+		unwind->floor = unwind->code = 0;
+	if (kind == UNWIND_NONE || kind == UNWIND_SWITCHED)
 		return follow_frame_pointer(unwind, machine);
 	if (kind == UNWIND_DIRECT || kind == UNWIND_INDIRECT)
 		return follow_rule(unwind, machine, rule);

@@ -131,6 +131,7 @@ struct unwind_table *unwind_table_of(struct object *object)
 	struct unwind_input input = {
 		.machine = machine == EM_X86_64 ? UNWIND_X86_64 : UNWIND_AARCH64,
 		.debug_frame = read_debug_frame(object),
+		.go = object,
 		.entry_point = header.e_entry ? header.e_entry : UINT64_MAX,
 	};
 

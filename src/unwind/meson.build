@@ -1,5 +1,6 @@
 sources += files(
   'cfi.c',
+  'go.c',
   'input.c',
   'table.c',
   'walk.c',

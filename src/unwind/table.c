@@ -1,6 +1,7 @@
 #include "unwind/table.h"
 
 #include "base/map.h"
+#include "unwind/go.h"
 
 enum {
 	ROW_LIMIT = 1 << 24,
@@ -183,12 +184,16 @@ static void describe_gap(struct builder *builder, u64 start, u64 end)
 static void describe_segment(struct builder *builder, const struct cfi_entries *entries)
 {
 	u64 done = builder->segment->address, end = done + builder->segment->size;
+	struct object *go = builder->input->go;
 
 	vec_for_each(entry, entries) {
 		if (entry->start < done || entry->end > end)
 			continue;
 		describe_gap(builder, done, entry->start);
-		cfi_run(entry, builder->input->machine, add_rule, builder);
+		if (entry->common)
+			cfi_run(entry, builder->input->machine, add_rule, builder);
+		else
+			unwind_go_run(go, go_function_at(go, entry->start), add_rule, builder);
 		done = entry->end;
 	}
 	describe_gap(builder, done, end);
@@ -200,6 +205,26 @@ static int compare_entries(const void *left, const void *right)
 	const struct cfi_entry *a = left, *b = right;
 
 	return (a->start > b->start) - (a->start < b->start);
+}
+
+/* Go's functions get entries with no CIE, in place of any that they had. */
+static void add_go_entries(struct object *object, struct cfi_entries *entries)
+{
+	size_t count, kept = 0;
+	const struct go_function *functions = go_functions(object, &count);
+
+	if (!count)
+		return;
+	vec_for_each(entry, entries) {
+		if (!go_function_at(object, entry->start))
+			entries->items[kept++] = *entry;
+	}
+	entries->count = kept;
+	for (const struct go_function *each = functions; each < functions + count; each++) {
+		if (!unwind_go_is_signal_return(each))
+			vec_push(entries, (struct cfi_entry){ .start = each->address,
+							      .end = each->address + each->size });
+	}
 }
 
 static struct unwind_table *pack(struct builder *builder)
@@ -233,6 +258,8 @@ struct unwind_table *unwind_table_build(const struct unwind_input *input)
 		cfi_read(&input->eh_frame, &arena, &entries);
 	if (input->debug_frame.size)
 		cfi_read(&input->debug_frame, &arena, &entries);
+	if (input->go)
+		add_go_entries(input->go, &entries);
 	vec_sort(&entries, compare_entries);
 	vec_for_each(segment, &input->segments) {
 		builder.segment = segment;

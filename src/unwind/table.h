@@ -20,6 +20,7 @@ struct unwind_spans {
 struct unwind_input {
 	enum unwind_machine machine;
 	struct cfi_section eh_frame, debug_frame;
+	struct object *go;	      /* whose Go functions are to be described; or NULL */
 	struct unwind_spans segments; /* the executable ones, by rising offset */
 
 	/* These fill gaps in the frame information. */
