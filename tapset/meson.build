@@ -9,7 +9,6 @@ tapsets = files(
   'clocks.stp',
   'command_line.stp',
   'context.stp',
-  'conversions.stp',
   'dates.stp',
   'devices.stp',
   'errno.stp',

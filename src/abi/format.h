@@ -19,8 +19,13 @@ enum format_flag {
  */
 #define FORMAT_LAYOUT(width, precision) ((u64)(u32)(width) | (u64)(u32)(precision) << 32)
 
+/* Up to four characters in one word: the first in the low byte, and their number above them. */
+#define PACKED(characters, length) ((u64)(characters) | (u64)(length) << 32)
+#define PACKED_LENGTH(packed) ((packed) >> 32)
+
 enum {
-	FORMAT_WIDTH_LIMIT = 8192,
+	FORMAT_FIELD_LIMIT = 65535,    /* of a width or a precision */
+	FORMAT_DIGIT_LIMIT = 22,       /* of 64 bits, in octal */
 	FORMAT_MEMORY_LIMIT = 1024,    /* bytes that %m and %M read */
 	OUTPUT_SIZE_LIMIT = 60 * 1024, /* of one record, and of a frame's buffer */
 };

@@ -37,13 +37,21 @@ enum {
 	KEY_LIMIT = 9,
 	BUCKET_LIMIT = 1024,
 	GROUP_LIMIT = 32,
+	PID_LIMIT = 1 << 22, /* the kernel's PID_MAX_LIMIT */
 };
 
 #define HEAP_PRIVATE_LIMIT (1ULL << 32)
 
+enum string_flag {
+	STRING_CUT = 1,		/* it lacks an end that did not fit, or has a piece that does */
+	STRING_COUNTED = 2,	/* that has been counted as a loss */
+	STRING_HOLDS_STACK = 4, /* it has the text of a stack, and so may pass MAXSTRINGLEN */
+};
+
 /* Always terminated, and never with a NUL inside. A place for one has STRING_PLACE() bytes. */
 struct string {
-	u64 length;
+	u32 length;
+	u32 flags; /* enum string_flag */
 	char text[];
 };
 
@@ -77,7 +85,8 @@ struct control {
 	u64 generation;	     /* 0 or 1: the copy of each delta global that event handlers add to */
 	u64 epoch;	     /* the wall clock less the monotonic one, in nanoseconds */
 	u64 entries_dropped; /* spile has thrown away @entry values that may yet be wanted */
-	u64 unused[4];	     /* keeps what is written off the cache line that every handler reads */
+	ref descendants;     /* a bit for each process ID, set for the target and its descendants */
+	u64 unused[3];	     /* keeps what is written off the cache line that every handler reads */
 	u64 losses[LOSS_KINDS];
 	u64 retry;  /* a handler that spile started could not get its lock */
 	u64 errors; /* handlers that ended in an error */

@@ -11,11 +11,12 @@
  * Constants of one session, which the runtime reads with SETTING(). They are linked into BPF code.
  */
 #define SETTINGS(X)                                                                                \
-	X(word_mask)   /* confines a ref to the shared heap, aligned */                            \
-	X(byte_mask)   /* the same, unaligned */                                                   \
-	X(string_size) /* MAXSTRINGLEN: the longest string, with its terminator */                 \
-	X(seed)	       /* of the arrays' hash function */                                          \
-	X(frames)      /* the ref of the first frame */                                            \
+	X(word_mask)	/* confines a ref to the shared heap, aligned */                           \
+	X(byte_mask)	/* the same, unaligned */                                                  \
+	X(string_limit) /* MAXSTRINGLEN: the longest string, with its terminator */                \
+	X(string_size)	/* the same for one that holds a stack */                                  \
+	X(seed)		/* of the arrays' hash function */                                         \
+	X(frames)	/* the ref of the first frame */                                           \
 	X(frame_size)                                                                              \
 	X(frame_mask)	 /* the number of frames, less one */                                      \
 	X(output_offset) /* of a frame's output buffer */                                          \

@@ -37,6 +37,7 @@ struct traces {
 	struct map by_text;	       /* the id that stands for all with a text, by its hash */
 	size_t kept;		       /* by the last sweep */
 	u64 endings[ENDING_KINDS];
+	u32 settled_flags; /* of the string that is being settled */
 
 	/*
 	 * For the addresses that the interpreter has been shown: the file's number and the offset.
@@ -375,6 +376,8 @@ static void settle(struct traces *traces, struct known_trace *entry, enum stack_
 	    traces->options.needs_text[entry->trace.space][form]) {
 		if (form == FORM_ADDRESSES || form == FORM_CALLERS)
 			remember_places(traces, entry);
+		if (form < FORM_NAME && shown->length)
+			traces->settled_flags |= STRING_HOLDS_STACK;
 		text_add_string(text, text_string(shown));
 		return;
 	}
@@ -437,13 +440,15 @@ void traces_expand(struct traces *traces, const char *string, struct text *text)
 	replace_tokens(traces, string, expand, text);
 }
 
-void traces_settle(struct traces *traces, const char *string, struct text *text)
+u32 traces_settle(struct traces *traces, const char *string, struct text *text)
 {
+	traces->settled_flags = 0;
 	replace_tokens(traces, string, settle, text);
+	return traces->settled_flags;
 }
 
-void traces_spell(struct traces *traces, const struct trace *trace, enum stack_form form, u64 limit,
-		  struct text *text)
+u32 traces_spell(struct traces *traces, const struct trace *trace, enum stack_form form, u64 limit,
+		 struct text *text)
 {
 	size_t count = MIN(trace->count, limit);
 	struct known_trace *entry = trace->id ? find_entry(traces, trace->id) : NULL;
@@ -454,7 +459,9 @@ void traces_spell(struct traces *traces, const struct trace *trace, enum stack_f
 
 		entry = add_entry(traces, trace, (id & TRACE_ID_MASK) | 1, 0, count);
 	}
+	traces->settled_flags = 0;
 	settle(traces, entry, form, text);
+	return traces->settled_flags;
 }
 
 bool traces_locate(struct traces *traces, struct trace_frame *frame)

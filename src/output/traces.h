@@ -44,13 +44,14 @@ void traces_expand(struct traces *traces, const char *string, struct text *text)
 
 /*
  * Adds @string as an interpreted handler is to see it. Tokens become text where it needs that;
- * otherwise those with the same text become the same token.
+ * otherwise those with the same text become the same token. Returns the enum string_flag bits that
+ * the result has gained.
  */
-void traces_settle(struct traces *traces, const char *string, struct text *text);
+u32 traces_settle(struct traces *traces, const char *string, struct text *text);
 
 /* The same for the first @limit frames of a trace that an interpreted handler has made. */
-void traces_spell(struct traces *traces, const struct trace *trace, enum stack_form form, u64 limit,
-		  struct text *text);
+u32 traces_spell(struct traces *traces, const struct trace *trace, enum stack_form form, u64 limit,
+		 struct text *text);
 
 /* Finds the file of a user address that comes with no process, as one in an `end` probe does. */
 bool traces_locate(struct traces *traces, struct trace_frame *frame);

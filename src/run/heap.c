@@ -7,7 +7,7 @@
 
 #include "interp/interp.h"
 #include "run/parts.h"
-#include "runtime/native.h"
+#include "runtime/string.h"
 
 enum {
 	/* A handler that is preempted keeps its frame, so there are many more than CPUs. */
@@ -43,7 +43,7 @@ static u64 choose_ring_size(const struct session *session)
 static void plan_frames(struct session *session, struct settings *settings)
 {
 	const struct limits *limits = &session->options->limits;
-	u64 error_record = 2 * sizeof(u64) + RECORD_STRING_SIZE(limits->string_size);
+	u64 error_record = 2 * sizeof(u64) + RECORD_STRING_SIZE(session->image.string_size);
 	u64 largest_record = MAX(session->program->largest_record, error_record);
 	u64 kernel_stack = 0, own_stack = 0, count = 0;
 
@@ -78,11 +78,13 @@ bool heap_plan(struct session *session)
 
 	struct control control = {
 		.fatal_message =
-			image_reserve(image, REGION_SHARED, STRING_PLACE(limits->string_size)),
+			image_reserve(image, REGION_SHARED, STRING_PLACE(image->string_size)),
 		.event_text =
 			image_reserve(image, REGION_SHARED, STRING_PLACE(limits->string_size)),
 	};
 
+	if (session->options->resolver->target)
+		control.descendants = image_reserve_apart(image, REGION_SHARED, PID_LIMIT / 8);
 	image_write(image, HEAP_CONTROL, &control, sizeof(control));
 	plan_frames(session, settings);
 	if (image->end[REGION_SHARED] > HEAP_SHARED_LIMIT ||
@@ -95,7 +97,8 @@ bool heap_plan(struct session *session)
 	}
 	settings->byte_mask = round_up_to_power_of_two(image->end[REGION_SHARED]) - 1;
 	settings->word_mask = settings->byte_mask & ~7ULL;
-	settings->string_size = limits->string_size;
+	settings->string_limit = limits->string_size;
+	settings->string_size = image->string_size;
 	settings->max_errors = limits->errors;
 	settings->ring_size = choose_ring_size(session);
 	arc4random_buf(&settings->seed, sizeof(settings->seed));
@@ -138,6 +141,18 @@ static bool map_all(struct session *session, struct error *error)
 	return map_shared(session, error);
 }
 
+/* A first value that was too long is counted now, and not at each use. */
+static void count_cut_globals(const struct program *program)
+{
+	vec_for_each(item, &program->globals) {
+		const struct storage *global = *item;
+
+		if (global->type == TYPE_STRING && !global->key_count &&
+		    global->class != CLASS_TRANSIENT)
+			mark_string(heap_at(global->place), 0);
+	}
+}
+
 bool heap_create(struct session *session)
 {
 	struct error error;
@@ -154,6 +169,7 @@ bool heap_create(struct session *session)
 	runtime_settings = session->world.settings;
 	session->control = (struct control *)(runtime_heap + HEAP_CONTROL);
 	((struct frame *)(runtime_heap + session->own_frame))->self = session->own_frame;
+	count_cut_globals(session->program);
 	return true;
 }
 

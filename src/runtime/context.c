@@ -1,5 +1,5 @@
 /* What a handler can learn about the world: the current task, the time, and traced memory. */
-#include "runtime/platform.h"
+#include "runtime/string.h"
 
 enum {
 	TASK_NAME_SIZE = 16,
@@ -34,6 +34,31 @@ ROUTINE rt_has_ancestor(u64 task, u64 parent_offset, u64 id_offset, u64 wanted)
 	return false;
 }
 
+INLINE u64 *descendant_word(u64 pid)
+{
+	ref set = heap_control()->descendants;
+
+	return set && pid < PID_LIMIT ? heap_at(set + pid / 64 * sizeof(u64)) : NULL;
+}
+
+ROUTINE rt_is_descendant(u64 pid)
+{
+	const u64 *word = descendant_word(pid);
+
+	return word && READ_ONCE(*word) >> pid % 64 & 1;
+}
+
+ROUTINE rt_set_descendant(u64 pid, u64 is_descendant)
+{
+	u64 *word = descendant_word(pid), bit = 1ULL << pid % 64;
+
+	if (word && is_descendant)
+		__sync_fetch_and_or(word, bit);
+	else if (word)
+		__sync_fetch_and_and(word, ~bit);
+	return 0;
+}
+
 ROUTINE rt_cpu(void)
 {
 	return bpf_get_smp_processor_id();
@@ -53,7 +78,7 @@ ROUTINE rt_task_name(ref place)
 	struct string *name = heap_at(place);
 
 	bpf_get_current_comm(name->text, TASK_NAME_SIZE);
-	name->length = bytes_before_nul(load_word(name->text));
+	begin_string(name, bytes_before_nul(load_word(name->text)));
 	if (name->length == sizeof(u64))
 		name->length += bytes_before_nul(load_word(name->text + sizeof(u64)));
 	return 0;
@@ -93,7 +118,7 @@ ROUTINE rt_failed_read(void)
 ROUTINE rt_read_string(ref place, u64 space, u64 address, u64 limit)
 {
 	struct string *string = heap_at(place);
-	u64 size = limit < SETTING(string_size) ? limit + 1 : SETTING(string_size);
+	u64 size = limit < SETTING(string_limit) ? limit + 1 : SETTING(string_limit);
 	long read;
 
 	OPAQUE(size);
@@ -112,22 +137,33 @@ ROUTINE rt_read_string(ref place, u64 space, u64 address, u64 limit)
 	 */
 	if (read < 0 && space == SPACE_USER)
 		read = (long)rt_read_absent_string(place + sizeof(*string), address, size);
-	else if (read < 0 && !rt_read_bytes(place, space, address, size - 1))
+	else if (read < 0 && !rt_read_memory(place + sizeof(*string), space, address, size - 1))
 		read = (long)size;
-	string->length = read > 0 ? read - 1 : 0;
-	*heap_bytes(place + sizeof(*string) + string->length) = '\0';
+	begin_string(string, read > 0 ? read - 1 : 0);
+
+	/* Only the next byte tells a string that is cut from one that just fits. */
+	ref end = place + sizeof(*string) + string->length;
+
+	if (string->length + 1 == SETTING(string_limit) && limit > string->length &&
+	    (rt_read_memory(end, space, address + string->length, 1) || *heap_bytes(end)))
+		rt_string_cut(place);
+	*heap_bytes(end) = '\0';
 	return read < 0;
+}
+
+ROUTINE rt_read_memory(ref to, u64 space, u64 address, u64 size)
+{
+	OPAQUE(size);
+	if (size > STRING_SIZE_LIMIT)
+		return true;
+	if (space != SPACE_USER)
+		return bpf_probe_read_kernel(heap_bytes(to), size, (const void *)address) != 0;
+	return bpf_probe_read_user(heap_bytes(to), size, (const void *)address) &&
+	       rt_read_cached(to, address, size);
 }
 
 ROUTINE rt_read_bytes(ref place, u64 space, u64 address, u64 size)
 {
-	struct string *bytes = heap_at(place);
-
-	OPAQUE(size);
-	if (size > STRING_SIZE_LIMIT)
-		return true;
-	bytes->length = size;
-	if (space == SPACE_USER)
-		return bpf_probe_read_user(bytes->text, size, (const void *)address) != 0;
-	return bpf_probe_read_kernel(bytes->text, size, (const void *)address) != 0;
+	begin_string(heap_at(place), size);
+	return rt_read_memory(place + sizeof(struct string), space, address, size);
 }

@@ -1,6 +1,6 @@
 /* Runs decoders (abi/decoder.h), one step in each round of a single loop. */
 #include "abi/decoder.h"
-#include "runtime/platform.h"
+#include "runtime/string.h"
 
 enum {
 	STEP_LIMIT = 1 << 16,
@@ -35,11 +35,6 @@ INLINE struct call *call_of(ref frame, u64 depth)
 {
 	return heap_at(frame + offsetof(struct frame, scratch) + offsetof(struct machine, calls) +
 		       depth * sizeof(struct call));
-}
-
-INLINE u64 length_of(ref string)
-{
-	return ((const struct string *)heap_at(string))->length;
 }
 
 INLINE u64 least(u64 a, u64 b)
@@ -185,8 +180,10 @@ INLINE enum outcome add_byte(ref frame, const struct decode_step *step, struct c
 
 	if (!byte && step->number & BYTES_END_AT_NUL)
 		return GO_ON;
-	if (length_of(machine->string) + CUT_MARK_ROOM > SETTING(string_size))
+	if (length_of(machine->string) + CUT_MARK_ROOM > SETTING(string_limit)) {
+		rt_string_cut(machine->string);
 		return JUMP;
+	}
 	rt_decode_escape(machine->string, byte);
 	call->index++;
 	return STAY;
@@ -272,7 +269,8 @@ ROUTINE rt_decode_step(ref frame)
 	case RETURN:
 		break;
 	}
-	if (length_of(machine->string) + 1 >= SETTING(string_size))
+	if (length_of(machine->string) + 1 >= SETTING(string_limit) &&
+	    rt_string_is_cut(machine->string))
 		return REPEAT_STOP;
 	machine->at = call->back;
 	return machine->depth-- ? REPEAT_CONTINUE : REPEAT_STOP;
@@ -305,7 +303,7 @@ ROUTINE rt_decode(ref frame, ref place, ref decoder, u64 input)
 {
 	struct string *string = heap_at(place);
 
-	string->length = 0;
+	begin_string(string, 0);
 	string->text[0] = '\0';
 	return run(frame, place, decoder, input, 0);
 }

@@ -1,118 +1,176 @@
-/* The conversions of sprintf. */
-#include "abi/format.h"
+/* The pieces from which runtime/conversion.h makes a field, and its use by sprintf. */
+#include "runtime/conversion.h"
+#include "runtime/string.h"
 
-#include "runtime/platform.h"
-
-enum {
-	MOST_DIGITS = 22
-}; /* of 64 bits, in octal */
-
-/* In the frame's scratch, after the two words that rt_string_fill() uses. */
-struct digits {
-	u64 fill[2];
-	u64 value, base, letter;
-	u64 length; /* with .text, a struct string that ends in the digits */
-	char text[MOST_DIGITS + 2];
-};
-
-INLINE struct digits *digits_of(ref frame)
+INLINE u64 base_of(u64 style)
 {
-	return (struct digits *)((struct frame *)heap_at(frame))->scratch;
+	char conversion = FORMAT_CONVERSION(style);
+
+	return conversion == 'o' ? 8 : conversion == 'd' || conversion == 'u' ? 10 : 16;
 }
 
-INLINE ref digit_string(ref frame)
+/* With a constant divisor, native code needs no division. */
+INLINE u64 drop_digit(u64 value, u64 base)
 {
-	return frame + offsetof(struct frame, scratch) + offsetof(struct digits, length);
+	return base == 10 ? value / 10 : value >> (base == 8 ? 3 : 4);
 }
 
-static long digit_step(u64 round, const u64 *frame)
+INLINE u64 digit_character(u64 digit, u64 style)
 {
-	struct digits *digits = digits_of(*frame);
-	u64 digit = digits->value % digits->base;
+	u64 letters = FORMAT_CONVERSION(style) == 'X' ? 'A' : 'a';
 
-	*heap_bytes(digit_string(*frame) + sizeof(u64) + MOST_DIGITS - 1 - (u32)round) =
-		(char)(digit < 10 ? '0' + digit : digits->letter + digit - 10);
-	digits->value /= digits->base;
-	return !digits->value;
+	return '0' + digit + (digit + 6) / 16 * (letters - '9' - 1);
 }
 
-/* Writes the digits of @value at the end of digit_string(), and returns how many there are. */
-ROUTINE rt_spell_digits(ref frame, u64 value, u64 conversion)
+ROUTINE rt_digit_count(u64 value, u64 style)
 {
-	struct digits *digits = digits_of(frame);
+	u64 base = base_of(style), count = 1;
 
-	digits->value = value;
-	digits->base = conversion == 'o' ? 8 : conversion == 'd' || conversion == 'u' ? 10 : 16;
-	digits->letter = conversion == 'X' ? 'A' : 'a';
-	digits->length = MOST_DIGITS;
-	return repeat(MOST_DIGITS, digit_step, frame);
+	while (count < FORMAT_DIGIT_LIMIT && (value = drop_digit(value, base)))
+		count++;
+	return count;
 }
 
-/* What goes before a number's digits: up to two characters, the first in the low byte. */
+/* Eight digits in the order in which they are written. Group 0 has the lowest. */
+ROUTINE rt_digit_group(u64 value, u64 style, u64 group)
+{
+	u64 base = base_of(style), weight = base * base * base * base, word = 0;
+
+	for (u64 i = 0; i < 2 && i < group; i++)
+		value /= weight * weight;
+	for (int i = 0; i < 8; i++) {
+		u64 rest = drop_digit(value, base);
+
+		word = word << 8 | digit_character(value - rest * base, style);
+		value = rest;
+	}
+	return word;
+}
+
+/* What goes before a number's digits, as PACKED() text. */
 ROUTINE rt_number_prefix(u64 value, u64 style)
 {
 	switch (FORMAT_CONVERSION(style)) {
 	case 'd':
 		if ((s64)value < 0)
-			return '-';
-		return style & FORMAT_PLUS ? '+' : style & FORMAT_SPACE ? ' ' : 0;
+			return PACKED('-', 1);
+		if (style & FORMAT_PLUS)
+			return PACKED('+', 1);
+		return style & FORMAT_SPACE ? PACKED(' ', 1) : 0;
 	case 'p':
-		return '0' | 'x' << 8;
+		return PACKED('0' | 'x' << 8, 2);
 	case 'x':
 	case 'X':
-		return style & FORMAT_ALTERNATE ? '0' | (style & 0xff) << 8 : 0;
+		return style & FORMAT_ALTERNATE ? PACKED('0' | (style & 0xff) << 8, 2) : 0;
 	case 'o':
-		return style & FORMAT_ALTERNATE && value ? '0' : 0;
+		return style & FORMAT_ALTERNATE && value ? PACKED('0', 1) : 0;
 	default:
 		return 0;
 	}
 }
 
+/* One byte of %c, %s, %m or %M, as PACKED() text. %#s leaves UTF-8 as it is. */
+ROUTINE rt_format_byte(u64 byte, u64 style)
+{
+	const u64 letters = 0x7266766e746261; /* of \a to \r, lowest first */
+	char conversion = FORMAT_CONVERSION(style);
+
+	if (conversion == 'M')
+		return PACKED(digit_character(byte >> 4, 0) | digit_character(byte & 15, 0) << 8,
+			      2);
+	if (conversion == 'm' || !(style & FORMAT_ALTERNATE) || (conversion == 's' && byte > 0x7f))
+		return PACKED(byte, 1);
+	if (byte == '\\' || byte == (conversion == 's' ? '"' : '\''))
+		return PACKED('\\' | byte << 8, 2);
+	if (byte >= '\a' && byte <= '\r')
+		return PACKED('\\' | (letters >> (byte - '\a') * 8 & 0xff) << 8, 2);
+	if (byte >= ' ' && byte <= '~')
+		return PACKED(byte, 1);
+	return PACKED('\\' | ('0' + (byte >> 6)) << 8 | ('0' + (byte >> 3 & 7)) << 16 |
+			      ('0' + (byte & 7)) << 24,
+		      4);
+}
+
 /* The spaces that go before @length characters; negated, those that go after. */
 ROUTINE rt_padding(u64 style, u64 layout, u64 length)
 {
-	s64 width = (s32)layout;
-	s64 spaces = (width < 0 ? -width : width) - (s64)length;
+	s64 width = (s32)layout, size = width < 0 ? -width : width;
+	s64 spaces = (size < FORMAT_FIELD_LIMIT ? size : FORMAT_FIELD_LIMIT) - (s64)length;
 
 	if (spaces <= 0)
 		return 0;
 	return width < 0 || style & FORMAT_LEFT ? -spaces : spaces;
 }
 
-ROUTINE rt_append_number(ref frame, ref to, u64 value, u64 style, u64 layout)
+struct sink {
+	ref frame, string, source;
+};
+
+INLINE void put_word(const struct sink *sink, u64 word, u64 count)
 {
-	u64 prefix = rt_number_prefix(value, style);
-	u64 count = rt_spell_digits(frame, prefix == '-' ? -value : value, style & 0xff);
-	s64 zeros = (s32)(layout >> 32) - (s64)count;
-
-	if (zeros < 0)
-		zeros = 0;
-
-	s64 spaces =
-		(s64)rt_padding(style, layout, (prefix != 0) + (prefix > 0xff) + zeros + count);
-
-	if (spaces > 0 && style & FORMAT_ZERO) {
-		zeros += spaces;
-		spaces = 0;
-	}
-	rt_string_fill(frame, to, ' ', spaces);
-	rt_string_append_byte(to, prefix);
-	rt_string_append_byte(to, prefix >> 8);
-	rt_string_fill(frame, to, '0', zeros);
-	rt_string_append_part(to, digit_string(frame), MOST_DIGITS - count, count);
-	return rt_string_fill(frame, to, ' ', -spaces);
+	rt_string_append_word(sink->string, word, count);
 }
 
-ROUTINE rt_append_padded(ref frame, ref to, ref text, u64 style, u64 layout)
+INLINE void put_repeated(const struct sink *sink, char byte, u64 count)
 {
-	u64 length = ((const struct string *)heap_at(text))->length;
+	rt_string_fill(sink->frame, sink->string, byte, count);
+}
 
-	if (layout >> 32 < length)
-		length = layout >> 32;
+INLINE void put_source(const struct sink *sink, u64 count)
+{
+	rt_string_append_part(sink->string, sink->source, 0, count);
+}
 
-	u64 spaces = rt_padding(style, layout, length);
+/* In the frame's scratch. With no string to write to, it only measures. */
+struct walk {
+	ref string, source;
+	u64 style, length;
+};
 
-	rt_string_fill(frame, to, ' ', spaces);
-	rt_string_append_part(to, text, 0, length);
-	return rt_string_fill(frame, to, ' ', -spaces);
+INLINE struct walk *walk_of(ref frame)
+{
+	return (struct walk *)((struct frame *)heap_at(frame))->scratch;
+}
+
+static long byte_step(u64 round, const u64 *frame)
+{
+	struct walk *walk = walk_of(*frame);
+	u64 shown = rt_format_byte(rt_string_byte(walk->source, (u32)round), walk->style);
+
+	walk->length += PACKED_LENGTH(shown);
+	if (walk->string)
+		rt_string_append_word(walk->string, shown, PACKED_LENGTH(shown));
+	return REPEAT_CONTINUE;
+}
+
+ROUTINE rt_format_bytes(ref frame, ref string, ref source, u64 count, u64 style)
+{
+	*walk_of(frame) = (struct walk){ string, source, style, 0 };
+	repeat(count, byte_step, frame);
+	return walk_of(frame)->length;
+}
+
+INLINE void put_formatted_source(const struct sink *sink, u64 count, u64 style)
+{
+	rt_format_bytes(sink->frame, sink->string, sink->source, count, style);
+}
+
+INLINE u64 measure_formatted_source(const struct sink *sink, u64 count, u64 style)
+{
+	return rt_format_bytes(sink->frame, 0, sink->source, count, style);
+}
+
+ROUTINE rt_append_number(ref frame, ref to, u64 value, u64 style, u64 layout)
+{
+	convert_number(&(struct sink){ frame, to, 0 }, value, style, layout);
+	return 0;
+}
+
+ROUTINE rt_append_bytes(ref frame, ref to, ref bytes, u64 style, u64 layout)
+{
+	u64 length = length_of(bytes);
+
+	rt_string_inherit(to, bytes, shown_length(length, style, layout) == length);
+	convert_bytes(&(struct sink){ frame, to, bytes }, length, style, layout);
+	return 0;
 }

@@ -8,7 +8,7 @@
  */
 #include "abi/regex.h"
 
-#include "runtime/platform.h"
+#include "runtime/string.h"
 
 _Static_assert((int)REGEX_ROUND_LIMIT <= (int)REPEAT_LIMIT, "a match is one repeat()");
 _Static_assert(REGEX_INSTRUCTION_LIMIT * sizeof(u16) <= HEAP_ZEROS, "one clear_bytes() suffices");
@@ -224,7 +224,10 @@ ROUTINE rt_regex_match(ref program, ref subject, ref work, ref state)
 	machine->subject = subject;
 	machine->state = state;
 	start(machine, work);
-	repeat(REGEX_ROUND_LIMIT, match_step, work);
+
+	/* Patterns are sized for MAXSTRINGLEN, so only the text of a stack can take too long. */
+	if (repeat(REGEX_ROUND_LIMIT, match_step, work) == REGEX_ROUND_LIMIT)
+		count_loss(LOSS_STRING, 1);
 	if (!machine->state)
 		return machine->match_start != 0;
 
@@ -249,17 +252,20 @@ ROUTINE rt_regex_group(ref to, ref state, u64 group)
 	const struct regex_state *result = heap_at(state);
 	struct string *string = heap_at(to);
 	ref best = state + offsetof(struct regex_state, best);
-	u64 length = 0;
+	const struct string *subject = heap_at(state + sizeof(*result));
+	u64 length = 0, flags = 0;
 
 	if (group < result->group_count && *bound_of(best, 2 * group)) {
 		u64 first = *bound_of(best, 2 * group);
 
 		length = *bound_of(best, 2 * group + 1) - first;
+		flags = flags_of_part(subject, first - 1 + length == subject->length);
 		copy_bytes(string->text,
 			   heap_bytes(state + sizeof(*result) + sizeof(*string) + first - 1),
 			   length);
 	}
 	string->length = length;
+	string->flags = flags;
 	*heap_bytes(to + sizeof(*string) + length) = '\0';
 	return 0;
 }

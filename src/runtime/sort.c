@@ -39,8 +39,15 @@ INLINE bool goes_after(ref a, ref b, u64 order)
 		x = *(s64 *)heap_at(a);
 		y = *(s64 *)heap_at(b);
 	} else {
-		x = (s64)rt_stats_get(a, kind);
-		y = (s64)rt_stats_get(b, kind);
+		x = y = 0;
+		if (kind == EXTRACT_SUM || kind == EXTRACT_VARIANCE) {
+			x = (s64)rt_stats_get(a, kind + EXTRACT_EXCESS);
+			y = (s64)rt_stats_get(b, kind + EXTRACT_EXCESS);
+		}
+		if (x == y) {
+			x = (s64)rt_stats_get(a, kind);
+			y = (s64)rt_stats_get(b, kind);
+		}
 	}
 	return ORDER_DESCENDS(order) ? x < y : x > y;
 }

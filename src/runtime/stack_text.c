@@ -3,6 +3,7 @@
  * here from the symbol tables, as output/trace_text.c would spell it.
  */
 #include "runtime/stack.h"
+#include "runtime/string.h"
 
 ROUTINE rt_stack_none(ref frame, u64 space, u64 ending)
 {
@@ -153,7 +154,7 @@ ROUTINE rt_stack_append_hex(ref string, u64 before, u64 value)
 ROUTINE rt_stack_append_name(ref place, u64 name)
 {
 	struct string *string = heap_at(place);
-	u64 room = SETTING(string_size) - string->length;
+	u64 room = limit_of(string) - string->length;
 	char *end = heap_bytes(place + sizeof(*string) + string->length);
 
 	OPAQUE(room);
@@ -161,6 +162,8 @@ ROUTINE rt_stack_append_name(ref place, u64 name)
 		long size = bpf_probe_read_kernel_str(end, room, stack_at(name));
 
 		string->length += size > 0 ? size - 1 : 0;
+		if ((u64)size == room && *(const char *)stack_at(name + room - 1))
+			mark_string(string, STRING_CUT);
 	}
 	return 0;
 }
@@ -260,7 +263,9 @@ ROUTINE rt_stack_spell(ref frame, ref result, u64 place, u64 style, u64 limit)
 		__sync_fetch_and_add(&stack_memory()->unnamed, 1);
 		rt_stack_report_miss(place);
 	}
-	string->length = string->text[0] = 0;
+	*string =
+		(struct string){ .flags = STYLE_FORM(style) < FORM_NAME ? STRING_HOLDS_STACK : 0 };
+	string->text[0] = '\0';
 	work->trace = place;
 	work->string = result;
 	work->form = STYLE_FORM(style);

@@ -1,5 +1,6 @@
 /* Sends traces to spile, and writes the tokens that stand for them. */
 #include "runtime/stack.h"
+#include "runtime/string.h"
 
 #ifdef __bpf__
 
@@ -171,12 +172,13 @@ ROUTINE rt_stack_token(ref frame, ref result, u64 place, u64 style, u64 limit)
 	if (!id) {
 		u64 count = rt_stack_count(frame, place, limit);
 
-		token->length = token->text[0] = 0;
+		begin_string(token, 0);
+		token->text[0] = '\0';
 		if (!count && form != FORM_FULL && form != FORM_BRIEF && form != FORM_LINES)
 			return 0;
 		id = rt_stack_identify(work_of(frame), place, form, count);
 	}
-	token->length = TOKEN_LENGTH;
+	begin_string(token, TOKEN_LENGTH);
 	token->text[0] = TOKEN_MARK;
 	token->text[1] = (char)(TOKEN_ZERO + form);
 	for (int i = 0; i < TOKEN_DIGITS; i++)

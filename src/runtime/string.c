@@ -1,14 +1,9 @@
-/* Strings. What does not fit in MAXSTRINGLEN is cut off, as the language says. */
-#include "runtime/platform.h"
+/* Strings. What does not fit in MAXSTRINGLEN is cut off, as the language says, and counted. */
+#include "runtime/string.h"
 
 enum {
 	SHORT_STRING = 16
 };
-
-INLINE u64 length_of(ref string)
-{
-	return ((const struct string *)heap_at(string))->length;
-}
 
 INLINE char *text_of(ref string, u64 offset)
 {
@@ -25,10 +20,12 @@ INLINE u64 first_bytes(u64 word, u64 count)
 INLINE char *extend(ref place, u64 *count)
 {
 	struct string *string = heap_at(place);
-	u64 length = string->length, room = SETTING(string_size) - 1 - length;
+	u64 length = string->length, room = limit_of(string) - 1 - length;
 
-	if (*count > room)
+	if (*count > room) {
 		*count = room;
+		mark_string(string, STRING_CUT);
+	}
 	string->length = length + *count;
 	*text_of(place, length + *count) = '\0';
 	return text_of(place, length);
@@ -38,10 +35,10 @@ ROUTINE rt_string_copy(ref to, ref from)
 {
 	u64 *target = heap_at(to);
 	const u64 *source = heap_at(from);
-	u64 length = source[0];
+	u64 length = length_of(from);
 
 	if (length < SHORT_STRING) {
-		target[0] = length;
+		target[0] = source[0];
 		target[1] = source[1];
 		target[2] = source[2];
 	} else if (to != from) {
@@ -52,12 +49,17 @@ ROUTINE rt_string_copy(ref to, ref from)
 
 ROUTINE rt_string_append_part(ref to, ref from, u64 start, u64 count)
 {
-	u64 length = length_of(from);
+	const struct string *source = heap_at(from);
+	u64 rest = start < source->length ? source->length - start : 0;
 
-	if (start >= length || (s64)count <= 0)
+	if ((s64)count <= 0)
 		return 0;
-	if (count > length - start)
-		count = length - start;
+	if (source->flags)
+		mark_string(heap_at(to), flags_of_part(source, count >= rest));
+	if (!rest)
+		return 0;
+	if (count > rest)
+		count = rest;
 
 	char *end = extend(to, &count);
 
@@ -80,23 +82,63 @@ ROUTINE rt_string_append_byte(ref to, u64 byte)
 	return 0;
 }
 
+ROUTINE rt_string_append_word(ref to, u64 word, u64 count)
+{
+	if (!(u8)word)
+		return 0;
+
+	char *end = extend(to, &count);
+
+	for (u64 i = 0; i < sizeof(word) && i < count; i++)
+		end[i] = (char)(word >> 8 * i);
+	return 0;
+}
+
+ROUTINE rt_string_inherit(ref to, ref from, u64 reaches_end)
+{
+	mark_string(heap_at(to), flags_of_part(heap_at(from), reaches_end));
+	return 0;
+}
+
+ROUTINE rt_string_cut(ref string)
+{
+	mark_string(heap_at(string), STRING_CUT);
+	return 0;
+}
+
+ROUTINE rt_string_is_cut(ref string)
+{
+	return ((const struct string *)heap_at(string))->flags & STRING_CUT;
+}
+
+ROUTINE rt_string_limit(ref string)
+{
+	return limit_of(heap_at(string));
+}
+
+struct filling {
+	ref string;
+	u64 word, left;
+};
+
 static long fill_step(u64 round UNUSED, const u64 *place)
 {
-	const struct frame *frame = heap_at(*place);
+	struct filling *filling = (struct filling *)((struct frame *)heap_at(*place))->scratch;
+	u64 count = filling->left < sizeof(u64) ? filling->left : sizeof(u64);
 
-	rt_string_append_byte(frame->scratch[0], frame->scratch[1]);
-	return REPEAT_CONTINUE;
+	rt_string_append_word(filling->string, filling->word, count);
+	filling->left -= count;
+	return !filling->left;
 }
 
 ROUTINE rt_string_fill(ref place, ref to, u64 byte, u64 count)
 {
-	struct frame *frame = heap_at(place);
+	struct filling *filling = (struct filling *)((struct frame *)heap_at(place))->scratch;
 
 	if ((s64)count <= 0)
 		return 0;
-	frame->scratch[0] = to;
-	frame->scratch[1] = byte;
-	repeat(count < SETTING(string_size) ? count : SETTING(string_size), fill_step, place);
+	*filling = (struct filling){ to, (u8)byte * 0x0101010101010101ULL, count };
+	repeat(SETTING(string_size) / sizeof(u64) + 1, fill_step, place);
 	return 0;
 }
 

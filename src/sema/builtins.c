@@ -9,6 +9,8 @@ static const struct builtin operators[] = {
 	{ "max", "a:l", lower_extractor, 0, EXTRACT_MAX },
 	{ "avg", "a:l", lower_extractor, 0, EXTRACT_AVG },
 	{ "variance", "a|N:l", lower_extractor, 0, EXTRACT_VARIANCE },
+	{ "sum_lower", "a:l", lower_extractor, BUILTIN_TAPSET, EXTRACT_SUM_LOWER },
+	{ "sum_upper", "a:l", lower_extractor, BUILTIN_TAPSET, EXTRACT_SUM_UPPER },
 	{ "hist_log", "a:h", NULL, 0, HISTOGRAM_LOG },
 	{ "hist_linear", "aNNN:h", NULL, 0, HISTOGRAM_LINEAR },
 	{ "cast", "lT|T:p", lower_context, 0, 0 },
@@ -21,14 +23,14 @@ static const struct builtin operators[] = {
 	{ "probewrite", "x:l", lower_probe_write, 0, 0 },
 	{ "kderef", "ll:l", lower_read, 0, SPACE_KERNEL },
 	{ "uderef", "ll:l", lower_read, 0, SPACE_USER },
-	{ "site", "T:?", lower_site_constant, BUILTIN_TAPSET, 0 },
+	{ "site", "T:?", lower_site_fact, BUILTIN_TAPSET, 0 },
 	{ "decoder", "T:l", lower_decoder, BUILTIN_TAPSET, 0 },
 	{ "session", "T:l", lower_session_fact, BUILTIN_TAPSET, 0 },
 	{ "session_text", "T:o", lower_session_text, BUILTIN_TAPSET, 0 },
 };
 
 static const struct builtin intrinsics[] = {
-	{ "__length", "s:l", lower_load, BUILTIN_TAPSET, 0 },
+	{ "__length", "s:l", lower_length, BUILTIN_TAPSET, 0 },
 	{ "__load", "l:l", lower_load, BUILTIN_TAPSET, 0 },
 	{ "__divide", "ll:l", lower_unsigned, BUILTIN_TAPSET, IR_DIVIDE },
 	{ "__remainder", "ll:l", lower_unsigned, BUILTIN_TAPSET, IR_REMAINDER },
@@ -135,29 +137,11 @@ bool find_print(const struct node *node, struct print_call *print)
 	return false;
 }
 
-bool is_rare_conversion(const struct format_piece *piece)
-{
-	return piece->conversion == 'm' || piece->conversion == 'M' || piece->conversion == 'b' ||
-	       (piece->conversion == 'c' && piece->flags & FORMAT_ALTERNATE);
-}
-
 struct callee *print_helper(struct compiler *compiler, const struct node *node)
 {
-	struct print_call print;
-	struct format format = {};
-	struct error error;
-
-	if (!find_print(node, &print) || !node->count)
-		return NULL;
-	if (is_operator_for(node->children[0], 'h'))
-		return find_helper(compiler, "__histogram", 3);
-	if (!print.to_string || !print.formatted || node->children[0]->kind != NODE_STRING ||
-	    !format_parse(compiler->arena, node->children[0]->text, &format, &error))
-		return NULL;
-	vec_for_each(piece, &format.pieces)
-		if (is_rare_conversion(piece))
-			return find_helper(compiler, "__convert", 4);
-	return NULL;
+	return node->count && is_operator_for(node->children[0], 'h') ?
+		       find_helper(compiler, "__histogram", 3) :
+		       NULL;
 }
 
 int builtin_detail(const struct node *node)

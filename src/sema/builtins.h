@@ -44,8 +44,16 @@ struct print_call {
 /* Whether @node calls one of the print family, and which. */
 bool find_print(const struct node *node, struct print_call *print);
 
-/* The tapset function that a print needs, for a histogram or a rare conversion; or NULL. */
+/* The tapset function that a print needs for its histogram; or NULL. */
 struct callee *print_helper(struct compiler *compiler, const struct node *node);
 
-/* Whether sprintf leaves @piece to that function. */
-bool is_rare_conversion(const struct format_piece *piece);
+/* lower_intrinsic.c: the rows for __length() and @site(). */
+struct value lower_length(struct lowering *lowering, const struct node *node);
+struct value lower_site_fact(struct lowering *lowering, const struct node *node);
+
+/* @text as a string. If it does not fit, each use counts as a cut. */
+struct value literal_value(struct lowering *lowering, const char *text);
+struct operand string_length(struct lowering *lowering, struct operand string);
+
+/* The most bytes, with the terminator, that the string from the expression @node can have. */
+u32 string_size_of(const struct lowering *lowering, const struct node *node);

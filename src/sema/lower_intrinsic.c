@@ -43,7 +43,48 @@ struct value lower_read(struct lowering *lowering, const struct node *node)
 		ir_read(&lowering->builder, builtin_detail(node), arguments[1].operand, size));
 }
 
-/* A string's length is its first word. */
+struct operand string_length(struct lowering *lowering, struct operand string)
+{
+	return ir_extract(&lowering->builder, ir_load(&lowering->builder, string, 0), 0, 32, false);
+}
+
+struct value lower_length(struct lowering *lowering, const struct node *node)
+{
+	return number_value(string_length(lowering, arguments_of(lowering, node)[0].operand));
+}
+
+u32 string_size_of(const struct lowering *lowering, const struct node *node)
+{
+	const struct program *program = lowering->compiler->program;
+
+	return map_get_number(&program->stacks.long_strings, (uintptr_t)node) ?
+		       program->image.string_size :
+		       lowering->compiler->options->limits.string_size;
+}
+
+/* A literal's cut is counted when it is added to another string. */
+static struct value counted_copy(struct lowering *lowering, struct operand literal)
+{
+	struct operand copy = ir_string(&lowering->builder);
+
+	ir_append(&lowering->builder, copy, literal);
+	return string_value(copy, HOLD_OWNED);
+}
+
+struct value literal_value(struct lowering *lowering, const char *text)
+{
+	struct operand literal = ir_literal(&lowering->builder, text);
+
+	if (strlen(text) >= lowering->compiler->options->limits.string_size)
+		return counted_copy(lowering, literal);
+	return string_value(literal, HOLD_FIXED);
+}
+
+struct value lower_site_fact(struct lowering *lowering, const struct node *node)
+{
+	return lower_site_constant(lowering, node);
+}
+
 struct value lower_load(struct lowering *lowering, const struct node *node)
 {
 	return number_value(
@@ -113,7 +154,7 @@ struct value lower_session_text(struct lowering *lowering, const struct node *no
 {
 	const char *text = lowering->compiler->options->environment->fact(node->children[0]->text);
 
-	return string_value(ir_literal(&lowering->builder, text ?: ""), HOLD_FIXED);
+	return literal_value(lowering, text ?: "");
 }
 
 struct value lower_decoder(struct lowering *lowering, const struct node *node)

@@ -29,11 +29,6 @@ static u32 value_count(const struct format_piece *piece)
 	       (piece->precision == FORMAT_FROM_ARGUMENT);
 }
 
-static bool is_memory(const struct format_piece *piece)
-{
-	return piece->conversion == 'm' || piece->conversion == 'M';
-}
-
 /* Equal formats share an index, or no two sites could share a handler that prints. */
 static u32 format_index(struct compiler *compiler, enum channel channel, const char *text)
 {
@@ -50,8 +45,7 @@ static u32 format_index(struct compiler *compiler, enum channel channel, const c
 	if (!format_parse(compiler->arena, text, &record.format, &error))
 		BUG("%s", error.text);
 	vec_for_each(piece, &record.format.pieces)
-		record.number_count +=
-			value_count(piece) - (piece->conversion == 's' || is_memory(piece));
+		record.number_count += value_count(piece) - format_takes_bytes(piece);
 	index = program->formats.count;
 	vec_push_in(compiler->arena, &program->formats, record);
 	*map_put(&compiler->formats, arena_strdup(compiler->arena, key)) = (void *)index;
@@ -83,8 +77,15 @@ static struct operand read_memory(struct ir_builder *builder, const struct forma
 {
 	enum address_space space = piece->flags & FORMAT_ALTERNATE ? SPACE_USER : SPACE_KERNEL;
 	struct operand bytes = ir_slot(builder, STRING_PLACE(FORMAT_MEMORY_LIMIT + 1));
-	struct operand size = piece->precision == FORMAT_UNSET ? ir_constant(1) : field.precision;
 	struct ir_block *good = ir_block(builder);
+
+	/* A negative precision is none, and stands for one byte. */
+	struct operand is_given =
+		ir_binary(builder, IR_LESS_EQUAL, ir_constant(0), field.precision);
+	struct operand size = ir_offset(
+		builder,
+		ir_binary(builder, IR_MULTIPLY, ir_offset(builder, field.precision, -1), is_given),
+		1);
 
 	ir_raise_if(builder, IR_BELOW, ir_constant(FORMAT_MEMORY_LIMIT), size,
 		    "%m and %M show at most 1024 bytes");
@@ -96,13 +97,15 @@ static struct operand read_memory(struct ir_builder *builder, const struct forma
 	return bytes;
 }
 
+/* The last of @node's children are the expressions that gave @values. */
 static void write_record(struct lowering *lowering, const struct node *node, u32 index,
-			 const struct value *values)
+			 const struct value *values, u32 count)
 {
 	struct ir_builder *builder = &lowering->builder;
 	struct program *program = lowering->compiler->program;
 	const struct record_format *record = &program->formats.items[index];
 	VEC(struct operand) numbers = {}, strings = {};
+	const struct value *end = values + count;
 	u64 room = 0;
 
 	vec_for_each(piece, &record->format.pieces) {
@@ -114,18 +117,21 @@ static void write_record(struct lowering *lowering, const struct node *node, u32
 		for (u32 i = 1; i < value_count(piece); i++)
 			vec_push_in(builder->arena, &numbers, values++->operand);
 		values++;
-		if (is_memory(piece)) {
+		if (format_reads_memory(piece)) {
 			vec_push_in(builder->arena, &strings, read_memory(builder, piece, field));
 			room += RECORD_STRING_SIZE(FORMAT_MEMORY_LIMIT);
 		} else if (piece->conversion != 's') {
 			vec_push_in(builder->arena, &numbers, field.value);
 		} else {
+			const struct node *argument =
+				node->children[node->count - 1 - (end - values)];
+
 			vec_push_in(builder->arena, &strings, field.value);
 			room += RECORD_STRING_SIZE(
 				field.value.kind == IR_LITERAL ?
 					strlen(image_literal_text(builder->image,
 								  field.value.value)) :
-					builder->image->string_size - 1);
+					string_size_of(lowering, argument) - 1);
 		}
 	}
 
@@ -157,35 +163,18 @@ static void append_piece(struct lowering *lowering, struct operand string,
 			 const struct format_piece *piece, struct field field)
 {
 	struct ir_builder *builder = &lowering->builder;
-	struct operand style = ir_constant(piece->conversion | piece->flags), text = field.value;
-
-	if (is_rare_conversion(piece)) {
-		struct value arguments[] = { number_value(style), number_value(field.value),
-					     number_value(field.width),
-					     number_value(field.precision) };
-
-		text = call_function(lowering, find_helper(lowering->compiler, "__convert", 4),
-				     arguments)
-			       .operand;
-		if (piece->conversion == 'b')
-			field.width = ir_constant(0);
-	} else if (piece->conversion == 'c') {
-		text = ir_string(builder);
-		ir_append_number(builder, text, field.value, 'c');
-	} else if (piece->conversion != 's') {
-		ir_routine(builder, RT_append_number, string, field.value, style,
-			   layout_of(builder, field));
-		return;
-	}
-	if (piece->conversion != 's')
-		field.precision = ir_constant(FORMAT_UNSET);
-
+	struct operand style = ir_constant(piece->conversion | piece->flags);
 	struct operand layout = layout_of(builder, field);
 
-	if (ir_is_constant(layout) && (u64)layout.value == FORMAT_LAYOUT(0, FORMAT_UNSET))
-		ir_append(builder, string, text);
+	if (style.value == 's' && ir_is_constant(layout) &&
+	    (u64)layout.value == FORMAT_LAYOUT(0, FORMAT_UNSET))
+		ir_append(builder, string, field.value);
 	else
-		ir_routine(builder, RT_append_padded, string, text, style, layout);
+		ir_routine(builder, format_takes_bytes(piece) ? RT_append_bytes : RT_append_number,
+			   string,
+			   format_reads_memory(piece) ? read_memory(builder, piece, field) :
+							field.value,
+			   style, layout);
 }
 
 static void append_all(struct lowering *lowering, struct operand string, const char *text,
@@ -224,7 +213,8 @@ static struct value print_histogram(struct lowering *lowering, const struct node
 	if (!print->to_string) {
 		if (print->newline)
 			write_record(lowering, node,
-				     format_index(lowering->compiler, CHANNEL_OUTPUT, "\n"), NULL);
+				     format_index(lowering->compiler, CHANNEL_OUTPUT, "\n"), &text,
+				     0);
 		return no_value();
 	}
 	if (print->newline)
@@ -266,7 +256,7 @@ struct value lower_print(struct lowering *lowering, const struct node *node,
 		write_record(lowering, node,
 			     format_index(lowering->compiler, channel_of(lowering->compiler, node),
 					  text_string(&format)),
-			     values);
+			     values, count);
 	builder->slot_top = slot_top;
 	return print->to_string ? string_value(string, HOLD_OWNED) : no_value();
 }
@@ -276,6 +266,6 @@ struct value lower_message(struct lowering *lowering, const struct node *node)
 	struct value message = lower_expression(lowering, node->children[0]);
 
 	write_record(lowering, node, format_index(lowering->compiler, builtin_detail(node), "%s"),
-		     &message);
+		     &message, 1);
 	return no_value();
 }

@@ -49,6 +49,8 @@ struct storage {
 	ref deltas[2];
 
 	bool holds_tokens; /* of stacks or names, in its values or keys */
+	u32 long_strings;  /* where the text of a stack can be: bit 0 is the value, and the keys
+			      follow */
 
 	struct stats_shape shape;
 	ref shape_place;
@@ -97,6 +99,7 @@ struct stack_needs {
 	bool files_first; /* handlers cannot leave it to spile to finish a user stack */
 	enum stack_mode modes[2][FORM_COUNT];
 	bool is_read[2][FORM_COUNT]; /* so that the interpreter must have the text */
+	struct map long_strings; /* the expressions that can give the text of a stack, by address */
 };
 
 struct program {

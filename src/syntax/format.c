@@ -2,10 +2,6 @@
 
 #include "base/text.h"
 
-enum {
-	FIELD_LIMIT = 65535
-};
-
 static u32 parse_flags(const char **at)
 {
 	static const char letters[] = "-0+ #";
@@ -30,7 +26,7 @@ static int parse_field(const char **at, int if_absent)
 	if (**at < '0' || **at > '9')
 		return if_absent;
 	for (; **at >= '0' && **at <= '9'; (*at)++)
-		value = MIN(value * 10 + (**at - '0'), FIELD_LIMIT + 1);
+		value = MIN(value * 10 + (**at - '0'), FORMAT_FIELD_LIMIT + 1);
 	return value;
 }
 
@@ -69,7 +65,7 @@ static bool parse_conversion(const char **cursor, struct format_piece *piece, st
 		piece->conversion = 'd';
 	if (!strchr("duoxXpcsmMb", piece->conversion))
 		return refuse(start, at, "the letter is one of d i u o x X p c s m M b", error);
-	if (piece->width > FIELD_LIMIT || piece->precision > FIELD_LIMIT)
+	if (piece->width > FORMAT_FIELD_LIMIT || piece->precision > FORMAT_FIELD_LIMIT)
 		return refuse(start, at, "a width or precision is at most 65535", error);
 	if (piece->conversion == 'b' &&
 	    !is_binary_size(piece->precision == FORMAT_UNSET ? piece->width : piece->precision))

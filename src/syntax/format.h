@@ -18,6 +18,17 @@ struct format_piece {
 	const char *text; /* literal text, with %% reduced */
 };
 
+static inline bool format_reads_memory(const struct format_piece *piece)
+{
+	return piece->conversion == 'm' || piece->conversion == 'M';
+}
+
+/* Whether it shows a run of bytes, and not a number. */
+static inline bool format_takes_bytes(const struct format_piece *piece)
+{
+	return piece->conversion == 's' || format_reads_memory(piece);
+}
+
 struct format {
 	VEC(struct format_piece) pieces;
 };

@@ -38,7 +38,7 @@ static int set_up(UNUSED void **state)
 	frame = image_reserve(&image, REGION_SHARED, sizeof(struct frame));
 	string = image_reserve(&image, REGION_SHARED, STRING_PLACE(STRING_SIZE));
 	runtime_heap = xcalloc(1, HEAP_SIZE);
-	runtime_settings.string_size = STRING_SIZE;
+	runtime_settings.string_size = runtime_settings.string_limit = STRING_SIZE;
 	runtime_host.read_kernel = read_own_memory;
 	return 0;
 }
