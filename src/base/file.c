@@ -5,8 +5,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/inputs.h"
+
 bool file_read_descriptor(int fd, const char *name, struct text *text, struct error *error)
 {
+	inputs_add(fd);
 	for (;;) {
 		size_t length = text->length, room = MAX(length, 4096);
 		ssize_t got = read(fd, text_extend(text, room), room);

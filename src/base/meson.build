@@ -5,6 +5,7 @@ sources += files(
   'diag.c',
   'error.c',
   'file.c',
+  'inputs.c',
   'json.c',
   'map.c',
   'near.c',

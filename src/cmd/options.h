@@ -2,6 +2,7 @@
 #pragma once
 
 #include "output/output.h"
+#include "sys/destination.h"
 
 enum listing_mode {
 	LIST_NOTHING,
@@ -24,8 +25,10 @@ struct options {
 	int target;
 	u64 duration_ns, ring_size;
 	const char *output, *name;
-	u64 file_size, file_count; /* -S */
-	struct output_sink sink;   /* for a subcommand that reads the output itself */
+	u64 file_size, file_count;  /* -S */
+	struct output_sink sink;    /* for a subcommand that reads the output itself */
+	struct destination *result; /* for what it makes of that: opened just before the session */
+	const char *result_path;
 	const char *release, *sysroot;
 	bool is_example; /* the path names one, and with no path they are listed */
 	const char *listen;

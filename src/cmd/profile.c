@@ -1,10 +1,8 @@
 /* spile profile: runs a small script (tapset/profile.stp), and gathers its lines into a profile. */
 #include "output/profile.h"
 
-#include <fcntl.h>
 #include <getopt.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -55,8 +53,8 @@ struct wait {
 struct profiler {
 	struct options options;
 	const struct format_row *format;
-	const char *path;
 	u64 rate;
+	struct destination file;
 
 	struct profile profile;
 	struct map stacks; /* their last nodes, by the hash of their text */
@@ -176,7 +174,7 @@ static bool take_option(struct profiler *profiler, int option, const char *argum
 		profiler->profile.is_off_cpu = true;
 		return true;
 	case 'o':
-		profiler->path = optarg;
+		profiler->options.result_path = optarg;
 		return true;
 	case ':':
 		report_error("%s needs a value", argument);
@@ -210,7 +208,7 @@ static enum options_outcome parse(struct profiler *profiler, int argc, char **ar
 	if (optind < argc)
 		report_error("'%s' is not an option\nGive a command as -c 'COMMAND'.",
 			     argv[optind]);
-	else if (!profiler->path)
+	else if (!profiler->options.result_path)
 		report_error("there is nowhere to write the profile: give -o FILE");
 	else if (profiler->rate && profiler->profile.is_off_cpu)
 		report_error("--off-cpu times every wait, so it takes no -F");
@@ -219,11 +217,23 @@ static enum options_outcome parse(struct profiler *profiler, int argc, char **ar
 	return OPTIONS_REFUSED;
 }
 
+static bool save(struct destination *file, const struct text *text, struct error *error)
+{
+	if (!file->path)
+		return file_write_all(STDOUT_FILENO, text->bytes, text->length) ||
+		       fail_errno(error, "cannot write standard output");
+	if (!destination_prepare(file, error))
+		return false;
+	if (!file_write_all(file->fd, text->bytes, text->length))
+		return fail_errno(error, "cannot write %s", file->path);
+	return destination_finish(file, error);
+}
+
 /* A profile is written even if the command failed. With none, an older file is left as it was. */
-static bool run_into(struct profiler *profiler, int fd)
+static bool run_into(struct profiler *profiler, struct destination *file)
 {
 	AUTO_TEXT struct text text = {};
-	struct stat status;
+	struct error error;
 	bool succeeded = script_run(&profiler->options);
 
 	if (!profiler->began)
@@ -232,12 +242,9 @@ static bool run_into(struct profiler *profiler, int fd)
 		report_warning("the profile is empty: nothing %s for long enough",
 			       profiler->profile.is_off_cpu ? "waited" : "ran");
 	profiler->format->write(&profiler->profile, &text);
-	if ((fd == STDOUT_FILENO || fstat(fd, &status) || !S_ISREG(status.st_mode) ||
-	     !ftruncate(fd, 0)) &&
-	    file_write_all(fd, text.bytes, text.length))
-		return succeeded;
-	report_error("cannot write %s: %s", profiler->path, strerror(errno));
-	return false;
+	if (!save(file, &text, &error))
+		report_error("%s", error.text);
+	return succeeded && !diag_error_count();
 }
 
 static bool run(struct profiler *profiler)
@@ -245,7 +252,6 @@ static bool run(struct profiler *profiler)
 	struct options *options = &profiler->options;
 	struct profile *profile = &profiler->profile;
 	AUTO_TEXT struct text script = {};
-	AUTO_CLOSE int file = -1;
 
 	profiler->rate = profiler->rate				     ?:
 				 options->command || options->target ? TARGET_RATE :
@@ -258,14 +264,8 @@ static bool run(struct profiler *profiler)
 	write_script(profiler, &script);
 	options->text = script.bytes;
 	options->sink = (struct output_sink){ take_lines, profiler };
-	if (!options_are_consistent(options))
-		return false;
-	if (streq(profiler->path, "-"))
-		return run_into(profiler, STDOUT_FILENO);
-	file = open(profiler->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-	if (file < 0)
-		report_error("cannot write %s: %s", profiler->path, strerror(errno));
-	return file >= 0 && run_into(profiler, file);
+	options->result = streq(options->result_path, "-") ? NULL : &profiler->file;
+	return options_are_consistent(options) && run_into(profiler, &profiler->file);
 }
 
 int command_profile(int argc, char **argv)
@@ -274,6 +274,7 @@ int command_profile(int argc, char **argv)
 	enum options_outcome outcome = parse(&profiler, argc, argv);
 	bool failed = outcome == OPTIONS_READY ? !run(&profiler) : outcome == OPTIONS_REFUSED;
 
+	destination_abandon(&profiler.file);
 	map_free(&profiler.stacks);
 	profile_free(&profiler.profile);
 	return failed;

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "output/files.h"
+#include "run/signals.h"
 
 enum {
 	STATUS_NOT_FOUND = 127,
@@ -269,11 +270,19 @@ static void receive(struct fleet *fleet, struct host *host, int fd)
 		reap(fleet, host);
 }
 
+static void switch_file(struct fleet *fleet)
+{
+	struct error error;
+
+	if (signals_answer(SIGUSR2) && fleet->files && !output_files_switch(fleet->files, &error))
+		report_warning("cannot switch to the next file: %s", error.text);
+}
+
 /* Returns false once every host has ended. */
 static bool turn(struct fleet *fleet)
 {
 	size_t count = 3 * (fleet->end - fleet->hosts);
-	AUTO_FREE struct pollfd *polled = xcalloc(count, sizeof(*polled));
+	AUTO_FREE struct pollfd *polled = xcalloc(count + 1, sizeof(*polled));
 	bool is_running = false;
 
 	for (size_t i = 0; i < count; i++) {
@@ -284,8 +293,11 @@ static bool turn(struct fleet *fleet)
 					     .events = i % 3 == STDIN_FILENO ? POLLOUT : POLLIN };
 		is_running |= host->pid != 0;
 	}
-	if (!is_running || poll(polled, count, -1) < 0)
+	polled[count] = (struct pollfd){ .fd = signals_bell(SIGUSR2), .events = POLLIN };
+	if (!is_running || poll(polled, count + 1, -1) < 0)
 		return is_running;
+	if (polled[count].revents)
+		switch_file(fleet);
 	for (size_t i = 0; i < count; i++) {
 		if (polled[i].revents && i % 3 == STDIN_FILENO)
 			send_request(&fleet->hosts[i / 3]);
@@ -341,7 +353,6 @@ static void run_hosts(struct fleet *fleet, const char *script, int argc, char **
 bool remote_run(const struct options *options, const char *script, int argc, char **argv)
 {
 	AUTO_FREE struct host *hosts = xcalloc(options->remotes.count, sizeof(*hosts));
-	CLEANUP(output_files_close)
 	struct output_files files = { .pattern = options->output,
 				      .size_limit = options->file_size,
 				      .count_limit = options->file_count };
@@ -351,9 +362,10 @@ bool remote_run(const struct options *options, const char *script, int argc, cha
 
 	if (!check_hosts(&options->remotes))
 		return false;
-	if (fleet.files && !output_files_switch(&files, &error)) {
+	if (fleet.files &&
+	    !(output_files_open(&files, &error) && output_files_begin(&files, &error))) {
 		report_error("%s", error.text);
-		return false;
+		return output_files_close(&files, false);
 	}
 
 	struct diag_sink outer = diag_settings.json;
@@ -363,5 +375,5 @@ bool remote_run(const struct options *options, const char *script, int argc, cha
 			(struct diag_sink){ write_output, &fleet, fleet.files != NULL };
 	run_hosts(&fleet, script, argc, argv);
 	diag_settings.json = outer;
-	return !fleet.has_failed;
+	return output_files_close(&files, !fleet.has_failed);
 }

@@ -1,10 +1,12 @@
 #include "cmd/script.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/inputs.h"
 #include "base/json.h"
 #include "cmd/commands.h"
 #include "cmd/examples.h"
@@ -12,6 +14,7 @@
 #include "output/files.h"
 #include "run/facts.h"
 #include "run/session.h"
+#include "run/signals.h"
 #include "sema/sema.h"
 #include "syntax/library.h"
 
@@ -226,6 +229,18 @@ static bool gives_metrics(const struct program *program)
 	return false;
 }
 
+/* By now spile has read all that the script needs, so it knows what must not be written. */
+static bool open_output(const struct job *job, struct output_files *files, struct error *error)
+{
+	const struct options *options = job->options;
+
+	if (options->target)
+		inputs_add_path(arena_printf(job->resolver.arena, "/proc/%d/exe", options->target));
+	if (options->result && !destination_open(options->result, options->result_path, 0, error))
+		return false;
+	return !options->output || output_files_open(files, error);
+}
+
 static bool run(struct job *job, const struct program *program)
 {
 	const struct options *options = job->options;
@@ -240,7 +255,6 @@ static bool run(struct job *job, const struct program *program)
 		.sink = options->sink,
 		.output_name = options->output ?: "standard output",
 	};
-	CLEANUP(output_files_close)
 	struct output_files files = {
 		.pattern = options->output,
 		.size_limit = options->file_size,
@@ -254,14 +268,12 @@ static bool run(struct job *job, const struct program *program)
 	}
 	if (options->last_pass == 4)
 		return session_check(program, &session);
-	if (options->output) {
-		if (!output_files_switch(&files, &error)) {
-			report_error("%s", error.text);
-			return false;
-		}
-		session.files = &files;
+	if (!open_output(job, &files, &error)) {
+		report_error("%s", error.text);
+		return false;
 	}
-	return session_run(program, &session);
+	session.files = options->output ? &files : NULL;
+	return output_files_close(&files, session_run(program, &session));
 }
 
 static bool run_passes(struct job *job)
@@ -338,6 +350,7 @@ bool script_run(const struct options *options)
 	};
 	limits->slow_actions = limits->slow_actions ?: SLOW_ACTION_FACTOR * limits->actions;
 
+	signals_bell(SIGUSR2);
 	if (options->json)
 		begin_json(&job);
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/inputs.h"
 #include "debuginfo/unpack.h"
 
 enum {
@@ -214,6 +215,7 @@ struct elf_file *elf_file_from_descriptor(int fd, const char *path, struct error
 		elf_file_close(file);
 		return NULL;
 	}
+	inputs_add(fd);
 	if (pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
 	    unpack_recognises(magic, sizeof(magic)))
 		return open_packed(file, error);

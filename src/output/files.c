@@ -1,13 +1,12 @@
 #include "output/files.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <time.h>
-#include <unistd.h>
 
+#include "base/diag.h"
 #include "base/file.h"
 
-static char *next_path(const struct output_files *files)
+static char *path_of(const struct output_files *files, u64 number)
 {
 	time_t now = time(NULL);
 	struct tm local = {};
@@ -18,8 +17,8 @@ static char *next_path(const struct output_files *files)
 	const char *path =
 		strftime(dated, sizeof(dated), files->pattern, &local) ? dated : files->pattern;
 
-	if (files->begun || files->size_limit)
-		return xasprintf("%s.%" PRIu64, path, files->begun);
+	if (number || files->size_limit)
+		return xasprintf("%s.%" PRIu64, path, number);
 	return xstrdup(path);
 }
 
@@ -27,53 +26,114 @@ static void remove_oldest(struct output_files *files)
 {
 	char **paths = files->kept.items;
 
-	unlink(paths[0]);
+	destination_remove(paths[0]);
 	free(paths[0]);
 	memmove(paths, paths + 1, --files->kept.count * sizeof(*paths));
 }
 
-bool output_files_switch(struct output_files *files, struct error *error)
+static void keep_count(struct output_files *files)
 {
-	AUTO_FREE char *path = next_path(files);
-	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-
-	if (fd < 0)
-		return fail_errno(error, "cannot write %s", path);
-	if (files->begun++)
-		close(files->fd);
-	files->fd = fd;
-	files->written = 0;
 	if (files->count_limit)
-		vec_push(&files->kept, xstrdup(path));
+		vec_push(&files->kept, xstrdup(files->file.path));
 	if (files->kept.count > files->count_limit)
 		remove_oldest(files);
+}
+
+bool output_files_open(struct output_files *files, struct error *error)
+{
+	AUTO_FREE char *path = path_of(files, 0);
+
+	return destination_open(&files->file, path, 0, error);
+}
+
+bool output_files_begin(struct output_files *files, struct error *error)
+{
+	if (!destination_publish(&files->file, error))
+		return false;
+	keep_count(files);
 	return true;
 }
 
-bool output_files_write(struct output_files *files, const char *bytes, size_t size)
+static bool open_next(struct output_files *files, unsigned flags, struct destination *next,
+		      struct error *error)
 {
-	struct error ignored;
+	for (u64 number = files->number + 1;; number++) {
+		AUTO_FREE char *path = path_of(files, number);
+
+		if (destination_open(next, path, flags, error)) {
+			files->number = number;
+			return destination_publish(next, error);
+		}
+		if (error->code != EEXIST)
+			return false;
+	}
+}
+
+static bool move_on(struct output_files *files, unsigned flags, struct error *error)
+{
+	CLEANUP(destination_abandon) struct destination next = {};
+
+	if (!open_next(files, flags, &next, error))
+		return false;
+
+	bool is_finished = destination_finish(&files->file, error);
+
+	files->file = next;
+	files->written = 0;
+	next = (struct destination){};
+	keep_count(files);
+	return is_finished;
+}
+
+/* There is no /dev/null.1 to go on to. */
+bool output_files_switch(struct output_files *files, struct error *error)
+{
+	return files->file.is_stream || files->has_failed || move_on(files, DESTINATION_NEW, error);
+}
+
+/* -S names its whole series, so it replaces an earlier run's, or restarts would fill the disk. */
+static bool write_series(struct output_files *files, const char *bytes, size_t size)
+{
+	struct error error;
 
 	while (files->size_limit && files->written + size > files->size_limit) {
 		size_t room = files->size_limit - files->written;
 		const char *line_end = memrchr(bytes, '\n', room);
 		size_t part = line_end ? (size_t)(line_end + 1 - bytes) : files->written ? 0 : room;
 
-		if (!file_write_all(files->fd, bytes, part) ||
-		    !output_files_switch(files, &ignored))
+		if (!file_write_all(files->file.fd, bytes, part))
 			return false;
+		if (!move_on(files, 0, &error)) {
+			errno = error.code ?: EPERM;
+			return false;
+		}
 		bytes += part;
 		size -= part;
 	}
 	files->written += size;
-	return file_write_all(files->fd, bytes, size);
+	return file_write_all(files->file.fd, bytes, size);
 }
 
-void output_files_close(struct output_files *files)
+bool output_files_write(struct output_files *files, const char *bytes, size_t size)
 {
-	if (files->begun)
-		close(files->fd);
+	bool is_written = write_series(files, bytes, size);
+
+	files->has_failed |= !is_written;
+	return is_written;
+}
+
+bool output_files_close(struct output_files *files, bool succeeded)
+{
+	struct error error;
+
+	if (files->has_failed || (!succeeded && !files->written)) {
+		destination_abandon(&files->file);
+	} else if (files->file.path && !destination_finish(&files->file, &error)) {
+		report_error("%s", error.text);
+		succeeded = false;
+	}
 	vec_for_each(path, &files->kept)
 		free(*path);
 	vec_free(&files->kept);
+	return succeeded;
 }

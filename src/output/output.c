@@ -33,13 +33,13 @@ static void write_pending(struct output *output)
 	text_truncate(&output->pending, 0);
 }
 
-static void switch_file(struct output *output)
+void output_switch_file(struct output *output)
 {
 	struct error error;
 
 	write_pending(output);
 	if (output->files && !output_files_switch(output->files, &error))
-		report_warning("switch_file(): %s", error.text);
+		report_warning("cannot switch to the next file: %s", error.text);
 }
 
 static void take_message(void *data, const char *bytes, size_t size)
@@ -52,7 +52,6 @@ static void take_message(void *data, const char *bytes, size_t size)
 
 void output_begin(struct output *output)
 {
-	output->outer_messages = diag_settings.json;
 	if (output->json)
 		diag_settings.json =
 			(struct diag_sink){ take_message, output, output->files != NULL };
@@ -79,7 +78,7 @@ static void take_text(struct output *output, enum channel channel, const struct 
 		vec_push(&output->commands, xstrdup(text_string(text)));
 		break;
 	case CHANNEL_SWITCH:
-		switch_file(output);
+		output_switch_file(output);
 		break;
 	case CHANNEL_WARNING:
 		write_pending(output);

@@ -14,7 +14,7 @@ struct output_sink {
 struct output_files;
 struct traces;
 
-/* Starts with the members up to .traces set. */
+/* Starts with the members up to .outer_messages set. */
 struct output {
 	const struct program *program;
 	struct output_files *files; /* or NULL, to write to .fd */
@@ -22,11 +22,11 @@ struct output {
 	const char *name;
 	struct output_sink sink;
 	bool json;
-	struct traces *traces; /* or NULL, for a script that takes no stacks */
+	struct traces *traces;		 /* or NULL, for a script that takes no stacks */
+	struct diag_sink outer_messages; /* as it is outside the session */
 
 	struct text pending;
-	struct text reply; /* of the handler that a provider has fired */
-	struct diag_sink outer_messages;
+	struct text reply;    /* of the handler that a provider has fired */
 	int failure;	      /* the errno of a write that failed; later text is dropped */
 	VEC(char *) commands; /* of system(), which wait for the next flush */
 	VEC(int) shells;      /* those that are running */
@@ -43,6 +43,9 @@ void output_records(struct output *output, const void *records, size_t size);
 
 /* Shows a run-time error, after all that was printed before it. */
 void output_error(struct output *output, u64 position, const char *message);
+
+/* Goes on in the next file, if the output is to files. */
+void output_switch_file(struct output *output);
 void output_flush(struct output *output);
 
 /* Returns whether all text was written, having said why not. */

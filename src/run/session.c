@@ -1,6 +1,8 @@
 /* The course of a session: attach, begin, run until something stops it, end. */
+#include <signal.h>
 #include <time.h>
 
+#include "output/files.h"
 #include "output/timing.h"
 #include "run/parts.h"
 #include "run/peek.h"
@@ -147,11 +149,22 @@ static void stop(void *data UNUSED)
 	rt_exit();
 }
 
+/* What was printed before the signal belongs in the old file. */
+static void switch_file(void *data)
+{
+	struct session *session = data;
+
+	signals_answer(SIGUSR2);
+	session_drain(session);
+	output_switch_file(&session->output);
+}
+
 static void run_events(struct session *session, int signal_bell)
 {
 	const struct session_options *options = session->options;
 
 	loop_watch(&session->loop, signal_bell, stop, NULL);
+	loop_watch(&session->loop, signals_bell(SIGUSR2), switch_file, session);
 	if (options->duration_ns)
 		loop_at(&session->loop, monotonic_ns() + options->duration_ns, stop, NULL);
 	if (session->uses_kernel) {
@@ -224,6 +237,19 @@ static bool run(struct session *session, int signal_bell)
 	return child_did_well && !session->failed;
 }
 
+/* An earlier file is left alone until the session is sure to run. */
+static bool begin_files(struct session *session)
+{
+	struct error error;
+
+	if (session->options->files && !output_files_begin(session->options->files, &error)) {
+		report_error("%s", error.text);
+		return false;
+	}
+	output_begin(&session->output);
+	return true;
+}
+
 static bool prepare(struct session *session, const struct program *program,
 		    const struct session_options *options)
 {
@@ -235,7 +261,8 @@ static bool prepare(struct session *session, const struct program *program,
 			    .fd = options->output,
 			    .name = options->output_name,
 			    .json = options->json,
-			    .sink = options->sink },
+			    .sink = options->sink,
+			    .outer_messages = diag_settings.json },
 	};
 	memset(session->world.maps, -1, sizeof(session->world.maps));
 	if (!programs_plan(session) || !heap_plan(session))
@@ -261,12 +288,11 @@ bool session_run(const struct program *program, const struct session_options *op
 	if (succeeded) {
 		int signal_bell = signals_catch(session.control);
 
-		output_begin(&session.output);
 		runtime_host = (struct runtime_host){ &session, take_records, peek_memory,
 						      peek_task, peek_jiffies };
 		diag_verbose(1, "Pass 5: starting run.");
 		succeeded = stacks_create(&session) && attach_all(&session) &&
-			    run(&session, signal_bell);
+			    begin_files(&session) && run(&session, signal_bell);
 		succeeded &= output_finish(&session.output);
 		signals_release();
 	}

@@ -11,6 +11,7 @@ static const int stopping[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 static struct control *volatile stopped;
 static volatile u64 first_caught_ns;
 static int bell = -1;
+static int bells[NSIG];
 
 /* Wrappers such as sudo and timeout pass on a signal that spile has had already. */
 enum {
@@ -65,4 +66,27 @@ void signals_release(void)
 	handle_all(SIG_DFL);
 	close_descriptor(&bell);
 	bell = -1;
+}
+
+static void ring(int number)
+{
+	int code = errno;
+
+	eventfd_write(bells[number], 1);
+	errno = code;
+}
+
+int signals_bell(int number)
+{
+	if (!bells[number]) {
+		bells[number] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+		sigaction(number, &(struct sigaction){ .sa_handler = ring, .sa_flags = SA_RESTART },
+			  NULL);
+	}
+	return bells[number];
+}
+
+bool signals_answer(int number)
+{
+	return eventfd_read(signals_bell(number), &(eventfd_t){ 0 }) == 0;
 }

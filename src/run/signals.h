@@ -9,3 +9,10 @@
 int signals_catch(struct control *control);
 bool signals_were_caught(void);
 void signals_release(void);
+
+/*
+ * From now on signal @number does nothing but ring a bell: a descriptor, the same at each call,
+ * that is readable until signals_answer() says that it has rung.
+ */
+int signals_bell(int number);
+bool signals_answer(int number);

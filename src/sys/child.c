@@ -10,6 +10,8 @@
 #include <unistd.h>
 #include <wordexp.h>
 
+#include "base/inputs.h"
+
 /*
  * Memory that both processes see. The child waits by stopping itself and then reads this, so the
  * first system call that a script sees it make is its execve.
@@ -26,12 +28,12 @@ static bool is_program(const char *path)
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-static const char *find_program(struct arena *arena, const char *name)
+const char *child_find_program(struct arena *arena, const char *name, const char *search_path)
 {
 	if (strchr(name, '/'))
 		return access(name, F_OK) == 0 ? arena_strdup(arena, name) : NULL;
 
-	char *folders = arena_strdup(arena, getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin");
+	char *folders = arena_strdup(arena, search_path ?: "/usr/local/bin:/usr/bin:/bin");
 
 	for (const char *folder; (folder = strsep(&folders, ":"));) {
 		const char *path = arena_printf(arena, "%s/%s", *folder ? folder : ".", name);
@@ -85,10 +87,12 @@ bool child_prepare(struct arena *arena, const char *command, struct child *child
 	if (words && !words[0])
 		return fail(error, "the command is empty");
 	first = words ? words[0] : arena_strndup(arena, first, strcspn(first, " \t\n;|&<>"));
-	*child = (struct child){ .program = find_program(arena, first) };
+	*child = (struct child){ .program = child_find_program(arena, first, getenv("PATH")) };
 	if (words && !child->program)
 		return fail(error, "cannot run %s: there is no such program", first);
 
+	if (child->program)
+		inputs_add_path(child->program);
 	child->board = mmap(NULL, sizeof(*child->board), PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 

@@ -22,3 +22,6 @@ bool child_reap(struct child *child, struct error *error);
 
 /* Asks it to end, unless it has. One that was never started never runs. */
 void child_dismiss(struct child *child);
+
+/* The file that running @name would run, given the value of $PATH; or NULL. */
+const char *child_find_program(struct arena *arena, const char *name, const char *search_path);

@@ -7,6 +7,7 @@ endif
 
 sources += files(
   'child.c',
+  'destination.c',
   'http.c',
   'kallsyms.c',
   'kconfig.c',
@@ -17,6 +18,7 @@ sources += files(
   'perf.c',
   'process.c',
   'tracefs.c',
+  'trust.c',
   'uprobe.c',
 )
 libraries += dependency('zlib', static: static)

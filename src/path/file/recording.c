@@ -5,6 +5,8 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "base/inputs.h"
+
 struct loader {
 	struct recording *recording;
 	struct path_region region; /* whose code is still arriving, if it has a size */
@@ -280,6 +282,7 @@ struct recording *recording_open_descriptor(int fd, const char *name, struct err
 	struct loader loader = { .recording = recording };
 	u64 file_size = 0;
 
+	inputs_add(fd);
 	recording->fd = fd;
 	recording->name = arena_strdup(&recording->arena, name);
 	if (!read_header(recording, &file_size, error)) {

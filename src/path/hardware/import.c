@@ -8,11 +8,13 @@
 #include <unistd.h>
 
 #include "base/diag.h"
+#include "base/inputs.h"
 #include "base/map.h"
 #include "path/file/format.h"
 #include "path/hardware/bts.h"
 #include "path/hardware/pt.h"
 #include "path/progress.h"
+#include "sys/destination.h"
 
 enum {
 	PAGE = 4096,
@@ -242,46 +244,21 @@ static bool decode(struct import *import, const u8 *trace, size_t size, struct e
 	return true;
 }
 
-/*
- * The output takes its name only once it is whole, so it cannot clobber an input or an older one.
- */
 static bool write_recording(struct import *import, const u8 *trace, size_t size,
 			    struct error *error)
 {
 	const char *output = import->options->output;
-	AUTO_FREE char *draft = xasprintf("%s.XXXXXX", output);
-	AUTO_CLOSE int fd = mkostemp(draft, O_CLOEXEC);
+	CLEANUP(destination_abandon) struct destination file = {};
 	struct error later;
 	bool written;
 
-	if (fd < 0)
-		return fail_errno(error, "cannot write %s", output);
-	import->writer = path_writer_create(fd, output, EM_X86_64, 0);
+	if (!destination_open(&file, output, DESTINATION_SECRET, error) ||
+	    !destination_prepare(&file, error))
+		return false;
+	import->writer = path_writer_create(file.fd, output, EM_X86_64, 0);
 	written = decode(import, trace, size, error);
 	written &= path_writer_finish(import->writer, written ? error : &later);
-	if (written && rename(draft, output) < 0)
-		written = fail_errno(error, "cannot write %s", output);
-	if (!written)
-		unlink(draft);
-	return written;
-}
-
-static bool may_replace(const struct import_options *options, struct error *error)
-{
-	struct stat output, input;
-	bool is_input;
-
-	if (stat(options->output, &output) < 0)
-		return true;
-	if (!S_ISREG(output.st_mode))
-		return fail(error, "cannot write %s: it is not a regular file", options->output);
-	is_input = stat(options->trace, &input) == 0 && input.st_dev == output.st_dev &&
-		   input.st_ino == output.st_ino;
-	vec_for_each(file, &options->files)
-		is_input |= stat(file->path, &input) == 0 && input.st_dev == output.st_dev &&
-			    input.st_ino == output.st_ino;
-	return !is_input ||
-	       fail(error, "%s is an input, and would be overwritten", options->output);
+	return written && destination_finish(&file, error);
 }
 
 static bool import_trace(struct import *import, struct error *error)
@@ -297,6 +274,7 @@ static bool import_trace(struct import *import, struct error *error)
 	if (!S_ISREG(status.st_mode) || !status.st_size)
 		return fail(error, "%s is %s", path,
 			    S_ISREG(status.st_mode) ? "empty" : "not a regular file");
+	inputs_add(fd);
 	trace = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (trace == MAP_FAILED)
 		return fail_errno(error, "cannot read %s", path);
@@ -311,8 +289,7 @@ bool import_run(const struct import_options *options, struct error *error)
 	bool is_well =
 		(decode_supported(EM_X86_64) ||
 		 fail(error, "this spile cannot decode x86-64: it was built without Zydis")) &&
-		(options->kind != HARDWARE_PT || pt_is_available(error)) &&
-		may_replace(options, error);
+		(options->kind != HARDWARE_PT || pt_is_available(error));
 
 	for (size_t i = 0; is_well && i < options->files.count; i++)
 		is_well = add_file(&import, &options->files.items[i], error);

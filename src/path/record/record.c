@@ -1,19 +1,20 @@
 #include "path/record/record.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/diag.h"
+#include "base/inputs.h"
 #include "path/file/copy.h"
 #include "path/progress.h"
 #include "path/record/guard.h"
 #include "path/record/sleep.h"
 #include "path/record/tracer.h"
+#include "sys/child.h"
+#include "sys/destination.h"
 
 enum {
 	TICK_NS = 50 * 1000 * 1000,
@@ -180,28 +181,21 @@ static struct translator *choose_translator(const struct session *session)
 			.despite_filter = options->source == RECORD_TRANSLATE });
 }
 
-/* An older recording is overwritten only once there is something to record. */
-static bool empty_file(int fd, const char *name, struct error *error)
-{
-	return ftruncate(fd, 0) == 0 || errno == EINVAL ||
-	       fail_errno(error, "cannot write %s", name);
-}
-
-static int record_into(const struct record_options *options, int fd, bool *started)
+static int record_into(const struct record_options *options, struct destination *file)
 {
 	AUTO_CLOSE int kept_fd = options->last ? memfd_create("spile-last", MFD_CLOEXEC) : -1;
 	struct session session = { .options = options };
 	struct translator *translator;
 	struct error error;
-	bool written;
+	bool started, written;
 	int status;
 
-	session.writer = path_writer_create(options->last ? kept_fd : fd, options->output,
+	session.writer = path_writer_create(options->last ? kept_fd : file->fd, options->output,
 					    DECODE_HOST, options->last);
 	translator = choose_translator(&session);
 	session.tracer = tracer_create(session.writer, translator);
-	*started = start(&session, &error) && empty_file(fd, options->output, &error);
-	if (!*started) {
+	started = start(&session, &error) && destination_publish(file, &error);
+	if (!started) {
 		path_writer_abandon(session.writer, &error);
 		tracer_detach(session.tracer);
 	}
@@ -213,42 +207,42 @@ static int record_into(const struct record_options *options, int fd, bool *start
 		translator_destroy(translator);
 
 	written = path_writer_finish(session.writer, &error) &&
-		  (!options->last || copy_out(kept_fd, fd, options->output, &error));
+		  (!options->last || copy_out(kept_fd, file->fd, options->output, &error)) &&
+		  destination_finish(file, &error);
 	if (!written)
 		report_error("%s%s", error.text,
-			     *started ? "\nThe recording ends there, and is incomplete." : "");
+			     started ? "\nThe recording ends there, and is incomplete." : "");
+	destination_abandon(file);
 	status = await_child(&session);
 	tracer_destroy(session.tracer);
 	return status ?: !written;
 }
 
-/* The kernel's addresses are a secret, so a file that was there before is made private too. */
-static bool keep_private(const struct record_options *options, int fd)
+static void add_inputs(const struct record_options *options)
 {
-	struct stat status;
+	CLEANUP(arena_free) struct arena arena = {};
+	const char *program =
+		options->command ? child_find_program(&arena, options->command[0], getenv("PATH")) :
+				   arena_printf(&arena, "/proc/%d/exe", options->pid);
 
-	return !(kernel_is_wanted(&options->kernel) || uses_hardware(options)) ||
-	       (fstat(fd, &status) == 0 && (!S_ISREG(status.st_mode) || fchmod(fd, 0600) == 0));
+	if (program)
+		inputs_add_path(program);
 }
 
 static int work(void *data)
 {
 	const struct record_options *options = data;
-	/* A recording shows a process's addresses and some of its code, so it is private. */
-	int flags = O_WRONLY | O_CREAT | O_CLOEXEC, status;
-	AUTO_CLOSE int fd = open(options->output, flags | O_EXCL, 0600);
-	bool is_new = fd >= 0, started;
+	/* The kernel's addresses are a secret, whoever could read the file that was there before.
+	 */
+	bool is_secret = kernel_is_wanted(&options->kernel) || uses_hardware(options);
+	struct destination file;
+	struct error error;
 
-	if (!is_new)
-		fd = open(options->output, flags, 0600);
-	if (fd < 0 || !keep_private(options, fd)) {
-		report_error("cannot write %s: %s", options->output, strerror(errno));
-		return 1;
-	}
-	status = record_into(options, fd, &started);
-	if (!started && is_new)
-		unlink(options->output);
-	return status;
+	add_inputs(options);
+	if (destination_open(&file, options->output, is_secret ? DESTINATION_SECRET : 0, &error))
+		return record_into(options, &file);
+	report_error("%s", error.text);
+	return 1;
 }
 
 static bool check_hardware(const struct record_options *options, struct error *error)

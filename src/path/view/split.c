@@ -1,8 +1,4 @@
 /* One recording for each process. They are written one after another, so any number will fit. */
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/diag.h"
 #include "path/file/copy.h"
 #include "path/view/view.h"
@@ -40,26 +36,18 @@ static bool write_process(struct split *split, u32 pid, struct error *error)
 	struct view *view = &split->view;
 	AUTO_FREE char *path = xasprintf("%s/%u.path", view->options->output, pid);
 	const struct path_event *event;
-	struct stat input, output;
+	CLEANUP(destination_abandon) struct destination file = {};
 
 	view->selection.pids = &pid;
 	view->selection.pid_count = 1;
 	view_rewind(view);
 	if (!(event = view_next(view)))
 		return true;
-	if (fstat(view->recording->fd, &input) == 0 && stat(path, &output) == 0 &&
-	    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-		return fail(error, "%s is the recording itself, and would be overwritten", path);
+	if (!destination_open(&file, path, DESTINATION_SECRET, error) ||
+	    !destination_prepare(&file, error))
+		return false;
 
-	/* A new file, since an old one may be readable by others. */
-	unlink(path);
-
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-
-	if (fd < 0)
-		return fail_errno(error, "cannot write %s", path);
-
-	struct path_writer *writer = path_writer_create(fd, path, view->recording->machine, 0);
+	struct path_writer *writer = path_writer_create(file.fd, path, view->recording->machine, 0);
 	struct path_copy *copy = path_copy_create(view->recording, writer);
 
 	for (; event && !path_writer_failed(writer); event = view_next(view))
@@ -68,7 +56,7 @@ static bool write_process(struct split *split, u32 pid, struct error *error)
 		else
 			path_copy_skip(copy, event);
 	path_copy_destroy(copy);
-	return path_writer_finish(writer, error);
+	return path_writer_finish(writer, error) && destination_finish(&file, error);
 }
 
 static bool write_processes(struct split *split, struct error *error)
@@ -78,8 +66,8 @@ static bool write_processes(struct split *split, struct error *error)
 	struct map done = {};
 	bool written = true;
 
-	if (mkdir(view->options->output, 0777) < 0 && errno != EEXIST)
-		return fail_errno(error, "cannot make the folder %s", view->options->output);
+	if (!destination_make_folder(view->options->output, error))
+		return false;
 	split->verdicts = xcalloc(view->recording->edges.count, 1);
 	view->selection.with_times = true;
 	vec_for_each(stream, &view->recording->streams) {

@@ -1,37 +1,27 @@
 #include "path/view/view.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/diag.h"
 #include "base/file.h"
+#include "base/inputs.h"
 
 enum {
 	PROGRESS_PERIOD = 1 << 16 /* events */
 };
 
-static bool is_an_input(const struct view_options *options, const char *path)
-{
-	struct stat output, input;
-
-	if (stat(path, &output) < 0)
-		return false;
-	vec_for_each(file, &options->files)
-		if (stat(*file, &input) == 0 && input.st_dev == output.st_dev &&
-		    input.st_ino == output.st_ino)
-			return true;
-	return false;
-}
-
 bool view_start(struct view *view, const struct view_options *options, bool writes)
 {
-	*view = (struct view){ .options = options, .out_fd = STDOUT_FILENO };
+	struct error error;
+
+	*view = (struct view){ .options = options };
 	view->objects = objects_create(options->sysroot, options->release);
 	view->progress = progress_start(true);
-	if (writes && options->output && is_an_input(options, options->output)) {
-		report_error("%s is the recording itself, and would be overwritten",
-			     options->output);
+	vec_for_each(file, &options->files)
+		inputs_add_path(*file);
+	if (writes && options->output &&
+	    !destination_open(&view->file, options->output, 0, &error)) {
+		report_error("%s", error.text);
 		view->failed = true;
 	}
 	return !view->failed;
@@ -99,23 +89,23 @@ const struct path_event *view_next(struct view *view)
 
 void view_flush(struct view *view)
 {
-	const char *path = view->options->output;
-
-	/* The file is made only now, so that a mistaken command does not empty it. */
-	if (path && view->out_fd == STDOUT_FILENO)
-		view->out_fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	const char *path = view->file.path;
+	int fd = path ? view->file.fd : STDOUT_FILENO;
+	struct error error;
 
 	/* Output that goes to a terminal, or through a pager to one, is progress enough. */
-	if (view->progress.enabled && lseek(view->out_fd, 0, SEEK_CUR) < 0 && view->out_fd >= 0) {
+	if (view->progress.enabled && lseek(fd, 0, SEEK_CUR) < 0) {
 		progress_clear(&view->progress);
 		view->progress.enabled = false;
 	}
-	if (!view->out_failed && (view->out_fd < 0 || !file_write_all(view->out_fd, view->out.bytes,
-								      view->out.length))) {
-		if (errno != EPIPE)
-			report_error("cannot write %s: %s", path ?: "the output", strerror(errno));
+	if (!view->out_failed && !((!path || destination_prepare(&view->file, &error)) &&
+				   (file_write_all(fd, view->out.bytes, view->out.length) ||
+				    fail_errno(&error, "cannot write %s", path ?: "the output")))) {
+		if (error.code != EPIPE)
+			report_error("%s", error.text);
 		view->out_failed = true;
 	}
+	view->has_flushed = true;
 	text_truncate(&view->out, 0);
 }
 
@@ -133,13 +123,26 @@ void view_close(struct view *view)
 	view->recording = NULL;
 }
 
+/* What can be shown of a damaged recording is kept, but does not take an earlier result's place. */
+static void close_file(struct view *view)
+{
+	struct error error;
+
+	if (view->file.path && view->has_flushed && !view->out_failed &&
+	    !(view->failed ? destination_publish(&view->file, &error) :
+			     destination_finish(&view->file, &error))) {
+		report_error("%s", error.text);
+		view->out_failed = true;
+	}
+	destination_abandon(&view->file);
+}
+
 int view_finish(struct view *view)
 {
 	if (view->out.length)
 		view_flush(view);
 	view_close(view);
-	if (view->out_fd > STDOUT_FILENO)
-		close(view->out_fd);
+	close_file(view);
 	text_free(&view->out);
 	objects_destroy(view->objects);
 	return view->failed || view->out_failed;

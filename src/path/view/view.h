@@ -8,6 +8,7 @@
 #include "path/file/cursor.h"
 #include "path/progress.h"
 #include "path/view/code.h"
+#include "sys/destination.h"
 
 struct view_time {
 	u64 nanoseconds;
@@ -52,7 +53,8 @@ struct view {
 
 	/* Add to .out, and call view_flush_if_full() now and then. */
 	struct text out;
-	int out_fd;
+	struct destination file; /* of -o */
+	bool has_flushed;
 	bool out_failed;
 
 	/* The recording being read. .selection may be changed before the first event. */
