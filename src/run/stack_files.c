@@ -118,8 +118,8 @@ static void open_path(struct stack_files *files, const char *path)
 	AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
 	AUTO_FREE char *real = realpath(path, NULL);
 
-	if (handle >= 0 && real)
-		mapped_open(&files->mapped, handle, real);
+	if (handle >= 0)
+		mapped_open(&files->mapped, handle, real ?: path);
 }
 
 static void open_with_libraries(struct stack_files *files, struct resolver *resolver,

@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "sys/perf.h"
+#include "sys/process.h"
 
 enum {
 	RING_SIZE = 512 * 1024,
@@ -266,7 +267,7 @@ static bool parse_mapping(char *line, struct process_event *event)
 
 bool process_events_read_maps(int pid, process_event_visitor *visit, void *data)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/maps", pid);
+	AUTO_FREE char *path = xasprintf("/proc/%d/maps", process_live_thread(pid));
 	AUTO_TEXT struct text text = {};
 	struct error ignored;
 

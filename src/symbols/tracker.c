@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "symbols/jit.h"
 #include "symbols/views.h"
+#include "sys/process.h"
 
 enum {
 	ENDED_KEPT = 256, /* address spaces, however old, for questions at the session's end */
@@ -303,8 +304,9 @@ static struct mapped_file *open_in_view(struct tracker *tracker, const struct ma
 static struct mapped_file *open_mapping(struct tracker *tracker, const struct space *space,
 					const struct mapping *mapping)
 {
-	AUTO_FREE char *link = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, space->pid,
-					 mapping->start, mapping->end);
+	AUTO_FREE char *link =
+		xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
+			  process_live_thread(space->pid), mapping->start, mapping->end);
 	struct mapped_file *file = open_if_same(tracker, mapping, open(link, O_PATH | O_CLOEXEC));
 	u64 view = space->view;
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/vec.h"
+#include "sys/process.h"
 
 /* A mere chroot is kept by name: a descriptor would make unmounting it fail. */
 struct view {
@@ -67,6 +68,7 @@ bool views_visit(struct views *views, int pid, u64 *view)
 {
 	u64 key, namespace;
 
+	pid = process_live_thread(pid);
 	if (!views->own_key)
 		identify(getpid(), &views->own_key, &views->own_namespace);
 	if (!identify(pid, &key, &namespace))
