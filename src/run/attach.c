@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "run/parts.h"
-#include "runtime/platform.h"
+#include "runtime/string.h"
 
 enum {
 	PROGRESS_AFTER_NS = 500 * 1000 * 1000
@@ -46,12 +46,9 @@ static const char *fire(struct attachment *attachment, size_t index UNUSED, cons
 {
 	struct runner *runner = (struct runner *)attachment;
 	struct session *session = runner->session;
-	struct string *place = heap_at(session->control->event_text);
 	u64 mishaps = count_mishaps(runner);
 
-	place->length = strnlen(text, SETTING(string_size) - 1);
-	memmove(place->text, text, place->length);
-	place->text[place->length] = '\0';
+	store_string(session->control->event_text, text, strlen(text), 0);
 	text_truncate(&session->output.reply, 0);
 	if (!session_fire(runner))
 		return NULL;

@@ -5,7 +5,7 @@
 
 #include "output/traces.h"
 #include "run/stack_files.h"
-#include "runtime/native.h"
+#include "runtime/string.h"
 
 enum {
 	MEBIBYTE = 1 << 20,
@@ -68,15 +68,6 @@ static const struct unwind_table *table_of(void *data, struct mapped_file *file)
 	return stack_files_table(&((struct stacks *)data)->files, file);
 }
 
-static void store_string(ref place, const struct text *text)
-{
-	struct string *string = (struct string *)(runtime_heap + place);
-
-	string->length = MIN(text->length, runtime_settings.string_size - 1);
-	memcpy(string->text, text_string(text), string->length);
-	string->text[string->length] = '\0';
-}
-
 static bool locate(void *data, struct trace_frame *frame)
 {
 	struct stacks *stacks = data;
@@ -88,9 +79,10 @@ static bool locate(void *data, struct trace_frame *frame)
 static void spell(void *data, const struct trace *trace, u64 style, u64 limit, ref result)
 {
 	AUTO_TEXT struct text text = {};
+	u32 flags = traces_spell(((struct stacks *)data)->traces, trace, STYLE_FORM(style), limit,
+				 &text);
 
-	traces_spell(((struct stacks *)data)->traces, trace, STYLE_FORM(style), limit, &text);
-	store_string(result, &text);
+	store_string(result, text_string(&text), text.length, flags);
 }
 
 static void update_kernel_symbols(struct stacks *stacks)
@@ -160,7 +152,7 @@ bool stacks_create(struct session *session)
 		.files = &stacks->files.mapped,
 		.tracker = stacks->files.tracker,
 		.frame_limit = session->options->limits.backtrace,
-		.string_size = runtime_settings.string_size,
+		.string_size = runtime_settings.string_limit,
 		.catch_up = catch_up,
 		.meet = meet,
 		.table = table_of,
@@ -282,8 +274,10 @@ static void settle_string(const struct session *session, ref place)
 
 	if (!memchr(string->text, TOKEN_MARK, string->length))
 		return;
-	traces_settle(session->stacks->traces, string->text, &text);
-	store_string(place, &text);
+
+	u32 flags = string->flags | traces_settle(session->stacks->traces, string->text, &text);
+
+	store_string(place, text_string(&text), text.length, flags);
 }
 
 void stacks_settle_entry(const struct session *session, const struct storage *global,
