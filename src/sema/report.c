@@ -9,6 +9,7 @@ struct style {
 	const char *keys[2], *no_keys; /* before and after them */
 	const char *value[2];
 	const char *stats, *empty_stats;
+	const char *large_stats; /* with the sum in two parts, since it may not fit in one number */
 };
 
 static const struct style plain = {
@@ -18,6 +19,7 @@ static const struct style plain = {
 	.no_keys = "",
 	.value = { "=", "\n" },
 	.stats = " @count=%d @min=%d @max=%d @sum=%d @avg=%d\n",
+	.large_stats = " @count=%d @min=%d @max=%d @sum=%d%018d @avg=%d\n",
 	.empty_stats = " @count=0x0\n",
 };
 
@@ -28,6 +30,8 @@ static const struct style json = {
 	.no_keys = "\",\"key\":[]",
 	.value = { ",\"value\":", "}\n" },
 	.stats = ",\"value\":{\"count\":%d,\"min\":%d,\"max\":%d,\"sum\":%d,\"avg\":%d}}\n",
+	.large_stats =
+		",\"value\":{\"count\":%d,\"min\":%d,\"max\":%d,\"sum\":%d%018d,\"avg\":%d}}\n",
 	.empty_stats = ",\"value\":{\"count\":0}}\n",
 };
 
@@ -74,7 +78,13 @@ static void write_statement(const struct style *style, struct variable *global, 
 		text_printf(script, ", %s);\n", value);
 		return;
 	}
-	text_printf(script, "if (@count(%s)) ", value);
+	text_printf(script, "if (@count(%s) && @sum_upper(%s)) ", value, value);
+	begin_print(label.bytes, style->large_stats, arguments, script);
+	text_printf(
+		script,
+		", @count(%s), @min(%s), @max(%s), @sum_upper(%s), @sum_lower(%s), @avg(%s));\n",
+		value, value, value, value, value, value);
+	text_printf(script, "else if (@count(%s)) ", value);
 	begin_print(label.bytes, style->stats, arguments, script);
 	text_printf(script, ", @count(%s), @min(%s), @max(%s), @sum(%s), @avg(%s));\nelse ", value,
 		    value, value, value, value);
