@@ -15,9 +15,36 @@ struct table {
 	u32 key_count;
 	u32 string_keys; /* a bit for each key that is a string */
 	u32 key_offsets[KEY_LIMIT];
-	u32 count; /* of keys */
-	u32 used;  /* entries ever handed out */
-	u32 free;  /* a chain of removed entries */
+	u32 count;   /* of keys */
+	u32 used;    /* entries ever handed out */
+	u32 free;    /* a chain of removed entries */
+	u32 key_set; /* or 0 */
+	u32 holder;  /* this table's bit in the set's slots */
+};
+
+/*
+ * The hashes of the keys that an array and its delta tables have between them. By it a handler
+ * knows, as it writes a delta table, whether the array will have room.
+ *
+ * Buckets of KEY_SET_WIDTH slots follow it. A slot is 0, or a hash whose lowest bits say which of
+ * the three tables have the key.
+ */
+struct key_set {
+	u64 taken; /* how many keys there are; in the upper half, how many are still being added */
+	u64 capacity, bucket_count;
+
+	/*
+	 * Is the array one that a timer deletes from, and whose overflow nothing catches? Then
+	 * while a timer runs, handlers may count on the room that it may be about to make.
+	 */
+	u64 can_be_lenient, is_lenient;
+	u64 unused[3]; /* so that buckets start at a cache line */
+};
+
+enum {
+	KEY_SET_WIDTH = 32,
+	KEY_SET_LOAD = 8, /* keys to a bucket, when the array is full */
+	KEY_HOLDERS = 7,
 };
 
 /* After the value come the keys, and then one link for each foreach that sorts the table. */

@@ -1,6 +1,6 @@
 /* Merges what event handlers have written in delta copies into the globals themselves. */
 #include "run/stacks.h"
-#include "runtime/platform.h"
+#include "runtime/key_set.h"
 
 static void merge_stats(struct stats *to, const struct stats *from, u64 bucket_count)
 {
@@ -54,6 +54,11 @@ static bool merge_entry(const struct session *session, const struct storage *glo
 		keys[i] = delta->string_keys >> i & 1 ? key : *(u64 *)heap_at(key);
 	}
 
+	/* A token that was settled is another key than the one whose room the handler took. */
+	if (global->holds_tokens)
+		key_set_add(session->own_frame, heap_at(global->place),
+			    rt_table_hash(session->own_frame, global->place), true);
+
 	ref merged = rt_table_put(session->own_frame, global->place);
 
 	if (merged)
@@ -94,7 +99,7 @@ static void merge(struct session *session, const struct storage *global, u64 gen
 		merge_scalar(global, global->deltas[generation]);
 }
 
-void deltas_merge_running(struct session *session)
+static void flip_and_merge(struct session *session)
 {
 	u64 old = session->control->generation;
 
@@ -107,6 +112,46 @@ void deltas_merge_running(struct session *session)
 		}
 		merge(session, *global, old);
 	}
+}
+
+static struct key_set *key_set_of(const struct storage *global)
+{
+	ref place = global->key_count ? ((struct table *)heap_at(global->place))->key_set : 0;
+
+	return place ? heap_at(place) : NULL;
+}
+
+/* If the timer did not make the room that handlers counted on, a merge now reports the overflow. */
+static void end_leniency(void *data)
+{
+	struct session *session = data;
+	bool is_overfull = false;
+
+	vec_for_each(global, &session->program->globals) {
+		struct key_set *set = key_set_of(*global);
+
+		if (set && set->is_lenient) {
+			WRITE_ONCE(set->is_lenient, false);
+			is_overfull |= (u32)READ_ONCE(set->taken) > set->capacity;
+		}
+	}
+	if (is_overfull)
+		flip_and_merge(session);
+}
+
+void deltas_merge_running(struct session *session)
+{
+	bool is_lenient = false;
+
+	vec_for_each(global, &session->program->globals) {
+		struct key_set *set = key_set_of(*global);
+
+		if (set && set->can_be_lenient && !set->is_lenient)
+			is_lenient = WRITE_ONCE(set->is_lenient, true);
+	}
+	flip_and_merge(session);
+	if (is_lenient)
+		loop_at(&session->loop, 0, end_leniency, session);
 }
 
 void deltas_merge_stopped(struct session *session)

@@ -4,7 +4,7 @@
  */
 #include "abi/table.h"
 
-#include "runtime/platform.h"
+#include "runtime/key_set.h"
 
 /* There is a bucket for every key and the hash is seeded: one chain in 10^24 is longer. */
 enum {
@@ -115,6 +115,7 @@ ROUTINE rt_table_remove(ref place, ref removed)
 	entry->chain = table->free;
 	table->free = removed;
 	table->count--;
+	key_set_remove(table, entry->hash);
 	return 0;
 }
 
@@ -131,6 +132,8 @@ ROUTINE rt_table_put(ref frame, ref place)
 			return 0;
 		rt_table_remove(place, table->first);
 	}
+	if (!key_set_add_to_array(frame, table, hash))
+		return 0;
 	added = table->free;
 	if (added)
 		table->free = entry_at(added)->chain;
@@ -176,6 +179,8 @@ ROUTINE rt_table_put_delta(ref frame, ref place)
 	/* The key that filled it may be this one, added a moment ago. */
 	if (READ_ONCE(table->count) >= table->capacity)
 		return rt_table_search(frame, place, hash);
+	if (!key_set_add(frame, table, hash, false))
+		return 0;
 
 	u64 index = __sync_fetch_and_add(&table->used, 1);
 
@@ -193,8 +198,10 @@ ROUTINE rt_table_put_delta(ref frame, ref place)
 static long clear_step(u64 index, const u64 *place)
 {
 	const struct table *table = heap_at(*place);
+	u64 hash = entry_at(table->entries + (u64)(u32)index * table->entry_size)->hash;
 
-	*bucket_of(table, entry_at(table->entries + (u64)(u32)index * table->entry_size)->hash) = 0;
+	*bucket_of(table, hash) = 0;
+	key_set_remove(table, hash);
 	return REPEAT_CONTINUE;
 }
 

@@ -58,13 +58,15 @@ static bool classify_once(struct compiler *compiler, const struct footprint *foo
 	bool moved = false;
 
 	vec_for_each(global, &compiler->global_list)
-		(*global)->kernel_uses = (*global)->timer_uses = 0;
+		(*global)->kernel_uses = (*global)->timer_uses = (*global)->begin_uses = 0;
 	for (const struct footprint *footprint = footprints; footprint < end; footprint++) {
 		vec_for_each(use, &footprint->uses) {
 			if (footprint->unit->in_kernel)
 				use->variable->kernel_uses |= use->uses;
 			else if (is_interpreted_timer(footprint->unit))
 				use->variable->timer_uses |= use->uses;
+			else if (trigger_of(footprint->unit) == TRIGGER_BEGIN)
+				use->variable->begin_uses |= use->uses;
 		}
 	}
 	vec_for_each(global, &compiler->global_list)

@@ -29,6 +29,7 @@ enum use {
 	USE_OVERWRITE = 1 << 2, /* = */
 	USE_CHANGE = 1 << 3,	/* any other write */
 	USE_SORT = 1 << 4,
+	USE_DELETE = 1 << 5, /* with USE_CHANGE */
 	USE_WRITE = USE_ADD | USE_OVERWRITE | USE_CHANGE,
 };
 
@@ -50,7 +51,8 @@ struct variable {
 	struct inference *keys;
 	VEC(const struct node *) sorts; /* the foreach statements that sort it */
 	struct span first_write, histogram;
-	unsigned kernel_uses, timer_uses;
+	unsigned kernel_uses, timer_uses, begin_uses; /* the last two in the interpreter */
+	bool is_written_in_try;
 	struct variable *same_lock; /* as in struct inference */
 	ref lock;
 	struct storage storage;
@@ -161,6 +163,7 @@ struct compiler {
 	size_t analysed;
 	VEC(struct unit *) units;
 	VEC(struct guarded_call) guarded_calls;
+	struct scopes tried; /* the functions that are called inside a try */
 	u64 visits;
 	bool can_abort;	   /* the script uses abort(), which a catch must let through */
 	bool takes_stacks; /* or names an address */
@@ -247,6 +250,7 @@ const char *type_name_of(enum value_type type);
 void find_effects(struct compiler *compiler, struct scope *scope);
 bool has_result(const struct function *function);
 void check_guarded_calls(struct compiler *compiler);
+void follow_tried_calls(struct compiler *compiler);
 void queue_scope(struct compiler *compiler, struct scope *scope);
 
 /* @roots and all that they call, each once. The caller frees the list. */

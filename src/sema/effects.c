@@ -12,7 +12,7 @@ struct walker {
 	struct compiler *compiler;
 	struct scope *scope;
 	const struct iteration *iteration;
-	bool in_own_body;
+	bool in_own_body, in_try;
 	struct map uses; /* of each global: where it is in scope->globals, plus one */
 };
 
@@ -47,6 +47,7 @@ static struct variable *use(struct walker *walker, const struct node *target, un
 		variable->is_set_by_probe |= uses & USE_WRITE && walker->in_own_body;
 		return variable;
 	}
+	variable->is_written_in_try |= walker->in_try && uses & USE_WRITE;
 	for (const struct iteration *loop = walker->iteration; loop; loop = loop->outer)
 		if (loop->array == variable && uses & USE_WRITE)
 			report_change(name->span, variable);
@@ -67,8 +68,11 @@ static void call(struct walker *walker, struct callee *callee, struct span span)
 	struct compiler *compiler = walker->compiler;
 
 	vec_push_in(compiler->arena, &walker->scope->callees, callee);
-	vec_for_each(overload, &callee->overloads)
+	vec_for_each(overload, &callee->overloads) {
 		queue_scope(compiler, *overload);
+		if (walker->in_try)
+			vec_push_in(compiler->arena, &compiler->tried, *overload);
+	}
 	for (const struct iteration *loop = walker->iteration; loop; loop = loop->outer)
 		vec_push_in(compiler->arena, &compiler->guarded_calls,
 			    (struct guarded_call){ span, callee, loop->array });
@@ -201,6 +205,18 @@ static void walk_foreach(struct walker *walker, const struct node *node)
 	walker->iteration = iteration.outer;
 }
 
+static void walk_try(struct walker *walker, const struct node *node)
+{
+	bool in_try = walker->in_try;
+
+	walker->in_try = true;
+	walk(walker, node->children[0], false);
+	walker->in_try = in_try;
+	if (node->children[1])
+		use(walker, node->children[1], USE_OVERWRITE);
+	walk(walker, node->children[2], false);
+}
+
 /* In the statement `done && exit()`, the call's value goes nowhere. */
 static bool uses_value_of(const struct node *parent, const struct node *child, bool value_used)
 {
@@ -227,7 +243,9 @@ static void walk(struct walker *walker, const struct node *node, bool value_used
 	} else if (node->kind == NODE_ASSIGN || node->kind == NODE_POSTFIX) {
 		walk_assignment(walker, node, value_used);
 	} else if (node->kind == NODE_DELETE) {
-		use(walker, node->children[0], USE_CHANGE);
+		use(walker, node->children[0], USE_CHANGE | USE_DELETE);
+	} else if (node->kind == NODE_TRY) {
+		walk_try(walker, node);
 	} else if (node->kind == NODE_FOREACH) {
 		walk_foreach(walker, node);
 	} else if (find_builtin(node, &builtin)) {
@@ -242,12 +260,8 @@ static void walk(struct walker *walker, const struct node *node, bool value_used
 			call(walker, callee, node->span);
 		if (callee && value_used)
 			expect_result(callee, node->span);
-		for_each_child(child, node) {
-			if (node->kind == NODE_TRY && child->kind == NODE_NAME)
-				use(walker, child, USE_OVERWRITE);
-			else
-				walk(walker, child, uses_value_of(node, child, value_used));
-		}
+		for_each_child(child, node)
+			walk(walker, child, uses_value_of(node, child, value_used));
 	}
 }
 
@@ -300,6 +314,17 @@ bool is_recursive(struct compiler *compiler, struct callee *callee)
 		vec_free(&found);
 	}
 	return callee->recursion == RECURSION_SOME;
+}
+
+void follow_tried_calls(struct compiler *compiler)
+{
+	struct scopes found =
+		reachable_scopes(compiler, compiler->tried.items, compiler->tried.count);
+
+	vec_for_each(scope, &found)
+		vec_for_each(global, &(*scope)->globals)
+			global->variable->is_written_in_try |= global->uses & USE_WRITE;
+	vec_free(&found);
 }
 
 void check_guarded_calls(struct compiler *compiler)

@@ -51,15 +51,44 @@ static void describe_table(struct compiler *compiler, struct variable *global)
 	table->entry_size += global->sorts.count * sizeof(ref);
 }
 
+/*
+ * A delta table that alone gets the array's keys can count them itself, though handlers that race
+ * may then pass the limit. Tokens cannot be counted well, since several may have one text. In both
+ * cases a merge finds the overflow, which is soon enough only if it ends the session.
+ */
+static ref place_key_set(struct compiler *compiler, const struct variable *global)
+{
+	struct image *image = &compiler->program->image;
+	bool is_survived = global->is_written_in_try || compiler->options->limits.errors;
+	struct key_set set = {
+		.capacity = global->table.capacity,
+		.bucket_count = global->table.capacity / KEY_SET_LOAD + 1,
+		.can_be_lenient = !is_survived && global->timer_uses & USE_DELETE,
+	};
+
+	if (!is_survived && (global->storage.holds_tokens ||
+			     !(global->timer_uses || global->begin_uses & USE_WRITE)))
+		return 0;
+
+	ref place = image_reserve_apart(
+		image, REGION_SHARED, sizeof(set) + set.bucket_count * KEY_SET_WIDTH * sizeof(u64));
+
+	image_write(image, place, &set, sizeof(set));
+	return place;
+}
+
+/* Copy 0 is the array itself, and the others are its delta tables. */
 static ref place_table(struct compiler *compiler, const struct variable *global, enum region region,
-		       u32 spare)
+		       int copy)
 {
 	struct image *image = &compiler->program->image;
 	struct table table = global->table;
 	ref place = image_reserve_apart(image, region, sizeof(table));
 	u64 limit = region == REGION_SHARED ? HEAP_SHARED_LIMIT : HEAP_PRIVATE_LIMIT;
 
-	table.entry_room += spare;
+	if (copy)
+		table.entry_room += SPARE_ENTRIES + table.capacity / 16;
+	table.holder = 1U << copy;
 	table.buckets =
 		image_reserve_apart(image, region, (table.bucket_mask + 1ULL) * sizeof(u32));
 	table.entries =
@@ -84,6 +113,8 @@ static void place_global_variable(struct compiler *compiler, struct variable *gl
 	enum region region =
 		is_delta || storage->class == CLASS_PRIVATE ? REGION_PRIVATE : REGION_SHARED;
 
+	if (storage->key_count && is_delta)
+		global->table.key_set = place_key_set(compiler, global);
 	if (storage->key_count)
 		storage->place = place_table(compiler, global, region, 0);
 	else if (storage->class == CLASS_TRANSIENT)
@@ -96,8 +127,7 @@ static void place_global_variable(struct compiler *compiler, struct variable *gl
 			storage->deltas[copy] = storage->deltas[0];
 		else if (storage->key_count)
 			storage->deltas[copy] =
-				place_table(compiler, global, REGION_SHARED,
-					    SPARE_ENTRIES + global->table.capacity / 16);
+				place_table(compiler, global, REGION_SHARED, 1 + copy);
 		else
 			storage->deltas[copy] = reserve_in_frame(compiler, storage->value_size);
 	}

@@ -68,6 +68,7 @@ struct program *sema_compile(const struct sema_options *options, const struct sc
 	add_report(&compiler);
 	if (diag_error_count() > errors)
 		return NULL;
+	follow_tried_calls(&compiler);
 	classify(&compiler);
 	if (compiler.takes_stacks)
 		follow_stacks(&compiler);
