@@ -29,6 +29,9 @@ static void append(struct ir_builder *builder, struct ir_instruction instruction
 
 		target->facts = target->reached ? target->facts & builder->facts : builder->facts;
 		target->reached = true;
+		target->predecessors = arena_copy(
+			builder->arena, &(struct ir_edge){ builder->block, target->predecessors },
+			sizeof(struct ir_edge));
 	}
 	builder->block = NULL;
 }

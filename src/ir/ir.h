@@ -73,10 +73,17 @@ struct ir_instruction {
 	struct ir_block *targets[2];
 };
 
+/* One of the jumps to a block, as they were written; ir_tidy() does not keep these up. */
+struct ir_edge {
+	struct ir_block *from;
+	const struct ir_edge *older;
+};
+
 struct ir_block {
 	u32 index; /* in its function, once it is placed */
 	bool placed, reached;
 	u32 facts; /* see struct ir_builder */
+	const struct ir_edge *predecessors;
 	VEC(struct ir_instruction) instructions;
 };
 

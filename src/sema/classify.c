@@ -24,7 +24,7 @@ static bool is_interpreted_timer(const struct unit *unit)
 
 static struct footprint footprint_of(struct compiler *compiler, struct unit *unit)
 {
-	struct scopes scopes = reachable_scopes(compiler, &unit->scope, 1);
+	struct scopes scopes = paid_reachable_scopes(compiler, &unit->scope, 1, unit->span);
 	struct footprint footprint = { .unit = unit };
 
 	vec_for_each(scope, &scopes)

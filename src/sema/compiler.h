@@ -5,6 +5,7 @@
  *	liveness.c	which statements matter, so that an alias's unused variables cost nothing
  *	infer.c		types, by unification
  *	effects.c	what each body does to globals, and what it calls
+ *	calls.c		what follows from the graph of those calls
  *	report.c	a last probe, which prints the globals that nothing reads
  *	classify.c	which executor runs each handler, and how each global is shared
  *	stack_flow.c	which stacks and names must be text, and which can stay tokens
@@ -40,7 +41,7 @@ struct variable {
 	unsigned uses; /* enum use, by all code that matters */
 
 	/* Of a local. */
-	u32 index;
+	u32 index, write_count;
 	bool is_parameter, is_needed;
 	bool is_set_by_script; /* by the user, not by a tapset */
 	bool is_set_by_probe;  /* by the probe's own body, not by an alias */
@@ -52,7 +53,7 @@ struct variable {
 	VEC(const struct node *) sorts; /* the foreach statements that sort it */
 	struct span first_write, histogram;
 	unsigned kernel_uses, timer_uses, begin_uses; /* the last two in the interpreter */
-	bool is_written_in_try;
+	bool is_written_in_try, is_written_by_function;
 	struct variable *same_lock; /* as in struct inference */
 	ref lock;
 	struct storage storage;
@@ -96,11 +97,8 @@ struct scopes {
 struct callee {
 	const char *name;
 	struct scopes overloads;
-	enum {
-		RECURSION_UNKNOWN,
-		RECURSION_NONE,
-		RECURSION_SOME
-	} recursion;
+	u32 lowest_met; /* by the search for cycles, in calls.c */
+	bool is_judged, is_recursive;
 };
 
 /* A site as a script reached it. */
@@ -165,6 +163,8 @@ struct compiler {
 	VEC(struct guarded_call) guarded_calls;
 	struct scopes tried; /* the functions that are called inside a try */
 	u64 visits;
+	u64 size; /* see spend() */
+	bool is_too_large;
 	bool can_abort;	   /* the script uses abort(), which a catch must let through */
 	bool takes_stacks; /* or names an address */
 
@@ -188,6 +188,13 @@ static inline bool is_builtin(const struct node *node)
 	     child##_ < (parent)->children + (parent)->count && ((child) = *child##_, true);       \
 	     child##_++)                                                                           \
 		if (child)
+
+/*
+ * sema.c. Aliases and functions are written out wherever they are used, so a short script can stand
+ * for any amount of code. Each pass that does such work counts it here, and stops once this says
+ * false: the script has then been refused, at @span.
+ */
+bool spend(struct compiler *compiler, struct span span, u64 operations);
 
 /* names.c: what a name means at a place. A tapset never sees the script's definitions. */
 void compiler_init(struct compiler *compiler, const struct sema_options *options,
@@ -249,13 +256,18 @@ const char *type_name_of(enum value_type type);
 /* effects.c */
 void find_effects(struct compiler *compiler, struct scope *scope);
 bool has_result(const struct function *function);
-void check_guarded_calls(struct compiler *compiler);
-void follow_tried_calls(struct compiler *compiler);
 void queue_scope(struct compiler *compiler, struct scope *scope);
 
-/* @roots and all that they call, each once. The caller frees the list. */
+/* calls.c: @roots and all that they call, each once. The caller frees the list. */
 struct scopes reachable_scopes(struct compiler *compiler, struct scope *const *roots, size_t count);
-bool is_recursive(struct compiler *compiler, struct callee *callee);
+
+/* The same, for a question that each of many places asks. Its cost goes to spend(). */
+struct scopes paid_reachable_scopes(struct compiler *compiler, struct scope *const *roots,
+				    size_t count, struct span span);
+bool is_recursive(struct callee *callee);
+void follow_tried_calls(struct compiler *compiler);
+void check_guarded_calls(struct compiler *compiler);
+void report_change_in_foreach(struct span span, const struct variable *array);
 
 /* units.c: runs the passes up to effects.c over every probe that has been imported. */
 void analyse_probes(struct compiler *compiler, size_t first);

@@ -25,11 +25,6 @@ void queue_scope(struct compiler *compiler, struct scope *scope)
 	scope->queued = true;
 }
 
-static void report_change(struct span span, const struct variable *array)
-{
-	semantic_error(span, "the array '%s' is modified during foreach iteration", array->name);
-}
-
 /* @target is a NODE_NAME, or a NODE_INDEX or NODE_IN on an array. */
 static struct variable *use(struct walker *walker, const struct node *target, unsigned uses)
 {
@@ -42,15 +37,17 @@ static struct variable *use(struct walker *walker, const struct node *target, un
 	if (uses & USE_WRITE && !variable->first_write.source)
 		variable->first_write = target->span;
 	variable->uses |= uses;
+	variable->write_count += !!(uses & USE_WRITE);
 	if (!variable->global) {
 		variable->is_set_by_script |= uses & USE_WRITE && !is_builtin(name);
 		variable->is_set_by_probe |= uses & USE_WRITE && walker->in_own_body;
 		return variable;
 	}
+	variable->is_written_by_function |= scope->function && uses & USE_WRITE;
 	variable->is_written_in_try |= walker->in_try && uses & USE_WRITE;
 	for (const struct iteration *loop = walker->iteration; loop; loop = loop->outer)
 		if (loop->array == variable && uses & USE_WRITE)
-			report_change(name->span, variable);
+			report_change_in_foreach(name->span, variable);
 
 	void **index = map_put_number(&walker->uses, (uintptr_t)variable);
 
@@ -274,70 +271,4 @@ void find_effects(struct compiler *compiler, struct scope *scope)
 		walk(&walker, *statement, false);
 	}
 	map_free(&walker.uses);
-}
-
-static void visit(struct compiler *compiler, struct scopes *found, struct scope *scope)
-{
-	if (scope->visit != compiler->visits)
-		vec_push(found, scope);
-	scope->visit = compiler->visits;
-}
-
-struct scopes reachable_scopes(struct compiler *compiler, struct scope *const *roots, size_t count)
-{
-	struct scopes found = {};
-
-	compiler->visits++;
-	for (size_t i = 0; i < count; i++)
-		visit(compiler, &found, roots[i]);
-	for (size_t i = 0; i < found.count; i++) {
-		const struct scope *scope = found.items[i];
-
-		vec_for_each(callee, &scope->callees)
-			vec_for_each(overload, &(*callee)->overloads)
-				visit(compiler, &found, *overload);
-	}
-	return found;
-}
-
-bool is_recursive(struct compiler *compiler, struct callee *callee)
-{
-	if (callee->recursion == RECURSION_UNKNOWN) {
-		struct scopes found = reachable_scopes(compiler, callee->overloads.items,
-						       callee->overloads.count);
-
-		callee->recursion = RECURSION_NONE;
-		vec_for_each(scope, &found)
-			vec_for_each(other, &(*scope)->callees)
-				if (*other == callee)
-					callee->recursion = RECURSION_SOME;
-		vec_free(&found);
-	}
-	return callee->recursion == RECURSION_SOME;
-}
-
-void follow_tried_calls(struct compiler *compiler)
-{
-	struct scopes found =
-		reachable_scopes(compiler, compiler->tried.items, compiler->tried.count);
-
-	vec_for_each(scope, &found)
-		vec_for_each(global, &(*scope)->globals)
-			global->variable->is_written_in_try |= global->uses & USE_WRITE;
-	vec_free(&found);
-}
-
-void check_guarded_calls(struct compiler *compiler)
-{
-	vec_for_each(guarded, &compiler->guarded_calls) {
-		const struct scopes *overloads = &guarded->callee->overloads;
-		struct scopes found =
-			reachable_scopes(compiler, overloads->items, overloads->count);
-
-		vec_for_each(scope, &found)
-			vec_for_each(global, &(*scope)->globals)
-				if (global->variable == guarded->array && global->uses & USE_WRITE)
-					report_change(guarded->span, guarded->array);
-		vec_free(&found);
-	}
 }

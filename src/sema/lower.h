@@ -6,6 +6,7 @@
 #pragma once
 
 #include "sema/builtins.h"
+#include "sema/typing.h"
 
 /* Who else can change what an operand stands for. */
 enum hold {
@@ -19,18 +20,14 @@ struct value {
 	struct operand operand;
 	enum value_type type;
 	enum hold hold;
-
-	/*
-	 * For a number that came from a C pointer: its type, which lets the script go on with ->.
-	 */
-	const struct type *c_type;
-	enum address_space space;
+	struct typing *typing; /* of a number that may have come from the traced program; or NULL */
 };
 
 /* One use of a scope: a probe's body, or a function that is being inlined. */
 struct instance {
 	struct scope *scope;
-	struct value *locals; /* by index; NULL inside @entry(), which has none */
+	struct value *locals;		  /* by index; NULL inside @entry(), which has none */
+	struct typed_local *typed_locals; /* the same, for those that code assigns */
 	struct ir_block *on_break, *on_continue, *on_next, *on_return;
 
 	struct value result;   /* where `return` puts its value */
@@ -38,10 +35,11 @@ struct instance {
 	u32 returns;
 };
 
-/* A function that is called, not inlined. */
+/* A function that is called, not inlined. Arguments of other C types get another copy. */
 struct outlined {
 	struct callee *callee;
 	struct span first_call;
+	struct value *arguments, result; /* only their typings are set */
 };
 
 /* A fact in ir_builder.facts. */
@@ -77,9 +75,13 @@ struct lowering {
 	bool probe_failed;
 
 	struct map settled[2]; /* tests already made, by their truth and then their address */
-	struct map inlined;    /* a struct inlined for each callee, by address */
+	struct map inlined;    /* a struct inlined for each callee and its arguments' C types */
 	VEC(struct outlined) outlined;
 	u32 inlined_height;
+	u64 spent; /* by lowering_spend() */
+
+	u32 loop_depth;
+	VEC(struct typing *) open_typings; /* that the loops around may yet add to */
 
 	/* The handler that evaluates @entry() for this one, begun when first needed. */
 	struct lowering *entry;
@@ -126,7 +128,8 @@ struct value site_value(struct lowering *lowering, const char *name);
 /* lower_filter.c. With @lasting, only tests that a call's entry and its return would both pass. */
 void lower_early_tests(struct lowering *lowering, bool lasting);
 
-/* lower_statement.c */
+/* lower_statement.c. Like spend(); past the limit, it also ends the code that is being written. */
+bool lowering_spend(struct lowering *lowering, u64 operations);
 void begin_instance(struct lowering *lowering, struct instance *instance, struct scope *scope);
 void lower_statement(struct lowering *lowering, const struct node *node);
 void lower_loop_body(struct lowering *lowering, const struct node *loop, const struct node *body,

@@ -6,12 +6,15 @@
 #include "sema/lower.h"
 
 enum {
-	LARGE_FUNCTION = 150
-}; /* IR instructions */
+	LARGE_FUNCTION = 150, /* IR instructions */
+
+	/* What folds to a constant writes no instructions, but can take any time to do so. */
+	SLOW_FUNCTION = 1000, /* operations, as lowering_spend() counts them */
+};
 
 /* What was learnt when a function was last inlined. */
 struct inlined {
-	u64 size;
+	bool is_large;
 	struct value result;
 	u32 number; /* of its IR function once it is outlined; else 0 */
 };
@@ -36,6 +39,7 @@ static void bind_parameters(struct lowering *lowering, struct instance *instance
 
 		value.type = type_of(&parameter->type);
 		if (parameter->uses & USE_WRITE) {
+			typing_declare(lowering, &instance->typed_locals[i], parameter, value);
 			value.hold = HOLD_LOCAL;
 			value = fixed_copy(lowering, value);
 			value.hold = HOLD_LOCAL;
@@ -62,10 +66,8 @@ void lower_return(struct lowering *lowering, const struct node *node)
 		ir_routine(builder, RT_string_copy, instance->result.operand, value.operand);
 	else
 		ir_move(builder, instance->result.operand, value.operand);
-	if (value.c_type) {
-		instance->result.c_type = value.c_type;
-		instance->result.space = value.space;
-	}
+	if (!is_string)
+		typing_add(lowering, instance->result.typing, value);
 	instance->returned = value;
 	instance->returns++;
 	ir_jump(builder, instance->on_return);
@@ -118,7 +120,11 @@ static struct value new_result(struct lowering *lowering, const struct callee *c
 	if (result_type(callee) == TYPE_STRING)
 		return string_value(ir_slot(builder, STRING_PLACE(builder->image->string_size)),
 				    HOLD_OWNED);
-	return number_value(ir_register(builder));
+
+	struct value result = number_value(ir_register(builder));
+
+	result.typing = typing_new(lowering);
+	return result;
 }
 
 static struct value inline_function(struct lowering *lowering, const struct callee *callee,
@@ -145,11 +151,11 @@ void lower_outlined(struct lowering *lowering, struct outlined outlined)
 	struct callee *callee = outlined.callee;
 	u32 count = parameter_count(callee);
 	bool is_string = result_type(callee) == TYPE_STRING;
-	struct value *arguments = arena_array(builder->arena, struct value, count);
+	struct value *arguments = outlined.arguments;
 
 	ir_begin_function(builder, callee->name, count + is_string);
 	vec_push_in(builder->arena, &lowering->ir.functions, builder->function);
-	builder->function->recursive = is_recursive(lowering->compiler, callee);
+	builder->function->recursive = is_recursive(callee);
 	builder->span = outlined.first_call;
 	builder->facts = FACT_LOCKED; /* the caller has seen to it */
 	lowering->instance = NULL;
@@ -162,6 +168,7 @@ void lower_outlined(struct lowering *lowering, struct outlined outlined)
 		is_string ? string_value((struct operand){ IR_REGISTER, count }, HOLD_FIXED) :
 			    number_value(ir_register(builder));
 
+	result.typing = outlined.result.typing;
 	inline_overloads(lowering, callee, arguments, result);
 	ir_return(builder, result.operand);
 	ir_place(builder, builder->rescue);
@@ -176,6 +183,7 @@ static void take_lock_for(struct lowering *lowering, const struct callee *callee
 	struct scopes scopes = reachable_scopes(lowering->compiler, callee->overloads.items,
 						callee->overloads.count);
 
+	lowering_spend(lowering, scopes.count);
 	vec_for_each(scope, &scopes)
 		vec_for_each(use, &(*scope)->globals)
 			if (needs_lock(use->variable))
@@ -210,22 +218,43 @@ static void pass_on_error(struct lowering *lowering, const struct callee *callee
 	ir_place(builder, fine);
 }
 
+/* Its body is lowered last. Until then, its result has the C type that it had when inlined. */
+static void outline(struct lowering *lowering, struct callee *callee, struct inlined *inlined)
+{
+	struct ir_builder *builder = &lowering->builder;
+	struct outlined outlined = {
+		.callee = callee,
+		.first_call = builder->span,
+		.arguments = arena_array(builder->arena, struct value, parameter_count(callee)),
+		.result.typing = typing_new(lowering),
+	};
+
+	for (u32 i = 0; i < parameter_count(callee); i++)
+		outlined.arguments[i].typing = typing_new(lowering);
+	if (inlined->result.typing)
+		typing_add(lowering, outlined.result.typing, inlined->result);
+	vec_push_in(builder->arena, &lowering->outlined, outlined);
+	inlined->number = lowering->outlined.count;
+}
+
 static struct value call_outlined(struct lowering *lowering, struct callee *callee,
 				  struct inlined *inlined, const struct value *arguments)
 {
 	struct ir_builder *builder = &lowering->builder;
-	bool recursive = is_recursive(lowering->compiler, callee);
+	bool recursive = is_recursive(callee);
 	struct value result = new_result(lowering, callee);
 	u32 count = parameter_count(callee);
 	struct operand *operands = arena_array(builder->arena, struct operand, count + 1);
 
-	if (!inlined->number) {
-		vec_push_in(builder->arena, &lowering->outlined,
-			    (struct outlined){ callee, builder->span });
-		inlined->number = lowering->outlined.count;
-	}
-	for (u32 i = 0; i < count; i++)
+	if (!inlined->number)
+		outline(lowering, callee, inlined);
+
+	struct outlined outlined = lowering->outlined.items[inlined->number - 1];
+
+	for (u32 i = 0; i < count; i++) {
 		operands[i] = arguments[i].operand;
+		typing_add(lowering, outlined.arguments[i].typing, arguments[i]);
+	}
 	if (result.type == TYPE_STRING)
 		operands[count++] = result.operand;
 	take_lock_for(lowering, callee);
@@ -241,8 +270,7 @@ static struct value call_outlined(struct lowering *lowering, struct callee *call
 	pass_on_error(lowering, callee);
 	if (result.type != TYPE_STRING)
 		result.operand = returned;
-	result.c_type = inlined->result.c_type;
-	result.space = inlined->result.space;
+	result.typing = outlined.result.typing;
 	return result;
 }
 
@@ -255,14 +283,26 @@ static bool needs_folding(const struct callee *callee, const struct value *argum
 	return false;
 }
 
+static struct inlined *inlined_for(struct lowering *lowering, const struct callee *callee,
+				   const struct value *arguments)
+{
+	u64 key = (uintptr_t)callee;
+
+	for (u32 i = 0; i < parameter_count(callee); i++)
+		key = typing_hash(lowering, key, arguments[i]);
+
+	void **slot = map_put_number(&lowering->inlined, key);
+
+	return *slot ?: (*slot = arena_new(lowering->builder.arena, struct inlined));
+}
+
 struct value call_function(struct lowering *lowering, struct callee *callee,
 			   struct value *arguments)
 {
 	struct ir_builder *builder = &lowering->builder;
-	void **slot = map_put_number(&lowering->inlined, (uintptr_t)callee);
-	struct inlined *inlined = *slot ?: (*slot = arena_new(builder->arena, struct inlined));
+	struct inlined *inlined = inlined_for(lowering, callee, arguments);
 	u32 height = callee->overloads.items[0]->function->body->height + 4;
-	u64 written = builder->written;
+	u64 written = builder->written, spent = lowering->spent;
 	struct span span = builder->span;
 
 	if (!is_reachable(lowering))
@@ -270,15 +310,16 @@ struct value call_function(struct lowering *lowering, struct callee *callee,
 	for (u32 i = 0; i < parameter_count(callee); i++)
 		if (arguments[i].hold == HOLD_GLOBAL && !is_pure_callee(lowering->compiler, callee))
 			arguments[i] = fixed_copy(lowering, arguments[i]);
-	if ((inlined->size > LARGE_FUNCTION && !needs_folding(callee, arguments)) ||
+	if ((inlined->is_large && !needs_folding(callee, arguments)) ||
 	    (lowering->inlined_height && lowering->inlined_height + height > NESTING_LIMIT) ||
-	    is_recursive(lowering->compiler, callee))
+	    is_recursive(callee))
 		return call_outlined(lowering, callee, inlined, arguments);
 
 	lowering->inlined_height += height;
 	inlined->result = inline_function(lowering, callee, arguments);
 	lowering->inlined_height -= height;
-	inlined->size = builder->written - written;
+	inlined->is_large = builder->written - written > LARGE_FUNCTION ||
+			    lowering->spent - spent > SLOW_FUNCTION;
 	builder->span = span;
 	return inlined->result;
 }

@@ -73,10 +73,8 @@ static enum lookup lower_pointer(struct lowering *lowering, const struct node *n
 {
 	struct value value = fixed_copy(lowering, lower_expression(lowering, node));
 
-	*place = (struct place){ .type = value.c_type,
-				 .space = value.space,
-				 .operand = value.operand };
-	if (value.c_type)
+	*place = (struct place){ .operand = value.operand };
+	if (typing_resolve(lowering, value, node, place))
 		return LOOKUP_FOUND;
 	if (node->kind == NODE_NAME)
 		return outcome(fail(
@@ -197,8 +195,8 @@ static enum lookup lower_object(struct lowering *lowering, const struct node *no
 		return LOOKUP_FOUND;
 	}
 	*value = no_value();
-	value->c_type = place.type;
-	value->space = place.space;
+	if (place.type)
+		value->typing = typing_of_place(lowering, &place);
 	if (lowering->probing && place.kind == PLACE_MEMORY)
 		return LOOKUP_FOUND; /* a struct is defined too, though it cannot be loaded */
 	if (!place_load(&lowering->access, &place, &value->operand))
@@ -213,6 +211,10 @@ static bool can_lower(struct lowering *lowering, const struct node *node)
 	bool outer_failed = lowering->probe_failed, was_brief = lowering->access.is_brief;
 
 	ir_begin_function(&lowering->builder, "probing", real.function->register_count);
+	if (real.block) /* so that locals have their C types */
+		lowering->builder.block->predecessors =
+			arena_copy(real.arena, &(struct ir_edge){ .from = real.block },
+				   sizeof(struct ir_edge));
 	lowering->builder.facts = FACT_LOCKED;
 	lowering->probing++;
 	lowering->access.is_brief = true;

@@ -201,8 +201,13 @@ static struct value lower_choice(struct lowering *lowering, const struct node *c
 	if (!reached[0] || !reached[1])
 		return values[!reached[0]];
 
-	struct value value = values[values[1].c_type && !values[0].c_type];
+	struct value value = values[0];
 
+	if (values[0].typing || values[1].typing) {
+		value.typing = typing_new(lowering);
+		typing_add(lowering, value.typing, values[0]);
+		typing_add(lowering, value.typing, values[1]);
+	}
 	value.operand = chosen;
 	value.hold = MAX(values[0].hold, values[1].hold);
 	if (value.type != TYPE_STRING || value.hold == HOLD_OWNED)
@@ -326,7 +331,7 @@ struct value lower_expression(struct lowering *lowering, const struct node *node
 {
 	struct builtin builtin;
 
-	if (!is_reachable(lowering))
+	if (!is_reachable(lowering) || !lowering_spend(lowering, 1))
 		return no_value();
 	switch (node->kind) {
 	case NODE_NUMBER:

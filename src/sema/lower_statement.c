@@ -1,6 +1,22 @@
 /* Lowers statements to IR, and charges loops to MAXACTION. */
 #include "sema/lower.h"
 
+/* A trial is thrown away, so it adds nothing to the script's size; but it too has to fit. */
+bool lowering_spend(struct lowering *lowering, u64 operations)
+{
+	struct compiler *compiler = lowering->compiler;
+
+	lowering->spent += operations;
+	if (spend(compiler, lowering->unit->span,
+		  lowering->is_trial ? lowering->spent : operations)) {
+		compiler->size -= lowering->is_trial ? lowering->spent : 0;
+		return true;
+	}
+	lowering->failed = true;
+	ir_jump(&lowering->builder, lowering->builder.rescue);
+	return false;
+}
+
 /* Parameters are left for the caller to bind. */
 void begin_instance(struct lowering *lowering, struct instance *instance, struct scope *scope)
 {
@@ -8,6 +24,9 @@ void begin_instance(struct lowering *lowering, struct instance *instance, struct
 
 	instance->scope = scope;
 	instance->locals = arena_array(builder->arena, struct value, scope->locals.count);
+	instance->typed_locals =
+		arena_array(builder->arena, struct typed_local, scope->locals.count);
+	lowering_spend(lowering, 1 + scope->locals.count);
 	vec_for_each(item, &scope->locals) {
 		struct variable *local = *item;
 		struct value *value = &instance->locals[local->index];
@@ -20,6 +39,8 @@ void begin_instance(struct lowering *lowering, struct instance *instance, struct
 			*value = number_value(ir_register(builder));
 			value->hold = HOLD_LOCAL;
 			ir_move(builder, value->operand, ir_constant(0));
+			typing_declare(lowering, &instance->typed_locals[local->index], local,
+				       no_value());
 		}
 	}
 	lowering->instance = instance;
@@ -93,6 +114,17 @@ static void lower_for(struct lowering *lowering, const struct node *node)
 	ir_place(builder, done);
 }
 
+static void lower_loop(struct lowering *lowering, const struct node *node)
+{
+	lowering->loop_depth++;
+	if (node->kind == NODE_FOR)
+		lower_for(lowering, node);
+	else
+		lower_foreach(lowering, node);
+	if (!--lowering->loop_depth)
+		typing_close_loops(lowering);
+}
+
 static void lower_if(struct lowering *lowering, const struct node *node)
 {
 	struct ir_builder *builder = &lowering->builder;
@@ -140,7 +172,8 @@ void lower_statement(struct lowering *lowering, const struct node *node)
 	const struct instance *instance = lowering->instance;
 	u32 slot_top = builder->slot_top;
 
-	if (!is_reachable(lowering) || !is_live(instance->scope, node))
+	if (!lowering_spend(lowering, 1) || !is_reachable(lowering) ||
+	    !is_live(instance->scope, node))
 		return;
 	switch (node->kind) {
 	case NODE_BLOCK:
@@ -154,10 +187,8 @@ void lower_statement(struct lowering *lowering, const struct node *node)
 		lower_if(lowering, node);
 		break;
 	case NODE_FOR:
-		lower_for(lowering, node);
-		break;
 	case NODE_FOREACH:
-		lower_foreach(lowering, node);
+		lower_loop(lowering, node);
 		break;
 	case NODE_BREAK:
 		ir_jump(builder, instance->on_break);

@@ -107,15 +107,28 @@ static struct value *local_of(struct lowering *lowering, const struct node *node
 	return NULL;
 }
 
+static struct typed_local *typed_local_of(struct lowering *lowering, const struct node *node)
+{
+	return &lowering->instance->typed_locals[variable_of(lowering, node)->index];
+}
+
+/* A string, or a parameter that is never assigned, has no typed_local. */
+static struct value read_local(struct lowering *lowering, const struct node *node)
+{
+	const struct value *local = local_of(lowering, node);
+	struct value value = local ? *local : no_value();
+
+	if (local && typed_local_of(lowering, node)->initial)
+		value.typing = typing_read(lowering, typed_local_of(lowering, node));
+	return value;
+}
+
 struct value lower_read_variable(struct lowering *lowering, const struct node *node)
 {
 	const struct variable *variable = variable_of(lowering, node);
 
-	if (!variable->global) {
-		const struct value *local = local_of(lowering, node);
-
-		return local ? *local : no_value();
-	}
+	if (!variable->global)
+		return read_local(lowering, node);
 	if (variable->storage.type == TYPE_STATS) {
 		lowering_error(lowering, node,
 			       "'%s' is an aggregate: use @count, @sum or their kin",
@@ -133,6 +146,7 @@ struct change {
 	const struct node *target;
 	enum operator_kind op;
 	bool gives_old; /* x++ */
+	bool adjusts;	/* x = x + 8, which keeps the C type as x += 8 does */
 	struct value *keys;
 	struct value value;
 };
@@ -154,17 +168,17 @@ static struct value change_local(struct lowering *lowering, const struct change 
 	if (local->type == TYPE_STRING)
 		return change_string(lowering, change, local->operand, HOLD_LOCAL);
 
-	struct value old = change->gives_old ? fixed_copy(lowering, *local) : *local;
+	struct value old = change->gives_old ?
+				   fixed_copy(lowering, read_local(lowering, change->target)) :
+				   no_value();
 
-	if (change->op) {
+	if (change->op)
 		value.operand =
 			lower_arithmetic(lowering, change->op, local->operand, value.operand);
-	} else if (value.c_type) {
-		local->c_type = value.c_type;
-		local->space = value.space;
-	}
+	else if (!change->adjusts)
+		typing_assign(lowering, typed_local_of(lowering, change->target), value);
 	ir_move(&lowering->builder, local->operand, value.operand);
-	return change->gives_old ? old : *local;
+	return change->gives_old ? old : read_local(lowering, change->target);
 }
 
 /* The place of an element's value, which is added if it is missing. */
@@ -252,6 +266,16 @@ static struct value make_change(struct lowering *lowering, struct change *change
 				  change_local(lowering, change);
 }
 
+static bool adjusts(const struct node *target, const struct node *value)
+{
+	if (value->kind != NODE_BINARY)
+		return false;
+	while (value->kind == NODE_BINARY)
+		value = value->children[0];
+	return target->kind == NODE_NAME && value->kind == NODE_NAME &&
+	       streq(target->text, value->text);
+}
+
 /* The keys are evaluated first, then the value, and only then is the target read. */
 struct value lower_assignment(struct lowering *lowering, const struct node *node)
 {
@@ -263,8 +287,10 @@ struct value lower_assignment(struct lowering *lowering, const struct node *node
 
 	for (u32 i = 0; i < key_count; i++)
 		parts[i] = target->children[i + 1];
-	if (!change.gives_old)
+	if (!change.gives_old) {
 		parts[key_count] = node->children[1];
+		change.adjusts = adjusts(target, node->children[1]);
+	}
 	change.keys = lower_in_order(lowering, parts, key_count + !change.gives_old);
 	change.value = change.gives_old ? number_value(ir_constant(1)) : change.keys[key_count];
 	lowering_at(lowering, node);

@@ -1,5 +1,6 @@
 sources += files(
   'builtins.c',
+  'calls.c',
   'catalog.c',
   'classify.c',
   'effects.c',
@@ -27,5 +28,6 @@ sources += files(
   'sema.c',
   'site_string.c',
   'stack_flow.c',
+  'typing.c',
   'units.c',
 )

@@ -1,5 +1,26 @@
 #include "sema/compiler.h"
 
+enum {
+	SIZE_LIMIT = 4000000,
+	SIZE_LIMIT_FOR_EACH_BYTE = 4,
+};
+
+bool spend(struct compiler *compiler, struct span span, u64 operations)
+{
+	u64 limit = SIZE_LIMIT + SIZE_LIMIT_FOR_EACH_BYTE * compiler->script_source->size;
+
+	compiler->size += operations;
+	if (compiler->size > limit && !compiler->is_too_large) {
+		semantic_error(
+			span,
+			"the script is too large: with its aliases and functions written out "
+			"in each handler, it passes the limit of %" PRIu64 " operations",
+			limit);
+		compiler->is_too_large = true;
+	}
+	return !compiler->is_too_large;
+}
+
 static void check_local(struct compiler *compiler, const struct scope *scope,
 			struct variable *local)
 {
@@ -70,13 +91,16 @@ struct program *sema_compile(const struct sema_options *options, const struct sc
 		return NULL;
 	follow_tried_calls(&compiler);
 	classify(&compiler);
+	if (diag_error_count() > errors)
+		return NULL;
 	if (compiler.takes_stacks)
 		follow_stacks(&compiler);
 	lay_out(&compiler);
 	if (diag_error_count() > errors)
 		return NULL;
 	vec_for_each(unit, &compiler.units)
-		make_handlers(&compiler, *unit);
+		if (!compiler.is_too_large)
+			make_handlers(&compiler, *unit);
 	if (compiler.takes_stacks)
 		find_stack_needs(compiler.program);
 	compiler.program->frame_size += compiler.program->entry_size;
