@@ -357,11 +357,8 @@ void ir_append(struct ir_builder *builder, struct operand string, struct operand
 void ir_append_number(struct ir_builder *builder, struct operand string, struct operand value,
 		      u32 style)
 {
-	if (FORMAT_CONVERSION(style) == 'c')
-		ir_routine(builder, RT_string_append_byte, string, value);
-	else
-		ir_routine(builder, RT_append_number, string, value, ir_constant(style),
-			   ir_constant((s64)FORMAT_LAYOUT(0, -1)));
+	ir_routine(builder, RT_append_number, string, value, ir_constant(style),
+		   ir_constant((s64)FORMAT_LAYOUT(0, -1)));
 }
 
 struct operand ir_read_string(struct ir_builder *builder, enum address_space space,

@@ -4,6 +4,7 @@ void image_init(struct image *image, struct arena *arena, u32 string_size)
 {
 	*image = (struct image){
 		.arena = arena,
+		.string_limit = string_size,
 		.string_size = string_size,
 		.end = { HEAP_CONTROL + sizeof(struct control), HEAP_PRIVATE },
 		.literals = { .arena = arena },
@@ -35,10 +36,11 @@ void image_write(struct image *image, ref place, const void *bytes, size_t size)
 
 void image_write_string(struct image *image, ref place, const char *text)
 {
-	u64 length = strnlen(text, image->string_size - 1);
+	u32 length = strnlen(text, image->string_limit - 1);
+	struct string head = { .length = length, .flags = text[length] ? STRING_CUT : 0 };
 
-	image_write(image, place, &length, sizeof(length));
-	image_write(image, place + sizeof(length), arena_strndup(image->arena, text, length),
+	image_write(image, place, &head, sizeof(head));
+	image_write(image, place + sizeof(head), arena_strndup(image->arena, text, length),
 		    length + 1);
 }
 
@@ -57,16 +59,15 @@ ref image_literal(struct image *image, const char *text)
 	if (place)
 		return place;
 
-	size_t length = strnlen(text, image->string_size - 1);
-	char *copy = arena_strndup(image->arena, text, length);
-	void **known = map_put(&image->literals, copy);
+	size_t length = strnlen(text, image->string_limit - 1);
+	char *whole = arena_strdup(image->arena, text);
 
-	if (*known)
-		return (ref)*known;
 	place = image_reserve(image, REGION_SHARED, STRING_PLACE(length + 1));
-	*known = (void *)place;
-	*map_put_number(&image->literal_texts, place) = copy;
-	image_write_string(image, place, copy);
+	*map_put(&image->literals, whole) = (void *)place;
+	*map_put_number(&image->literal_texts, place) =
+		text[length] ? arena_strndup(image->arena, text, length) : whole;
+	image->has_cut_literals |= text[length] != '\0';
+	image_write_string(image, place, text);
 	return place;
 }
 

@@ -22,8 +22,10 @@ struct image_piece {
 
 struct image {
 	struct arena *arena;
-	u32 string_size; /* MAXSTRINGLEN */
-	ref end[2];	 /* of each region */
+	u32 string_limit; /* MAXSTRINGLEN */
+	u32 string_size;  /* of a place for any string: more, where one can hold a stack's text */
+	bool has_cut_literals;
+	ref end[2]; /* of each region */
 	VEC(struct image_piece) pieces;
 	struct map literals, literal_texts;
 	VEC(struct span) positions; /* that run-time errors name by index */
@@ -45,7 +47,8 @@ void image_write_string(struct image *image, ref place, const char *text);
 /* A shared copy of @bytes. */
 ref image_add(struct image *image, const void *bytes, size_t size);
 
-/* A string constant, cut to MAXSTRINGLEN; equal texts give equal refs. And back again. */
+/* A string constant, cut to MAXSTRINGLEN and then marked; equal texts give equal refs. And back
+ * again. */
 ref image_literal(struct image *image, const char *text);
 const char *image_literal_text(const struct image *image, ref literal);
 

@@ -7,11 +7,15 @@ enum {
 	SPARE_ENTRIES = 256
 };
 
+/* @part is 0 for the value, and counts the keys from 1. */
 static u32 size_of(const struct compiler *compiler, enum value_type type,
-		   const struct variable *global)
+		   const struct variable *global, u32 part)
 {
+	const struct image *image = &compiler->program->image;
+
 	if (type == TYPE_STRING)
-		return STRING_PLACE(compiler->options->limits.string_size);
+		return STRING_PLACE(global->storage.long_strings >> part & 1 ? image->string_size :
+									       image->string_limit);
 	if (type == TYPE_STATS)
 		return sizeof(struct stats) + global->storage.shape.bucket_count * sizeof(u64);
 	return sizeof(u64);
@@ -46,7 +50,7 @@ static void describe_table(struct compiler *compiler, struct variable *global)
 				       global->name);
 		table->string_keys |= (type == TYPE_STRING) << i;
 		table->key_offsets[i] = table->entry_size;
-		table->entry_size += size_of(compiler, type, global);
+		table->entry_size += size_of(compiler, type, global, i + 1);
 	}
 	table->entry_size += global->sorts.count * sizeof(ref);
 }
@@ -145,7 +149,7 @@ static void lay_out_global(struct compiler *compiler, struct variable *global)
 	storage->name = global->name;
 	storage->type = type_of(&global->type);
 	storage->key_count = global->key_count;
-	storage->value_size = size_of(compiler, storage->type, global);
+	storage->value_size = size_of(compiler, storage->type, global, 0);
 	storage->position = image_position(image, global->first_write);
 	if (storage->type == TYPE_STATS)
 		storage->shape_place = image_add(image, &storage->shape, sizeof(storage->shape));
@@ -202,7 +206,7 @@ static bool reads_matches(const struct compiler *compiler)
 void lay_out(struct compiler *compiler)
 {
 	struct program *program = compiler->program;
-	u32 string_size = compiler->options->limits.string_size;
+	u32 string_size = program->image.string_size;
 
 	program->frame_size = FRAME_MESSAGE(0) + STRING_PLACE(string_size);
 	if (reads_matches(compiler))

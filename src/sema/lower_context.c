@@ -299,7 +299,7 @@ static struct value take_from_entry(struct lowering *lowering, const struct node
 	struct value value = lower_expression(entry, node);
 	bool is_string = value.type == TYPE_STRING;
 	struct operand kept = reserve_entry_value(
-		lowering, is_string ? STRING_PLACE(builder->image->string_size) : sizeof(u64));
+		lowering, is_string ? STRING_PLACE(string_size_of(lowering, node)) : sizeof(u64));
 
 	if (is_string)
 		ir_routine(builder, RT_string_copy, kept, value.operand);

@@ -98,8 +98,9 @@ static bool is_comparison(const struct node *node)
 }
 
 /* Two numbers that compare as two strings do. */
-static void compare_strings(struct ir_builder *builder, struct operand *a, struct operand *b)
+static void compare_strings(struct lowering *lowering, struct operand *a, struct operand *b)
 {
+	struct ir_builder *builder = &lowering->builder;
 	const char *left =
 		a->kind == IR_LITERAL ? image_literal_text(builder->image, a->value) : NULL;
 	const char *right =
@@ -108,7 +109,7 @@ static void compare_strings(struct ir_builder *builder, struct operand *a, struc
 	if (left && right)
 		*a = ir_constant(strcmp(left, right));
 	else if (right && !*right)
-		*a = ir_load(builder, *a, offsetof(struct string, length));
+		*a = string_length(lowering, *a);
 	else
 		*a = ir_routine(builder, RT_string_compare, *a, *b);
 	*b = ir_constant(0);
@@ -120,7 +121,7 @@ static struct comparison lower_comparison(struct lowering *lowering, const struc
 	struct operand a = values[0].operand, b = values[1].operand;
 
 	if (values[0].type == TYPE_STRING && values[1].type == TYPE_STRING)
-		compare_strings(&lowering->builder, &a, &b);
+		compare_strings(lowering, &a, &b);
 	switch (node->op) {
 	case OP_EQUAL:
 		return (struct comparison){ IR_EQUAL, a, b };
@@ -226,7 +227,7 @@ static struct value lower_concatenation(struct lowering *lowering, const struct 
 			xasprintf("%s%s", image_literal_text(builder->image, left.operand.value),
 				  image_literal_text(builder->image, right.value));
 
-		return string_value(ir_literal(builder, both), HOLD_FIXED);
+		return literal_value(lowering, both);
 	}
 	if (left.hold != HOLD_OWNED)
 		left = fixed_copy(lowering, string_value(left.operand, HOLD_LOCAL));
@@ -253,7 +254,7 @@ static const struct compiled_regex *compile_regex(struct lowering *lowering,
 
 	if (known)
 		return known;
-	if (!regex_compile(pattern->text, image->string_size, &program, &regex.work_size,
+	if (!regex_compile(pattern->text, image->string_limit, &program, &regex.work_size,
 			   &lowering->error)) {
 		lowering_error(lowering, pattern, "%s", lowering->error.text);
 		return NULL;
@@ -337,7 +338,7 @@ struct value lower_expression(struct lowering *lowering, const struct node *node
 	case NODE_NUMBER:
 		return number_value(ir_constant(node->number));
 	case NODE_STRING:
-		return string_value(ir_literal(&lowering->builder, node->text), HOLD_FIXED);
+		return literal_value(lowering, node->text);
 	case NODE_NAME:
 		return lower_read_variable(lowering, node);
 	case NODE_INDEX:
