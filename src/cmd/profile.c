@@ -144,7 +144,7 @@ static void write_script(const struct profiler *profiler, struct text *script)
 		text_printf(script,
 			    "probe kernel.trace(\"sched_switch\") { __profile_switch(%s, "
 			    "task_tid($next)) }",
-			    has_target ? "pid() == target() || __descends_from(target())" : "1");
+			    has_target ? "target_set_pid(pid())" : "1");
 	else
 		text_printf(script,
 			    "probe perf.sw.cpu_clock.hz(%" PRIu64 ")%s { __profile_sample() }",

@@ -17,6 +17,7 @@
 #include "run/signals.h"
 #include "sema/sema.h"
 #include "syntax/library.h"
+#include "sys/process.h"
 
 /* Handlers that no event is waiting for may do this many times more. */
 enum {
@@ -114,9 +115,13 @@ static const struct script *parse(struct job *job)
 /* target() is a constant in the script's code, so the command needs its process before that. */
 static bool choose_target(struct job *job)
 {
+	int given = job->options->target;
 	struct error error;
 
-	job->resolver.target = job->options->target;
+	job->resolver.target = given ? (int)process_status_number(given, "Tgid") ?: given : 0;
+	if (job->resolver.target != given)
+		diag_verbose(1, "-x %d is a thread, so the target is its process, %d", given,
+			     job->resolver.target);
 	if (!job->options->command)
 		return true;
 	if (!child_prepare(&job->arena, job->options->command, &job->child, &error)) {
@@ -235,7 +240,8 @@ static bool open_output(const struct job *job, struct output_files *files, struc
 	const struct options *options = job->options;
 
 	if (options->target)
-		inputs_add_path(arena_printf(job->resolver.arena, "/proc/%d/exe", options->target));
+		inputs_add_path(arena_printf(job->resolver.arena, "/proc/%d/exe",
+					     process_live_thread(options->target)));
 	if (options->result && !destination_open(options->result, options->result_path, 0, error))
 		return false;
 	return !options->output || output_files_open(files, error);

@@ -13,6 +13,7 @@
 
 #include "base/diag.h"
 #include "base/file.h"
+#include "sys/root.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -35,19 +36,10 @@ static bool is_wanted(struct debug_search *search, const struct elf_file *file)
 	return search->accepts_symbols_only || elf_file_has_dwarf(file);
 }
 
-void debug_search_path(struct debug_search *search, const char *format, ...)
+static void try_file(struct debug_search *search, const char *path)
 {
-	AUTO_TEXT struct text path = {};
 	struct error error;
-	va_list arguments;
-
-	if (search->found)
-		return;
-	va_start(arguments, format);
-	text_vprintf(&path, format, arguments);
-	va_end(arguments);
-
-	struct elf_file *file = elf_file_open(text_string(&path), &error);
+	struct elf_file *file = elf_file_open(path, &error);
 
 	if (file && is_wanted(search, file))
 		search->found = file;
@@ -55,6 +47,22 @@ void debug_search_path(struct debug_search *search, const char *format, ...)
 		elf_file_close(file);
 	else if (error.code != ENOENT && error.code != ENOTDIR)
 		search->refusal = error;
+}
+
+/* Images seldom carry debug info, so a container's file may well have its own outside. */
+void debug_search_path(struct debug_search *search, const char *format, ...)
+{
+	AUTO_TEXT struct text path = {};
+	va_list arguments;
+
+	if (search->found)
+		return;
+	va_start(arguments, format);
+	text_vprintf(&path, format, arguments);
+	va_end(arguments);
+	try_file(search, text_string(&path));
+	if (!search->found && root_strip(text_string(&path)))
+		try_file(search, root_strip(text_string(&path)));
 }
 
 void debug_search_build_id(struct debug_search *search)
@@ -66,10 +74,21 @@ void debug_search_build_id(struct debug_search *search)
 				  search->sysroot, id.digits, id.digits + 2);
 }
 
+/* The path of a file with its links followed, or the one that it had before it was deleted. */
+static const char *find_home(struct arena *arena, const struct elf_file *file)
+{
+	const char *path = root_resolve(arena, "", file->path) ?: file->path;
+
+	if (file->fd < 0 || root_strip(path) || !starts_with(path, "/proc/"))
+		return path;
+	return arena_printf(arena, "%s%s", root_of_path(arena, path),
+			    root_shown_path(arena, file->fd));
+}
+
 void debug_search_beside(struct debug_search *search, const struct elf_file *file)
 {
-	AUTO_FREE char *real = realpath(file->path, NULL);
-	AUTO_FREE char *path = xstrdup(real ? real : file->path);
+	CLEANUP(arena_free) struct arena arena = {};
+	char *path = arena_strdup(&arena, find_home(&arena, file));
 	AUTO_FREE char *name = xstrdup(strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
 	const char *link = dwelf_elf_gnu_debuglink(file->elf, &search->checksum);
 	const char *folder = dirname(path), *root = search->sysroot;

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/inputs.h"
 #include "debuginfo/unpack.h"
+#include "sys/root.h"
 
 enum {
 	/* DWARF gives discarded code the address 0, so a module's sections must start higher. */
@@ -227,7 +228,7 @@ struct elf_file *elf_file_from_descriptor(int fd, const char *path, struct error
 struct elf_file *elf_file_open(const char *path, struct error *error)
 {
 	/* A path from a debuglink may lead to a FIFO, which must not block. */
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	int fd = root_open("", path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
 	if (fd < 0) {
 		error_set(error, errno, "cannot open %s", path);

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "debuginfo/objects.h"
+#include "sys/root.h"
 
 /* The layout of /etc/ld.so.cache. */
 #define CACHE_MAGIC "glibc-ld.so.cache1.1"
@@ -60,7 +61,7 @@ static const char *dynamic_string(struct loader *loader, const struct elf_file *
 /* Whether @path is a library for the program's machine, which is then among the loaded ones. */
 static bool load(struct loader *loader, const char *name, const char *path)
 {
-	AUTO_FREE char *real = realpath(path, NULL);
+	const char *real = root_resolve(&loader->arena, loader->sysroot, path);
 	const GElf_Ehdr *wanted = &loader->program->header;
 	struct error ignored;
 

@@ -1,6 +1,7 @@
 #include "debuginfo/objects.h"
 
 #include <fts.h>
+#include <glob.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -9,10 +10,12 @@
 #include "debuginfo/debug_file.h"
 #include "debuginfo/libraries.h"
 #include "debuginfo/object_private.h"
+#include "sys/root.h"
 
 struct objects {
 	struct arena arena;
-	const char *sysroot; /* "" for none */
+	const char *sysroot;	 /* "" for none */
+	const char *target_root; /* the same */
 	const char *release;
 	const char *tree, *vmlinux; /* when the release was given as a path */
 	bool live;
@@ -60,6 +63,7 @@ struct objects *objects_create(const char *sysroot, const char *release)
 	objects->sysroot = root ? root : sysroot;
 	objects->sysroot = arena_strdup(
 		arena, sysroot && !streq(objects->sysroot, "/") ? objects->sysroot : "");
+	objects->target_root = "";
 	objects->release = arena_strdup(arena, system.release);
 	if (release && strchr(release, '/'))
 		use_kernel_path(objects, release);
@@ -98,6 +102,21 @@ bool objects_are_live(const struct objects *objects)
 	return objects->live;
 }
 
+void objects_set_target(struct objects *objects, int pid)
+{
+	objects->target_root = *objects->sysroot ? "" : root_of_process(&objects->arena, pid);
+}
+
+/* The root in which the libraries and the debug info of a file are. */
+static const char *root_of(struct objects *objects, const struct elf_file *file)
+{
+	const char *own = root_of_path(&objects->arena, file->path);
+
+	if (*objects->sysroot || file->header.e_type == ET_REL)
+		return objects->sysroot;
+	return *own ? own : objects->target_root;
+}
+
 /* Takes over @file, giving the object that is already open if there is one. */
 static struct object *adopt(struct objects *objects, struct elf_file *file)
 {
@@ -108,7 +127,7 @@ static struct object *adopt(struct objects *objects, struct elf_file *file)
 	if (*entry)
 		elf_file_close(file);
 	else
-		*entry = object_from_file(file, objects->sysroot);
+		*entry = object_from_file(file, root_of(objects, file));
 	return *entry;
 }
 
@@ -124,37 +143,76 @@ const char *objects_attach_path(struct object *object)
 	return arena_printf(&object->arena, "/proc/self/fd/%d", object_descriptor(object));
 }
 
+/* A relative path starts from spile's own folder, since that is where the user typed it. */
+static const char *in_target(struct objects *objects, const char *path)
+{
+	AUTO_FREE char *here = *path == '/' ? NULL : getcwd(NULL, 0);
+
+	if (!*objects->target_root || starts_with(path, "/proc/"))
+		return NULL;
+	return arena_printf(&objects->arena, "%s%s%s%s", objects->target_root, here ?: "",
+			    *path == '/' ? "" : "/", path);
+}
+
+static const char *in_sysroot(struct objects *objects, const char *path)
+{
+	bool is_inside = *path == '/' && !starts_with(path, objects->sysroot);
+
+	return arena_printf(&objects->arena, "%s%s", is_inside ? objects->sysroot : "", path);
+}
+
 static const char *real_path(struct objects *objects, const char *path)
 {
-	AUTO_FREE char *real = realpath(path, NULL);
+	return path ? root_resolve(&objects->arena, objects->sysroot, path) : NULL;
+}
 
-	return real ? arena_strdup(&objects->arena, real) : NULL;
+static const char *search_path(struct objects *objects, const char *root, const char *name)
+{
+	const char *folders = getenv("PATH") ? getenv("PATH") : "/usr/local/bin:/usr/bin:/bin";
+
+	for (const char *folder = folders; folder; folder = strchr(folder, ':')) {
+		folder += folder[0] == ':';
+		int length = (int)strcspn(folder, ":");
+		AUTO_FREE char *path = xasprintf("%s%.*s/%s", root, length, folder, name);
+		const char *found = length ? real_path(objects, path) : NULL;
+		struct stat status;
+
+		if (found && stat(found, &status) == 0 && S_ISREG(status.st_mode) &&
+		    status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH))
+			return found;
+	}
+	return NULL;
+}
+
+const char *objects_find_in_target(struct objects *objects, const char *name)
+{
+	if (!*objects->target_root)
+		return NULL;
+	return (strchr(name, '/') ? NULL : search_path(objects, objects->target_root, name)) ?:
+		       real_path(objects, in_target(objects, name));
+}
+
+bool objects_have_other_root(const struct objects *objects)
+{
+	return *objects->target_root;
 }
 
 const char *objects_find_program(struct objects *objects, const char *name, struct error *error)
 {
-	const char *root = objects->sysroot, *found;
-	const char *folders = getenv("PATH") ? getenv("PATH") : "/usr/local/bin:/usr/bin:/bin";
+	/* An object's own path is not looked up again: its file may have moved since. */
+	const struct object *known = *name == '/' ? map_get(&objects->by_path, name) : NULL;
+	const char *found = known ? object_path(known) : objects_find_in_target(objects, name);
 
+	if (found)
+		return found;
 	if (strchr(name, '/')) {
-		bool is_under_root = name[0] == '/' && !starts_with(name, root);
-		AUTO_FREE char *path = xasprintf("%s%s", is_under_root ? root : "", name);
+		const char *path = in_sysroot(objects, name);
 
 		if (!(found = real_path(objects, path)))
 			error_set(error, errno, "cannot open %s", path);
 		return found;
 	}
-	for (const char *folder = folders; folder; folder = strchr(folder, ':')) {
-		folder += folder[0] == ':';
-		int length = (int)strcspn(folder, ":");
-		AUTO_FREE char *path = xasprintf("%s%.*s/%s", root, length, folder, name);
-		struct stat status;
-
-		if (length && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-		    status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH))
-			return real_path(objects, path);
-	}
-	if (!(found = real_path(objects, name)))
+	if (!(found = search_path(objects, objects->sysroot, name) ?: real_path(objects, name)))
 		error_set(error, 0, "there is no program called %s in $PATH", name);
 	return found;
 }
@@ -166,10 +224,28 @@ struct object *objects_program(struct objects *objects, const char *name, struct
 	return path ? objects_open(objects, path, error) : NULL;
 }
 
+void objects_match_programs(struct objects *objects, const char *pattern, struct names *paths,
+			    struct arena *arena)
+{
+	const char *rooted = in_target(objects, pattern);
+	glob_t found;
+
+	if ((!rooted || glob(rooted, 0, NULL, &found)) &&
+	    glob(in_sysroot(objects, pattern), 0, NULL, &found))
+		return;
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		const char *path = real_path(objects, found.gl_pathv[i]);
+
+		if (path)
+			vec_push_in(arena, paths, path);
+	}
+	globfree(&found);
+}
+
 void objects_find_libraries(struct objects *objects, struct object *program, const char *pattern,
 			    struct names *paths, struct arena *arena)
 {
-	libraries_find(program->file, objects->sysroot, pattern, paths, arena);
+	libraries_find(program->file, root_of(objects, program->file), pattern, paths, arena);
 }
 
 bool objects_module_is_loaded(const char *module)

@@ -16,6 +16,16 @@ struct objects;
 struct objects *objects_create(const char *sysroot, const char *release);
 void objects_destroy(struct objects *objects);
 
+/*
+ * From now on programs, libraries and their debug files are looked for in the root of process @pid
+ * first, and then in spile's own. A sysroot takes precedence.
+ */
+void objects_set_target(struct objects *objects, int pid);
+
+/* Whether that root differs from spile's, and the program that @name means in it alone, or NULL. */
+bool objects_have_other_root(const struct objects *objects);
+const char *objects_find_in_target(struct objects *objects, const char *name);
+
 const char *objects_release(const struct objects *objects);
 
 /* Whether the kernel meant is the running one, so that /proc and /sys describe it. */
@@ -32,10 +42,15 @@ const char *objects_attach_path(struct object *object);
 
 /*
  * The full path of a program, with links followed: @name is looked up in $PATH unless it has a
- * slash, and under the sysroot. objects_program() opens it too.
+ * slash, and under the sysroot. A path through /proc/PID stays that process's (sys/root.h).
+ * objects_program() opens it too.
  */
 const char *objects_find_program(struct objects *objects, const char *name, struct error *error);
 struct object *objects_program(struct objects *objects, const char *name, struct error *error);
+
+/* Adds the full paths of the files that match a glob. */
+void objects_match_programs(struct objects *objects, const char *pattern, struct names *paths,
+			    struct arena *arena);
 
 /*
  * Adds the full paths of the libraries that the dynamic loader would give @program, the loader

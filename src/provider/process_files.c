@@ -1,12 +1,14 @@
 #include "provider/process_files.h"
 
 #include <fcntl.h>
-#include <glob.h>
-#include <limits.h>
+#include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "sys/maps.h"
+#include "sys/process.h"
+#include "sys/root.h"
 
 static void destroy_objects(void *state)
 {
@@ -18,8 +20,11 @@ struct objects *resolver_objects(struct resolver *resolver)
 	struct objects **objects =
 		resolver_state(resolver, "objects", sizeof(struct objects *), destroy_objects);
 
-	if (!*objects)
-		*objects = objects_create(resolver->sysroot, resolver->release);
+	if (*objects)
+		return *objects;
+	*objects = objects_create(resolver->sysroot, resolver->release);
+	if (resolver->target)
+		objects_set_target(*objects, resolver->target);
 	return *objects;
 }
 
@@ -37,37 +42,37 @@ const char *process_filter(struct resolver *resolver, int pid)
 {
 	if (pid)
 		return arena_printf(resolver->arena, "if (pid() != %d) next", pid);
-	if (resolver->command || resolver->target)
-		return "if (pid() != target() && !__descends_from(target())) next";
-	return NULL;
+	return resolver->target ? "if (!__is_target(pid())) next" : NULL;
 }
 
-/*
- * Opens a file that a process has mapped. @link leads to it even if it has been deleted, or is in
- * another mount namespace; but its usual path is better for finding debug info.
- */
-static struct object *open_mapped(struct resolver *resolver, const char *link, const char *path,
-				  struct error *error)
+/* @link, in /proc, leads to the file even if it has been deleted or is in another namespace. */
+static struct object *open_link(struct resolver *resolver, const char *link, struct error *error)
 {
-	struct stat mapped, named;
-	bool is_same = stat(link, &mapped) == 0 && stat(path, &named) == 0 &&
-		       mapped.st_dev == named.st_dev && mapped.st_ino == named.st_ino;
+	const char *path = root_resolve(resolver->arena, "", link);
 
-	return objects_open(resolver_objects(resolver), is_same ? path : link, error);
+	if (!path)
+		error_set(error, errno, "cannot read %s", link);
+	return path ? objects_open(resolver_objects(resolver), path, error) : NULL;
 }
 
 static struct object *open_executable(struct resolver *resolver, int pid, struct error *error)
 {
-	AUTO_FREE char *link = xasprintf("/proc/%d/exe", pid);
-	char path[PATH_MAX] = "";
+	AUTO_FREE char *link = xasprintf("/proc/%d/exe", process_live_thread(pid));
+	struct object *object = open_link(resolver, link, error);
 
-	if (readlink(link, path, sizeof(path) - 1) >= 0)
-		return open_mapped(resolver, link, path, error);
-	if (errno == ENOENT)
+	if (!object && error->code == ENOENT)
 		error_set(error, 0, "there is no process %d", pid);
-	else
-		error_set(error, errno, "cannot read %s", link);
-	return NULL;
+	return object;
+}
+
+/* Hard links and mounts give one file several names, and it must be probed only once. */
+static bool is_same_object(const struct object *a, const struct object *b)
+{
+	struct stat first, second;
+
+	return a == b ||
+	       (a && b && fstat(object_descriptor(a), &first) == 0 &&
+		fstat(object_descriptor(b), &second) == 0 && is_same_file(&first, &second));
 }
 
 static void add_file(struct resolver *resolver, struct process_files *files, struct object *object,
@@ -78,7 +83,7 @@ static void add_file(struct resolver *resolver, struct process_files *files, str
 	if (!object)
 		return;
 	vec_for_each(file, files) {
-		if (file->object == object && starts_with(file->prefix, before))
+		if (starts_with(file->prefix, before) && is_same_object(file->object, object))
 			return;
 	}
 	text_add_string(&prefix, before);
@@ -93,64 +98,203 @@ static void add_file(struct resolver *resolver, struct process_files *files, str
 					   process_filter(resolver, pid), pid, NULL });
 }
 
+/* A file with code that a process has mapped. */
+struct mapped_code {
+	const char *path; /* as the kernel shows it */
+	const char *link;
+	bool is_deleted;
+};
+
+struct mapped_codes {
+	struct mapped_code *items;
+	size_t count, capacity;
+};
+
+static struct mapped_codes list_mapped(struct resolver *resolver, int pid)
+{
+	struct arena *arena = resolver->arena;
+	struct mapped_codes codes = {};
+	int tid = process_live_thread(pid);
+	AUTO_TEXT struct text maps = {};
+	struct maps_entry entry;
+	struct error ignored;
+
+	file_read(arena_printf(arena, "/proc/%d/maps", tid), &maps, &ignored);
+	for (char *rest = maps.bytes; maps_next(&rest, &entry);) {
+		size_t length = maps_name_length(entry.path);
+
+		if (entry.executable && entry.path[0] == '/')
+			vec_push_in(arena, &codes,
+				    (struct mapped_code){ arena_strndup(arena, entry.path, length),
+							  arena_printf(arena,
+								       "/proc/%d/map_files/%" PRIx64
+								       "-%" PRIx64,
+								       tid, entry.start, entry.end),
+							  entry.path[length] != '\0' });
+	}
+	return codes;
+}
+
+/* Following a link of map_files takes more privilege than looking in the process's root. */
+static struct object *open_mapped(struct resolver *resolver, const struct mapped_code *code)
+{
+	struct arena *arena = resolver->arena;
+	struct error error;
+	struct object *object = open_link(resolver, code->link, &error);
+
+	if (object || code->is_deleted || error.code != EPERM)
+		return object;
+	return open_link(resolver,
+			 arena_printf(arena, "%s%s", root_of_path(arena, code->link), code->path),
+			 &error);
+}
+
+/* The process of -x, or 0. The one of -c has not begun to run its program. */
+static int running_target(struct resolver *resolver)
+{
+	bool is_child =
+		resolver->target && process_status_number(resolver->target, "PPid") == getpid();
+
+	return is_child ? 0 : resolver->target;
+}
+
+/* @name, which need not exist and may end in a glob, as the kernel would show it. */
+static const char *shown_name(struct resolver *resolver, const char *name)
+{
+	struct arena *arena = resolver->arena;
+	const char *folder = dirname(arena_strdup(arena, name)), *slash = strrchr(name, '/');
+	struct error ignored;
+	const char *found = objects_find_program(resolver_objects(resolver),
+						 arena_printf(arena, "%s/", folder), &ignored);
+	AUTO_CLOSE int handle = found ? root_open("", found, O_PATH | O_CLOEXEC) : -1;
+	const char *shown = handle >= 0 ? root_shown_path(arena, handle) : folder;
+
+	return arena_printf(arena, "%s/%s", streq(shown, "/") ? "" : shown,
+			    slash ? slash + 1 : name);
+}
+
+/* libz.so.1 is a link to libz.so.1.2, and an upgrade points it at that file's successor. */
+static bool was_called(const char *name, const char *path)
+{
+	return glob_matches(name, path) ||
+	       (strstr(name, ".so") && starts_with(path, name) && path[strlen(name)] == '.');
+}
+
+/* A running target keeps the files that it loaded, though others may have taken their names. */
+static void add_loaded_copies(struct resolver *resolver, const char *name,
+			      struct process_files *files)
+{
+	if (!running_target(resolver) || resolver->sysroot ||
+	    (starts_with(name, "/proc/") && !root_strip(name)))
+		return;
+
+	struct mapped_codes codes = list_mapped(resolver, resolver->target);
+	struct names names = {};
+
+	vec_push_in(resolver->arena, &names, shown_name(resolver, name));
+	vec_for_each(file, files)
+		vec_push_in(resolver->arena, &names,
+			    root_shown_path(resolver->arena, object_descriptor(file->object)));
+	vec_for_each(code, &codes)
+		vec_for_each(each, &names)
+			if (code->is_deleted && was_called(*each, code->path))
+				add_file(resolver, files, open_mapped(resolver, code), "",
+					 "process", 0);
+}
+
+/* The target may still have it under another name, as a bind mount gives. */
+static void warn_if_outside(struct resolver *resolver, const char *name, struct object *object)
+{
+	struct objects *objects = resolver_objects(resolver);
+
+	if (!object || !objects_have_other_root(objects) || starts_with(name, "/proc/") ||
+	    objects_find_in_target(objects, name))
+		return;
+
+	struct mapped_codes codes = list_mapped(resolver, resolver->target);
+
+	vec_for_each(code, &codes)
+		if (is_same_object(open_mapped(resolver, code), object))
+			return;
+	report_warning("process %d has no %s in its root, and has not loaded the one outside",
+		       resolver->target, name);
+}
+
 static void add_matching_programs(struct resolver *resolver, const char *pattern,
 				  struct process_files *files, struct error *error)
 {
-	const char *root = resolver->sysroot && pattern[0] == '/' ? resolver->sysroot : "";
-	glob_t found;
+	struct objects *objects = resolver_objects(resolver);
+	struct names paths = {};
 
-	if (glob(arena_printf(resolver->arena, "%s%s", root, pattern), 0, NULL, &found) == 0) {
-		for (size_t i = 0; i < found.gl_pathc; i++)
-			add_file(resolver, files,
-				 objects_program(resolver_objects(resolver), found.gl_pathv[i],
-						 error),
-				 "", "process", 0);
-		globfree(&found);
-	}
+	objects_match_programs(objects, pattern, &paths, resolver->arena);
+	vec_for_each(path, &paths)
+		add_file(resolver, files, objects_open(objects, *path, error), "", "process", 0);
 	error_set(error, 0, "no program matches %s", pattern);
 }
 
-/* The program that runs a script: the first word of its #! line, or the second after env. */
+/* What runs a script: the first word of its #! line, or the second after env. Or else NULL. */
 static const char *find_interpreter(struct resolver *resolver, const char *path)
 {
 	char line[256] = "", *rest = NULL;
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	AUTO_CLOSE int fd = root_open("", path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	if (fd < 0 || read(fd, line, sizeof(line) - 1) < 0 || !starts_with(line, "#!"))
-		return path;
+		return NULL;
 	line[strcspn(line, "\n")] = '\0';
 	const char *word = strtok_r(line + 2, " \t", &rest);
 
 	if (word && ends_with(word, "/env"))
 		word = strtok_r(NULL, " \t", &rest);
-	return word ? arena_strdup(resolver->arena, word) : path;
+	return word ? arena_strdup(resolver->arena, word) : NULL;
+}
+
+static void add_named_program(struct resolver *resolver, const char *name,
+			      struct process_files *files, struct error *error)
+{
+	struct objects *objects = resolver_objects(resolver);
+	const char *path = objects_find_program(objects, name, error);
+
+	if (!path)
+		return;
+
+	const char *interpreter = find_interpreter(resolver, path);
+	const char *root = root_of_path(resolver->arena, path);
+	struct object *object;
+
+	if (interpreter && *interpreter == '/')
+		interpreter = arena_printf(resolver->arena, "%s%s", root, interpreter);
+	object = interpreter ? objects_program(objects, interpreter, error) :
+			       objects_open(objects, path, error);
+	warn_if_outside(resolver, interpreter ?: name, object);
+	add_file(resolver, files, object, "", "process", 0);
 }
 
 static void find_programs(struct resolver *resolver, const struct component *process,
 			  struct process_files *files, struct error *error)
 {
-	struct objects *objects = resolver_objects(resolver);
 	const char *name = process->type == TYPE_STRING ? process->string : resolver->command;
 
 	if (process->type == TYPE_LONG) {
-		int pid = (int)process->number;
+		int pid = (int)(process_status_number((int)process->number, "Tgid") ?:
+					process->number);
 
 		add_file(resolver, files, open_executable(resolver, pid, error),
 			 arena_printf(resolver->arena, "process(%d)", pid), NULL, pid);
-	} else if (process->type == TYPE_STRING && is_glob(name)) {
-		add_matching_programs(resolver, name, files, error);
 	} else if (name) {
-		const char *path = objects_find_program(objects, name, error);
-
-		if (path)
-			add_file(resolver, files,
-				 objects_program(objects, find_interpreter(resolver, path), error),
-				 "", "process", 0);
-	} else if (resolver->target) {
+		if (process->type == TYPE_STRING && is_glob(name))
+			add_matching_programs(resolver, name, files, error);
+		else
+			add_named_program(resolver, name, files, error);
+		add_loaded_copies(resolver, name, files);
+	} else if (running_target(resolver)) {
 		add_file(resolver, files, open_executable(resolver, resolver->target, error), "",
 			 "process", 0);
 	} else {
-		error_set(error, 0, "process needs a path or a PID here, or else -c or -x");
+		error_set(error, 0,
+			  resolver->target ?
+				  "process needs a path here, since only a shell can tell what -c "
+				  "will run" :
+				  "process needs a path or a PID here, or else -c or -x");
 	}
 }
 
@@ -158,28 +302,24 @@ static void find_programs(struct resolver *resolver, const struct component *pro
 static void add_mapped_libraries(struct resolver *resolver, const struct process_file *program,
 				 int pid, const char *pattern, struct process_files *files)
 {
-	struct arena *arena = resolver->arena;
-	const char *before = arena_printf(arena, "%s.", program->prefix);
-	AUTO_TEXT struct text maps = {};
+	const char *before = arena_printf(resolver->arena, "%s.", program->prefix);
 	struct error ignored;
 
-	if (open_executable(resolver, pid, &ignored) != program->object ||
-	    !file_read(arena_printf(arena, "/proc/%d/maps", pid), &maps, &ignored))
+	if (!is_same_object(open_executable(resolver, pid, &ignored), program->object))
 		return;
-	char *rest = maps.bytes;
 
-	for (char *line; (line = strsep(&rest, "\n"));) {
-		const char *path = strchr(line, '/'), *access = strchr(line, ' ');
+	struct mapped_codes codes = list_mapped(resolver, pid);
+	const char *shown = strchr(pattern, '/') ? shown_name(resolver, pattern) : pattern;
 
-		if (!path || !access || access[3] != 'x' || !objects_library_matches(pattern, path))
+	vec_for_each(code, &codes) {
+		if (!objects_library_matches(pattern, code->path) &&
+		    !was_called(shown,
+				strchr(pattern, '/') ? code->path : strrchr(code->path, '/') + 1))
 			continue;
-		char *end;
-		u64 low = strtoull(line, &end, 16), high = strtoull(end + 1, NULL, 16);
-		const char *link = arena_printf(arena, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
-						pid, low, high);
-		struct object *library = open_mapped(resolver, link, path, &ignored);
 
-		if (library != program->object)
+		struct object *library = open_mapped(resolver, code);
+
+		if (!is_same_object(library, program->object))
 			add_file(resolver, files, library, before, "library", program->pid);
 	}
 }
@@ -188,7 +328,7 @@ static void add_libraries(struct resolver *resolver, const struct process_file *
 			  const char *pattern, struct process_files *files, struct error *error)
 {
 	struct objects *objects = resolver_objects(resolver);
-	int running = program->pid || resolver->command ? program->pid : resolver->target;
+	int running = program->pid ?: running_target(resolver);
 	struct names paths = {};
 	size_t before = files->count;
 
@@ -204,17 +344,69 @@ static void add_libraries(struct resolver *resolver, const struct process_file *
 			 program->pid);
 }
 
-/* A library is mapped by other programs too, which `process("a").library("b")` does not mean. */
-static const char *confine_to_program(struct resolver *resolver, const struct process_file *program)
+/* overlayfs may put a layer's number in the high bits. */
+static u32 inode_of(const struct object *object)
 {
 	struct stat status;
 
-	if (program->pid || fstat(object_descriptor(program->object), &status))
-		return program->filter;
-	/* overlayfs may put a layer's number in the high bits. */
-	return arena_printf(resolver->arena,
-			    "%s; if ((__executable_inode() & 0xffffffff) != %" PRIu32 ") next",
-			    program->filter ? program->filter : "{}", (u32)status.st_ino);
+	return fstat(object_descriptor(object), &status) ? 0 : (u32)status.st_ino;
+}
+
+/* A library is mapped by other programs too, which `process("a").library("b")` does not mean. */
+static const char *confine_to_programs(struct resolver *resolver,
+				       const struct process_file *programs, size_t count)
+{
+	AUTO_TEXT struct text test = {};
+
+	if (programs->pid)
+		return programs->filter;
+	for (size_t i = 0; i < count; i++)
+		text_printf(&test, "%s(__executable_inode() & 0xffffffff) != %" PRIu32,
+			    i ? " && " : "", inode_of(programs[i].object));
+	return arena_printf(resolver->arena, "%s; if (%s) next", programs->filter ?: "{}",
+			    test.bytes);
+}
+
+/* Where the points so far can fire. */
+struct firing_scope {
+	int pid;     /* or 0, for any */
+	u32 program; /* the same, by inode */
+};
+
+struct firing_scopes {
+	struct firing_scope *items;
+	size_t count, capacity;
+};
+
+static struct firing_scopes *scopes_of(struct resolver *resolver)
+{
+	return resolver_state(resolver, "process scopes", sizeof(struct firing_scopes), NULL);
+}
+
+bool process_is_probed(struct resolver *resolver, int pid, bool is_in_target_set)
+{
+	AUTO_FREE char *link = xasprintf("/proc/%d/exe", process_live_thread(pid));
+	struct stat program;
+
+	vec_for_each(scope, scopes_of(resolver)) {
+		if (scope->pid ?
+			    scope->pid == pid :
+			    (is_in_target_set || !resolver->target) &&
+				    (!scope->program || (stat(link, &program) == 0 &&
+							 (u32)program.st_ino == scope->program)))
+			return true;
+	}
+	return false;
+}
+
+/* The kernel knows a process by its main thread, and would put no probe in one that has lost it. */
+static void settle_scope(struct resolver *resolver, struct process_file *file)
+{
+	vec_push_in(
+		resolver->arena, scopes_of(resolver),
+		(struct firing_scope){ file->pid, file->program ? inode_of(file->program) : 0 });
+	if (file->pid && process_live_thread(file->pid) != file->pid)
+		file->pid = 0;
 }
 
 bool process_files_find(struct resolver *resolver, const struct point *point,
@@ -229,10 +421,12 @@ bool process_files_find(struct resolver *resolver, const struct point *point,
 
 		add_libraries(resolver, program, library->string, files, error);
 		for (size_t i = first; i < files->count; i++) {
-			files->items[i].filter = confine_to_program(resolver, program);
+			files->items[i].filter = confine_to_programs(resolver, program, 1);
 			files->items[i].program = program->object;
 		}
 	}
+	vec_for_each(file, files)
+		settle_scope(resolver, file);
 	return files->count > 0;
 }
 
@@ -247,10 +441,10 @@ bool process_scope(struct resolver *resolver, const struct point *point, const c
 		return true;
 	}
 	find_programs(resolver, process, &programs, error);
-	if (programs.count > 1)
+	if (programs.count > 1 && is_glob(process->string))
 		return fail(error, "%s matches several programs, and this probe takes one",
 			    process->string);
 	if (programs.count)
-		*filter = confine_to_program(resolver, &programs.items[0]);
+		*filter = confine_to_programs(resolver, programs.items, programs.count);
 	return programs.count > 0;
 }

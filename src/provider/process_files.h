@@ -28,9 +28,9 @@ struct probed_links *probed_links(struct resolver *resolver);
 /* One file that the start of a probe point names. */
 struct process_file {
 	struct object *object;
-	const char *prefix;	/* resolved: `process("/bin/ls").library("/lib/libc.so.6")` */
-	const char *filter;	/* for site->filter */
-	int pid;		/* of process(PID), or 0 */
+	const char *prefix; /* resolved: `process("/bin/ls").library("/lib/libc.so.6")` */
+	const char *filter; /* for site->filter */
+	int pid;	    /* of process(PID), where the kernel can confine probes to it; or 0 */
 	struct object *program; /* for a library, the one that it was named under */
 };
 
@@ -45,6 +45,9 @@ struct process_files {
  */
 bool process_files_find(struct resolver *resolver, const struct point *point,
 			struct process_files *files, struct error *error);
+
+/* Whether some point that process_files_find() was given can fire in a process. */
+bool process_is_probed(struct resolver *resolver, int pid, bool is_in_target_set);
 
 /*
  * The site->filter that confines a probe to process @pid; or for 0, under -c or -x, to the target

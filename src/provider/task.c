@@ -34,6 +34,14 @@ static void add_site(struct resolver *resolver, const struct point *point,
 	site->stand_in = event == &forks ? "__child" : NULL;
 }
 
+/* The tapset's own probe on the fork, which adds the child to the target set, may run later. */
+static const char *scope_at_fork(struct resolver *resolver, const char *scope)
+{
+	if (!resolver->target)
+		return scope;
+	return arena_printf(resolver->arena, "__note_fork($__parent, $__child); %s", scope ?: "");
+}
+
 static bool resolve(struct resolver *resolver, const struct point *point, struct sites *sites,
 		    struct error *error)
 {
@@ -42,7 +50,7 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 	if (!process_scope(resolver, point, &scope, error))
 		return false;
 	if (point_find(point, "begin")) {
-		add_site(resolver, point, &forks, scope, sites);
+		add_site(resolver, point, &forks, scope_at_fork(resolver, scope), sites);
 		if (!point_find(point, "thread"))
 			add_site(resolver, point, &execs, scope, sites);
 		return true;
@@ -75,6 +83,8 @@ static enum lookup variable(struct access *access, const char *name, const char 
 	*place = (struct place){ .kind = PLACE_VALUE, .type = &type_long };
 	if (access->site->data == &forks && streq(name, "__child"))
 		place->operand = tracepoint_argument(access, 1);
+	else if (access->site->data == &forks && streq(name, "__parent"))
+		place->operand = tracepoint_argument(access, 0);
 	else if (access->site->data == &is_killed && streq(name, "__signal"))
 		place->operand = tracepoint_argument(access, 0);
 	else if (access->site->data == &is_killed && streq(name, "__action"))

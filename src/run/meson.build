@@ -1,6 +1,7 @@
 sources += files(
   'attach.c',
   'deltas.c',
+  'descendants.c',
   'entries.c',
   'facts.c',
   'heap.c',
@@ -8,6 +9,7 @@ sources += files(
   'page_cache.c',
   'peek.c',
   'per_cpu.c',
+  'probed_files.c',
   'programs.c',
   'ring.c',
   'session.c',

@@ -4,8 +4,10 @@
 
 #include "output/files.h"
 #include "output/timing.h"
+#include "run/descendants.h"
 #include "run/parts.h"
 #include "run/peek.h"
+#include "run/probed_files.h"
 #include "run/signals.h"
 #include "run/stacks.h"
 #include "runtime/platform.h"
@@ -127,6 +129,7 @@ static void review(void *data)
 	struct session *session = data;
 
 	set_epoch(session);
+	probed_files_review(session);
 	losses_tell(session);
 	loop_at(&session->loop, monotonic_ns() + REVIEW_NS, review, session);
 }
@@ -163,6 +166,8 @@ static void run_events(struct session *session, int signal_bell)
 {
 	const struct session_options *options = session->options;
 
+	if (session->uses_kernel)
+		descendants_find(options);
 	loop_watch(&session->loop, signal_bell, stop, NULL);
 	loop_watch(&session->loop, signals_bell(SIGUSR2), switch_file, session);
 	if (options->duration_ns)
@@ -215,6 +220,9 @@ static void report_timing(struct session *session)
 static bool run(struct session *session, int signal_bell)
 {
 	set_epoch(session);
+	if (session->uses_kernel)
+		descendants_find(session->options);
+	probed_files_watch(session);
 	run_sequence(session, TRIGGER_BEGIN);
 	if (__sync_bool_compare_and_swap(&session->control->state, STATE_STARTING, STATE_RUNNING))
 		run_events(session, signal_bell);
@@ -232,6 +240,7 @@ static bool run(struct session *session, int signal_bell)
 		run_sequence(session, TRIGGER_ERROR);
 	if (session->program->is_timed)
 		report_timing(session);
+	probed_files_review(session);
 	losses_tell(session);
 	stacks_tell(session);
 	return child_did_well && !session->failed;

@@ -8,17 +8,18 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <wordexp.h>
 
 #include "base/inputs.h"
+#include "sys/command.h"
 
 /*
  * Memory that both processes see. The child waits by stopping itself and then reads this, so the
- * first system call that a script sees it make is its execve.
+ * first system call that a script sees it make is its execve, or one of its redirections.
  */
 struct child_board {
 	volatile bool started;
-	volatile int failure; /* of execve */
+	volatile int failure; /* of execve, or of a redirection */
+	const struct redirection *volatile failed;
 };
 
 static bool is_program(const char *path)
@@ -44,55 +45,79 @@ const char *child_find_program(struct arena *arena, const char *name, const char
 	return NULL;
 }
 
-/* NULL if only a shell can split it. */
-static char **split(struct arena *arena, const char *command)
+static const char *search_path_of(const struct command *command)
 {
-	wordexp_t words;
+	const char *path = getenv("PATH");
 
-	if (wordexp(command, &words, WRDE_NOCMD))
-		return NULL;
-
-	char **copy = arena_array(arena, char *, words.we_wordc + 1);
-
-	for (size_t i = 0; i < words.we_wordc; i++)
-		copy[i] = arena_strdup(arena, words.we_wordv[i]);
-	wordfree(&words);
-	return copy[0] && strcspn(copy[0], "=") < strcspn(copy[0], "/") ? NULL : copy;
+	vec_for_each(assignment, &command->assignments)
+		if (starts_with(*assignment, "PATH="))
+			path = *assignment + strlen("PATH=");
+	return path;
 }
 
 static _Noreturn void wait_and_run(struct child_board *board, int parent, const char *path,
-				   char *const *arguments)
+				   const struct command *command)
 {
 	int self = getpid();
 
+	vec_for_each(assignment, &command->assignments)
+		putenv(*assignment);
 	prctl(PR_SET_PDEATHSIG, SIGCONT);
 	while (!board->started) {
 		if (getppid() != parent)
 			_exit(127);
 		kill(self, SIGSTOP);
 	}
-	execvp(path, arguments);
+	vec_for_each(redirection, &command->redirections)
+		if (!board->failed && !redirection_apply(redirection))
+			board->failed = redirection;
+	if (!board->failed)
+		execvp(path, command->words.items);
 	board->failure = errno;
 	_exit(127);
 }
 
-bool child_prepare(struct arena *arena, const char *command, struct child *child,
-		   struct error *error)
+/* Whether spile can run it with no shell in between, so that the target is the program itself. */
+static bool is_simple(struct arena *arena, const char *text, struct command *command)
 {
-	char *shell[] = { "sh", "-c", (char *)command, NULL };
-	char **words = split(arena, command);
-	const char *first = command + strspn(command, " \t\n");
-	int parent = getpid();
+	if (!command_parse(arena, text, command))
+		return false;
+	if (!command->assignments.count && !command->redirections.count)
+		return true;
+	/* What is no program may be one of the shell's own words, as in `exec a >b`. */
+	return command->words.count &&
+	       child_find_program(arena, command->words.items[0], search_path_of(command));
+}
 
-	if (words && !words[0])
-		return fail(error, "the command is empty");
-	first = words ? words[0] : arena_strndup(arena, first, strcspn(first, " \t\n;|&<>"));
-	*child = (struct child){ .program = child_find_program(arena, first, getenv("PATH")) };
-	if (words && !child->program)
-		return fail(error, "cannot run %s: there is no such program", first);
-
+static void add_inputs(const struct child *child, const struct command *command)
+{
 	if (child->program)
 		inputs_add_path(child->program);
+	vec_for_each(redirection, &command->redirections)
+		if (redirection->path && redirection->fd == STDIN_FILENO)
+			inputs_add_path(redirection->path);
+}
+
+bool child_prepare(struct arena *arena, const char *text, struct child *child, struct error *error)
+{
+	char *shell[] = { "sh", "-c", (char *)text, NULL };
+	struct command command;
+	bool is_direct = is_simple(arena, text, &command);
+	const char *first = text + strspn(text, " \t\n");
+	int parent = getpid();
+
+	if (is_direct && !command.words.count)
+		return fail(error, "the command is empty");
+	first = is_direct ? command.words.items[0] :
+			    arena_strndup(arena, first, strcspn(first, " \t\n;|&<>"));
+	if (!is_direct)
+		command = (struct command){ .words.items = shell };
+	*child = (struct child){ .program = child_find_program(arena, first,
+							       search_path_of(&command)) };
+	if (is_direct && !child->program)
+		return fail(error, "cannot run %s: there is no such program", first);
+	add_inputs(child, &command);
+
 	child->board = mmap(NULL, sizeof(*child->board), PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
@@ -105,8 +130,8 @@ bool child_prepare(struct arena *arena, const char *command, struct child *child
 	if (pid < 0)
 		return fail_errno(error, "cannot start %s", first);
 	if (pid == 0)
-		wait_and_run(child->board, parent, words ? child->program : "/bin/sh",
-			     words ?: shell);
+		wait_and_run(child->board, parent, is_direct ? child->program : "/bin/sh",
+			     &command);
 	child->pid = pid;
 	child->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
 	if (child->pidfd >= 0 &&
@@ -136,7 +161,15 @@ bool child_reap(struct child *child, struct error *error)
 		continue;
 	child->pid = 0;
 	close(child->pidfd);
+
+	const struct redirection *failed_at = child->board->failed;
+
 	errno = child->board->failure;
+	if (failed_at && failed_at->path)
+		return fail_errno(error, "cannot open %s for %s", failed_at->path, child->program);
+	if (failed_at)
+		return fail_errno(error, "cannot give descriptor %d to %s", failed_at->source,
+				  child->program);
 	if (errno)
 		return fail_errno(error, "cannot run %s", child->program ?: "/bin/sh");
 	if (WIFSIGNALED(status))

@@ -11,9 +11,8 @@ struct child {
 	struct child_board *board;
 };
 
-/* A command with more than words, quotes and globs in it is left to the shell. */
-bool child_prepare(struct arena *arena, const char *command, struct child *child,
-		   struct error *error);
+/* Anything but a simple command (sys/command.h) is left to the shell. */
+bool child_prepare(struct arena *arena, const char *text, struct child *child, struct error *error);
 void child_start(struct child *child);
 bool child_has_ended(const struct child *child);
 

@@ -31,3 +31,10 @@ bool maps_next(char **rest, struct maps_entry *entry)
 			return true;
 	return false;
 }
+
+size_t maps_name_length(const char *path)
+{
+	static const char mark[] = " (deleted)";
+
+	return strlen(path) - (ends_with(path, mark) ? strlen(mark) : 0);
+}

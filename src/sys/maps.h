@@ -15,3 +15,6 @@ struct maps_entry {
  * points into that text. Fails at the end.
  */
 bool maps_next(char **rest, struct maps_entry *entry);
+
+/* The length of a file's path without the " (deleted)" that the kernel may have added. */
+size_t maps_name_length(const char *path);

@@ -7,6 +7,7 @@ endif
 
 sources += files(
   'child.c',
+  'command.c',
   'destination.c',
   'http.c',
   'kallsyms.c',
@@ -17,6 +18,7 @@ sources += files(
   'maps.c',
   'perf.c',
   'process.c',
+  'root.c',
   'tracefs.c',
   'trust.c',
   'uprobe.c',

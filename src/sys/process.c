@@ -10,7 +10,12 @@
 enum {
 	FIELD_STATE = 3,
 	FIELD_PARENT = 4,
+	FIELD_FLAGS = 9,
 	FIELD_START = 22,
+};
+
+enum {
+	PF_FORKNOEXEC = 0x40
 };
 
 char *process_status(int tid, const char *field)
@@ -87,6 +92,8 @@ static bool read_entry(int pid, struct process_entry *entry)
 
 		if (field == FIELD_PARENT)
 			entry->parent = (int)number;
+		else if (field == FIELD_FLAGS)
+			entry->is_only_forked = number & PF_FORKNOEXEC;
 		else if (field == FIELD_START)
 			entry->start_ns = number * (1000000000 / sysconf(_SC_CLK_TCK));
 	}

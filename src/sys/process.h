@@ -17,7 +17,8 @@ int process_live_thread(int pid);
 struct process_entry {
 	int pid, parent;
 	char name[16];
-	u64 start_ns; /* on CLOCK_BOOTTIME, rounded down to a clock tick */
+	bool is_only_forked; /* it has not called execve() */
+	u64 start_ns;	     /* on CLOCK_BOOTTIME, rounded down to a clock tick */
 };
 
 struct process_list {

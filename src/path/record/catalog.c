@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "path/file/format.h"
+#include "sys/root.h"
 
 enum {
 	PAGE = 4096,
@@ -50,12 +51,6 @@ void catalog_destroy(struct catalog *catalog)
 	map_free(&catalog->regions);
 	arena_free(&catalog->arena);
 	free(catalog);
-}
-
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
-	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
 /* The traced program chooses these paths, so a device or a pipe must never be opened. */

@@ -15,6 +15,7 @@
 #include "path/record/tracer.h"
 #include "sys/child.h"
 #include "sys/destination.h"
+#include "sys/process.h"
 
 enum {
 	TICK_NS = 50 * 1000 * 1000,
@@ -222,8 +223,9 @@ static void add_inputs(const struct record_options *options)
 {
 	CLEANUP(arena_free) struct arena arena = {};
 	const char *program =
-		options->command ? child_find_program(&arena, options->command[0], getenv("PATH")) :
-				   arena_printf(&arena, "/proc/%d/exe", options->pid);
+		options->command ?
+			child_find_program(&arena, options->command[0], getenv("PATH")) :
+			arena_printf(&arena, "/proc/%d/exe", process_live_thread(options->pid));
 
 	if (program)
 		inputs_add_path(program);
@@ -269,5 +271,7 @@ int record_run(struct record_options *options)
 		report_error("the translator is for x86-64 only\nUse --source step.");
 		return 1;
 	}
+	if (options->pid)
+		options->pid = (int)process_status_number(options->pid, "Tgid") ?: options->pid;
 	return guard_run(work, options);
 }

@@ -1,0 +1,36 @@
+/*
+ * Paths in another root: a sysroot, or that of a process, spelled /proc/PID/root/PATH. realpath()
+ * takes such a path for spile's own file of that name, and open() lets an absolute symbolic link
+ * lead out of the root. These do neither.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/arena.h"
+
+/* "/proc/PID/root", or "" if the process sees the same files as spile or cannot be asked. */
+const char *root_of_process(struct arena *arena, int pid);
+
+/* The root of the process that @path is reached through, as in /proc/PID/exe; or "". */
+const char *root_of_path(struct arena *arena, const char *path);
+
+/* PATH, of /proc/PID/root/PATH; or NULL. */
+const char *root_strip(const char *path);
+
+/* As open(). @sysroot is "" for none, and counts only if @path begins with it. */
+int root_open(const char *sysroot, const char *path, int flags);
+
+/*
+ * As realpath(): a plain path if spile can reach the file by one, else one under /proc/PID/root,
+ * and for a deleted file the link that was given. NULL, with errno, if there is no such file.
+ */
+const char *root_resolve(struct arena *arena, const char *sysroot, const char *path);
+
+/* The path that /proc/PID/maps shows for the file open as @fd, without any " (deleted)". */
+const char *root_shown_path(struct arena *arena, int fd);
+
+static inline bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
