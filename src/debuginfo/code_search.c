@@ -2,49 +2,12 @@
 
 #include "base/diag.h"
 #include "debuginfo/exits.h"
+#include "debuginfo/full_name.h"
+#include "debuginfo/function_name.h"
+#include "debuginfo/go_table.h"
 #include "debuginfo/index.h"
 #include "debuginfo/obstacles.h"
 #include "debuginfo/statements.h"
-
-/* What follows the last "::" that is outside a template's arguments. */
-static const char *unqualified(const char *name)
-{
-	const char *last = name;
-	int depth = 0;
-
-	for (const char *at = name; *at && !starts_with(at, "operator"); at++) {
-		depth += (*at == '<') - (*at == '>');
-		if (!depth && starts_with(at, "::"))
-			last = at + strlen("::");
-	}
-	return last;
-}
-
-static bool name_matches(const char *pattern, const char *name)
-{
-	return streq(pattern, name) || (is_glob(pattern) && glob_matches(pattern, name));
-}
-
-bool code_search_names(const struct code_search *search, const struct scope *function)
-{
-	const char *pattern = search->query->function, *last = unqualified(pattern);
-	Dwarf_Die die = function->die;
-
-	if (!function->name[0] || !name_matches(last, function->name))
-		return false;
-	if (last == pattern)
-		return true;
-	const char *name = die_qualified_name(search->object, &die);
-
-	if (starts_with(pattern, "::"))
-		return name_matches(pattern + strlen("::"), name);
-	while (!name_matches(pattern, name)) {
-		if (!(name = strstr(name, "::")))
-			return false;
-		name += strlen("::");
-	}
-	return true;
-}
 
 bool code_search_wants_line(const struct code_query *query, const struct scope *function, int line)
 {
@@ -63,8 +26,9 @@ static void add_body(struct code_search *search, Dwarf_Die *die, struct map *see
 
 	if (!body)
 		return;
-	void **mark =
-		map_put_number(seen, hash_string(body->function->entry, body->function->name));
+	const struct scope *function = body->function;
+	void **mark = map_put_number(
+		seen, hash_string(hash_number(function->entry, function->line), function->name));
 
 	if (!*mark)
 		vec_push(&search->bodies, body);
@@ -74,11 +38,11 @@ static void add_body(struct code_search *search, Dwarf_Die *die, struct map *see
 static void find_bodies(struct code_search *search, struct error *error)
 {
 	const struct code_query *query = search->query;
-	const char *name = unqualified(query->function);
+	const char *name = search->names.base;
 	struct index_matches matches = {};
 	struct map seen = {};
 
-	if (streq(name, "*")) {
+	if (search->names.base_is_glob && streq(name, "*")) {
 		for (struct unit *unit = NULL; (unit = unit_next(search->object, unit));) {
 			if (query->file && !unit_mentions_file(unit, query->file))
 				continue;
@@ -87,7 +51,12 @@ static void find_bodies(struct code_search *search, struct error *error)
 				add_body(search, die, &seen);
 		}
 	} else {
-		index_find(index_open(search->object, error), name, INDEX_CODE, &matches);
+		struct index *index = index_open(search->object, error);
+
+		if (search->names.base_is_glob)
+			index_find(index, name, INDEX_CODE, &matches);
+		else
+			index_find_name(index, name, INDEX_CODE, &matches);
 		vec_for_each(match, &matches)
 			add_body(search, &match->die, &seen);
 	}
@@ -157,26 +126,26 @@ void code_search_inlines(struct body *body, const struct scope *model, struct co
 	vec_free(&markers);
 }
 
-static void add_inlines(struct code_search *search, struct body *body)
-{
-	VEC(const struct scope *) models = {};
-
-	vec_for_each(scope, &body->scopes) {
-		bool is_new = (*scope)->parent && is_wanted(search, body, *scope);
-
-		for (size_t i = 0; is_new && i < models.count; i++)
-			is_new = !scope_same_function(models.items[i], *scope);
-		if (is_new)
-			vec_push(&models, *scope);
-	}
-	vec_for_each(model, &models)
-		code_search_inlines(body, *model, &search->found);
-	vec_free(&models);
-}
-
 static u64 identify(const struct scope *function)
 {
 	return hash_string(hash_number((uintptr_t)function->file, function->line), function->name);
+}
+
+static void add_inlines(struct code_search *search, struct body *body)
+{
+	struct map models = {};
+
+	vec_for_each(scope, &body->scopes) {
+		if (!(*scope)->parent || !is_wanted(search, body, *scope))
+			continue;
+
+		void **mark = map_put_number(&models, identify(*scope));
+
+		if (!*mark)
+			code_search_inlines(body, *scope, &search->found);
+		*mark = body;
+	}
+	map_free(&models);
 }
 
 /*
@@ -195,7 +164,7 @@ static void add_lone_tails(struct code_search *search, const struct bodies *tail
 
 		if (map_get_number(&whole, identify(function)))
 			continue;
-		if (!is_glob(search->query->function))
+		if (!search->names.is_glob)
 			report_warning(
 				"the start of %s is inlined; only calls that get past it are seen",
 				function->name);
@@ -219,7 +188,7 @@ static void add_functions(struct code_search *search)
 {
 	const struct code_query *query = search->query;
 	/* Inlines are sought for a return as well, in order to say that they have none. */
-	bool wants_inlines = !query->only_calls && !(query->is_return && is_glob(query->function));
+	bool wants_inlines = !query->only_calls && !(query->is_return && search->names.is_glob);
 	struct bodies tails = {};
 
 	vec_for_each(each, &search->bodies) {
@@ -257,8 +226,12 @@ static void offer_functions(struct object *object, struct index *index, struct n
 	if (index)
 		index_offer(index, INDEX_CODE, near);
 	for (size_t i = 0; !index && i < count; i++) {
-		if (symbols[i].kind <= OBJECT_SYMBOL_IFUNC)
-			near_offer(near, symbols[i].name);
+		AUTO_TEXT struct text base = {};
+
+		if (symbols[i].kind > OBJECT_SYMBOL_IFUNC)
+			continue;
+		function_name_add_base(&base, full_name_of_symbol(object, symbols[i].name), false);
+		near_offer(near, text_string(&base));
 	}
 }
 
@@ -267,21 +240,30 @@ static bool explain_nothing(const struct code_search *search, struct error *erro
 	const struct code_query *query = search->query;
 	const struct scope *example = search->example;
 	const char *name = object_name(search->object);
-	struct near near = { .wanted = query->function };
+	struct near near = { .wanted = search->names.base };
 	struct error absence;
 
+	if (search->names.how & NAME_LITERAL && !search->functions_named)
+		return false; /* it is tried again as a glob */
 	if (search->functions_matched)
 		return fail(error, "no code is left of %s in %s", query->function, name);
-	if (example && !is_glob(query->function))
+	if (code_search_count_go_inlines(search))
+		return fail(error,
+			    "%s is always inlined, so only debug info can place a probe in it",
+			    query->function);
+	if (query->file && streq(query->file, "plt"))
+		return fail(error, "%s@plt is a stub; probe it as .plt(\"%s\")", query->function,
+			    query->function);
+	if (example && !search->names.is_glob)
 		return fail(error, "%s is at %s:%d, which does not match", example->name,
 			    example->file ?: "an unknown file", example->line);
-	if (query->file && is_glob(query->function))
+	if (query->file && search->names.is_glob)
 		return fail(error, "no function of %s matches %s@%s%s", name, query->function,
 			    query->file, query->lines.count ? " and holds that line" : "");
 
 	struct index *index = index_open(search->object, &absence);
 
-	if (!is_glob(query->function))
+	if (!search->names.is_glob)
 		offer_functions(search->object, index, &near);
 	error_set(error, 0, "no function of %s matches %s%s", name, query->function,
 		  near_advice(&near));
@@ -306,7 +288,8 @@ static bool filter(struct code_search *search, struct error *error)
 			found->items[kept++] = *site;
 	}
 	found->count = kept;
-	if (kept && inlines && query->is_return && !is_glob(name))
+	if (kept && inlines && query->is_return &&
+	    !(query->callee ? is_glob(name) : search->names.is_glob))
 		report_warning(
 			"%s is also inlined in %zu place%s, where its return cannot be probed",
 			name, inlines, inlines > 1 ? "s" : "");
@@ -325,14 +308,19 @@ static bool find_functions(struct code_search *search, struct error *error)
 	const struct code_query *query = search->query;
 
 	add_functions(search);
-	if (!query->only_inlines && !query->lines.count)
+	if (!query->only_inlines)
 		code_search_symbols(search);
-	if (!search->found.count && query->only_calls && !is_glob(query->function)) {
+	if (!search->found.count && query->only_calls && !search->names.is_glob) {
 		vec_for_each(body, &search->bodies)
 			add_inlines(search, *body);
 	}
+	if (!search->found.count && search->has_dwarf && !search->names.is_glob &&
+	    !query->lines.count)
+		code_folds_find_lost(search);
 	if (!search->found.count)
 		return explain_nothing(search, error);
+	if (!query->label && !query->callee)
+		code_variants_drop_outer(search);
 	if (query->label)
 		return code_search_labels(search, error);
 	return (!query->callee || code_search_callees(search, error)) && filter(search, error);
@@ -355,6 +343,7 @@ static bool deliver(struct code_search *search, struct code_sites *sites, struct
 	size_t before = sites->count;
 
 	vec_sort(&search->found, compare_sites);
+	code_folds_warn(search);
 	vec_for_each(site, &search->found) {
 		obstacles_avoid(*site);
 		if (search->query->is_return)
@@ -365,26 +354,55 @@ static bool deliver(struct code_search *search, struct code_sites *sites, struct
 	return sites->count > before;
 }
 
+static bool run(struct code_search *search, struct code_sites *sites, struct error *error)
+{
+	const struct code_query *query = search->query;
+	bool found;
+
+	code_search_match_symbols(search);
+	if (search->has_dwarf)
+		find_bodies(search, error);
+	if (query->is_statement && query->lines.count)
+		found = code_search_lines(search, error) ||
+			(!search->functions_matched && explain_nothing(search, error));
+	else
+		found = find_functions(search, error);
+	found = found && deliver(search, sites, error);
+	vec_free(&search->symbols);
+	vec_free(&search->bodies);
+	vec_free(&search->found);
+	map_free(&search->entries);
+	arena_free(&search->names.arena);
+	return found;
+}
+
 bool code_sites_find(struct object *object, const struct code_query *query,
 		     struct code_sites *sites, struct error *error)
 {
 	struct code_search search = { .object = object, .query = query };
-	bool found;
+	size_t go_count;
 
-	if (object_dwarf(object, error))
-		find_bodies(&search, error);
-	else if (query->file || query->only_inlines || query->label || query->callee)
+	go_functions(object, &go_count);
+	search.has_go = go_count > 0;
+	search.has_dwarf = object_dwarf(object, error) != NULL;
+	if (!search.has_dwarf &&
+	    (query->only_inlines || query->label || query->callee ||
+	     (query->file && (!search.has_go || (query->is_statement && query->lines.count)))))
 		return false;
-	if (query->is_statement && query->lines.count)
-		found = code_search_lines(&search, error) ||
-			(!search.functions_matched && explain_nothing(&search, error));
-	else
-		found = find_functions(&search, error);
-	found = found && deliver(&search, sites, error);
-	vec_free(&search.bodies);
-	vec_free(&search.found);
-	map_free(&search.entries);
-	return found;
+
+	/* The star of "f(char*)" or "main.(*T).f" is no wildcard if there is such a function. */
+	if (function_name_may_be_literal(query->function)) {
+		struct code_search literal = search;
+
+		code_names_begin(&literal, true);
+
+		bool found = run(&literal, sites, error);
+
+		if (found || literal.functions_named || literal.functions_matched)
+			return found;
+	}
+	code_names_begin(&search, false);
+	return run(&search, sites, error);
 }
 
 bool code_sites_find_address(struct object *object, const struct code_query *query, u64 address,

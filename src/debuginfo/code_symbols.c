@@ -1,8 +1,9 @@
 /* Finds functions by their symbols: those with no DWARF, aliases, and ifuncs. */
-#include <ctype.h>
-
-#include "base/text.h"
+#include "base/diag.h"
 #include "debuginfo/code_search.h"
+#include "debuginfo/full_name.h"
+#include "debuginfo/function_name.h"
+#include "debuginfo/go_table.h"
 
 enum {
 	RESOLVER_LIMIT = 2048, /* bytes of a resolver whose symbol has no size */
@@ -10,10 +11,29 @@ enum {
 	PAGE_KNOWN = 1 /* added to a page, since the code of a small library is in page 0 */
 };
 
+/* With DWARF, lines have been dealt with but for an alias, which is listed with its first. */
+static bool is_in_place(const struct code_query *query, const struct code_site *site, int last)
+{
+	int base = query->is_relative ? site->line : 0;
+
+	if (query->file && !(site->file && source_file_matches(query->file, site->file)))
+		return false;
+	vec_for_each(range, &query->lines) {
+		if (range->last >= site->line - base && range->first <= last - base)
+			return true;
+	}
+	return !query->lines.count;
+}
+
+/* A mangled name stands for the DWARF's, unless it is that of another function with this code. */
+static bool is_own_name(const struct code_site *site, const char *name)
+{
+	return site->body && function_name_is_mangled(name) &&
+	       streq(full_name_of_symbol(site->object, name), full_name_of_site(site));
+}
+
 static void add_function(struct code_search *search, const char *name, u64 address, bool is_global)
 {
-	const char *file = search->query->file;
-
 	if (map_get_number(&search->entries, address))
 		return;
 	*map_put_number(&search->entries, address) = search;
@@ -22,10 +42,18 @@ static void add_function(struct code_search *search, const char *name, u64 addre
 	struct code_site *site = body && body->function->entry == address ?
 					 code_site_entering(body) :
 					 code_site_of_symbol(search->object, name, address);
+	const struct go_function *go = site->body ? NULL : go_function_at(search->object, address);
 
-	if (file && !(site->file && source_file_matches(file, site->file)))
+	if (go) {
+		site->file = go->file;
+		site->line = go->line;
+	}
+	search->functions_named++;
+	if (!is_in_place(search->query, site,
+			 go && search->query->lines.count ? go_last_line(search->object, go) :
+							    site->line))
 		return;
-	if (!site->body || !starts_with(name, "_Z"))
+	if (!is_own_name(site, name))
 		site->function = name;
 	site->is_exported |= is_global;
 	vec_push(&search->found, site);
@@ -108,81 +136,104 @@ static void add_implementations(struct code_search *search, const struct object_
 	}
 }
 
-/* Compares the names in a mangled C++ symbol, up to its first template argument or parameter. */
-static bool demangled_matches(const char *pattern, const char *name)
+/* A label is probed only by its very name, and only where it is known to begin code. */
+static bool is_code(struct object *object, const struct object_symbol *symbol)
 {
-	AUTO_TEXT struct text plain = {};
-	char *end;
+	const struct object_section *section = object_section_at(object, symbol->address);
 
-	if (!starts_with(name, "_Z"))
+	if (!section || !section->is_code)
 		return false;
-	name += strlen("_Z");
-	bool is_nested = name[0] == 'N';
+	if (symbol->kind != OBJECT_SYMBOL_LABEL || symbol->size)
+		return true;
 
-	for (name += strspn(name, "NKL"); isdigit((u8)name[0]) && (is_nested || !plain.length);) {
-		size_t length = strtoul(name, &end, 10);
+	const struct object_symbol *function = object_symbol_at(object, symbol->address);
 
-		length = strnlen(end, length);
-		text_add_string(&plain, "::");
-		text_add(&plain, end, length);
-		name = end + length;
-	}
-	/* A constructor or an operator has no name of its own here, only its class's. */
-	if (is_nested && name[0] != 'E' && name[0] != 'I' && name[0] != 'B')
-		return false;
-	for (const char *rest = text_string(&plain); (rest = strstr(rest, "::"));) {
-		rest += strlen("::");
-		if (glob_matches(pattern, rest))
-			return true;
-	}
-	return false;
+	return function && function->kind == OBJECT_SYMBOL_FUNCTION &&
+	       function->address == symbol->address;
 }
 
-/* The name to give the site if @symbol matches, or NULL. */
-static const char *match_symbol(const struct code_search *search,
-				const struct object_symbol *symbol, bool demangles)
+/* GCC gives a function that is local to its unit a symbol, but no mangled name in the DWARF. */
+static void admit_copies(struct code_search *search, const struct object_symbol *symbol)
 {
-	const char *pattern = search->query->function, *name = symbol->name;
+	const char *pattern = search->query->function;
 
-	if (!demangles && strncmp(pattern, name, strcspn(pattern, "*?[\\")) != 0)
-		return NULL;
-	if (streq(pattern, name))
-		return name;
-	/* The kernel names the padding before each function, too. */
-	if (symbol_is_fragment(name) || starts_with(name, "__pfx_") || starts_with(name, "__cfi_"))
-		return NULL;
-	if (name[symbol_stem_length(name)])
-		name = arena_strndup(object_arena(search->object), name, symbol_stem_length(name));
-	return glob_matches(pattern, name) || (demangles && demangled_matches(pattern, name)) ?
-		       name :
-		       NULL;
+	if (!function_name_is_mangled(symbol->name) || strstr(pattern, "[clone") ||
+	    !(strpbrk(pattern, "({<") || starts_with(pattern, "_ZL")))
+		return;
+
+	const struct body *body = body_at(search->object, symbol->address);
+
+	if (body && body->function->entry == symbol->address)
+		code_names_admit(search, body->function);
+}
+
+void code_search_match_symbols(struct code_search *search)
+{
+	size_t count;
+	const struct object_symbol *symbols = object_symbols(search->object, &count);
+
+	if (search->has_dwarf && search->query->file && search->names.is_glob)
+		return;
+	for (const struct object_symbol *symbol = symbols; symbol < symbols + count; symbol++) {
+		bool may_be_code =
+			symbol->kind <= OBJECT_SYMBOL_IFUNC || symbol->kind == OBJECT_SYMBOL_LABEL;
+		const char *name = may_be_code ? code_names_symbol(search, symbol) : NULL;
+
+		if (!name || !is_code(search->object, symbol))
+			continue;
+		vec_push(&search->symbols, (struct named_symbol){ symbol, name });
+		if (search->has_dwarf)
+			admit_copies(search, symbol);
+	}
+}
+
+struct inline_count {
+	const char *pattern;
+	size_t count;
+};
+
+static void count_inline(void *data, const char *name)
+{
+	struct inline_count *count = data;
+
+	count->count +=
+		name[0] == count->pattern[0] &&
+		(streq(count->pattern, name) ||
+		 (strchr(name, '[') && function_name_matches(count->pattern, name, NAME_LITERAL)));
+}
+
+size_t code_search_count_go_inlines(const struct code_search *search)
+{
+	struct inline_count inlines = { search->query->function, 0 };
+	size_t count;
+	const struct go_function *functions = go_functions(search->object, &count);
+
+	for (size_t i = 0; i < count && !search->has_dwarf; i++)
+		go_visit_inlines(search->object, &functions[i], count_inline, &inlines);
+	return inlines.count;
 }
 
 void code_search_symbols(struct code_search *search)
 {
-	struct error ignored;
-	bool demangles = !object_dwarf(search->object, &ignored);
-	size_t count;
-	const struct object_symbol *symbols = object_symbols(search->object, &count);
-
-	if (search->query->file && is_glob(search->query->function))
-		return;
-	for (enum object_symbol_kind kind = OBJECT_SYMBOL_FUNCTION; kind <= OBJECT_SYMBOL_IFUNC;
-	     kind++) {
-		for (const struct object_symbol *symbol = symbols; symbol < symbols + count;
-		     symbol++) {
-			const char *name = symbol->kind == kind ?
-						   match_symbol(search, symbol, demangles) :
-						   NULL;
-			const struct object_section *section =
-				name ? object_section_at(search->object, symbol->address) : NULL;
-
-			if (!section || !section->is_code)
-				continue;
-			if (kind == OBJECT_SYMBOL_IFUNC)
-				add_implementations(search, symbol);
-			else
-				add_function(search, name, symbol->address, symbol->is_global);
-		}
+	vec_for_each(each, &search->symbols) {
+		if (each->symbol->kind != OBJECT_SYMBOL_IFUNC)
+			add_function(search, each->name,
+				     search->has_dwarf ?
+					     code_folds_follow(search->object, each->symbol) :
+					     each->symbol->address,
+				     each->symbol->is_global);
 	}
+	vec_for_each(each, &search->symbols) {
+		if (each->symbol->kind == OBJECT_SYMBOL_IFUNC)
+			add_implementations(search, each->symbol);
+	}
+
+	size_t inlines = search->found.count && !search->names.is_glob ?
+				 code_search_count_go_inlines(search) :
+				 0;
+
+	if (inlines)
+		report_warning("%s is also inlined in %zu place%s, which cannot be probed without "
+			       "debug info",
+			       search->query->function, inlines, inlines > 1 ? "s" : "");
 }

@@ -21,6 +21,7 @@ struct go_function {
 	u32 argument_size; /* on the stack, with results and spill slots; 0 if not recorded */
 	enum go_abi abi;
 	bool is_assembly;
+	bool is_wrapper;     /* the compiler wrote it */
 	bool is_abi_wrapper; /* it calls the function of the same name that has the other ABI */
 	bool switches_stack; /* so its frame size does not lead to its caller */
 	const u8 *record;
@@ -60,6 +61,9 @@ struct go_line {
  * so on out to the real function. Gives how many of @lines it filled.
  */
 size_t go_lines(struct object *object, u64 address, struct go_line *lines, size_t limit);
+
+/* The highest line of the function's own code. */
+int go_last_line(struct object *object, const struct go_function *function);
 
 /* Calls @visit with the name of each copy of a function that is inlined in @function. */
 void go_visit_inlines(struct object *object, const struct go_function *function,

@@ -2,11 +2,12 @@
 
 #include "base/diag.h"
 #include "debuginfo/cache.h"
+#include "debuginfo/function_name.h"
 #include "debuginfo/name_table.h"
 #include <sys/stat.h>
 
 enum {
-	FORMAT_VERSION = 1,
+	FORMAT_VERSION = 2,
 	CACHED_FROM_SIZE = 4 << 20, /* less DWARF than this is scanned in a few milliseconds */
 	SAMPLE_SIZE = 4096,
 	ORIGIN_SLOTS = 1024
@@ -38,7 +39,7 @@ struct builder {
 	size_t string_count;
 	struct {
 		u32 unit, origin;
-		struct draft_name *name;
+		struct draft_name *name, *base;
 	} origins[ORIGIN_SLOTS];
 };
 
@@ -53,6 +54,32 @@ static struct name_entry make_entry(const struct builder *builder, enum scan_kin
 				    bool is_nested)
 {
 	return (struct name_entry){ builder->draft.units.count - 1, kind, is_nested, die };
+}
+
+/* The name of a template's instance without its arguments; NULL for any other function. */
+static const char *base_of(struct builder *builder, const char *name)
+{
+	AUTO_TEXT struct text base = {};
+
+	if (!strpbrk(name, "<[ "))
+		return NULL;
+	function_name_add_base(&base, name, false);
+	if (!base.length || streq(base.bytes, name))
+		return NULL;
+
+	const struct draft_name *known = map_get(&builder->draft.by_text, base.bytes);
+
+	return known ? known->text : arena_strdup(&builder->draft.arena, base.bytes);
+}
+
+static void add_inline_once(struct builder *builder, struct draft_name *name, u32 function)
+{
+	u64 place = (u64)builder->draft.units.count << 32 | function;
+
+	if (name->last_seen != place)
+		name_table_add(&builder->draft, name,
+			       make_entry(builder, SCAN_INLINE, function, false));
+	name->last_seen = place;
 }
 
 static void add_inline(struct builder *builder, const struct scan_record *record)
@@ -71,14 +98,12 @@ static void add_inline(struct builder *builder, const struct scan_record *record
 		slot->unit = unit;
 		slot->origin = record->origin;
 		slot->name = name_table_intern(&builder->draft, text);
+		text = base_of(builder, text);
+		slot->base = text ? name_table_intern(&builder->draft, text) : NULL;
 	}
-	u32 function = builder->records.items[record->parent].die;
-	u64 place = (u64)unit << 32 | function;
-
-	if (slot->name->last_seen != place)
-		name_table_add(&builder->draft, slot->name,
-			       make_entry(builder, SCAN_INLINE, function, false));
-	slot->name->last_seen = place;
+	add_inline_once(builder, slot->name, builder->records.items[record->parent].die);
+	if (slot->base)
+		add_inline_once(builder, slot->base, builder->records.items[record->parent].die);
 }
 
 static void add_named(struct builder *builder, const char *text, struct name_entry entry)
@@ -86,7 +111,7 @@ static void add_named(struct builder *builder, const char *text, struct name_ent
 	struct draft_name *name = name_table_intern(&builder->draft, text);
 	u32 bit = 1U << (2 * entry.kind + entry.is_nested);
 
-	if (entry.kind >= SCAN_STRUCT && name->kinds_seen & bit)
+	if (entry.kind >= SCAN_STRUCT && entry.kind != SCAN_CODELESS && name->kinds_seen & bit)
 		return;
 	name->kinds_seen |= bit;
 	name_table_add(&builder->draft, name, entry);
@@ -133,7 +158,8 @@ static void add_record(struct builder *builder, s32 number, bool has_main_string
 	}
 	if (record->kind == SCAN_ENUMERATOR && record->parent != SCAN_NO_PARENT)
 		target = &builder->records.items[record->parent];
-	bool is_nested = target->parent != SCAN_NO_PARENT && record->kind != SCAN_FUNCTION;
+	bool is_function = record->kind == SCAN_FUNCTION || record->kind == SCAN_CODELESS;
+	bool is_nested = target->parent != SCAN_NO_PARENT && !is_function;
 
 	if (record->kind == SCAN_NAMESPACE ||
 	    (!is_nested && has_main_strings && was_seen(builder, record)))
@@ -143,6 +169,11 @@ static void add_record(struct builder *builder, s32 number, bool has_main_string
 	if (!text)
 		return;
 	add_named(builder, text, make_entry(builder, record->kind, target->die, is_nested));
+
+	const char *base = is_function ? base_of(builder, text) : NULL;
+
+	if (base)
+		add_named(builder, base, make_entry(builder, record->kind, target->die, false));
 	if (is_nested && record->kind != SCAN_ENUMERATOR && !streq(qualify(builder, number), text))
 		add_named(builder, qualify(builder, number),
 			  make_entry(builder, record->kind, target->die, false));

@@ -32,7 +32,8 @@ struct index_matches {
 
 /*
  * Adds what has one of @kinds and a name that matches; @matches grows on the C heap. Only the first
- * definition of a type is there. Types and variables are under their qualified names too.
+ * definition of a type is there. Types and variables are under their qualified names too, and
+ * the instances of a function template under its plain name.
  */
 void index_find(struct index *index, const char *pattern, unsigned kinds,
 		struct index_matches *matches);

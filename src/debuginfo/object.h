@@ -119,6 +119,7 @@ struct object_symbol {
 /*
  * The defined symbols, in no order: the file's .symtab, or else the debug file's, or else .dynsym
  * with .gnu_debugdata. A stripped Go program's functions are there too; see go_table.h.
+ * In a program, code whose symbol has no size or no type is given them where they can be told.
  */
 const struct object_symbol *object_symbols(struct object *object, size_t *count);
 

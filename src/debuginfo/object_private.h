@@ -49,4 +49,7 @@ struct elf_file *object_debug_file(struct object *object);
 /* The value of a field of a module's .modinfo, or NULL. */
 const char *object_module_field(struct object *object, const char *key);
 
+/* In object_bounds.c: works out the sizes and kinds that a program's symbols leave out. */
+void object_bound_symbols(struct object *object);
+
 void object_free_symbols(struct object *object);

@@ -135,8 +135,10 @@ const struct object_symbol *object_symbols(struct object *object, size_t *count)
 		read_symbols(object, object->file, SHT_DYNSYM);
 		read_symbols(object, table->embedded, SHT_SYMTAB);
 	}
-	if (!table->loaded)
+	if (!table->loaded && object->kind == OBJECT_PROGRAM) {
 		add_go_functions(object);
+		object_bound_symbols(object);
+	}
 	table->loaded = true;
 	*count = table->all.count;
 	return table->all.items;

@@ -205,6 +205,7 @@ static struct abbreviation compile_abbreviation(struct scan *scan, struct reader
 				       .kind = kind_of_tag(tag),
 				       .first_step = scan->steps.count };
 	bool has_code = false, has_value = false, has_name = false, is_declaration = false;
+	bool is_abstract = false;
 
 	result.holds_only_members = result.kind == SCAN_STRUCT || result.kind == SCAN_UNION ||
 				    tag == DW_TAG_subroutine_type;
@@ -218,6 +219,7 @@ static struct abbreviation compile_abbreviation(struct scan *scan, struct reader
 		has_code |= attribute == DW_AT_low_pc || attribute == DW_AT_ranges;
 		has_value |= attribute == DW_AT_location || attribute == DW_AT_const_value;
 		has_name |= attribute == DW_AT_name;
+		is_abstract |= attribute == DW_AT_inline || attribute == DW_AT_abstract_origin;
 		is_declaration |= attribute == DW_AT_declaration;
 
 		enum role role = role_of(&result, attribute, form);
@@ -234,8 +236,9 @@ static struct abbreviation compile_abbreviation(struct scan *scan, struct reader
 	}
 	bool is_struct = result.kind == SCAN_STRUCT || result.kind == SCAN_UNION;
 
-	if ((result.kind == SCAN_FUNCTION && !has_code) ||
-	    (result.kind == SCAN_VARIABLE && !has_value) || (is_struct && !has_name) ||
+	if (result.kind == SCAN_FUNCTION && !has_code)
+		result.kind = is_abstract ? SCAN_NOTHING : SCAN_CODELESS;
+	if ((result.kind == SCAN_VARIABLE && !has_value) || (is_struct && !has_name) ||
 	    is_declaration)
 		result.kind = SCAN_NOTHING;
 	return result;
@@ -334,7 +337,7 @@ static bool scan_dies(struct scan *scan, struct scan_records *records)
 			vec_push(records,
 				 (struct scan_record){ kind, die, inner.parent, values[ROLE_NAME],
 						       values[ROLE_ORIGIN] });
-			if (kind != SCAN_INLINE)
+			if (kind != SCAN_INLINE && kind != SCAN_CODELESS)
 				inner.parent = (s32)(records->count - 1);
 		}
 		if (!abbreviation->has_children)

@@ -30,6 +30,7 @@ enum scan_kind {
 	SCAN_TYPEDEF, /* or a base type */
 	SCAN_ENUMERATOR,
 	SCAN_NAMESPACE,
+	SCAN_CODELESS, /* a function that is defined, but was neither compiled nor inlined */
 	SCAN_NOTHING
 };
 
@@ -40,7 +41,7 @@ enum {
 struct scan_record {
 	enum scan_kind kind;
 	u32 die;    /* its distance from the unit's first DIE */
-	s32 parent; /* the nearest record around it that is not SCAN_INLINE */
+	s32 parent; /* the nearest record around it that is not SCAN_INLINE or SCAN_CODELESS */
 	u32 name;   /* one more than its name's offset in .debug_str; else 0 */
 	u32 origin; /* of a SCAN_INLINE: equal for copies of one function in the unit; else 0 */
 };

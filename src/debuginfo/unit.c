@@ -13,10 +13,16 @@ struct unit_range {
 	Dwarf_Die root;
 };
 
+struct dies {
+	Dwarf_Die *items;
+	size_t count, capacity;
+};
+
 struct units {
 	struct arena arena;
 	struct map by_root;
 	struct map files_by_pointer, files; /* from libdw's strings, and from ours, to ours */
+	struct map children;		    /* struct dies, by their parent's address */
 	bool has_ranges;
 	VEC(struct unit_range) ranges;
 };
@@ -30,6 +36,7 @@ static void destroy_units(void *state)
 	map_free(&units->by_root);
 	map_free(&units->files_by_pointer);
 	map_free(&units->files);
+	map_free(&units->children);
 	vec_free(&units->ranges);
 	arena_free(&units->arena);
 	free(units);
@@ -432,6 +439,8 @@ void unit_find_functions(struct unit *unit)
 	vec_for_each(record, &records) {
 		if (record->kind == SCAN_FUNCTION && unit_die(&unit->root, record->die, &die))
 			vec_push_in(object_arena(unit->object), &unit->functions, die);
+		if (record->kind == SCAN_CODELESS && unit_die(&unit->root, record->die, &die))
+			vec_push_in(object_arena(unit->object), &unit->codeless, die);
 	}
 	vec_free(&records);
 }
@@ -486,17 +495,31 @@ bool unit_mentions_file(struct unit *unit, const char *pattern)
 }
 
 /* Steps from @parent to the child that is, or holds, @wanted. */
-static bool step_towards(Dwarf_Die *parent, const Dwarf_Die *wanted)
+static bool step_towards(struct units *units, Dwarf_Die *parent, const Dwarf_Die *wanted)
 {
-	Dwarf_Die holder = {};
+	void **known = map_put_number(&units->children, (uintptr_t)parent->addr);
+	struct dies *children = *known;
 
-	die_for_each_child(child, parent) {
-		if ((const u8 *)child->addr > (const u8 *)wanted->addr)
-			break;
-		holder = *child;
+	/* A namespace may have any number of members, so they are listed once and then searched. */
+	if (!children) {
+		*known = children = arena_new(&units->arena, struct dies);
+		die_for_each_child(child, parent)
+			vec_push_in(&units->arena, children, *child);
 	}
-	*parent = holder;
-	return holder.addr != NULL;
+
+	size_t low = 0, high = children->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if ((const u8 *)children->items[middle].addr <= (const u8 *)wanted->addr)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low)
+		*parent = children->items[low - 1];
+	return low > 0;
 }
 
 const char *die_qualified_name(struct object *object, Dwarf_Die *die)
@@ -511,7 +534,7 @@ const char *die_qualified_name(struct object *object, Dwarf_Die *die)
 	     i++)
 		dwarf_formref_die(&link, &declaration);
 	at = unit_of(object, &declaration)->root;
-	while (at.addr != declaration.addr && step_towards(&at, &declaration)) {
+	while (at.addr != declaration.addr && step_towards(units_of(object), &at, &declaration)) {
 		if (dwarf_diename(&at))
 			text_printf(&name, "%s%s", name.length ? "::" : "", dwarf_diename(&at));
 	}

@@ -58,7 +58,7 @@ struct unit {
 
 	bool has_rows, has_functions;
 	struct rows rows;
-	VEC(Dwarf_Die) functions;
+	VEC(Dwarf_Die) functions, codeless;
 };
 
 /* Where everything that is derived from an object's DWARF is kept. */
@@ -77,7 +77,7 @@ const struct rows *unit_rows(struct unit *unit);
 /* The index of the first row at or after @address. */
 size_t rows_search(const struct rows *rows, u64 address);
 
-/* Fills in .functions: those that have code, however deeply they are nested. */
+/* Fills in .functions: those that have code, however deeply they are nested; and .codeless. */
 void unit_find_functions(struct unit *unit);
 
 /* Runs the scanner over the unit that begins with @root. */
