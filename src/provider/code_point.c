@@ -1,5 +1,6 @@
 /* From a probe point to a query, and from the code sites that answer it to the provider's sites. */
 #include "debuginfo/body.h"
+#include "debuginfo/full_name.h"
 #include "debuginfo/variables.h"
 #include "provider/code.h"
 
@@ -110,6 +111,7 @@ static struct site *make_site(struct code_request *request, const struct code_si
 	site->filter = request->filter;
 	site->calls_migrate = code->body && code->body->unit->language == LANGUAGE_GO;
 	site_set_string(resolver, site, "ppfunc", code->function);
+	site_set_string(resolver, site, "ppfunc_full", full_name_of_site(code));
 	site_set_number(resolver, site, "__address", (s64)code->address);
 	*refusal = request->place(request, site);
 	if (probe->address)
