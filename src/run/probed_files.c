@@ -12,6 +12,7 @@
 #include "runtime/platform.h"
 #include "sys/maps.h"
 #include "sys/process.h"
+#include "sys/recorder.h"
 #include "sys/root.h"
 
 struct probed_file {
@@ -179,7 +180,7 @@ static void examine_process(const struct watch *watch, int pid, struct blind_spo
 	for (char *rest = maps.bytes; maps_next(&rest, &mapping);) {
 		if (!mapping.executable)
 			continue;
-		is_translated |= streq(mapping.path, "/memfd:spile (deleted)");
+		is_translated |= streq(mapping.path, RECORDER_CACHE_PATH);
 		vec_for_each(file, &watch->files) {
 			has_probes |= file->status.st_ino == mapping.inode;
 			if (is_older_copy(watch, file, tid, &mapping)) {
@@ -190,7 +191,7 @@ static void examine_process(const struct watch *watch, int pid, struct blind_spo
 	}
 	if (is_older)
 		note_process(&spots->older, pid);
-	if (is_translated && has_probes)
+	if (is_translated && has_probes && !recorder_ask_to_reread(pid))
 		note_process(&spots->recorded, pid);
 }
 
@@ -232,7 +233,7 @@ static void find_blind_spots(struct session *session, struct blind_spots *spots)
 
 	process_list_all(&processes);
 	vec_for_each(process, &processes) {
-		any_recorder |= streq(process->name, "path-recorder");
+		any_recorder |= streq(process->name, RECORDER_NAME);
 		*map_put_number(&by_pid, process->pid) = process;
 	}
 	vec_for_each(process, &processes) {
@@ -259,7 +260,8 @@ static void tell_blind_spots(struct session *session)
 	if (spots.recorded.length)
 		tell(session,
 		     "calls are missed in process %s, which is being recorded\n"
-		     "It runs the recorder's copy of its code. Start spile before the recording.",
+		     "It runs the recorder's copy of its code, and the recorder would not renew "
+		     "that.",
 		     spots.recorded.bytes);
 	text_free(&spots.older);
 	text_free(&spots.recorded);

@@ -18,6 +18,7 @@ sources += files(
   'maps.c',
   'perf.c',
   'process.c',
+  'recorder.c',
   'root.c',
   'tracefs.c',
   'trust.c',

@@ -15,7 +15,6 @@
 // build tenant-2: -DEDITION=2 -O0
 // build libtenant.so: -DEDITION=1 -DLIBRARY -shared -fPIC
 // build libtenant-2.so: -DEDITION=2 -DLIBRARY -shared -fPIC -O0
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>

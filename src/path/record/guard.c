@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/diag.h"
+#include "sys/recorder.h"
 
 enum {
 	RELAYED = SIGUSR1,
@@ -64,7 +65,7 @@ int guard_run(int (*work)(void *data), void *data)
 	}
 	if (worker == 0) {
 		/* So that `killall -KILL spile` too leaves it to let the threads go. */
-		prctl(PR_SET_NAME, "path-recorder");
+		prctl(PR_SET_NAME, RECORDER_NAME);
 		prctl(PR_SET_PDEATHSIG, ABANDONED);
 		exit(work(data));
 	}
@@ -102,6 +103,7 @@ void guard_listen(void (*wake)(void))
 		sigaction(endings[i], &action, NULL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
+	recorder_take_requests();
 }
 
 bool guard_is_interrupted(void)

@@ -16,6 +16,7 @@
 #include "sys/child.h"
 #include "sys/destination.h"
 #include "sys/process.h"
+#include "sys/recorder.h"
 
 enum {
 	TICK_NS = 50 * 1000 * 1000,
@@ -58,6 +59,7 @@ static void follow(struct session *session)
 	while (tracer_run(session->tracer, now < end ? MIN(now + tick, end) : now + tick)) {
 		kernel_read(session->kernel);
 		hardware_check(session->hardware);
+		recorder_serve_request(tracer_reread_code, session->tracer);
 		now = monotonic_ns();
 		if (obey_user(session) || now >= end || path_writer_failed(session->writer))
 			tracer_detach(session->tracer);

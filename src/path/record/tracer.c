@@ -561,6 +561,15 @@ void tracer_detach(struct tracer *tracer)
 	}
 }
 
+void tracer_reread_code(void *data)
+{
+	struct tracer *tracer = data;
+
+	map_for_each(entry, &tracer->tasks)
+		if (tracer->translator)
+			translator_drop(tracer->translator, ((struct task *)entry->value)->space);
+}
+
 bool tracer_child_ended(const struct tracer *tracer, int *status)
 {
 	*status = tracer->child_status;

@@ -11,8 +11,23 @@ err_is
 spile path show --function work spile.path
 out_counts 5 ' call .*<work\+0x0>$'
 
+# One that comes later has the recorder copy the code again.
 "$SPILE" path record -- ./tenant work 1 touch started await go work 5 touch finished &
+recorder=$!
 eventually test -s started
 start_counting 'process("./tenant").function("work")' 0 -x "$(cat started)"
+counted '0 5'
+err_is
+check wait $recorder
+spile path show --function work spile.path
+out_counts 6 ' call .*<work\+0x0>$'
+
+"$SPILE" path record -- ./tenant work 1 touch started await go work 5 touch finished &
+eventually test -s started
+worker=$(sed -n 's/^TracerPid:.//p' "/proc/$(cat started)/status")
+kill -STOP "$worker"
+start_counting 'process("./tenant").function("work")' 0 -x "$(cat started)"
+kill -CONT "$worker"
 err_has "WARNING: calls are missed in process $(cat started), which is being recorded"
-counted
+: >go
+spile_stop
