@@ -86,7 +86,8 @@ INLINE void convert_binary(const struct sink *sink, u64 value, u64 layout)
 
 	if (size != 1 && size != 2 && size != 4)
 		size = sizeof(value);
-	for (s64 i = 0; i < size; i++)
+	OPAQUE(size);
+	for (s64 i = 0; i < (s64)sizeof(value) && i < size; i++)
 		put_word(sink, (u8)(value >> 8 * i), 1);
 }
 
