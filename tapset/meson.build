@@ -65,6 +65,7 @@ tapsets = files(
   'sunrpc.stp',
   'symbols.stp',
   'syscalls.stp',
+  'target_report.stp',
   'target_set.stp',
   'task.stp',
   'task_events.stp',

@@ -3,7 +3,6 @@
 
 enum {
 	TASK_NAME_SIZE = 16,
-	GENERATIONS = 64, /* that are searched for an ancestor */
 };
 
 ROUTINE rt_pid_tgid(void)
@@ -19,19 +18,6 @@ ROUTINE rt_uid_gid(void)
 ROUTINE rt_task(void)
 {
 	return bpf_get_current_task();
-}
-
-ROUTINE rt_has_ancestor(u64 task, u64 parent_offset, u64 id_offset, u64 wanted)
-{
-	for (int generation = 0; generation < GENERATIONS; generation++) {
-		u32 id;
-
-		bpf_probe_read_kernel(&task, sizeof(task), (const void *)(task + parent_offset));
-		bpf_probe_read_kernel(&id, sizeof(id), (const void *)(task + id_offset));
-		if (id == wanted || !id)
-			return id != 0;
-	}
-	return false;
 }
 
 INLINE u64 *descendant_word(u64 pid)
