@@ -40,3 +40,19 @@ enum {
 };
 
 #define RECORD_STRING_SIZE(length) (8 + ((length) + 8) / 8 * 8)
+
+/*
+ * spile cannot read the ring while it runs a timer in the kernel, and the timer cannot wait for it
+ * with a lock held. So what would crowd the ring is spilled into a hash map of numbered pages,
+ * which the kernel allocates as they are needed. Each batch of records begins a page.
+ */
+enum {
+	SPILL_PAGE_BYTES = 4096 - 128, /* with both headers, the kernel's and this, it fits 4 KiB */
+	SPILL_PAGE_LIMIT = 256 * 1024,
+};
+
+struct spill_page {
+	u64 left;     /* bytes of the batch, from this page on */
+	u64 position; /* of the ring's end at the time, which orders the batch among other output */
+	char bytes[SPILL_PAGE_BYTES];
+};

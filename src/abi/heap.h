@@ -97,6 +97,7 @@ struct control {
 
 	ref event_text; /* a string place, for the line of input that fired a probe */
 	struct page_cache page_cache;
+	u64 spill_pages; /* that hold output which spile has yet to take (abi/format.h) */
 };
 
 /*
@@ -117,6 +118,7 @@ struct frame {
 	u64 position; /* of the pending error, or 0 */
 	u64 failures; /* of all the handlers that have had the frame */
 	u64 output_size, output_records;
+	u64 may_spill; /* equals .sequence in a handler that spile has started in the kernel */
 	u64 keys[KEY_LIMIT]; /* arguments of the next array operation: numbers and string refs */
 
 	/*

@@ -23,6 +23,7 @@
 	X(output_size)                                                                             \
 	X(stack_offset) /* of its first activation */                                              \
 	X(ring_size)                                                                               \
+	X(spills)	  /* whether any handler can use the spill map */                          \
 	X(ordered_stores) /* whether the CPU keeps stores in order with no barrier */              \
 	X(machine)	  /* enum unwind_machine */                                                \
 	X(stack_mask)	  /* confines an offset to the block of abi/stacks.h */                    \

@@ -91,6 +91,10 @@ int entries_create(struct session *session, struct error *error);
 /* page_cache.c: lets handlers read pages that are cached but not mapped, if it can. */
 void page_cache_describe(struct session *session);
 
+/* spill.c: output that a handler started by spile had no room for in the ring (abi/format.h). */
+bool spill_create(struct session *session, struct error *error);
+void spill_take(struct session *session);
+
 /* timers.c */
 void timers_start(struct session *session);
 

@@ -36,13 +36,17 @@ void ring_close(struct ring *ring)
 	*ring = (struct ring){};
 }
 
-void ring_read(struct ring *ring, void (*take)(void *data, const void *item, size_t size),
-	       void *data)
+void ring_read(struct ring *ring, ring_taker *take, void *data)
+{
+	ring_read_to(ring, ring_end(ring), take, data);
+}
+
+void ring_read_to(struct ring *ring, u64 end, ring_taker *take, void *data)
 {
 	if (!ring->size)
 		return;
 
-	u64 at = *ring->consumed, end = __atomic_load_n(ring->produced, __ATOMIC_ACQUIRE);
+	u64 at = *ring->consumed;
 
 	while (at < end) {
 		const char *item = ring->data + (at & (ring->size - 1));

@@ -15,11 +15,15 @@ struct ring {
 bool ring_open(struct ring *ring, u64 size, struct error *error);
 void ring_close(struct ring *ring);
 
+typedef void ring_taker(void *data, const void *item, size_t size);
+
 /*
  * Takes the items that are there now, and no later ones, so that a flood cannot hold it for ever.
  */
-void ring_read(struct ring *ring, void (*take)(void *data, const void *item, size_t size),
-	       void *data);
+void ring_read(struct ring *ring, ring_taker *take, void *data);
+
+/* The same, up to what ring_end() once was. It stops early at an item that is being written. */
+void ring_read_to(struct ring *ring, u64 end, ring_taker *take, void *data);
 
 /* Where the items that have been begun so far end, and whether reading has got that far. */
 u64 ring_end(const struct ring *ring);

@@ -110,6 +110,7 @@ struct program {
 	struct stack_needs stacks;
 
 	bool is_timed;
+	bool spills;	    /* a handler that spile starts in the kernel prints */
 	u32 frame_size;	    /* up to where its output buffer begins */
 	u32 entry_size;	    /* the most bytes of @entry values that a call keeps */
 	u32 largest_record; /* in bytes */
