@@ -59,7 +59,7 @@ u32 string_size_of(const struct lowering *lowering, const struct node *node)
 
 	return map_get_number(&program->stacks.long_strings, (uintptr_t)node) ?
 		       program->image.string_size :
-		       lowering->compiler->options->limits.string_size;
+		       program->image.string_limit;
 }
 
 /* A literal's cut is counted when it is added to another string. */
@@ -75,14 +75,20 @@ struct value literal_value(struct lowering *lowering, const char *text)
 {
 	struct operand literal = ir_literal(&lowering->builder, text);
 
-	if (strlen(text) >= lowering->compiler->options->limits.string_size)
+	if (strlen(text) >= lowering->builder.image->string_limit)
 		return counted_copy(lowering, literal);
 	return string_value(literal, HOLD_FIXED);
 }
 
+/* Which site has fired, and so whether its string was cut, is known only at run time. */
 struct value lower_site_fact(struct lowering *lowering, const struct node *node)
 {
-	return lower_site_constant(lowering, node);
+	struct value value = lower_site_constant(lowering, node);
+
+	if (value.type == TYPE_STRING && !lowering->is_trial &&
+	    lowering->builder.image->has_cut_literals)
+		return counted_copy(lowering, value.operand);
+	return value;
 }
 
 struct value lower_load(struct lowering *lowering, const struct node *node)

@@ -2,6 +2,9 @@
  * Follows stacks and names through a script. Each is a token (abi/stacks.h) for as long as the
  * script only moves it about, prints it or counts by it. This finds the kinds that it looks into,
  * which must be real text instead. It takes no account of order, and so errs towards text.
+ *
+ * The text of a stack may pass MAXSTRINGLEN, so this also finds every place that such text can
+ * reach.
  */
 #include "sema/lower.h"
 
@@ -11,12 +14,14 @@ typedef u32 contents;
 enum {
 	KIND_COUNT = 2 * FORM_COUNT,
 	TOKENS = (1 << KIND_COUNT) - 1,
-	PLAIN = 1 << KIND_COUNT, /* other text, though not the empty string */
-	JOINED = PLAIN << 1,	 /* several pieces */
+	PLAIN = 1 << KIND_COUNT,  /* other text, though not the empty string */
+	JOINED = PLAIN << 1,	  /* several pieces */
+	FROM_STACK = JOINED << 1, /* text that was taken from inside a stack */
 };
 
 #define BOTH_SPACES(forms) ((forms) | (forms) << FORM_COUNT)
 #define NAMES BOTH_SPACES((1 << FORM_COUNT) - (1 << FORM_NAME))
+#define STACKS (TOKENS & ~NAMES)
 #define LINES BOTH_SPACES(1 << FORM_FILE | 1 << FORM_LINE | 1 << FORM_FILE_LINE)
 
 struct flow {
@@ -29,6 +34,11 @@ struct flow {
 	contents read, compared, counted; /* by event handlers */
 	contents read_later;		  /* by the interpreter */
 	const struct node *line_reader;
+
+	contents kept;	    /* by the runtime: the messages of errors, and the subjects of =~ */
+	struct map values;  /* contents, by the address of an expression */
+	struct map entries; /* the uses of @entry that keep a stack, by address */
+	u32 most_printed;   /* stacks in one statement */
 };
 
 static contents follow(struct flow *flow, const struct node *node);
@@ -56,6 +66,12 @@ static void look_into(struct flow *flow, const struct node *node, contents value
 	add_to(flow, flow->in_kernel ? &flow->read : &flow->read_later, value & TOKENS);
 	if (flow->in_kernel && value & LINES && (!flow->line_reader || !is_builtin(node)))
 		flow->line_reader = node;
+}
+
+/* What a string that is made from the inside of @value may hold. */
+static contents taken_from(contents value)
+{
+	return value & (STACKS | FROM_STACK) ? PLAIN | FROM_STACK : PLAIN;
 }
 
 /* Equal stacks of one kind have equal tokens. Equal names need not, for their addresses differ. */
@@ -163,8 +179,14 @@ static contents follow_print(struct flow *flow, const struct node *node,
 	struct error error;
 	u32 next = 1;
 
-	if (!print->to_string)
+	if (!print->to_string) {
+		u32 count = 0;
+
+		for_each_child(child, node)
+			count += map_get_number(&flow->values, (uintptr_t)child) != NULL;
+		flow->most_printed = MAX(flow->most_printed, count);
 		return 0;
+	}
 	if (print->formatted && all & TOKENS)
 		format_parse(flow->compiler->arena, node->children[0]->text, &format, &error);
 	vec_for_each(piece, &format.pieces) {
@@ -200,13 +222,19 @@ static contents follow_builtin(struct flow *flow, const struct node *node,
 
 	contents all = follow_children(flow, node);
 
+	if (builtin->lower == lower_entry && all & (STACKS | FROM_STACK))
+		*map_put_number(&flow->entries, (uintptr_t)node) = flow;
 	if (builtin->lower == lower_entry)
 		return all;
 	if (builtin->lower != lower_message && builtin->lower != lower_defined)
 		look_into(flow, node, all);
+	if (builtin->lower == lower_error)
+		add_to(flow, &flow->kept, taken_from(all));
+	if (builtin->lower == lower_routine && builtin->detail == RT_regex_group)
+		all |= flow->kept;
 	if (strchr(builtin->signature, 'S'))
-		follow_variable(flow, node->children[0], true, PLAIN | JOINED);
-	return PLAIN;
+		follow_variable(flow, node->children[0], true, taken_from(all) | JOINED);
+	return ends_with(builtin->signature, ":l") ? PLAIN : taken_from(all);
 }
 
 static contents follow_call(struct flow *flow, const struct node *node)
@@ -231,14 +259,16 @@ static contents follow_binary(struct flow *flow, const struct node *node)
 
 	if (node->op == OP_CONCATENATE)
 		return a | b | JOINED;
+	if (node->op == OP_MATCH || node->op == OP_NOT_MATCH)
+		add_to(flow, &flow->kept, taken_from(a));
 	if ((node->op == OP_EQUAL || node->op == OP_NOT_EQUAL) && !((a | b) & PLAIN))
 		compare(flow, node, a, b);
-	else if (a && b)
+	else if ((a && b) || node->op == OP_MATCH || node->op == OP_NOT_MATCH)
 		look_into(flow, node, a | b);
 	return PLAIN;
 }
 
-static contents follow(struct flow *flow, const struct node *node)
+static contents follow_node(struct flow *flow, const struct node *node)
 {
 	struct print_call print;
 	struct builtin builtin;
@@ -274,12 +304,24 @@ static contents follow(struct flow *flow, const struct node *node)
 		return hold(flow, &flow->scope->result, false, follow_children(flow, node));
 	case NODE_TRY:
 		if (node->children[1])
-			follow_variable(flow, node->children[1], true, PLAIN);
+			follow_variable(flow, node->children[1], true, PLAIN | flow->kept);
 		return follow_children(flow, node);
 	default:
 		follow_children(flow, node);
 		return PLAIN;
 	}
+}
+
+static contents follow(struct flow *flow, const struct node *node)
+{
+	contents value = follow_node(flow, node);
+
+	if (value & (STACKS | FROM_STACK)) {
+		void **slot = map_put_number(&flow->values, (uintptr_t)node);
+
+		*slot = (void *)((uintptr_t)*slot | value);
+	}
+	return value;
 }
 
 static void follow_executor(struct flow *flow, bool in_kernel)
@@ -304,7 +346,7 @@ static void follow_executor(struct flow *flow, bool in_kernel)
 
 static enum stack_mode mode_of(const struct flow *flow, contents kind)
 {
-	/* Text is cut to MAXSTRINGLEN, so it can be equal where tokens were not. */
+	/* Two texts can be equal where their tokens were not. */
 	if (kind & (flow->read | (flow->compared & flow->read_later)))
 		return MODE_TEXT;
 	if (kind & flow->compared)
@@ -319,13 +361,69 @@ static enum stack_mode mode_of(const struct flow *flow, contents kind)
 	return MODE_TOKEN;
 }
 
+static bool is_long(const struct flow *flow, contents held)
+{
+	contents read = (flow->read | flow->read_later) & STACKS;
+
+	/* A token has a form but no space, so a script can pass one space's off as the other's. */
+	return held &
+	       (FROM_STACK | BOTH_SPACES((read | read >> FORM_COUNT) & ((1 << FORM_COUNT) - 1)));
+}
+
 static void mark_global(struct flow *flow, struct variable *global)
 {
-	contents held = hold(flow, &global->type, true, 0);
+	for (int part = 0; part <= MAX(global->key_count, 0); part++) {
+		contents held = hold(flow, part ? &global->keys[part - 1] : &global->type, true, 0);
 
-	for (int i = 0; i < global->key_count; i++)
-		held |= hold(flow, &global->keys[i], true, 0);
-	global->storage.holds_tokens = held & TOKENS;
+		global->storage.holds_tokens |= held & TOKENS;
+		global->storage.long_strings |= is_long(flow, held) << part;
+	}
+}
+
+/*
+ * As much room for the text of a stack as the script's fixed limits leave. Arrays are made at their
+ * full size, and may take half of a heap for it, less what their other strings need.
+ */
+static u32 room_for_stacks(const struct flow *flow)
+{
+	const struct limits *limits = &flow->compiler->options->limits;
+	u64 room = STRING_SIZE_LIMIT, places = 0, others = 0, budget = HEAP_SHARED_LIMIT / 2;
+
+	vec_for_each(item, &flow->compiler->global_list) {
+		struct variable *global = *item;
+		enum storage_class class = global->storage.class;
+		u64 count = MIN((u64)global->global->size ?: limits->map_entries,
+				(u64)ARRAY_SIZE_LIMIT);
+
+		if (class == CLASS_DELTA_ADD || class == CLASS_DELTA_SET)
+			count = count * 9 / 4; /* two copies, with their spare entries */
+		else if (class == CLASS_PRIVATE)
+			count /= 4; /* its heap is that much larger */
+		for (int part = 0; global->key_count > 0 && part <= global->key_count; part++) {
+			if (global->storage.long_strings >> part & 1)
+				places += count;
+			else if (type_of(part ? &global->keys[part - 1] : &global->type) ==
+				 TYPE_STRING)
+				others += count * limits->string_size;
+		}
+	}
+	room = MIN(room, (budget - MIN(others, budget)) / MAX(places, 1UL));
+	room = MIN(room, OUTPUT_SIZE_LIMIT * 3 / 4 / MAX(flow->most_printed, 1UL));
+	room = MIN(room, ENTRY_SIZE_LIMIT * 3 / 4 / MAX(flow->entries.count, 1UL));
+	return MAX(room & ~7ULL, limits->string_size);
+}
+
+static void make_room_for_stacks(const struct flow *flow)
+{
+	struct program *program = flow->compiler->program;
+
+	if (!((flow->read | flow->read_later) & STACKS))
+		return;
+	program->image.string_size = room_for_stacks(flow);
+	program->stacks.long_strings.arena = flow->compiler->arena;
+	map_for_each(value, &flow->values)
+		if (is_long(flow, (uintptr_t)value->value))
+			*map_put_number(&program->stacks.long_strings, value->number) = program;
 }
 
 void follow_stacks(struct compiler *compiler)
@@ -345,6 +443,7 @@ void follow_stacks(struct compiler *compiler)
 	}
 	vec_for_each(global, &compiler->global_list)
 		mark_global(&flow, *global);
+	make_room_for_stacks(&flow);
 	if (flow.line_reader)
 		semantic_error(
 			flow.line_reader->span,
@@ -352,4 +451,6 @@ void follow_stacks(struct compiler *compiler)
 			"It can print one, store it, or count by it with ++, += or <<<. "
 			"A timer or an end probe can do the rest.");
 	map_free(&flow.held);
+	map_free(&flow.values);
+	map_free(&flow.entries);
 }
