@@ -14,6 +14,7 @@ sources += files(
   'ring.c',
   'session.c',
   'signals.c',
+  'spill.c',
   'stack_block.c',
   'stack_files.c',
   'stack_layout.c',
