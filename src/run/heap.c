@@ -99,6 +99,7 @@ bool heap_plan(struct session *session)
 	settings->word_mask = settings->byte_mask & ~7ULL;
 	settings->string_limit = limits->string_size;
 	settings->string_size = image->string_size;
+	settings->spills = session->program->spills;
 	settings->max_errors = limits->errors;
 	settings->ring_size = choose_ring_size(session);
 	arc4random_buf(&settings->seed, sizeof(settings->seed));
@@ -159,7 +160,8 @@ bool heap_create(struct session *session)
 
 	if (!map_all(session, &error) ||
 	    (session->uses_kernel &&
-	     !ring_open(&session->ring, session->world.settings.ring_size, &error))) {
+	     (!ring_open(&session->ring, session->world.settings.ring_size, &error) ||
+	      !spill_create(session, &error)))) {
 		report_error("%s", error.text);
 		return false;
 	}

@@ -111,6 +111,7 @@ void programs_start(struct runner *runner)
 				     runner_site(runner)->point, strerror(errno));
 			return;
 		}
+		spill_take(session);
 		if (!session->control->retry)
 			return;
 		usleep(100);

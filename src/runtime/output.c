@@ -5,21 +5,28 @@
 #include "abi/format.h"
 #include "runtime/platform.h"
 
+INLINE void *records_of(ref frame)
+{
+	return heap_at(frame + SETTING(output_offset));
+}
+
 #ifdef __bpf__
 
 enum {
 	RING_AVAILABLE_DATA = 0,
+	RING_PRODUCER_POSITION = 3,
 	RING_NO_WAKEUP = 1,
-	RING_FORCE_WAKEUP = 2
+	RING_FORCE_WAKEUP = 2,
+	SPILL_ROUNDS = 100 * 1000,
 };
 
-extern char link_ring[];
+extern char link_ring[], link_spill[];
 
 /*
  * A wake-up from a scheduler probe would fire that probe again, and so feed on itself. spile polls
  * instead, and is woken only as the ring passes a quarter full.
  */
-INLINE bool send(void *records, u64 size)
+INLINE bool send_to_ring(void *records, u64 size)
 {
 	u64 waiting = bpf_ringbuf_query(link_ring, RING_AVAILABLE_DATA);
 	u64 quarter = SETTING(ring_size) / 4;
@@ -31,11 +38,65 @@ INLINE bool send(void *records, u64 size)
 				   wake ? RING_FORCE_WAKEUP : RING_NO_WAKEUP);
 }
 
+/*
+ * Writes one page, and counts it in the frame's scratch. A page that cannot be had is tried again,
+ * since the kernel refills its store of them from an interrupt.
+ */
+static long spill_step(u64 round UNUSED, const u64 *place)
+{
+	struct frame *frame = heap_at(*place);
+	u64 done = frame->scratch[0] * SPILL_PAGE_BYTES, size = frame->output_size - done;
+	u32 number = heap_control()->spill_pages + frame->scratch[0];
+
+	if (number >= SPILL_PAGE_LIMIT)
+		return REPEAT_STOP;
+	if (bpf_map_update_elem(link_spill, &number, heap_at(0), 0))
+		return REPEAT_CONTINUE;
+
+	struct spill_page *page = bpf_map_lookup_elem(link_spill, &number);
+	u64 part = size < SPILL_PAGE_BYTES ? size : SPILL_PAGE_BYTES;
+
+	OPAQUE(part);
+	if (!page || part > SPILL_PAGE_BYTES)
+		return REPEAT_STOP;
+	page->left = size;
+	page->position = bpf_ringbuf_query(link_ring, RING_PRODUCER_POSITION);
+	bpf_probe_read_kernel(page->bytes, part, heap_at(*place + SETTING(output_offset) + done));
+	frame->scratch[0]++;
+	return part == size;
+}
+
+INLINE bool spill(ref place, u64 size)
+{
+	struct frame *frame = heap_at(place);
+
+	frame->scratch[0] = 0;
+	repeat(SPILL_ROUNDS, spill_step, place);
+	if (frame->scratch[0] * SPILL_PAGE_BYTES < size)
+		return false;
+	heap_control()->spill_pages += frame->scratch[0];
+	return true;
+}
+
+/* A handler that can spill leaves half of the ring to events. */
+INLINE bool send(ref place, u64 size)
+{
+	const struct frame *frame = heap_at(place);
+
+	if (!SETTING(spills) || frame->may_spill != frame->sequence)
+		return send_to_ring(records_of(place), size);
+	if (!heap_control()->spill_pages &&
+	    bpf_ringbuf_query(link_ring, RING_AVAILABLE_DATA) + size < SETTING(ring_size) / 2 &&
+	    send_to_ring(records_of(place), size))
+		return true;
+	return spill(place, size);
+}
+
 #else
 
-INLINE bool send(void *records, u64 size)
+INLINE bool send(ref place, u64 size)
 {
-	runtime_host.output(runtime_host.data, records, size);
+	runtime_host.output(runtime_host.data, records_of(place), size);
 	return true;
 }
 
@@ -45,7 +106,7 @@ ROUTINE rt_output_flush(ref place)
 {
 	struct frame *frame = heap_at(place);
 
-	if (!send(heap_at(place + SETTING(output_offset)), frame->output_size))
+	if (!send(place, frame->output_size))
 		count_loss(LOSS_RECORDS, frame->output_records);
 	frame->output_size = frame->output_records = 0;
 	return 0;

@@ -143,6 +143,12 @@ static void write_record(struct lowering *lowering, const struct node *node, u32
 			       OUTPUT_SIZE_LIMIT);
 	program->largest_record = MAX(program->largest_record, size);
 
+	if (lowering->unit->in_kernel && lowering->access.site->trigger != TRIGGER_KERNEL) {
+		ir_store(builder, IR_FRAME_FIELD(may_spill), 0,
+			 ir_load(builder, IR_FRAME_FIELD(sequence), 0));
+		program->spills = true;
+	}
+
 	struct operand place = ir_routine(builder, RT_output_begin, ir_constant(index),
 					  ir_constant((s64)numbers.count), ir_constant((s64)room));
 
