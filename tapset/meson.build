@@ -60,6 +60,8 @@ tapsets = files(
   'socket.stp',
   'speculation.stp',
   'stack_room.stp',
+  'stand_in.stp',
+  'stand_in.stpm',
   'stopwatch.stp',
   'strings.stp',
   'sunrpc.stp',

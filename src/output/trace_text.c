@@ -12,6 +12,7 @@ static const char *const reasons[ENDING_KINDS] = {
 	[ENDING_NO_CONTEXT] = "this probe does not fire in such code",
 	[ENDING_RUNNING] = "the task is running",
 	[ENDING_KERNEL_STOPPED] = "the kernel cannot be unwound past the last frame",
+	[ENDING_NOT_RUNNING] = "the task is not running yet",
 	[ENDING_NO_ROOM] = "the string that it was joined to is full",
 };
 
