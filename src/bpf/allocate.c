@@ -71,12 +71,29 @@ static void measure(struct arena *arena, const struct ir_function *function, con
 	vec_push_in(arena, &lifetimes->clobbers, clobbers);
 }
 
-/* What is set before a loop and used in it lives to the loop's end. Inner loops end first. */
+static int by_header(const void *left, const void *right)
+{
+	const struct loop_range *a = left, *b = right;
+
+	return (a->header > b->header) - (a->header < b->header);
+}
+
+/* What is set before a loop and used in it lives to the loop's end. The loops are by_header(). */
 static void extend_over_loops(const struct lifetimes *lifetimes, struct interval *interval)
 {
-	vec_for_each(loop, &lifetimes->loops)
-		if (interval->start < loop->header && loop->header <= interval->end)
-			interval->end = MAX(interval->end, loop->jump + 1);
+	const struct loop_range *loops = lifetimes->loops.items;
+	size_t first = 0, count = lifetimes->loops.count;
+
+	for (size_t end = count; first < end;) {
+		size_t middle = (first + end) / 2;
+
+		if (loops[middle].header <= interval->start)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	for (size_t i = first; i < count && loops[i].header <= interval->end; i++)
+		interval->end = MAX(interval->end, loops[i].jump + 1);
 }
 
 static int by_start(const void *left, const void *right)
@@ -110,6 +127,7 @@ struct allocation allocate_registers(struct arena *arena, const struct ir_functi
 	u32 *word_ends = arena_array(&scratch, u32, count);
 
 	measure(&scratch, function, resumed, &lifetimes);
+	vec_sort(&lifetimes.loops, by_header);
 	for (u32 i = 0; i < count; i++) {
 		lifetimes.intervals[i].owner = i;
 		extend_over_loops(&lifetimes, &lifetimes.intervals[i]);

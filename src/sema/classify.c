@@ -10,6 +10,11 @@ struct footprint {
 	VEC(struct global_use) uses;
 };
 
+struct footprints {
+	const struct footprint **items;
+	size_t count, capacity;
+};
+
 static enum trigger trigger_of(const struct unit *unit)
 {
 	return unit->targets.items[0].site->trigger;
@@ -51,11 +56,53 @@ static enum storage_class class_of(const struct variable *global)
 	return CLASS_LOCKED;
 }
 
+/* Moves the timers that use locked globals, and then those whose globals that has made locked. */
+static bool move_timers(struct compiler *compiler, const struct footprint *footprints)
+{
+	CLEANUP(arena_free) struct arena scratch = {};
+	struct map users = { .arena = &scratch }; /* a struct footprints for each global */
+	VEC(struct variable *) locked = {};
+	bool moved = false;
+
+	for (size_t i = 0; i < compiler->units.count; i++) {
+		if (!is_interpreted_timer(footprints[i].unit))
+			continue;
+		vec_for_each(use, &footprints[i].uses) {
+			void **slot = map_put_number(&users, (uintptr_t)use->variable);
+
+			if (!*slot && use->variable->storage.class == CLASS_LOCKED)
+				vec_push_in(&scratch, &locked, use->variable);
+			*slot = *slot ?: arena_new(&scratch, struct footprints);
+			vec_push_in(&scratch, (struct footprints *)*slot, &footprints[i]);
+		}
+	}
+	while (locked.count) {
+		const struct footprints *timers =
+			map_get_number(&users, (uintptr_t)locked.items[--locked.count]);
+
+		vec_for_each(timer, timers) {
+			if ((*timer)->unit->in_kernel)
+				continue;
+			moved = (*timer)->unit->in_kernel = true;
+			vec_for_each(use, &(*timer)->uses) {
+				struct variable *global = use->variable;
+
+				global->kernel_uses |= use->uses;
+				if (global->storage.class != CLASS_LOCKED &&
+				    class_of(global) == CLASS_LOCKED) {
+					global->storage.class = CLASS_LOCKED;
+					vec_push_in(&scratch, &locked, global);
+				}
+			}
+		}
+	}
+	return moved;
+}
+
 /* Returns whether a timer had to move into the kernel, which changes the classes in its turn. */
 static bool classify_once(struct compiler *compiler, const struct footprint *footprints)
 {
 	const struct footprint *end = footprints + compiler->units.count;
-	bool moved = false;
 
 	vec_for_each(global, &compiler->global_list)
 		(*global)->kernel_uses = (*global)->timer_uses = (*global)->begin_uses = 0;
@@ -71,12 +118,7 @@ static bool classify_once(struct compiler *compiler, const struct footprint *foo
 	}
 	vec_for_each(global, &compiler->global_list)
 		(*global)->storage.class = class_of(*global);
-	for (const struct footprint *footprint = footprints; footprint < end; footprint++)
-		vec_for_each(use, &footprint->uses)
-			if (use->variable->storage.class == CLASS_LOCKED &&
-			    is_interpreted_timer(footprint->unit))
-				moved = footprint->unit->in_kernel = true;
-	return moved;
+	return move_timers(compiler, footprints);
 }
 
 bool needs_lock(const struct variable *global)

@@ -43,6 +43,7 @@ struct variable {
 	/* Of a local. */
 	u32 index, write_count;
 	bool is_parameter, is_needed;
+	bool is_assigned;      /* by code whose types have been inferred so far */
 	bool is_set_by_script; /* by the user, not by a tapset */
 	bool is_set_by_probe;  /* by the probe's own body, not by an alias */
 
@@ -99,6 +100,7 @@ struct callee {
 	struct scopes overloads;
 	u32 lowest_met; /* by the search for cycles, in calls.c */
 	bool is_judged, is_recursive;
+	bool has_result; /* once a call has needed one */
 };
 
 /* A site as a script reached it. */
@@ -136,6 +138,18 @@ struct unit {
 	struct variable *lock; /* a global whose lock it needs, or NULL */
 };
 
+/* A name of an alias that fits the first components of a point. */
+struct alias_match {
+	const struct probe *alias;
+	const struct point *name;
+	size_t used;
+};
+
+struct alias_matches {
+	struct alias_match *items;
+	size_t count, capacity;
+};
+
 /* A call made while an array is being iterated, which must not change it. */
 struct guarded_call {
 	struct span span;
@@ -151,11 +165,13 @@ struct compiler {
 
 	/* Definitions by name; each value is a struct definitions. */
 	struct map globals, functions, aliases;
+	struct map alias_names; /* struct alias_matches, by the hash of a whole name */
 	VEC(struct variable *) global_list;
 	VEC(const struct probe *) probes;
 
 	struct map function_scopes; /* by the function's address */
 	struct map callees;	    /* by the hash of their overloads */
+	struct map lookups;	    /* the same, by the hash of a name, an arity and a file */
 	struct map calls;	    /* callees, by the address of the call */
 	struct scopes queue;	    /* all that matter, in the order of analysis */
 	size_t analysed;
@@ -165,6 +181,7 @@ struct compiler {
 	u64 visits;
 	u64 size; /* see spend() */
 	bool is_too_large;
+	size_t offered;	   /* see can_advise() */
 	bool can_abort;	   /* the script uses abort(), which a catch must let through */
 	bool takes_stacks; /* or names an address */
 
@@ -201,6 +218,10 @@ void compiler_init(struct compiler *compiler, const struct sema_options *options
 		   const struct script *script);
 void import_script(struct compiler *compiler, const struct script *script);
 void import_definitions(struct compiler *compiler, enum definition_kind kind, const char *name);
+u64 hash_component(u64 hash, const struct component *component);
+
+/* Whether a message may search @names for similar ones. Few of very many messages are shown. */
+bool can_advise(struct compiler *compiler, size_t names);
 struct scope *scope_new(struct compiler *compiler);
 struct scope *function_scope(struct compiler *compiler, const struct function *function);
 struct variable *find_global(struct compiler *compiler, const char *name,

@@ -70,7 +70,8 @@ static void call(struct walker *walker, struct callee *callee, struct span span)
 		if (walker->in_try)
 			vec_push_in(compiler->arena, &compiler->tried, *overload);
 	}
-	for (const struct iteration *loop = walker->iteration; loop; loop = loop->outer)
+	for (const struct iteration *loop = walker->iteration; loop && spend(compiler, span, 1);
+	     loop = loop->outer)
 		vec_push_in(compiler->arena, &compiler->guarded_calls,
 			    (struct guarded_call){ span, callee, loop->array });
 }
@@ -90,12 +91,12 @@ bool has_result(const struct function *function)
 	return function->type || returns_value(function->body);
 }
 
-static void expect_result(const struct callee *callee, struct span span)
+static void expect_result(struct callee *callee, struct span span)
 {
 	vec_for_each(overload, &callee->overloads)
-		if (has_result((*overload)->function))
-			return;
-	semantic_error(span, "the function '%s' returns no value", callee->name);
+		callee->has_result = callee->has_result || has_result((*overload)->function);
+	if (!callee->has_result)
+		semantic_error(span, "the function '%s' returns no value", callee->name);
 }
 
 static void keep_for(struct variable *aggregate, enum extractor extractor)
@@ -198,6 +199,9 @@ static void walk_foreach(struct walker *walker, const struct node *node)
 		if (node->children[i] && i != FOREACH_LIMIT && i != FOREACH_BODY)
 			use(walker, node->children[i], USE_OVERWRITE);
 	walker->iteration = &iteration;
+	for (const struct iteration *loop = iteration.outer; loop; loop = loop->outer)
+		if (loop->array == iteration.array)
+			walker->iteration = iteration.outer;
 	walk(walker, node->children[FOREACH_BODY], false);
 	walker->iteration = iteration.outer;
 }

@@ -3,7 +3,11 @@
 
 enum {
 	ALIAS_DEPTH_LIMIT = 100,
-	SITE_LIMIT = 1000000
+	SITE_LIMIT = 1000000,
+
+	/* What spend() is told, in proportion to the time and memory that each takes. */
+	POINT_COST = 32,
+	DERIVATION_COST = 32,
 };
 
 /* One step of the way down: a point, and the alias that it named. */
@@ -24,18 +28,7 @@ struct expansion {
 	/* Why the last point failed. */
 	struct error error;
 	struct span failed_at;
-};
-
-/* A name of an alias that fits the first components of a point. */
-struct match {
-	const struct probe *alias;
-	const struct point *name;
-	size_t used;
-};
-
-struct matches {
-	struct match *items;
-	size_t count, capacity;
+	struct point mismatch; /* if it has components, .error has yet to be made from it */
 };
 
 static bool expand_points(struct expansion *expansion, const struct points *points,
@@ -84,18 +77,22 @@ static size_t cover(const struct component *wanted, size_t wanted_count,
 	return at;
 }
 
-static void match_aliases(const struct definitions *aliases, const char *first,
-			  const struct point *point, struct matches *matches)
+static void match_aliases(struct compiler *compiler, const char *first, const struct point *point,
+			  struct alias_matches *matches)
 {
+	const struct definitions *aliases = map_get(&compiler->aliases, first);
+
 	vec_for_each(item, &aliases->all) {
 		const struct probe *alias = *item;
 
+		if (!spend(compiler, point->span, alias->names.count))
+			return;
 		vec_for_each(name, &alias->names) {
 			size_t used = cover(point->components.items, point->components.count,
 					    name->components.items, name->components.count);
 
 			if (used && streq(name->components.items[0].name, first))
-				vec_push(matches, (struct match){ alias, name, used });
+				vec_push(matches, (struct alias_match){ alias, name, used });
 		}
 	}
 }
@@ -105,20 +102,47 @@ static int by_first_name(const void *left, const void *right)
 	return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-static struct matches find_matches(struct compiler *compiler, const struct point *point)
+static bool has_glob(const struct point *point)
+{
+	vec_for_each(component, &point->components)
+		if (is_glob(component->name))
+			return true;
+	return false;
+}
+
+/* The aliases whose name is the longest start of @point that any has. */
+static struct alias_matches match_exactly(struct compiler *compiler, const struct point *point)
+{
+	const struct alias_matches *longest = NULL;
+	struct alias_matches matches = {};
+	u64 hash = 0;
+
+	vec_for_each(component, &point->components) {
+		hash = hash_component(hash, component);
+		longest = map_get_number(&compiler->alias_names, hash) ?: longest;
+	}
+	for (size_t i = 0; longest && i < longest->count; i++)
+		vec_push(&matches, longest->items[i]);
+	return matches;
+}
+
+static struct alias_matches find_matches(struct compiler *compiler, const struct point *point)
 {
 	if (!point->components.items)
 		BUG("a probe point is empty");
 
 	const char *first = point->components.items[0].name;
-	struct matches matches = {};
+	struct alias_matches matches = {};
 	struct names firsts = {};
 	const char *stars = strstr(first, "**");
 
 	if (stars)
 		first = arena_strndup(compiler->arena, first, stars + 1 - first);
 	import_definitions(compiler, DEFINES_ALIAS, first);
+	if (!has_glob(point))
+		return match_exactly(compiler, point);
 	if (is_glob(first)) {
+		spend(compiler, point->span, compiler->aliases.count);
 		map_for_each(entry, &compiler->aliases)
 			if (glob_matches(first, entry->name))
 				vec_push(&firsts, entry->name);
@@ -127,13 +151,13 @@ static struct matches find_matches(struct compiler *compiler, const struct point
 		vec_push(&firsts, first);
 	}
 	vec_for_each(name, &firsts)
-		match_aliases(map_get(&compiler->aliases, *name), *name, point, &matches);
+		match_aliases(compiler, *name, point, &matches);
 	vec_free(&firsts);
 	return matches;
 }
 
 /* `a.b.return` means the alias of that name where there is one, and not `a.b` with a suffix. */
-static bool is_outdone(const struct match *match, const struct matches *matches)
+static bool is_outdone(const struct alias_match *match, const struct alias_matches *matches)
 {
 	vec_for_each(other, matches)
 		if (other->used > match->used &&
@@ -158,7 +182,14 @@ static struct point joined(struct arena *arena, const struct point *point,
 	return whole;
 }
 
-static bool expand_alias(struct expansion *expansion, const struct match *match, struct route route)
+static void blame(struct expansion *expansion, const struct point *point)
+{
+	expansion->failed_at = point->span;
+	expansion->mismatch = (struct point){};
+}
+
+static bool expand_alias(struct expansion *expansion, const struct alias_match *match,
+			 struct route route)
 {
 	struct point suffix = {};
 
@@ -171,7 +202,7 @@ static bool expand_alias(struct expansion *expansion, const struct match *match,
 	route.name = point_name(expansion->compiler->options->resolver, &name);
 	for (const struct route *outer = route.outer; outer; outer = outer->outer) {
 		if (outer->alias == route.alias || route.depth > ALIAS_DEPTH_LIMIT) {
-			expansion->failed_at = route.point->span;
+			blame(expansion, route.point);
 			return fail(&expansion->error, "the alias %s is %s", route.name,
 				    outer->alias == route.alias ? "recursive" :
 								  "nested too deeply");
@@ -200,6 +231,15 @@ static const struct node *condition_statement(struct arena *arena, const struct 
 	return statement;
 }
 
+static u64 count_nodes(const struct node *node)
+{
+	u64 count = 1;
+
+	for_each_child(child, node)
+		count += count_nodes(child);
+	return count;
+}
+
 /* Conditions come first. The innermost alias has the first prologue and the last epilogue. */
 static void add_derivation(struct expansion *expansion, const struct route *route,
 			   const struct sites *sites)
@@ -224,6 +264,9 @@ static void add_derivation(struct expansion *expansion, const struct route *rout
 		if (steps[i]->alias->epilogue)
 			vec_push_in(arena, &derivation.statements, steps[i]->alias->epilogue);
 	derivation.span = steps[count - 1]->point->span;
+	spend(expansion->compiler, derivation.span, DERIVATION_COST);
+	vec_for_each(statement, &derivation.statements)
+		spend(expansion->compiler, derivation.span, count_nodes(*statement));
 	vec_for_each(site, sites)
 		vec_push_in(arena, &derivation.targets,
 			    (struct target){ *site, steps[count - 1]->name ?: (*site)->point });
@@ -259,7 +302,8 @@ static void explain_mismatch(struct expansion *expansion, const struct point *po
 					     is_short ? "" : point->components.items[depth].name };
 
 		provider_offer(point, depth, &near);
-		offer_aliases(expansion->compiler, point, depth, &near);
+		if (can_advise(expansion->compiler, expansion->compiler->alias_names.count))
+			offer_aliases(expansion->compiler, point, depth, &near);
 		if (near.count || !depth) {
 			error_set(&expansion->error, 0, "probe point mismatch: %s %s%s%s", name,
 				  is_short ? "is incomplete" : "goes wrong at ", near.wanted,
@@ -269,20 +313,39 @@ static void explain_mismatch(struct expansion *expansion, const struct point *po
 	}
 }
 
+/* Most points that fail are optional, and nobody reads why. */
+static const char *explain(struct expansion *expansion)
+{
+	if (expansion->mismatch.components.count)
+		explain_mismatch(expansion, &expansion->mismatch);
+	return expansion->error.text;
+}
+
 static bool expand_point(struct expansion *expansion, const struct point *point,
 			 const struct route *outer)
 {
+	if (!spend(expansion->compiler, point->span, POINT_COST))
+		return false;
+
 	struct route route = { .outer = outer,
 			       .point = point,
 			       .depth = outer ? outer->depth + 1 : 0 };
-	struct matches matches = find_matches(expansion->compiler, point);
+	struct alias_matches matches = find_matches(expansion->compiler, point);
 	bool found = false, has_alias = matches.count;
 	struct sites sites = {};
 	struct error error;
+	size_t most_used = 0;
 
 	vec_for_each(match, &matches)
-		if (expansion->work <= SITE_LIMIT && !is_outdone(match, &matches))
+		most_used = MAX(most_used, match->used);
+	vec_for_each(match, &matches) {
+		bool has_rival = match->used < most_used;
+
+		if (expansion->work <= SITE_LIMIT &&
+		    spend(expansion->compiler, point->span, has_rival ? matches.count / 16 : 0) &&
+		    !(has_rival && is_outdone(match, &matches)))
 			found |= expand_alias(expansion, match, route);
+	}
 	vec_free(&matches);
 
 	enum resolution resolution =
@@ -290,7 +353,7 @@ static bool expand_point(struct expansion *expansion, const struct point *point,
 
 	expansion->work += 1 + sites.count;
 	if (expansion->work > SITE_LIMIT) {
-		expansion->failed_at = point->span;
+		blame(expansion, point);
 		return fail(&expansion->error, "a probe has more than %d sites", SITE_LIMIT);
 	}
 	if (resolution == RESOLVED)
@@ -299,11 +362,11 @@ static bool expand_point(struct expansion *expansion, const struct point *point,
 		return true;
 	if (has_alias)
 		return false;
-	expansion->failed_at = point->span;
+	blame(expansion, point);
 	if (resolution == RESOLVED_NO_SITE)
 		expansion->error = error;
 	else
-		explain_mismatch(expansion, point);
+		expansion->mismatch = *point;
 	return false;
 }
 
@@ -338,14 +401,19 @@ void expand_probe(struct compiler *compiler, const struct probe *probe,
 		if (expand_point(&expansion, point, NULL)) {
 			if (point->sufficient)
 				break;
+		} else if (compiler->is_too_large) {
+			break;
 		} else if (point->optional && expansion.work <= SITE_LIMIT) {
-			diag_verbose(1, "Left out an optional probe point: %s",
-				     expansion.error.text);
+			if (diag_settings.verbosity)
+				diag_verbose(1, "Left out an optional probe point: %s",
+					     explain(&expansion));
 		} else {
-			semantic_error(point->span, "%s", expansion.error.text);
+			semantic_error(point->span, "%s", explain(&expansion));
 			if (expansion.failed_at.source != point->span.source ||
 			    expansion.failed_at.offset != point->span.offset)
 				diag_note(expansion.failed_at, "through the alias");
 		}
 	}
+	if (compiler->is_too_large)
+		derivations->count = 0;
 }

@@ -101,9 +101,10 @@ static struct variable *expect_array(struct checker *checker, const struct node 
 
 	struct near near = { .wanted = array ? array->name : "" };
 
-	vec_for_each(global, &checker->compiler->global_list)
-		if (array && !(*global)->span.source->builtin)
-			near_offer(&near, (*global)->name);
+	if (array && can_advise(checker->compiler, checker->compiler->global_list.count))
+		vec_for_each(global, &checker->compiler->global_list)
+			if (!(*global)->span.source->builtin)
+				near_offer(&near, (*global)->name);
 	semantic_error(name->span, "expected an array, which must be declared global%s",
 		       near_advice(&near));
 	return NULL;
@@ -313,6 +314,9 @@ static struct inference *infer_assignment(struct checker *checker, const struct 
 
 	if (node->op == OP_NONE) {
 		unify(inference, infer(checker, node->children[1]), node->children[1]->span);
+		if (target->kind == NODE_NAME)
+			find_variable(checker->compiler, checker->scope, target)->is_assigned =
+				true;
 		return inference;
 	}
 	unify(known(checker, type, node->span), inference, target->span);
@@ -345,10 +349,12 @@ static struct inference *infer_index(struct checker *checker, const struct node 
 	/* A local can be indexed only as a pointer, which it has to be given somewhere. */
 	if (base->kind == NODE_NAME) {
 		struct variable *variable = find_variable(checker->compiler, checker->scope, base);
+		enum value_type type = root_of(&variable->type)->type;
+		bool is_given = variable->is_assigned || variable->is_parameter;
 
-		if (variable->global || node->count != 2 ||
-		    root_of(&variable->type)->type != TYPE_LONG)
+		if (variable->global || node->count != 2 || (type ? type != TYPE_LONG : !is_given))
 			return infer_element(checker, node, false);
+		expect(checker, base, TYPE_LONG);
 	} else if (!infer_histogram(checker, base)) {
 		expect(checker, base, TYPE_LONG);
 	}

@@ -12,10 +12,19 @@ enum {
 	PURITY_HEIGHT_LIMIT = NESTING_LIMIT
 };
 
+/* A statement, with those that it is inside. */
+struct nested {
+	const struct node *statement;
+	const struct nested *outer;
+	const struct nested *next_waiting; /* of the assignments to one local */
+};
+
 struct marker {
 	struct compiler *compiler;
 	struct scope *scope;
-	bool changed;
+	struct arena scratch;
+	struct map waiting; /* assignments that nothing has needed yet, by their local */
+	VEC(const struct variable *) newly_needed;
 };
 
 static bool has_no_effect(struct compiler *compiler, struct scope *scope, const struct node *node,
@@ -124,7 +133,8 @@ static void need(struct marker *marker, const struct node *node)
 	if (node->kind == NODE_NAME) {
 		struct variable *variable = find_variable(marker->compiler, marker->scope, node);
 
-		marker->changed |= !variable->global && !variable->is_needed;
+		if (!variable->global && !variable->is_needed)
+			vec_push_in(&marker->scratch, &marker->newly_needed, variable);
 		variable->is_needed = true;
 	}
 	for_each_child(child, node)
@@ -154,19 +164,34 @@ static bool is_needless(const struct marker *marker, const struct node *expressi
 	return !local->is_needed && can_drop(marker, expression->children[1]);
 }
 
+static void leave_waiting(struct marker *marker, struct nested *assignment)
+{
+	const struct node *target = assignment->statement->children[0]->children[0];
+	void **first =
+		map_put_number(&marker->waiting,
+			       (uintptr_t)find_variable(marker->compiler, marker->scope, target));
+
+	assignment->next_waiting = *first;
+	*first = assignment;
+}
+
 /* Works backwards, so that most needs are known before the assignments that meet them. */
-static bool mark(struct marker *marker, const struct node *statement)
+static bool mark(struct marker *marker, const struct node *statement, const struct nested *outer)
 {
 	bool live = statement->kind != NODE_BLOCK && statement->kind != NODE_IF;
+	struct nested *nested = arena_new(&marker->scratch, struct nested);
 
+	*nested = (struct nested){ .statement = statement, .outer = outer };
 	if (statement->kind == NODE_EVALUATE && !is_live(marker->scope, statement) &&
-	    is_needless(marker, statement->children[0]))
+	    is_needless(marker, statement->children[0])) {
+		leave_waiting(marker, nested);
 		return false;
+	}
 	for (u32 i = statement->count; i--;) {
 		const struct node *child = statement->children[i];
 
 		if (child && child->kind >= NODE_BLOCK) {
-			live |= mark(marker, child);
+			live |= mark(marker, child, nested);
 		} else if (child && (live || !can_drop(marker, child))) {
 			need(marker, child);
 			live = true;
@@ -177,13 +202,32 @@ static bool mark(struct marker *marker, const struct node *statement)
 	return live;
 }
 
+/* An assignment that turns out to matter makes the statements around it matter too. */
+static void revive(struct marker *marker, const struct nested *nested)
+{
+	for (; nested && !is_live(marker->scope, nested->statement); nested = nested->outer) {
+		*map_put_number(&marker->scope->live, (uintptr_t)nested->statement) = marker->scope;
+		for_each_child(child, nested->statement)
+			if (child->kind < NODE_BLOCK)
+				need(marker, child);
+	}
+}
+
 void find_live_statements(struct compiler *compiler, struct scope *scope)
 {
-	struct marker marker = { compiler, scope, true };
+	struct marker marker = { .compiler = compiler, .scope = scope };
 
-	while (marker.changed) {
-		marker.changed = false;
-		for (size_t i = scope->statements.count; i--;)
-			mark(&marker, scope->statements.items[i]);
+	marker.waiting.arena = &marker.scratch;
+	for (size_t i = scope->statements.count; i--;)
+		mark(&marker, scope->statements.items[i], NULL);
+	while (marker.newly_needed.count) {
+		const struct variable *local =
+			marker.newly_needed.items[--marker.newly_needed.count];
+
+		for (const struct nested *assignment =
+			     map_get_number(&marker.waiting, (uintptr_t)local);
+		     assignment; assignment = assignment->next_waiting)
+			revive(&marker, assignment);
 	}
+	arena_free(&marker.scratch);
 }

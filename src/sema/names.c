@@ -1,6 +1,19 @@
 /* What a name means at a place in a script. Library files are imported as their names are met. */
 #include "sema/builtins.h"
 
+enum {
+	MOST_OFFERED = 500000,
+	BUILTIN_NAMES = 1000, /* roughly */
+};
+
+bool can_advise(struct compiler *compiler, size_t names)
+{
+	bool can = compiler->offered < MOST_OFFERED;
+
+	compiler->offered += names;
+	return can;
+}
+
 static struct definitions *definitions_in(struct compiler *compiler, struct map *map,
 					  const char *name)
 {
@@ -42,6 +55,29 @@ static void import_global(struct compiler *compiler, const struct global *global
 	vec_push_in(compiler->arena, &compiler->global_list, variable);
 }
 
+u64 hash_component(u64 hash, const struct component *component)
+{
+	hash = hash_number(hash_string(hash, component->name), component->type);
+	return component->type == TYPE_STRING ? hash_string(hash, component->string) :
+						hash_number(hash, component->number);
+}
+
+static void index_alias(struct compiler *compiler, const struct probe *alias,
+			const struct point *name)
+{
+	u64 hash = 0;
+
+	vec_for_each(component, &name->components)
+		hash = hash_component(hash, component);
+
+	void **slot = map_put_number(&compiler->alias_names, hash);
+
+	if (!*slot)
+		*slot = arena_new(compiler->arena, struct alias_matches);
+	vec_push_in(compiler->arena, (struct alias_matches *)*slot,
+		    (struct alias_match){ alias, name, name->components.count });
+}
+
 static void import_alias(struct compiler *compiler, const struct probe *alias)
 {
 	vec_for_each(name, &alias->names) {
@@ -50,6 +86,7 @@ static void import_alias(struct compiler *compiler, const struct probe *alias)
 
 		if (!known->all.count || *vec_last(&known->all) != alias)
 			vec_push_in(compiler->arena, &known->all, alias);
+		index_alias(compiler, alias, name);
 	}
 }
 
@@ -89,7 +126,7 @@ void compiler_init(struct compiler *compiler, const struct sema_options *options
 	};
 	compiler->globals = compiler->functions = compiler->aliases = empty;
 	compiler->function_scopes = compiler->callees = compiler->calls = empty;
-	compiler->formats = compiler->regexes = empty;
+	compiler->formats = compiler->regexes = compiler->alias_names = compiler->lookups = empty;
 	image_init(&compiler->program->image, arena, options->limits.string_size);
 	import_script(compiler, script);
 }
@@ -213,7 +250,6 @@ static bool contains_next(const struct node *node)
 	return node->kind == NODE_NEXT;
 }
 
-/* The overloads in order of priority, up to one that never passes the call on. */
 /* A built-in with a priority above 1 is a default, which a script may replace for the library. */
 static bool is_replaceable(const struct definitions *known)
 {
@@ -226,6 +262,19 @@ static bool is_replaceable(const struct definitions *known)
 	return false;
 }
 
+/* Of pointers into one list of definitions, whose order breaks ties. */
+static int by_priority(const void *left, const void *right)
+{
+	const void *const *a = *(const void *const *const *)left;
+	const void *const *b = *(const void *const *const *)right;
+	const struct function *one = *a, *other = *b;
+
+	if (one->priority != other->priority)
+		return one->priority < other->priority ? -1 : 1;
+	return (a > b) - (a < b);
+}
+
+/* The overloads in order of priority, up to one that never passes the call on. */
 static struct callee *gather_overloads(struct compiler *compiler, const char *name, u32 count,
 				       const struct source *from)
 {
@@ -234,24 +283,21 @@ static struct callee *gather_overloads(struct compiler *compiler, const char *na
 	const struct definitions *known = map_get(&compiler->functions, name);
 	struct callee callee = { .name = name };
 	bool is_open = is_replaceable(known);
+	VEC(const void **) fitting = {};
 	u64 hash = 0;
 
 	for (size_t i = 0; known && i < known->all.count; i++) {
 		const struct function *function = known->all.items[i];
 
-		if (function->parameters.count != count ||
-		    !(is_open || is_visible(function->span, function->is_private, from)))
-			continue;
-		vec_push_in(compiler->arena, &callee.overloads, function_scope(compiler, function));
-		for (struct scope **at = vec_last(&callee.overloads);
-		     at > callee.overloads.items && at[-1]->function->priority > function->priority;
-		     at--) {
-			struct scope *later = at[-1];
-
-			at[-1] = at[0];
-			at[0] = later;
-		}
+		if (function->parameters.count == count &&
+		    (is_open || is_visible(function->span, function->is_private, from)))
+			vec_push(&fitting, &known->all.items[i]);
 	}
+	vec_sort(&fitting, by_priority);
+	vec_for_each(function, &fitting)
+		vec_push_in(compiler->arena, &callee.overloads,
+			    function_scope(compiler, **function));
+	vec_free(&fitting);
 	for (size_t i = 0; i < callee.overloads.count; i++) {
 		hash = hash_number(hash, (uintptr_t)callee.overloads.items[i]);
 		if (!contains_next(callee.overloads.items[i]->function->body))
@@ -265,6 +311,32 @@ static struct callee *gather_overloads(struct compiler *compiler, const char *na
 	if (!*slot)
 		*slot = arena_copy(compiler->arena, &callee, sizeof(callee));
 	return *slot;
+}
+
+static struct callee *look_up(struct compiler *compiler, const char *name, u32 count,
+			      const struct source *from)
+{
+	u64 key = hash_string(hash_number((uintptr_t)from, count), name);
+	struct callee *callee = map_get_number(&compiler->lookups, key);
+
+	if (!callee) {
+		callee = gather_overloads(compiler, name, count, from);
+		*map_put_number(&compiler->lookups, key) = callee;
+	}
+	return callee;
+}
+
+static void offer_functions(struct compiler *compiler, const struct node *call, struct near *near)
+{
+	map_for_each(entry, &compiler->functions) {
+		const struct function *function =
+			((struct definitions *)entry->value)->all.items[0];
+
+		if (is_visible(function->span, function->is_private, call->span.source))
+			near_offer(near, entry->name);
+	}
+	library_offer(compiler->options->environment->library, DEFINES_FUNCTION, near);
+	offer_builtins(NODE_CALL, near);
 }
 
 static void report_unknown_function(struct compiler *compiler, const struct node *call)
@@ -287,15 +359,8 @@ static void report_unknown_function(struct compiler *compiler, const struct node
 			       refusal_of(call->text));
 		return;
 	}
-	map_for_each(entry, &compiler->functions) {
-		const struct function *function =
-			((struct definitions *)entry->value)->all.items[0];
-
-		if (is_visible(function->span, function->is_private, call->span.source))
-			near_offer(&near, entry->name);
-	}
-	library_offer(compiler->options->environment->library, DEFINES_FUNCTION, &near);
-	offer_builtins(NODE_CALL, &near);
+	if (can_advise(compiler, compiler->functions.count + BUILTIN_NAMES))
+		offer_functions(compiler, call, &near);
 	semantic_error(call->span, "unresolved function '%s'%s", call->text, near_advice(&near));
 }
 
@@ -305,7 +370,12 @@ struct callee *find_callee(struct compiler *compiler, const struct node *call)
 
 	if (callee)
 		return callee;
-	callee = gather_overloads(compiler, call->text, call->count, call->span.source);
+	callee = look_up(compiler, call->text, call->count, call->span.source);
+
+	/* Later passes visit every overload at each call. */
+	if (callee &&
+	    !spend(compiler, call->span, (callee->overloads.count - 1) * (1 + call->count)))
+		return NULL;
 	if (callee)
 		*map_put_number(&compiler->calls, (uintptr_t)call) = callee;
 	else
@@ -315,7 +385,7 @@ struct callee *find_callee(struct compiler *compiler, const struct node *call)
 
 struct callee *find_helper(struct compiler *compiler, const char *name, u32 count)
 {
-	struct callee *callee = gather_overloads(compiler, name, count, NULL);
+	struct callee *callee = look_up(compiler, name, count, NULL);
 
 	if (!callee)
 		BUG("the tapsets lack %s()", name);

@@ -7,7 +7,9 @@ enum {
 
 bool spend(struct compiler *compiler, struct span span, u64 operations)
 {
-	u64 limit = SIZE_LIMIT + SIZE_LIMIT_FOR_EACH_BYTE * compiler->script_source->size;
+	u64 bytes = compiler->script_source->size +
+		    (compiler->report_source ? compiler->report_source->size : 0);
+	u64 limit = SIZE_LIMIT + SIZE_LIMIT_FOR_EACH_BYTE * bytes;
 
 	compiler->size += operations;
 	if (compiler->size > limit && !compiler->is_too_large) {
@@ -36,12 +38,14 @@ static void check_local(struct compiler *compiler, const struct scope *scope,
 		diag_warning(local->span, "the local variable '%s' is never read", local->name);
 	if (local->uses != USE_READ)
 		return;
-	vec_for_each(other, &scope->locals)
-		if (*other != local)
-			near_offer(&near, (*other)->name);
-	vec_for_each(global, &compiler->global_list)
-		if (!(*global)->span.source->builtin)
-			near_offer(&near, (*global)->name);
+	if (can_advise(compiler, scope->locals.count + compiler->global_list.count)) {
+		vec_for_each(other, &scope->locals)
+			if (*other != local)
+				near_offer(&near, (*other)->name);
+		vec_for_each(global, &compiler->global_list)
+			if (!(*global)->span.source->builtin)
+				near_offer(&near, (*global)->name);
+	}
 	diag_warning(local->span, "never-assigned local variable '%s'%s", local->name,
 		     near_advice(&near));
 }

@@ -186,7 +186,7 @@ static struct typing *held_at_end(struct lowering *lowering, struct typed_local 
 static void add_predecessors(struct lowering *lowering, struct typing *typing)
 {
 	for (const struct ir_edge *edge = typing->block->predecessors;
-	     edge != typing->newest_edge && lowering_spend(lowering, 1); edge = edge->older)
+	     edge != typing->newest_edge && lowering_spend(lowering, 2); edge = edge->older)
 		vec_push_in(lowering->builder.arena, &typing->sources,
 			    held_at_end(lowering, typing->local, edge->from));
 	typing->newest_edge = typing->block->predecessors;
