@@ -11,10 +11,10 @@ import random
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import expressions, model
+from . import expressions, model, pointers
 from .expressions import GLOBALS, LOCALS, Function, Scope, variable
 from .model import Array, Code, State
-from .statements import Statements, braced, jump, println, when
+from .statements import Statements, attempt, braced, jump, println, when
 
 OPTIONS = ["-w", "-DMAXACTION=1000000", "-DMAXNESTING=100"]
 
@@ -60,18 +60,24 @@ def _fill(scope: Scope, array: Array) -> Code:
 
 def _dump(array: Array) -> Code:
     names = ", ".join(f"{array.name}_{at}" for at in range(len(array.keys)))
-    shown = f"{array.name}[{names}]"
+    element = Code(f"{array.name}[{names}]", lambda state: array.load(state, state.locals["key"]))
+    key = Code(names, lambda state: " ".join(map(str, state.locals["key"])))
+    lines = [println([key, element])]
     if array.value is list:
-        shown = ", ".join(f"{extractor}({shown})" for extractor in model.EXTRACTORS)
+        lines = [
+            attempt(
+                braced([println([key, expressions.apply(f"{name}({{}})", extract, element)])]),
+                braced([println([key, expressions.constant("too large")])]),
+            )
+            for name, extract in model.EXTRACTORS.items()
+        ]
+    body = braced(lines)
 
     def run(state: State) -> None:
-        for key, value in state.globals[array.name].items():
-            values = [value]
-            if array.value is list:
-                values = [extract(value) for extract in model.EXTRACTORS.values()]
-            state.output.append(" ".join(map(str, [*key, *values])) + "\n")
+        for state.locals["key"] in state.globals[array.name]:
+            body.run(replace(state, steps=itertools.count()))
 
-    return Code(f'foreach ([{names}] in {array.name}) printdln(" ", {names}, {shown});', run)
+    return Code(f"foreach ([{names}] in {array.name}) {body}", run)
 
 
 def _initialise(scope: Scope, names: dict[type, list[str]], given: dict[str, type]) -> list[Code]:
@@ -139,18 +145,26 @@ def _attempt(chance: random.Random, omitted: frozenset[int]) -> Sample:
     for _ in range(chance.randint(1, 2)):
         body = statements.several(replace(scope, size=4), chance.randint(2, 6), statements.guarded)
         begins.append(braced([*_initialise(scope, LOCALS, {}), *body, _show(LOCALS)]))
+    is_refused = False
+    if chance.random() < 0.3:
+        is_mixed = chance.random() < 0.2
+        typed = statements.several(scope, 1, lambda _: pointers.handler(chance, is_mixed))
+        is_refused = is_mixed and bool(typed)
+        parts.append(pointers.DEFINITIONS)
+        begins[1:1] = typed
     end = braced([_show(GLOBALS), *map(_dump, arrays)])
     parts += [f"probe begin({order}) {handler}" for order, handler in enumerate(begins)]
     parts += ["probe begin(9) { exit() }", f"probe end, error {end}"]
-    return Sample("\n".join(parts) + "\n", *_run(begins, end, arrays), statements.kept)
+    outcome = (b"", 1) if is_refused else _run(begins, end, arrays)
+    return Sample("\n".join(parts) + "\n", *outcome, statements.kept)
 
 
 def generate(seed: int, omitted: frozenset[int] = frozenset()) -> Sample:
     """The script for a seed. Omitting statements changes none of the others, or raises TooLong."""
-    for attempt in itertools.count():
+    for number in itertools.count():
         try:
-            whole = _attempt(random.Random(f"{seed}.{attempt}"), frozenset())
+            whole = _attempt(random.Random(f"{seed}.{number}"), frozenset())
             break
         except model.TooLong:
             continue
-    return _attempt(random.Random(f"{seed}.{attempt}"), omitted) if omitted else whole
+    return _attempt(random.Random(f"{seed}.{number}"), omitted) if omitted else whole

@@ -128,7 +128,18 @@ def _variance(values: list[int]) -> int:
     return spread // (count * (count - 1)) if count > 1 else 0
 
 
-EXTRACTORS: dict[str, Callable[[list[int]], int]] = {
+def _checked(name: str) -> Callable[[list[int]], int]:
+    def extract(values: list[int]) -> int:
+        exact = EXACT_EXTRACTORS[name](values)
+        if fit(exact) != exact:
+            raise ScriptError(f"{name} overflow")
+        return exact
+
+    return extract
+
+
+# Sorting goes by these, even where the value is too large to be read.
+EXACT_EXTRACTORS: dict[str, Callable[[list[int]], int]] = {
     "@count": len,
     "@sum": sum,
     "@min": lambda values: min(_filled(values)),
@@ -136,6 +147,7 @@ EXTRACTORS: dict[str, Callable[[list[int]], int]] = {
     "@avg": lambda values: divide(sum(values), len(_filled(values))),
     "@variance": _variance,
 }
+EXTRACTORS = {name: _checked(name) for name in EXACT_EXTRACTORS}
 
 
 def substr(text: str, start: int, length: int) -> str:

@@ -117,9 +117,12 @@ class Statements:
         if array not in scope.writable:
             return self.print(scope)
         key = expressions.keys(scope, array)
-        value = expressions.apply(
-            "{} % {}", model.ARITHMETIC["%"], expression(scope, int), expressions.constant(100003)
-        )
+        value = expression(scope, int)
+        if scope.chance(0.5):
+            edge = scope.random.choice([1, -1]) * scope.random.choice(expressions.EDGES)
+            value = expressions.apply(
+                "{} + {}", model.ARITHMETIC["+"], value, expressions.constant(model.fit(edge))
+            )
 
         def run(state: State) -> None:
             at, number = key.run(state), value.run(state)
@@ -183,7 +186,7 @@ class Statements:
         names = [free[kind].pop() for kind in array.keys]
         column = scope.random.randint(-1, len(names))  # none, a key, or the value
         direction = scope.random.choice("+-")
-        extractor = scope.random.choice(["@count", "@sum", "@min", "@max", "@avg"])
+        extractor = scope.random.choice([*model.EXTRACTORS])
         pattern = [
             Code("*", lambda _: None) if scope.chance(0.85) else expressions.literal(scope, kind)
             for kind in array.keys
@@ -196,7 +199,7 @@ class Statements:
                 if column < len(names):
                     return key[column]
                 value = array.load(state, key)
-                return model.EXTRACTORS[extractor](value) if array.value is list else value
+                return model.EXACT_EXTRACTORS[extractor](value) if array.value is list else value
 
             found = array.slice(state, expressions.listed(pattern).run(state))
             if column >= 0:
