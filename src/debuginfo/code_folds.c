@@ -207,6 +207,9 @@ static void name_by_symbols(struct folds *folds, struct fold *fold)
 {
 	struct body *body = fold->site->body;
 
+	/* The assembler writes a DIE for each alias. */
+	if (body && body->unit->language == LANGUAGE_ASSEMBLY)
+		return;
 	if (body)
 		add_name(folds, fold, full_name_of_function(body, body->function));
 	vec_for_each(each, &fold->symbols) {
@@ -258,7 +261,7 @@ static void name_by_dies(struct folds *folds)
 	Dwarf_Addr entry;
 
 	for (struct unit *unit = NULL; (unit = unit_next(folds->object, unit));) {
-		if (!unit_has_entry(folds, unit))
+		if (unit->language == LANGUAGE_ASSEMBLY || !unit_has_entry(folds, unit))
 			continue;
 		unit_find_functions(unit);
 		vec_for_each(die, &unit->functions) {

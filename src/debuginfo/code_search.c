@@ -189,7 +189,7 @@ static void add_functions(struct code_search *search)
 	const struct code_query *query = search->query;
 	/* Inlines are sought for a return as well, in order to say that they have none. */
 	bool wants_inlines = !query->only_calls && !(query->is_return && search->names.is_glob);
-	struct bodies tails = {};
+	struct bodies tails = {}, trampolines = {};
 
 	vec_for_each(each, &search->bodies) {
 		struct body *body = *each;
@@ -206,9 +206,17 @@ static void add_functions(struct code_search *search)
 		*mark = body;
 		if (body->function->is_tail)
 			vec_push(&tails, body);
-		else if (!dwarf_hasattr(&die, DW_AT_trampoline))
+		else if (dwarf_hasattr(&die, DW_AT_trampoline))
+			vec_push(&trampolines, body);
+		else
 			vec_push(&search->found, code_site_entering(body));
 	}
+	/* A wrapper would count its function's calls twice, unless the name is only its own. */
+	if (!search->found.count && !search->names.is_glob) {
+		vec_for_each(body, &trampolines)
+			vec_push(&search->found, code_site_entering(*body));
+	}
+	vec_free(&trampolines);
 	if (query->label || query->callee) {
 		vec_for_each(tail, &tails)
 			vec_push(&search->found, code_site_entering(*tail));
