@@ -5,6 +5,7 @@
 
 #include "debuginfo/debug_file.h"
 #include "debuginfo/objects.h"
+#include "sys/root.h"
 
 static void read_sections(struct object *object)
 {
@@ -219,7 +220,8 @@ static bool open_shared_dwarf(struct object *object)
 	search.build_id.size = size;
 	memcpy(search.build_id.bytes, id, size);
 
-	AUTO_FREE char *real = realpath(object->debug_file->path, NULL);
+	char *real =
+		(char *)root_resolve(&object->arena, object->sysroot, object->debug_file->path);
 
 	if (link[0] == '/')
 		debug_search_path(&search, "%s%s", object->sysroot, link);

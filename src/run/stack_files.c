@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "provider/uprobes.h"
+#include "sys/root.h"
 #include "unwind/table.h"
 
 /* A table that is in the block is read from there. Any other is kept as the file's state. */
@@ -113,13 +114,16 @@ void stack_files_meet(struct stack_files *files, int pid)
 			       error.text);
 }
 
-static void open_path(struct stack_files *files, const char *path)
+/* The file is named as its process names it, which in a container is not spile's path to it. */
+static void open_path(struct stack_files *files, struct arena *arena, const char *path)
 {
-	AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
-	AUTO_FREE char *real = realpath(path, NULL);
+	AUTO_CLOSE int handle = root_open("", path, O_PATH | O_CLOEXEC);
 
 	if (handle >= 0)
-		mapped_open(&files->mapped, handle, real ?: path);
+		mapped_open(&files->mapped, handle,
+			    root_strip(path)			  ?:
+				    root_resolve(arena, "", path) ?:
+								    path);
 }
 
 static void open_with_libraries(struct stack_files *files, struct resolver *resolver,
@@ -132,11 +136,11 @@ static void open_with_libraries(struct stack_files *files, struct resolver *reso
 
 	if (!object)
 		return;
-	open_path(files, path);
+	open_path(files, resolver->arena, path);
 	if (object_section(object, ".interp"))
 		objects_find_libraries(objects, object, "*", &libraries, resolver->arena);
 	vec_for_each(library, &libraries)
-		open_path(files, *library);
+		open_path(files, resolver->arena, *library);
 }
 
 /* Gives whether some handler fires elsewhere than in a probed file. */
