@@ -219,7 +219,8 @@ static void name_by_symbols(struct folds *folds, struct fold *fold)
 		if (function_name_is_mangled(name))
 			is_defined = true;
 		else if (body)
-			is_defined = has_lost_code(folds->object, name, body->function->entry,
+			is_defined = !streq(name, body->function->name) &&
+				     has_lost_code(folds->object, name, body->function->entry,
 						   INDEX_KIND(SCAN_FUNCTION) |
 							   INDEX_KIND(SCAN_CODELESS));
 		else

@@ -8,8 +8,8 @@ cat >main.c <<'END'
 volatile int sink;
 static KEEP int left(int n) WORK(1000)
 static KEEP int right(int n) WORK(1000)
-KEEP int north(int n) WORK(2000)
-KEEP int south(int n) WORK(2000)
+int north(int n) WORK(2000)
+int south(int n) WORK(2000)
 static KEEP long up(int n) { return sink = n * 3 + 1; }
 static KEEP long down(int n) { return sink = n * 3 + 1; }
 KEEP int alone(int n) { return sink = n * 5; }
@@ -36,7 +36,8 @@ are_one() {
 	done
 }
 
-for build in 'gcc -O2' 'gcc -O1 -fuse-ld=gold -Wl,--icf=all' 'clang -O1 -fuse-ld=lld -Wl,--icf=all'; do
+for build in 'gcc -O2' 'gcc -O1 -fuse-ld=gold -Wl,--icf=all' \
+	'clang -O1 -fno-inline -fuse-ld=lld -Wl,--icf=all'; do
 	# shellcheck disable=SC2086
 	check $build -g -ffunction-sections main.c -o program
 	are_one up down 1 2

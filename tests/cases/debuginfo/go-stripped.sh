@@ -44,7 +44,7 @@ import "C"
 //export from_c
 func from_c() { grind(0) }
 END
-export GOCACHE="$PWD/cache" GO111MODULE=off
+export GOCACHE="$BUILD/go-cache" GO111MODULE=off
 check go build -ldflags='-s -w' -o plain main.go plain.go
 check go build -buildmode=pie -ldflags='-s -w -extldflags=-fuse-ld=lld' -o mixed main.go c.go export.go
 
@@ -61,7 +61,7 @@ for program in plain mixed; do
 	spile -l "process(\"./$program\").function(\"*@$PWD/main.go:13\")"
 	out_is "process(\"$PWD/$program\").function(\"main.(*Mill).Run@$PWD/main.go:11\")"
 done
-script_refused 'main.sift is always inlined' 'probe process("./plain").function("main.sift") {}'
+script_refused 'probe process("./plain").function("main.sift") {}' 'main.sift is always inlined'
 
 # A call from C comes back to Go across two switches of stack.
 spile -c ./mixed -e 'probe process.function("main.grind") { print_ubacktrace_brief() }'
@@ -69,5 +69,5 @@ err_is
 out_joined_has '.* runtime.cgocallback\+.* runtime.asmcgocall\+.* main._Cfunc_in_c\+.* runtime.goexit\+0x1 '
 
 spile path record -o recording -- ./plain
-spile path report recording
+spile path calls recording
 out_has 'main\.\(\*Mill\)\.Run'
