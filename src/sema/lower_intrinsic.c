@@ -12,12 +12,20 @@ static struct value *arguments_of(struct lowering *lowering, const struct node *
 
 struct value lower_routine(struct lowering *lowering, const struct node *node)
 {
-	struct value *arguments = arguments_of(lowering, node);
 	enum routine_id id = builtin_detail(node);
-	struct operand operands[5];
 
-	for (u32 i = 0; i < node->count; i++)
-		operands[i] = arguments[i].operand;
+	/* A string that is to be changed comes first. It is a local, and a copy of it would not do.
+	 */
+	u32 first = strchr(routines[id].signature, 'S') != NULL;
+	struct value *arguments =
+		lower_in_order(lowering, node->children + first, node->count - first);
+	struct operand operands[5] = {};
+
+	if (first)
+		operands[0] = lower_expression(lowering, node->children[0]).operand;
+	for (u32 i = first; i < node->count; i++)
+		operands[i] = arguments[i - first].operand;
+	lowering_at(lowering, node);
 
 	struct operand result = ir_routine_with(&lowering->builder, id, operands);
 
