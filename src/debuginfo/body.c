@@ -83,6 +83,16 @@ static bool has_location_list(Dwarf_Die *die)
 	       (location.form == DW_FORM_sec_offset || location.form == DW_FORM_loclistx);
 }
 
+/* clang lists the calls of each function that it optimises. In C++, others have location lists too.
+ */
+static bool is_plain_clang(const struct body *body)
+{
+	Dwarf_Die die = body->scopes.items[0]->die;
+
+	return !body->unit->is_from_gcc && body->unit->language == LANGUAGE_CPLUSPLUS &&
+	       !die_flag(&die, DW_AT_call_all_calls) && !die_flag(&die, DW_AT_GNU_all_call_sites);
+}
+
 static struct scope *add_scope(struct body *body, Dwarf_Die *die, const struct scope *parent,
 			       unsigned depth)
 {
@@ -112,7 +122,8 @@ static struct scope *add_scope(struct body *body, Dwarf_Die *die, const struct s
 			break;
 		case DW_TAG_formal_parameter:
 		case DW_TAG_variable:
-			body->is_optimised = body->is_optimised || has_location_list(child);
+			body->is_optimised = body->is_optimised ||
+					     (has_location_list(child) && !is_plain_clang(body));
 			break;
 		default:
 			break;
