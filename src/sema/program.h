@@ -51,6 +51,8 @@ struct storage {
 	bool holds_tokens; /* of stacks or names, in its values or keys */
 	u32 long_strings;  /* where the text of a stack can be: bit 0 is the value, and the keys
 			      follow */
+	u32 long_deltas;   /* the same in its delta tables, which may need room only for tokens */
+	ref wide_entry;	   /* if those two differ, where a delta's entry is put to be merged */
 
 	struct stats_shape shape;
 	ref shape_place;

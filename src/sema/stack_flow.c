@@ -16,7 +16,11 @@ enum {
 	TOKENS = (1 << KIND_COUNT) - 1,
 	PLAIN = 1 << KIND_COUNT,  /* other text, though not the empty string */
 	JOINED = PLAIN << 1,	  /* several pieces */
-	FROM_STACK = JOINED << 1, /* text that was taken from inside a stack */
+	FROM_STACK = JOINED << 1, /* the text of a stack, or a part, that no token stands for */
+};
+
+enum {
+	FREE_ROUNDS = 20
 };
 
 #define BOTH_SPACES(forms) ((forms) | (forms) << FORM_COUNT)
@@ -29,6 +33,7 @@ struct flow {
 	struct scope *scope;
 	bool in_kernel;
 	bool changed;
+	u64 followed;	 /* nodes, in this round */
 	struct map held; /* contents, by the address of a struct inference and the executor */
 
 	contents read, compared, counted; /* by event handlers */
@@ -72,6 +77,16 @@ static void look_into(struct flow *flow, const struct node *node, contents value
 static contents taken_from(contents value)
 {
 	return value & (STACKS | FROM_STACK) ? PLAIN | FROM_STACK : PLAIN;
+}
+
+/* Whether what holds @held can have the text of a stack. */
+static bool is_long(const struct flow *flow, contents held)
+{
+	contents read = (flow->read | flow->read_later) & STACKS;
+
+	/* A token has a form but no space, so a script can pass one space's off as the other's. */
+	return held &
+	       (FROM_STACK | BOTH_SPACES((read | read >> FORM_COUNT) & ((1 << FORM_COUNT) - 1)));
 }
 
 /* Equal stacks of one kind have equal tokens. Equal names need not, for their addresses differ. */
@@ -174,17 +189,18 @@ static contents follow_children(struct flow *flow, const struct node *node)
 static contents follow_print(struct flow *flow, const struct node *node,
 			     const struct print_call *print)
 {
-	contents all = follow_children(flow, node);
+	AUTO_FREE contents *values = xcalloc(node->count + 1, sizeof(*values));
+	contents all = 0;
 	struct format format = {};
 	struct error error;
-	u32 next = 1;
+	u32 next = 1, stacks = 0;
 
+	for (u32 i = 0; i < node->count; i++) {
+		all |= values[i] = follow(flow, node->children[i]);
+		stacks += is_long(flow, values[i]);
+	}
 	if (!print->to_string) {
-		u32 count = 0;
-
-		for_each_child(child, node)
-			count += map_get_number(&flow->values, (uintptr_t)child) != NULL;
-		flow->most_printed = MAX(flow->most_printed, count);
+		flow->most_printed = MAX(flow->most_printed, stacks);
 		return 0;
 	}
 	if (print->formatted && all & TOKENS)
@@ -194,7 +210,7 @@ static contents follow_print(struct flow *flow, const struct node *node,
 			(piece->precision == FORMAT_FROM_ARGUMENT) + (piece->conversion != 0);
 		if (piece->conversion == 's' && (piece->width != FORMAT_UNSET ||
 						 piece->precision != FORMAT_UNSET || piece->flags))
-			look_into(flow, node, follow(flow, node->children[next - 1]));
+			look_into(flow, node, values[next - 1]);
 	}
 	return all | PLAIN | JOINED;
 }
@@ -206,12 +222,15 @@ static contents follow_source(struct flow *flow, const struct node *node)
 	contents made = 1 << (kind.space * FORM_COUNT + kind.form);
 	contents from = follow(flow, node->children[0]);
 
-	follow_children(flow, node);
+	if (node->count > 3)
+		follow(flow, node->children[3]);
 
 	/* One token can be changed for another, but only text for text. */
 	if (from & JOINED || made & (flow->read | flow->compared))
 		look_into(flow, node, from);
-	return made & NAMES && !flow->in_kernel ? PLAIN : made;
+	if (flow->in_kernel)
+		return made;
+	return made & NAMES ? PLAIN : made | (is_long(flow, made) ? FROM_STACK : 0);
 }
 
 static contents follow_builtin(struct flow *flow, const struct node *node,
@@ -316,6 +335,7 @@ static contents follow(struct flow *flow, const struct node *node)
 {
 	contents value = follow_node(flow, node);
 
+	flow->followed++;
 	if (value & (STACKS | FROM_STACK)) {
 		void **slot = map_put_number(&flow->values, (uintptr_t)node);
 
@@ -344,10 +364,15 @@ static void follow_executor(struct flow *flow, bool in_kernel)
 	vec_free(&roots);
 }
 
+/* Two texts can be equal where their tokens were not. */
+static contents spelled_in_kernel(const struct flow *flow)
+{
+	return flow->read | (flow->compared & flow->read_later);
+}
+
 static enum stack_mode mode_of(const struct flow *flow, contents kind)
 {
-	/* Two texts can be equal where their tokens were not. */
-	if (kind & (flow->read | (flow->compared & flow->read_later)))
+	if (kind & spelled_in_kernel(flow))
 		return MODE_TEXT;
 	if (kind & flow->compared)
 		return MODE_STEADY_TOKEN;
@@ -361,13 +386,12 @@ static enum stack_mode mode_of(const struct flow *flow, contents kind)
 	return MODE_TOKEN;
 }
 
-static bool is_long(const struct flow *flow, contents held)
+/* The same for what event handlers write, where a stack that only spile looks into is a token. */
+static bool is_long_in_kernel(const struct flow *flow, contents held)
 {
-	contents read = (flow->read | flow->read_later) & STACKS;
-
-	/* A token has a form but no space, so a script can pass one space's off as the other's. */
-	return held &
-	       (FROM_STACK | BOTH_SPACES((read | read >> FORM_COUNT) & ((1 << FORM_COUNT) - 1)));
+	if (flow->compiler->options->all_in_kernel)
+		return is_long(flow, held);
+	return held & (FROM_STACK | (STACKS & spelled_in_kernel(flow)));
 }
 
 static void mark_global(struct flow *flow, struct variable *global)
@@ -377,37 +401,58 @@ static void mark_global(struct flow *flow, struct variable *global)
 
 		global->storage.holds_tokens |= held & TOKENS;
 		global->storage.long_strings |= is_long(flow, held) << part;
+		global->storage.long_deltas |= is_long_in_kernel(flow, held) << part;
 	}
 }
 
-/*
- * As much room for the text of a stack as the script's fixed limits leave. Arrays are made at their
- * full size, and may take half of a heap for it, less what their other strings need.
- */
+/* A heap's arrays, as far as their strings go. */
+struct string_load {
+	u64 long_places, other_bytes;
+};
+
+static void add_load(struct string_load *load, struct variable *array, u64 count, u32 long_parts,
+		     u64 string_limit)
+{
+	for (int part = 0; part <= array->key_count; part++) {
+		if (long_parts >> part & 1)
+			load->long_places += count;
+		else if (type_of(part ? &array->keys[part - 1] : &array->type) == TYPE_STRING)
+			load->other_bytes += count * string_limit;
+	}
+}
+
+/* Strings may take half of a heap. */
+static u64 room_in(const struct string_load *load, u64 heap_size)
+{
+	return (heap_size / 2 - MIN(load->other_bytes, heap_size / 2)) /
+	       MAX(load->long_places, 1UL);
+}
+
+/* As much room for the text of a stack as the script's fixed limits leave. */
 static u32 room_for_stacks(const struct flow *flow)
 {
 	const struct limits *limits = &flow->compiler->options->limits;
-	u64 room = STRING_SIZE_LIMIT, places = 0, others = 0, budget = HEAP_SHARED_LIMIT / 2;
+	struct string_load shared = {}, private = {};
+	u64 room = STRING_SIZE_LIMIT;
 
 	vec_for_each(item, &flow->compiler->global_list) {
-		struct variable *global = *item;
-		enum storage_class class = global->storage.class;
-		u64 count = MIN((u64)global->global->size ?: limits->map_entries,
-				(u64)ARRAY_SIZE_LIMIT);
+		struct variable *array = *item;
+		const struct storage *storage = &array->storage;
+		bool is_delta =
+			storage->class == CLASS_DELTA_ADD || storage->class == CLASS_DELTA_SET;
+		u64 count =
+			MIN((u64)array->global->size ?: limits->map_entries, (u64)ARRAY_SIZE_LIMIT);
 
-		if (class == CLASS_DELTA_ADD || class == CLASS_DELTA_SET)
-			count = count * 9 / 4; /* two copies, with their spare entries */
-		else if (class == CLASS_PRIVATE)
-			count /= 4; /* its heap is that much larger */
-		for (int part = 0; global->key_count > 0 && part <= global->key_count; part++) {
-			if (global->storage.long_strings >> part & 1)
-				places += count;
-			else if (type_of(part ? &global->keys[part - 1] : &global->type) ==
-				 TYPE_STRING)
-				others += count * limits->string_size;
-		}
+		if (array->key_count <= 0)
+			continue;
+		add_load(is_delta || storage->class == CLASS_PRIVATE ? &private : &shared, array,
+			 count, storage->long_strings, limits->string_size);
+		if (is_delta) /* two copies, with their spare entries */
+			add_load(&shared, array, count * 9 / 4, storage->long_deltas,
+				 limits->string_size);
 	}
-	room = MIN(room, (budget - MIN(others, budget)) / MAX(places, 1UL));
+	room = MIN(room, room_in(&shared, HEAP_SHARED_LIMIT));
+	room = MIN(room, room_in(&private, HEAP_PRIVATE_LIMIT - HEAP_PRIVATE));
 	room = MIN(room, OUTPUT_SIZE_LIMIT * 3 / 4 / MAX(flow->most_printed, 1UL));
 	room = MIN(room, ENTRY_SIZE_LIMIT * 3 / 4 / MAX(flow->entries.count, 1UL));
 	return MAX(room & ~7ULL, limits->string_size);
@@ -431,8 +476,12 @@ void follow_stacks(struct compiler *compiler)
 	struct stack_needs *needs = &compiler->program->stacks;
 	struct flow flow = { .compiler = compiler, .changed = true };
 
-	while (flow.changed) {
+	/* A round takes a value through one call or assignment, so only a long chain needs many. */
+	for (unsigned round = 0;
+	     flow.changed && (round < FREE_ROUNDS || spend(compiler, NOWHERE, flow.followed));
+	     round++) {
 		flow.changed = false;
+		flow.followed = 0;
 		follow_executor(&flow, true);
 		follow_executor(&flow, false);
 	}
