@@ -2,6 +2,8 @@
 fuzz_targets = [
   'compile',
   'format',
+  'function-name',
+  'go-table',
   'probe',
   'index-cache',
   'recording',

@@ -27,26 +27,77 @@ template <class T> KEEP void weigh(T)
 }
 
 template <class T> struct Crate {
-	KEEP void open() { NOTE(10 + sizeof(T)); }
-	template <class U> KEEP void fill(U) { NOTE(20 + sizeof(T) + sizeof(U)); }
+	KEEP void open()
+	{
+		NOTE(10 + sizeof(T));
+	}
+	template <class U> KEEP void fill(U)
+	{
+		NOTE(20 + sizeof(T) + sizeof(U));
+	}
 };
 
 struct Till {
-	KEEP Till() { NOTE(30); }
-	KEEP virtual ~Till() { NOTE(31); }
-	KEEP void open() { NOTE(32); }
-	KEEP void open() const { NOTE(33); }
-	KEEP void add(char *) { NOTE(34); }
-	KEEP void add(char **) { NOTE(35); }
-	KEEP void operator()(int) { NOTE(36); }
-	KEEP void operator[](int) { NOTE(37); }
-	KEEP void operator*(int) { NOTE(38); }
-	KEEP void operator<(int) { NOTE(39); }
-	template <class T> KEEP void operator<<(T) { NOTE(40); }
-	KEEP void operator*=(int) { NOTE(41); }
-	KEEP void operator+=(int) { NOTE(42); }
-	KEEP operator unsigned long() { return NOTE(43); }
-	KEEP operator Crate<char> *() { return NOTE(44), nullptr; }
+	KEEP Till()
+	{
+		NOTE(30);
+	}
+	KEEP virtual ~Till()
+	{
+		NOTE(31);
+	}
+	KEEP void open()
+	{
+		NOTE(32);
+	}
+	KEEP void open() const
+	{
+		NOTE(33);
+	}
+	KEEP void add(char *)
+	{
+		NOTE(34);
+	}
+	KEEP void add(char **)
+	{
+		NOTE(35);
+	}
+	KEEP void operator()(int)
+	{
+		NOTE(36);
+	}
+	KEEP void operator[](int)
+	{
+		NOTE(37);
+	}
+	KEEP void operator*(int)
+	{
+		NOTE(38);
+	}
+	KEEP void operator<(int)
+	{
+		NOTE(39);
+	}
+	template <class T> KEEP void operator<<(T)
+	{
+		NOTE(40);
+	}
+	KEEP void operator*=(int)
+	{
+		NOTE(41);
+	}
+	KEEP void operator+=(int)
+	{
+		NOTE(42);
+	}
+	KEEP operator unsigned long()
+	{
+		return NOTE(43);
+	}
+	KEEP operator Crate<char> *()
+	{
+		return NOTE(44), nullptr;
+	}
 };
 
 KEEP __attribute__((abi_tag("v2"))) void label(int)

@@ -13,7 +13,7 @@ func sift(grain int) int { return grind(grain) + 1 }
 
 //go:noinline
 func (mill *Mill) Run(grain int) {
-	var sacks [300]int
+	var sacks [10]int
 	sacks[grain] = sift(grain)
 	mill.turns += sacks[7]
 }
