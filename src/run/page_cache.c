@@ -1,8 +1,11 @@
 /* Finds the way from a user address to the page cache (abi/page_cache.h) on the running kernel. */
+#include <elf.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "arch/registers.h"
 #include "debuginfo/type.h"
 #include "provider/kernel_types.h"
 #include "run/parts.h"
@@ -12,6 +15,12 @@ enum {
 	/* The kernel's map of all memory starts at a multiple of this, however it is randomised. */
 	MAP_ALIGNMENT = 512 << 20,
 	SLAB_ORDERS = 4,
+
+	PHYSICAL_BITS = 48,
+	PAGEMAP_FRAME_BITS = 55,
+	X86_PRESENT = 0x1,
+	X86_HUGE = 0x80,
+	AARCH64_TABLE = 0x3,
 };
 
 static bool describe_members(struct resolver *resolver, struct page_cache *way)
@@ -25,6 +34,10 @@ static bool describe_members(struct resolver *resolver, struct page_cache *way)
 		{ &way->area_page, "struct vm_area_struct", "vm_pgoff" },
 		{ &way->area_file, "struct vm_area_struct", "vm_file" },
 		{ &way->area_private_pages, "struct vm_area_struct", "anon_vma" },
+		{ &way->area_operations, "struct vm_area_struct", "vm_ops" },
+		{ &way->mapping_operations, "struct address_space", "a_ops" },
+		{ &way->mapping_inode, "struct address_space", "host" },
+		{ &way->inode_size, "struct inode", "i_size" },
 		{ &way->file_mapping, "struct file", "f_mapping" },
 		{ &way->mapping_root, "struct address_space", "i_pages.xa_head" },
 		{ &way->node_slots, "struct xa_node", "slots" },
@@ -40,6 +53,9 @@ static bool describe_members(struct resolver *resolver, struct page_cache *way)
 			return false;
 	if (!page || !page->source->find_enumerator(page->source, "PG_uptodate", &bit))
 		return false;
+	if (!kernel_offset(resolver, "struct vm_area_struct", "vm_userfaultfd_ctx.ctx",
+			   &way->area_userfault))
+		way->area_userfault = 0;
 	way->up_to_date = 1ULL << bit;
 	way->page_struct_size = type_size(page);
 	way->page_shift = __builtin_ctz(getpagesize());
@@ -91,6 +107,75 @@ static bool place_bytes(struct page_cache *way, const struct witness *witness, u
 	return false;
 }
 
+/* The physical address of one of spile's own pages. Without CAP_SYS_ADMIN the kernel says 0. */
+static u64 physical_address(const struct page_cache *way, const void *page)
+{
+	AUTO_CLOSE int fd = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+	off_t offset = (off_t)(((uintptr_t)page >> way->page_shift) * sizeof(u64));
+	u64 entry;
+
+	if (pread(fd, &entry, sizeof(entry), offset) != sizeof(entry))
+		return 0;
+	return (entry & ((1ULL << PAGEMAP_FRAME_BITS) - 1)) << way->page_shift;
+}
+
+/* Whether tables of that depth lead from spile's own @address to @physical. */
+static bool leads_to(const struct page_cache *way, u64 table, u64 levels, u64 address, u64 physical)
+{
+	const struct page_tables *tables = &way->tables;
+
+	for (u64 level = levels; level--;) {
+		u64 entry = peek_word(
+			table + sizeof(entry) * page_table_index(way->page_shift, address, level));
+
+		if (!level)
+			return (entry & tables->frame_mask) == physical;
+		if ((entry & tables->table_mask) != tables->table_bits)
+			break;
+		table = tables->direct_map + (entry & tables->frame_mask);
+	}
+	return false;
+}
+
+/* Linux 6.6 moved it to a struct of its own. A kernel that debugs locks keeps only a pointer. */
+static bool find_table_lock(struct resolver *resolver, u32 *offset)
+{
+	return kernel_offset(resolver, "struct ptdesc", "ptl.rlock.raw_lock", offset) ||
+	       kernel_offset(resolver, "struct page", "ptl.rlock.raw_lock", offset);
+}
+
+/* Learns the shape of page tables by finding the known page, which is @fd's, in spile's own. */
+static void describe_tables(struct resolver *resolver, struct page_cache *way, int fd)
+{
+	struct page_tables *tables = &way->tables;
+	bool is_x86 = machine_host()->elf == EM_X86_64;
+	size_t size = getpagesize();
+
+	if (!kernel_offset(resolver, "struct vm_area_struct", "vm_mm", &tables->area_space) ||
+	    !kernel_offset(resolver, "struct mm_struct", "pgd", &tables->space_root) ||
+	    !find_table_lock(resolver, &tables->table_lock))
+		return;
+
+	void *page = mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0);
+
+	if (page == MAP_FAILED)
+		return;
+
+	u64 physical = physical_address(way, page);
+	u64 root = peek_word(peek_member(resolver, peek_task(NULL), "struct task_struct", "mm") +
+			     tables->space_root);
+
+	tables->direct_map = way->known_bytes - physical;
+	tables->frame_mask = (1ULL << PHYSICAL_BITS) - size;
+	tables->table_mask = is_x86 ? X86_PRESENT | X86_HUGE : AARCH64_TABLE;
+	tables->table_bits = is_x86 ? X86_PRESENT : AARCH64_TABLE;
+	for (u64 levels = 2; physical && !tables->levels && levels <= PAGE_TABLE_LEVEL_LIMIT;
+	     levels++)
+		if (leads_to(way, root, levels, (uintptr_t)page, physical))
+			tables->levels = levels;
+	munmap(page, size);
+}
+
 static bool find_way(struct resolver *resolver, struct page_cache *way)
 {
 	AUTO_CLOSE int fd = memfd_create("spile", MFD_CLOEXEC);
@@ -104,9 +189,18 @@ static bool find_way(struct resolver *resolver, struct page_cache *way)
 		return false;
 	witness.address = pid.address;
 	witness.cache = peek_member(resolver, pid.namespace, "struct pid_namespace", "pid_cachep");
-	way->known_page = peek_word(peek_word(peek_file(resolver, fd) + way->file_mapping) +
-				    way->mapping_root);
-	return witness.cache && way->known_page && place_bytes(way, &witness, content);
+
+	u64 mapping = peek_word(peek_file(resolver, fd) + way->file_mapping);
+
+	way->known_page = peek_word(mapping + way->mapping_root);
+	way->shared_memory = peek_word(mapping + way->mapping_operations);
+	if (!witness.cache || !way->known_page || !place_bytes(way, &witness, content))
+		return false;
+	describe_tables(resolver, way, fd);
+	if (!way->tables.levels)
+		diag_verbose(1, "Cannot read page tables, so an untouched page cannot be read in a "
+				"private mapping that has been written to.");
+	return true;
 }
 
 void page_cache_describe(struct session *session)

@@ -1,4 +1,4 @@
-/* Reads user memory that is not mapped yet, from the page cache (abi/page_cache.h). */
+/* Reads user memory that is not mapped yet (abi/page_cache.h). */
 #include "runtime/platform.h"
 
 #ifdef __bpf__
@@ -17,11 +17,18 @@ enum {
 	LEVELS = 6,
 
 	SMALLEST_PAGE = 4096,
+	LOCK_TRIES = 16,
+};
+
+enum {
+	FOLIO_UNKNOWN,
+	FOLIO_HOLE
 };
 
 struct search {
 	u64 address;
 	u64 mapping, index;
+	u64 is_zero;
 };
 
 INLINE u64 word_at(u64 address)
@@ -32,15 +39,64 @@ INLINE u64 word_at(u64 address)
 	return word;
 }
 
-/* Once a process has written to a private mapping, a missing page may be its own, swapped out. */
+INLINE u64 page_struct_at(const struct page_cache *way, u64 bytes)
+{
+	u64 shift = way->page_shift & 63;
+
+	return way->known_page +
+	       ((bytes >> shift) - (way->known_bytes >> shift)) * way->page_struct_size;
+}
+
+/*
+ * The kernel empties an entry for a moment while it copies, moves or swaps out a page. It holds the
+ * lock of the table meanwhile, so an entry that is still empty once that is free has no page.
+ */
+INLINE bool stays_empty(const struct page_cache *way, u64 entry)
+{
+	u64 lock = page_struct_at(way, entry) + way->tables.table_lock;
+
+	for (int tries = 0; tries < LOCK_TRIES; tries++)
+		if (!(u32)word_at(lock))
+			return !word_at(entry);
+	return false;
+}
+
+/* Whether the page tables have nothing at all for @address: no page, and no place in swap. */
+INLINE bool has_no_entry(const struct page_cache *way, u64 area, u64 address)
+{
+	const struct page_tables *tables = &way->tables;
+	u64 table = word_at(word_at(area + tables->area_space) + tables->space_root);
+
+	for (u64 depth = 0; depth < PAGE_TABLE_LEVEL_LIMIT && depth < tables->levels; depth++) {
+		u64 level = tables->levels - 1 - depth, entry;
+		u64 at = table + sizeof(entry) * page_table_index(way->page_shift, address, level);
+
+		if (bpf_probe_read_kernel(&entry, sizeof(entry), (const void *)at))
+			return false;
+		/* Only the last two levels map pages, and have such locks. */
+		if (!entry)
+			return level > 1 || stays_empty(way, at);
+		if ((entry & tables->table_mask) != tables->table_bits)
+			return false;
+		table = tables->direct_map + (entry & tables->frame_mask);
+	}
+	return false;
+}
+
+/* Runs with the process's mappings locked. */
 static long look_at_area(void *task UNUSED, void *typed_area, struct search *search)
 {
 	const struct page_cache *way = &heap_control()->page_cache;
 	u64 area = word_at((u64)&typed_area); /* as a number, which the verifier lets one add to */
 	u64 flags = word_at(area + way->area_flags) & (AREA_READABLE | AREA_SPECIAL);
 
-	if (flags != AREA_READABLE || word_at(area + way->area_private_pages))
+	/* With userfaultfd, the program itself decides what a missing page holds. */
+	if (flags != AREA_READABLE || (way->area_userfault && word_at(area + way->area_userfault)))
 		return 0;
+	/* Once it has written to a private mapping, a missing page may be its own, swapped out. */
+	if (word_at(area + way->area_private_pages) && !has_no_entry(way, area, search->address))
+		return 0;
+	search->is_zero = !word_at(area + way->area_operations);
 	search->index =
 		word_at(area + way->area_page) +
 		((search->address - word_at(area + way->area_start)) >> (way->page_shift & 63));
@@ -48,7 +104,7 @@ static long look_at_area(void *task UNUSED, void *typed_area, struct search *sea
 	return 0;
 }
 
-/* The folio that holds a page of a file, if its bytes are valid; or 0. */
+/* The folio that holds a page of a file, if its bytes are valid; or FOLIO_HOLE or FOLIO_UNKNOWN. */
 ROUTINE rt_cached_folio(u64 mapping, u64 index)
 {
 	const struct page_cache *way = &heap_control()->page_cache;
@@ -64,33 +120,75 @@ ROUTINE rt_cached_folio(u64 mapping, u64 index)
 		if ((entry & ~((SLOTS - 1) << 2)) == ENTRY_INTERNAL)
 			entry = word_at(slots + (entry >> 2) * sizeof(u64));
 	}
-	if (beyond || entry & ENTRY_TAG || word_at(entry + way->folio_mapping) != mapping)
-		return 0;
-	return word_at(entry) & way->up_to_date ? entry : 0;
+	if (beyond || !entry)
+		return FOLIO_HOLE;
+	if (entry & ENTRY_TAG || word_at(entry + way->folio_mapping) != mapping)
+		return FOLIO_UNKNOWN;
+	return word_at(entry) & way->up_to_date ? entry : FOLIO_UNKNOWN;
 }
 
-ROUTINE rt_read_cached(ref to, u64 address, u64 size)
+/* Whether a page that the cache lacks is nowhere else either, as it may be for a file on disk. */
+INLINE bool hole_is_zero(const struct page_cache *way, const struct search *search)
+{
+	u64 inode = word_at(search->mapping + way->mapping_inode);
+
+	return word_at(search->mapping + way->mapping_operations) == way->shared_memory &&
+	       search->index << (way->page_shift & 63) < word_at(inode + way->inode_size);
+}
+
+/* Reads bytes of one page, and tells whether it failed. */
+INLINE bool read_page(ref to, u64 address, u64 size)
 {
 	const struct page_cache *way = &heap_control()->page_cache;
 	struct search search = { .address = address };
+	u64 folio = FOLIO_HOLE, shift = way->page_shift & 63;
 
-	if (!way->known_page || address % SMALLEST_PAGE + size > SMALLEST_PAGE ||
-	    bpf_find_vma(bpf_get_current_task_btf(), address, look_at_area, &search, 0) ||
-	    !search.mapping)
+	if (!way->known_page ||
+	    bpf_find_vma(bpf_get_current_task_btf(), address, look_at_area, &search, 0))
 		return true;
+	if (!search.is_zero) {
+		folio = search.mapping ? rt_cached_folio(search.mapping, search.index) :
+					 FOLIO_UNKNOWN;
+		if (folio == FOLIO_UNKNOWN || (folio == FOLIO_HOLE && !hole_is_zero(way, &search)))
+			return true;
+	}
+	if (folio == FOLIO_HOLE) {
+		clear_bytes(heap_bytes(to), size);
+		return false;
+	}
 
-	u64 folio = rt_cached_folio(search.mapping, search.index), shift = way->page_shift & 63;
 	u64 page = folio / way->page_struct_size - way->known_page / way->page_struct_size +
 		   search.index - word_at(folio + way->folio_index);
 	u64 bytes = way->known_bytes + (page << shift) + (address & ((1ULL << shift) - 1));
 
 	OPAQUE(size);
-	if (!folio || size > STRING_SIZE_LIMIT ||
+	if (size > SMALLEST_PAGE ||
 	    bpf_probe_read_kernel(heap_bytes(to), size, (const void *)bytes))
 		return true;
 
 	/* Nothing holds the folio, so see that it was not taken meanwhile. */
 	return rt_cached_folio(search.mapping, search.index) != folio;
+}
+
+/* Any of the pages may be mapped: only one need be absent, and another thread may touch that. */
+ROUTINE rt_read_cached(ref to, u64 address, u64 size)
+{
+	for (int page = 0; page <= STRING_SIZE_LIMIT / SMALLEST_PAGE && size; page++) {
+		u64 part = SMALLEST_PAGE - address % SMALLEST_PAGE;
+
+		if (part > size)
+			part = size;
+		if (read_page(to, address, part)) {
+			OPAQUE(part);
+			if (part > SMALLEST_PAGE ||
+			    bpf_probe_read_user(heap_bytes(to), part, (const void *)address))
+				return true;
+		}
+		to += part;
+		address += part;
+		size -= part;
+	}
+	return size != 0;
 }
 
 /* As bpf_probe_read_user_str(), a page at a time. */
