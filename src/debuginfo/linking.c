@@ -49,7 +49,8 @@ u64 linking_code_start(struct object *object)
 
 u64 linking_signature(struct object *object, u64 *bytes)
 {
-	const struct object_section *note = object_section(object, ".note.gnu.build-id");
+	const struct object_section *note = object_section(object, ".note.gnu.build-id") ?:
+						    object_section(object, ".note.go.buildid");
 
 	if (!note || !note->bytes || note->size < NOTE_HEADER_SIZE + sizeof(*bytes))
 		return 0;
@@ -60,15 +61,21 @@ u64 linking_signature(struct object *object, u64 *bytes)
 struct relocation {
 	u64 slot;
 	u64 target; /* its symbol's value, with the addend */
+	bool has_symbol;
+};
+
+struct relocation_kind {
+	const char *section;
+	unsigned x86_type, aarch64_type;
 };
 
 /* Steps to the next relocation of a type that refers to something of the object's own. */
-static bool next_relocation(struct object *object, unsigned x86_type, unsigned aarch64_type,
-			    size_t *at, struct relocation *relocation)
+static bool next_relocation(struct object *object, const struct relocation_kind *kind, size_t *at,
+			    struct relocation *relocation)
 {
-	const struct object_section *table = object_section(object, ".rela.dyn");
+	const struct object_section *table = object_section(object, kind->section);
 	const struct object_section *symbols = object_section(object, ".dynsym");
-	unsigned type = object_machine(object) == EM_X86_64 ? x86_type : aarch64_type;
+	unsigned type = object_machine(object) == EM_X86_64 ? kind->x86_type : kind->aarch64_type;
 	Elf64_Rela entry;
 	Elf64_Sym symbol;
 
@@ -83,8 +90,8 @@ static bool next_relocation(struct object *object, unsigned x86_type, unsigned a
 		if (ELF64_R_TYPE(entry.r_info) != type || index >= symbols->size / sizeof(symbol))
 			continue;
 		memcpy(&symbol, symbols->bytes + index * sizeof(symbol), sizeof(symbol));
-		*relocation =
-			(struct relocation){ entry.r_offset, symbol.st_value + entry.r_addend };
+		*relocation = (struct relocation){ entry.r_offset, symbol.st_value + entry.r_addend,
+						   index != 0 };
 		if (!index || symbol.st_shndx != SHN_UNDEF)
 			return true;
 	}
@@ -93,10 +100,10 @@ static bool next_relocation(struct object *object, unsigned x86_type, unsigned a
 
 u64 linking_variable_slot(struct object *object, u64 address)
 {
+	const struct relocation_kind kind = { ".rela.dyn", R_X86_64_GLOB_DAT, R_AARCH64_GLOB_DAT };
 	struct relocation relocation;
 
-	for (size_t at = 0;
-	     next_relocation(object, R_X86_64_GLOB_DAT, R_AARCH64_GLOB_DAT, &at, &relocation);)
+	for (size_t at = 0; next_relocation(object, &kind, &at, &relocation);)
 		if (relocation.target == address)
 			return relocation.slot;
 	return 0;
@@ -119,23 +126,41 @@ bool linking_thread_block(struct object *object, s64 *distance)
 	return true;
 }
 
-u64 linking_thread_slot(struct object *object, u64 *offset)
+/* A slot that names no symbol is surely in this file, and one for another variable may not be. */
+static unsigned rank_slot(const struct thread_slot *slot, const struct relocation *relocation)
 {
-	struct relocation relocation;
-
-	if (!next_relocation(object, R_X86_64_TPOFF64, R_AARCH64_TLS_TPREL, &(size_t){ 0 },
-			     &relocation))
-		return 0;
-	*offset = relocation.target;
-	return relocation.slot;
+	return (slot->is_own ? 2 : !relocation->has_symbol) * (THREAD_SLOT_DISTANCE + 1) +
+	       slot->kind;
 }
 
-u64 linking_thread_index_slot(struct object *object)
+struct thread_slot linking_thread_slot(struct object *object, u64 offset)
 {
+	static const struct {
+		enum thread_slot_kind kind;
+		struct relocation_kind relocation;
+	} kinds[] = {
+		{ THREAD_SLOT_MODULE, { ".rela.dyn", R_X86_64_DTPMOD64, R_AARCH64_TLS_DTPMOD } },
+		{ THREAD_SLOT_DESCRIPTOR, { ".rela.dyn", R_X86_64_TLSDESC, R_AARCH64_TLSDESC } },
+		{ THREAD_SLOT_DESCRIPTOR, { ".rela.plt", R_X86_64_TLSDESC, R_AARCH64_TLSDESC } },
+		{ THREAD_SLOT_DISTANCE, { ".rela.dyn", R_X86_64_TPOFF64, R_AARCH64_TLS_TPREL } },
+	};
+	struct thread_slot best = {};
 	struct relocation relocation;
+	unsigned best_rank = 0;
 
-	return next_relocation(object, R_X86_64_DTPMOD64, R_AARCH64_TLS_DTPMOD, &(size_t){ 0 },
-			       &relocation) ?
-		       relocation.slot :
-		       0;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		for (size_t at = 0;
+		     next_relocation(object, &kinds[i].relocation, &at, &relocation);) {
+			struct thread_slot slot = { kinds[i].kind, relocation.slot,
+						    relocation.target,
+						    relocation.has_symbol &&
+							    relocation.target == offset };
+
+			if (rank_slot(&slot, &relocation) > best_rank) {
+				best = slot;
+				best_rank = rank_slot(&slot, &relocation);
+			}
+		}
+	}
+	return best;
 }

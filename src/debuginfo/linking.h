@@ -24,13 +24,20 @@ u64 linking_variable_slot(struct object *object, u64 address);
 /* How far a main program's thread-local block is from the thread pointer. */
 bool linking_thread_block(struct object *object, s64 *distance);
 
-/*
- * The same for a library, where it has a word that will hold the distance to one offset in the
- * block: this gives the address of the word, and that offset; or 0.
- */
-u64 linking_thread_slot(struct object *object, u64 *offset);
+enum thread_slot_kind {
+	THREAD_SLOT_NONE,
+	THREAD_SLOT_MODULE,	/* its index among a thread's blocks; an offset follows */
+	THREAD_SLOT_DESCRIPTOR, /* a function of the loader's; its argument follows */
+	THREAD_SLOT_DISTANCE,	/* from the thread pointer */
+};
 
-/*
- * Failing that, the address of the word that will hold its index among the thread's blocks, or 0.
- */
-u64 linking_thread_index_slot(struct object *object);
+/* A word of a library that the loader fills in, to lead to one of its thread-local variables. */
+struct thread_slot {
+	enum thread_slot_kind kind;
+	u64 address;
+	u64 offset;  /* in the block, of the variable that it leads to */
+	bool is_own; /* it names the variable that was asked for, which another file may override */
+};
+
+/* The best slot by which to find the variable at @offset in a library's thread-local block. */
+struct thread_slot linking_thread_slot(struct object *object, u64 offset);

@@ -132,10 +132,19 @@ static bool scan_register(struct scanner *scanner, struct register_part *part)
 	return true;
 }
 
-/* "8", "table", "8+table" or "table-8" */
+/* gcc writes these in lower case, and clang in upper. */
+static bool accept_modifier(struct scanner *scanner, const char *word)
+{
+	if (strncasecmp(scanner->at, word, strlen(word)) != 0)
+		return false;
+	scanner->at += strlen(word);
+	return true;
+}
+
+/* "8", "table", "8+table", "table-8" or "8+own@tpoff" */
 static bool scan_sum(struct scanner *scanner, struct mark_argument *argument)
 {
-	while (*scanner->at && *scanner->at != '(') {
+	while (*scanner->at && !strchr("(]", *scanner->at)) {
 		s64 number;
 
 		if (scan_number(scanner, &number)) {
@@ -146,16 +155,21 @@ static bool scan_sum(struct scanner *scanner, struct mark_argument *argument)
 		if (*argument->symbol ||
 		    !scan_name(scanner, argument->symbol, sizeof(argument->symbol)))
 			return false;
+		if (accept_modifier(scanner, "@tpoff"))
+			argument->use = MARK_THREAD_DISTANCE;
+		else if (accept_modifier(scanner, "@dtpoff"))
+			argument->use = MARK_BLOCK_OFFSET;
 	}
 	return true;
 }
 
-/* "%eax", "$5", "table+8(%rip)" or "-8(%rbp,%rax,4)" */
+/* "%eax", "$5", "table+8(%rip)", "%fs:own@tpoff" or "-8(%rbp,%rax,4)" */
 static bool scan_x86(struct scanner *scanner, struct mark_argument *argument)
 {
 	s64 scale = 1;
 
-	if (accept(scanner, "%"))
+	argument->adds_thread_pointer = accept(scanner, "%fs:");
+	if (!argument->adds_thread_pointer && accept(scanner, "%"))
 		return scan_register(scanner, &argument->base);
 	argument->is_in_memory = !accept(scanner, "$");
 	if (!scan_sum(scanner, argument))
@@ -174,7 +188,7 @@ static bool scan_x86(struct scanner *scanner, struct mark_argument *argument)
 	return accept(scanner, ")");
 }
 
-/* "x0", "5", "[sp, 16]" or "[x0, w1, sxtw 2]" */
+/* "x0", "5", "[sp, 16]", "[x0, :lo12:table]" or "[x0, w1, sxtw 2]" */
 static bool scan_aarch64(struct scanner *scanner, struct mark_argument *argument)
 {
 	s64 shift = 0;
@@ -191,7 +205,10 @@ static bool scan_aarch64(struct scanner *scanner, struct mark_argument *argument
 		return false;
 	if (accept(scanner, ",") && !scan_register(scanner, &argument->index)) {
 		accept(scanner, "#");
-		if (!scan_number(scanner, &argument->number))
+		if (accept(scanner, ":lo12:"))
+			argument->use = MARK_PAGE_OFFSET;
+		if (!(argument->use ? scan_sum(scanner, argument) :
+				      scan_number(scanner, &argument->number)))
 			return false;
 	}
 	if (accept(scanner, ",")) {
@@ -213,7 +230,7 @@ bool mark_parse_argument(const struct machine *machine, const char *text,
 	s64 size = -(s64)sizeof(u64);
 
 	*argument = (struct mark_argument){};
-	if (strchr(text, '@')) {
+	if (text[strspn(text, "-0123456789f")] == '@') {
 		scan_number(&scanner, &size);
 		argument->is_float = accept(&scanner, "f");
 		if (!accept(&scanner, "@") || size < -8 || size > 8)

@@ -10,7 +10,11 @@
 bool locate_place(struct access *access, struct object *object, const struct location *location,
 		  const struct type *type, struct place *place);
 
-/* The same for a variable, at @code if it is a local. Failing, it says where else to look. */
+/* Whether any piece of it can be had at the site. */
+bool locate_is_possible(const struct access *access, const struct location *location);
+
+/* The same as locate_place() for a variable, at @code if it is a local. Failing, it says where else
+ * to look. */
 bool locate_variable(struct access *access, const struct code_site *code,
 		     const struct variable *variable, struct place *place);
 
@@ -29,6 +33,9 @@ bool locate_process_address(struct access *access, struct object *object, u64 ad
 /* The same for an offset in its thread-local block, and the current thread. */
 bool locate_thread_local(struct access *access, struct object *object, u64 offset,
 			 struct operand *value);
+
+/* What the current thread has in %fs or TPIDR_EL0. */
+bool locate_thread_pointer(struct access *access, struct operand *thread);
 
 /* Where an address of the kernel or of a module is now. Fails if that is not running or loaded. */
 bool locate_in_kernel(struct resolver *resolver, struct object *object, u64 address, u64 *running,

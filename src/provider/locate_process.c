@@ -4,39 +4,33 @@
 #include "debuginfo/linking.h"
 #include "provider/code.h"
 #include "provider/kernel_types.h"
-#include "provider/locate.h"
+#include "provider/locate_private.h"
+#include "provider/mark.h"
 #include "provider/registers.h"
 
 enum {
 	LIBRARY_LIMIT = 4096,
 	AUXILIARY_LIMIT = 32, /* pairs in the kernel's copy of a program's auxiliary vector */
 	HEADER_LIMIT = 64,
-	THREAD_VECTOR_ENTRY_SIZE = 16, /* in glibc */
 };
 
-/* Steps from the current task through the members named, up to a NULL. */
-static bool find_in_task(struct access *access, const char *const *members, struct place *place)
+bool locate_in_task(struct access *access, const char *const *members, struct operand *value)
 {
 	const struct type *task =
 		kernel_type(access->resolver, "struct task_struct", access->error);
 
 	if (!task)
 		return false;
-	*place = (struct place){ .kind = PLACE_MEMORY,
-				 .type = task,
-				 .operand = ir_routine(access->builder, RT_task) };
-	for (; *members; members++)
-		if (!place_member(access, place, *members))
-			return false;
-	return true;
-}
 
-#define READ_TASK(access, value, ...)                                                              \
-	({                                                                                         \
-		struct place member_;                                                              \
-		find_in_task(access, (const char *const[]){ __VA_ARGS__, NULL }, &member_) &&      \
-			place_load(access, &member_, value);                                       \
-	})
+	struct place place = { .kind = PLACE_MEMORY,
+			       .type = task,
+			       .operand = ir_routine(access->builder, RT_task) };
+
+	for (; *members; members++)
+		if (!place_member(access, &place, *members))
+			return false;
+	return place_load(access, &place, value);
+}
 
 /* The search of a process for one object. */
 struct search {
@@ -131,11 +125,12 @@ static void try_libraries(const struct search *search, struct operand auxiliary)
 }
 
 /* The current process may be any at all, so the object's build ID has to be where it should. */
-static bool search_process(struct access *access, struct object *object, struct operand *bias)
+bool locate_search_process(struct access *access, struct object *object, struct ir_block *missing,
+			   struct operand *bias)
 {
 	struct ir_builder *builder = access->builder;
 	struct search search = { builder, .bias = ir_register(builder), .found = ir_block(builder),
-				 .missing = ir_block(builder) };
+				 .missing = missing };
 	bool is_library = linking_is_library(object);
 	struct operand start;
 
@@ -150,17 +145,29 @@ static bool search_process(struct access *access, struct object *object, struct 
 		try_libraries(&search, start);
 	else
 		try_bias(&search, ir_offset(builder, start, -(s64)linking_code_start(object)));
-	ir_place(builder, search.missing);
-	ir_raise(builder, ir_literal(builder, arena_printf(access->resolver->arena,
-							   "the current process has not loaded %s",
-							   object_path(object))));
+	ir_jump(builder, missing);
 	ir_place(builder, search.found);
 	*bias = search.bias;
 	return true;
 }
 
-/* How far a program or library is from where it was linked to be. */
-static bool find_bias(struct access *access, struct object *object, struct operand *bias)
+static bool search_process(struct access *access, struct object *object, struct operand *bias)
+{
+	struct ir_builder *builder = access->builder;
+	struct ir_block *missing = ir_block(builder), *done = ir_block(builder);
+
+	if (!locate_search_process(access, object, missing, bias))
+		return false;
+	ir_jump(builder, done);
+	ir_place(builder, missing);
+	ir_raise(builder, ir_literal(builder, arena_printf(access->resolver->arena,
+							   "the current process has not loaded %s",
+							   object_path(object))));
+	ir_place(builder, done);
+	return true;
+}
+
+bool locate_bias(struct access *access, struct object *object, struct operand *bias)
 {
 	const struct code_probe *probe = code_probe_of(access->site);
 	struct place place;
@@ -169,6 +176,8 @@ static bool find_bias(struct access *access, struct object *object, struct opera
 		return fail(access->error,
 			    "%s runs in no process, so it cannot read the data of %s",
 			    access->site->point, object_path(object));
+	if (mark_bias(access, object, bias))
+		return true;
 	if (!probe || probe->code->object != object)
 		return search_process(access, object, bias);
 	if (object_is_fixed(object)) {
@@ -183,71 +192,19 @@ static bool find_bias(struct access *access, struct object *object, struct opera
 	return true;
 }
 
-static struct operand read_slot(struct access *access, struct operand bias, u64 slot)
-{
-	return ir_read(access->builder, SPACE_USER, ir_offset(access->builder, bias, (s64)slot),
-		       sizeof(u64));
-}
-
 bool locate_process_address(struct access *access, struct object *object, u64 address,
 			    struct operand *value)
 {
+	struct ir_builder *builder = access->builder;
 	struct operand bias;
 
-	if (!find_bias(access, object, &bias))
+	if (!locate_bias(access, object, &bias))
 		return false;
 
 	u64 slot = linking_variable_slot(object, address);
 
-	*value = slot ? read_slot(access, bias, slot) :
-			ir_offset(access->builder, bias, (s64)address);
-	return true;
-}
-
-/* The block that glibc has allocated for a library, which it does at the thread's first use. */
-static struct operand read_thread_vector(struct access *access, struct operand thread,
-					 struct operand index)
-{
-	struct ir_builder *builder = access->builder;
-	bool is_x86 = machine_host()->elf == EM_X86_64;
-	const char *absent = "this thread has not used the library's thread-local variables yet";
-	struct operand vector = read_slot(access, thread, is_x86 ? sizeof(u64) : 0);
-
-	ir_raise_if(builder, IR_BELOW, read_slot(access, vector, -THREAD_VECTOR_ENTRY_SIZE), index,
-		    absent);
-	index = ir_binary(builder, IR_MULTIPLY, index, ir_constant(THREAD_VECTOR_ENTRY_SIZE));
-
-	struct operand block = read_slot(access, ir_binary(builder, IR_ADD, vector, index), 0);
-
-	ir_raise_if(builder, IR_LESS_EQUAL, block, ir_constant(0), absent);
-	return block;
-}
-
-bool locate_thread_local(struct access *access, struct object *object, u64 offset,
-			 struct operand *value)
-{
-	struct ir_builder *builder = access->builder;
-	struct operand thread, bias, block;
-	u64 slot, slot_offset = 0;
-	s64 distance;
-
-	if (!find_bias(access, object, &bias) ||
-	    !(machine_host()->elf == EM_X86_64 ?
-		      READ_TASK(access, &thread, "thread", "fsbase") :
-		      READ_TASK(access, &thread, "thread", "uw", "tp_value")))
-		return false;
-	ir_raise_if(builder, IR_EQUAL, thread, ir_constant(0),
-		    "the kernel does not know this thread's thread pointer yet");
-	if (!linking_is_library(object) && linking_thread_block(object, &distance))
-		block = ir_offset(builder, thread, distance);
-	else if ((slot = linking_thread_slot(object, &slot_offset)))
-		block = ir_binary(builder, IR_ADD, thread, read_slot(access, bias, slot));
-	else if ((slot = linking_thread_index_slot(object)))
-		block = read_thread_vector(access, thread, read_slot(access, bias, slot));
-	else
-		return fail(access->error,
-			    "only the loader knows where the thread-local variables of %s are",
-			    object_path(object));
-	*value = ir_offset(builder, block, (s64)(offset - slot_offset));
+	*value = slot ? ir_read(builder, SPACE_USER, ir_offset(builder, bias, (s64)slot),
+				sizeof(u64)) :
+			ir_offset(builder, bias, (s64)address);
 	return true;
 }

@@ -1,6 +1,10 @@
 /* process.mark(): the static probes of <sys/sdt.h>, which need no debug info. */
+#include "provider/mark.h"
+
+#include "debuginfo/linking.h"
 #include "debuginfo/marks.h"
 #include "debuginfo/type.h"
+#include "provider/locate.h"
 #include "provider/registers.h"
 #include "provider/uprobes.h"
 
@@ -57,6 +61,7 @@ static void add_site(struct resolver *resolver, const struct process_file *file,
 	site->sharing = SHARING_COOKIE;
 	site->filter = file->filter;
 	site->data = arena_copy(resolver->arena, &own, sizeof(own));
+	site_set_number(resolver, site, "__address", (s64)mark->address);
 	site_set_string(resolver, site, "$name", mark->name);
 	site_set_string(resolver, site, "$provider", mark->provider);
 
@@ -102,44 +107,79 @@ static struct operand read_register(struct access *access, const struct register
 			  part->width, is_signed);
 }
 
-/* The argument itself, or its address. */
-static bool evaluate(struct access *access, const struct mark_argument *argument,
-		     struct operand *sum)
+/* The program counter is at the mark, and so tells where the file is loaded. */
+bool mark_bias(struct access *access, struct object *object, struct operand *bias)
+{
+	const struct mark_site *own = access->site && access->site->provider == &mark_provider ?
+					      access->site->data :
+					      NULL;
+
+	if (!own || own->object != object)
+		return false;
+	*bias = ir_binary(access->builder, IR_SUBTRACT,
+			  registers_read(access, &(struct register_set){}, machine_host()->pc),
+			  access->constant(access, "__address"));
+	return true;
+}
+
+static const struct object_symbol *find_symbol(struct access *access, const char *name)
 {
 	const struct mark_site *own = access->site->data;
-	struct ir_builder *builder = access->builder;
-
-	*sum = ir_offset(builder, read_register(access, &argument->base, false), argument->number);
-	if (argument->index.width) {
-		struct operand index =
-			read_register(access, &argument->index, argument->is_index_signed);
-
-		index = ir_binary(builder, IR_MULTIPLY, index, ir_constant(argument->scale));
-		*sum = ir_binary(builder, IR_ADD, *sum, index);
-	}
-	if (!*argument->symbol)
-		return true;
-
 	size_t count, namesakes = 0;
 	const struct object_symbol *symbols = object_symbols(own->object, &count), *symbol = NULL;
 
 	for (size_t i = 0; i < count; i++) {
-		if (streq(symbols[i].name, argument->symbol) &&
+		if (streq(symbols[i].name, name) &&
 		    (!symbol || symbol->address != symbols[i].address)) {
 			symbol = &symbols[i];
 			namesakes++;
 		}
 	}
-	if (namesakes != 1)
-		return fail(access->error, "this argument is in '%s', and %s has %s of that name",
-			    argument->symbol, object_path(own->object),
-			    namesakes ? "several symbols" : "no symbol");
+	if (namesakes == 1)
+		return symbol;
+	error_set(access->error, 0, "this argument is in '%s', and %s has %s of that name", name,
+		  object_path(own->object), namesakes ? "several symbols" : "no symbol");
+	return NULL;
+}
 
-	/* The program counter is at the mark, and so tells where the file is loaded. */
-	struct operand pc = registers_read(access, &(struct register_set){}, machine_host()->pc);
+/* What the linker put in the instruction, for the symbol and the number together. */
+static bool evaluate_displacement(struct access *access, const struct mark_argument *argument,
+				  struct operand *value)
+{
+	const struct mark_site *own = access->site->data;
+	const struct object_symbol *symbol =
+		*argument->symbol ? find_symbol(access, argument->symbol) : NULL;
+	s64 sum = (s64)((u64)argument->number + (symbol ? symbol->address : 0)), distance = 0;
+	const s64 page_mask = 0xfff;
 
-	*sum = ir_binary(builder, IR_ADD, *sum,
-			 ir_offset(builder, pc, (s64)(symbol->address - own->mark->address)));
+	if (*argument->symbol && !symbol)
+		return false;
+	/* In a program, the linker turns offsets in the block into distances too. */
+	if (argument->use == MARK_THREAD_DISTANCE ||
+	    (argument->use == MARK_BLOCK_OFFSET && !linking_is_library(own->object)))
+		linking_thread_block(own->object, &distance);
+	if (symbol && argument->use == MARK_ADDRESS && mark_bias(access, own->object, value))
+		*value = ir_offset(access->builder, *value, sum);
+	else
+		*value = ir_constant(argument->use == MARK_PAGE_OFFSET ? sum & page_mask :
+									 sum + distance);
+	return true;
+}
+
+/* The argument itself, or its address. */
+static bool evaluate(struct access *access, const struct mark_argument *argument,
+		     struct operand *sum)
+{
+	struct ir_builder *builder = access->builder;
+	struct operand thread = ir_constant(0);
+	struct operand index = read_register(access, &argument->index, argument->is_index_signed);
+
+	if (!evaluate_displacement(access, argument, sum) ||
+	    (argument->adds_thread_pointer && !locate_thread_pointer(access, &thread)))
+		return false;
+	index = ir_binary(builder, IR_MULTIPLY, index, ir_constant(argument->scale));
+	*sum = ir_binary(builder, IR_ADD, *sum, read_register(access, &argument->base, false));
+	*sum = ir_binary(builder, IR_ADD, *sum, ir_binary(builder, IR_ADD, index, thread));
 	return true;
 }
 

@@ -25,6 +25,8 @@ static void check(unsigned elf, const char *operand, const char *expected)
 		add_register(&text, machine, &argument.index);
 		if (argument.index.width)
 			text_printf(&text, "*%u", argument.scale);
+		if (argument.adds_thread_pointer)
+			text_add_string(&text, " from thread");
 	}
 	assert_string_equal(text_string(&text), expected);
 }
@@ -40,6 +42,9 @@ static void x86_64(UNUSED void **state)
 	check(EM_X86_64, "4@table(,%rdx,4)", "u4 at table+0+rdx:64*4");
 	check(EM_X86_64, "4@12+count.0(%rip)", "u4 at count.0+12");
 	check(EM_X86_64, "4@table-4(%rip)", "u4 at table-4");
+	check(EM_X86_64, "4@%fs:8+own@tpoff", "u4 at own+8 from thread");
+	check(EM_X86_64, "4@%fs:own@TPOFF+8(,%rdi,4)", "u4 at own+8+rdi:64*4 from thread");
+	check(EM_X86_64, "8@own@dtpoff(%rax)", "u8 at own+0+rax:64");
 }
 
 static void aarch64(UNUSED void **state)
@@ -49,6 +54,7 @@ static void aarch64(UNUSED void **state)
 	check(EM_AARCH64, "8@xzr", "u8 +0");
 	check(EM_AARCH64, "8@[sp, 16]", "u8 at +16+sp:64");
 	check(EM_AARCH64, "8@[x29, #-8]", "u8 at -8+x29:64");
+	check(EM_AARCH64, "8@[x0, #:lo12:table+8]", "u8 at table+8+x0:64");
 	check(EM_AARCH64, "4@[x0, w1, sxtw 2]", "u4 at +0+x0:64+x1:32*4");
 }
 
@@ -60,11 +66,12 @@ static void the_rest_is_refused(UNUSED void **state)
 		"3@%eax",
 		"16@%rax",
 		"8f@%xmm0",
-		"4@%fs:x@tpoff",
+		"4@%gs:x",
+		"4@%fs:x@ntpoff",
 		"4@(%rax",
 		"4@8(%rip)",
 		"4@a+b(%rip)",
-		"8@[x0, #:lo12:a]",
+		"8@[x0, #:got_lo12:a]",
 		"8@[x0",
 		"4@%eax!",
 	};
