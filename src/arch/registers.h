@@ -20,7 +20,8 @@ struct machine {
 	unsigned general_count; /* the first so many are those that DWARF expressions can name */
 
 	unsigned pc, sp, frame_pointer, result, second_result;
-	unsigned status; /* tells the privilege level; see .user_mask */
+	unsigned result_address; /* in which a caller passes the place for a result in memory */
+	unsigned status;	 /* tells the privilege level; see .user_mask */
 	u64 user_mask, user_value;
 
 	unsigned argument_count, arguments[8];

@@ -1,11 +1,11 @@
 #include "debuginfo/dwarf_type.h"
 
+#include "debuginfo/dwarf_class.h"
 #include "debuginfo/index.h"
 
 enum {
 	/* Only damaged DWARF chains types this deep, or in a ring. */
-	CHAIN_LIMIT = 64,
-	CLASS_NESTING_LIMIT = 4
+	CHAIN_LIMIT = 64
 };
 
 struct dwarf_source {
@@ -32,6 +32,7 @@ static bool kind_of_tag(int tag, enum type_kind *kind)
 		enum type_kind kind;
 	} kinds[] = {
 		{ DW_TAG_base_type, CTYPE_INTEGER },
+		{ DW_TAG_ptr_to_member_type, CTYPE_INTEGER },
 		{ DW_TAG_pointer_type, CTYPE_POINTER },
 		{ DW_TAG_reference_type, CTYPE_REFERENCE },
 		{ DW_TAG_rvalue_reference_type, CTYPE_REFERENCE },
@@ -63,6 +64,7 @@ static void describe_base(struct type *type, Dwarf_Die *die)
 
 	if (encoding == DW_ATE_float || encoding == DW_ATE_complex_float)
 		type->kind = CTYPE_FLOAT;
+	type->is_complex = encoding == DW_ATE_complex_float;
 	type->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
 	type->is_character = encoding == DW_ATE_signed_char || encoding == DW_ATE_unsigned_char;
 }
@@ -81,6 +83,7 @@ static void describe_array(struct dwarf_source *self, struct type *type, Dwarf_D
 	const struct type *element = type->target;
 	bool is_first = true;
 
+	type->is_vector = die_flag(die, DW_AT_GNU_vector);
 	die_for_each_child(child, die) {
 		if (dwarf_tag(child) != DW_TAG_subrange_type)
 			continue;
@@ -96,21 +99,13 @@ static void describe_array(struct dwarf_source *self, struct type *type, Dwarf_D
 	}
 }
 
-static bool has_methods(Dwarf_Die *die, unsigned depth)
+/* It is an offset; or for a function, an address and an adjustment to `this`. */
+static void describe_member_pointer(struct type *type, const struct type *member)
 {
-	Dwarf_Die held;
-
-	die_for_each_child(child, die) {
-		int tag = dwarf_tag(child);
-
-		if (tag == DW_TAG_subprogram || depth == CLASS_NESTING_LIMIT)
-			return true;
-		if ((tag == DW_TAG_member || tag == DW_TAG_inheritance) &&
-		    die_reference(child, DW_AT_type, &held) && dwarf_peel_type(&held, &held) == 0 &&
-		    (dwarf_hasattr(&held, DW_AT_declaration) || has_methods(&held, depth + 1)))
-			return true;
-	}
-	return false;
+	type->name = "<pointer to member>";
+	type->size = type_strip(member)->kind == CTYPE_FUNCTION ? 2 * sizeof(u64) : sizeof(u64);
+	type->alignment = sizeof(u64);
+	type->is_signed = true;
 }
 
 static void describe(struct dwarf_source *self, struct type *type, Dwarf_Die *die, unsigned depth)
@@ -124,11 +119,14 @@ static void describe(struct dwarf_source *self, struct type *type, Dwarf_Die *di
 	switch (type->kind) {
 	case CTYPE_INTEGER:
 		describe_base(type, die);
+		if (dwarf_tag(die) == DW_TAG_ptr_to_member_type)
+			describe_member_pointer(type, convert_target(self, die, depth));
 		break;
 	case CTYPE_STRUCT:
 	case CTYPE_UNION:
-		type->has_methods =
-			unit_of(self->object, die)->language != LANGUAGE_C && has_methods(die, 0);
+		type->alignment = die_number(die, DW_AT_alignment, 0);
+		if (unit_of(self->object, die)->language != LANGUAGE_C)
+			type->passing = dwarf_class_passing(die);
 		break;
 	case CTYPE_ENUM:
 		type->is_signed = type_strip(convert_target(self, die, depth))->is_signed ||
@@ -170,7 +168,7 @@ static const struct type *convert(struct dwarf_source *self, Dwarf_Die *die, uns
 	return type;
 }
 
-/* Fails for a static member, and for a virtual base, whose place only the running program knows. */
+/* Fails for a static member. */
 static bool locate_member(Dwarf_Die *die, struct member *member)
 {
 	Dwarf_Attribute attribute;
@@ -183,11 +181,14 @@ static bool locate_member(Dwarf_Die *die, struct member *member)
 		return false;
 	if (dwarf_attr(die, DW_AT_data_member_location, &attribute) &&
 	    dwarf_formudata(&attribute, &offset)) {
-		if (dwarf_getlocation(&attribute, &operations, &count) || count != 1 ||
-		    operations->atom != DW_OP_plus_uconst)
+		if (dwarf_getlocation(&attribute, &operations, &count))
 			return false;
+		member->virtual_slot = dwarf_class_virtual_slot(operations, count);
+		if (count != 1 || operations->atom != DW_OP_plus_uconst)
+			return member->virtual_slot != 0;
 		offset = operations->number;
 	}
+	member->alignment = die_number(die, DW_AT_alignment, 0);
 	member->bit_size = die_number(die, DW_AT_bit_size, 0);
 	member->bit_offset = die_number(die, DW_AT_data_bit_offset, 8 * offset);
 	/* The older form counts from the most significant bit of the unit that holds the field. */
@@ -205,16 +206,17 @@ static s64 enumerator_value(Dwarf_Die *die)
 	return (s64)die_number(die, DW_AT_const_value, 0);
 }
 
-static void fill(struct type_source *source, struct type *type)
+static bool find_own_die(struct dwarf_source *self, const struct type *type, Dwarf_Die *die)
 {
-	struct dwarf_source *self = (struct dwarf_source *)source;
 	struct error ignored;
-	Dwarf_Die die;
 
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the key is where the DIE is in memory. */
-	if (!dwarf_die_addr_die(object_dwarf(self->object, &ignored), (void *)type->key, &die))
-		return;
-	die_for_each_child(child, &die) {
+	return dwarf_die_addr_die(object_dwarf(self->object, &ignored), (void *)type->key, die);
+}
+
+static void add_members(struct dwarf_source *self, struct type *type, Dwarf_Die *die, bool is_pack)
+{
+	die_for_each_child(child, die) {
 		int tag = dwarf_tag(child);
 		struct member member = { .name = dwarf_diename(child), .type = type };
 
@@ -227,10 +229,33 @@ static void fill(struct type_source *source, struct type *type)
 			if (!locate_member(child, &member))
 				continue;
 		} else {
+			if (tag == DW_TAG_GNU_formal_parameter_pack && !is_pack)
+				add_members(self, type, child, true);
 			continue;
 		}
-		vec_push_in(source->arena, &type->members, member);
+		vec_push_in(self->source.arena, &type->members, member);
 	}
+}
+
+static void fill(struct type_source *source, struct type *type)
+{
+	struct dwarf_source *self = (struct dwarf_source *)source;
+	Dwarf_Die die;
+
+	if (find_own_die(self, type, &die))
+		add_members(self, type, &die, false);
+}
+
+/* Classes of one name in two namespaces have nothing to do with each other. */
+static const char *qualify(struct type_source *source, const struct type *type)
+{
+	struct dwarf_source *self = (struct dwarf_source *)source;
+	Dwarf_Die die;
+
+	return find_own_die(self, type, &die) &&
+			       unit_of(self->object, &die)->language == LANGUAGE_CPLUSPLUS ?
+		       die_qualified_name(self->object, &die) :
+		       type->name;
 }
 
 /* Of the DIEs called @name, the one at the top level, or else any. */
@@ -304,6 +329,7 @@ struct type_source *dwarf_types(struct object *object)
 						     .fill = fill,
 						     .find = find,
 						     .find_enumerator = find_enumerator,
+						     .qualify = qualify,
 						     .offer = offer };
 		self->object = object;
 		self->by_die.arena = arena;

@@ -2,6 +2,7 @@
 #include "debuginfo/location.h"
 
 #include "arch/registers.h"
+#include "debuginfo/go_table.h"
 
 enum {
 	STACK_LIMIT = 32,
@@ -96,6 +97,22 @@ static struct evaluator begin(const struct code_site *site, Dwarf_Attribute *att
 				   .attribute = attribute };
 }
 
+/* Go's frame rules go with its DWARF, but its function table has the same. */
+static const struct term *go_frame_address(struct evaluator *self)
+{
+	u64 address = self->site->values_address;
+	const struct go_function *function = go_function_at(self->site->object, address);
+	struct go_run run;
+
+	if (!function || function->switches_stack)
+		return NULL;
+	for (go_frame_sizes(self->site->object, function, &run); go_run_next(&run);)
+		if (address < run.end)
+			return term_offset(self->arena, read_register(self, self->machine->sp),
+					   (s64)run.value + self->machine->return_address_size);
+	return NULL;
+}
+
 const struct term *location_frame_address(const struct code_site *site)
 {
 	struct evaluator self = begin(site, NULL);
@@ -112,8 +129,21 @@ const struct term *location_frame_address(const struct code_site *site)
 	AUTO_FREE Dwarf_Frame *frame = object_frame(site->object, site->values_address);
 
 	if (!frame || dwarf_frame_cfa(frame, &rule, &count))
-		return NULL;
+		return go_frame_address(&self);
 	return evaluate_address(&self, rule, count);
+}
+
+Dwarf_Attribute *location_attribute(Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute)
+{
+	if (!dwarf_attr(die, name, attribute))
+		return NULL;
+	/*
+	 * Go writes an expression as a block, which libdw refuses from DWARF 4 on. A short one has
+	 * the same bytes in the proper form.
+	 */
+	if (attribute->form == DW_FORM_block1 && *attribute->valp <= INT8_MAX)
+		attribute->form = DW_FORM_exprloc;
+	return attribute;
 }
 
 static const struct term *frame_base(const struct evaluator *outer)
@@ -128,7 +158,7 @@ static const struct term *frame_base(const struct evaluator *outer)
 		return NULL;
 	Dwarf_Die function = site->body->function->die;
 
-	if (!dwarf_attr_integrate(&function, DW_AT_frame_base, &attribute) ||
+	if (!location_attribute(&function, DW_AT_frame_base, &attribute) ||
 	    dwarf_getlocation_addr(&attribute, site->values_address, &operations, &count, 1) != 1 ||
 	    !count)
 		return NULL;

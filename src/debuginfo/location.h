@@ -37,6 +37,9 @@ const struct term *term_choice(struct arena *arena, const struct term *condition
 
 bool term_has(const struct term *term, enum term_kind kind);
 
+/* Whether it is a register, with or without a constant added. */
+bool term_is_register_offset(const struct term *term, u64 *number, s64 *offset);
+
 struct location_piece {
 	const struct term *term; /* NULL if this piece is optimised out */
 	bool is_in_memory;	 /* the term is its address, not its value */
@@ -62,6 +65,9 @@ void location_add(struct location *location, struct object *object, const struct
  */
 struct location location_evaluate(const struct code_site *site, Dwarf_Attribute *attribute,
 				  const Dwarf_Op *operations, size_t count);
+
+/* As dwarf_attr(), for an attribute that holds a location. */
+Dwarf_Attribute *location_attribute(Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute);
 
 /* The location of a DW_AT_const_value. */
 struct location location_of_constant(struct object *object, Dwarf_Attribute *attribute);

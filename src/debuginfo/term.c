@@ -70,3 +70,14 @@ bool term_has(const struct term *term, enum term_kind kind)
 	return term && (term->kind == kind || term_has(term->a, kind) || term_has(term->b, kind) ||
 			term_has(term->c, kind));
 }
+
+bool term_is_register_offset(const struct term *term, u64 *number, s64 *offset)
+{
+	bool is_sum = term && term->kind == TERM_BINARY && term->opcode == IR_ADD &&
+		      term->b->kind == TERM_CONSTANT;
+
+	*offset = is_sum ? (s64)term->b->number : 0;
+	term = is_sum ? term->a : term;
+	*number = term ? term->number : 0;
+	return term && term->kind == TERM_REGISTER;
+}

@@ -83,9 +83,15 @@ const struct type *type_complete(const struct type *type)
 	struct type *declared = (struct type *)type;
 	struct chain chain = {};
 
-	for (struct type_source *source = type->source; source && !declared->is_sought;
+	if (type->is_sought)
+		return type->definition ?: type;
+
+	const char *name =
+		type->source->qualify ? type->source->qualify(type->source, type) : type->name;
+
+	for (struct type_source *source = type->source; source;
 	     source = chain_next(&chain, source)) {
-		declared->definition = source->find(source, type->kind, type->name);
+		declared->definition = source->find(source, type->kind, name);
 		if (declared->definition)
 			break;
 	}
@@ -152,8 +158,9 @@ static bool search_members(struct member_search *search, const struct type *type
 		}
 	}
 	vec_for_each(member, members)
-		if (!member->name && search_members(search, member->type,
-						    bit_offset + member->bit_offset, depth + 1))
+		if (!member->name && (!member->virtual_slot || search->near) &&
+		    search_members(search, member->type, bit_offset + member->bit_offset,
+				   depth + 1))
 			return true;
 	return false;
 }
@@ -165,6 +172,44 @@ bool type_find_member(const struct type *type, const char *name, struct member *
 
 	*member = search.found;
 	return found;
+}
+
+/*
+ * A member hides those of the same name in the virtual bases below it, whichever way they are
+ * reached. So the base to choose is that with the longest chain of classes that have the name.
+ * This gives the length of that chain.
+ */
+static unsigned choose_virtual_base(struct member_search *search, const struct type *type,
+				    unsigned depth, struct member *best)
+{
+	unsigned longest = 0;
+
+	if (depth == DEPTH_LIMIT || ++search->visits > MEMBER_VISIT_LIMIT ||
+	    type_complete(type)->kind != CTYPE_STRUCT)
+		return 0;
+	vec_for_each(member, type_members(type)) {
+		struct member base = {};
+		unsigned length =
+			member->name ? 0 :
+				       choose_virtual_base(search, member->type, depth + 1, &base);
+
+		if (member->virtual_slot) {
+			length += search_members(search, member->type, 0, 0);
+			base = *member;
+		} else {
+			base.bit_offset += member->bit_offset;
+		}
+		if (length > longest) {
+			longest = length;
+			*best = base;
+		}
+	}
+	return longest;
+}
+
+bool type_find_virtual_base(const struct type *type, const char *name, struct member *base)
+{
+	return choose_virtual_base(&(struct member_search){ .wanted = name }, type, 0, base) > 0;
 }
 
 void type_offer_members(const struct type *type, struct near *near)

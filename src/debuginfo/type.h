@@ -33,11 +33,25 @@ struct member {
 	u64 bit_offset; /* from the start of the struct, to the least significant bit */
 	u32 bit_size;	/* of a bit-field; else 0 */
 	s64 value;	/* of an enumerator */
+	u32 alignment;	/* where the source asked for one; else 0 */
+
+	/*
+	 * Of a virtual base; else 0. The object begins with a pointer, and the word that is this
+	 * many bytes below where that points holds the base's offset.
+	 */
+	u32 virtual_slot;
 };
 
 struct members {
 	struct member *items;
 	size_t count, capacity;
+};
+
+/* What the definition of a C++ class says of how it is passed to functions. */
+enum class_passing {
+	CLASS_AS_ITS_MEMBERS, /* by reference if any member or base is */
+	CLASS_BY_VALUE,
+	CLASS_BY_REFERENCE, /* it cannot be copied byte by byte */
 };
 
 struct type {
@@ -49,8 +63,11 @@ struct type {
 	bool is_signed;		   /* of an integer or enum */
 	bool is_character;
 	bool is_declaration; /* `struct x;` */
-	bool has_methods;    /* of a C++ class: it, or a class within it, declares functions */
+	bool is_complex;     /* a CTYPE_FLOAT that is a pair of them */
+	bool is_vector;	     /* a CTYPE_ARRAY that is a SIMD type */
 	bool is_user;	     /* a pointer that the kernel marks __user, where that is recorded */
+	u32 alignment;	     /* where the source asked for one; else 0 */
+	enum class_passing passing;
 
 	struct type_source *source;
 	u64 key; /* the source's own: a BTF id, or a way back to the DIE */
@@ -75,6 +92,9 @@ struct type_source {
 	const struct type *(*find)(struct type_source *source, enum type_kind kind,
 				   const char *name);
 	bool (*find_enumerator)(struct type_source *source, const char *name, s64 *value);
+
+	/* The name of one of its types, with its namespaces and classes. May be NULL. */
+	const char *(*qualify)(struct type_source *source, const struct type *type);
 
 	/* Offers the names of its types. May be NULL. */
 	void (*offer)(struct type_source *source, struct near *near);
@@ -104,8 +124,17 @@ u64 type_size(const struct type *type);
 /* The members, parameters or enumerators of the completed type. Other kinds have none. */
 const struct members *type_members(const struct type *type);
 
-/* Finds a member, in anonymous ones and base classes too. Its offset is from the start of @type. */
+/*
+ * Finds a member, in anonymous ones too, and in base classes that are not virtual. Its offset is
+ * from the start of @type.
+ */
 bool type_find_member(const struct type *type, const char *name, struct member *member);
+
+/*
+ * Finds the virtual base to look in next for a member. Its offset is that of the class that
+ * inherits from it, from the start of @type.
+ */
+bool type_find_virtual_base(const struct type *type, const char *name, struct member *base);
 void type_offer_members(const struct type *type, struct near *near);
 
 /*

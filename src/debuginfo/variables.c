@@ -1,7 +1,9 @@
 #include "debuginfo/variables.h"
 
+#include "arch/registers.h"
+#include "debuginfo/call_values.h"
 #include "debuginfo/clones.h"
-#include "debuginfo/convention.h"
+#include "debuginfo/convention_go.h"
 #include "debuginfo/dwarf_type.h"
 #include "debuginfo/index.h"
 #include "debuginfo/reader.h"
@@ -20,12 +22,35 @@ static bool has_variable(const struct variables *variables, const char *name)
 	return false;
 }
 
+/* Go lists a variable `v` that has moved to the heap as a pointer called `&v`. */
+static bool is_on_heap(struct object *object, Dwarf_Die *die)
+{
+	return starts_with(dwarf_diename(die) ?: "", "&") &&
+	       unit_of(object, die)->language == LANGUAGE_GO;
+}
+
+static const char *name_of(struct object *object, Dwarf_Die *die)
+{
+	const char *name = dwarf_diename(die);
+
+	return is_on_heap(object, die) ? name + 1 : name;
+}
+
 static struct variable describe(struct object *object, Dwarf_Die *die)
 {
+	const struct type *type = dwarf_type_of(object, die);
 	/* Go lists results among the parameters. */
-	return (struct variable){ object, dwarf_diename(die), dwarf_type_of(object, die), *die,
-				  dwarf_tag(die) == DW_TAG_formal_parameter &&
-					  !die_flag(die, DW_AT_variable_parameter) };
+	bool is_result = die_flag(die, DW_AT_variable_parameter) &&
+			 unit_of(object, die)->language == LANGUAGE_GO;
+
+	return (struct variable){
+		.object = object,
+		.name = name_of(object, die),
+		.type = is_on_heap(object, die) ? type_strip(type)->target : type,
+		.die = *die,
+		.is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter && !is_result,
+		.is_result = is_result,
+	};
 }
 
 /* Adds what @owner declares by @last_line, but for names that are there already. */
@@ -40,7 +65,7 @@ static void add_declared(struct object *object, Dwarf_Die *owner, u64 last_line,
 		if ((tag != DW_TAG_formal_parameter && tag != DW_TAG_variable) ||
 		    !dwarf_diename(child) || die_flag(child, DW_AT_declaration) ||
 		    die_number(child, DW_AT_decl_line, 0) > last_line ||
-		    has_variable(variables, dwarf_diename(child)))
+		    has_variable(variables, name_of(object, child)))
 			continue;
 		vec_push(variables, describe(object, child));
 	}
@@ -107,6 +132,18 @@ static void add_strays(const struct code_site *site, struct variables *variables
 	vec_free(&declared);
 }
 
+/* Go's results that have no name are r0, r1 and so on. Old versions count the parameters too. */
+static void number_results(struct variables *variables)
+{
+	unsigned count = 0;
+
+	vec_for_each(variable, variables) {
+		if (variable->is_result && variable->name[0] == '~')
+			variable->name = arena_printf(object_arena(variable->object), "r%u", count);
+		count += variable->is_result;
+	}
+}
+
 /* Lists inner scopes first, so that their names hide those further out. */
 static void list_visible(const struct code_site *site, struct variables *variables)
 {
@@ -121,6 +158,7 @@ static void list_visible(const struct code_site *site, struct variables *variabl
 	add_scope(site->object, function, UINT64_MAX, variables);
 	if (is_statement && body_marks_statements(site->body))
 		add_strays(site, variables);
+	number_results(variables);
 }
 
 void variables_list(const struct code_site *site, struct variables *variables)
@@ -257,6 +295,21 @@ static void find_by_name(struct object *object, struct index *index, const char 
 	matches->count = kept;
 }
 
+/* Go names a global with its package, as it does the function: "net/http.(*Server).Serve". */
+static void find_in_package(const struct code_site *site, struct index *index, const char *name,
+			    struct index_matches *matches)
+{
+	if (!site->body || site->body->unit->language != LANGUAGE_GO)
+		return;
+
+	const char *function = site->scope->function->name;
+	const char *last = memrchr(function, '/', strcspn(function, "[(")) ?: function;
+	AUTO_FREE char *whole =
+		xasprintf("%.*s.%s", (int)(strchrnul(last, '.') - function), function, name);
+
+	index_find_name(index, whole, INDEX_KIND(SCAN_VARIABLE), matches);
+}
+
 bool variable_find_global(struct object *object, const struct code_site *site, const char *name,
 			  const char *file, struct variable *variable, struct error *error)
 {
@@ -267,6 +320,8 @@ bool variable_find_global(struct object *object, const struct code_site *site, c
 
 	if (index)
 		find_by_name(object, index, name, &matches);
+	if (index && !matches.count && site && site->object == object)
+		find_in_package(site, index, name, &matches);
 	vec_for_each(match, &matches) {
 		size_t rank = rank_global(object, site, file, match);
 
@@ -370,7 +425,7 @@ static struct location locate_by_dwarf(const struct code_site *site, Dwarf_Die *
 	Dwarf_Attribute attribute;
 	Dwarf_Die origin = *die;
 
-	if (dwarf_attr(die, DW_AT_location, &attribute)) {
+	if (location_attribute(die, DW_AT_location, &attribute)) {
 		struct expression expression = choose_expression(die, &attribute, address, view);
 
 		return location_evaluate(site, &attribute, expression.operations, expression.count);
@@ -390,55 +445,99 @@ static struct location locate_by_dwarf(const struct code_site *site, Dwarf_Die *
 	return (struct location){};
 }
 
-/* The DIE that lists all of a function's parameters, in order. */
-static Dwarf_Die prototype_die(const struct body *body)
+/* The one expression that locates @die throughout its function; or none. */
+static struct expression only_expression(Dwarf_Die *die, Dwarf_Attribute *attribute)
 {
-	Dwarf_Die die = body->function->die, origin;
-	Dwarf_Attribute link;
+	struct expression expression;
 
-	/* A C++ constructor's origin has parameters that its variants lack. */
-	if (body->unit->language == LANGUAGE_C &&
-	    dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &link), &origin))
-		return origin;
-	return die;
+	if (dwarf_getlocation(location_attribute(die, DW_AT_location, attribute),
+			      &expression.operations, &expression.count))
+		return (struct expression){};
+	return expression;
 }
 
-static struct convention convention_at(const struct code_site *site)
+/* A register that brings an argument holds, at the entry, the address of one that is in memory. */
+static bool brings_argument(struct object *object, u64 number)
 {
-	Dwarf_Die die = prototype_die(site->body);
+	const struct machine *machine = machine_find(object_machine(object));
 
-	return (struct convention){ object_is_64_bit(site->object) ?
-					    machine_find(object_machine(site->object)) :
-					    NULL,
-				    dwarf_type(site->object, &die), site->body->unit->language,
-				    object_arena(site->object) };
-}
-
-static struct location locate_by_convention(const struct code_site *site, const char *name)
-{
-	struct convention convention = convention_at(site);
-	const struct members *parameters = type_members(convention.prototype);
-
-	for (size_t i = 0; convention.machine && !site->body->is_clone && i < parameters->count;
-	     i++) {
-		if (streq(parameters->items[i].name ?: "", name))
-			return convention_parameter(&convention, i, location_frame_address(site));
-	}
-	return (struct location){};
+	for (unsigned i = 0; machine && i < machine->argument_count; i++)
+		if (machine->arguments[i] == number)
+			return true;
+	return false;
 }
 
 /* Whether the DWARF gives one place for the whole function, and that is in its frame. */
-static bool is_homed_in_frame(Dwarf_Die *die)
+static bool is_homed_in_frame(struct object *object, Dwarf_Die *die)
 {
-	Dwarf_Attribute attribute;
-	Dwarf_Op *operations;
-	size_t count;
+	struct expression expression = only_expression(die, &(Dwarf_Attribute){});
+	u8 atom = expression.count ? expression.operations->atom : 0;
 
-	if (dwarf_getlocation(dwarf_attr(die, DW_AT_location, &attribute), &operations, &count) ||
-	    !count)
+	return atom == DW_OP_fbreg || atom == DW_OP_bregx ||
+	       (atom >= DW_OP_breg0 && atom <= DW_OP_breg31 &&
+		!brings_argument(object, atom - DW_OP_breg0));
+}
+
+/*
+ * An address at which the frame has been made, or 0. LLVM's frame base is a register, and means
+ * nothing elsewhere; a function that makes its frame late has none at the end of its prologue.
+ */
+static u64 find_whole_frame(struct body *body)
+{
+	struct code_site site = { .object = body->object, .moment = MOMENT_INSIDE };
+	const struct machine *machine = machine_find(object_machine(body->object));
+	u64 end = 0, base;
+	s64 depth;
+
+	if (body->unit->is_from_gcc)
+		return body->function->entry;
+	body_find_rows(body);
+	for (size_t i = 0; i < body->rows.count; i++) {
+		site.values_address = body->rows.items[i]->address;
+		if (!term_is_register_offset(location_frame_address(&site), &base, &depth))
+			return 0;
+
+		bool has_frame = base != machine->sp || depth > machine->return_address_size;
+
+		if (body->rows.items[i]->ends_prologue && !end && has_frame)
+			return site.values_address;
+		if (end && has_frame)
+			return 0;
+		end = end ?: body->rows.items[i]->ends_prologue ? site.values_address : 0;
+	}
+	return end;
+}
+
+/* Whether a parameter's home is where it was passed, and how far above the frame address that is.
+ */
+static bool is_homed_in_caller(const struct code_site *site, Dwarf_Die *die, s64 *offset)
+{
+	struct code_site later = *site;
+	u64 base, frame_base;
+	s64 frame_offset;
+
+	later.moment = MOMENT_INSIDE;
+	later.values_address = find_whole_frame(site->body);
+
+	struct location home = locate_by_dwarf(&later, die, later.values_address, 0);
+	const struct location_piece *piece = home.pieces.items;
+
+	if (!later.values_address || home.pieces.count != 1 || !piece->is_in_memory ||
+	    piece->bit_size || !term_is_register_offset(piece->term, &base, offset) ||
+	    !term_is_register_offset(location_frame_address(&later), &frame_base, &frame_offset))
 		return false;
-	return operations->atom == DW_OP_fbreg || operations->atom == DW_OP_bregx ||
-	       (operations->atom >= DW_OP_breg0 && operations->atom <= DW_OP_breg31);
+	*offset -= frame_offset;
+	return base == frame_base && *offset >= 0;
+}
+
+static bool is_never_passed(const struct code_site *site, const struct variable *variable)
+{
+	Dwarf_Die die = variable->die;
+	s64 offset;
+
+	return variable->is_parameter && !site->body->unit->is_from_gcc &&
+	       is_homed_in_frame(site->object, &die) && is_homed_in_caller(site, &die, &offset) &&
+	       clone_ignores_stack(site->body, offset, type_size(variable->type));
 }
 
 static bool is_padding(struct object *object, const struct instruction *instruction)
@@ -454,10 +553,12 @@ static struct location locate_at_entry(const struct code_site *site,
 {
 	Dwarf_Die die = variable->die, function = site->body->function->die;
 	u64 address = site->values_address;
+	bool is_homed = is_homed_in_frame(site->object, &die);
 	struct location location = {};
 	struct instruction instruction;
+	s64 offset;
 
-	if (!is_homed_in_frame(&die))
+	if (!is_homed)
 		location = locate_by_dwarf(site, &die, address, site->view);
 	if (!variable->is_parameter || location.is_in_vector_register)
 		return location;
@@ -470,10 +571,44 @@ static struct location locate_at_entry(const struct code_site *site,
 		address += instruction.length;
 		location = locate_by_dwarf(site, &die, address, 0);
 	}
+	if (location_exists(&location))
+		return location;
 	/* A static function's callers need not pass what it does not use. */
-	if (!location_exists(&location) &&
-	    (is_homed_in_frame(&die) || die_flag(&function, DW_AT_external)))
-		return locate_by_convention(site, variable->name);
+	if (is_homed || die_flag(&function, DW_AT_external))
+		location = call_locate_parameter(site, variable->name,
+						 dwarf_hasattr(&die, DW_AT_location));
+	if (is_homed && !location_exists(&location) && is_homed_in_caller(site, &die, &offset))
+		location_add(&location, site->object,
+			     term_offset(object_arena(site->object), location_frame_address(site),
+					 offset),
+			     true, 0);
+	return location;
+}
+
+static struct location locate_in_go(const struct code_site *site, const struct variable *variable)
+{
+	Dwarf_Die die = variable->die;
+	struct location location = {};
+
+	if (variable->is_parameter && go_is_at_entry(site))
+		location = go_locate_value(site, &die);
+	if (location_exists(&location) || location.is_in_vector_register)
+		return location;
+	/* Before the prologue, a local has no frame to be in. */
+	if (!variable->is_parameter && go_is_at_entry(site) &&
+	    is_homed_in_frame(site->object, &die))
+		return location;
+	location = locate_by_dwarf(site, &die, site->values_address, site->view);
+	if (!is_on_heap(site->object, &die))
+		return go_pad_pieces(site->object, &location, variable->type);
+
+	struct location_piece *pointer = location.pieces.items;
+
+	if (location.pieces.count != 1)
+		return (struct location){};
+	if (pointer->is_in_memory)
+		pointer->term = term_read(object_arena(site->object), pointer->term, sizeof(u64));
+	*pointer = (struct location_piece){ pointer->term, true, 0 };
 	return location;
 }
 
@@ -495,8 +630,14 @@ struct location variable_locate(const struct code_site *site, const struct varia
 			     0);
 		return location;
 	}
+	if (site && site->body && site->moment > MOMENT_INSIDE && variable->is_result)
+		return go_locate_value(site, &die);
 	if (!site || !site->body || site->moment > MOMENT_INSIDE)
 		site = &nowhere;
+	if (site->body && site->body->unit->language == LANGUAGE_GO)
+		return locate_in_go(site, variable);
+	if (site->body && is_never_passed(site, variable))
+		return location;
 	if (site->moment != MOMENT_INSIDE)
 		return locate_at_entry(site, variable);
 	return locate_by_dwarf(site, &die, site->values_address, site->view);
@@ -554,48 +695,12 @@ void variable_explain_absence(const struct code_site *site, const struct variabl
 			  variable->name, site ? site->function : "the code");
 }
 
-/* Go gives a function no type, and marks its results among the parameters. */
-static const struct type *first_go_result(const struct code_site *site)
-{
-	Dwarf_Die function = site->body->function->die;
-
-	die_for_each_child(child, &function) {
-		if (die_flag(child, DW_AT_variable_parameter))
-			return dwarf_type_of(site->object, child);
-	}
-	return &type_void;
-}
-
-const struct type *variable_result_type(const struct code_site *site)
-{
-	if (!site->body || site->body->unit->language == LANGUAGE_ASSEMBLY)
-		return &type_long;
-	if (site->body->unit->language == LANGUAGE_GO)
-		return first_go_result(site);
-	return convention_at(site).prototype->target;
-}
-
-struct location variable_locate_result(const struct code_site *site)
-{
-	const struct type prototype = { .kind = CTYPE_FUNCTION,
-					.target = variable_result_type(site) };
-	const struct convention convention = { machine_find(object_machine(site->object)),
-					       &prototype,
-					       site->body ? site->body->unit->language : LANGUAGE_C,
-					       object_arena(site->object) };
-
-	if (!convention.machine || site->moment < MOMENT_RETURNING ||
-	    (site->body && !clone_keeps_result(site->body)))
-		return (struct location){};
-	return convention_result(&convention);
-}
-
 bool variables_await_prologue(const struct code_site *site)
 {
 	Dwarf_Die function = site->body->function->die;
 
 	die_for_each_child(child, &function) {
-		if (is_homed_in_frame(child))
+		if (is_homed_in_frame(site->object, child))
 			return true;
 	}
 	return false;

@@ -10,6 +10,7 @@ struct variable {
 	const struct type *type;
 	Dwarf_Die die; /* has no .addr if only a symbol describes it */
 	bool is_parameter;
+	bool is_result; /* in Go, where it can be located at a return */
 };
 
 struct variables {
@@ -39,10 +40,6 @@ bool variable_is_static(const struct variable *variable);
 /* Says why a variable does not exist at @site, and names a line near it where it does. */
 void variable_explain_absence(const struct code_site *site, const struct variable *variable,
 			      struct error *error);
-
-/* At a return: what the function returns, which is type_void for nothing, and where that is. */
-const struct type *variable_result_type(const struct code_site *site);
-struct location variable_locate_result(const struct code_site *site);
 
 /* At an entry: whether the DWARF puts a parameter where the prologue has yet to store it. */
 bool variables_await_prologue(const struct code_site *site);

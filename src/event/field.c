@@ -4,6 +4,8 @@
 #include <stdio.h>
 
 #include "base/diag.h"
+#include "debuginfo/call_values.h"
+#include "debuginfo/clones.h"
 #include "debuginfo/convention.h"
 #include "debuginfo/obstacles.h"
 #include "debuginfo/statements.h"
@@ -28,7 +30,7 @@ static struct convention convention_of(struct event_target *target, const struct
 	return (struct convention){ machine_of(target),
 				    site->symbol ? event_target_prototype(target, site->symbol) :
 						   NULL,
-				    LANGUAGE_C, target->arena };
+				    LANGUAGE_C, target->arena, false };
 }
 
 static void add_parameters(struct event_target *target, const struct event_site *site,
@@ -192,14 +194,16 @@ static bool find_result(struct event_value *value)
 				      .target = type_pointer_to(value->target->arena, &type_void) };
 
 	if (has_dwarf(site)) {
-		value->type = variable_result_type(site->code);
-		value->location = variable_locate_result(site->code);
+		value->type = call_result_type(site->code);
+		value->location = call_locate_result(site->code);
 	} else {
 		struct convention convention = convention_of(value->target, site);
 
 		convention.prototype = convention.prototype ?: &unknown;
 		value->type = convention.prototype->target;
-		if (site->moment != MOMENT_LEAVING)
+		if (site->moment != MOMENT_LEAVING &&
+		    (site->code ? call_result_is_in_register(site->code) :
+				  !clone_is_named(site->symbol ?: "")))
 			value->location = convention_result(&convention);
 	}
 	value->is_unreachable = !location_exists(&value->location);

@@ -96,6 +96,9 @@ static bool step_to_member(struct event_value *value, const char *name, bool is_
 		return fail(value->error, "the debug info does not define '%s', which %s needs",
 			    describe(value, type), value->text);
 	if (!type_find_member(type, name, &member)) {
+		if (type_find_virtual_base(type, name, &member))
+			return out_of_reach(value,
+					    "is in a virtual base, which only a script can find");
 		type_offer_members(type, &near);
 		return fail(value->error, "'%s' has no member '%s'%s", describe(value, type), name,
 			    near_advice(&near));

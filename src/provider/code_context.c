@@ -1,4 +1,6 @@
 /* The context variables of a function or a statement: from DWARF, or else from the kernel's BTF. */
+#include "debuginfo/call_values.h"
+#include "debuginfo/clones.h"
 #include "debuginfo/convention.h"
 #include "debuginfo/index.h"
 #include "provider/code.h"
@@ -69,7 +71,7 @@ static struct convention convention_of(struct access *access, const struct type 
 	struct object *object = code_probe_of(access->site)->code->object;
 
 	return (struct convention){ object ? machine_find(object_machine(object)) : machine_host(),
-				    prototype, LANGUAGE_C, access->resolver->arena };
+				    prototype, LANGUAGE_C, access->resolver->arena, false };
 }
 
 /* Says what it would take to have the variable, after whatever the error says already. */
@@ -104,7 +106,7 @@ static enum lookup find_result(struct access *access, struct place *place)
 	const struct code_probe *probe = code_probe_of(access->site);
 	const struct code_site *code = probe->code;
 	const struct type *prototype = uses_btf(probe) ? find_prototype(access) : NULL;
-	const struct type *type = prototype ? prototype->target : variable_result_type(code);
+	const struct type *type = prototype ? prototype->target : call_result_type(code);
 	struct convention convention = convention_of(access, prototype);
 
 	if (!is_return(code))
@@ -120,9 +122,9 @@ static enum lookup find_result(struct access *access, struct place *place)
 					code->function));
 
 	struct location location =
-		prototype ? convention_result(&convention) : variable_locate_result(code);
+		prototype ? convention_result(&convention) : call_locate_result(code);
 
-	if (location_exists(&location))
+	if (locate_is_possible(access, &location))
 		return lookup_from(locate_place(access, code->object, &location, type, place));
 	error_set(access->error, 0, "the result of %s is %s", code->function,
 		  location.is_in_vector_register ?
@@ -131,20 +133,28 @@ static enum lookup find_result(struct access *access, struct place *place)
 	return LOOKUP_FAILED;
 }
 
-/* The result if it is known to be an integer, and otherwise the whole of its register. */
+/* The result if it is known to be one number, and otherwise the whole of its register. */
 static enum lookup find_plain_result(struct access *access, struct place *place)
 {
-	enum moment moment = code_probe_of(access->site)->code->moment;
+	const struct code_probe *probe = code_probe_of(access->site);
+	const struct code_site *code = probe->code;
 	struct access brief = *access;
 
 	brief.is_brief = true;
 
 	enum lookup lookup = find_result(&brief, place);
+	enum type_kind kind = lookup == LOOKUP_FOUND ? type_strip(place->type)->kind : CTYPE_VOID;
 
-	if (moment == MOMENT_LEAVING ||
-	    (lookup == LOOKUP_FOUND && type_strip(place->type)->kind == CTYPE_INTEGER &&
-	     place->kind == PLACE_VALUE))
+	if (code->moment == MOMENT_LEAVING ||
+	    ((kind == CTYPE_INTEGER || kind == CTYPE_POINTER) && place->kind != PLACE_PIECES &&
+	     type_size(place->type) <= sizeof(u64)))
 		return lookup;
+	if (is_return(code) && (code->object ? !call_result_is_in_register(code) :
+					       clone_is_named(probe->symbol ?: "")))
+		return lookup_from(
+			fail(access->error,
+			     "the result of %s is optimised out, or is in no general register",
+			     code->function));
 	return found_number(read_register(access, machine_host()->result), place);
 }
 
@@ -170,15 +180,30 @@ static bool locate_parameter(struct access *access, const struct type *prototype
 			    parameter->type, place);
 }
 
+/* For a kernel function that only kallsyms knows of. */
+static struct location locate_bare_argument(struct access *access, size_t index)
+{
+	const struct machine *machine = machine_host();
+	struct arena *arena = access->resolver->arena;
+	struct location_piece piece = { .is_in_memory = index >= machine->argument_count };
+	struct location location = {};
+
+	piece.term = piece.is_in_memory ?
+			     term_offset(arena, code_frame_address(access),
+					 (s64)((index - machine->argument_count) * sizeof(u64))) :
+			     term_leaf(arena, TERM_REGISTER, machine->arguments[index]);
+	if (!clone_is_named(code_probe_of(access->site)->symbol ?: ""))
+		vec_push_in(arena, &location.pieces, piece);
+	return location;
+}
+
 /* $__arg1 and so on are as the call passed them, whatever has happened to the registers since. */
 static enum lookup find_argument(struct access *access, const char *name, struct place *place)
 {
-	const struct code_probe *probe = code_probe_of(access->site);
-	const struct code_site *code = probe->code;
-	const struct machine *machine = machine_host();
-	bool is_go = access->site->calls_migrate;
+	const struct code_site *code = code_probe_of(access->site)->code;
+	const struct site *entry = access->site->entry;
 	size_t index = argument_position(name + strlen("__")) - 1;
-	size_t in_registers = is_go ? machine->go_argument_count : machine->argument_count;
+	const struct type *type = &type_long;
 	struct operand value;
 
 	if (is_return(code))
@@ -188,26 +213,18 @@ static enum lookup find_argument(struct access *access, const char *name, struct
 					"%s is inlined here, so its arguments are in no set "
 					"registers; use their names",
 					code->function));
-	if (code->moment == MOMENT_INSIDE && access->site->entry)
-		return access->at_entry(access, name, &value) ? found_number(value, place) :
-								LOOKUP_FAILED;
-	if (code->moment == MOMENT_INSIDE && code->body && !is_go)
-		return lookup_from(fail(access->error,
-					"the registers of %s no longer hold its arguments here; "
-					"use their names",
-					code->function));
-	if (index < in_registers)
-		return found_number(read_register(access, is_go ? machine->go_arguments[index] :
-								  machine->arguments[index]),
-				    place);
-	if (!code_frame_address(access) ||
-	    !locate_term(access, code->object, code_frame_address(access), &value))
-		return lookup_from(fail(access->error, "the caller's stack is not known here"));
-	found_number(ir_offset(access->builder, value, (s64)((index - in_registers) * sizeof(u64))),
-		     place);
-	place->kind = PLACE_MEMORY;
-	place->space = probe->is_in_kernel ? SPACE_KERNEL : SPACE_USER;
-	return LOOKUP_FOUND;
+
+	bool is_kept = entry && call_is_past_entry(code);
+	const struct code_site *start = is_kept ? code_probe_of(entry)->code : code;
+	struct location location = code->object ? call_locate_argument(start, index, &type) :
+						  locate_bare_argument(access, index);
+
+	if (!location_exists(&location))
+		return lookup_from(fail(access->error, "argument %zu of %s is optimised out here",
+					index + 1, code->function));
+	if (!is_kept)
+		return lookup_from(locate_place(access, code->object, &location, type, place));
+	return access->at_entry(access, name, &value) ? found_number(value, place) : LOOKUP_FAILED;
 }
 
 static bool names_program_counter(const char *name)
@@ -292,7 +309,8 @@ enum lookup code_variable(struct access *access, const char *name, const char *u
 	if (streq(name, "return"))
 		return find_result(access, place);
 	if (variable_find(code, name, &variable)) {
-		if (is_return(code) && !(unit && variable_is_static(&variable)))
+		if (is_return(code) && !variable.is_result &&
+		    !(unit && variable_is_static(&variable)))
 			return LOOKUP_AT_ENTRY;
 		return lookup_from(locate_variable(access, code, &variable, place));
 	}
@@ -323,7 +341,7 @@ void code_variables(struct access *access, enum variable_kind kind, struct names
 	const struct type *prototype = uses_btf(probe) ? find_prototype(access) : NULL;
 	const struct type *result = prototype	    ? prototype->target :
 				    uses_btf(probe) ? &type_void :
-						      variable_result_type(probe->code);
+						      call_result_type(probe->code);
 	struct arena *arena = access->resolver->arena;
 	struct variables variables = {};
 

@@ -9,10 +9,40 @@ static enum address_space space_of(struct object *object)
 	return object && object_kind(object) == OBJECT_PROGRAM ? SPACE_USER : SPACE_KERNEL;
 }
 
-static bool has_entry(const struct site *site)
+/* Whether the register is at @entry what it was at the function's first instruction. */
+static bool is_unchanged(const struct code_site *entry, unsigned number)
 {
-	return site && site->entry && site->pairing == PAIRING_INSIDE &&
-	       location_frame_address(code_probe_of(site)->code);
+	struct instruction instruction;
+	size_t available;
+
+	for (u64 at = entry->moment == MOMENT_INSIDE ? entry->body->function->entry :
+						       entry->address;
+	     at < entry->address; at += instruction.length) {
+		const u8 *code = object_bytes(entry->object, at, &available);
+
+		if (!flow_instruction(entry->object, at, &instruction) ||
+		    instruction_is_call(instruction.kind) ||
+		    decode_register_use((int)object_machine(entry->object), code, available,
+					number) &
+			    REGISTER_WRITTEN)
+			return false;
+	}
+	return true;
+}
+
+/* Whether the site's entry can keep each of its own registers that @term needs. */
+static bool has_entry_registers(const struct site *site, const struct term *term)
+{
+	if (!term)
+		return true;
+	if (term->kind != TERM_ENTRY_REGISTER)
+		return has_entry_registers(site, term->a) && has_entry_registers(site, term->b) &&
+		       has_entry_registers(site, term->c);
+	if (!code_probe_of(site) || !site->entry)
+		return false;
+	if (site->pairing == PAIRING_INSIDE)
+		return location_frame_address(code_probe_of(site)->code);
+	return is_unchanged(code_probe_of(site->entry)->code, term->number);
 }
 
 static bool locate_entry_register(struct access *access, unsigned number, struct operand *value)
@@ -87,8 +117,15 @@ bool locate_term(struct access *access, struct object *object, const struct term
 
 static bool is_known(const struct access *access, const struct location_piece *piece)
 {
-	return piece->term &&
-	       (!term_has(piece->term, TERM_ENTRY_REGISTER) || has_entry(access->site));
+	return piece->term && has_entry_registers(access->site, piece->term);
+}
+
+bool locate_is_possible(const struct access *access, const struct location *location)
+{
+	vec_for_each(piece, &location->pieces)
+		if (is_known(access, piece))
+			return true;
+	return false;
 }
 
 bool locate_place(struct access *access, struct object *object, const struct location *location,
@@ -127,10 +164,8 @@ bool locate_variable(struct access *access, const struct code_site *code,
 
 	if (object_kind(variable->object) != OBJECT_PROGRAM)
 		kernel_types_back(access->resolver, variable->object);
-	vec_for_each(piece, &location.pieces)
-		if (is_known(access, piece))
-			return locate_place(access, variable->object, &location, variable->type,
-					    place);
+	if (locate_is_possible(access, &location))
+		return locate_place(access, variable->object, &location, variable->type, place);
 	if (access->is_brief)
 		return fail(access->error, "'%s' is optimised out here", variable->name);
 	variable_explain_absence(code, variable, access->error);

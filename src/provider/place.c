@@ -2,6 +2,10 @@
 #include "provider/place_private.h"
 #include "provider/provider.h"
 
+enum {
+	VIRTUAL_BASE_LIMIT = 64 /* only damaged debug info leads through more */
+};
+
 static const char *type_name(struct access *access, const struct type *type)
 {
 	AUTO_TEXT struct text text = {};
@@ -179,6 +183,24 @@ struct place place_part(struct access *access, const struct place *place,
 	return part;
 }
 
+bool place_virtual_base(struct access *access, struct place *place, const struct member *base,
+			struct ir_block *faulted)
+{
+	struct ir_builder *builder = access->builder;
+	struct gathering bits = { .access = access, .space = place->space, .faulted = faulted };
+
+	if (place->kind != PLACE_MEMORY)
+		return false;
+	*place = place_part(access, place, base);
+
+	struct operand table = read_memory(&bits, place->operand, sizeof(u64));
+	struct operand offset = read_memory(
+		&bits, ir_offset(builder, table, -(s64)base->virtual_slot), sizeof(u64));
+
+	place->operand = ir_binary(builder, IR_ADD, place->operand, offset);
+	return true;
+}
+
 bool place_member(struct access *access, struct place *place, const char *name)
 {
 	const struct type *given = place->type;
@@ -200,12 +222,19 @@ bool place_member(struct access *access, struct place *place, const char *name)
 		return fail(access->error,
 			    "'%s' is only declared here; name its module in a @cast to reach '%s'",
 			    type_name(access, type), name);
-	if (!type_find_member(type, name, &member)) {
+	for (int steps = 0; !type_find_member(type, name, &member); steps++) {
 		struct near near = { .wanted = name };
 
-		type_offer_members(type, &near);
-		return fail(access->error, "unable to find member '%s' for %s%s", name,
-			    type_name(access, type), near_advice(&near));
+		if (steps == VIRTUAL_BASE_LIMIT || !type_find_virtual_base(type, name, &member)) {
+			type_offer_members(type, &near);
+			return fail(access->error, "unable to find member '%s' for %s%s", name,
+				    type_name(access, type), near_advice(&near));
+		}
+		if (!place_virtual_base(access, place, &member, NULL))
+			return fail(access->error,
+				    "'%s' is in a virtual base of an object that is not in memory",
+				    name);
+		type = member.type;
 	}
 	*place = place_part(access, place, &member);
 	return true;

@@ -73,9 +73,13 @@ static void print_members(struct printer *printer, const struct place *place, un
 		if (printer->length >= printer->access->builder->image->string_size)
 			return;
 
-		struct place part = place_part(printer->access, place, member);
+		struct place part = *place;
 		const struct type *type = type_strip(member->type);
 
+		if (!member->virtual_slot)
+			part = place_part(printer->access, place, member);
+		else if (!place_virtual_base(printer->access, &part, member, printer->faulted))
+			continue;
 		say(printer, separator);
 		if (member->name) {
 			say(printer, ".");

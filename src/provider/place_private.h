@@ -17,3 +17,7 @@ struct place place_pointee(const struct place *place, struct operand value);
 /* The part of @place that @member describes. */
 struct place place_part(struct access *access, const struct place *place,
 			const struct member *member);
+
+/* Steps to a virtual base, with faults as for place_fetch(). False unless @place is in memory. */
+bool place_virtual_base(struct access *access, struct place *place, const struct member *base,
+			struct ir_block *faulted);

@@ -1,0 +1,24 @@
+# on: host arm64
+# An argument or a result that the compiler has dropped is refused, and one that it has kept is read.
+cat >script <<'END'
+@define show(name, value) %( try { println(@name, " ", @value) } catch { println(@name, " refused") } %)
+probe process.function("ignored").return { @show("ignored", returnval()) }
+probe process.function("used").return { @show("used", returnval()) }
+END
+for program in dropped-bare dropped-clang-bare; do
+	spile -c "$PROGRAMS/$program" script
+	out_is 'ignored refused' 'used 10'
+done
+
+cat >>script <<'END'
+probe process.function("lazy") { @show("first", long_arg(1)) @show("second", long_arg(2)) }
+probe process.function("halved").return { println(@choose_defined($return->first, 22)) }
+probe process.function("filled").return { println($return->words[3]) }
+END
+for program in dropped dropped-clang; do
+	echo $program
+	spile -c "$PROGRAMS/$program" script
+	out_is 'ignored refused' 'used 10' 'first refused' 'second 2' 22 34
+	script_refused "probe process(\"$PROGRAMS/$program\").function(\"ignored\").return { println(\$return) }" \
+		'the result of ignored is optimised out'
+done
