@@ -4,6 +4,7 @@
 #include "base/diag.h"
 #include "cmd/probe.h"
 #include "event/origin.h"
+#include "sys/code_copies.h"
 
 enum {
 	REFUSALS_SHOWN = 8
@@ -161,6 +162,24 @@ static void announce(const struct addition *addition)
 		    full_name(target->arena, definition->group, definition->name), text.bytes);
 }
 
+static void warn_of_older_copies(const struct event_definitions *definitions)
+{
+	CLEANUP(code_copies_free) struct code_copies copies = {};
+	const struct event_target *last = NULL;
+
+	vec_for_each(definition, definitions) {
+		if (definition->target != last && definition->target->kind == OBJECT_PROGRAM)
+			code_copies_add_file(&copies, object_descriptor(definition->target->object),
+					     definition->target->name);
+		last = definition->target;
+	}
+	code_copies_find(&copies);
+	if (copies.older.length)
+		report_warning("no event will fire in process %s, which loaded %s before it was replaced\n"
+			       "Its copy is /proc/PID/exe, or for a library, in /proc/PID/map_files.",
+			       copies.older.bytes, copies.older_name);
+}
+
 bool probe_add(struct event_definitions *definitions, const struct map *removed,
 	       const struct probe_settings *settings, struct error *error)
 {
@@ -181,6 +200,7 @@ bool probe_add(struct event_definitions *definitions, const struct map *removed,
 		}
 		return false;
 	}
+	warn_of_older_copies(definitions);
 	if (settings->is_quiet || !additions.count)
 		return true;
 	const struct event_definition *last = vec_last(&additions)->definition;

@@ -9,6 +9,7 @@
 #include "sys/maps.h"
 #include "sys/process.h"
 #include "sys/root.h"
+#include "sys/uprobe.h"
 
 static void destroy_objects(void *state)
 {
@@ -338,10 +339,10 @@ static void add_libraries(struct resolver *resolver, const struct process_file *
 		add_mapped_libraries(resolver, program, running, pattern, files);
 	if (files->count == before)
 		objects_find_libraries(objects, program->object, pattern, &paths, resolver->arena);
+	/* The main thread may be gone when these are loaded, so the kernel is not given its ID. */
 	vec_for_each(path, &paths)
 		add_file(resolver, files, objects_open(objects, *path, error),
-			 arena_printf(resolver->arena, "%s.", program->prefix), "library",
-			 program->pid);
+			 arena_printf(resolver->arena, "%s.", program->prefix), "library", 0);
 }
 
 /* overlayfs may put a layer's number in the high bits. */
@@ -360,9 +361,11 @@ static const char *confine_to_programs(struct resolver *resolver,
 
 	if (programs->pid)
 		return programs->filter;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		text_printf(&test, "%s(__executable_inode() & 0xffffffff) != %" PRIu32,
 			    i ? " && " : "", inode_of(programs[i].object));
+		probed_links_add(resolver, programs[i].object, -1);
+	}
 	return arena_printf(resolver->arena, "%s; if (%s) next", programs->filter ?: "{}",
 			    test.bytes);
 }
@@ -399,14 +402,13 @@ bool process_is_probed(struct resolver *resolver, int pid, bool is_in_target_set
 	return false;
 }
 
-/* The kernel knows a process by its main thread, and would put no probe in one that has lost it. */
-static void settle_scope(struct resolver *resolver, struct process_file *file)
+/*
+ * The kernel knows a process by its main thread, and puts no probe in one that has lost it. A perf
+ * event, which older kernels make uprobes through, even stops firing when that thread exits.
+ */
+static bool kernel_can_confine(int pid)
 {
-	vec_push_in(
-		resolver->arena, scopes_of(resolver),
-		(struct firing_scope){ file->pid, file->program ? inode_of(file->program) : 0 });
-	if (file->pid && process_live_thread(file->pid) != file->pid)
-		file->pid = 0;
+	return uprobe_has_multi() && process_live_thread(pid) == pid;
 }
 
 bool process_files_find(struct resolver *resolver, const struct point *point,
@@ -415,18 +417,25 @@ bool process_files_find(struct resolver *resolver, const struct point *point,
 	const struct component *library = point_find(point, "library");
 	struct process_files programs = {};
 
-	find_programs(resolver, point_find(point, "process"), library ? &programs : files, error);
+	find_programs(resolver, point_find(point, "process"), &programs, error);
 	vec_for_each(program, &programs) {
 		size_t first = files->count;
 
-		add_libraries(resolver, program, library->string, files, error);
-		for (size_t i = first; i < files->count; i++) {
+		vec_push_in(resolver->arena, scopes_of(resolver),
+			    (struct firing_scope){ program->pid,
+						   library ? inode_of(program->object) : 0 });
+		if (library)
+			add_libraries(resolver, program, library->string, files, error);
+		else
+			vec_push_in(resolver->arena, files, *program);
+		for (size_t i = first; library && i < files->count; i++) {
 			files->items[i].filter = confine_to_programs(resolver, program, 1);
 			files->items[i].program = program->object;
 		}
 	}
 	vec_for_each(file, files)
-		settle_scope(resolver, file);
+		if (file->pid && !kernel_can_confine(file->pid))
+			file->pid = 0;
 	return files->count > 0;
 }
 

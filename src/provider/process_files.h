@@ -10,7 +10,7 @@ struct objects *resolver_objects(struct resolver *resolver);
 /* A link that holds uprobes, with the file that they are in. */
 struct probed_link {
 	struct object *object;
-	int fd;
+	int fd; /* or -1, where a filter only tests that the file is the running program */
 };
 
 struct probed_links {

@@ -90,17 +90,19 @@ static bool create_draft(struct destination *destination, struct error *error)
 /* Not if it is a mount point, as a container's single files are, or if the folder forbids it. */
 static bool can_replace(const struct trusted_path *place, int handle, const struct stat *status)
 {
+	bool is_ours = !geteuid() || geteuid() == status->st_uid;
 	struct statx file;
 	struct stat folder;
-	uid_t self = geteuid();
 
 	if (statx(handle, "", AT_EMPTY_PATH, 0, &file) == 0 &&
 	    file.stx_attributes & STATX_ATTR_MOUNT_ROOT)
 		return false;
+	/* A file that root has made for others to write must stay root's. */
+	if (!is_ours && !trust_may_be_planted(place->folder, status))
+		return false;
 	return faccessat(place->folder, ".", W_OK, AT_EACCESS) == 0 &&
 	       fstat(place->folder, &folder) == 0 &&
-	       (!(folder.st_mode & S_ISVTX) || !self || self == status->st_uid ||
-		self == folder.st_uid);
+	       (is_ours || !(folder.st_mode & S_ISVTX) || geteuid() == folder.st_uid);
 }
 
 static bool refuse_planted(const struct destination *destination, struct error *error)

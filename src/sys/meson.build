@@ -7,6 +7,7 @@ endif
 
 sources += files(
   'child.c',
+  'code_copies.c',
   'command.c',
   'destination.c',
   'http.c',

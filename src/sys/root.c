@@ -107,12 +107,18 @@ const char *root_shown_path(struct arena *arena, int fd)
 	return path;
 }
 
-static bool leads_to(const char *path, const struct stat *wanted)
+bool root_stat(const char *path, struct stat *status)
 {
 	AUTO_CLOSE int handle = root_open("", path, O_PATH | O_CLOEXEC);
+
+	return handle >= 0 && fstat(handle, status) == 0;
+}
+
+static bool leads_to(const char *path, const struct stat *wanted)
+{
 	struct stat status;
 
-	return handle >= 0 && fstat(handle, &status) == 0 && is_same_file(&status, wanted);
+	return root_stat(path, &status) && is_same_file(&status, wanted);
 }
 
 /* The kernel names a file from the top of its mount namespace, which may be above a chroot. */

@@ -20,6 +20,7 @@ const char *root_strip(const char *path);
 
 /* As open(). @sysroot is "" for none, and counts only if @path begins with it. */
 int root_open(const char *sysroot, const char *path, int flags);
+bool root_stat(const char *path, struct stat *status);
 
 /*
  * As realpath(): a plain path if spile can reach the file by one, else one under /proc/PID/root,

@@ -33,9 +33,17 @@ counted '0 2'
 
 # With no target a path is the file that is there now, and who runs an older one is told.
 start_and_upgrade
+spile probe -n -x ./tenant work
+err_has "WARNING: no event will fire in process $target, which loaded .*/tenant before"
 start_counting 'process("./tenant").function("work")' '$edition'
 counted '2 5'
 err_has "WARNING: calls are missed in process $target, which loaded .*/tenant before"
+
+# A probe that only asks which program runs has the same trouble.
+install_edition ''
+cp "$PROGRAMS/tenant-2" new
+spile -c "./tenant run 'mv new tenant && ./tenant'" -e 'probe process("./tenant").begin { println(1) }'
+err_has 'tenant has been replaced'
 
 count='global calls probe process("./plugin.so").function("serve") { calls++ } probe end { println(calls) }'
 cp "$PROGRAMS/libtenant.so" plugin.so

@@ -42,6 +42,14 @@ lose_main_thread
 counted 'work 3'
 err_is
 
+rm leave
+./tenant thread leave touch started await go load ./libtenant.so serve 2 touch finished >/dev/null &
+target=$!
+eventually test -s started
+start_counting "process($target).library(\"$PWD/libtenant.so\").function(\"serve\")" 'ppfunc()'
+lose_main_thread
+counted 'serve 2'
+
 start_tenant
 lose_main_thread
 spile_start path record -p "$(cat started)"

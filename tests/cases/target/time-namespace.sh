@@ -1,4 +1,4 @@
-# on: host 6.1
+# on: host
 # In a time namespace spile's clocks are shifted and the kernel's are not. Both must agree.
 cp "$PROGRAMS/tenant" .
 cat >clocks.stp <<'END'
