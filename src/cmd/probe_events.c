@@ -175,9 +175,10 @@ static void warn_of_older_copies(const struct event_definitions *definitions)
 	}
 	code_copies_find(&copies);
 	if (copies.older.length)
-		report_warning("no event will fire in process %s, which loaded %s before it was replaced\n"
-			       "Its copy is /proc/PID/exe, or for a library, in /proc/PID/map_files.",
-			       copies.older.bytes, copies.older_name);
+		report_warning(
+			"no event will fire in process %s, which loaded %s before it was replaced\n"
+			"Its copy is /proc/PID/exe, or for a library, in /proc/PID/map_files.",
+			copies.older.bytes, copies.older_name);
 }
 
 bool probe_add(struct event_definitions *definitions, const struct map *removed,

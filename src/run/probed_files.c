@@ -20,6 +20,7 @@ struct probed_file {
 
 struct watch {
 	VEC(struct probed_file) files;
+	size_t link_count; /* that have been taken in */
 	u64 losses;
 };
 
@@ -41,17 +42,21 @@ PRINTF_LIKE(2, 3) static void tell(struct session *session, const char *format, 
 	diag_loss("files", ++watch_of(session)->losses, "%s", message.bytes);
 }
 
-/*
- * A uprobe belongs to an offset in an inode. Left in a file that is rewritten, it would break the
- * new code. Each link's descriptor stays in use, since the session will close it.
- */
-static void drop_probes(struct session *session, struct probed_file *file)
+/* The descriptor stays in use, since the session will close it. */
+static void drop_link(const struct probed_link *link)
 {
 	AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
+	if (link->fd >= 0)
+		dup3(nothing, link->fd, O_CLOEXEC);
+}
+
+/* A uprobe belongs to an offset in an inode, so it would break the code that is written there. */
+static void drop_probes(struct session *session, struct probed_file *file)
+{
 	vec_for_each(link, probed_links(session->options->resolver))
-		if (link->object == file->object && link->fd >= 0)
-			dup3(nothing, link->fd, O_CLOEXEC);
+		if (link->object == file->object)
+			drop_link(link);
 	fcntl(object_descriptor(file->object), F_SETLEASE, F_UNLCK);
 	file->is_dropped = true;
 	tell(session,
@@ -89,10 +94,80 @@ static bool has_successor(const struct watch *watch, const struct probed_file *f
 	       !is_probed(watch, &status);
 }
 
+static struct probed_file *file_of(struct session *session, struct object *object)
+{
+	struct watch *watch = watch_of(session);
+	struct probed_file file = { .object = object };
+
+	vec_for_each(known, &watch->files)
+		if (known->object == object)
+			return known;
+	fstat(object_descriptor(object), &file.status);
+	vec_push_in(session->options->resolver->arena, &watch->files, file);
+	return vec_last(&watch->files);
+}
+
+/* A lease holds up whoever opens the file to write, until the probes are out. NFS may give none. */
+static void add_link(struct session *session, const struct probed_link *link)
+{
+	struct probed_file *file = file_of(session, link->object);
+
+	if (file->is_dropped)
+		drop_link(link);
+	if (link->fd < 0 || file->has_uprobes)
+		return;
+	file->has_uprobes = true;
+	file->is_leased = fcntl(object_descriptor(file->object), F_SETLEASE, F_RDLCK) == 0;
+}
+
+static bool is_in_scope(void *resolver, int pid)
+{
+	return process_is_probed(resolver, pid, rt_is_descendant(pid));
+}
+
+static void look_for_copies(struct session *session, bool is_first_look)
+{
+	CLEANUP(code_copies_free)
+	struct code_copies copies = { .is_wanted = is_in_scope,
+				      .data = session->options->resolver };
+
+	vec_for_each(file, &watch_of(session)->files)
+		if (file->has_uprobes)
+			code_copies_add_file(&copies, object_descriptor(file->object),
+					     object_path(file->object));
+	code_copies_find(&copies);
+	if (copies.older.length && is_first_look)
+		tell(session,
+		     "calls are missed in process %s, which loaded %s before it was replaced\n"
+		     "Give -x PID to probe the copy that a process has.",
+		     copies.older.bytes, copies.older_name);
+	vec_for_each(pid, &copies.recorded)
+		if (!recorder_ask_to_reread(*pid))
+			tell(session,
+			     "calls are missed in process %d, which is being recorded\n"
+			     "It runs the recorder's copy of its code, and the recorder did not "
+			     "answer.",
+			     *pid);
+}
+
+/* Return probes add links while the session runs. Gives whether there were any. */
+static bool take_new_links(struct session *session)
+{
+	const struct probed_links *links = probed_links(session->options->resolver);
+	struct watch *watch = watch_of(session);
+	size_t before = watch->link_count;
+
+	while (watch->link_count < links->count)
+		add_link(session, &links->items[watch->link_count++]);
+	return watch->link_count > before;
+}
+
 void probed_files_review(struct session *session)
 {
 	struct watch *watch = watch_of(session);
 
+	if (take_new_links(session) && session_is_running(session))
+		look_for_copies(session, false);
 	vec_for_each(file, &watch->files) {
 		if (file->has_uprobes && !file->is_dropped && is_being_written(file))
 			drop_probes(session, file);
@@ -112,67 +187,12 @@ static void answer_writer(void *session)
 	probed_files_review(session);
 }
 
-static struct probed_file *file_of(struct session *session, struct object *object)
-{
-	struct watch *watch = watch_of(session);
-	struct probed_file file = { .object = object };
-
-	vec_for_each(known, &watch->files)
-		if (known->object == object)
-			return known;
-	fstat(object_descriptor(object), &file.status);
-	vec_push_in(session->options->resolver->arena, &watch->files, file);
-	return vec_last(&watch->files);
-}
-
-/* A lease holds up whoever opens the file to write, until the probes are out. NFS may give none. */
-static void add_link(struct session *session, const struct probed_link *link)
-{
-	struct probed_file *file = file_of(session, link->object);
-
-	if (link->fd < 0 || file->has_uprobes)
-		return;
-	file->has_uprobes = true;
-	file->is_leased = fcntl(object_descriptor(file->object), F_SETLEASE, F_RDLCK) == 0;
-}
-
-static bool is_in_scope(void *resolver, int pid)
-{
-	return process_is_probed(resolver, pid, rt_is_descendant(pid));
-}
-
-static void look_for_copies(struct session *session)
-{
-	CLEANUP(code_copies_free)
-	struct code_copies copies = { .is_wanted = is_in_scope, .data = session->options->resolver };
-
-	vec_for_each(file, &watch_of(session)->files)
-		if (file->has_uprobes)
-			code_copies_add_file(&copies, object_descriptor(file->object),
-					     object_path(file->object));
-	code_copies_find(&copies);
-	if (copies.older.length)
-		tell(session,
-		     "calls are missed in process %s, which loaded %s before it was replaced\n"
-		     "Give -x PID to probe the copy that a process has.",
-		     copies.older.bytes, copies.older_name);
-	vec_for_each(pid, &copies.recorded)
-		if (!recorder_ask_to_reread(*pid))
-			tell(session,
-			     "calls are missed in process %d, which is being recorded\n"
-			     "It runs the recorder's copy of its code, and the recorder did not answer.",
-			     *pid);
-}
-
 void probed_files_watch(struct session *session)
 {
-	const struct probed_links *links = probed_links(session->options->resolver);
-
-	if (!links->count)
+	if (!probed_links(session->options->resolver)->count)
 		return;
 	loop_watch(&session->loop, signals_bell(SIGIO), answer_writer, session);
-	vec_for_each(link, links)
-		add_link(session, link);
+	take_new_links(session);
 	if (!session->options->child)
-		look_for_copies(session);
+		look_for_copies(session, true);
 }

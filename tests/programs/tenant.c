@@ -11,17 +11,23 @@
  *   child FILE    goes on in a child, whose parent ends when FILE exists
  *   thread FILE   goes on in a thread; the main thread exits when FILE exists
  */
-// build tenant: -DEDITION=1
+// build tenant:
 // build tenant-2: -DEDITION=2 -O0
-// build libtenant.so: -DEDITION=1 -DLIBRARY -shared -fPIC
+// build libtenant.so: -DLIBRARY -shared -fPIC
 // build libtenant-2.so: -DEDITION=2 -DLIBRARY -shared -fPIC -O0
 #include <dlfcn.h>
 #include <pthread.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#ifndef EDITION
+#define EDITION 1
+#endif
 
 #ifdef LIBRARY
 
@@ -65,6 +71,16 @@ static void touch(const char *path)
 
 	fprintf(file, "%d\n", gettid());
 	fclose(file);
+}
+
+static void run(char *command)
+{
+	char *arguments[] = { "sh", "-c", command, NULL };
+	int pid, status;
+
+	if (posix_spawnp(&pid, "sh", NULL, NULL, arguments, environ) ||
+	    waitpid(pid, &status, 0) < 0 || status)
+		exit(1);
 }
 
 static void become_orphan(void)
@@ -126,8 +142,7 @@ static void *take_steps(void *steps)
 		} else if (!strcmp(step, "await")) {
 			await(*next++);
 		} else if (!strcmp(step, "run")) {
-			if (system(*next++))
-				exit(1);
+			run(*next++);
 		} else if (!strcmp(step, "orphan")) {
 			become_orphan();
 		} else if (!strcmp(step, "child")) {

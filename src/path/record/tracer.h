@@ -49,5 +49,6 @@ void tracer_detach(struct tracer *tracer);
 /* Whether the program that was launched has ended, and with what wait status. */
 bool tracer_child_ended(const struct tracer *tracer, int *status);
 
-/* Throws all translated code away, since something outside the processes has changed their code. */
-void tracer_reread_code(void *tracer);
+/* Has the tracer @data throw all translated code away, since a probe has been put in the original.
+ */
+void tracer_reread_code(void *data);

@@ -1,4 +1,4 @@
-# on: host 6.1
+# on: host
 # A probed file is replaced before the session, or during it.
 . "$TESTS/cases/target/common"
 
