@@ -51,6 +51,7 @@ bool output_files_begin(struct output_files *files, struct error *error)
 	if (!destination_publish(&files->file, error))
 		return false;
 	keep_count(files);
+	files->has_begun = true;
 	return true;
 }
 

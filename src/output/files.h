@@ -12,7 +12,7 @@ struct output_files {
 
 	struct destination file;
 	u64 written, number; /* of that file */
-	bool has_failed;
+	bool has_begun, has_failed;
 	VEC(char *) kept; /* the paths of those that may have to go, oldest first */
 };
 

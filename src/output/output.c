@@ -25,6 +25,9 @@ static bool write_text(struct output *output, const char *bytes, size_t size)
 
 static void write_pending(struct output *output)
 {
+	/* Under --json, the messages of attaching wait for the file. */
+	if (output->files && !output->files->has_begun)
+		return;
 	if (output->sink.take)
 		output->sink.take(output->sink.data, output->pending.bytes);
 	else if (!output->failure &&
@@ -52,6 +55,7 @@ static void take_message(void *data, const char *bytes, size_t size)
 
 void output_begin(struct output *output)
 {
+	output->outer_messages = diag_settings.json;
 	if (output->json)
 		diag_settings.json =
 			(struct diag_sink){ take_message, output, output->files != NULL };

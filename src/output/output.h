@@ -14,7 +14,7 @@ struct output_sink {
 struct output_files;
 struct traces;
 
-/* Starts with the members up to .outer_messages set. */
+/* Starts with the members up to .traces set. */
 struct output {
 	const struct program *program;
 	struct output_files *files; /* or NULL, to write to .fd */
@@ -22,11 +22,11 @@ struct output {
 	const char *name;
 	struct output_sink sink;
 	bool json;
-	struct traces *traces;		 /* or NULL, for a script that takes no stacks */
-	struct diag_sink outer_messages; /* as it is outside the session */
+	struct traces *traces; /* or NULL, for a script that takes no stacks */
 
 	struct text pending;
-	struct text reply;    /* of the handler that a provider has fired */
+	struct text reply; /* of the handler that a provider has fired */
+	struct diag_sink outer_messages;
 	int failure;	      /* the errno of a write that failed; later text is dropped */
 	VEC(char *) commands; /* of system(), which wait for the next flush */
 	VEC(int) shells;      /* those that are running */

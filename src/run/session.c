@@ -255,7 +255,6 @@ static bool begin_files(struct session *session)
 		report_error("%s", error.text);
 		return false;
 	}
-	output_begin(&session->output);
 	return true;
 }
 
@@ -270,8 +269,7 @@ static bool prepare(struct session *session, const struct program *program,
 			    .fd = options->output,
 			    .name = options->output_name,
 			    .json = options->json,
-			    .sink = options->sink,
-			    .outer_messages = diag_settings.json },
+			    .sink = options->sink },
 	};
 	memset(session->world.maps, -1, sizeof(session->world.maps));
 	if (!programs_plan(session) || !heap_plan(session))
@@ -297,6 +295,7 @@ bool session_run(const struct program *program, const struct session_options *op
 	if (succeeded) {
 		int signal_bell = signals_catch(session.control);
 
+		output_begin(&session.output);
 		runtime_host = (struct runtime_host){ &session, take_records, peek_memory,
 						      peek_task, peek_jiffies };
 		diag_verbose(1, "Pass 5: starting run.");

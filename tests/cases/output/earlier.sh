@@ -20,6 +20,8 @@ refused result -e 'probe begin { missing() }' -o
 refused result -e 'probe begin { error("no") }' -o
 refused result -e 'probe perf.type(4000).config(0) { exit() }' -o
 err_lacks 'semantic error'
+refused result --json -e 'probe perf.type(4000).config(0) { exit() }' -o
+err_has ERROR
 refused result path show absent.path -o
 spile_fails path record -o result -- ./absent
 same "$(echo result*) $(cat result)" 'result earlier'
