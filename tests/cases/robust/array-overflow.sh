@@ -47,3 +47,12 @@ spile -e 'global a[3], added, rounds
 	probe process("'"$PROGRAMS"'/ticks").function("tick") { try { a[0]++ } catch {} }
 	probe end { println(added) }' -x $$
 out_is 60
+
+# An error that the session outlives is like one that is caught. So is one in an array of stacks.
+spile -DMAXERRORS=100 -c "$PROGRAMS/ticks 10" -e 'global a[7], caught, last
+	probe process.function("tick") { caught++; a[$number]++; caught-- }'"$reader $count"
+out_is '7 7 3'
+spile -c "$PROGRAMS/ticks 10" -e 'global a[4], caught
+	probe process.function("tick") { try { a[ubacktrace(), $number % 5]++ } catch { caught++ } }
+	probe end { foreach ([stack, k] in a) total += a[stack, k]; printdln(" ", total, caught) }'
+out_is '8 2'
