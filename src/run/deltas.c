@@ -67,17 +67,37 @@ static bool merge_entry(const struct session *session, const struct storage *glo
 	return merged;
 }
 
+/* Copies a delta's entry to where its tokens have room to become text. */
+static ref widen(const struct storage *global, const struct table *delta, ref entry)
+{
+	const struct table *table = heap_at(global->place);
+
+	memcpy(heap_at(global->wide_entry), heap_at(entry), delta->key_offsets[0]);
+	for (u32 i = 0; i < delta->key_count; i++) {
+		ref from = entry + delta->key_offsets[i],
+		    to = global->wide_entry + table->key_offsets[i];
+
+		if (delta->string_keys >> i & 1)
+			rt_string_copy(to, from);
+		else
+			*(u64 *)heap_at(to) = *(u64 *)heap_at(from);
+	}
+	return global->wide_entry;
+}
+
 static void merge_array(struct session *session, const struct storage *global, ref place)
 {
 	struct table *delta = heap_at(place);
+	const struct table *layout = global->wide_entry ? heap_at(global->place) : delta;
 	bool fits = true;
 
 	delta->used = MIN(delta->used, delta->entry_room);
 	for (u64 i = 0; i < delta->used; i++) {
 		ref entry = delta->entries + i * delta->entry_size;
+		ref settled = global->wide_entry ? widen(global, delta, entry) : entry;
 
-		stacks_settle_entry(session, global, delta, entry);
-		fits &= merge_entry(session, global, delta, entry);
+		stacks_settle_entry(session, global, layout, settled);
+		fits &= merge_entry(session, global, layout, settled);
 		memset(((struct entry *)heap_at(entry))->value, 0, delta->value_size);
 	}
 	rt_table_clear(place);

@@ -7,15 +7,13 @@ enum {
 	SPARE_ENTRIES = 256
 };
 
-/* @part is 0 for the value, and counts the keys from 1. */
 static u32 size_of(const struct compiler *compiler, enum value_type type,
-		   const struct variable *global, u32 part)
+		   const struct variable *global, bool is_long)
 {
 	const struct image *image = &compiler->program->image;
 
 	if (type == TYPE_STRING)
-		return STRING_PLACE(global->storage.long_strings >> part & 1 ? image->string_size :
-									       image->string_limit);
+		return STRING_PLACE(is_long ? image->string_size : image->string_limit);
 	if (type == TYPE_STATS)
 		return sizeof(struct stats) + global->storage.shape.bucket_count * sizeof(u64);
 	return sizeof(u64);
@@ -25,6 +23,21 @@ static u32 reserve_in_frame(struct compiler *compiler, u32 size)
 {
 	compiler->program->frame_size += ROUND_UP(size, sizeof(u64));
 	return compiler->program->frame_size - ROUND_UP(size, sizeof(u64));
+}
+
+/* @long_parts is as storage.long_strings. */
+static void lay_out_entry(const struct compiler *compiler, const struct variable *global,
+			  struct table *table, u32 long_parts)
+{
+	table->value_size = size_of(compiler, global->storage.type, global, long_parts & 1);
+	table->entry_size = sizeof(struct entry) + table->value_size;
+	for (u32 i = 0; i < table->key_count; i++) {
+		table->key_offsets[i] = table->entry_size;
+		table->entry_size +=
+			size_of(compiler, table->string_keys >> i & 1 ? TYPE_STRING : TYPE_LONG,
+				global, long_parts >> (i + 1) & 1);
+	}
+	table->entry_size += global->sorts.count * sizeof(ref);
 }
 
 static void describe_table(struct compiler *compiler, struct variable *global)
@@ -38,10 +51,8 @@ static void describe_table(struct compiler *compiler, struct variable *global)
 	}
 	table->capacity = table->entry_room = capacity;
 	table->bucket_mask = round_up_to_power_of_two(2 * capacity) - 1;
-	table->value_size = global->storage.value_size;
 	table->wraps = global->global->wraps;
 	table->key_count = global->key_count;
-	table->entry_size = sizeof(struct entry) + table->value_size;
 	for (u32 i = 0; i < table->key_count; i++) {
 		enum value_type type = type_of(&global->keys[i]);
 
@@ -49,10 +60,8 @@ static void describe_table(struct compiler *compiler, struct variable *global)
 			semantic_error(global->span, "an aggregate cannot be a key of '%s'",
 				       global->name);
 		table->string_keys |= (type == TYPE_STRING) << i;
-		table->key_offsets[i] = table->entry_size;
-		table->entry_size += size_of(compiler, type, global, i + 1);
 	}
-	table->entry_size += global->sorts.count * sizeof(ref);
+	lay_out_entry(compiler, global, table, global->storage.long_strings);
 }
 
 /*
@@ -90,8 +99,10 @@ static ref place_table(struct compiler *compiler, const struct variable *global,
 	ref place = image_reserve_apart(image, region, sizeof(table));
 	u64 limit = region == REGION_SHARED ? HEAP_SHARED_LIMIT : HEAP_PRIVATE_LIMIT;
 
-	if (copy)
+	if (copy) {
 		table.entry_room += SPARE_ENTRIES + table.capacity / 16;
+		lay_out_entry(compiler, global, &table, global->storage.long_deltas);
+	}
 	table.holder = 1U << copy;
 	table.buckets =
 		image_reserve_apart(image, region, (table.bucket_mask + 1ULL) * sizeof(u32));
@@ -119,6 +130,8 @@ static void place_global_variable(struct compiler *compiler, struct variable *gl
 
 	if (storage->key_count && is_delta)
 		global->table.key_set = place_key_set(compiler, global);
+	if (storage->key_count && is_delta && storage->long_deltas != storage->long_strings)
+		storage->wide_entry = image_reserve(image, region, global->table.entry_size);
 	if (storage->key_count)
 		storage->place = place_table(compiler, global, region, 0);
 	else if (storage->class == CLASS_TRANSIENT)
@@ -149,7 +162,7 @@ static void lay_out_global(struct compiler *compiler, struct variable *global)
 	storage->name = global->name;
 	storage->type = type_of(&global->type);
 	storage->key_count = global->key_count;
-	storage->value_size = size_of(compiler, storage->type, global, 0);
+	storage->value_size = size_of(compiler, storage->type, global, storage->long_strings & 1);
 	storage->position = image_position(image, global->first_write);
 	if (storage->type == TYPE_STATS)
 		storage->shape_place = image_add(image, &storage->shape, sizeof(storage->shape));
