@@ -58,31 +58,35 @@ static void find_cycles(struct callee *root)
 {
 	VEC(struct step) path = {};
 	VEC(struct callee *) open = {};
-	struct callee *next = root;
-	u32 met = 0;
+	u32 met = root->lowest_met = 1;
 
-	do {
+	vec_push(&open, root);
+	vec_push(&path, (struct step){ .callee = root, .number = met });
+	while (path.count) {
+		struct step *step = vec_last(&path);
+		struct callee *next = next_call(step);
+
 		if (next && !next->lowest_met) {
 			next->lowest_met = ++met;
 			vec_push(&open, next);
 			vec_push(&path, (struct step){ .callee = next, .number = met });
-		} else if (next && !next->is_judged) {
+			continue;
+		}
+		if (!next) {
+			next = step->callee;
+			while (next->lowest_met == step->number && !next->is_judged)
+				open.items[--open.count]->is_judged = true;
+			path.count--;
+		}
+
+		/* What is still open leads back to a function on the path. */
+		if (path.count && !next->is_judged) {
 			struct callee *caller = vec_last(&path)->callee;
 
 			caller->lowest_met = MIN(caller->lowest_met, next->lowest_met);
 			caller->is_recursive = next->is_recursive = true;
 		}
-
-		struct step *step = vec_last(&path);
-
-		next = next_call(step);
-		if (next)
-			continue;
-		next = step->callee;
-		while (next->lowest_met == step->number && !next->is_judged)
-			open.items[--open.count]->is_judged = true;
-		path.count--;
-	} while (path.count);
+	}
 	vec_free(&path);
 	vec_free(&open);
 }
