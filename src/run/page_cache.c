@@ -1,12 +1,13 @@
 /* Finds the way from a user address to the page cache (abi/page_cache.h) on the running kernel. */
-#include <elf.h>
 #include <fcntl.h>
+#include <gelf.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "arch/registers.h"
 #include "debuginfo/type.h"
+#include "provider/code.h"
 #include "provider/kernel_types.h"
 #include "run/parts.h"
 #include "run/peek.h"
@@ -15,6 +16,9 @@ enum {
 	/* The kernel's map of all memory starts at a multiple of this, however it is randomised. */
 	MAP_ALIGNMENT = 512 << 20,
 	SLAB_ORDERS = 4,
+
+	READ_AHEAD_SIZE = 128 << 10,
+	READ_IN_LIMIT = 64 << 20, /* of one segment */
 
 	PHYSICAL_BITS = 48,
 	PAGEMAP_FRAME_BITS = 55,
@@ -203,6 +207,43 @@ static bool find_way(struct resolver *resolver, struct page_cache *way)
 	return true;
 }
 
+/* The kernel reads ahead only so much at a time, and does not wait for it. */
+static void read_in(int fd, u64 offset, u64 size)
+{
+	char last;
+
+	for (u64 at = 0; at < size; at += READ_AHEAD_SIZE)
+		readahead(fd, (off_t)(offset + at), READ_AHEAD_SIZE);
+	for (u64 at = 0; at < size; at += READ_AHEAD_SIZE)
+		if (pread(fd, &last, 1, (off_t)(offset + MIN(at + READ_AHEAD_SIZE, size) - 1)) < 0)
+			return;
+}
+
+/* A program's data that no process has touched may not have left the disk yet. */
+static void cache_data(struct object *object)
+{
+	void **is_done = object_state(object, "cached data", NULL);
+	GElf_Phdr segment;
+
+	for (int i = 0; !*is_done && gelf_getphdr(object_elf(object), i, &segment); i++)
+		if (segment.p_type == PT_LOAD && !(segment.p_flags & PF_X))
+			read_in(object_descriptor(object), segment.p_offset,
+				MIN(segment.p_filesz, READ_IN_LIMIT));
+	*is_done = object;
+}
+
+static void cache_probed_files(const struct session *session)
+{
+	vec_for_each(handler, &session->program->handlers) {
+		vec_for_each(site, &(*handler)->sites) {
+			const struct code_probe *probe = code_probe_of(*site);
+
+			if (probe && !probe->is_in_kernel)
+				cache_data(probe->code->object);
+		}
+	}
+}
+
 void page_cache_describe(struct session *session)
 {
 	struct page_cache way = {};
@@ -210,6 +251,7 @@ void page_cache_describe(struct session *session)
 	if (session->sought_page_cache)
 		return;
 	session->sought_page_cache = true;
+	cache_probed_files(session);
 	if (find_way(session->options->resolver, &way))
 		session->control->page_cache = way;
 	else

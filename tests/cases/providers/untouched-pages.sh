@@ -20,3 +20,10 @@ probe process.function("look") {
 out_is '1234 55 0' 'file: 69662f612f6e692f 69' 'across: 2f73736f7263612f 61' \
 	'written file: 2f73736f7263612f 61' 'far in written file: 6177612f7261662f 66' 'anonymous: 0 0' \
 	'written anonymous: 0 0' 'shared: 0 0' 'past the file: unread' 'forbidden: unread'
+[ "$MACHINE" = host ] || exit 0
+
+# The program's own data is read even if its file has left the page cache.
+cp "$PROGRAMS/untouched" cold
+check dd of=cold oflag=nocache conv=notrunc,fdatasync count=0 status=none
+spile -c ./cold -e 'probe process.function("main") { println($data->middle) }'
+out_is 1234
