@@ -1,4 +1,4 @@
-# on: host 6.1 arm64
+# on: host 6.1
 # A script sees all of a stack when it looks inside, though the text is far past MAXSTRINGLEN.
 functions='
 	function lines(stack) {
@@ -23,7 +23,7 @@ run 'deep 100' 'probe process.function("leaf") { look(sprint_ubacktrace()) }'
 out_is "$whole"
 run 'deep 100' 'probe process.function("leaf").return { look(@entry(sprint_ubacktrace())) }'
 out_is "$whole"
-run 'deep 100' 'global last, seen, places
+run 'deep 100' 'global last, seen[100000], places
 	probe process.function("leaf") { last = sprint_ubacktrace(); seen[1, last]++; places[ubacktrace()]++ }
 	probe end {
 		look(last)
@@ -46,6 +46,13 @@ for change in '++' '*= 2'; do
 	seq 60 >expected
 	out_is_file expected
 done
+
+# A timer reads what handlers only overwrite.
+spile -c "sh -c '$PROGRAMS/stacks deep 100; exec sleep 60'" -e "$functions global last
+	probe process(\"$PROGRAMS/stacks\").function(\"leaf\") { last[execname(), 7] = sprint_ubacktrace() }"'
+	probe timer.ms(50) { if (["stacks", 7] in last) { look(last["stacks", 7]); exit() } }'
+err_is
+out_is "$whole"
 
 # Other strings keep their limit, and their arrays their size.
 spile -c "$PROGRAMS/stacks deep 100" -e 'global names[200000] probe process.function("leaf") {
