@@ -119,7 +119,8 @@ ROUTINE rt_stack_count(ref frame, u64 place, u64 limit)
 
 	if (limit <= trace->count)
 		return limit;
-	if (place == WORK_FIELD(work_of(frame), user.trace) &&
+	if ((place == WORK_FIELD(work_of(frame), user.trace) ||
+	     trace->ending == ENDING_NOT_RUNNING) &&
 	    !done_before(frame, &work->user_counted)) {
 		count_cut(trace->ending);
 #ifdef __bpf__
