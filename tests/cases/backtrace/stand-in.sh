@@ -22,7 +22,7 @@ spile_start -e "global seen probe begin { println(\"ready\") }
 eventually grep -q ready out
 kill -STOP $sleeper
 spile_wait
-out_has '^stacks$' ' do_nanosleep\+' '^<stack cut: the task is not running yet>$' '^no string$'
+out_has '^stacks$' ' do_nanosleep\+' '^<no user backtrace: the task is not running yet>$' '^no string$'
 out_counts 4 "^[a-z_]*: task $sleeper is not running yet"
 out_lacks ' \[/'
 err_has 'cut 1 stack, because the task is not running yet'
