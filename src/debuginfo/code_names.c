@@ -149,7 +149,7 @@ static bool demangled_matches(const struct code_search *search, const char *name
 /* Go calls an instance of a generic function through a wrapper that has the real types. */
 static bool go_matches(const struct code_search *search, const struct go_function *function)
 {
-	if (function->is_abi_wrapper)
+	if (go_function_borrows_name(function))
 		return false;
 	if (text_matches(search->query->function, search->names.is_glob, function->name))
 		return true;
@@ -163,7 +163,7 @@ const char *code_names_symbol(const struct code_search *search, const struct obj
 	const struct go_function *go =
 		search->has_go ? go_function_at(search->object, symbol->address) : NULL;
 
-	if (streq(pattern, name) && !(go && go->is_abi_wrapper && streq(name, go->name)))
+	if (streq(pattern, name) && !(go && go_function_borrows_name(go) && streq(name, go->name)))
 		return name;
 	if (symbol->kind == OBJECT_SYMBOL_LABEL)
 		return NULL;

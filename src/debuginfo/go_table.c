@@ -292,6 +292,21 @@ static void infer_abis(struct go_table *table)
 	map_free(&written);
 }
 
+/* Newer compilers give some wrappers a place in the source. The ID of wrappers varies by release.
+ */
+static void find_wrappers(struct go_table *table)
+{
+	const struct go_module *module = &table->module;
+	u8 id = 0;
+
+	vec_for_each(function, &table->functions) {
+		if (function->is_abi_wrapper)
+			id = field(module, function, last_field(module));
+	}
+	vec_for_each(function, &table->functions)
+		function->is_wrapper |= id && (u8)field(module, function, last_field(module)) == id;
+}
+
 static void destroy_table(void *data)
 {
 	struct go_table *table = data;
@@ -311,8 +326,16 @@ static struct go_table *table_of(struct object *object)
 		if (go_module_find(object, &table->module))
 			read_functions(table);
 		infer_abis(table);
+		find_wrappers(table);
 	}
 	return *state;
+}
+
+/* Up to Go 1.20 the table has "[...]" for type arguments, which leaves more names the same. */
+bool go_function_borrows_name(const struct go_function *function)
+{
+	return function->is_abi_wrapper ||
+	       (function->is_wrapper && strstr(function->name, "[...]"));
 }
 
 const struct go_function *go_functions(struct object *object, size_t *count)

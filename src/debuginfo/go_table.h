@@ -27,6 +27,9 @@ struct go_function {
 	const u8 *record;
 };
 
+/* Whether it is a wrapper that has the name of the function that it calls. */
+bool go_function_borrows_name(const struct go_function *function);
+
 /* The Go functions, by address. There are none if the object is not Go. */
 const struct go_function *go_functions(struct object *object, size_t *count);
 

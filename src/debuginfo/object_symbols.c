@@ -112,7 +112,7 @@ static void add_go_functions(struct object *object)
 	for (const struct go_function *each = functions; each < functions + count; each++) {
 		const char *name = each->name;
 
-		if (each->is_abi_wrapper)
+		if (go_function_borrows_name(each))
 			name = arena_printf(&object->arena, "%s.%s", name,
 					    each->abi == GO_ABI_STACK ? "abi0" : "wrapper");
 		vec_push(&object->symbols.all, (struct object_symbol){

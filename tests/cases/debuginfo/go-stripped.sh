@@ -21,7 +21,9 @@ func (mill *Mill) Run(grain int) {
 //go:noinline
 func bag[T any](item T) T { return item }
 
-func main() { new(Mill).Run(7); bag(1); bag("a"); visit() }
+func main() { new(Mill).Run(7); pack(1); bag("a"); visit() }
+
+var pack = bag[int]
 END
 cat >plain.go <<'END'
 package main
