@@ -93,6 +93,17 @@ static bool is_plain_clang(const struct body *body)
 	       !die_flag(&die, DW_AT_call_all_calls) && !die_flag(&die, DW_AT_GNU_all_call_sites);
 }
 
+/* So has a struct or an array that Rust passes by reference. */
+static bool is_rust_aggregate(const struct body *body, Dwarf_Die *variable)
+{
+	Dwarf_Die type;
+
+	return !body->unit->is_from_gcc && body->unit->language == LANGUAGE_OTHER &&
+	       dwarf_tag(variable) == DW_TAG_formal_parameter &&
+	       die_reference(variable, DW_AT_type, &type) && dwarf_tag(&type) != DW_TAG_base_type &&
+	       dwarf_tag(&type) != DW_TAG_pointer_type;
+}
+
 static struct scope *add_scope(struct body *body, Dwarf_Die *die, const struct scope *parent,
 			       unsigned depth)
 {
@@ -123,7 +134,8 @@ static struct scope *add_scope(struct body *body, Dwarf_Die *die, const struct s
 		case DW_TAG_formal_parameter:
 		case DW_TAG_variable:
 			body->is_optimised = body->is_optimised ||
-					     (has_location_list(child) && !is_plain_clang(body));
+					     (has_location_list(child) && !is_plain_clang(body) &&
+					      !is_rust_aggregate(body, child));
 			break;
 		default:
 			break;
