@@ -39,8 +39,24 @@ static void keep_count(struct output_files *files)
 		remove_oldest(files);
 }
 
+/* A device or a pipe has no series for -S to make. */
+static bool open_stream(struct output_files *files)
+{
+	struct error ignored;
+
+	if (destination_open(&files->file, files->pattern, 0, &ignored) && files->file.is_stream) {
+		files->size_limit = files->count_limit = 0;
+		return true;
+	}
+	destination_abandon(&files->file);
+	return false;
+}
+
 bool output_files_open(struct output_files *files, struct error *error)
 {
+	if (files->size_limit && open_stream(files))
+		return true;
+
 	AUTO_FREE char *path = path_of(files, 0);
 
 	return destination_open(&files->file, path, 0, error);

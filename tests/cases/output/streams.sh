@@ -21,6 +21,9 @@ each_writer writes_streams
 
 spile -o /dev/stdout -e 'probe oneshot { println(1); switch_file(); println(2) }'
 out_is 1 2
+ln -s /dev/stdout standard
+spile -S 1 -o standard -e 'probe oneshot { println(1) }'
+out_is 1
 
 # A wrapper makes an empty file, and reads it through the descriptor that it has.
 : >held
