@@ -15,6 +15,7 @@
 enum {
 	JUMP_SIZE_LIMIT = 9, /* a landing pad and a jump */
 	NAMES_SHOWN = 8,
+	ORIGIN_LIMIT = 16,
 };
 
 /* The functions that one run of code stands for. */
@@ -39,58 +40,14 @@ static u64 entry_of(const struct code_site *site)
 	return site->body ? site->body->function->entry : site->values_address;
 }
 
-/* Whether the source defines a function of this name that has no code anywhere but at @entry. */
-static bool has_lost_code(struct object *object, const char *name, u64 entry, unsigned kinds)
-{
-	struct error ignored;
-	struct index *index = index_open(object, &ignored);
-	struct index_matches matches = {};
-	AUTO_TEXT struct text base = {};
-	bool found = false;
-
-	function_name_add_base(&base, full_name_of_symbol(object, name), false);
-	if (index)
-		index_find_name(index, text_string(&base), kinds, &matches);
-	vec_for_each(match, &matches) {
-		const struct body *body =
-			match->kind == SCAN_FUNCTION ? body_of(object, &match->die) : NULL;
-
-		found |= !body || body->function->entry == entry;
-	}
-	vec_free(&matches);
-	return found;
-}
-
-/* Where the symbol's code jumps to, if that is all that it does; or 0. */
-static u64 jump_target(struct object *object, const struct object_symbol *symbol)
-{
-	struct instruction instruction;
-
-	if (!symbol->size || symbol->size > JUMP_SIZE_LIMIT ||
-	    !flow_instruction(object, symbol->address, &instruction) ||
-	    (instruction.kind == INSTRUCTION_LANDING_PAD &&
-	     !flow_instruction(object, symbol->address + instruction.length, &instruction)))
-		return 0;
-	return instruction.kind == INSTRUCTION_JUMP ? instruction.target : 0;
-}
-
-u64 code_folds_follow(struct object *object, const struct object_symbol *symbol)
-{
-	u64 target = jump_target(object, symbol);
-	const struct body *body = target ? body_at(object, target) : NULL;
-
-	if (body && body->function->entry == target && !body_at(object, symbol->address) &&
-	    has_lost_code(object, symbol->name, 0, INDEX_KIND(SCAN_CODELESS)))
-		return target;
-	return symbol->address;
-}
-
 static bool have_same_type(Dwarf_Die *a, Dwarf_Die *b)
 {
 	Dwarf_Die first = {}, second = {};
 
-	die_reference(a, DW_AT_type, &first);
-	die_reference(b, DW_AT_type, &second);
+	if (die_reference(a, DW_AT_type, &first))
+		dwarf_peel_type(&first, &first);
+	if (die_reference(b, DW_AT_type, &second))
+		dwarf_peel_type(&second, &second);
 	return first.addr == second.addr ||
 	       (first.addr && second.addr && dwarf_tag(&first) == DW_TAG_pointer_type &&
 		dwarf_tag(&second) == DW_TAG_pointer_type);
@@ -110,49 +67,199 @@ static bool have_same_shape(Dwarf_Die *a, Dwarf_Die *b)
 	return !has_first && !has_second && have_same_type(a, b);
 }
 
+/* The DIE that has the function's declaration, which its copies refer to. */
+static Dwarf_Die original_of(const struct body *body)
+{
+	Dwarf_Die die = body->function->die;
+	Dwarf_Attribute link;
+
+	for (int i = 0; i < ORIGIN_LIMIT && dwarf_attr(&die, DW_AT_abstract_origin, &link); i++)
+		dwarf_formref_die(&link, &die);
+	return die;
+}
+
+/* With link-time optimisation, the units of the source have none. */
+static bool unit_has_code(struct unit *unit)
+{
+	unit_find_functions(unit);
+	return unit->functions.count > 0;
+}
+
+/* GCC folds only within a unit, unless it optimises at link time. */
+static bool could_fold(struct body *body, Dwarf_Die *codeless)
+{
+	Dwarf_Die original = original_of(body);
+
+	return original.cu == codeless->cu || !unit_has_code(unit_of(body->object, codeless));
+}
+
+/*
+ * Whether the source defines a function of this name that gave way to @body. For a function that
+ * is only a jump to @body, that is in doubt, so the two must be alike as well.
+ */
+static bool gave_way(struct body *body, const char *name, bool is_jump)
+{
+	struct index_matches matches = {};
+	AUTO_TEXT struct text base = {};
+	Dwarf_Die original = original_of(body);
+	struct error ignored;
+	bool found = false;
+
+	function_name_add_base(&base, full_name_of_symbol(body->object, name), false);
+	index_find_name(index_open(body->object, &ignored), text_string(&base),
+			INDEX_KIND(SCAN_CODELESS) | (is_jump ? 0 : INDEX_KIND(SCAN_FUNCTION)),
+			&matches);
+	vec_for_each(match, &matches) {
+		if (match->kind == SCAN_CODELESS) {
+			found |= could_fold(body, &match->die) &&
+				 (!is_jump || have_same_shape(&original, &match->die));
+		} else {
+			const struct body *other = body_of(body->object, &match->die);
+
+			found |= !other || other->function->entry == body->function->entry;
+		}
+	}
+	vec_free(&matches);
+	return found;
+}
+
+/* Where the symbol's code jumps to, if that is all that it does; or 0. */
+static u64 jump_target(struct object *object, const struct object_symbol *symbol)
+{
+	struct instruction instruction;
+
+	if (!symbol->size || symbol->size > JUMP_SIZE_LIMIT ||
+	    !flow_instruction(object, symbol->address, &instruction) ||
+	    (instruction.kind == INSTRUCTION_LANDING_PAD &&
+	     !flow_instruction(object, symbol->address + instruction.length, &instruction)))
+		return 0;
+	return instruction.kind == INSTRUCTION_JUMP ? instruction.target : 0;
+}
+
+/* Of two wrappers that do nothing but call @body, the one that gave way still jumps to @body. */
+static bool has_wrapper(struct body *body)
+{
+	unit_find_functions(body->unit);
+	vec_for_each(die, &body->unit->functions) {
+		const struct body *other = body_of(body->object, die);
+		const struct object_symbol *symbol =
+			other ? object_symbol_at(body->object, other->function->entry) : NULL;
+
+		if (symbol && jump_target(body->object, symbol) == body->function->entry)
+			return true;
+	}
+	return false;
+}
+
+u64 code_folds_follow(struct object *object, const struct object_symbol *symbol)
+{
+	u64 target = jump_target(object, symbol);
+	struct body *body = target ? body_at(object, target) : NULL;
+
+	if (body && body->function->entry == target && !body_at(object, symbol->address) &&
+	    gave_way(body, symbol->name, true) && !has_wrapper(body))
+		return target;
+	return symbol->address;
+}
+
+/* The DIE that a clone was made from, if GCC may have folded another function into it. */
+static bool find_original(struct body *body, Dwarf_Die *original)
+{
+	if (!body || !body->is_clone || body->function->is_tail || !body->unit->is_from_gcc)
+		return false;
+	*original = original_of(body);
+	return true;
+}
+
+/* With link-time optimisation no function has code in its own unit, so only the index can tell. */
+static bool has_left_no_trace(struct object *object, Dwarf_Die *codeless)
+{
+	const struct scope function = { .die = *codeless };
+	const char *name = dwarf_diename(codeless);
+	struct index_matches matches = {};
+	struct error ignored;
+
+	if (!name || object_symbol(object, full_name_linkage(&function) ?: name))
+		return false;
+	if (unit_has_code(unit_of(object, codeless)))
+		return !dwarf_hasattr_integrate(codeless, DW_AT_external);
+	index_find_name(index_open(object, &ignored), name, INDEX_CODE, &matches);
+
+	bool has_code = matches.count > 0;
+
+	vec_free(&matches);
+	return !has_code;
+}
+
 /*
  * When GCC goes on to clone the survivor, the other's symbol goes too. Nothing then links the two,
  * and a function whose calls were all optimised away looks the same, so this is only a likeness.
  */
-static bool may_be_twins(struct body *body, Dwarf_Die *codeless)
+static bool may_be_twins(struct object *object, Dwarf_Die *original, Dwarf_Die *codeless)
 {
-	Dwarf_Die die = body->function->die, origin;
-	const char *name = dwarf_diename(codeless);
+	return original->cu == codeless->cu && original->addr != codeless->addr &&
+	       have_same_shape(original, codeless) &&
+	       die_file(object, codeless, DW_AT_decl_file) ==
+		       die_file(object, original, DW_AT_decl_file) &&
+	       has_left_no_trace(object, codeless);
+}
 
-	return body->is_clone && !body->function->is_tail && body->unit->is_from_gcc && name &&
-	       !dwarf_hasattr_integrate(codeless, DW_AT_external) &&
-	       die_file(body->object, codeless, DW_AT_decl_file) == body->function->file &&
-	       die_reference(&die, DW_AT_abstract_origin, &origin) &&
-	       have_same_shape(&origin, codeless) && !object_symbol(body->object, name);
+/* The functions with code that may have been compiled from those of the unit of @codeless. */
+static void find_compiled(struct object *object, Dwarf_Die *codeless, struct index_matches *matches)
+{
+	struct unit *unit = unit_of(object, codeless);
+	struct error ignored;
+
+	unit_find_functions(unit);
+	vec_for_each(die, &unit->functions)
+		vec_push(matches, (struct index_match){ SCAN_FUNCTION, *die, false });
+	vec_for_each(die, &unit->codeless) {
+		if (!unit->functions.count && dwarf_diename(die) && have_same_shape(die, codeless))
+			index_find_name(index_open(object, &ignored), dwarf_diename(die),
+					INDEX_KIND(SCAN_FUNCTION), matches);
+	}
 }
 
 static void add_twins(struct code_search *search, Dwarf_Die *codeless)
 {
-	struct unit *unit = unit_of(search->object, codeless);
 	const struct scope function = {
 		.die = *codeless,
 		.name = dwarf_diename(codeless) ?: "",
 		.file = die_file(search->object, codeless, DW_AT_decl_file),
 	};
 	const char *file = search->query->file;
+	struct index_matches compiled = {};
+	struct bodies twins = {};
+	Dwarf_Die original, chosen = {};
 
 	if (!code_search_names(search, &function) ||
 	    (file && !(function.file && source_file_matches(file, function.file))))
 		return;
-	unit_find_functions(unit);
-	vec_for_each(die, &unit->functions) {
-		struct body *body = body_of(search->object, die);
+	find_compiled(search->object, codeless, &compiled);
+	vec_for_each(match, &compiled) {
+		struct body *body = body_of(search->object, &match->die);
 
-		if (!body || !may_be_twins(body, codeless) ||
-		    map_get_number(&search->entries, body->function->entry))
+		if (!find_original(body, &original) ||
+		    !may_be_twins(search->object, &original, codeless))
 			continue;
-
-		struct code_site *site = code_site_entering(body);
-
-		*map_put_number(&search->entries, body->function->entry) = body;
-		site->function = function.name;
-		vec_push(&search->found, site);
+		if (chosen.addr && chosen.addr != original.addr) {
+			twins.count = 0; /* it is like two functions, so there is no telling */
+			break;
+		}
+		chosen = original;
+		vec_push(&twins, body);
 	}
+	vec_for_each(body, &twins) {
+		void **mark = map_put_number(&search->entries, (*body)->function->entry);
+
+		if (!*mark) {
+			vec_push(&search->found, code_site_entering(*body));
+			(*vec_last(&search->found))->function = function.name;
+		}
+		*mark = *body;
+	}
+	vec_free(&compiled);
+	vec_free(&twins);
 }
 
 void code_folds_find_lost(struct code_search *search)
@@ -219,10 +326,8 @@ static void name_by_symbols(struct folds *folds, struct fold *fold)
 		if (function_name_is_mangled(name))
 			is_defined = true;
 		else if (body)
-			is_defined = !streq(name, body->function->name) &&
-				     has_lost_code(folds->object, name, body->function->entry,
-						   INDEX_KIND(SCAN_FUNCTION) |
-							   INDEX_KIND(SCAN_CODELESS));
+			is_defined =
+				!streq(name, body->function->name) && gave_way(body, name, false);
 		else
 			is_defined = !looks_like_alias(*each);
 		if (is_defined)
@@ -233,12 +338,16 @@ static void name_by_symbols(struct folds *folds, struct fold *fold)
 static void name_by_likeness(struct folds *folds, struct fold *fold)
 {
 	struct body *body = fold->site->body;
+	Dwarf_Die original;
 
-	if (!body || !body->is_clone)
+	if (!find_original(body, &original))
 		return;
-	unit_find_functions(body->unit);
-	vec_for_each(die, &body->unit->codeless) {
-		if (may_be_twins(body, die)) {
+
+	struct unit *unit = unit_of(folds->object, &original);
+
+	unit_find_functions(unit);
+	vec_for_each(die, &unit->codeless) {
+		if (may_be_twins(folds->object, &original, die)) {
 			add_name(folds, fold, die_qualified_name(folds->object, die));
 			fold->is_guess = true;
 		}

@@ -163,7 +163,7 @@ static void admit_copies(struct code_search *search, const struct object_symbol 
 
 	const struct body *body = body_at(search->object, symbol->address);
 
-	if (body && body->function->entry == symbol->address)
+	if (body && body->function->entry == symbol->address && !full_name_linkage(body->function))
 		code_names_admit(search, body->function);
 }
 

@@ -53,3 +53,21 @@ for build in 'gcc -O2' 'gcc -O1 -fuse-ld=gold -Wl,--icf=all' \
 done
 check strip --strip-debug program
 are_one north south 5 6
+check gcc -g -O2 -flto main.c -o program
+are_one up down 1 2
+
+# Two equal wrappers are folded with each other, and not with what they call.
+cat >main.c <<'END'
+volatile int sink;
+__attribute__((noipa)) int work(int n) { return sink = n; }
+int first(int n) { return work(n); }
+int second(int n) { return work(n); }
+int (*volatile pointer)(int) = second;
+int main(void) { return !(work(1) && pointer(2)); }
+END
+check gcc -g -O2 main.c -o program
+hits second
+out_is 2
+hits work
+out_is 1 2
+err_is
