@@ -9,6 +9,8 @@
 #include "cmd/commands.h"
 #include "cmd/script.h"
 #include "output/trace_text.h"
+#include "symbols/events.h"
+#include "sys/process.h"
 
 static const char usage[] =
 	"Usage: spile profile [-c COMMAND | -x PID] [OPTION...] -o FILE\n"
@@ -134,12 +136,42 @@ static void take_lines(void *data, char *text)
 		take_line(data, strsep(&text, "\n"));
 }
 
+static void add_thread(void *script, int thread)
+{
+	text_printf(script, "__profile_found(%d)\n", thread);
+}
+
+/* A thread that sleeps through the whole profile never passes the scheduler's tracepoint. */
+static void add_waiting_threads(int target, struct text *script)
+{
+	struct process_list processes = {};
+	VEC(int) family = {};
+
+	process_list_all(&processes);
+	vec_push(&family, (int)process_status_number(target, "Tgid"));
+	text_add_string(script, "probe begin {\n");
+	for (size_t i = 0; i < family.count && i < processes.count; i++) {
+		AUTO_FREE char *folder = xasprintf("/proc/%d/task", family.items[i]);
+
+		process_events_list(folder, add_thread, script);
+		vec_for_each(process, &processes) {
+			if (process->parent == family.items[i] && process->pid != getpid())
+				vec_push(&family, process->pid);
+		}
+	}
+	text_add_string(script, "}\n");
+	vec_free(&family);
+	vec_free(&processes);
+}
+
 static void write_script(const struct profiler *profiler, struct text *script)
 {
 	bool has_target = profiler->options.command || profiler->options.target;
 
 	text_add_string(script, "probe begin { __profile_note(\"b\", 0) }\n"
 				"probe end, error { __profile_note(\"e\", 0) }\n");
+	if (profiler->profile.is_off_cpu && profiler->options.target)
+		add_waiting_threads(profiler->options.target, script);
 	if (profiler->profile.is_off_cpu)
 		text_printf(script,
 			    "probe kernel.trace(\"sched_switch\") { __profile_switch(%s, "
