@@ -235,6 +235,7 @@ static void add_twins(struct code_search *search, Dwarf_Die *codeless)
 	if (!code_search_names(search, &function) ||
 	    (file && !(function.file && source_file_matches(file, function.file))))
 		return;
+	search->functions_matched++;
 	find_compiled(search->object, codeless, &compiled);
 	vec_for_each(match, &compiled) {
 		struct body *body = body_of(search->object, &match->die);
@@ -309,13 +310,33 @@ static bool looks_like_alias(const struct object_symbol *symbol)
 	return symbol->is_weak || symbol->name[0] == '_' || ends_with(symbol->name, "64");
 }
 
+/* An allocator gives one function many names on purpose: free, tc_free, operator delete. */
+static bool is_allocator(const struct fold *fold)
+{
+	static const char *const names[] = {
+		"aligned_alloc", "calloc",	   "free",    "malloc",	 "malloc_usable_size",
+		"memalign",	 "posix_memalign", "pvalloc", "realloc", "reallocarray",
+		"valloc",
+	};
+	static const char *const operators[] = { "_Znw", "_Zna", "_Zdl", "_Zda" };
+	bool found = false;
+
+	vec_for_each(symbol, &fold->symbols) {
+		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+			found |= streq((*symbol)->name, names[i]);
+		for (size_t i = 0; i < ARRAY_SIZE(operators); i++)
+			found |= starts_with((*symbol)->name, operators[i]);
+	}
+	return found;
+}
+
 /* The variants of a constructor demangle alike, and so count as one. */
 static void name_by_symbols(struct folds *folds, struct fold *fold)
 {
 	struct body *body = fold->site->body;
 
 	/* The assembler writes a DIE for each alias. */
-	if (body && body->unit->language == LANGUAGE_ASSEMBLY)
+	if (body ? body->unit->language == LANGUAGE_ASSEMBLY : is_allocator(fold))
 		return;
 	if (body)
 		add_name(folds, fold, full_name_of_function(body, body->function));

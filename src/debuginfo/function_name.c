@@ -251,7 +251,8 @@ static void spread(const struct parsed_name *name, bool *reached, bool is_star, 
 			continue;
 		if (position->skip && !(position->is_lenient && how & NAME_LITERAL))
 			reached[position->skip] = true;
-		if (is_star && (!position->is_part || how & NAME_STAR_ENTERS))
+		if (is_idle_space(name->text, at) ||
+		    (is_star && (!position->is_part || how & NAME_STAR_ENTERS)))
 			reached[at + 1] = true;
 	}
 }

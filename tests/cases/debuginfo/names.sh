@@ -22,6 +22,8 @@ for variant in $variants; do
 	expect 'Crate<short>::*' '12 26'
 	expect 'Crate<*>::fill' 26
 	expect 'Crate<Crate<int> *>::open' 18
+	expect 'Till::open() const' 33
+	expect 'add(char *)' 34
 	expect Till::Till 30
 	expect 'Till::~Till' 31
 	expect Till::add '34 35'

@@ -1,0 +1,8 @@
+# on: 6.1
+# A thread that sleeps from before the profile until after it is all that there is to see.
+"$PROGRAMS/stacks" nap 100000 &
+sleeper=$!
+eventually grep -q nanosleep /proc/$sleeper/stack
+spile profile --off-cpu --format folded -o - -T 1 -x $sleeper
+out_counts 1 .
+out_has '^stacks;\[already waiting\];.*;do_nanosleep;schedule;__schedule [0-9]{6,}$'
