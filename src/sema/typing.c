@@ -281,13 +281,24 @@ void typing_declare(struct lowering *lowering, struct typed_local *local,
 		.is_assigned_once = !variable->is_parameter && variable->write_count == 1,
 	};
 	local->initial = local->is_assigned_once ? typing_new(lowering) : typing_of(initial);
+	local->sole = local->initial->is_leaf ? local->initial : NULL;
 	local->may_point = local->initial->may_point;
+}
+
+static struct typing *sole_of(struct typing *sole, struct typing *added)
+{
+	if (!sole || !added->is_leaf)
+		return NULL;
+	if (!sole->count)
+		return added;
+	return !added->count || same_c_type(sole->types[0], added->types[0]) ? sole : NULL;
 }
 
 void typing_assign(struct lowering *lowering, struct typed_local *local, struct value value)
 {
 	if (!is_reachable(lowering))
 		return;
+	local->sole = sole_of(local->sole, typing_of(value));
 	local->may_point |= typing_of(value)->may_point;
 	if (local->is_assigned_once)
 		typing_add(lowering, local->initial, value);
@@ -300,6 +311,10 @@ struct typing *typing_read(struct lowering *lowering, struct typed_local *local)
 {
 	if (local->is_assigned_once || !is_reachable(lowering))
 		return local->initial;
+
+	/* Outside loops, every assignment that can come before this has been seen. */
+	if (local->sole && !lowering->loop_depth)
+		return local->sole;
 	return held_at_end(lowering, local, lowering->builder.block);
 }
 

@@ -19,6 +19,7 @@ struct value;
 struct typed_local {
 	struct ir_block *first_block;
 	struct typing *initial;
+	struct typing *sole; /* a leaf that stands for all it has been given so far; or NULL */
 	struct map by_block;
 	bool is_assigned_once; /* so that .initial stands for it everywhere */
 	bool may_point;
