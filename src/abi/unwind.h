@@ -106,7 +106,7 @@ enum trace_ending {
 	ENDING_NO_CONTEXT,
 	ENDING_RUNNING,
 	ENDING_KERNEL_STOPPED,
-	ENDING_NO_ROOM, /* only a part of its token fitted in a string */
+	ENDING_NO_ROOM,	    /* only a part of its token fitted in a string */
 	ENDING_NOT_RUNNING, /* tapset/ubacktrace.stp has its number */
 	ENDING_KINDS
 };

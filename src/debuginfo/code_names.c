@@ -2,10 +2,10 @@
 #include <ctype.h>
 
 #include "debuginfo/code_search.h"
+#include "debuginfo/demangle.h"
 #include "debuginfo/full_name.h"
 #include "debuginfo/function_name.h"
 #include "debuginfo/go_table.h"
-#include "symbols/symbol.h"
 
 enum {
 	ORIGIN_LIMIT = 16

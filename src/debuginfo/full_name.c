@@ -1,7 +1,7 @@
 #include "debuginfo/full_name.h"
 
+#include "debuginfo/demangle.h"
 #include "debuginfo/function_name.h"
-#include "symbols/symbol.h"
 
 const char *full_name_of_symbol(struct object *object, const char *name)
 {

@@ -4,6 +4,7 @@ libraries += [
   dependency('liblzma', static: static),
   dependency('libzstd', static: static),
   dependency('zlib', static: static),
+  cc.find_library('iberty', static: true),
 ]
 
 # libdebuginfod is slow to load, so debug_file.c opens it only when a server is configured.
@@ -17,6 +18,7 @@ sources += files(
   'btf.c',
   'cache.c',
   'call_values.c',
+  'cfi.c',
   'clones.c',
   'code_callees.c',
   'code_folds.c',
@@ -30,6 +32,7 @@ sources += files(
   'convention.c',
   'convention_go.c',
   'debug_file.c',
+  'demangle.c',
   'dwarf_class.c',
   'dwarf_type.c',
   'elf_file.c',

@@ -1,7 +1,7 @@
 /* Gives bounds to the functions whose symbols have no size or no type, as in much assembly. */
+#include "debuginfo/cfi.h"
 #include "debuginfo/flow.h"
 #include "debuginfo/object_private.h"
-#include "unwind/cfi.h"
 
 /* A symbol in code that has no size. */
 struct sizeless {

@@ -1,5 +1,4 @@
 sources += files(
-  'demangle.c',
   'events.c',
   'jit.c',
   'kernel.c',
@@ -10,5 +9,3 @@ sources += files(
   'tracker.c',
   'views.c',
 )
-
-libraries += cc.find_library('iberty', static: true)

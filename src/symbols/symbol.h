@@ -5,11 +5,10 @@
  */
 #pragma once
 
-#include "base/text.h"
+#include "debuginfo/demangle.h"
 #include "debuginfo/object.h"
 
 enum {
-	SYMBOL_NAME_LIMIT = 4096,
 	SYMBOL_INLINE_LIMIT = 32,
 };
 
@@ -46,7 +45,3 @@ struct object *symbol_open_object(const struct build_id *id, const char *path, s
 
 /* Opens the vDSO that the running kernel gives to 64-bit processes. */
 struct object *symbol_open_vdso(struct error *error);
-
-/* Adds a name with its control characters escaped; the second demangles C++ and Rust first. */
-void symbol_add_escaped(struct text *text, const char *name);
-void symbol_add_demangled(struct text *text, const char *name);

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "debuginfo/cfi.h"
 #include "debuginfo/go_table.h"
-#include "unwind/cfi.h"
 
 /* Whether it is the stub that a signal handler returns to, which is known by its code instead. */
 bool unwind_go_is_signal_return(const struct go_function *function);

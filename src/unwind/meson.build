@@ -1,5 +1,4 @@
 sources += files(
-  'cfi.c',
   'go.c',
   'input.c',
   'table.c',

@@ -1,8 +1,8 @@
 /* Builds the unwind table of a file (abi/unwind.h). */
 #pragma once
 
+#include "debuginfo/cfi.h"
 #include "debuginfo/object.h"
-#include "unwind/cfi.h"
 
 /* Some of a file's code. */
 struct unwind_span {

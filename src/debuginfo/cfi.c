@@ -1,4 +1,4 @@
-#include "unwind/cfi.h"
+#include "debuginfo/cfi.h"
 
 #include <dwarf.h>
 

@@ -1,9 +1,8 @@
-/* Making a name fit to be shown. */
+#include "debuginfo/demangle.h"
+
 #include <setjmp.h>
 
-#include "symbols/symbol.h"
-
-/* demangle.h needs nothing of libiberty.h, whose basename() and xmalloc() clash with ours. */
+/* The header below needs nothing of libiberty.h, whose basename() and xmalloc() clash with ours. */
 #define LIBIBERTY_H
 #include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>

@@ -1,0 +1,12 @@
+/* Making the name of a symbol fit to be shown. */
+#pragma once
+
+#include "base/text.h"
+
+enum {
+	SYMBOL_NAME_LIMIT = 4096
+};
+
+/* Adds a name with its control characters escaped; the second demangles C++ and Rust first. */
+void symbol_add_escaped(struct text *text, const char *name);
+void symbol_add_demangled(struct text *text, const char *name);
