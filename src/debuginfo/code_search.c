@@ -98,6 +98,43 @@ static bool is_wanted(struct code_search *search, struct body *body, const struc
 	return true;
 }
 
+static u64 identify(const struct scope *function)
+{
+	return hash_string(hash_number((uintptr_t)function->file, function->line), function->name);
+}
+
+struct copies {
+	const struct scope **items;
+	size_t count, capacity;
+};
+
+/* A body may hold thousands of inlined functions, so its copies are sorted by function once. */
+static const struct copies *copies_of(struct body *body, const struct scope *model)
+{
+	static const struct copies none;
+	void **state = object_state(body->object, "inlined copies", NULL);
+	struct arena *arena = object_arena(body->object);
+	const struct map empty = { .arena = arena };
+
+	*state = *state ?: arena_copy(arena, &empty, sizeof(empty));
+
+	void **by_function = map_put_number(*state, (uintptr_t)body);
+
+	if (!*by_function) {
+		*by_function = arena_copy(arena, &empty, sizeof(empty));
+		vec_for_each(scope, &body->scopes) {
+			if (*scope != (*scope)->function)
+				continue;
+
+			void **known = map_put_number(*by_function, identify(*scope));
+
+			*known = *known ?: arena_new(arena, struct copies);
+			vec_push_in(arena, (struct copies *)*known, *scope);
+		}
+	}
+	return map_get_number(*by_function, identify(model)) ?: &none;
+}
+
 void code_search_inlines(struct body *body, const struct scope *model, struct code_sites *sites)
 {
 	AUTO_FREE bool *is_marked = xcalloc(body->scopes.count, sizeof(bool));
@@ -115,7 +152,10 @@ void code_search_inlines(struct body *body, const struct scope *model, struct co
 							 marker->row->view));
 		is_marked[copy->number] = true;
 	}
-	vec_for_each(each, &body->scopes) {
+
+	const struct copies *copies = copies_of(body, model);
+
+	vec_for_each(each, copies) {
 		const struct scope *copy = *each;
 
 		if (copy == copy->function && copy->parent && !copy->is_tail &&
@@ -124,11 +164,6 @@ void code_search_inlines(struct body *body, const struct scope *model, struct co
 			vec_push(sites, code_site_entering_copy(body, copy));
 	}
 	vec_free(&markers);
-}
-
-static u64 identify(const struct scope *function)
-{
-	return hash_string(hash_number((uintptr_t)function->file, function->line), function->name);
 }
 
 static void add_inlines(struct code_search *search, struct body *body)
