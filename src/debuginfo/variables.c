@@ -548,6 +548,27 @@ static bool is_padding(struct object *object, const struct instruction *instruct
 		object_machine(object) == EM_X86_64);
 }
 
+static bool is_partial(const struct location *location, const struct type *type)
+{
+	u64 bits = 0;
+
+	vec_for_each(piece, &location->pieces)
+		bits += piece->term ? piece->bit_size : 0;
+	return bits && bits < 8 * type_size(type);
+}
+
+/* The DWARF may have only those members that the function uses, although the call passed all. */
+static struct location complete(const struct code_site *site, const struct variable *variable,
+				const struct location *partial)
+{
+	struct location whole = call_locate_parameter(site, variable->name, true);
+
+	/* LLVM's callers may skip either register of a pair. */
+	if (whole.pieces.count > 1 && clone_kind_at(site->object, site->values_address) != CLONE_NONE)
+		return *partial;
+	return location_exists(&whole) ? whole : *partial;
+}
+
 static struct location locate_at_entry(const struct code_site *site,
 				       const struct variable *variable)
 {
@@ -572,7 +593,8 @@ static struct location locate_at_entry(const struct code_site *site,
 		location = locate_by_dwarf(site, &die, address, 0);
 	}
 	if (location_exists(&location))
-		return location;
+		return is_partial(&location, variable->type) ? complete(site, variable, &location) :
+							       location;
 	/* A static function's callers need not pass what it does not use. */
 	if (is_homed || die_flag(&function, DW_AT_external))
 		location = call_locate_parameter(site, variable->name,

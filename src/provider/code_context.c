@@ -197,6 +197,19 @@ static struct location locate_bare_argument(struct access *access, size_t index)
 	return location;
 }
 
+/* Nothing but DWARF tells whether LLVM has dropped an argument, and so moved those after it. */
+static void warn_of_unchecked(struct access *access, const struct code_site *code)
+{
+	bool *has_warned = resolver_state(access->resolver, "unchecked arguments", sizeof(bool), NULL);
+
+	if (*has_warned || clone_kind_at(code->object, code->values_address) != CLONE_POSSIBLE)
+		return;
+	*has_warned = true;
+	report_warning("LLVM may have dropped arguments of local functions such as %s, which would "
+		       "renumber the rest; with debug info, spile can tell",
+		       code->function);
+}
+
 /* $__arg1 and so on are as the call passed them, whatever has happened to the registers since. */
 static enum lookup find_argument(struct access *access, const char *name, struct place *place)
 {
@@ -222,6 +235,8 @@ static enum lookup find_argument(struct access *access, const char *name, struct
 	if (!location_exists(&location))
 		return lookup_from(fail(access->error, "argument %zu of %s is optimised out here",
 					index + 1, code->function));
+	if (code->object && !code->body && access->builder->block && !access->is_brief)
+		warn_of_unchecked(access, code);
 	if (!is_kept)
 		return lookup_from(locate_place(access, code->object, &location, type, place));
 	return access->at_entry(access, name, &value) ? found_number(value, place) : LOOKUP_FAILED;

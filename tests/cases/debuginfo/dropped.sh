@@ -9,6 +9,11 @@ for program in dropped-bare dropped-clang-bare; do
 	spile -c "$PROGRAMS/$program" script
 	out_is 'ignored refused' 'used 10'
 done
+spile -c "$PROGRAMS/dropped-clang-bare" -e 'probe process.function("used") { println(long_arg(1)) }'
+out_is 2
+err_has 'LLVM may have dropped arguments of local functions such as used'
+spile_fails -c "$PROGRAMS/dropped-bare" -e 'probe process.function("lazy") { println(long_arg(1)) }'
+err_has 'no argument number 1 to read, or the compiler has dropped it'
 
 cat >>script <<'END'
 probe process.function("lazy") { @show("first", long_arg(1)) @show("second", long_arg(2)) }
