@@ -21,7 +21,8 @@ struct contents {
 	u64 float_size;
 	bool floats_are_vectors, floats_differ;
 
-	unsigned visits;
+	unsigned scalars, visits;
+	bool has_array, has_empty;
 };
 
 static u8 words_of(u64 bit_offset, u64 bit_size)
@@ -51,6 +52,7 @@ static void add_scalar(struct contents *contents, const struct type *type, u64 b
 {
 	u64 size = type_size(type), alignment = type->alignment ?: size >> type->is_complex;
 
+	contents->scalars++;
 	contents->is_unknown |= !alignment;
 	contents->is_unaligned |= alignment && !bit_size && bit_offset / 8 % alignment;
 	contents->alignment = MAX(contents->alignment, alignment);
@@ -73,9 +75,11 @@ static void add_contents(struct contents *contents, const struct type *type, u64
 	} else if (type->kind == CTYPE_ARRAY && !type->is_vector) {
 		u64 step = 8 * type_size(type->target);
 
+		contents->has_array = true;
 		for (u64 i = 0; i < type->count && i < PAIR_SIZE && i * step < 128; i++)
 			add_contents(contents, type->target, bit_offset + i * step, 0, depth + 1);
 	} else if (type->kind == CTYPE_STRUCT || type->kind == CTYPE_UNION) {
+		contents->has_empty |= type->size && !type_members(type)->count;
 		if (depth)
 			contents->alignment = MAX(contents->alignment, type->alignment);
 		vec_for_each(member, type_members(type)) {
@@ -140,17 +144,30 @@ static bool is_aggregate(const struct type *type)
 	return type_strip(type)->kind == CTYPE_STRUCT || type_strip(type)->kind == CTYPE_UNION;
 }
 
+/* Rust and other languages promise nothing of how they pass a struct. */
+static bool is_foreign(const struct convention *convention)
+{
+	return convention->language != LANGUAGE_C && convention->language != LANGUAGE_CPLUSPLUS;
+}
+
+/* But one or two integers, each in a word of its own, are returned as they are in C. */
+static bool is_plain_words(const struct type *type, const struct contents *contents)
+{
+	return type->kind == CTYPE_STRUCT && type->size <= PAIR_SIZE && !contents->has_array &&
+	       !contents->has_empty && !contents->float_size &&
+	       contents->scalars == (unsigned)__builtin_popcount(contents->integer_words) &&
+	       contents->scalars == ROUND_UP(type->size, WORD_SIZE) / WORD_SIZE;
+}
+
 static struct passing classify(const struct convention *convention, const struct type *type)
 {
 	bool is_x86 = convention->machine->elf == EM_X86_64;
 	struct contents contents = {};
 
 	type = type_complete(type);
-	/* Rust and other languages promise nothing of these. */
-	if (is_aggregate(type) && convention->language != LANGUAGE_C &&
-	    convention->language != LANGUAGE_CPLUSPLUS)
-		return (struct passing){};
 	add_contents(&contents, type, 0, 0, 0);
+	if (is_aggregate(type) && is_foreign(convention) && !is_plain_words(type, &contents))
+		return (struct passing){};
 
 	struct passing passing = { PASSING_REGISTERS, type_size(type), contents.alignment, 0, 0 };
 
@@ -296,7 +313,8 @@ struct location convention_parameter(const struct convention *convention, size_t
 		const struct type *type = parameters->items[i].type;
 		struct passing passing = classify(convention, type);
 
-		if (passing.kind == PASSING_UNKNOWN || is_disputed(convention, type, &taken))
+		if (passing.kind == PASSING_UNKNOWN || is_disputed(convention, type, &taken) ||
+		    (is_aggregate(type) && is_foreign(convention)))
 			return (struct location){};
 		location = passing.kind == PASSING_REFERENCE ?
 				   assign_reference(convention, frame, &taken) :

@@ -62,6 +62,7 @@ struct relocation {
 	u64 slot;
 	u64 target; /* its symbol's value, with the addend */
 	bool has_symbol;
+	const char *import; /* the name of a symbol that another file defines; else NULL */
 };
 
 struct relocation_kind {
@@ -69,7 +70,17 @@ struct relocation_kind {
 	unsigned x86_type, aarch64_type;
 };
 
-/* Steps to the next relocation of a type that refers to something of the object's own. */
+static const char *symbol_name(struct object *object, const Elf64_Sym *symbol)
+{
+	const struct object_section *names = object_section(object, ".dynstr");
+
+	if (!names || !names->bytes || symbol->st_name >= names->size ||
+	    names->bytes[names->size - 1])
+		return "";
+	return (const char *)names->bytes + symbol->st_name;
+}
+
+/* Steps to the next relocation of a kind. */
 static bool next_relocation(struct object *object, const struct relocation_kind *kind, size_t *at,
 			    struct relocation *relocation)
 {
@@ -91,20 +102,33 @@ static bool next_relocation(struct object *object, const struct relocation_kind 
 			continue;
 		memcpy(&symbol, symbols->bytes + index * sizeof(symbol), sizeof(symbol));
 		*relocation = (struct relocation){ entry.r_offset, symbol.st_value + entry.r_addend,
-						   index != 0 };
-		if (!index || symbol.st_shndx != SHN_UNDEF)
-			return true;
+						   index != 0, NULL };
+		if (index && symbol.st_shndx == SHN_UNDEF)
+			relocation->import = symbol_name(object, &symbol);
+		return true;
 	}
 	return false;
 }
 
-u64 linking_variable_slot(struct object *object, u64 address)
+static const struct relocation_kind data_pointers = { ".rela.dyn", R_X86_64_GLOB_DAT,
+						      R_AARCH64_GLOB_DAT };
+
+u64 linking_import_slot(struct object *object, const char *name)
 {
-	const struct relocation_kind kind = { ".rela.dyn", R_X86_64_GLOB_DAT, R_AARCH64_GLOB_DAT };
 	struct relocation relocation;
 
-	for (size_t at = 0; next_relocation(object, &kind, &at, &relocation);)
-		if (relocation.target == address)
+	for (size_t at = 0; next_relocation(object, &data_pointers, &at, &relocation);)
+		if (relocation.import && streq(relocation.import, name))
+			return relocation.slot;
+	return 0;
+}
+
+u64 linking_variable_slot(struct object *object, u64 address)
+{
+	struct relocation relocation;
+
+	for (size_t at = 0; next_relocation(object, &data_pointers, &at, &relocation);)
+		if (!relocation.import && relocation.target == address)
 			return relocation.slot;
 	return 0;
 }
@@ -156,7 +180,7 @@ struct thread_slot linking_thread_slot(struct object *object, u64 offset)
 						    relocation.has_symbol &&
 							    relocation.target == offset };
 
-			if (rank_slot(&slot, &relocation) > best_rank) {
+			if (!relocation.import && rank_slot(&slot, &relocation) > best_rank) {
 				best = slot;
 				best_rank = rank_slot(&slot, &relocation);
 			}

@@ -21,6 +21,9 @@ u64 linking_signature(struct object *object, u64 *bytes);
  */
 u64 linking_variable_slot(struct object *object, u64 address);
 
+/* The address of the word that will point to a variable that another file defines; or 0. */
+u64 linking_import_slot(struct object *object, const char *name);
+
 /* How far a main program's thread-local block is from the thread pointer. */
 bool linking_thread_block(struct object *object, s64 *distance);
 

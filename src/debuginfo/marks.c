@@ -2,9 +2,12 @@
 
 #include <ctype.h>
 
+#include "debuginfo/variables.h"
+
 enum {
 	NOTE_TYPE = 3,
 	NOTE_ALIGNMENT = 4,
+	NESTING_LIMIT = 32,
 };
 
 static const char note_owner[] = "stapsdt";
@@ -159,6 +162,9 @@ static bool scan_sum(struct scanner *scanner, struct mark_argument *argument)
 			argument->use = MARK_THREAD_DISTANCE;
 		else if (accept_modifier(scanner, "@dtpoff"))
 			argument->use = MARK_BLOCK_OFFSET;
+		else if (accept_modifier(scanner, "@gotpcrel"))
+			argument->is_in_memory =
+				false; /* the word there holds the symbol's address */
 	}
 	return true;
 }
@@ -242,4 +248,51 @@ bool mark_parse_argument(const struct machine *machine, const char *text,
 		return false;
 	return (machine->elf == EM_X86_64 ? scan_x86 : scan_aarch64)(&scanner, argument) &&
 	       !*scanner.at;
+}
+
+static bool declares(struct object *object, Dwarf_Die *owner, const struct object_symbol *symbol,
+		     unsigned depth)
+{
+	die_for_each_child(child, owner) {
+		const struct variable variable = { .object = object, .die = *child };
+
+		if (dwarf_tag(child) == DW_TAG_variable && variable_is_static(&variable)) {
+			const struct term *address =
+				variable_locate(NULL, &variable).pieces.items->term;
+
+			if (address->number == symbol->address &&
+			    (address->kind == TERM_THREAD_LOCAL) ==
+				    (symbol->kind == OBJECT_SYMBOL_THREAD_LOCAL))
+				return true;
+		}
+		if (depth < NESTING_LIMIT && declares(object, child, symbol, depth + 1))
+			return true;
+	}
+	return false;
+}
+
+const struct object_symbol *mark_find_symbol(struct object *object, const struct mark *mark,
+					     const char *name, struct error *error)
+{
+	size_t count, namesakes = 0;
+	const struct object_symbol *symbols = object_symbols(object, &count), *symbol = NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		if (streq(symbols[i].name, name) &&
+		    (!symbol || symbol->address != symbols[i].address)) {
+			symbol = &symbols[i];
+			namesakes++;
+		}
+	}
+	if (namesakes == 1)
+		return symbol;
+
+	struct unit *unit = namesakes ? unit_at(object, mark->address) : NULL;
+
+	for (size_t i = 0; unit && i < count; i++)
+		if (streq(symbols[i].name, name) && declares(object, &unit->root, &symbols[i], 0))
+			return &symbols[i];
+	error_set(error, 0, "this argument is in '%s', and %s has %s of that name", name,
+		  object_path(object), namesakes ? "several symbols" : "no symbol");
+	return NULL;
 }

@@ -44,3 +44,7 @@ struct mark_argument {
 /* False if @text is not understood, as with a vector register. */
 bool mark_parse_argument(const struct machine *machine, const char *text,
 			 struct mark_argument *argument);
+
+/* The symbol that an argument of @mark names. DWARF tells static variables of one name apart. */
+const struct object_symbol *mark_find_symbol(struct object *object, const struct mark *mark,
+					     const char *name, struct error *error);

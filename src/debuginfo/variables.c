@@ -6,6 +6,7 @@
 #include "debuginfo/convention_go.h"
 #include "debuginfo/dwarf_type.h"
 #include "debuginfo/index.h"
+#include "debuginfo/linking.h"
 #include "debuginfo/reader.h"
 #include "debuginfo/statements.h"
 
@@ -257,6 +258,14 @@ static bool find_declaration(const struct code_site *site, struct variable *vari
 	return false;
 }
 
+static bool find_import(const struct code_site *site, const char *name, struct variable *variable)
+{
+	*variable = (struct variable){ .object = site->object,
+				       .name = arena_strdup(object_arena(site->object), name),
+				       .import_slot = linking_import_slot(site->object, name) };
+	return variable->import_slot && find_declaration(site, variable);
+}
+
 /* An alias has the type of the variable that shares its address. */
 static void type_by_alias(struct index *index, struct variable *variable)
 {
@@ -355,6 +364,9 @@ bool variable_find_global(struct object *object, const struct code_site *site, c
 	}
 	if (!index)
 		return false;
+	if (!file && site && site->body && site->object == object &&
+	    find_import(site, name, variable))
+		return true;
 	error_set(error, 0, "%s has no global variable %s%s%s", object_name(object), name,
 		  file ? " in " : "", file ?: "");
 	error->code = ENOENT;
@@ -564,7 +576,8 @@ static struct location complete(const struct code_site *site, const struct varia
 	struct location whole = call_locate_parameter(site, variable->name, true);
 
 	/* LLVM's callers may skip either register of a pair. */
-	if (whole.pieces.count > 1 && clone_kind_at(site->object, site->values_address) != CLONE_NONE)
+	if (whole.pieces.count > 1 &&
+	    clone_kind_at(site->object, site->values_address) != CLONE_NONE)
 		return *partial;
 	return location_exists(&whole) ? whole : *partial;
 }
@@ -640,6 +653,15 @@ struct location variable_locate(const struct code_site *site, const struct varia
 	Dwarf_Die die = variable->die;
 	struct location location = {};
 
+	if (variable->import_slot) {
+		struct arena *arena = object_arena(variable->object);
+
+		location_add(&location, variable->object,
+			     term_read(arena, term_leaf(arena, TERM_ADDRESS, variable->import_slot),
+				       sizeof(u64)),
+			     true, 0);
+		return location;
+	}
 	if (!die.addr) {
 		const struct object_symbol *symbol =
 			object_symbol(variable->object, variable->name);

@@ -8,7 +8,8 @@ struct variable {
 	struct object *object;
 	const char *name;
 	const struct type *type;
-	Dwarf_Die die; /* has no .addr if only a symbol describes it */
+	Dwarf_Die die;	 /* has no .addr if only a symbol describes it */
+	u64 import_slot; /* of a global that another file defines; see linking.h */
 	bool is_parameter;
 	bool is_result; /* in Go, where it can be located at a return */
 };

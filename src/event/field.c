@@ -412,9 +412,11 @@ static bool locate_operand(struct event_value *value, const char *text)
 	struct mark_argument operand;
 
 	if (!machine_of(target) || !mark_parse_argument(machine_of(target), text, &operand) ||
-	    operand.index.width || operand.base.shift ||
+	    operand.index.width || operand.base.shift || operand.use != MARK_ADDRESS ||
+	    operand.adds_thread_pointer ||
 	    (operand.symbol[0] &&
-	     (operand.base.width || !(symbol = object_symbol(target->object, operand.symbol)))))
+	     (operand.base.width || !(symbol = mark_find_symbol(target->object, value->site->mark,
+								operand.symbol, value->error)))))
 		return false;
 	const struct term *base = operand.base.width ?
 					  term_leaf(arena, TERM_REGISTER, operand.base.number) :

@@ -122,33 +122,15 @@ bool mark_bias(struct access *access, struct object *object, struct operand *bia
 	return true;
 }
 
-static const struct object_symbol *find_symbol(struct access *access, const char *name)
-{
-	const struct mark_site *own = access->site->data;
-	size_t count, namesakes = 0;
-	const struct object_symbol *symbols = object_symbols(own->object, &count), *symbol = NULL;
-
-	for (size_t i = 0; i < count; i++) {
-		if (streq(symbols[i].name, name) &&
-		    (!symbol || symbol->address != symbols[i].address)) {
-			symbol = &symbols[i];
-			namesakes++;
-		}
-	}
-	if (namesakes == 1)
-		return symbol;
-	error_set(access->error, 0, "this argument is in '%s', and %s has %s of that name", name,
-		  object_path(own->object), namesakes ? "several symbols" : "no symbol");
-	return NULL;
-}
-
 /* What the linker put in the instruction, for the symbol and the number together. */
 static bool evaluate_displacement(struct access *access, const struct mark_argument *argument,
 				  struct operand *value)
 {
 	const struct mark_site *own = access->site->data;
 	const struct object_symbol *symbol =
-		*argument->symbol ? find_symbol(access, argument->symbol) : NULL;
+		*argument->symbol ?
+			mark_find_symbol(own->object, own->mark, argument->symbol, access->error) :
+			NULL;
 	s64 sum = (s64)((u64)argument->number + (symbol ? symbol->address : 0)), distance = 0;
 	const s64 page_mask = 0xfff;
 
@@ -158,8 +140,9 @@ static bool evaluate_displacement(struct access *access, const struct mark_argum
 	if (argument->use == MARK_THREAD_DISTANCE ||
 	    (argument->use == MARK_BLOCK_OFFSET && !linking_is_library(own->object)))
 		linking_thread_block(own->object, &distance);
-	if (symbol && argument->use == MARK_ADDRESS && mark_bias(access, own->object, value))
-		*value = ir_offset(access->builder, *value, sum);
+	if (symbol && argument->use == MARK_ADDRESS &&
+	    locate_process_address(access, own->object, symbol->address, value))
+		*value = ir_offset(access->builder, *value, argument->number);
 	else
 		*value = ir_constant(argument->use == MARK_PAGE_OFFSET ? sum & page_mask :
 									 sum + distance);

@@ -42,6 +42,7 @@ static void x86_64(UNUSED void **state)
 	check(EM_X86_64, "4@table(,%rdx,4)", "u4 at table+0+rdx:64*4");
 	check(EM_X86_64, "4@12+count.0(%rip)", "u4 at count.0+12");
 	check(EM_X86_64, "4@table-4(%rip)", "u4 at table-4");
+	check(EM_X86_64, "8@function@GOTPCREL(%rip)", "u8 function+0");
 	check(EM_X86_64, "4@%fs:8+own@tpoff", "u4 at own+8 from thread");
 	check(EM_X86_64, "4@%fs:own@TPOFF+8(,%rdi,4)", "u4 at own+8+rdi:64*4 from thread");
 	check(EM_X86_64, "8@own@dtpoff(%rax)", "u8 at own+0+rax:64");
