@@ -8,17 +8,20 @@
 // build liblocals.so: -shared -fPIC -DLIBRARY
 // build liblocals-exec.so: -shared -fPIC -DLIBRARY -ftls-model=initial-exec
 // build liblocals-hidden.so: -shared -fPIC -DLIBRARY -fvisibility=hidden
-// build liblocals-large.so: -shared -fPIC -DLIBRARY -DPADDING=9000
+// build liblocals-large.so: -shared -fPIC -DLIBRARY -DLARGE
 // build liblocals-clang.so with clang: -shared -fPIC -DLIBRARY -fvisibility=protected
 // build liblocals-gnu2.so on x86_64: -shared -fPIC -DLIBRARY -mtls-dialect=gnu2
-// build liblocals-gnu2-large.so on x86_64: -shared -fPIC -DLIBRARY -mtls-dialect=gnu2
-// -DPADDING=9000 build liblocals-trad.so on aarch64: -shared -fPIC -DLIBRARY -mtls-dialect=trad
+// build liblocals-gnu2-large.so on x86_64: -shared -fPIC -DLIBRARY -mtls-dialect=gnu2 -DLARGE
+// build liblocals-trad.so on aarch64: -shared -fPIC -DLIBRARY -mtls-dialect=trad
 #include <dlfcn.h>
 #include <err.h>
 #include <pthread.h>
 #include <sys/sdt.h>
 
-#ifndef PADDING
+/* A large block does not fit in the room that the loader keeps beside each thread. */
+#ifdef LARGE
+#define PADDING 9000
+#else
 #define PADDING 3
 #endif
 
