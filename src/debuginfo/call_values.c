@@ -159,7 +159,7 @@ static bool find_parameter(const struct code_site *site, size_t index, struct va
 	struct convention convention = convention_at(site);
 	const struct members *parameters = type_members(convention.prototype);
 
-	for (size_t i = 0; i < parameters->count; i++)
+	for (size_t i = 0; convention.machine && i < parameters->count; i++)
 		if (takes_argument(&convention, i, index))
 			return !lacks_parameters(site->body) &&
 			       variable_find(site, parameters->items[i].name ?: "", variable);
@@ -314,7 +314,7 @@ struct location call_locate_result(const struct code_site *site)
 
 	struct location location = convention_result(&convention);
 	enum clone_kind kind = clone_kind_of(site);
-	const struct term *last = NULL;
+	unsigned last = convention.machine->result;
 
 	if (kind < CLONE_POSSIBLE || !location_exists(&location))
 		return location;
@@ -324,8 +324,8 @@ struct location call_locate_result(const struct code_site *site)
 	}
 	/* LLVM may keep either half of a pair, and that is then in the first register. */
 	vec_for_each(piece, &location.pieces)
-		last = piece->term ?: last;
-	if (clone_keeps_result(site->object, function_address(site), last->number) ||
+		last = piece->term ? piece->term->number : last;
+	if (clone_keeps_result(site->object, function_address(site), last) ||
 	    (!convention.is_from_llvm &&
 	     clone_keeps_result(site->object, function_address(site), convention.machine->result)))
 		return location;

@@ -200,7 +200,8 @@ static struct location locate_bare_argument(struct access *access, size_t index)
 /* Nothing but DWARF tells whether LLVM has dropped an argument, and so moved those after it. */
 static void warn_of_unchecked(struct access *access, const struct code_site *code)
 {
-	bool *has_warned = resolver_state(access->resolver, "unchecked arguments", sizeof(bool), NULL);
+	bool *has_warned =
+		resolver_state(access->resolver, "unchecked arguments", sizeof(bool), NULL);
 
 	if (*has_warned || clone_kind_at(code->object, code->values_address) != CLONE_POSSIBLE)
 		return;

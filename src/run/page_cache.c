@@ -219,14 +219,22 @@ static void read_in(int fd, u64 offset, u64 size)
 			return;
 }
 
+/* Some linkers put constants in the same segment as code. */
+static bool holds_data(const GElf_Phdr *segment, const struct object_section *constants)
+{
+	return !(segment->p_flags & PF_X) ||
+	       (constants && constants->address - segment->p_vaddr < segment->p_filesz);
+}
+
 /* A program's data that no process has touched may not have left the disk yet. */
 static void cache_data(struct object *object)
 {
 	void **is_done = object_state(object, "cached data", NULL);
+	const struct object_section *constants = object_section(object, ".rodata");
 	GElf_Phdr segment;
 
 	for (int i = 0; !*is_done && gelf_getphdr(object_elf(object), i, &segment); i++)
-		if (segment.p_type == PT_LOAD && !(segment.p_flags & PF_X))
+		if (segment.p_type == PT_LOAD && holds_data(&segment, constants))
 			read_in(object_descriptor(object), segment.p_offset,
 				MIN(segment.p_filesz, READ_IN_LIMIT));
 	*is_done = object;

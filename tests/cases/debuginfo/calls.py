@@ -1,6 +1,6 @@
 """Random function signatures, with the value that each part of each argument and result must have.
 
-calls.py write LANGUAGE SEED COUNT    writes the program, `script` and `wanted`; LANGUAGE is c, cc or go
+calls.py write LANGUAGE SEED COUNT    writes calls.LANGUAGE (c, cc or go), `script` and `wanted`
 calls.py check                        compares `out` with `wanted`
 
 A value is never to be wrong. It may be refused only where the compiler was free to drop it.
@@ -14,8 +14,9 @@ INTEGERS = {"c": [("signed char", 7), ("short", 15), ("int", 31), ("long", 62)],
             "go": [("int8", 7), ("int16", 15), ("int32", 31), ("int", 62)]}
 FLOATS = {"c": ["float", "double", "double", "long double", "_Complex float", "_Complex double"],
           "go": ["float32", "float64", "complex128"]}
-SPECIAL_MEMBERS = ["", "", "int method() const { return 1; }", "~@() { sink = 0; }", "~@() = default;",
-                   "@() = default; @(const @ &) = default;", "virtual void method() {}",
+SPECIAL_MEMBERS = ["", "", "int method() const { return 1; }", "~@() { sink = 0; }",
+                   "~@() = default;", "@() = default; @(const @ &) = default;",
+                   "virtual void method() {}",
                    "@() = default; @(const @ &) = delete; @(@ &&) = default;",
                    "@() = default; @(const @ &o) { __builtin_memcpy((void *)this, &o, sizeof o); }",
                    "@() = default; @(const @ &, int) {}"]
@@ -78,10 +79,11 @@ class Program:
             statements.append(f"{variable}{path} = {values.get(path, 1)}{hidden};")
         return " ".join(statements), values
 
-    def use(self, variable, kind, most=None):
-        leaves = [(path, leaf) for path, leaf in kind.leaves() if leaf.bits][most or 0:]
+    def use(self, variable, kind, skipped=0):
+        leaves = [(path, leaf) for path, leaf in kind.leaves() if leaf.bits][skipped:]
         if self.is_go:
-            return "".join(f"sink += int({variable}{path}); " for path, _ in leaves) + f"_ = {variable};"
+            uses = "".join(f"sink += int({variable}{path}); " for path, _ in leaves)
+            return f"{uses}_ = {variable};"
         return " ".join(f"sink = {variable}{path};" for path, _ in leaves)
 
     def expect(self, point, expression, value, is_required, test=None):
@@ -114,8 +116,8 @@ class Program:
             is_required = not has_blank if self.is_go else is_used and not is_static
             entry += self.expect_all(name, f"$p{i}", values, is_required)
             if only_integers and kind.bits > 30:
-                entry.append(self.expect(name, f"{'long' if kind.bits > 31 else 'int'}_arg({i + 1})",
-                                         values[""], is_required, "1"))
+                by_position = f"{'long' if kind.bits > 31 else 'int'}_arg({i + 1})"
+                entry.append(self.expect(name, by_position, values[""], is_required, "1"))
         results = [self.random.choice(self.integers) if only_integers else self.pick_type(0.6)
                    for _ in range(self.random.choice([1, 2, 4]) if self.is_go else 1)]
         for i, kind in enumerate(results):
@@ -128,8 +130,9 @@ class Program:
         (self.write_go if self.is_go else self.write_c)(name, is_static, parameters, results,
                                                         " ".join(before), " ".join(body))
         point = f'process.function("{"main." if self.is_go else ""}{name}").call'
-        self.script += [f"probe {each} {{\n" + "\n".join(statements) + "\n}" for each, statements in
-                        [(point, entry), (point.replace(".call", ".return"), leaving)] if statements]
+        for each, statements in [(point, entry), (point.replace(".call", ".return"), leaving)]:
+            if statements:
+                self.script.append(f"probe {each} {{\n" + "\n".join(statements) + "\n}")
 
     def write_c(self, name, is_static, parameters, results, before, body):
         result = results[0]
@@ -138,20 +141,24 @@ class Program:
         linkage = "static __attribute__((noinline))" if is_static else "KEPT"
         self.source.append(f"{linkage} {result.name} {name}({', '.join(parameters)}) "
                            f"{{ sink = {len(self.calls)}; {body} return v0; }}")
+        after = self.use("r", result, self.random.choice([0, 0, 1, 99]))
         self.source.append(f"KEPT void call_{name}(void) {{ {before} {result.name} r = {call}; "
-                           f"{self.use('r', result, self.random.choice([0, 0, 1, 99]))} sink = 0; }}")
+                           f"{after} sink = 0; }}")
         self.calls.append(f"call_{name}();")
 
     def write_go(self, name, _, parameters, results, before, body):
         is_named = self.random.random() < 0.5
         listed = ", ".join(f"{f'r{i} ' if is_named else ''}{t.name}" for i, t in enumerate(results))
-        self.source.append(f"//go:noinline\nfunc {name}({', '.join(parameters)}) ({listed}) {{ {body} "
-                           f"return {', '.join(f'v{i}' for i in range(len(results)))} }}")
-        self.calls.append(f"{{ {before} {name}({', '.join(f'a{i}' for i in range(len(parameters)))}) }}")
+        returned = ", ".join(f"v{i}" for i in range(len(results)))
+        passed = ", ".join(f"a{i}" for i in range(len(parameters)))
+        self.source.append(f"//go:noinline\nfunc {name}({', '.join(parameters)}) ({listed}) "
+                           f"{{ {body} return {returned} }}")
+        self.calls.append(f"{{ {before} {name}({passed}) }}")
 
     def text(self):
         if self.is_go:
-            return ["package main", "var sink, zero int", *self.source, "func main() {", *self.calls, "}"]
+            return ["package main", "var sink, zero int", *self.source,
+                    "func main() {", *self.calls, "}"]
         return ["#ifdef __clang__", "#define KEPT __attribute__((noinline))", "#else",
                 "#define KEPT __attribute__((noipa))", "#endif", "volatile long sink, zero;",
                 *self.source, "int main(void) {", *self.calls, "}"]
@@ -179,4 +186,7 @@ def check():
 
 
 if __name__ == "__main__":
-    {"write": write, "check": check}[sys.argv[1]](*sys.argv[2:])
+    if sys.argv[1] == "write":
+        write(*sys.argv[2:])
+    else:
+        check()

@@ -12,9 +12,12 @@ probe process.function("see") {
 	println(isinstr($part$$, sprintf("{.id=%d, .hidden=2}", $part->id)))
 }
 END
+# Only x86-64 returns the double of a mixed struct in a vector register.
+is_weight_readable=1
+[ "$ARCH" = aarch64 ] || is_weight_readable=0
 for program in classes classes-O0 classes-clang classes-clang-O0; do
 	echo $program
 	spile -c "$PROGRAMS/$program" script
-	out_is '10 2' '12 10' '4 5 {.first=6, .second=7}' '4 13' '8 0' '{.first=8, .second=-8}' \
+	out_is '10 2' '12 10' '4 5 {.first=6, .second=7}' '4 13' "8 $is_weight_readable" '{.first=8, .second=-8}' \
 		'41 2 41 3' 1 '42 2 41 3' 1
 done
