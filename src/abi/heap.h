@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "abi/calls.h"
 #include "abi/page_cache.h"
 
 typedef u64 ref;
@@ -71,7 +72,7 @@ enum loss {
 	LOSS_ENTRY,   /* a return had no saved @entry values */
 	LOSS_READ,    /* a read of user memory gave 0 in place of an error */
 	LOSS_STRING,  /* a string was cut to MAXSTRINGLEN */
-	LOSS_RETURN,  /* a call returned to a place that had no probe yet */
+	LOSS_RETURN,  /* a call's return address had no probe */
 	LOSS_KINDS
 };
 
@@ -98,6 +99,7 @@ struct control {
 	ref event_text; /* a string place, for the line of input that fired a probe */
 	struct page_cache page_cache;
 	u64 spill_pages; /* that hold output which spile has yet to take (abi/format.h) */
+	struct caller_service callers;
 };
 
 /*
@@ -132,14 +134,3 @@ struct frame {
 #define POSITION_ABORT (~0ULL)
 
 #define FRAME_MESSAGE(place) ((place) + sizeof(struct frame))
-
-enum entry_flag {
-	ENTRY_ANY_THREAD = 1, /* the key has the process in place of the thread */
-	ENTRY_OPTIONAL = 2,   /* to find nothing is no loss */
-	ENTRY_KEPT = 4,	      /* taking the values leaves them there */
-};
-
-/* The key under which a call's @entry values wait for its return. */
-struct entry_key {
-	u64 thread, probe, call;
-};

@@ -49,7 +49,6 @@ enum stack_context {
 	CONTEXT_SAMPLE, /* or a hardware breakpoint */
 	CONTEXT_TRACEPOINT,
 	CONTEXT_UPROBE,
-	CONTEXT_URETPROBE, /* or a uprobe on a return instruction */
 };
 
 /*

@@ -9,11 +9,14 @@ static const struct decoder {
 	bool (*decode)(const u8 *code, size_t size, struct instruction *instruction);
 	bool (*text)(const u8 *code, size_t size, u64 address, char *text);
 	unsigned (*register_use)(const u8 *code, size_t size, unsigned number);
+	bool (*writes_memory)(const u8 *code, size_t size);
 } decoders[] = {
 #ifdef HAVE_ZYDIS
-	{ EM_X86_64, decode_x86, decode_x86_text, decode_x86_register_use },
+	{ EM_X86_64, decode_x86, decode_x86_text, decode_x86_register_use,
+	  decode_x86_writes_memory },
 #endif
-	{ EM_AARCH64, decode_aarch64, decode_aarch64_text, decode_aarch64_register_use },
+	{ EM_AARCH64, decode_aarch64, decode_aarch64_text, decode_aarch64_register_use,
+	  decode_aarch64_writes_memory },
 };
 
 static const struct decoder *find_decoder(int machine)
@@ -52,4 +55,11 @@ unsigned decode_register_use(int machine, const void *code, size_t size, unsigne
 	const struct decoder *decoder = find_decoder(machine);
 
 	return decoder ? decoder->register_use(code, size, number) : 0;
+}
+
+bool decode_writes_memory(int machine, const void *code, size_t size)
+{
+	const struct decoder *decoder = find_decoder(machine);
+
+	return !decoder || decoder->writes_memory(code, size);
 }

@@ -33,11 +33,21 @@ enum instruction_kind {
 	INSTRUCTION_TRAP, /* always raises an exception: int3, ud2, hlt, brk, udf */
 };
 
+enum instruction_flag {
+	/* Some kernel refuses a uprobe on it, or takes one and then runs it wrongly. */
+	INSTRUCTION_NO_UPROBE = 1,
+
+	/* On aarch64, a trap between these two makes the store fail, and their loop endless. */
+	INSTRUCTION_EXCLUSIVE_LOAD = 2,
+	INSTRUCTION_EXCLUSIVE_STORE = 4,
+};
+
 struct instruction {
 	u64 address;
 	u64 target; /* of a direct branch */
 	enum instruction_kind kind;
 	u8 length;
+	u8 flags; /* enum instruction_flag */
 };
 
 /* Whether this build can decode the code of @machine. */
@@ -64,6 +74,9 @@ enum register_use {
 
 /* What the instruction itself does with the general register of that DWARF number. */
 unsigned decode_register_use(int machine, const void *code, size_t size, unsigned number);
+
+/* Whether the instruction may write to memory. */
+bool decode_writes_memory(int machine, const void *code, size_t size);
 
 /* Whether it is a jump, call or return of any sort. A system call is not. */
 static inline bool instruction_is_branch(enum instruction_kind kind)

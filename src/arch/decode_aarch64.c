@@ -82,6 +82,41 @@ static u64 label(const struct encoding *encoding, u32 word, u64 address)
 	return address + (u64)((s64)((u64)(word >> first) << (64 - width)) >> (64 - width)) * 4;
 }
 
+enum {
+	EXCLUSIVE_LOAD = INSTRUCTION_NO_UPROBE | INSTRUCTION_EXCLUSIVE_LOAD,
+	EXCLUSIVE_STORE = INSTRUCTION_NO_UPROBE | INSTRUCTION_EXCLUSIVE_STORE,
+};
+
+/* What the kernel can neither step nor simulate. The first match counts. */
+static const struct {
+	u32 mask, bits;
+	u8 flags;
+} unprobeable[] = {
+	{ 0x3fe00000, 0x08400000, EXCLUSIVE_LOAD },  /* ldxr */
+	{ 0xbfe00000, 0x88600000, EXCLUSIVE_LOAD },  /* ldxp */
+	{ 0x3fe00000, 0x08000000, EXCLUSIVE_STORE }, /* stxr */
+	{ 0xbfe00000, 0x88200000, EXCLUSIVE_STORE }, /* stxp */
+	{ 0x3f800000, 0x08000000,
+	  INSTRUCTION_NO_UPROBE }, /* casp, which it takes for one of those */
+	{ 0x3b000000, 0x18000000, INSTRUCTION_NO_UPROBE }, /* load of a literal */
+	{ 0xff000000, 0xd4000000, INSTRUCTION_NO_UPROBE }, /* svc, brk, hlt */
+	{ 0xfff00000, 0xd5100000, INSTRUCTION_NO_UPROBE }, /* msr */
+	{ 0xfff8f01f, 0xd500401f, INSTRUCTION_NO_UPROBE }, /* msr of an immediate */
+	{ 0xfe000800, 0xd6000800, INSTRUCTION_NO_UPROBE }, /* branches that authenticate */
+	{ 0xffffffff, 0xd503201f, 0 },			   /* nop */
+	{ 0xffffff3f, 0xd503241f, 0 },			   /* bti */
+	{ 0xffffff9f, 0xd503231f, 0 },			   /* paciasp and its kin */
+	{ 0xfffff01f, 0xd503201f, INSTRUCTION_NO_UPROBE }, /* other hints: yield, wfe, autiasp */
+};
+
+static u8 flags_of(u32 word)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(unprobeable); i++)
+		if ((word & unprobeable[i].mask) == unprobeable[i].bits)
+			return unprobeable[i].flags;
+	return 0;
+}
+
 bool decode_aarch64(const u8 *code, size_t size, struct instruction *instruction)
 {
 	const struct encoding *encoding;
@@ -90,6 +125,7 @@ bool decode_aarch64(const u8 *code, size_t size, struct instruction *instruction
 		return false;
 	encoding = find_encoding(read_word(code));
 	instruction->length = 4;
+	instruction->flags = flags_of(read_word(code));
 	instruction->kind = encoding ? encoding->kind : INSTRUCTION_PLAIN;
 	if (encoding && instruction_has_target(encoding->kind))
 		instruction->target = label(encoding, read_word(code), instruction->address);
@@ -224,6 +260,7 @@ static const struct {
 	{ 0x5fe00000, 0x5ac00000, FIELD_N, FIELD_D },		     /* of one register */
 	{ 0x0e000000, 0x0a000000, FIELD_N | FIELD_M, FIELD_D },	     /* of two */
 	{ 0x3f000000, 0x18000000, 0, FIELD_D },			     /* load of a literal */
+	{ 0x3fc00000, 0x08000000, FIELD_N | FIELD_D, FIELD_M },	     /* stxr */
 	{ 0x3e400000, 0x28000000, FIELD_N | FIELD_D | FIELD_T2, 0 }, /* stp */
 	{ 0x3e400000, 0x28400000, FIELD_N, FIELD_D | FIELD_T2 },     /* ldp */
 	{ 0x3ec00000, 0x38000000, FIELD_N | FIELD_D, 0 },	     /* str */
@@ -255,4 +292,14 @@ unsigned decode_aarch64_register_use(const u8 *code, size_t size, unsigned numbe
 		return (is_read ? REGISTER_READ : 0) | (is_written ? REGISTER_WRITTEN : 0);
 	}
 	return 0;
+}
+
+/* Any load or store but a load of a literal, or one with the bit that plain loads have. */
+bool decode_aarch64_writes_memory(const u8 *code, size_t size)
+{
+	u32 word = size < sizeof(word) ? 0 : read_word(code);
+	bool is_atomic = (word & 0x3f200c00) == 0x38200000 || (word & 0x3f200000) == 0x08200000;
+
+	return (word & 0x0a000000) == 0x08000000 && (word & 0x3b000000) != 0x18000000 &&
+	       (is_atomic || !(word & 0x00400000));
 }

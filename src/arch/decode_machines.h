@@ -6,6 +6,7 @@
 bool decode_aarch64(const u8 *code, size_t size, struct instruction *instruction);
 bool decode_aarch64_text(const u8 *code, size_t size, u64 address, char *text);
 unsigned decode_aarch64_register_use(const u8 *code, size_t size, unsigned number);
+bool decode_aarch64_writes_memory(const u8 *code, size_t size);
 
 #ifdef HAVE_ZYDIS
 #include <Zydis/Zydis.h>
@@ -13,6 +14,7 @@ unsigned decode_aarch64_register_use(const u8 *code, size_t size, unsigned numbe
 bool decode_x86(const u8 *code, size_t size, struct instruction *instruction);
 bool decode_x86_text(const u8 *code, size_t size, u64 address, char *text);
 unsigned decode_x86_register_use(const u8 *code, size_t size, unsigned number);
+bool decode_x86_writes_memory(const u8 *code, size_t size);
 
 /* For those who rewrite code: Zydis's whole account. @operands may be NULL. */
 bool decode_x86_fully(const u8 *code, size_t size, ZydisDecodedInstruction *decoded,

@@ -54,10 +54,50 @@ static enum instruction_kind kind_of(const ZydisDecodedInstruction *decoded)
 	}
 }
 
+/* Locks, and the segments that mean nothing in 64-bit code, which serve as padding and hints. */
+static bool has_refused_prefix(const ZydisDecodedInstruction *decoded)
+{
+	static const u8 refused[] = { 0xf0, 0x26, 0x2e, 0x36, 0x3e };
+
+	for (unsigned i = 0; i < decoded->raw.prefix_count; i++)
+		if (memchr(refused, decoded->raw.prefixes[i].value, sizeof(refused)))
+			return true;
+	return false;
+}
+
+static bool takes_uprobe(const ZydisDecodedInstruction *decoded)
+{
+	/* Older kernels overlook an AVX prefix, and emulate some such instructions as jumps. */
+	if (decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY || has_refused_prefix(decoded))
+		return false;
+	switch (decoded->meta.category) {
+	case ZYDIS_CATEGORY_STRINGOP: /* each round of a `rep` would hit the probe */
+		return !decoded->raw.prefix_count;
+	case ZYDIS_CATEGORY_SYSCALL: /* signals are held off during a step, however long */
+	case ZYDIS_CATEGORY_INTERRUPT:
+	case ZYDIS_CATEGORY_IO:
+	case ZYDIS_CATEGORY_IOSTRINGOP:
+		return false;
+	default:
+		break;
+	}
+	switch (decoded->mnemonic) {
+	case ZYDIS_MNEMONIC_NOP: /* Linux 6.18 makes this one a call, which spoils the red zone */
+		return decoded->length != 5;
+	case ZYDIS_MNEMONIC_PUSHFQ: /* it would save the trap flag of the step */
+	case ZYDIS_MNEMONIC_XBEGIN:
+	case ZYDIS_MNEMONIC_HLT:
+		return false;
+	default:
+		return true;
+	}
+}
+
 void decode_x86_classify(const ZydisDecodedInstruction *decoded, struct instruction *instruction)
 {
 	instruction->length = decoded->length;
 	instruction->kind = kind_of(decoded);
+	instruction->flags = takes_uprobe(decoded) ? 0 : INSTRUCTION_NO_UPROBE;
 	instruction->target = 0;
 	if (instruction_has_target(instruction->kind))
 		instruction->target =
@@ -184,4 +224,18 @@ unsigned decode_x86_register_use(const u8 *code, size_t size, unsigned number)
 	     (decoded.mnemonic == ZYDIS_MNEMONIC_XOR || decoded.mnemonic == ZYDIS_MNEMONIC_SBB)))
 		use &= ~REGISTER_READ;
 	return use;
+}
+
+bool decode_x86_writes_memory(const u8 *code, size_t size)
+{
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction decoded;
+
+	if (!decode_x86_fully(code, size, &decoded, operands))
+		return true;
+	for (unsigned i = 0; i < decoded.operand_count; i++)
+		if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+			return true;
+	return false;
 }

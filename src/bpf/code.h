@@ -7,7 +7,8 @@
 #include "base/base.h"
 
 /* The maps that code can name. Runtime C reaches one as `extern char link_NAME[]`. */
-#define LINKED_MAPS(X) X(heap) X(ring) X(spill) X(entries) X(stacks) X(stack_ring)
+#define LINKED_MAPS(X)                                                                             \
+	X(heap) X(ring) X(spill) X(entries) X(callers) X(caller_ring) X(stacks) X(stack_ring)
 
 enum linked_map {
 #define X(name) MAP_##name,

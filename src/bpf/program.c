@@ -417,7 +417,13 @@ static struct bpf_function write_entry(struct emitter emitter, const struct bpf_
 		write_stepping(as, plan->handler);
 		asm_move(as, R1, R7);
 	}
+	if (plan->handler->waits)
+		asm_load(as, CONTEXT, FRAME, offsetof(struct frame, result));
 	asm_call(as, RT_finish);
+	if (plan->handler->waits) {
+		asm_move(as, R1, CONTEXT);
+		asm_call(as, RT_caller_wait);
+	}
 	asm_place(as, leave);
 	asm_return(as, 0);
 	return asm_finish(as, "spile_handler", "c:l");

@@ -264,7 +264,8 @@ struct body *body_at(struct object *object, u64 address)
 const struct flow *body_flow(struct body *body)
 {
 	if (!body->has_flow)
-		body->flow = flow_decode(body->object, &body->function->ranges);
+		body->flow = flow_decode(body->object, &body->function->ranges,
+					 object_arena(body->object));
 	body->has_flow = true;
 	return body->flow;
 }
@@ -299,10 +300,14 @@ const struct scope *body_scope_at(const struct body *body, u64 address,
 {
 	const struct scope *found = function ? function : body->function;
 
-	vec_for_each(scope, &body->scopes) {
-		if ((!function || (*scope)->function == function) &&
-		    ranges_contain(&(*scope)->ranges, address))
-			found = *scope;
+	for (size_t first = found->number, i = first; i < body->scopes.count; i++) {
+		const struct scope *scope = body->scopes.items[i];
+
+		if (i > first && scope->parent->number < first)
+			break; /* past the last that is inside it */
+		if ((!function || scope->function == function) &&
+		    ranges_contain(&scope->ranges, address))
+			found = scope;
 	}
 	return found;
 }

@@ -35,6 +35,7 @@ struct body {
 	bool has_flow, has_rows;
 	const struct flow *flow;
 	VEC(const struct row *) rows;
+	const struct scope **owners; /* of each row, once statement_owner() has found it */
 };
 
 /* The body of a function's DIE; NULL if the linker discarded it. */

@@ -75,7 +75,8 @@ static const struct flow *flow_of(struct function *function)
 	if (!function->has_flow) {
 		struct range range = { symbol->address, symbol->address + symbol->size };
 
-		function->flow = flow_decode(function->object, &(struct ranges){ &range, 1, 1 });
+		function->flow = flow_decode(function->object, &(struct ranges){ &range, 1, 1 },
+					     object_arena(function->object));
 		function->has_flow = true;
 	}
 	return function->flow;

@@ -147,9 +147,11 @@ void code_search_inlines(struct body *body, const struct scope *model, struct co
 		/*
 		 * The marker of a tail can be taken for the head's where the tail has left no DIE.
 		 */
-		if (copy->parent && !copy->is_tail)
+		if (copy->parent && !copy->is_tail) {
 			vec_push(sites, code_site_inside(body, copy, marker->row->address,
 							 marker->row->view));
+			(*vec_last(sites))->begins_call = true;
+		}
 		is_marked[copy->number] = true;
 	}
 
@@ -219,6 +221,15 @@ static bool is_resolver(const struct body *body)
 	       symbol->address == body->function->entry;
 }
 
+/* One that only leads to a function of the same name. Go's wrappers of methods have their own. */
+static bool is_trampoline(const struct body *body)
+{
+	const struct go_function *go = go_function_at(body->object, body->function->entry);
+	Dwarf_Die die = body->function->die;
+
+	return dwarf_hasattr(&die, DW_AT_trampoline) && (!go || go->is_abi_wrapper);
+}
+
 static void add_functions(struct code_search *search)
 {
 	const struct code_query *query = search->query;
@@ -228,7 +239,6 @@ static void add_functions(struct code_search *search)
 
 	vec_for_each(each, &search->bodies) {
 		struct body *body = *each;
-		Dwarf_Die die = body->function->die;
 
 		if (wants_inlines || query->callee)
 			add_inlines(search, body);
@@ -241,7 +251,7 @@ static void add_functions(struct code_search *search)
 		*mark = body;
 		if (body->function->is_tail)
 			vec_push(&tails, body);
-		else if (dwarf_hasattr(&die, DW_AT_trampoline))
+		else if (is_trampoline(body))
 			vec_push(&trampolines, body);
 		else
 			vec_push(&search->found, code_site_entering(body));
@@ -390,7 +400,7 @@ static bool deliver(struct code_search *search, struct code_sites *sites, struct
 	vec_for_each(site, &search->found) {
 		obstacles_avoid(*site);
 		if (search->query->is_return)
-			exits_find(*site, search->query->trampolines, sites, error);
+			exits_find(*site, search->query->only_own_exits, sites, error);
 		else
 			vec_push(sites, *site);
 	}
@@ -458,7 +468,7 @@ bool code_sites_find_address(struct object *object, const struct code_query *que
 	if (query->only_exported && !site->is_exported)
 		return fail(error, "%s is not exported", site->function);
 	if (query->is_return)
-		return exits_find(site, query->trampolines, sites, error);
+		return exits_find(site, query->only_own_exits, sites, error);
 	vec_push(sites, site);
 	return true;
 }

@@ -38,6 +38,7 @@ struct code_site *code_site_of_symbol(struct object *object, const char *name, u
 						   .address = address,
 						   .moment = MOMENT_ENTRY,
 						   .function = name,
+						   .begins_call = true,
 						   .is_exported = symbol && symbol->is_global,
 						   .values_address = address });
 }
@@ -85,6 +86,7 @@ struct code_site *code_site_entering(struct body *body)
 
 	site->moment = MOMENT_ENTRY;
 	site->scope = body->function;
+	site->begins_call = true;
 	if (!is_go && (body->is_optimised || !variables_await_prologue(site)))
 		return site;
 
@@ -128,6 +130,7 @@ struct code_site *code_site_entering_copy(struct body *body, const struct scope 
 			missing = variables_count_missing(later);
 		}
 	}
+	best->begins_call = true;
 	return best;
 }
 
@@ -137,6 +140,7 @@ struct code_site *code_site_first(struct body *body)
 
 	site->moment = MOMENT_ENTRY;
 	site->scope = body->function;
+	site->begins_call = true;
 	obstacles_avoid(site);
 	return site;
 }
@@ -148,7 +152,8 @@ static bool begins_instruction(struct object *object, struct body *body,
 	struct range range = { symbol ? symbol->address : 0,
 			       symbol ? symbol->address + symbol->size : 0 };
 	const struct flow *flow =
-		body ? body_flow(body) : flow_decode(object, &(struct ranges){ &range, 1, 1 });
+		body ? body_flow(body) :
+		       flow_decode(object, &(struct ranges){ &range, 1, 1 }, object_arena(object));
 
 	return address == range.start || (row && row->address == address) ||
 	       (flow && flow_find(flow, address) >= 0);
@@ -194,6 +199,9 @@ struct code_site *code_site_at(struct object *object, u64 address, bool is_funct
 					   is_function ? symbol->address : address);
 		site->moment = site->address == symbol->address ? MOMENT_ENTRY : MOMENT_INSIDE;
 	}
-	obstacles_check(site);
+	if (is_function)
+		obstacles_avoid(site);
+	else
+		obstacles_check(site);
 	return site;
 }

@@ -11,9 +11,17 @@ enum moment {
 	MOMENT_CALLING,	  /* on the caller's call instruction */
 	MOMENT_ENTRY,	  /* the registers and the stack are as the call left them */
 	MOMENT_INSIDE,	  /* anywhere that only the debug info can describe */
-	MOMENT_LEAVING,	  /* on a tail call that cannot be followed, so there is no result yet */
+	MOMENT_LEAVING,	  /* on a tail call, so there is no result yet */
 	MOMENT_RETURNING, /* on a return instruction */
-	MOMENT_RETURNED,  /* back in the caller, by a return probe that is set at .address */
+	MOMENT_RETURNED,  /* back in whichever caller it has; .address is the function's own */
+};
+
+/*
+ * A branch that leads to a site although no new call or statement begins: the end of a loop, say.
+ * If it is not taken, control comes to .not_taken, which is 0 where that cannot happen or matter.
+ */
+struct code_repeat {
+	u64 branch, not_taken;
 };
 
 struct code_site {
@@ -26,6 +34,7 @@ struct code_site {
 	int line;	      /* of the statement, or else of the function's declaration */
 	const char *label;
 	bool is_inline, is_exported;
+	bool begins_call;
 	const struct code_site *caller; /* of a callee: the function that was named */
 
 	/* Why the kernel would not put a probe there, or NULL. */
@@ -33,6 +42,12 @@ struct code_site {
 	bool takes_breakpoint; /* all the same, a hardware breakpoint works there */
 	u8 moved;	       /* how many bytes it has gone on, to get past such an instruction */
 	bool is_freed;	       /* the code is gone once the kernel has booted */
+
+	VEC(struct code_repeat) repeats;
+
+	/* What the instructions that it was moved past have changed; registers by DWARF number. */
+	u64 changed_registers;
+	bool changed_memory;
 
 	/* At a return: where its calls begin. With .needs_entry, other calls pass here too. */
 	const struct code_site *entry;
@@ -54,13 +69,6 @@ struct line_range {
 	int first, last;
 };
 
-/* When a return may be caught by the kernel's trampoline; see exits.h. */
-enum trampolines {
-	TRAMPOLINES_FOR_TAIL_CALLS,
-	TRAMPOLINES_AS_LAST_RESORT, /* for a tail call that cannot be followed */
-	TRAMPOLINES_NEVER,	    /* the program unwinds or moves its stack */
-};
-
 /* Names and files may be globs. A C++ name may be qualified or mangled. */
 struct code_query {
 	const char *function;
@@ -76,7 +84,7 @@ struct code_query {
 	unsigned callee_depth;
 
 	bool is_return;
-	enum trampolines trampolines;
+	bool only_own_exits; /* see exits.h */
 };
 
 /* Reads NAME[@FILE[:LINES|+LINES]], where LINES is `*` or like `3,7-9`, into a zeroed @query. */

@@ -28,31 +28,33 @@ ssize_t flow_find(const struct flow *flow, u64 address)
 	return found ? found - flow->instructions.items : -1;
 }
 
-static bool decode_range(struct object *object, const struct range *range, struct flow *flow)
+static bool decode_range(struct object *object, const struct range *range, struct flow *flow,
+			 struct arena *arena)
 {
 	struct instruction instruction;
 	u64 at = range->start;
 
 	for (; at < range->end && flow_instruction(object, at, &instruction);
 	     at += instruction.length)
-		vec_push_in(object_arena(object), &flow->instructions, instruction);
+		vec_push_in(arena, &flow->instructions, instruction);
 	return at == range->end;
 }
 
-const struct flow *flow_decode(struct object *object, const struct ranges *ranges)
+const struct flow *flow_decode(struct object *object, const struct ranges *ranges,
+			       struct arena *arena)
 {
-	struct flow *flow = arena_new(object_arena(object), struct flow);
+	struct flow *flow = arena_new(arena, struct flow);
 
 	flow->resumes_after_traps = object_kind(object) != OBJECT_PROGRAM;
 	vec_for_each(range, ranges) {
-		if (!decode_range(object, range, flow))
+		if (!decode_range(object, range, flow, arena))
 			return NULL;
 	}
 	if (!flow->instructions.count)
 		return NULL;
 	if (ranges->count > 1)
 		vec_sort(&flow->instructions, compare_instructions);
-	flow->is_target = arena_array(object_arena(object), bool, flow->instructions.count);
+	flow->is_target = arena_array(arena, bool, flow->instructions.count);
 	vec_for_each(instruction, &flow->instructions) {
 		if (!instruction_has_target(instruction->kind) ||
 		    instruction->kind == INSTRUCTION_CALL ||

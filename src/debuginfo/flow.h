@@ -14,7 +14,8 @@ struct flow {
  * Decodes @ranges. It gives NULL unless they hold nothing but instructions, with every branch among
  * them landing on one; so each address in a flow is safe to put a breakpoint on.
  */
-const struct flow *flow_decode(struct object *object, const struct ranges *ranges);
+const struct flow *flow_decode(struct object *object, const struct ranges *ranges,
+			       struct arena *arena);
 
 /* One instruction, on the caller's word that it begins at @address. */
 bool flow_instruction(struct object *object, u64 address, struct instruction *instruction);

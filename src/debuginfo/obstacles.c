@@ -1,10 +1,11 @@
 #include "debuginfo/obstacles.h"
 
+#include "debuginfo/placement.h"
+
 enum {
 	JUMP_ENTRY_SIZE = 16,
 	STATIC_CALL_SIZE = 8,
 	EXCEPTION_ENTRY_SIZE = 12,
-	VECTOR_RUN_LIMIT = 4
 };
 
 /* The kernel's own lists of code that kprobes leave alone. */
@@ -226,70 +227,12 @@ static void check_kernel(struct code_site *site)
 	}
 }
 
-/* The opcode of an instruction with a VEX or EVEX prefix, or -1 for any other. */
-static int vector_opcode(struct object *object, u64 address)
-{
-	size_t size;
-	const u8 *code = object_bytes(object, address, &size);
-
-	if (object_machine(object) != EM_X86_64 || !object_is_64_bit(object) || size < 5)
-		return -1;
-	return code[0] == 0xc5 ? code[2] :
-	       code[0] == 0xc4 ? code[3] :
-	       code[0] == 0x62 ? code[4] :
-				 -1;
-}
-
-/* Older kernels overlook the prefix, and so emulate these as jumps, calls or a nop. */
-static bool is_misread(int opcode)
-{
-	return (opcode >= 0x70 && opcode <= 0x7f) || opcode == 0x90 || opcode == 0xe8 ||
-	       opcode == 0xe9 || opcode == 0xeb;
-}
-
 void obstacles_check(struct code_site *site)
 {
-	if (object_kind(site->object) != OBJECT_PROGRAM)
+	if (object_kind(site->object) == OBJECT_PROGRAM)
+		placement_check(site);
+	else
 		check_kernel(site);
-	else if (is_misread(vector_opcode(site->object, site->address)))
-		site->refusal = "the instruction there is an AVX one that a uprobe could garble";
-}
-
-/* Loads, broadcasts, comparisons and zeroing: they change no general register and no memory. */
-static bool writes_only_vectors(int opcode)
-{
-	static const u8 opcodes[] = { 0x10, 0x18, 0x28, 0x57, 0x58, 0x59, 0x6e, 0x6f,
-				      0x74, 0x76, 0x78, 0x79, 0x7a, 0x7b, 0x7c, 0xef };
-
-	return opcode >= 0 && memchr(opcodes, opcode, sizeof(opcodes));
-}
-
-static bool is_branch_target(const struct code_site *site, u64 address)
-{
-	const struct flow *flow = site->body ? body_flow(site->body) : NULL;
-	ssize_t index = flow ? flow_find(flow, address) : -1;
-
-	return index >= 0 && flow->is_target[index];
-}
-
-static void move_in_program(struct code_site *site)
-{
-	struct instruction instruction, next;
-
-	/* The kernel emulates a push, but takes a second trap to step over anything else. */
-	if (flow_instruction(site->object, site->address, &instruction) &&
-	    instruction.kind == INSTRUCTION_LANDING_PAD &&
-	    flow_instruction(site->object, site->address + instruction.length, &next) &&
-	    next.kind == INSTRUCTION_PUSH)
-		site->address = next.address;
-
-	/* Newer kernels refuse all vector instructions. */
-	for (int i = 0; i < VECTOR_RUN_LIMIT &&
-			writes_only_vectors(vector_opcode(site->object, site->address)) &&
-			flow_instruction(site->object, site->address, &instruction) &&
-			!is_branch_target(site, site->address + instruction.length);
-	     i++)
-		site->address += instruction.length;
 }
 
 /* Whether control, starting from @from, can leave the function without passing @through. */
@@ -351,9 +294,10 @@ static void move_past_jump_label(struct code_site *site)
 
 void obstacles_avoid(struct code_site *site)
 {
-	if (object_kind(site->object) == OBJECT_PROGRAM)
-		move_in_program(site);
-	else
+	if (object_kind(site->object) == OBJECT_PROGRAM) {
+		placement_choose(site);
+	} else {
 		move_past_jump_label(site);
-	obstacles_check(site);
+		check_kernel(site);
+	}
 }

@@ -81,7 +81,7 @@ static bool is_wrapped_by(const struct scope *inner, const struct scope *outer,
  * A marker can sit on an instruction of some other statement, even of another function. So its
  * function is the one in the body that was declared last before its line.
  */
-const struct scope *statement_owner(struct body *body, size_t index)
+static const struct scope *find_owner(struct body *body, size_t index)
 {
 	const struct row *row = body->rows.items[index];
 	const struct scope *owner = owner_by_address(body, row);
@@ -99,6 +99,16 @@ const struct scope *statement_owner(struct body *body, size_t index)
 			owner = scope;
 	}
 	return could_own(owner, row) ? choose_copy(body, owner, index) : owner;
+}
+
+const struct scope *statement_owner(struct body *body, size_t index)
+{
+	if (!body->owners)
+		body->owners = arena_array(object_arena(body->object), const struct scope *,
+					   body->rows.count);
+	if (!body->owners[index])
+		body->owners[index] = find_owner(body, index);
+	return body->owners[index];
 }
 
 static int compare_numbers(u64 a, u64 b)
@@ -293,10 +303,94 @@ void statements_of(struct body *body, const struct scope *function, struct state
 	statements_choose(body, statements);
 }
 
+static bool has_place_of(const struct row *row, const struct scope *function)
+{
+	return row->is_statement && row->file == function->file && row->line == function->line &&
+	       row->column == function->column;
+}
+
+/* Whether a macro has given the place of the declaration to other functions, or to statements. */
+static bool is_place_shared(const struct body *body, const struct scope *model)
+{
+	vec_for_each(each, &body->scopes) {
+		const struct scope *other = *each;
+
+		if (other == other->function && other->file == model->file &&
+		    other->line == model->line && other->column == model->column &&
+		    !streq(other->name, model->name))
+			return true;
+	}
+	for (size_t i = 1; i < body->rows.count; i++) {
+		const struct row *row = body->rows.items[i], *before = body->rows.items[i - 1];
+
+		if (has_place_of(row, model) && has_place_of(before, model) &&
+		    row->address == before->address)
+			return true;
+	}
+	return false;
+}
+
+/* The copy whose DIE names @row as its entry, or NULL. */
+static const struct scope *copy_entered_at(const struct body *body, const struct scope *model,
+					   const struct row *row)
+{
+	vec_for_each(each, &body->scopes) {
+		const struct scope *copy = *each;
+
+		if (copy == copy->function && copy->entry == row->address &&
+		    copy->entry_view == row->view && scope_same_function(copy, model))
+			return copy;
+	}
+	return NULL;
+}
+
+/* The first marker after number @index that has another place, and how many on it is; or 0. */
+static u64 describe_sequel(const struct body *body, const struct scope *model, size_t index)
+{
+	for (size_t i = index + 1, count = 0; i < body->rows.count; i++) {
+		const struct row *row = body->rows.items[i];
+
+		count += row->is_statement;
+		if (row->is_statement && !has_place_of(row, model))
+			return hash_number(hash_number(count, row->line), row->column);
+	}
+	return 0;
+}
+
+/*
+ * Of the markers at a shared place, keeps those that DIEs name, and their duplicates: those that
+ * the function's own statements follow in just the same way.
+ */
+static void keep_true_entries(struct body *body, const struct scope *model, const size_t *indexes,
+			      struct statements *markers)
+{
+	struct map sequels = {};
+	size_t kept = 0;
+
+	for (size_t i = 0; i < markers->count; i++)
+		if (copy_entered_at(body, model, markers->items[i].row))
+			*map_put_number(&sequels, describe_sequel(body, model, indexes[i])) = body;
+	for (size_t i = 0; i < markers->count; i++) {
+		struct statement marker = markers->items[i];
+		const struct scope *named = copy_entered_at(body, model, marker.row);
+		u64 sequel = describe_sequel(body, model, indexes[i]);
+
+		if (named)
+			markers->items[kept++] = (struct statement){ marker.row, named };
+		else if (sequel && map_get_number(&sequels, sequel) &&
+			 body->rows.items[indexes[i] + 1]->address == marker.row->address &&
+			 !has_place_of(body->rows.items[indexes[i] + 1], model))
+			markers->items[kept++] = marker;
+	}
+	markers->count = kept;
+	map_free(&sequels);
+}
+
 void statements_entering(struct body *body, const struct scope *model,
 			 struct statements *statements)
 {
-	size_t before = statements->count;
+	struct statements markers = {};
+	VEC(size_t) indexes = {};
 	bool has_other_places = false;
 
 	if (!body_marks_statements(body) || !model->column)
@@ -305,15 +399,70 @@ void statements_entering(struct body *body, const struct scope *model,
 	for (size_t i = 0; i < body->rows.count; i++) {
 		const struct row *row = body->rows.items[i];
 
-		if (!row->is_statement || !could_own(model, row))
-			continue;
-		if (row->line == model->line && row->column == model->column)
-			vec_push(statements,
-				 (struct statement){ row, choose_copy(body, model, i) });
-		else if (!has_other_places)
+		if (has_place_of(row, model)) {
+			vec_push(&markers, (struct statement){ row, choose_copy(body, model, i) });
+			vec_push(&indexes, i);
+		} else if (!has_other_places && row->is_statement && could_own(model, row)) {
 			has_other_places = scope_same_function(statement_owner(body, i), model);
+		}
 	}
-	/* In a function that a macro defines, every statement has the place of the declaration. */
-	if (!has_other_places)
-		statements->count = before;
+	if (has_other_places && is_place_shared(body, model))
+		keep_true_entries(body, model, indexes.items, &markers);
+
+	/* In a function that a macro defines whole, every statement has the declaration's place. */
+	for (size_t i = 0; has_other_places && i < markers.count; i++)
+		vec_push(statements, markers.items[i]);
+	vec_free(&markers);
+	vec_free(&indexes);
+}
+
+static bool is_within(const struct scope *scope, const struct scope *function)
+{
+	while (scope && scope != function)
+		scope = scope->parent;
+	return scope != NULL;
+}
+
+/* As the test of a `while` or a `for` does. */
+static bool continues_line(const struct body *body, size_t index)
+{
+	const struct row *row = body->rows.items[index];
+
+	vec_for_each(other, &body->rows)
+		if ((*other)->is_statement && (*other)->file == row->file &&
+		    (*other)->line == row->line && (*other)->column < row->column)
+			return true;
+	return false;
+}
+
+/*
+ * A turn of the caller's loop runs one of the caller's statements. But those at the head itself may
+ * lie on either side of its label, which no table records. So there must be a sign: the branch is a
+ * loop's test, which alone has a marker at its very column; or there is nothing but a call.
+ */
+bool statements_loop_within(struct body *body, const struct scope *copy,
+			    const struct instruction *branch)
+{
+	const struct row *test = body_row_at(body, branch->address);
+	bool is_loop_test = false;
+	size_t at_head = 0;
+
+	if (!test || branch->address < branch->target ||
+	    !is_within(body_scope_at(body, branch->address, NULL), copy))
+		return false;
+	body_find_rows(body);
+	for (size_t i = 0; i < body->rows.count; i++) {
+		const struct row *row = body->rows.items[i];
+
+		if (!row->is_statement || row->address < branch->target ||
+		    row->address > branch->address)
+			continue;
+		if (is_within(statement_owner(body, i), copy))
+			is_loop_test |= row->line == test->line && row->column == test->column;
+		else if (row->address > branch->target)
+			return false;
+		else if (i > 0) /* the first is the brace that opens the body */
+			at_head += 1 + continues_line(body, i);
+	}
+	return !body_marks_statements(body) || is_loop_test || at_head <= 1;
 }

@@ -34,3 +34,10 @@ void statements_entering(struct body *body, const struct scope *model,
 
 /* The view at which a statement's variables are to be looked up. */
 u32 statement_view(const struct body *body, const struct row *row);
+
+/*
+ * Whether @branch, which leads back to the start of the inlined @copy, is a loop of the copy's own,
+ * and not one of the caller's that calls it again.
+ */
+bool statements_loop_within(struct body *body, const struct scope *copy,
+			    const struct instruction *branch);

@@ -3,8 +3,6 @@
 #include <limits.h>
 
 #include "base/diag.h"
-#include "debuginfo/exits.h"
-#include "debuginfo/obstacles.h"
 #include "event/source.h"
 
 const char *event_site_describe(struct arena *arena, const struct event_site *site)
@@ -73,69 +71,6 @@ static bool find_pattern(struct event_target *target, const struct event_point *
 			    point->function ?: point->file, point->pattern);
 }
 
-static u64 start_of(const struct code_site *entry)
-{
-	return entry->body ? entry->body->function->entry : entry->values_address;
-}
-
-static bool is_within(const struct code_site *entry, u64 address)
-{
-	if (entry->body)
-		return ranges_contain(&entry->body->function->ranges, address);
-	return object_symbol_at(entry->object, address) ==
-	       object_symbol_at(entry->object, entry->address);
-}
-
-static bool calls_itself(const struct code_site *entry)
-{
-	const struct flow *flow = entry->body ? body_flow(entry->body) : NULL;
-
-	for (size_t i = 0; flow && i < flow->instructions.count; i++) {
-		const struct instruction *instruction = &flow->instructions.items[i];
-
-		if (instruction->kind == INSTRUCTION_CALL && instruction->target == start_of(entry))
-			return true;
-	}
-	return false;
-}
-
-/*
- * Readers of a return event expect the kernel's return probe, which also records the caller. The
- * return instructions are kept where that would harm the program, or lose the deeper calls.
- */
-static bool find_returns(struct object *object, struct code_query *query, struct code_sites *sites,
-			 struct error *error)
-{
-	const struct code_site *previous = NULL;
-	size_t kept = 0;
-
-	query->is_return = true;
-	if (object_kind(object) == OBJECT_PROGRAM && exits_must_avoid_trampolines(object))
-		query->trampolines = TRAMPOLINES_NEVER;
-	if (!code_sites_find(object, query, sites, error))
-		return false;
-	vec_for_each(each, sites) {
-		struct code_site *site = *each;
-		const struct code_site *entry = site->entry;
-
-		if (site->needs_entry && !is_within(entry, site->address))
-			site->refusal = "a tail call leads there, and other calls return there too";
-		if (site->moment == MOMENT_RETURNING && query->trampolines != TRAMPOLINES_NEVER &&
-		    !calls_itself(entry)) {
-			if (entry == previous)
-				continue;
-			site->moment = MOMENT_RETURNED;
-			site->address =
-				entry->moment == MOMENT_ENTRY ? entry->address : start_of(entry);
-			obstacles_check(site);
-		}
-		previous = entry;
-		sites->items[kept++] = site;
-	}
-	sites->count = kept;
-	return true;
-}
-
 static bool add_address(struct object *object, u64 address, struct code_sites *sites,
 			struct error *error)
 {
@@ -193,7 +128,8 @@ static bool find_code(struct event_target *target, const struct event_point *poi
 
 	switch (point->kind) {
 	case EVENT_AT_RETURN:
-		return find_returns(target->object, &query, sites, error);
+		query.is_return = query.only_own_exits = true;
+		return code_sites_find(target->object, &query, sites, error);
 	case EVENT_AT_OFFSET:
 		return find_offset(target->object, point, sites, error);
 	case EVENT_AT_LINE:
@@ -299,6 +235,24 @@ static bool find_running(struct event_target *target, const struct event_point *
 		    target->name, point->function, near_advice(&near), target->absence.text);
 }
 
+static void warn_of_placement(const struct code_site *code)
+{
+	if (code->moment == MOMENT_LEAVING)
+		report_warning(
+			"%s leaves by a tail call, where the event fires before the call is over\n"
+			"A script sees its return.",
+			code->function);
+	if (code->repeats.count)
+		report_warning("a loop leads back to the event in %s, which fires at each turn\n"
+			       "A script counts each call once.",
+			       code->function);
+	if (code->changed_registers || code->changed_memory)
+		report_warning(
+			"the event in %s comes just after an instruction that takes no uprobe, "
+			"and shows values as that leaves them",
+			code->function);
+}
+
 bool event_sites_find(struct event_target *target, const struct event_point *point,
 		      struct event_sites *sites, struct error *error)
 {
@@ -313,6 +267,8 @@ bool event_sites_find(struct event_target *target, const struct event_point *poi
 
 	vec_for_each(code, &found) {
 		is_found = is_found && add_site(target, *code, sites, error);
+		if (is_found)
+			warn_of_placement(*code);
 		if (is_found && (*code)->file)
 			diag_verbose(1, "site: %s, in %s at %s:%d",
 				     event_site_describe(target->arena, vec_last(sites)),

@@ -159,8 +159,8 @@ static void read_absent(struct ir_builder *builder, const struct ir_instruction 
 	builder->slot_top = slot_top;
 }
 
-struct operand ir_try_read(struct ir_builder *builder, enum address_space space,
-			   struct operand address, unsigned size, struct operand *faulted)
+static struct ir_instruction add_read(struct ir_builder *builder, enum address_space space,
+				      struct operand address, unsigned size)
 {
 	struct ir_instruction instruction = {
 		.opcode = space == SPACE_USER ? IR_READ_USER : IR_READ_KERNEL,
@@ -169,11 +169,25 @@ struct operand ir_try_read(struct ir_builder *builder, enum address_space space,
 	};
 
 	instruction.result = ir_register(builder);
-	instruction.failed = *faulted = ir_register(builder);
+	instruction.failed = ir_register(builder);
 	append(builder, instruction, &address);
+	return instruction;
+}
+
+struct operand ir_try_read(struct ir_builder *builder, enum address_space space,
+			   struct operand address, unsigned size, struct operand *faulted)
+{
+	struct ir_instruction instruction = add_read(builder, space, address, size);
+
+	*faulted = instruction.failed;
 	if (space == SPACE_USER)
 		read_absent(builder, &instruction, address);
 	return instruction.result;
+}
+
+struct operand ir_read_recent(struct ir_builder *builder, struct operand address, unsigned size)
+{
+	return add_read(builder, SPACE_USER, address, size).result;
 }
 
 struct operand ir_read(struct ir_builder *builder, enum address_space space, struct operand address,

@@ -58,6 +58,9 @@ struct operand ir_read(struct ir_builder *builder, enum address_space space, str
 struct operand ir_try_read(struct ir_builder *builder, enum address_space space,
 			   struct operand address, unsigned size, struct operand *faulted);
 
+/* The same for user memory that the thread has just used, so that no absent page is looked for. */
+struct operand ir_read_recent(struct ir_builder *builder, struct operand address, unsigned size);
+
 /*
  * Calls a runtime routine with the l, s and S arguments of its signature, and returns its result:
  * `ir_routine(builder, RT_string_append, string, suffix)`.

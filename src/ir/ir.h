@@ -109,6 +109,9 @@ struct ir_handler {
 	/* The error, and its position, of a run with more steps than the kernel allows. */
 	ref exhausted_message;
 	u32 position;
+
+	/* Once it has let go of its frame, the thread waits in rt_caller_wait(frame.result). */
+	bool waits;
 };
 
 static inline struct operand ir_constant(s64 value)

@@ -25,7 +25,6 @@ struct code_probe {
 	const struct code_site *code;	   /* has no .object if only kallsyms knows of it */
 	const char *module;		   /* "kernel", a module's name, or a path */
 	bool is_in_kernel;
-	bool notes_caller; /* a call is told from others by its return address too */
 
 	/* The rest is for the kernel. */
 	u64 address;	    /* 0 in a module that is not loaded */
@@ -88,3 +87,4 @@ enum lookup code_variable(struct access *access, const char *name, const char *u
 void code_variables(struct access *access, enum variable_kind kind, struct names *names);
 const char *code_module(const struct site *site);
 struct operand code_call_identity(struct access *access);
+struct operand code_return_address(struct access *access);

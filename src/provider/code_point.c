@@ -109,7 +109,6 @@ static struct site *make_site(struct code_request *request, const struct code_si
 	site->data = probe;
 	site->sharing = SHARING_COOKIE;
 	site->filter = request->filter;
-	site->calls_migrate = code->body && code->body->unit->language == LANGUAGE_GO;
 	site_set_string(resolver, site, "ppfunc", code->function);
 	site_set_string(resolver, site, "ppfunc_full", full_name_of_site(code));
 	site_set_number(resolver, site, "__address", (s64)code->address);
@@ -167,6 +166,15 @@ static void report_site(const char *name, const struct code_site *code)
 	diag_verbose(2, "%s is at %s", name, text.bytes);
 }
 
+static enum pairing choose_pairing(const struct site *site)
+{
+	const struct code_probe *probe = code_probe_of(site);
+
+	if (probe->code->moment == MOMENT_RETURNED && !probe->is_in_kernel)
+		return PAIRING_CALLER;
+	return probe->code->needs_entry ? PAIRING_REQUIRED : PAIRING_RETURN;
+}
+
 static void add_site(struct code_request *request, const struct code_site *code)
 {
 	AUTO_TEXT struct text name = {};
@@ -189,12 +197,7 @@ static void add_site(struct code_request *request, const struct code_site *code)
 		report_site(name.bytes, code);
 	if (code->entry) {
 		site->entry = find_entry(request, code, name.bytes);
-		if (site->entry && code->needs_entry && !code->caller &&
-		    code->entry->moment == MOMENT_ENTRY) {
-			((struct code_probe *)site->data)->notes_caller = true;
-			((struct code_probe *)site->entry->data)->notes_caller = true;
-		}
-		site->pairing = code->needs_entry ? PAIRING_REQUIRED : PAIRING_RETURN;
+		site->pairing = choose_pairing(site);
 		site_set_number(request->resolver, site, "is_return", true);
 	} else if (code->moment == MOMENT_INSIDE && code->body) {
 		site->entry = find_entry(request, code, name.bytes);
@@ -216,8 +219,8 @@ bool code_request_end(struct code_request *request, struct error *error)
 	if (request->first_refusal.text[0] && !request->added)
 		return fail(error, "cannot probe %s", request->first_refusal.text);
 	if (request->skipped)
-		report_warning("skipped %zu of %zu probe sites, such as %s", request->skipped,
-			       request->skipped + request->added, request->first_refusal.text);
+		sites_tell_skipped(request->resolver, request->skipped,
+				   request->skipped + request->added, request->first_refusal.text);
 	return request->added > 0;
 }
 

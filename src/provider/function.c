@@ -1,39 +1,55 @@
 /* process.function() and process.statement(): probes on the code of programs and libraries. */
-#include "debuginfo/exits.h"
-#include "debuginfo/linking.h"
+#include "arch/registers.h"
 #include "provider/code.h"
 
 extern const struct provider function_provider;
 
-static const char *place(struct code_request *request UNUSED, struct site *site)
+static void add_repeat(struct code_request *request, struct site *site, u64 address, bool is_repeat)
+{
+	struct resolver *resolver = request->resolver;
+	struct site *repeat =
+		site_add(resolver, &(struct sites){}, &function_provider, site->point);
+	struct code_probe *probe = arena_copy(resolver->arena, site->data, sizeof(*probe));
+
+	object_file_offset(probe->code->object, address, &probe->placement.probe.offset);
+	repeat->data = probe;
+	repeat->hook = site->hook;
+	repeat->sharing = site->sharing;
+	repeat->entry = site;
+	site_set_number(resolver, repeat, "__is_repeat", is_repeat);
+	vec_push_in(resolver->arena, &site->repeats, repeat);
+}
+
+static u64 context_words(u64 registers)
+{
+	u64 words = 0;
+
+	for (unsigned number = 0; number < machine_host()->general_count; number++)
+		words |= (registers >> number & 1)
+			 << machine_host()->registers[number].offset / sizeof(u64);
+	return words;
+}
+
+static const char *place(struct code_request *request, struct site *site)
 {
 	struct code_probe *probe = site->data;
 	const struct code_site *code = probe->code;
+	struct instruction call;
 
 	site->hook = uprobes_hook();
-	probe->placement.target.is_return = code->moment == MOMENT_RETURNED;
+	site->calls_migrate = true;
+	site->changed_context = context_words(code->changed_registers);
+	site->changed_memory = code->changed_memory;
 	if (!object_file_offset(code->object, code->address, &probe->placement.probe.offset))
 		return "that code is not in the file";
+	if (code->moment == MOMENT_CALLING && flow_instruction(code->object, code->address, &call))
+		site_set_number(request->resolver, site, "__call_length", call.length);
+	vec_for_each(repeat, &code->repeats) {
+		add_repeat(request, site, repeat->branch, true);
+		if (repeat->not_taken)
+			add_repeat(request, site, repeat->not_taken, false);
+	}
 	return code->refusal;
-}
-
-/* An exception can pass through a library's function on its way between two of the program's. */
-static enum trampolines choose_trampolines(struct resolver *resolver,
-					   const struct process_file *file)
-{
-	struct error ignored;
-	struct object *command = resolver->command ? objects_program(resolver_objects(resolver),
-								     resolver->command, &ignored) :
-						     NULL;
-
-	if (exits_must_avoid_trampolines(file->object))
-		return TRAMPOLINES_NEVER;
-	if (!linking_is_library(file->object))
-		return TRAMPOLINES_FOR_TAIL_CALLS;
-	if ((file->program && exits_must_avoid_trampolines(file->program)) ||
-	    (command && exits_must_avoid_trampolines(command)))
-		return TRAMPOLINES_NEVER;
-	return TRAMPOLINES_AS_LAST_RESORT;
 }
 
 static bool resolve(struct resolver *resolver, const struct point *point, struct sites *sites,
@@ -52,14 +68,12 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 		request.prefix = file->prefix;
 		request.filter = file->filter;
 		request.model.module = object_path(file->object);
-		request.model.placement.target =
-			(struct uprobe_target){ .path = request.model.module, .pid = file->pid };
+		request.model.placement =
+			(struct uprobe_placement){ .object = file->object, .pid = file->pid };
 		if (object_kind(file->object) != OBJECT_PROGRAM)
 			return fail(error,
 				    "%s is part of the kernel; use kernel or module(\"NAME\")",
 				    request.model.module);
-		if (request.query.is_return)
-			request.query.trampolines = choose_trampolines(resolver, file);
 		code_request_find(&request, file->object, &found, error);
 		code_request_add(&request, &found);
 		vec_free(&found);
@@ -73,6 +87,8 @@ static bool attach(struct attachment *attachment, struct error *error)
 	size_t count = attachment->count;
 	AUTO_FREE struct uprobe_placement *placements = xcalloc(count, sizeof(*placements));
 
+	if (attachment->sites[0]->pairing == PAIRING_CALLER)
+		return uprobes_attach_sites(attachment, error);
 	code_warn_of_inexact(attachment);
 	for (size_t i = 0; i < count; i++) {
 		placements[count - 1 - i] = code_probe_of(attachment->sites[i])->placement;
@@ -88,6 +104,7 @@ const struct provider function_provider = {
 	.variables = code_variables,
 	.module = code_module,
 	.call_identity = code_call_identity,
+	.return_address = code_return_address,
 	.runs_newest_first = true,
 	.attach = attach,
 };

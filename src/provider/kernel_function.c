@@ -312,4 +312,5 @@ const struct provider kernel_function_provider = {
 	.call_identity = code_call_identity,
 	.runs_newest_first = true,
 	.attach = kprobes_attach,
+	.count_missed = kprobes_count_missed,
 };

@@ -1,5 +1,6 @@
 #include "provider/kprobes.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "debuginfo/obstacles.h"
@@ -16,25 +17,107 @@ enum {
 	SMALLEST_BATCH = 8
 };
 
-/* The events of the session, and the site of each. */
+/* A link whose kprobes' misses the kernel counts, where it is new enough. */
+struct counted_link {
+	int fd;
+	const struct site *site;
+};
+
+/* A module whose probes are by address, and so would not come back with it. */
+struct probed_module {
+	const char *name;
+	u64 identity;
+};
+
+/* The events of the session, with the site of each, and its other kprobes. */
 struct defined {
 	struct kprobe_events events;
 	VEC(const struct site *) sites;
+	VEC(struct counted_link) links;
+	VEC(struct probed_module) modules;
+	u64 reloads;
+	struct map misses; /* by site, when they were last counted */
 };
 
 static void finish(void *state)
 {
 	struct defined *defined = state;
-	AUTO_FREE u64 *misses = xcalloc(defined->events.count + 1, sizeof(*misses));
 
-	kprobe_events_count_misses(&defined->events, misses);
-	for (size_t i = 0; i < defined->events.count; i++)
-		if (misses[i])
-			report_warning("the kernel missed %s %" PRIu64 " times: it was hit within "
-				       "another probe, or too many calls were waiting to return",
-				       defined->sites.items[i]->point, misses[i]);
+	map_for_each(entry, &defined->misses)
+		diag_verbose(1, "the kernel missed %s %zu times",
+			     ((const struct site *)entry->number)->point, (size_t)entry->value);
 	kprobe_events_finish(&defined->events);
 	vec_free(&defined->sites);
+	vec_free(&defined->links);
+	vec_free(&defined->modules);
+	map_free(&defined->misses);
+}
+
+static struct defined *defined_of(struct resolver *resolver)
+{
+	return resolver_state(resolver, "kprobe events", sizeof(struct defined), finish);
+}
+
+static u64 note_misses(struct defined *defined, const struct site *site, u64 count)
+{
+	if (count)
+		*map_put_number(&defined->misses, (uintptr_t)site) = (void *)count;
+	return count;
+}
+
+/* It differs each time that the module is loaded, and is 0 while it is not. */
+static u64 identify_module(const char *name)
+{
+	AUTO_FREE char *path = xasprintf("/sys/module/%s/initstate", name);
+	struct stat status;
+
+	return stat(path, &status) ? 0 : status.st_ino;
+}
+
+static void note_module(struct defined *defined, const char *name)
+{
+	vec_for_each(module, &defined->modules)
+		if (streq(module->name, name))
+			return;
+	vec_push(&defined->modules, (struct probed_module){ name, identify_module(name) });
+}
+
+static void tell_of_reloads(struct defined *defined)
+{
+	vec_for_each(module, &defined->modules) {
+		u64 identity = module->identity ? identify_module(module->name) : 0;
+
+		if (!identity || identity == module->identity)
+			continue;
+		module->identity = 0;
+		diag_loss("modules", ++defined->reloads,
+			  "module %s has been loaded again, and its probes ended when it was "
+			  "unloaded",
+			  module->name);
+	}
+}
+
+u64 kprobes_count_missed(struct resolver *resolver)
+{
+	struct defined *defined = defined_of(resolver);
+	AUTO_FREE u64 *misses = xcalloc(defined->events.count + 1, sizeof(*misses));
+	u64 total = 0;
+
+	tell_of_reloads(defined);
+	kprobe_events_count_misses(&defined->events, misses);
+	for (size_t i = 0; i < defined->events.count; i++)
+		total += note_misses(defined, defined->sites.items[i], misses[i]);
+	vec_for_each(link, &defined->links)
+		total += note_misses(defined, link->site, kprobe_count_misses(link->fd));
+	return total;
+}
+
+static int count_link(struct attachment *attachment, size_t index, int link)
+{
+	if (link >= 0)
+		vec_push(&defined_of(attachment->resolver)->links,
+			 (struct counted_link){ link, attachment->sites[index] });
+	return link;
 }
 
 /* The kernel looks a symbol up by name, so it takes one that the module has only once. */
@@ -67,8 +150,7 @@ static int attach_event(struct attachment *attachment, size_t index, int program
 {
 	const struct site *site = attachment->sites[index];
 	const struct code_probe *probe = code_probe_of(site);
-	struct defined *defined =
-		resolver_state(attachment->resolver, "kprobe events", sizeof(*defined), finish);
+	struct defined *defined = defined_of(attachment->resolver);
 	AUTO_FREE char *place = probe->address ? xasprintf("%#" PRIx64, probe->address) :
 						 place_in_module(probe->code);
 	size_t share = MAX(INSTANCE_BUDGET / probe->tally->sites, FEWEST_INSTANCES);
@@ -145,7 +227,8 @@ static bool attach_site(struct attachment *attachment, size_t index, int program
 	}
 
 	int link = probe->address && code->moment != MOMENT_RETURNED ?
-			   kprobe_attach(program, probe->address, index, error) :
+			   count_link(attachment, index,
+				      kprobe_attach(program, probe->address, index, error)) :
 			   attach_event(attachment, index, program, error);
 
 	if (link >= 0)
@@ -170,7 +253,9 @@ static void attach_batch(const struct batch *batch, size_t first, size_t count)
 				       batch->indexes.items + first, count);
 
 	if (link >= 0) {
-		batch->attachment->keep(batch->attachment, link);
+		batch->attachment->keep(
+			batch->attachment,
+			count_link(batch->attachment, batch->indexes.items[first], link));
 		for (size_t i = first; i < first + count; i++)
 			batch->is_attached[batch->indexes.items[i]] = true;
 	} else if (count > 1) {
@@ -222,6 +307,12 @@ bool kprobes_attach(struct attachment *attachment, struct error *error)
 	int program = attachment->program(attachment, attachment->sites[0]->hook, error);
 	AUTO_FREE bool *is_attached = xcalloc(attachment->count, sizeof(bool));
 
+	for (size_t i = 0; i < attachment->count; i++) {
+		const struct code_probe *probe = code_probe_of(attachment->sites[i]);
+
+		if (probe->address && !streq(probe->module, "kernel"))
+			note_module(defined_of(attachment->resolver), probe->module);
+	}
 	if (program >= 0)
 		attach_entries(attachment, is_attached);
 	/* Backwards, because the kernel runs the newest first, and lines can share an address. */
@@ -239,7 +330,6 @@ bool kprobes_attach(struct attachment *attachment, struct error *error)
 		refused++;
 	}
 	if (refused)
-		report_warning("skipped %zu probe site%s, such as %s", refused,
-			       refused > 1 ? "s" : "", first.text);
+		sites_tell_skipped(attachment->resolver, refused, attachment->count, first.text);
 	return program >= 0;
 }

@@ -34,6 +34,9 @@ bool locate_process_address(struct access *access, struct object *object, u64 ad
 bool locate_thread_local(struct access *access, struct object *object, u64 offset,
 			 struct operand *value);
 
+/* What the current thread of an x86-64 program has in %fs, which is 0 until it sets that. */
+bool locate_fs_base(struct access *access, struct operand *base);
+
 /* What the current thread has in %fs or TPIDR_EL0. */
 bool locate_thread_pointer(struct access *access, struct operand *thread);
 

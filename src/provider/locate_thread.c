@@ -88,11 +88,16 @@ static bool find_aarch64_thread(struct access *access, struct operand *thread)
 	return true;
 }
 
+bool locate_fs_base(struct access *access, struct operand *base)
+{
+	return READ_TASK(access, base, "thread", "fsbase");
+}
+
 bool locate_thread_pointer(struct access *access, struct operand *thread)
 {
 	if (!is_x86())
 		return find_aarch64_thread(access, thread);
-	if (!READ_TASK(access, thread, "thread", "fsbase"))
+	if (!locate_fs_base(access, thread))
 		return false;
 	ir_raise_if(access->builder, IR_EQUAL, *thread, ir_constant(0),
 		    "this thread has no thread pointer yet");

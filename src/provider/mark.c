@@ -36,7 +36,7 @@ static void add_site(struct resolver *resolver, const struct process_file *file,
 	struct mark_site own = {
 		.object = file->object,
 		.mark = mark,
-		.placement.target = { .path = object_path(file->object), .pid = file->pid },
+		.placement = { .object = file->object, .pid = file->pid },
 	};
 	struct uprobe *probe = &own.placement.probe;
 	AUTO_TEXT struct text point = {};

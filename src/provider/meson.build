@@ -1,4 +1,5 @@
 sources += files(
+  'callers.c',
   'code_calls.c',
   'code_context.c',
   'code_point.c',
@@ -23,6 +24,7 @@ sources += files(
   'process_files.c',
   'registers.c',
   'registry.c',
+  'return_address.c',
   'sampling.c',
   'site.c',
   'syscall.c',

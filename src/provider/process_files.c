@@ -36,7 +36,8 @@ struct probed_links *probed_links(struct resolver *resolver)
 
 void probed_links_add(struct resolver *resolver, struct object *object, int fd)
 {
-	vec_push_in(resolver->arena, probed_links(resolver), (struct probed_link){ object, fd });
+	vec_push_in(resolver->arena, probed_links(resolver),
+		    (struct probed_link){ object, fd, false });
 }
 
 const char *process_filter(struct resolver *resolver, int pid)

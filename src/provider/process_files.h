@@ -11,6 +11,7 @@ struct objects *resolver_objects(struct resolver *resolver);
 struct probed_link {
 	struct object *object;
 	int fd; /* or -1, where a filter only tests that the file is the running program */
+	bool is_in_caller; /* see provider/callers.h */
 };
 
 struct probed_links {

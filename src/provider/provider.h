@@ -34,6 +34,7 @@ enum pairing {
 	PAIRING_RETURN,	  /* it ends a call; with no values from the entry, that is a loss */
 	PAIRING_REQUIRED, /* other calls end there too, and only the entry tells which are meant */
 	PAIRING_INSIDE,	  /* it is within the call, and only the provider asks for the entry */
+	PAIRING_CALLER, /* it ends a call, but lies in whichever caller that has: see abi/calls.h */
 };
 
 /* A value that differs between sites without changing their code. Tapsets read @site("name"). */
@@ -76,7 +77,20 @@ struct site {
 	 */
 	const struct site *entry;
 	enum pairing pairing;
-	bool calls_migrate; /* a call may end in another thread of the process, as in Go */
+	bool calls_migrate; /* a call may end in another thread of the process, as a coroutine's
+			       does */
+
+	/*
+	 * Control can come here again within one call, as to the head of a loop. It then passes one
+	 * of these sites just before, whose constant "__is_repeat" is 1; or if it does not come
+	 * after all, one whose constant is 0. They run none of the script, and their .entry is this
+	 * site.
+	 */
+	VEC(const struct site *) repeats;
+
+	/* What differs from the probed place, because the probe had to be put a little later. */
+	u64 changed_context; /* a bit for each word */
+	bool changed_memory;
 
 	VEC(struct site_constant) constants; /* "ppfunc" among them, where there is a function */
 	void *data;			     /* the provider's own */
@@ -185,6 +199,9 @@ struct provider {
 	 */
 	struct operand (*call_identity)(struct access *access);
 
+	/* For PAIRING_CALLER: the return address of that call, at the return and at its entry. */
+	struct operand (*return_address)(struct access *access);
+
 	/*
 	 * Whether, of two programs on the same site, the one attached last runs first. The session
 	 * then attaches in reverse, so that handlers run in the script's order.
@@ -193,6 +210,9 @@ struct provider {
 
 	/* Arms the sites. Those that it skips, it warns about. The attachment outlives the call. */
 	bool (*attach)(struct attachment *attachment, struct error *error);
+
+	/* How many events the kernel has had to pass over so far, with no program run. */
+	u64 (*count_missed)(struct resolver *resolver);
 
 	/* Called once, when all the handlers have been attached. */
 	bool (*finish_attaching)(struct resolver *resolver, struct loop *loop, struct error *error);
@@ -241,6 +261,9 @@ void site_set_string(struct resolver *resolver, struct site *site, const char *n
 		     const char *string);
 void site_set_number(struct resolver *resolver, struct site *site, const char *name, s64 number);
 const struct site_constant *site_constant(const struct site *site, const char *name);
+
+/* For providers: tells of the loss of @count sites, of which @example is one with its reason. */
+void sites_tell_skipped(struct resolver *resolver, size_t count, size_t of, const char *example);
 
 /* Whether it is a `prometheus` probe's. */
 bool site_gives_metrics(const struct site *site);

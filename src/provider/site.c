@@ -126,3 +126,12 @@ size_t argument_position(const char *name)
 
 	return *end ? 0 : position;
 }
+
+void sites_tell_skipped(struct resolver *resolver, size_t count, size_t of, const char *example)
+{
+	u64 *total = resolver_state(resolver, "skipped sites", sizeof(*total), NULL);
+
+	*total += count;
+	diag_loss("sites", *total, "skipped %zu of %zu probe sites, such as %s", count, of,
+		  example);
+}

@@ -1,80 +1,105 @@
 #include "provider/uprobes.h"
 
+#include <sys/mman.h>
+
 enum hook uprobes_hook(void)
 {
 	return uprobe_has_multi() ? HOOK_UPROBE_MULTI : HOOK_UPROBE;
+}
+
+int uprobes_link(int program, struct object *object, int pid, const struct uprobe *probes,
+		 size_t count, struct error *error)
+{
+	const struct uprobe_target target = { object_path(object), object_descriptor(object), pid };
+
+	return uprobe_has_multi() ? uprobe_attach_multi(program, &target, probes, count, error) :
+				    uprobe_attach(program, &target, probes, error);
 }
 
 struct arming {
 	struct attachment *attachment;
 	int program;
 	size_t armed, refused;
-	struct error *error; /* the latest refusal */
-	const char *refused_point;
+	struct error refusal; /* the latest, with its point */
 };
 
-/* A link is all or nothing, so one that is refused is halved until the culprits are alone. */
-static void arm(struct arming *arming, const struct uprobe_target *target,
+/* A link that is refused is halved until the culprits are alone. */
+static void arm(struct arming *arming, const struct uprobe_placement *file,
 		const struct uprobe *probes, size_t count)
 {
-	struct error *error = arming->error;
-	int link = -1;
+	struct attachment *attachment = arming->attachment;
+	struct error error;
+	int link = count == 1 || uprobe_has_multi() ?
+			   uprobes_link(arming->program, file->object, file->pid, probes, count,
+					&error) :
+			   -1;
 
-	if (uprobe_has_multi())
-		link = uprobe_attach_multi(arming->program, target, probes, count, error);
-	else if (count == 1)
-		link = uprobe_attach(arming->program, target, probes, error);
 	if (link >= 0) {
-		arming->attachment->keep(arming->attachment, link);
+		attachment->keep(attachment, link);
+		probed_links_add(attachment->resolver, file->object, link);
 		arming->armed += count;
 	} else if (count == 1) {
 		arming->refused++;
-		arming->refused_point = arming->attachment->sites[probes->cookie]->point;
-		diag_verbose(1, "skipped %s: %s", arming->refused_point, error->text);
+		error_set(&arming->refusal, 0, "%s: %s", attachment->sites[probes->cookie]->point,
+			  error.text);
+		diag_verbose(1, "skipped %s", arming->refusal.text);
 	} else {
-		arm(arming, target, probes, count / 2);
-		arm(arming, target, probes + count / 2, count - count / 2);
+		arm(arming, file, probes, count / 2);
+		arm(arming, file, probes + count / 2, count - count / 2);
 	}
 }
 
-static bool same_target(const struct uprobe_target *a, const struct uprobe_target *b)
+/*
+ * The kernel looks at an instruction only when some process maps it, and a refusal after the link
+ * is made reaches no one. So spile maps the file itself meanwhile.
+ */
+static void arm_while_mapped(struct arming *arming, const struct uprobe_placement *file,
+			     const struct uprobe *probes, size_t count)
 {
-	return a->is_return == b->is_return && a->pid == b->pid && streq(a->path, b->path);
+	u64 size = 0;
+
+	for (size_t i = 0; i < count; i++)
+		size = MAX(size, probes[i].offset + 1);
+
+	void *mapping =
+		mmap(NULL, size, PROT_READ, MAP_PRIVATE, object_descriptor(file->object), 0);
+
+	arm(arming, file, probes, count);
+	if (mapping != MAP_FAILED)
+		munmap(mapping, size);
 }
 
 bool uprobes_attach(struct attachment *attachment, const struct uprobe_placement *placements,
 		    size_t count, struct error *error)
 {
-	struct error refusal;
-	struct arming arming = { attachment, attachment->program(attachment, uprobes_hook(), error),
-				 .error = &refusal };
+	struct arming arming = { .attachment = attachment,
+				 .program =
+					 attachment->program(attachment, uprobes_hook(), error) };
 	AUTO_FREE struct uprobe *batch = xcalloc(count + 1, sizeof(*batch));
 	AUTO_FREE bool *done = xcalloc(count + 1, sizeof(*done));
-	struct error reason = {};
 
 	if (arming.program < 0)
 		return false;
 	for (size_t first = 0; first < count; first++) {
-		size_t size = 0, refused = arming.refused;
+		const struct uprobe_placement *file = &placements[first];
+		size_t size = 0;
 
 		if (done[first])
 			continue;
 		for (size_t i = first; i < count; i++) {
-			if (!done[i] &&
-			    same_target(&placements[i].target, &placements[first].target)) {
+			if (placements[i].object == file->object &&
+			    placements[i].pid == file->pid) {
 				batch[size++] = placements[i].probe;
 				done[i] = true;
 			}
 		}
-		arm(&arming, &placements[first].target, batch, size);
-		if (arming.refused > refused)
-			reason = refusal;
+		arm_while_mapped(&arming, file, batch, size);
 	}
 	if (arming.refused && !arming.armed)
-		return fail(error, "cannot probe %s: %s", arming.refused_point, reason.text);
+		return fail(error, "cannot probe %s", arming.refusal.text);
 	if (arming.refused)
-		report_warning("skipped %zu of %zu probe sites, such as %s: %s", arming.refused,
-			       count, arming.refused_point, reason.text);
+		sites_tell_skipped(attachment->resolver, arming.refused, count,
+				   arming.refusal.text);
 	return true;
 }
 
@@ -83,6 +108,8 @@ bool uprobes_attach_sites(struct attachment *attachment, struct error *error)
 	AUTO_FREE struct uprobe_placement *placements =
 		xcalloc(attachment->count, sizeof(*placements));
 
+	if (attachment->sites[0]->pairing == PAIRING_CALLER)
+		return attachment->program(attachment, uprobes_hook(), error) >= 0;
 	for (size_t i = 0; i < attachment->count; i++) {
 		placements[i] = *(const struct uprobe_placement *)attachment->sites[i]->data;
 		placements[i].probe.cookie = i;

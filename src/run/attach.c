@@ -1,5 +1,6 @@
 /* Has the providers arm their sites, and disarms them. */
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -8,7 +9,9 @@
 #include "runtime/string.h"
 
 enum {
-	PROGRESS_AFTER_NS = 500 * 1000 * 1000
+	PROGRESS_AFTER_NS = 500 * 1000 * 1000,
+	MOST_CLOSERS = 512,
+	CLOSER_STACK_SIZE = 256 * 1024,
 };
 
 static int program(struct attachment *attachment, enum hook hook, struct error *error)
@@ -24,7 +27,8 @@ static void keep(struct attachment *attachment, int fd)
 
 	vec_push_in(&session->arena, &session->links,
 		    (struct link){ fd, hook == HOOK_KPROBE || hook == HOOK_UPROBE });
-	if (monotonic_ns() - session->attach_began_ns > PROGRESS_AFTER_NS &&
+	if (session->attach_began_ns &&
+	    monotonic_ns() - session->attach_began_ns > PROGRESS_AFTER_NS &&
 	    isatty(STDERR_FILENO)) {
 		fprintf(stderr, "\rAttaching probes: %zu\033[K\r", session->links.count);
 		session->showed_progress = true;
@@ -137,7 +141,18 @@ bool attach_all(struct session *session)
 			attached = attach(runner);
 	if (session->showed_progress)
 		fputs("\033[K", stderr);
+	session->attach_began_ns = 0;
 	return attached && finish_attaching(session);
+}
+
+u64 attach_count_missed(struct session *session)
+{
+	const struct provider *asked = NULL;
+
+	for_each_runner(runner, session)
+		if (runner_site(runner)->provider->count_missed)
+			asked = runner_site(runner)->provider;
+	return asked ? asked->count_missed(session->options->resolver) : 0;
 }
 
 static int compare_links(const void *a, const void *b)
@@ -166,9 +181,36 @@ static _Noreturn void hold_slow_links(struct session *session, int until_closed)
 	_exit(0);
 }
 
+static void *close_some(void *data)
+{
+	struct session *session = data;
+
+	for (ssize_t i; (i = (ssize_t)__sync_sub_and_fetch(&session->links.count, 1)) >= 0;)
+		close(session->links.items[i].fd);
+	return NULL;
+}
+
+/* Closing a link waits for a grace period, which those who wait at the same time share. */
+static void close_links(struct session *session)
+{
+	size_t wanted = MIN(session->links.count, MOST_CLOSERS), count = 0;
+	pthread_t closers[MOST_CLOSERS];
+	pthread_attr_t small;
+
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, CLOSER_STACK_SIZE);
+	while (count + 1 < wanted && !pthread_create(&closers[count], &small, close_some, session))
+		count++;
+	pthread_attr_destroy(&small);
+	close_some(session);
+	while (count)
+		pthread_join(closers[--count], NULL);
+	session->links.count = 0;
+}
+
 /*
- * The kernel takes a tenth of a second to remove each perf kprobe or uprobe. Their handlers are
- * mute by now, so another process is left to do that waiting.
+ * The kernel takes a tenth of a second to remove each perf kprobe or uprobe, one at a time. Their
+ * handlers are mute by now, so another process is left to do that waiting.
  */
 void detach_all(struct session *session)
 {
@@ -179,9 +221,7 @@ void detach_all(struct session *session)
 		any_slow |= link->closes_slowly;
 	if (any_slow && pipe2(ends, O_CLOEXEC) == 0 && fork() == 0)
 		hold_slow_links(session, ends[0]);
-	vec_for_each(link, &session->links)
-		close(link->fd);
-	session->links.count = 0;
+	close_links(session);
 	close_descriptor(&ends[0]);
 	close_descriptor(&ends[1]);
 }

@@ -49,7 +49,8 @@ static void sweep(void *data)
 	if (kept.count > MOST_CALLS / 2 && (!can_ask || session->control->losses[LOSS_ENTRY])) {
 		session->control->entries_dropped = true;
 		vec_for_each(dropped, &kept)
-			bpf_map_delete_elem(map, dropped);
+			if (!dropped->is_precious)
+				bpf_map_delete_elem(map, dropped);
 	}
 	vec_free(&kept);
 	loop_at(&session->loop, monotonic_ns() + SWEEP_EVERY_MS * 1000000ULL, sweep, session);

@@ -12,7 +12,9 @@ static const struct {
 	[LOSS_ENTRY] = { "returns", "missed", "returns, because too many calls were pending" },
 	[LOSS_READ] = { "reads", "gave 0 for", "reads of user memory that was not there" },
 	[LOSS_STRING] = { "strings", "cut", "strings to MAXSTRINGLEN\nRaise it with -D." },
-	[LOSS_RETURN] = { "callers", "missed", "returns, because their callers were not known yet" },
+	[LOSS_RETURN] = { "callers", "missed",
+			  "returns, because their callers could not be probed in time or at "
+			  "all\n-v says which." },
 };
 
 static void tell(struct session *session, u64 *told, u64 total, const char *name,
@@ -29,17 +31,24 @@ static void tell(struct session *session, u64 *told, u64 total, const char *name
 void losses_tell(struct session *session)
 {
 	u64 nested = programs_count_nested(session);
-	u64 most = session->options->limits.skipped, skipped = nested;
+	u64 missed = attach_count_missed(session);
+	u64 most = session->options->limits.skipped, skipped = nested + missed;
 
 	for (int kind = 0; kind < LOSS_KINDS; kind++) {
 		u64 total = __atomic_load_n(&session->control->losses[kind], __ATOMIC_RELAXED);
 
 		tell(session, &session->told[kind], total, wording[kind].name, wording[kind].before,
 		     wording[kind].after);
-		skipped += kind == LOSS_FRAME || kind == LOSS_LOCK || kind == LOSS_ENTRY ? total : 0;
+		skipped += kind == LOSS_FRAME || kind == LOSS_LOCK || kind == LOSS_ENTRY ||
+					   kind == LOSS_RETURN ?
+				   total :
+				   0;
 	}
 	tell(session, &session->told_nested, nested, "nested", "skipped",
 	     "handlers, because their events happened inside other handlers");
+	tell(session, &session->told_missed, missed, "kprobes", "missed",
+	     "hits of kprobes, because they came within another probe, or too many calls were "
+	     "waiting to return\n-v names the probes at the end.");
 	tell(session, &session->told_ticks, session->missed_ticks, "ticks", "skipped",
 	     "timer ticks, because spile was held up");
 	if (skipped > most && !session->failed)

@@ -1,5 +1,6 @@
 sources += files(
   'attach.c',
+  'callers.c',
   'deltas.c',
   'descendants.c',
   'entries.c',

@@ -38,14 +38,15 @@ struct session {
 	size_t mapped_size;
 
 	struct ring ring;
-	struct stacks *stacks; /* or NULL */
+	struct caller_server *caller_server; /* or NULL */
+	struct stacks *stacks;		     /* or NULL */
 	VEC(struct link) links;
 	u64 attach_began_ns;
 	bool showed_progress;
 
 	bool failed;	  /* so error probes run in place of end probes */
 	u64 missed_ticks; /* of timers */
-	u64 told[LOSS_KINDS], told_ticks, told_nested;
+	u64 told[LOSS_KINDS], told_ticks, told_nested, told_missed;
 };
 
 #define for_each_runner(runner, session)                                                           \
@@ -84,6 +85,13 @@ void programs_start(struct runner *runner);
 /* attach.c */
 bool attach_all(struct session *session);
 void detach_all(struct session *session);
+
+/* How many events the kernel has passed over before they came to any program. */
+u64 attach_count_missed(struct session *session);
+
+/* callers.c: serves the handlers that see returns in callers, if there are any. */
+bool callers_start(struct session *session);
+void callers_stop(struct session *session);
 
 /* entries.c: the map of @entry values. */
 int entries_create(struct session *session, struct error *error);

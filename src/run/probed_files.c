@@ -16,6 +16,7 @@ struct probed_file {
 	struct object *object;
 	struct stat status;
 	bool has_uprobes, is_leased, is_replaced, is_dropped;
+	bool holds_only_callers; /* so a new copy loses nothing: it is probed as it is needed */
 };
 
 struct watch {
@@ -59,9 +60,11 @@ static void drop_probes(struct session *session, struct probed_file *file)
 			drop_link(link);
 	fcntl(object_descriptor(file->object), F_SETLEASE, F_UNLCK);
 	file->is_dropped = true;
-	tell(session,
-	     "%s is being overwritten, so its probes are removed and later calls are missed",
-	     object_path(file->object));
+	if (!file->holds_only_callers)
+		tell(session,
+		     "%s is being overwritten, so its probes are removed and later calls are "
+		     "missed",
+		     object_path(file->object));
 }
 
 static bool is_being_written(const struct probed_file *file)
@@ -117,6 +120,7 @@ static void add_link(struct session *session, const struct probed_link *link)
 	if (link->fd < 0 || file->has_uprobes)
 		return;
 	file->has_uprobes = true;
+	file->holds_only_callers = link->is_in_caller;
 	file->is_leased = fcntl(object_descriptor(file->object), F_SETLEASE, F_RDLCK) == 0;
 }
 
@@ -171,7 +175,8 @@ void probed_files_review(struct session *session)
 	vec_for_each(file, &watch->files) {
 		if (file->has_uprobes && !file->is_dropped && is_being_written(file))
 			drop_probes(session, file);
-		if (file->is_dropped || file->is_replaced || !has_successor(watch, file))
+		if (file->is_dropped || file->is_replaced || file->holds_only_callers ||
+		    !has_successor(watch, file))
 			continue;
 		file->is_replaced = true;
 		tell(session,

@@ -299,11 +299,13 @@ bool session_run(const struct program *program, const struct session_options *op
 		runtime_host = (struct runtime_host){ &session, take_records, peek_memory,
 						      peek_task, peek_jiffies };
 		diag_verbose(1, "Pass 5: starting run.");
-		succeeded = stacks_create(&session) && attach_all(&session) &&
-			    begin_files(&session) && run(&session, signal_bell);
+		succeeded = stacks_create(&session) && callers_start(&session) &&
+			    attach_all(&session) && begin_files(&session) &&
+			    run(&session, signal_bell);
 		succeeded &= output_finish(&session.output);
 		signals_release();
 	}
+	callers_stop(&session);
 	detach_all(&session);
 	programs_close(&session);
 	stacks_destroy(&session);

@@ -1,4 +1,4 @@
-/* The life of one run of a handler: its frame, its lock, its errors and its @entry values. */
+/* The life of one run of a handler: its frame, its lock and its errors. */
 #include "abi/format.h"
 #include "abi/table.h"
 #include "runtime/platform.h"
@@ -184,56 +184,3 @@ ROUTINE rt_exit(void)
 	WRITE_ONCE(heap_control()->state, STATE_STOPPING);
 	return 0;
 }
-
-#ifdef __bpf__
-
-extern char link_entries[];
-
-static inline u32 entry_owner(u64 flags)
-{
-	return bpf_get_current_pid_tgid() >> (flags & ENTRY_ANY_THREAD ? 32 : 0);
-}
-
-ROUTINE rt_entry_save(u64 probe, u64 call, u64 flags, ref place)
-{
-	struct entry_key key = { entry_owner(flags), probe, call };
-
-	if (bpf_map_update_elem(link_entries, &key, heap_at(place), 0)) {
-		bpf_map_delete_elem(link_entries, &key); /* or an older call's would be taken */
-		count_loss(LOSS_ENTRY, 1);
-	}
-	return 0;
-}
-
-ROUTINE rt_entry_take(u64 probe, u64 call, u64 flags, ref place, u64 size)
-{
-	struct entry_key key = { entry_owner(flags), probe, call };
-	void *values = bpf_map_lookup_elem(link_entries, &key);
-
-	/* A call that began before the session is not one that the script could have seen. */
-	if (!values) {
-		if (!(flags & ENTRY_OPTIONAL))
-			count_loss(LOSS_ENTRY, READ_ONCE(heap_control()->entries_dropped));
-		return false;
-	}
-	copy_bytes(heap_at(place), values, size);
-	if (!(flags & ENTRY_KEPT))
-		bpf_map_delete_elem(link_entries, &key);
-	return true;
-}
-
-#else
-
-/* Only the kernel's events have returns, so the interpreter has no call to remember. */
-ROUTINE rt_entry_save(u64 probe UNUSED, u64 call UNUSED, u64 flags UNUSED, ref place UNUSED)
-{
-	__builtin_trap();
-}
-
-ROUTINE rt_entry_take(u64 probe UNUSED, u64 call UNUSED, u64 flags UNUSED, ref place UNUSED,
-		      u64 size UNUSED)
-{
-	__builtin_trap();
-}
-
-#endif

@@ -26,3 +26,5 @@ HELPER(134, u64, bpf_ringbuf_query, void *ring, u64 flags);
 HELPER(158, void *, bpf_get_current_task_btf, void);
 HELPER(180, long, bpf_find_vma, void *task, u64 address, void *look, void *argument, u64 flags);
 HELPER(181, long, bpf_loop, u32 rounds, void *step, void *argument, u64 flags);
+HELPER(191, long, bpf_copy_from_user_task, void *to, u32 size, const void *from, void *task,
+       u64 flags);

@@ -1,5 +1,6 @@
 # These are compiled twice: here, and by src/bpf as BPF.
 runtime_sources = files(
+  'calls.c',
   'context.c',
   'decode.c',
   'format.c',

@@ -148,10 +148,7 @@ static long pending_step(u64 round, const u64 *place)
 	return !work->at;
 }
 
-/*
- * Undoes what uprobes, whoever placed them, have done to the thread's registers and stack.
- * Gives the function that a return probe has just seen return to here, or 0.
- */
+/* Undoes what uprobes, whoever placed them, have done to the thread's registers and stack. */
 ROUTINE rt_stack_see_past_probes(u64 place)
 {
 	struct stack_work *work = stack_at(place);
@@ -167,9 +164,7 @@ ROUTINE rt_stack_see_past_probes(u64 place)
 	unwind->trampoline = kernel_word(kernel_word(work->mm + LAYOUT(mm_probe_area)) +
 					 LAYOUT(probe_area_address));
 	repeat(UNWIND_PENDING_LIMIT, pending_step, place);
-	return unwind->pending[0].address == unwind->pc ?
-		       kernel_word(returns + LAYOUT(return_function)) :
-		       0;
+	return 0;
 }
 
 static long unwind_round(u64 round UNUSED, const u64 *place)
@@ -215,23 +210,18 @@ INLINE bool begin(u64 place)
 	return true;
 }
 
-/*
- * At a return, newer kernels name the @function, and older ones still list its call as pending. A
- * probe on a return instruction has its own address there, and needs no such care.
- */
-ROUTINE rt_stack_user(ref frame, u64 context, u64 function)
+/* With @function, that has just returned to here. Several may have, so that stack is not kept. */
+ROUTINE rt_stack_user(ref frame, u64 function)
 {
 	u64 place = work_of(frame), trace = WORK_FIELD(place, user.trace);
 	struct stack_work *work = stack_at(place);
 	struct unwind *unwind = &work->user;
 
-	if (done_before(frame, &work->user_taken) || !begin(place))
+	if ((!function && done_before(frame, &work->user_taken)) || !begin(place))
 		return trace;
-
-	u64 pending = work->probes ? rt_stack_see_past_probes(place) : 0;
-
-	function = function ?: pending;
-	if (context == CONTEXT_URETPROBE && function && function != unwind->pc) {
+	if (work->probes)
+		rt_stack_see_past_probes(place);
+	if (function) {
 		rt_stack_add_address(place, trace, function);
 		unwind->flags = 0;
 	} else {

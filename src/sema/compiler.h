@@ -135,6 +135,7 @@ struct unit {
 	bool filtered; /* the first statement is the sites' filter */
 	struct targets targets;
 	bool in_kernel;
+	size_t sites_in_all;   /* of its probe point, in this unit and in others */
 	struct variable *lock; /* a global whose lock it needs, or NULL */
 };
 
@@ -181,7 +182,8 @@ struct compiler {
 	u64 visits;
 	u64 size; /* see spend() */
 	bool is_too_large;
-	size_t offered;	   /* see can_advise() */
+	size_t offered; /* see can_advise() */
+	u32 handlers_begun;
 	bool can_abort;	   /* the script uses abort(), which a catch must let through */
 	bool takes_stacks; /* or names an address */
 

@@ -61,12 +61,10 @@ static void clear_transients(struct lowering *lowering)
 	vec_free(&scopes);
 }
 
-/* Writes all that comes before the unit's own statements, and returns how many of them it took. */
-static size_t begin_handler(struct lowering *lowering)
+static void begin_function(struct lowering *lowering)
 {
 	struct ir_builder *builder = &lowering->builder;
 	const struct unit *unit = lowering->unit;
-	struct instance *instance = arena_new(builder->arena, struct instance);
 
 	builder->image = &lowering->compiler->program->image;
 	builder->span = unit->span;
@@ -84,6 +82,14 @@ static size_t begin_handler(struct lowering *lowering)
 	vec_push_in(builder->arena, &lowering->ir.functions, builder->function);
 	lowering->leave = builder->rescue;
 	identify_site(lowering);
+}
+
+/* Writes what comes before the unit's own statements, and returns how many of them it took. */
+static size_t begin_statements(struct lowering *lowering)
+{
+	const struct unit *unit = lowering->unit;
+	struct instance *instance = arena_new(lowering->builder.arena, struct instance);
+
 	clear_transients(lowering);
 	begin_instance(lowering, instance, unit->scope);
 	instance->on_next = lowering->leave;
@@ -126,13 +132,17 @@ static void stop_timing(struct lowering *lowering)
 	ir_place(builder, lowering->leave_untimed);
 }
 
-static void end_handler(struct lowering *lowering)
+static void end_statements(struct lowering *lowering)
+{
+	ir_place(&lowering->builder, lowering->leave);
+	if (lowering->timings)
+		stop_timing(lowering);
+}
+
+static void end_function(struct lowering *lowering)
 {
 	struct ir_builder *builder = &lowering->builder;
 
-	ir_place(builder, lowering->leave);
-	if (lowering->timings)
-		stop_timing(lowering);
 	ir_return(builder, ir_constant(0));
 
 	/* The list grows as these functions call others. */
@@ -146,92 +156,97 @@ static void end_handler(struct lowering *lowering)
 	ir_check(&lowering->ir);
 }
 
+/* Begins a handler that runs none of the script's statements, but serves one that does. */
+static struct lowering *begin_assistant(const struct lowering *served, struct targets targets,
+					bool is_entry)
+{
+	struct lowering *lowering = arena_new(served->builder.arena, struct lowering);
+
+	lowering->builder.arena = served->builder.arena;
+	lowering->compiler = served->compiler;
+	lowering->unit = served->unit;
+	lowering->is_trial = served->is_trial;
+	lowering->number = served->number;
+	lowering->targets = targets;
+	lowering->is_entry = is_entry;
+	begin_function(lowering);
+	ir_store(&lowering->builder, IR_FRAME_FIELD(result), 0,
+		 ir_constant(0)); /* see ir_handler.waits */
+	begin_statements(lowering);
+	return lowering;
+}
+
+static struct lowering *end_assistant(struct lowering *lowering)
+{
+	end_statements(lowering);
+	end_function(lowering);
+	return lowering;
+}
+
 struct lowering *lowering_of_entry(struct lowering *lowering)
 {
-	struct arena *arena = lowering->builder.arena;
+	struct targets targets = {};
 	struct map seen = {};
 
 	if (lowering->entry)
 		return lowering->entry;
 
-	struct lowering *entry = lowering->entry = arena_new(arena, struct lowering);
-
-	entry->builder.arena = arena;
-	entry->compiler = lowering->compiler;
-	entry->unit = lowering->unit;
-	entry->is_trial = lowering->is_trial;
-	entry->is_entry = true;
-
 	/* A function with several return instructions has one entry. */
 	vec_for_each(target, &lowering->targets) {
 		void **slot = map_put_number(&seen, (uintptr_t)target->site->entry);
 
-		if (!*slot)
-			vec_push_in(arena, &entry->targets, *target);
-		*slot = entry;
+		if (!*slot || target->site->pairing == PAIRING_CALLER)
+			vec_push_in(lowering->builder.arena, &targets, *target);
+		*slot = lowering;
 	}
 	map_free(&seen);
-	begin_handler(entry);
-	return entry;
+	lowering->entry = begin_assistant(lowering, targets, true);
+	skip_repeat(lowering->entry);
+	return lowering->entry;
 }
 
-/* The arguments by which rt_entry_save() and rt_entry_take() name one call. */
-static void identify_call(struct lowering *lowering, u64 layout, struct operand *arguments)
-{
-	static const u64 flags[] = {
-		[PAIRING_RETURN] = 0,
-		[PAIRING_REQUIRED] = ENTRY_OPTIONAL,
-		[PAIRING_INSIDE] = ENTRY_OPTIONAL | ENTRY_KEPT,
-	};
-	const struct site *site = lowering->access.site;
-
-	lowering->depends_on_site = true;
-	arguments[0] = ir_binary(&lowering->builder, IR_XOR,
-				 site_value(lowering, "__entry").operand, ir_constant((s64)layout));
-	arguments[1] = site->provider->call_identity ?
-			       site->provider->call_identity(&lowering->access) :
-			       ir_constant(0);
-	arguments[2] = ir_constant(
-		(s64)(flags[site->pairing] | (site->calls_migrate ? ENTRY_ANY_THREAD : 0)));
-	arguments[3] = (struct operand){ IR_FRAME, lowering->compiler->entry_offset };
-}
-
-static void take_entry(struct lowering *lowering, const struct lowering *earlier)
-{
-	struct ir_builder *builder = &lowering->builder;
-	struct operand call[5] = { [4] = ir_constant(earlier->entry_size) };
-
-	identify_call(lowering, earlier->entry_layout, call);
-
-	struct operand was_seen = ir_routine_with(builder, RT_entry_take, call);
-
-	if (lowering->access.site->pairing == PAIRING_INSIDE)
-		ir_store(builder, call[3], 0, was_seen);
-	else
-		ir_jump_if(builder, IR_EQUAL, was_seen, ir_constant(0), lowering->leave);
-}
-
-/* @earlier is an attempt that has shown which values come from the function's entry; or NULL. */
-static void lower_handler(struct lowering *lowering, const struct lowering *earlier)
+static void lower_statements(struct lowering *lowering, const struct lowering *earlier)
 {
 	const struct scope *scope = lowering->unit->scope;
-	size_t next = begin_handler(lowering);
-	struct operand call[4];
+	size_t next = begin_statements(lowering);
 
-	if (lowering->access.site->pairing == PAIRING_REQUIRED)
-		lowering_of_entry(lowering);
-	if (earlier)
+	skip_repeat(lowering);
+	begin_entry_values(lowering);
+	if (earlier && lowering->access.site->pairing != PAIRING_CALLER)
 		take_entry(lowering, earlier);
 	start_timing(lowering);
 	lower_early_tests(lowering, false);
 	for (; next < scope->statements.count; next++)
 		lower_statement(lowering, scope->statements.items[next]);
-	end_handler(lowering);
+	end_statements(lowering);
+}
+
+/* One return ends every call of a chain of tail calls, and the statements run for each. */
+static void lower_for_each_call(struct lowering *lowering, const struct lowering *earlier)
+{
+	struct ir_builder *builder = &lowering->builder;
+	struct ir_block *again = ir_block(builder), *done = lowering->leave;
+
+	take_chained_call(lowering, earlier, again);
+	lowering->leave = builder->rescue = ir_block(builder);
+	lower_statements(lowering, earlier);
+	ir_jump_if(builder, IR_EQUAL, ir_load(builder, IR_FRAME_FIELD(position), 0), ir_constant(0),
+		   again);
+	ir_place(builder, done);
+}
+
+/* @earlier is an attempt that has shown which values come from the function's entry; or NULL. */
+static void lower_handler(struct lowering *lowering, const struct lowering *earlier)
+{
+	begin_function(lowering);
+	if (lowering->access.site->pairing == PAIRING_CALLER)
+		lower_for_each_call(lowering, earlier);
+	else
+		lower_statements(lowering, earlier);
+	end_function(lowering);
 	if (lowering->entry) {
-		identify_call(lowering->entry, lowering->entry_layout, call);
-		ir_routine_with(&lowering->entry->builder, RT_entry_save, call);
-		end_handler(lowering->entry);
-		lowering->failed |= lowering->entry->failed;
+		save_entry(lowering);
+		lowering->failed |= end_assistant(lowering->entry)->failed;
 	}
 }
 
@@ -245,6 +260,7 @@ static struct lowering *lower(struct compiler *compiler, const struct unit *unit
 		.unit = unit,
 		.targets = targets,
 		.is_trial = arena != compiler->arena,
+		.number = arena == compiler->arena ? ++compiler->handlers_begun : 0,
 	};
 	struct lowering *first = arena_copy(arena, &fresh, sizeof(fresh));
 
@@ -266,9 +282,50 @@ static void add_handler(struct compiler *compiler, const struct lowering *loweri
 	handler->ir = lowering->ir;
 	handler->timings = lowering->timings;
 	handler->in_kernel = lowering->unit->in_kernel;
+	handler->number = lowering->number;
 	vec_for_each(target, &lowering->targets)
 		vec_push_in(compiler->arena, &handler->sites, target_site(lowering, target));
 	vec_push_in(compiler->arena, &compiler->program->handlers, handler);
+}
+
+/* The handler that notes repeats comes second, since a site may itself be the branch back. */
+static void add_with_repeats(struct compiler *compiler, const struct lowering *served)
+{
+	struct targets targets = {};
+
+	add_handler(compiler, served);
+	vec_for_each(target, &served->targets)
+		vec_for_each(repeat, &target_site(served, target)->repeats)
+			vec_push_in(compiler->arena, &targets,
+				    (struct target){ *repeat, target->name });
+	if (!targets.count)
+		return;
+
+	struct lowering *lowering = begin_assistant(served, targets, false);
+
+	note_repeat(lowering, served->is_entry);
+	add_handler(compiler, end_assistant(lowering));
+	compiler->program->entry_size = MAX(compiler->program->entry_size, sizeof(u64));
+}
+
+/*
+ * It goes before all other handlers, so that none of them times its wait. Among their own kind
+ * these are thus in reverse, as the probes that they ask for must be if those are to run in order.
+ */
+static void add_caller_request(struct compiler *compiler, const struct lowering *entry)
+{
+	struct lowering *lowering = begin_assistant(entry, entry->targets, true);
+	struct program *program = compiler->program;
+
+	ask_for_caller(lowering);
+	add_handler(compiler, end_assistant(lowering));
+
+	struct handler *handler = *vec_last(&program->handlers);
+
+	memmove(program->handlers.items + 1, program->handlers.items,
+		(program->handlers.count - 1) * sizeof(struct handler *));
+	program->handlers.items[0] = handler;
+	program->asks_for_callers = true;
 }
 
 static bool add_handlers(struct compiler *compiler, const struct unit *unit, struct targets targets)
@@ -276,12 +333,18 @@ static bool add_handlers(struct compiler *compiler, const struct unit *unit, str
 	struct lowering *lowering = lower(compiler, unit, targets, compiler->arena);
 	struct program *program = compiler->program;
 
+	if (lowering->failed)
+		return false;
+	if (!reads_as_probed(lowering) || (lowering->entry && !reads_as_probed(lowering->entry)))
+		return true;
+	if (lowering->access.site->pairing == PAIRING_CALLER)
+		add_caller_request(compiler, lowering->entry);
 	if (lowering->entry)
-		add_handler(compiler, lowering->entry);
-	add_handler(compiler, lowering);
+		add_with_repeats(compiler, lowering->entry);
+	add_with_repeats(compiler, lowering);
 	if (lowering->entry)
 		program->entry_size = MAX(program->entry_size, lowering->entry_size ?: sizeof(u64));
-	return !lowering->failed;
+	return true;
 }
 
 enum trial {

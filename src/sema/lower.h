@@ -86,6 +86,7 @@ struct lowering {
 	/* The handler that evaluates @entry() for this one, begun when first needed. */
 	struct lowering *entry;
 	bool is_entry;
+	u32 number; /* the same for a handler and for those that serve it; 0 on trial */
 	u32 entry_size;
 	u64 entry_layout; /* a hash of what is kept: handlers that share an entry may differ */
 };
@@ -120,9 +121,28 @@ void lowering_at(struct lowering *lowering, const struct node *node);
 /* The lowering of the handler at the function's entry. */
 struct lowering *lowering_of_entry(struct lowering *lowering);
 
+/* lower_pairing.c: pairs a return with its call's entry, and keeps one call to one hit. */
+void begin_entry_values(struct lowering *lowering);
+void save_entry(struct lowering *lowering);
+void take_entry(struct lowering *lowering, const struct lowering *earlier);
+void take_chained_call(struct lowering *lowering, const struct lowering *earlier,
+		       struct ir_block *again);
+void ask_for_caller(struct lowering *lowering);
+void note_repeat(struct lowering *lowering, bool of_entry);
+void skip_repeat(struct lowering *lowering);
+
+/* The address of the function that has returned, if the probe is in its caller; else 0. */
+struct operand returned_function(struct lowering *lowering);
+
 /* lower_site.c */
 const struct site *target_site(const struct lowering *lowering, const struct target *target);
 void identify_site(struct lowering *lowering);
+
+/*
+ * Whether the finished handler can serve sites that were moved. If it reads a register that has
+ * changed on the way, it cannot: that is an error, or with other sites left a loss.
+ */
+bool reads_as_probed(struct lowering *lowering);
 struct value site_value(struct lowering *lowering, const char *name);
 
 /* lower_filter.c. With @lasting, only tests that a call's entry and its return would both pass. */

@@ -43,7 +43,7 @@ void identify_site(struct lowering *lowering)
 		else
 			ir_jump_if(builder, IR_NOT_EQUAL, key, ir_constant(site->key),
 				   lowering->leave);
-	} else if (lowering->targets.count > 1) {
+	} else if (lowering->targets.count > 1 && site->pairing != PAIRING_CALLER) {
 		lowering->site_index = ir_cookie(builder);
 	}
 }
@@ -80,6 +80,9 @@ static bool find_constant(const struct lowering *lowering, const struct target *
 	else if (streq(name, "__entry")) /* tells apart the probes that wait for one return */
 		constant->number =
 			(s64)hash_number((uintptr_t)lowering->unit, (uintptr_t)target->site->entry);
+	else if (streq(name, "__self")) /* the same, for a site that is itself the entry */
+		constant->number = (s64)hash_number((uintptr_t)lowering->unit,
+						    (uintptr_t)target_site(lowering, target));
 	return found || constant->string || constant->number;
 }
 
@@ -134,4 +137,51 @@ struct value lower_site_constant(struct lowering *lowering, const struct node *n
 	}
 	value.type = value.type ?: TYPE_STRING;
 	return value;
+}
+
+struct reads {
+	u64 context; /* a bit for each word */
+	bool memory;
+};
+
+static void add_reads(const struct ir_block *block, struct reads *reads)
+{
+	vec_for_each(instruction, &block->instructions) {
+		if (instruction->opcode == IR_CONTEXT)
+			reads->context |= 1ULL << instruction->number / sizeof(u64) % 64;
+		reads->memory |= instruction->opcode == IR_READ_USER;
+	}
+}
+
+bool reads_as_probed(struct lowering *lowering)
+{
+	const struct site *site = lowering->access.site;
+	const struct unit *unit = lowering->unit;
+	struct reads reads = {};
+
+	if (!site->changed_context && !site->changed_memory)
+		return true;
+	vec_for_each(function, &lowering->ir.functions)
+		vec_for_each(block, &(*function)->blocks)
+			add_reads(*block, &reads);
+	if (reads.memory && site->changed_memory)
+		diag_warning(
+			unit->span,
+			"%s begins with an instruction that takes no uprobe, so the memory that "
+			"it writes is read as it is just afterwards",
+			site->point);
+	if (!(reads.context & site->changed_context))
+		return true;
+
+	AUTO_FREE char *reason =
+		xasprintf("%s: its first instruction takes no uprobe, and overwrites a register "
+			  "that the handler reads",
+			  site->point);
+
+	if (lowering->targets.count >= unit->sites_in_all)
+		semantic_error(unit->span, "cannot probe %s", reason);
+	else
+		sites_tell_skipped(lowering->access.resolver, lowering->targets.count,
+				   unit->sites_in_all, reason);
+	return false;
 }

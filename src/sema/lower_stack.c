@@ -36,7 +36,7 @@ static enum stack_context context_of(struct lowering *lowering)
 	case HOOK_RAW_TRACEPOINT:
 		return CONTEXT_TRACEPOINT;
 	default:
-		return is_return ? CONTEXT_URETPROBE : CONTEXT_UPROBE;
+		return CONTEXT_UPROBE;
 	}
 }
 
@@ -56,7 +56,7 @@ struct value lower_kernel_stack(struct lowering *lowering, const struct node *no
 	enum stack_context context = context_of(lowering);
 	struct operand detail = ir_constant(0);
 
-	if (context == CONTEXT_NONE || context == CONTEXT_UPROBE || context == CONTEXT_URETPROBE)
+	if (context == CONTEXT_NONE || context == CONTEXT_UPROBE)
 		return number_value(ir_routine(builder, RT_stack_none, ir_constant(SPACE_KERNEL),
 					       ir_constant(ENDING_NO_CONTEXT)));
 	if (context == CONTEXT_KRETPROBE)
@@ -85,11 +85,7 @@ struct value lower_user_stack(struct lowering *lowering, const struct node *node
 		return number_value(ir_routine(builder, RT_stack_user_from, from[0].operand,
 					       from[1].operand, from[2].operand));
 
-	struct operand function = context == CONTEXT_URETPROBE ?
-					  ir_routine(builder, RT_stack_probed_function) :
-					  ir_constant(0);
-
-	return number_value(ir_routine(builder, RT_stack_user, ir_constant(context), function));
+	return number_value(ir_routine(builder, RT_stack_user, returned_function(lowering)));
 }
 
 /*

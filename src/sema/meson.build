@@ -16,6 +16,7 @@ sources += files(
   'lower_filter.c',
   'lower_intrinsic.c',
   'lower_iteration.c',
+  'lower_pairing.c',
   'lower_print.c',
   'lower_site.c',
   'lower_stack.c',

@@ -87,6 +87,7 @@ struct handler {
 	struct ir_handler ir;
 	VEC(const struct site *) sites;
 	bool in_kernel;
+	u32 number;  /* by which its calls are known, where it has PAIRING_CALLER */
 	ref timings; /* under -t, a struct stats of nanoseconds for each site */
 };
 
@@ -111,8 +112,8 @@ struct program {
 	VEC(struct record_format) formats;
 	struct stack_needs stacks;
 
-	bool is_timed;
-	bool spills;	    /* a handler that spile starts in the kernel prints */
+	bool spills; /* a handler that spile starts in the kernel prints */
+	bool is_timed, asks_for_callers;
 	u32 frame_size;	    /* up to where its output buffer begins */
 	u32 entry_size;	    /* the most bytes of @entry values that a call keeps */
 	u32 largest_record; /* in bytes */

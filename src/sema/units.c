@@ -59,11 +59,41 @@ static void write_prologue(struct compiler *compiler, const struct site *site,
 	}
 }
 
+/* What else makes the code of a site differ, though the script may ask nothing about it. */
+static u64 hash_placement(u64 hash, const struct site *site)
+{
+	if (!site)
+		return hash;
+	hash = hash_number(hash_number(hash, site->changed_context), site->changed_memory);
+	return hash_number(hash, site->repeats.count > 0);
+}
+
+/* A thread that asks for a probe in its caller gives its ID. */
+static void need_thread_id(struct compiler *compiler)
+{
+	vec_for_each(overload, &find_helper(compiler, "tid", 0)->overloads)
+		queue_scope(compiler, *overload);
+}
+
+/*
+ * Uprobes of several points share a unit if they run the same statements. Other sites must not,
+ * since a program cannot have one twice.
+ */
+static u64 hash_derivation(const struct derivation *derivation, const struct site *site)
+{
+	u64 hash = 0;
+
+	if (site->hook != HOOK_UPROBE && site->hook != HOOK_UPROBE_MULTI)
+		return (uintptr_t)derivation;
+	vec_for_each(statement, &derivation->statements)
+		hash = hash_number(hash, (uintptr_t)*statement);
+	return hash;
+}
+
 static void add_units(struct compiler *compiler, const struct probe *probe,
-		      const struct derivation *derivation)
+		      const struct derivation *derivation, struct map *units)
 {
 	struct scope *plain = NULL;
-	struct map units = {};
 
 	vec_for_each(target, &derivation->targets) {
 		const struct site *site = target->site;
@@ -80,9 +110,13 @@ static void add_units(struct compiler *compiler, const struct probe *probe,
 			hash_number(hash_number((uintptr_t)site->provider, (uintptr_t)site->string),
 				    site->pairing << 24 | site->trigger << 16 | site->hook << 8 |
 					    site->sharing);
+
+		key = hash_placement(hash_placement(key, site), site->entry);
+		key = hash_number(key, hash_derivation(derivation, site));
+
 		void **slot =
-			map_put_number(&units, hash_string(hash_string(key, site->filter ?: ""),
-							   text_string(&prologue)));
+			map_put_number(units, hash_string(hash_string(key, site->filter ?: ""),
+							  text_string(&prologue)));
 		struct unit *unit = *slot;
 
 		if (!unit) {
@@ -93,11 +127,13 @@ static void add_units(struct compiler *compiler, const struct probe *probe,
 						  text_string(&prologue), site->string);
 			unit->filtered = site->filter && *site->filter;
 			queue_scope(compiler, unit->scope);
+			if (site->pairing == PAIRING_CALLER)
+				need_thread_id(compiler);
 			vec_push_in(compiler->arena, &compiler->units, unit);
 		}
+		unit->sites_in_all = MAX(unit->sites_in_all, derivation->targets.count);
 		vec_push_in(compiler->arena, &unit->targets, *target);
 	}
-	map_free(&units);
 }
 
 void analyse_probes(struct compiler *compiler, size_t first)
@@ -105,10 +141,12 @@ void analyse_probes(struct compiler *compiler, size_t first)
 	/* A library file that the analysis imports may bring probes of its own. */
 	for (size_t i = first; i < compiler->probes.count; i++) {
 		struct derivations derivations = {};
+		struct map units = {};
 
 		expand_probe(compiler, compiler->probes.items[i], &derivations);
 		vec_for_each(derivation, &derivations)
-			add_units(compiler, compiler->probes.items[i], derivation);
+			add_units(compiler, compiler->probes.items[i], derivation, &units);
+		map_free(&units);
 		analyse_queue(compiler);
 	}
 }

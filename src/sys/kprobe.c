@@ -201,3 +201,24 @@ void kprobe_events_finish(struct kprobe_events *events)
 	close(events->watcher);
 	*events = (struct kprobe_events){};
 }
+
+u64 kprobe_count_misses(int link)
+{
+	/* As of Linux 6.7, whose headers the build may not have. */
+	struct {
+		u32 type, id, program, padding;
+		union {
+			struct {
+				u64 addresses, sizes, missed;
+			} multi;
+			struct {
+				u64 type, name, sizes, address, missed;
+			} event;
+		};
+	} info = {};
+	u32 size = sizeof(info);
+
+	if (bpf_obj_get_info_by_fd(link, &info, &size))
+		return 0;
+	return info.type == BPF_LINK_TYPE_KPROBE_MULTI ? info.multi.missed : info.event.missed;
+}

@@ -20,6 +20,9 @@ bool kprobe_has_multi(void);
 /* Attaches a HOOK_KPROBE_MULTI program to the entries of all these functions, or of none. */
 int kprobe_attach_multi(int program, const u64 *addresses, const u64 *cookies, size_t count);
 
+/* How often the kernel has had to skip the kprobes of such a link. Before Linux 6.7 it is 0. */
+u64 kprobe_count_misses(int link);
+
 /*
  * Attaches a HOOK_PERF_EVENT program by a hardware breakpoint, on one CPU. Returns a link, or -1.
  */

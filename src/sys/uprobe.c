@@ -8,8 +8,7 @@
 
 /* From Linux 6.6, whose headers the build may not have. */
 enum {
-	ATTACH_UPROBE_MULTI = 48,
-	MULTI_RETURN = 1
+	ATTACH_UPROBE_MULTI = 48
 };
 
 struct multi_request {
@@ -19,7 +18,6 @@ struct multi_request {
 };
 
 enum {
-	CONFIG_RETURN = 1,
 	CONFIG_SEMAPHORE_SHIFT = 32,
 	KERNEL_ENOTSUPP = 524
 };
@@ -90,9 +88,16 @@ static void explain(int code, const struct uprobe_target *target, struct error *
 	error->code = code;
 }
 
+/* It leads to that very file, whatever has become of its name. */
+static char *path_of(const struct uprobe_target *target)
+{
+	return xasprintf("/proc/self/fd/%d", target->file);
+}
+
 int uprobe_attach_multi(int program, const struct uprobe_target *target,
 			const struct uprobe *probes, size_t count, struct error *error)
 {
+	AUTO_FREE char *path = path_of(target);
 	AUTO_FREE u64 *offsets = xcalloc(3 * count, sizeof(u64));
 	u64 *semaphores = offsets + count, *cookies = semaphores + count;
 
@@ -103,12 +108,11 @@ int uprobe_attach_multi(int program, const struct uprobe_target *target,
 	}
 	int link = create_link(&(struct multi_request){
 		.program = program,
-		.path = (uintptr_t)target->path,
+		.path = (uintptr_t)path,
 		.offsets = (uintptr_t)offsets,
 		.semaphores = (uintptr_t)semaphores,
 		.cookies = (uintptr_t)cookies,
 		.count = count,
-		.flags = target->is_return ? MULTI_RETURN : 0,
 		.pid = multi_support() == MULTI_WORKS ? target->pid : 0,
 	});
 
@@ -120,12 +124,12 @@ int uprobe_attach_multi(int program, const struct uprobe_target *target,
 int uprobe_attach(int program, const struct uprobe_target *target, const struct uprobe *probe,
 		  struct error *error)
 {
+	AUTO_FREE char *path = path_of(target);
 	int type = perf_source_type("uprobe");
 	struct perf_event_attr attr = {
 		.type = type,
-		.config = (target->is_return ? CONFIG_RETURN : 0) |
-			  probe->semaphore << CONFIG_SEMAPHORE_SHIFT,
-		.uprobe_path = (uintptr_t)target->path,
+		.config = probe->semaphore << CONFIG_SEMAPHORE_SHIFT,
+		.uprobe_path = (uintptr_t)path,
 		.probe_offset = probe->offset,
 		.disabled = true,
 	};

@@ -10,9 +10,9 @@ struct uprobe {
 };
 
 struct uprobe_target {
-	const char *path;
-	bool is_return; /* fire when the function that begins at the offset returns */
-	int pid;	/* 0 for every process. Other processes may fire it too, on some kernels */
+	const char *path; /* as it is shown */
+	int file;
+	int pid; /* 0 for every process. Other processes may fire it too, on some kernels */
 };
 
 /* Whether the kernel has uprobe_multi links, which attach and detach hundreds of times faster. */

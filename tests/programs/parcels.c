@@ -65,6 +65,14 @@ WHOLE void count_atomically(void)
 	__atomic_fetch_add(&sink, 1, __ATOMIC_SEQ_CST);
 }
 
+#ifdef __x86_64__
+/* It is never called. Only the kernel knows that it takes no uprobe on this instruction. */
+WHOLE void stop_interrupts(void)
+{
+	__asm__ volatile("cli");
+}
+#endif
+
 int main(int argc, char **argv)
 {
 	struct point centre = { -1, 7 };

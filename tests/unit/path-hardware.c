@@ -94,16 +94,16 @@ static void stops_at_each_loss(UNUSED void **state)
 static const struct flow_instruction *fetch(UNUSED void *context, u64 address)
 {
 	static const struct instruction branches[] = {
-		{ USER + 1, 0, INSTRUCTION_SYSCALL, 1 },
-		{ KERNEL + 1, KERNEL + 0x20, INSTRUCTION_CALL, 1 },
-		{ KERNEL + 4, 0, INSTRUCTION_INDIRECT_JUMP, 1 },
-		{ KERNEL + 0x11, 0, INSTRUCTION_INDIRECT_JUMP, 1 },
-		{ KERNEL + 0x21, KERNEL + 0x28, INSTRUCTION_JUMP, 1 },
-		{ KERNEL + 0x28, 0, INSTRUCTION_RETURN, 1 },
+		{ USER + 1, 0, INSTRUCTION_SYSCALL, 1, 0 },
+		{ KERNEL + 1, KERNEL + 0x20, INSTRUCTION_CALL, 1, 0 },
+		{ KERNEL + 4, 0, INSTRUCTION_INDIRECT_JUMP, 1, 0 },
+		{ KERNEL + 0x11, 0, INSTRUCTION_INDIRECT_JUMP, 1, 0 },
+		{ KERNEL + 0x21, KERNEL + 0x28, INSTRUCTION_JUMP, 1, 0 },
+		{ KERNEL + 0x28, 0, INSTRUCTION_RETURN, 1, 0 },
 	};
 	static struct flow_instruction found;
 
-	found = (struct flow_instruction){ { address, 0, INSTRUCTION_PLAIN, 1 },
+	found = (struct flow_instruction){ { address, 0, INSTRUCTION_PLAIN, 1, 0 },
 					   1 + flow_is_kernel(address),
 					   .is_hidden = address == KERNEL + 0x20 };
 	for (size_t i = 0; i < ARRAY_SIZE(branches); i++)

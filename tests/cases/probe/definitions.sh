@@ -8,7 +8,19 @@ out_is "p:probe_parcels/ship $program:$offset number=%di:s32 label=+0(%si):strin
 y=+4(+16(%dx)):s32 first=+28(%dx):s16 sides=+24(%dx):b4@7/16"
 err_is
 define 'mine:done=ship%return $retval'
-out_is "r:mine/done $program:$offset \$retval:s32"
+out_has "^p:mine/done $program:0x[0-9a-f]+ %ax:s32\$"
+returned=$(sed 's/.*:\(0x[0-9a-f]*\) .*/\1/' out)
+same "$(od -An -tx1 -N1 -j $((returned)) "$program")" ' c3'
+
+# A program's return address is never replaced, so a tail call has no result. That is told.
+spile probe -x "$PROGRAMS/returns" -D 'hand_over%return'
+out_lacks '^r'
+out_counts 2 '^p:'
+err_has 'WARNING.*tail call'
+spile probe -x "$PROGRAMS/heads" -D drain
+err_has 'WARNING: a loop leads back to the event in drain'
+spile probe -x "$program" -D count_atomically
+err_has 'WARNING: the event in count_atomically comes just after'
 define 'ship parcel->name parcel->steps parcel->weight:x parcel->corner.x parcel->centre->x'
 out_has ' name=\+0\(%dx\):string steps=\+26\(%dx\):s16\[3\] weight=\+32\(%dx\):x64 x=\+8.* x_1=\+0'
 define 'ship $params +8(%rsp):u16 who=$comm'

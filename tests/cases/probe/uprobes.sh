@@ -57,8 +57,8 @@ no_events_are_left
 # The kernel would take this definition, and then never fire it. The other probe is taken back.
 if [ "$ARCH" = x86_64 ]; then
 	for action in -n -v; do
-		spile_fails probe -x "$PROGRAMS/parcels" $action -a ship -a count_atomically
-		err_has 'count_atomically\+0: the kernel cannot step over'
+		spile_fails probe -x "$PROGRAMS/parcels" $action -a ship -a stop_interrupts
+		err_has 'stop_interrupts\+0: the kernel cannot step over'
 	done
 	no_events_are_left
 fi

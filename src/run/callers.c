@@ -1,0 +1,179 @@
+/*
+ * Answers the threads that ask for a probe at a return address (abi/calls.h). They are waiting, so
+ * this has a thread of its own, which a slow reader or a large symbol table cannot hold up.
+ */
+#include "provider/callers.h"
+
+#include <bpf/bpf.h>
+#include <elf.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "arch/registers.h"
+#include "provider/uprobes.h"
+#include "run/parts.h"
+#include "runtime/platform.h"
+
+enum {
+	MOST_CALLERS =
+		32 * 1024, /* beyond these, one that was not used lately is asked for again */
+	REQUEST_RING_SIZE = 256 * 1024,
+	X86_BREAKPOINT = 0xcc,
+};
+
+#define AARCH64_BREAKPOINT 0xd42000a0
+
+struct caller_server {
+	struct session *session;
+	struct map runners; /* by their handlers' numbers */
+	struct ring requests;
+	pthread_t thread;
+	bool has_thread;
+	int stop_bell, link_bell;
+
+	pthread_mutex_t lock; /* of the rest */
+	struct callers callers;
+};
+
+static void answer(void *data, const void *item, size_t size UNUSED)
+{
+	struct caller_server *server = data;
+	const struct caller_request *request = item;
+	const struct runner *runner = map_get_number(&server->runners, request->handler);
+	struct caller caller = { .state = CALLER_PROBED };
+	struct error error;
+
+	if (READ_ONCE(server->session->control->state) == STATE_STOPPING)
+		return;
+	pthread_mutex_lock(&server->lock);
+	if (!callers_probe(&server->callers, runner->programs[uprobes_hook()], runner_site(runner),
+			   (int)request->thread, request->address, &caller.breakpoint, &error)) {
+		caller = (struct caller){ .state = CALLER_REFUSED };
+		diag_verbose(1, "cannot see the returns to %#" PRIx64 " in thread %" PRIu64 ": %s",
+			     request->address, request->thread, error.text);
+	}
+	pthread_mutex_unlock(&server->lock);
+	bpf_map_update_elem(server->session->world.maps[MAP_callers], &request->key, &caller,
+			    BPF_ANY);
+	__sync_fetch_and_add(&server->session->control->callers.answers, 1);
+}
+
+static void *serve(void *data)
+{
+	struct caller_server *server = data;
+	struct caller_service *service = &server->session->control->callers;
+	struct pollfd bells[] = { { server->requests.fd, POLLIN, 0 },
+				  { server->stop_bell, POLLIN, 0 } };
+
+	WRITE_ONCE(service->own_threads[1], gettid());
+	while (!bells[1].revents) {
+		ring_read(&server->requests, answer, server);
+		WRITE_ONCE(service->is_late, false);
+		eventfd_write(server->link_bell, 1);
+		poll(bells, ARRAY_SIZE(bells), -1);
+	}
+	return NULL;
+}
+
+/* The session closes the links, and drops those in a file that is about to be overwritten. */
+static void adopt_links(void *data)
+{
+	struct caller_server *server = data;
+	struct session *session = server->session;
+	struct resolver *resolver = session->options->resolver;
+	eventfd_t rings;
+
+	eventfd_read(server->link_bell, &rings);
+	if (pthread_mutex_trylock(&server->lock))
+		return; /* it will ring again */
+	vec_for_each(link, &server->callers.new_links) {
+		vec_push_in(&session->arena, &session->links,
+			    (struct link){ link->fd, uprobes_hook() == HOOK_UPROBE });
+		vec_push_in(resolver->arena, probed_links(resolver), *link);
+	}
+	server->callers.new_links.count = 0;
+	pthread_mutex_unlock(&server->lock);
+}
+
+static bool start_thread(struct caller_server *server, struct error *error)
+{
+	sigset_t all, usual;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &usual);
+
+	int code = pthread_create(&server->thread, NULL, serve, server);
+
+	pthread_sigmask(SIG_SETMASK, &usual, NULL);
+	server->has_thread = !code;
+	if (code)
+		error_set(error, code, "cannot start a thread");
+	return !code;
+}
+
+static bool open_server(struct caller_server *server, struct error *error)
+{
+	int *maps = server->session->world.maps;
+
+	server->stop_bell = eventfd(0, EFD_CLOEXEC);
+	server->link_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	maps[MAP_callers] = bpf_map_create(BPF_MAP_TYPE_LRU_HASH, "spile_callers", sizeof(u64),
+					   sizeof(struct caller), MOST_CALLERS, NULL);
+	if (maps[MAP_callers] < 0)
+		return bpf_refused("make a map for return addresses", error);
+	if (!ring_open(&server->requests, REQUEST_RING_SIZE, error))
+		return false;
+	maps[MAP_caller_ring] = server->requests.fd;
+	return start_thread(server, error);
+}
+
+bool callers_start(struct session *session)
+{
+	bool is_x86 = machine_host()->elf == EM_X86_64;
+	struct error error;
+
+	if (!session->program->asks_for_callers)
+		return true;
+
+	struct caller_server *server = arena_new(&session->arena, struct caller_server);
+
+	session->caller_server = server;
+	server->session = session;
+	server->runners.arena = &session->arena;
+	pthread_mutex_init(&server->lock, NULL);
+	for_each_runner(runner, session)
+		if (runner_site(runner)->pairing == PAIRING_CALLER)
+			*map_put_number(&server->runners, runner->handler->number) = runner;
+	session->control->callers = (struct caller_service){
+		.own_threads = { gettid() },
+		.breakpoint = is_x86 ? X86_BREAKPOINT : AARCH64_BREAKPOINT,
+		.breakpoint_mask = is_x86 ? UINT8_MAX : UINT32_MAX,
+	};
+	if (!open_server(server, &error)) {
+		report_error("%s", error.text);
+		return false;
+	}
+	loop_watch(&session->loop, server->link_bell, adopt_links, server);
+	return true;
+}
+
+void callers_stop(struct session *session)
+{
+	struct caller_server *server = session->caller_server;
+
+	if (!server)
+		return;
+	eventfd_write(server->stop_bell, 1);
+	if (server->has_thread)
+		pthread_join(server->thread, NULL);
+	adopt_links(server);
+	callers_free(&server->callers);
+	ring_close(&server->requests);
+	session->world.maps[MAP_caller_ring] = -1;
+	close_descriptor(&session->world.maps[MAP_callers]);
+	close_descriptor(&server->stop_bell);
+	close_descriptor(&server->link_bell);
+}
