@@ -17,6 +17,17 @@ spile -c "$troubles leak" --example leaks
 out_joined_has '^7000 bytes in 7 blocks .* leak\+.* main\+'
 out_counts 1 'bytes in'
 
+# Each block counts once, for the call that the program made, whichever allocator serves it.
+allocators='allocates allocates-static allocates-jemalloc'
+[ "$ARCH" = x86_64 ] || allocators=allocates
+for program in $allocators; do
+	spile -c "$PROGRAMS/$program" --example leaks
+	for size in 70010 70020 70030 70400 70050 70060 70070; do
+		out_counts 1 "^${size}0 bytes in 10 blocks"
+	done
+	out_lacks '^9[0-9]{5} bytes'
+done
+
 spile -c "$troubles leak" --example function-latency 'process.function("leak")'
 out_has '^leak: 1 calls'
 
