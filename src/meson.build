@@ -1,11 +1,14 @@
-# In layer order: a folder includes only folders from the lines above its own.
+# In layer order: a folder includes only folders from the lines above its own. Within a folder,
+# a part includes only the parts that its meson.build names earlier.
 layers = [
   ['base', 'abi'],
   ['sys', 'arch', 'syntax', 'ir', 'runtime'],
   ['debuginfo'],
-  ['symbols', 'unwind', 'provider'],
+  ['symbols', 'provider'],
   ['sema', 'event'],
-  ['bpf', 'interp', 'output'],
+  ['bpf', 'interp'],
+  ['stack'],
+  ['output'],
   ['run', 'path'],
   ['cmd'],
 ]
@@ -15,3 +18,9 @@ foreach layer : layers
     subdir(folder)
   endforeach
 endforeach
+
+sources += runtime_sources
+sources += custom_target('runtime_functions',
+  input: ['abi/routines.def', bpf_compiler.process(runtime_sources)],
+  output: 'runtime_functions.c',
+  command: [python, embed_routines, '@OUTPUT@', '@INPUT@'])

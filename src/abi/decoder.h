@@ -1,7 +1,8 @@
 /*
  * Decoders: small programs in the heap that turn a number, and the traced memory that it points to,
- * into text. provider/decoder.c compiles them from tables and runtime/decode.c runs them. They are
- * data so that the verifier sees one short loop, however many system calls a script decodes.
+ * into text. provider/decoder/decoder.c compiles them from tables and runtime/decode.c runs them.
+ * They are data so that the verifier sees one short loop, however many system calls a script
+ * decodes.
  *
  * A decoder is called with an input, and works on a value that starts as a copy of it. If it cannot
  * read memory, what it wrote is replaced by its input, as an address.

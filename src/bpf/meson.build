@@ -7,10 +7,7 @@ bpf_compiler = generator(find_program('clang', native: true),
     '-Wall', '-Wextra', '-Werror', '-I', meson.project_source_root() / 'src',
     '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 
-sources += custom_target('runtime_functions',
-  input: ['../abi/routines.def', bpf_compiler.process(runtime_sources)],
-  output: 'runtime_functions.c',
-  command: [python, files('embed.py'), '@OUTPUT@', '@INPUT@'])
+embed_routines = files('embed.py')
 
 sources += files(
   'allocate.c',

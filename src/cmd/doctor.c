@@ -12,7 +12,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "cmd/commands.h"
-#include "debuginfo/objects.h"
+#include "debuginfo/elf/objects.h"
 #include "sys/http.h"
 #include "sys/kallsyms.h"
 #include "sys/perf.h"

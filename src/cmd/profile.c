@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "cmd/commands.h"
 #include "cmd/script.h"
-#include "output/trace_text.h"
+#include "stack/trace/text.h"
 #include "symbols/events.h"
 #include "sys/process.h"
 

@@ -13,55 +13,10 @@ if cc.has_header('elfutils/debuginfod.h',
   libraries += declare_dependency(compile_args: '-DHAVE_DEBUGINFOD')
 endif
 
-sources += files(
-  'body.c',
-  'btf.c',
-  'cache.c',
-  'call_values.c',
-  'caller.c',
-  'cfi.c',
-  'clones.c',
-  'code_callees.c',
-  'code_folds.c',
-  'code_lines.c',
-  'code_names.c',
-  'code_query.c',
-  'code_search.c',
-  'code_site.c',
-  'code_symbols.c',
-  'code_variants.c',
-  'convention.c',
-  'convention_go.c',
-  'debug_file.c',
-  'demangle.c',
-  'dwarf_class.c',
-  'dwarf_type.c',
-  'elf_file.c',
-  'exits.c',
-  'flow.c',
-  'full_name.c',
-  'function_name.c',
-  'function_code.c',
-  'go_module.c',
-  'go_table.c',
-  'index.c',
-  'libraries.c',
-  'linking.c',
-  'location.c',
-  'marks.c',
-  'name_table.c',
-  'object.c',
-  'object_bounds.c',
-  'object_symbols.c',
-  'objects.c',
-  'obstacles.c',
-  'placement.c',
-  'plt.c',
-  'scanner.c',
-  'statements.c',
-  'term.c',
-  'type.c',
-  'unit.c',
-  'unpack.c',
-  'variables.c',
-)
+subdir('name')
+subdir('elf')
+subdir('dwarf')
+subdir('type')
+subdir('code')
+subdir('variable')
+subdir('search')

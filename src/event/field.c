@@ -4,12 +4,12 @@
 #include <stdio.h>
 
 #include "base/diag.h"
-#include "debuginfo/call_values.h"
-#include "debuginfo/clones.h"
-#include "debuginfo/convention.h"
-#include "debuginfo/obstacles.h"
-#include "debuginfo/statements.h"
-#include "debuginfo/variables.h"
+#include "debuginfo/code/statements.h"
+#include "debuginfo/search/obstacles.h"
+#include "debuginfo/variable/call_values.h"
+#include "debuginfo/variable/clones.h"
+#include "debuginfo/variable/convention.h"
+#include "debuginfo/variable/variables.h"
 
 static const struct machine *machine_of(const struct event_target *target)
 {
@@ -55,7 +55,8 @@ static void add_parameters(struct event_target *target, const struct event_site 
 	}
 }
 
-static struct event_variable locate(const struct event_site *site, const struct variable *variable)
+static struct event_variable locate(const struct event_site *site,
+				    const struct code_variable *variable)
 {
 	return (struct event_variable){ variable->name, variable->type, variable->is_parameter,
 					variable_locate(site->code, variable) };
@@ -81,7 +82,7 @@ static void add_globals(struct event_target *target, const struct event_site *si
 {
 	Dwarf_Die root = site->code->body->unit->root;
 	struct map seen = { .arena = target->arena };
-	struct variable variable;
+	struct code_variable variable;
 	struct error ignored;
 
 	die_for_each_child(child, &root) {
@@ -156,7 +157,7 @@ static bool find_variable(struct event_value *value, const char *name)
 	const struct event_site *site = value->site;
 	struct event_variables locals = {};
 	struct event_variable found = {};
-	struct variable global;
+	struct code_variable global;
 	struct error absence;
 
 	add_locals(target, site, &locals);
@@ -460,7 +461,7 @@ void event_fields_advise(struct event_target *target, const struct event_site *s
 
 	if (!has_dwarf(site) || site->moment > MOMENT_INSIDE)
 		return;
-	const struct scope *function = code->scope->function;
+	const struct code_scope *function = code->scope->function;
 
 	statements_of(code->body, function, &statements);
 	vec_for_each(statement, &statements) {

@@ -2,15 +2,15 @@
 
 #include <ctype.h>
 
-#include "debuginfo/obstacles.h"
-#include "debuginfo/statements.h"
+#include "debuginfo/code/statements.h"
+#include "debuginfo/search/obstacles.h"
 
 enum {
 	MOVE_LIMIT = 64 /* bytes that a site may have been moved, to get past an obstacle */
 };
 
 struct origin {
-	const struct scope *function;
+	const struct code_scope *function;
 	int line;
 };
 
@@ -19,7 +19,7 @@ struct origins {
 	size_t count, capacity;
 };
 
-static void add_origin(struct origins *origins, const struct scope *function, int line)
+static void add_origin(struct origins *origins, const struct code_scope *function, int line)
 {
 	vec_for_each(origin, origins) {
 		if (scope_same_function(origin->function, function) && origin->line == line)
@@ -34,7 +34,7 @@ static bool lands_at(struct code_site *site, u64 address)
 	return site->address == address;
 }
 
-static void add_statements(struct body *body, const struct scope *function, u64 address,
+static void add_statements(struct body *body, const struct code_scope *function, u64 address,
 			   struct origins *origins)
 {
 	struct statements statements = {};
@@ -63,7 +63,7 @@ static void find_origins(struct body *body, u64 address, struct origins *origins
 			is_near[statement_owner(body, i)->number] = true;
 	}
 	vec_for_each(each, &body->scopes) {
-		const struct scope *scope = *each;
+		const struct code_scope *scope = *each;
 
 		if (scope == scope->function && scope->parent && scope->entry == address)
 			add_origin(origins, scope, scope->line);
@@ -85,7 +85,7 @@ static bool is_named_after(struct arena *arena, const char *name, const struct o
 	return !name[0] || (name[0] == '_' && isdigit((u8)name[1]));
 }
 
-static void add_point(struct text *text, const struct scope *function, int line)
+static void add_point(struct text *text, const struct code_scope *function, int line)
 {
 	text_add_string(text, function->name);
 	if (line != function->line)

@@ -1,8 +1,8 @@
 /* The places that a probe point stands for. They are the code sites that scripts use. */
 #pragma once
 
-#include "debuginfo/code_site.h"
-#include "debuginfo/marks.h"
+#include "debuginfo/search/code_site.h"
+#include "debuginfo/variable/marks.h"
 #include "event/spec.h"
 #include "event/target.h"
 

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "base/map.h"
-#include "debuginfo/btf.h"
-#include "debuginfo/objects.h"
+#include "debuginfo/elf/objects.h"
+#include "debuginfo/type/btf.h"
 #include "sys/kallsyms.h"
 
 struct event_target {

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "debuginfo/location.h"
-#include "debuginfo/type.h"
+#include "debuginfo/type/type.h"
+#include "debuginfo/variable/location.h"
 #include "event/site.h"
 
 /* A C object at a site. Each function that fails says why in .error. */

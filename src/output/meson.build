@@ -2,8 +2,6 @@ sources += files(
   'profile.c',
   'profile_html.c',
   'profile_pprof.c',
-  'trace_text.c',
-  'traces.c',
 )
 
 sources += custom_target('flame_graph_page',

@@ -1,8 +1,8 @@
 /* From a record of output (abi/format.h) to its text. */
 #pragma once
 
-#include "output/traces.h"
 #include "sema/program.h"
+#include "stack/trace/traces.h"
 
 /*
  * Adds the text of the record whose values begin at @values, and returns where the record ends.

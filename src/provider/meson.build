@@ -1,37 +1,12 @@
 sources += files(
-  'callers.c',
-  'code_calls.c',
-  'code_context.c',
-  'code_point.c',
-  'decoder.c',
-  'function.c',
-  'input.c',
-  'procfs.c',
-  'kernel_function.c',
-  'kernel_types.c',
-  'kprobes.c',
-  'lifecycle.c',
-  'locate.c',
-  'locate_kernel.c',
-  'locate_process.c',
-  'locate_thread.c',
-  'mark.c',
-  'place.c',
-  'place_cast.c',
-  'place_global.c',
-  'place_print.c',
-  'plt.c',
-  'process_files.c',
-  'registers.c',
   'registry.c',
-  'return_address.c',
-  'sampling.c',
   'site.c',
-  'syscall.c',
-  'syscall_context.c',
-  'syscall_table.c',
-  'task.c',
-  'timer.c',
-  'tracepoint.c',
-  'uprobes.c',
 )
+
+subdir('decoder')
+subdir('place')
+subdir('uprobe')
+subdir('code')
+subdir('process')
+subdir('kernel')
+subdir('session')

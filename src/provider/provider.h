@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/near.h"
-#include "provider/place.h"
+#include "provider/place/place.h"
 #include "syntax/ast.h"
 #include "sys/hook.h"
 #include "sys/loop.h"

@@ -2,7 +2,7 @@
  * Answers the threads that ask for a probe at a return address (abi/calls.h). They are waiting, so
  * this has a thread of its own, which a slow reader or a large symbol table cannot hold up.
  */
-#include "provider/callers.h"
+#include "provider/uprobe/callers.h"
 
 #include <bpf/bpf.h>
 #include <elf.h>
@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "arch/registers.h"
-#include "provider/uprobes.h"
+#include "provider/uprobe/uprobes.h"
 #include "run/parts.h"
 #include "runtime/platform.h"
 

@@ -1,6 +1,6 @@
 /* Merges what event handlers have written in delta copies into the globals themselves. */
-#include "run/stacks.h"
 #include "runtime/key_set.h"
+#include "stack/stacks.h"
 
 static void merge_stats(struct stats *to, const struct stats *from, u64 bucket_count)
 {

@@ -16,10 +16,5 @@ sources += files(
   'session.c',
   'signals.c',
   'spill.c',
-  'stack_block.c',
-  'stack_files.c',
-  'stack_layout.c',
-  'stack_tables.c',
-  'stacks.c',
   'timers.c',
 )

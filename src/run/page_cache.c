@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "arch/registers.h"
-#include "debuginfo/type.h"
-#include "provider/code.h"
-#include "provider/kernel_types.h"
+#include "debuginfo/type/type.h"
+#include "provider/code/code.h"
+#include "provider/place/kernel_types.h"
 #include "run/parts.h"
 #include "run/peek.h"
 

@@ -6,8 +6,8 @@
 
 #include "abi/heap.h"
 #include "bpf/backend.h"
-#include "debuginfo/type.h"
-#include "provider/kernel_types.h"
+#include "debuginfo/type/type.h"
+#include "provider/place/kernel_types.h"
 
 struct window {
 	u64 task, jiffies;

@@ -7,7 +7,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
-#include "provider/kernel_types.h"
+#include "provider/place/kernel_types.h"
 #include "run/peek.h"
 
 struct offsets {

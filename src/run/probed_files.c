@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "provider/process_files.h"
+#include "provider/uprobe/process_files.h"
 #include "run/parts.h"
 #include "run/signals.h"
 #include "runtime/platform.h"

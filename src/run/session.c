@@ -9,8 +9,8 @@
 #include "run/peek.h"
 #include "run/probed_files.h"
 #include "run/signals.h"
-#include "run/stacks.h"
 #include "runtime/platform.h"
+#include "stack/stacks.h"
 
 enum {
 	POLL_NS = 20 * 1000 * 1000, /* for output, and for an exit() in the kernel */

@@ -1,5 +1,5 @@
 /* The small built-ins on which the tapsets are written. */
-#include "provider/decoder.h"
+#include "provider/decoder/decoder.h"
 #include "sema/lower.h"
 
 static struct value *arguments_of(struct lowering *lowering, const struct node *node)

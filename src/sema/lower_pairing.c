@@ -1,5 +1,5 @@
 /* Pairs a return with its call's entry (abi/calls.h), and keeps one call to one hit. */
-#include "provider/registers.h"
+#include "provider/place/registers.h"
 #include "sema/lower.h"
 
 static struct operand entry_values(const struct lowering *lowering)

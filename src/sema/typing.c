@@ -1,6 +1,6 @@
 #include "sema/typing.h"
 
-#include "debuginfo/type.h"
+#include "debuginfo/type/type.h"
 #include "sema/lower.h"
 
 enum {

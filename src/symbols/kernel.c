@@ -1,7 +1,7 @@
 #include "symbols/kernel.h"
 
 #include "base/file.h"
-#include "debuginfo/objects.h"
+#include "debuginfo/elf/objects.h"
 #include "symbols/programs.h"
 #include "sys/kallsyms.h"
 

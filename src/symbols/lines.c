@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "base/vec.h"
-#include "debuginfo/go_table.h"
+#include "debuginfo/elf/go_table.h"
 #include "symbols/symbol.h"
 
 enum {

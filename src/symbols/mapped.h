@@ -5,7 +5,7 @@
 
 #include "base/map.h"
 #include "base/vec.h"
-#include "debuginfo/object.h"
+#include "debuginfo/elf/object.h"
 
 enum {
 	MAPPED_VDSO = 1, /* its number */

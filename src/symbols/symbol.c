@@ -3,8 +3,8 @@
 #include <sys/auxv.h>
 
 #include "base/map.h"
-#include "debuginfo/debug_file.h"
-#include "debuginfo/plt.h"
+#include "debuginfo/elf/debug_file.h"
+#include "debuginfo/elf/plt.h"
 
 /* What is kept with an object. */
 struct names_state {

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "debuginfo/demangle.h"
-#include "debuginfo/object.h"
+#include "debuginfo/elf/object.h"
+#include "debuginfo/name/demangle.h"
 
 enum {
 	SYMBOL_INLINE_LIMIT = 32,

@@ -1,5 +1,5 @@
 /* Any pattern and any name can be compared, and a name that is escaped matches itself. */
-#include "debuginfo/function_name.h"
+#include "debuginfo/name/function_name.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)

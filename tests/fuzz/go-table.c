@@ -1,9 +1,9 @@
 /* Any bytes as Go's function table give functions that lie in the code, in order, with rules. */
 #include <elf.h>
 
-#include "debuginfo/go_table.h"
+#include "debuginfo/elf/go_table.h"
 #include "fuzz.h"
-#include "unwind/table.h"
+#include "stack/unwind/table.h"
 
 enum {
 	TEXT = 0x10000,

@@ -2,7 +2,7 @@
  * Changes to a sound index, as pairs of a place and a byte; a last odd byte cuts it short. Whatever
  * still opens is safe to search and to walk.
  */
-#include "debuginfo/name_table.h"
+#include "debuginfo/dwarf/name_table.h"
 #include "fuzz.h"
 
 static const char *const names[] = { "vfs_read", "schedule", "a", "task_struct", "jiffies" };

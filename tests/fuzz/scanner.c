@@ -1,7 +1,7 @@
 /*
  * A unit's version and sizes, then its abbreviations and its DIEs; and all of it as a line table.
  */
-#include "debuginfo/scanner.h"
+#include "debuginfo/dwarf/scanner.h"
 
 #include "fuzz.h"
 

@@ -1,7 +1,7 @@
 /* Any frame information gives a table in which every search ends at a rule, and unwinding ends. */
 #include "fuzz.h"
-#include "unwind/table.h"
-#include "unwind/walk.h"
+#include "stack/unwind/table.h"
+#include "stack/unwind/walk.h"
 
 enum {
 	CODE_ADDRESS = 0x1000,

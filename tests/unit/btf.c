@@ -1,5 +1,5 @@
 /* The BTF reader, against libbpf's reading of the running kernel, and on damaged input. */
-#include "debuginfo/btf.h"
+#include "debuginfo/type/btf.h"
 
 #include <bpf/btf.h>
 

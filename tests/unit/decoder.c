@@ -1,5 +1,5 @@
 /* Decoders, run natively over this test's own memory, and the table of system calls. */
-#include "provider/decoder.h"
+#include "provider/decoder/decoder.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -12,7 +12,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "provider/syscall_table.h"
+#include "provider/decoder/syscall_table.h"
 #include "runtime/native.h"
 #include "unit.h"
 

@@ -1,5 +1,5 @@
 /* The operands that assemblers write for a mark's arguments. */
-#include "debuginfo/marks.h"
+#include "debuginfo/variable/marks.h"
 
 #include "base/text.h"
 #include "unit.h"

@@ -8,10 +8,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "stack/unwind/table.h"
+#include "stack/unwind/walk.h"
 #include "symbols/tracker.h"
 #include "unit.h"
-#include "unwind/table.h"
-#include "unwind/walk.h"
 
 static void check_save(Dwarf_Frame *frame, int number, const struct unwind_save *save)
 {

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "arch/decode.h"
-#include "debuginfo/object.h"
+#include "debuginfo/elf/object.h"
 
 /* The numbers of these enumerations are in files. Add to them, and never change them. */
 enum path_kind {

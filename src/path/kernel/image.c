@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "debuginfo/objects.h"
+#include "debuginfo/elf/objects.h"
 #include "sys/kallsyms.h"
 
 enum {

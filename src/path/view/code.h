@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "debuginfo/objects.h"
+#include "debuginfo/elf/objects.h"
 #include "path/file/recording.h"
 #include "symbols/symbol.h"
 

@@ -1,0 +1,70 @@
+/*
+ * A body: the code that one function was compiled to, with everything that was inlined into it.
+ * Bodies are read once, and last as long as their object.
+ */
+#pragma once
+
+#include "debuginfo/elf/flow.h"
+
+/* The function itself, an inlined copy of another, or a block of either. */
+struct code_scope {
+	Dwarf_Die die;
+	const struct code_scope *parent;
+	const struct code_scope *function; /* the nearest that is no block, which may be this one */
+	struct ranges ranges;
+	u32 number; /* in the body */
+
+	/* The rest is not for blocks. The file is NULL if it is not recorded. */
+	const char *name, *file;
+	int line, column; /* of the declaration */
+	u64 entry;	  /* 0 for a copy that has left no trace */
+	u32 entry_view;
+
+	/* GCC splits the tail off some functions. Reaching it is no call: the head was that. */
+	bool is_tail;
+};
+
+struct body {
+	struct object *object;
+	struct dwarf_unit *unit;
+	const struct code_scope *function;
+	VEC(const struct code_scope *) scopes; /* each after its parent */
+	bool is_optimised;
+	bool is_clone; /* the compiler may have changed how it is called */
+
+	bool has_flow, has_rows;
+	const struct flow *flow;
+	VEC(const struct row *) rows;
+	const struct code_scope **owners; /* of each row, once statement_owner() has found it */
+};
+
+/* The body of a function's DIE; NULL if the linker discarded it. */
+struct body *body_of(struct object *object, Dwarf_Die *die);
+
+/* The body that holds @address, or NULL. */
+struct body *body_at(struct object *object, u64 address);
+
+/* Its instructions, or NULL; see flow_decode(). */
+const struct flow *body_flow(struct body *body);
+
+/* Fills in .rows with the body's part of the line table. */
+void body_find_rows(struct body *body);
+
+/* Whether its statement rows are GCC's markers: one where each statement of the source begins. */
+bool body_marks_statements(const struct body *body);
+
+/* The innermost scope that holds @address. With @function, it is that or one of its own blocks. */
+const struct code_scope *body_scope_at(const struct body *body, u64 address,
+				       const struct code_scope *function);
+
+/* The row that describes the instruction at @address, or NULL. */
+const struct row *body_row_at(struct body *body, u64 address);
+
+/* Whether two scopes are copies of one function of the source. */
+bool scope_same_function(const struct code_scope *a, const struct code_scope *b);
+
+/* How much of a symbol's name comes before what the compiler added, such as ".isra.0". */
+size_t symbol_stem_length(const char *name);
+
+/* Whether a symbol names a piece of a function that no call enters: ".cold" or ".part". */
+bool symbol_is_fragment(const char *name);

@@ -1,0 +1,5 @@
+sources += files(
+  'body.c',
+  'function_code.c',
+  'statements.c',
+)

@@ -1,0 +1,189 @@
+#include "debuginfo/elf/debug_file.h"
+
+#include <dlfcn.h>
+#include <elfutils/libdwelf.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#ifdef HAVE_DEBUGINFOD
+#include <elfutils/debuginfod.h>
+#endif
+
+#include "base/diag.h"
+#include "base/file.h"
+#include "sys/root.h"
+
+#define DEBUG_ROOT "/usr/lib/debug"
+
+static bool is_wanted(struct debug_search *search, const struct elf_file *file)
+{
+	if (search->build_id.size && !build_id_equal(&search->build_id, &file->build_id))
+		return fail(&search->refusal,
+			    "%s is from another build: its build ID is %s, not %s", file->path,
+			    file->build_id.size ? build_id_format(&file->build_id).digits :
+						  "missing",
+			    build_id_format(&search->build_id).digits);
+	if (!search->build_id.size && search->has_checksum) {
+		size_t size = 0;
+		const u8 *bytes = (const u8 *)elf_rawfile(file->elf, &size);
+
+		if (crc32_z(0, bytes, size) != search->checksum)
+			return fail(&search->refusal,
+				    "%s is from another build: its checksum differs", file->path);
+	}
+	return search->accepts_symbols_only || elf_file_has_dwarf(file);
+}
+
+static void try_file(struct debug_search *search, const char *path)
+{
+	struct error error;
+	struct elf_file *file = elf_file_open(path, &error);
+
+	if (file && is_wanted(search, file))
+		search->found = file;
+	else if (file)
+		elf_file_close(file);
+	else if (error.code != ENOENT && error.code != ENOTDIR)
+		search->refusal = error;
+}
+
+/* Images seldom carry debug info, so a container's file may well have its own outside. */
+void debug_search_path(struct debug_search *search, const char *format, ...)
+{
+	AUTO_TEXT struct text path = {};
+	va_list arguments;
+
+	if (search->found)
+		return;
+	va_start(arguments, format);
+	text_vprintf(&path, format, arguments);
+	va_end(arguments);
+	try_file(search, text_string(&path));
+	if (!search->found && root_strip(text_string(&path)))
+		try_file(search, root_strip(text_string(&path)));
+}
+
+void debug_search_build_id(struct debug_search *search)
+{
+	struct build_id_text id = build_id_format(&search->build_id);
+
+	if (search->build_id.size > 1)
+		debug_search_path(search, "%s" DEBUG_ROOT "/.build-id/%.2s/%s.debug",
+				  search->sysroot, id.digits, id.digits + 2);
+}
+
+/* The path of a file with its links followed, or the one that it had before it was deleted. */
+static const char *find_home(struct arena *arena, const struct elf_file *file)
+{
+	const char *path = root_resolve(arena, "", file->path) ?: file->path;
+
+	if (file->fd < 0 || root_strip(path) || !starts_with(path, "/proc/"))
+		return path;
+	return arena_printf(arena, "%s%s", root_of_path(arena, path),
+			    root_shown_path(arena, file->fd));
+}
+
+void debug_search_beside(struct debug_search *search, const struct elf_file *file)
+{
+	CLEANUP(arena_free) struct arena arena = {};
+	char *path = arena_strdup(&arena, find_home(&arena, file));
+	AUTO_FREE char *name = xstrdup(strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
+	const char *link = dwelf_elf_gnu_debuglink(file->elf, &search->checksum);
+	const char *folder = dirname(path), *root = search->sysroot;
+	const char *inside = starts_with(folder, root) ? folder + strlen(root) : folder;
+	/* Packages file debug info under /lib although that is now a link to /usr/lib. */
+	const char *unmerged = starts_with(inside, "/usr/") ? inside + strlen("/usr") : inside;
+	char *packed = strstr(name, ".ko.");
+
+	search->has_checksum = link != NULL;
+	if (link) {
+		if (!streq(link, name))
+			debug_search_path(search, "%s/%s", folder, link);
+		debug_search_path(search, "%s/.debug/%s", folder, link);
+		debug_search_path(search, "%s" DEBUG_ROOT "%s/%s", root, inside, link);
+		debug_search_path(search, "%s" DEBUG_ROOT "%s/%s", root, unmerged, link);
+	}
+	if (!search->build_id.size)
+		return; /* nothing would show that a file with the same name belongs to it */
+	if (packed)
+		packed[strlen(".ko")] = '\0';
+	debug_search_path(search, "%s/%s.debug", folder, name);
+	debug_search_path(search, "%s" DEBUG_ROOT "%s/%s", root, inside, name);
+	debug_search_path(search, "%s" DEBUG_ROOT "%s/%s", root, unmerged, name);
+	debug_search_path(search, "%s" DEBUG_ROOT "%s/%s.debug", root, inside, name);
+	debug_search_path(search, "%s" DEBUG_ROOT "%s/%s.debug", root, unmerged, name);
+}
+
+#ifdef HAVE_DEBUGINFOD
+
+/* The library brings in libcurl and thirty more, which would cost every run 10 ms to start. */
+static char *download(const struct build_id *id)
+{
+	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_NODELETE);
+
+	if (!library) {
+		diag_verbose(1, "DEBUGINFOD_URLS is set, but libdebuginfod is not installed");
+		return NULL;
+	}
+	typeof(debuginfod_begin) *begin = dlsym(library, "debuginfod_begin");
+	typeof(debuginfod_find_debuginfo) *find = dlsym(library, "debuginfod_find_debuginfo");
+	typeof(debuginfod_end) *end = dlsym(library, "debuginfod_end");
+	debuginfod_client *client = begin && find && end ? begin() : NULL;
+	char *path = NULL;
+
+	if (client) {
+		int fd = find(client, id->bytes, (int)id->size, &path);
+
+		if (fd >= 0)
+			close(fd);
+		else
+			diag_verbose(1, "debuginfod has no %s: %s", build_id_format(id).digits,
+				     strerror(-fd));
+		end(client);
+	}
+	dlclose(library);
+	return path;
+}
+
+#else
+
+static char *download(UNUSED const struct build_id *id)
+{
+	diag_verbose(1, "DEBUGINFOD_URLS is set, but this build of spile lacks debuginfod");
+	return NULL;
+}
+
+#endif
+
+void debug_search_servers(struct debug_search *search)
+{
+	const char *servers = getenv("DEBUGINFOD_URLS");
+
+	if (search->found || !search->build_id.size || !servers || !servers[strspn(servers, " ")])
+		return;
+	AUTO_FREE char *path = download(&search->build_id);
+
+	if (path)
+		debug_search_path(search, "%s", path);
+}
+
+void debug_advise_kernel_package(const char *sysroot, const char *release, struct error *error)
+{
+	AUTO_FREE char *path = xasprintf("%s/etc/os-release", sysroot);
+	AUTO_TEXT struct text text = {};
+	struct error ignored;
+
+	file_read(path, &text, &ignored);
+	const char *system = text_string(&text);
+
+	if (strstr(system, "ubuntu"))
+		error_append(error, "\ninstall the package linux-image-%s-dbgsym", release);
+	else if (strstr(system, "fedora") || strstr(system, "rhel"))
+		error_append(error, "\ninstall the package kernel-debuginfo-%s", release);
+	else if (strstr(system, "suse"))
+		error_append(error, "\ninstall the package kernel-default-debuginfo");
+	else
+		error_append(error, "\ninstall the package linux-image-%s-dbg", release);
+}

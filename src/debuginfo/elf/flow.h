@@ -1,0 +1,36 @@
+/* The instructions of one function, and the ways that control can pass between them. */
+#pragma once
+
+#include "arch/decode.h"
+#include "debuginfo/dwarf/unit.h"
+
+struct flow {
+	VEC(struct instruction) instructions; /* by address */
+	bool *is_target;	  /* of a branch in the function, for each instruction */
+	bool resumes_after_traps; /* as a kernel does after a warning */
+};
+
+/*
+ * Decodes @ranges. It gives NULL unless they hold nothing but instructions, with every branch among
+ * them landing on one; so each address in a flow is safe to put a breakpoint on.
+ */
+const struct flow *flow_decode(struct object *object, const struct ranges *ranges,
+			       struct arena *arena);
+
+/* One instruction, on the caller's word that it begins at @address. */
+bool flow_instruction(struct object *object, u64 address, struct instruction *instruction);
+
+/* The index of the instruction that begins at @address, or -1. */
+ssize_t flow_find(const struct flow *flow, u64 address);
+
+/* Whether control can go on to whatever follows @instruction in memory. */
+bool flow_continues(const struct flow *flow, const struct instruction *instruction);
+
+/*
+ * Sets in @reached each instruction that can run after number @from, without going on from those
+ * that @stops marks. Both have an element for each instruction.
+ */
+void flow_follow(const struct flow *flow, size_t from, const bool *stops, bool *reached);
+
+/* The same from @entry, and from whatever only a jump table or an exception can lead to. */
+void flow_follow_all(const struct flow *flow, u64 entry, const bool *stops, bool *reached);

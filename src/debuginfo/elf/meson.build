@@ -1,0 +1,16 @@
+sources += files(
+  'cfi.c',
+  'debug_file.c',
+  'file.c',
+  'flow.c',
+  'go_module.c',
+  'go_table.c',
+  'libraries.c',
+  'linking.c',
+  'object.c',
+  'object_bounds.c',
+  'object_symbols.c',
+  'objects.c',
+  'plt.c',
+  'unpack.c',
+)

@@ -1,0 +1,61 @@
+#include "debuginfo/name/demangle.h"
+
+#include <setjmp.h>
+
+/* The header below needs nothing of libiberty.h, whose basename() and xmalloc() clash with ours. */
+#define LIBIBERTY_H
+#include <libiberty/ansidecl.h>
+#include <libiberty/demangle.h>
+
+void symbol_add_escaped(struct text *text, const char *name)
+{
+	const char *end = name + strnlen(name, SYMBOL_NAME_LIMIT);
+
+	for (const char *tab; (tab = memchr(name, '\t', end - name)); name = tab + 1) {
+		text_add_printable(text, name, tab - name);
+		text_add_string(text, "\\x09");
+	}
+	text_add_printable(text, name, end - name);
+}
+
+struct demangling {
+	char text[SYMBOL_NAME_LIMIT + 1];
+	size_t length;
+	jmp_buf too_long;
+};
+
+/* Back-references let a short name expand without end, and the demanglers offer no way to stop. */
+static void collect(const char *piece, size_t length, void *data)
+{
+	struct demangling *demangling = data;
+
+	if (length > SYMBOL_NAME_LIMIT - demangling->length)
+		longjmp(demangling->too_long, 1);
+	memcpy(demangling->text + demangling->length, piece, length);
+	demangling->length += length;
+	demangling->text[demangling->length] = '\0';
+}
+
+static bool demangle(const char *name, struct demangling *demangling)
+{
+	if (setjmp(demangling->too_long))
+		return false;
+
+	/* Rust's older names are valid C++ names too, so it goes first. */
+	demangling->length = 0;
+	if (rust_demangle_callback(name, 0, collect, demangling))
+		return demangling->length > 0;
+	demangling->length = 0;
+	return cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP, collect,
+					  demangling) &&
+	       demangling->length > 0;
+}
+
+void symbol_add_demangled(struct text *text, const char *name)
+{
+	struct demangling demangling;
+	bool is_mangled = starts_with(name, "_Z") || starts_with(name, "_R");
+
+	symbol_add_escaped(text,
+			   is_mangled && demangle(name, &demangling) ? demangling.text : name);
+}

@@ -1,0 +1,4 @@
+sources += files(
+  'demangle.c',
+  'function_name.c',
+)

@@ -1,0 +1,16 @@
+sources += files(
+  'callees.c',
+  'caller.c',
+  'code_site.c',
+  'exits.c',
+  'folds.c',
+  'full_name.c',
+  'lines.c',
+  'names.c',
+  'obstacles.c',
+  'placement.c',
+  'query.c',
+  'search.c',
+  'symbols.c',
+  'variants.c',
+)

@@ -1,0 +1,160 @@
+#include "debuginfo/search/placement.h"
+
+#include "arch/registers.h"
+#include "debuginfo/code/function_code.h"
+#include "debuginfo/code/statements.h"
+
+enum {
+	EXCLUSIVE_LIMIT = 32, /* instructions between an exclusive load and its store */
+	AARCH64_LENGTH = 4,
+};
+
+static const char refusal[] = "a uprobe cannot be put on the instruction there";
+
+static bool is_exclusive(struct object *object, u64 address)
+{
+	struct instruction earlier;
+
+	if (object_machine(object) != EM_AARCH64)
+		return false;
+	for (int i = 0; i < EXCLUSIVE_LIMIT; i++) {
+		address -= AARCH64_LENGTH;
+		if (!flow_instruction(object, address, &earlier) ||
+		    earlier.flags & INSTRUCTION_EXCLUSIVE_STORE ||
+		    (instruction_is_branch(earlier.kind) &&
+		     earlier.kind != INSTRUCTION_CONDITIONAL))
+			break;
+		if (earlier.flags & INSTRUCTION_EXCLUSIVE_LOAD)
+			return true;
+	}
+	return false;
+}
+
+/* Of an instruction that cannot be decoded, the kernel is the judge. */
+static bool takes_uprobe(struct object *object, u64 address, struct instruction *instruction)
+{
+	return !flow_instruction(object, address, instruction) ||
+	       !(instruction->flags & INSTRUCTION_NO_UPROBE || is_exclusive(object, address));
+}
+
+void placement_check(struct code_site *site)
+{
+	struct instruction instruction;
+
+	if (!takes_uprobe(site->object, site->address, &instruction))
+		site->refusal = refusal;
+}
+
+static void add_changes(struct object *object, u64 address, struct changes *changes)
+{
+	const struct machine *machine = machine_find(object_machine(object));
+	size_t size;
+	const u8 *code = object_bytes(object, address, &size);
+
+	changes->memory |= decode_writes_memory((int)machine->elf, code, size);
+	for (unsigned number = 0; number < machine->general_count; number++)
+		if (number != machine->pc &&
+		    decode_register_use((int)machine->elf, code, size, number) & REGISTER_WRITTEN)
+			changes->registers |= 1ULL << number;
+}
+
+u64 placement_advance(struct object *object, u64 address, struct changes *changes)
+{
+	struct instruction instruction;
+
+	for (; !takes_uprobe(object, address, &instruction); address += instruction.length) {
+		if (instruction.kind != INSTRUCTION_PLAIN && instruction.kind != INSTRUCTION_NOP)
+			return 0;
+		add_changes(object, address, changes);
+		/* Calls are told apart by their stack pointers. */
+		if (object_machine(object) == EM_X86_64 &&
+		    changes->registers >> machine_find(EM_X86_64)->sp & 1)
+			return 0;
+	}
+	return address;
+}
+
+/* The kernel emulates a push, but takes a second trap to step over a landing pad. */
+static u64 skip_landing_pad(struct object *object, u64 address)
+{
+	struct instruction instruction, next;
+
+	return flow_instruction(object, address, &instruction) &&
+			       instruction.kind == INSTRUCTION_LANDING_PAD &&
+			       flow_instruction(object, address + instruction.length, &next) &&
+			       next.kind == INSTRUCTION_PUSH ?
+		       next.address :
+		       address;
+}
+
+/* Past a prologue, the site may be some way into a loop that begins in it. */
+static u64 earliest_head(const struct code_site *site, u64 first)
+{
+	return site->begins_call && !site->is_inline && site->moment == MOMENT_INSIDE ?
+		       site->body->function->entry + 1 :
+		       first;
+}
+
+/* The site was at @first before it was moved. */
+static bool is_repeat(const struct code_site *site, u64 first, const struct instruction *branch)
+{
+	u64 earliest = earliest_head(site, first);
+
+	if ((branch->kind != INSTRUCTION_JUMP && branch->kind != INSTRUCTION_CONDITIONAL) ||
+	    branch->target < earliest || branch->target > site->address)
+		return false;
+	if (branch->target > first)
+		return true;
+	if (!site->begins_call)
+		return false;
+	if (site->is_inline)
+		return statements_loop_within(site->body, site->scope->function, branch);
+	return branch->address + 1 < earliest || branch->address >= first;
+}
+
+static void add_repeat(struct code_site *site, u64 first, const struct instruction *branch)
+{
+	struct object *object = site->object;
+	struct code_repeat repeat = { .branch = branch->address };
+	struct instruction next;
+	bool is_possible = takes_uprobe(object, branch->address, &next);
+
+	if (branch->kind == INSTRUCTION_CONDITIONAL) {
+		repeat.not_taken = placement_advance(object, branch->address + branch->length,
+						     &(struct changes){});
+		is_possible &= repeat.not_taken && repeat.not_taken != site->address;
+		if (flow_instruction(object, repeat.not_taken, &next) &&
+		    is_repeat(site, first, &next))
+			repeat.not_taken = 0; /* the next branch decides */
+	}
+	if (!is_possible)
+		site->refusal = "a loop begins there, and a uprobe cannot be put on its end";
+	vec_push_in(object_arena(object), &site->repeats, repeat);
+}
+
+void placement_choose(struct code_site *site)
+{
+	AUTO_FUNCTION_CODE struct function_code code = {};
+	struct changes changes = {};
+	u64 first = site->address;
+	u64 address =
+		placement_advance(site->object, skip_landing_pad(site->object, first), &changes);
+
+	if (!address) {
+		site->refusal = refusal;
+		return;
+	}
+	site->address = address;
+	site->changed_registers |= changes.registers;
+	site->changed_memory |= changes.memory;
+	if (address == first && !site->begins_call)
+		return;
+	if (site->is_inline)
+		body_flow(site->body); /* its other copies will want it too */
+	function_code_read(site->object, first, &code);
+	if (code.ranges.count && !ranges_contain(&code.ranges, address))
+		site->refusal = refusal;
+	for (size_t i = 0; code.flow && i < code.flow->instructions.count; i++)
+		if (is_repeat(site, first, &code.flow->instructions.items[i]))
+			add_repeat(site, first, &code.flow->instructions.items[i]);
+}

@@ -1,0 +1,25 @@
+/*
+ * Puts a site of a program where a uprobe works, and so that one call or one run through a line is
+ * one hit.
+ */
+#pragma once
+
+#include "debuginfo/search/code_site.h"
+
+/* Sets ->refusal unless a uprobe works exactly there. */
+void placement_check(struct code_site *site);
+
+/* Moves the site on if it must, and finds its ->repeats; or sets ->refusal. */
+void placement_choose(struct code_site *site);
+
+/* What some instructions change. */
+struct changes {
+	u64 registers; /* a bit for each DWARF number */
+	bool memory;
+};
+
+/*
+ * The first instruction from @address on that takes a uprobe, with what those before it change.
+ * It is 0 if control can go elsewhere first.
+ */
+u64 placement_advance(struct object *object, u64 address, struct changes *changes);

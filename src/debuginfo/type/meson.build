@@ -1,0 +1,6 @@
+sources += files(
+  'btf.c',
+  'dwarf.c',
+  'dwarf_class.c',
+  'type.c',
+)

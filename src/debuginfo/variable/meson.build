@@ -1,0 +1,10 @@
+sources += files(
+  'call_values.c',
+  'clones.c',
+  'convention.c',
+  'convention_go.c',
+  'location.c',
+  'marks.c',
+  'term.c',
+  'variables.c',
+)

@@ -1,0 +1,76 @@
+/* @var: the globals of the kernel, of modules and of programs. */
+#include "provider/code/code.h"
+#include "provider/code/locate.h"
+#include "sys/kallsyms.h"
+
+/* With no DWARF, a symbol gives an address and no type. That is enough for `&` and @cast. */
+static bool find_in_kallsyms(struct access *access, const char *name, const char *module,
+			     struct place *place)
+{
+	struct error ignored;
+	struct kallsyms *kallsyms = objects_are_live(resolver_objects(access->resolver)) ?
+					    kallsyms_running(&ignored) :
+					    NULL;
+	const struct kernel_symbol *found = NULL;
+
+	for (const struct kernel_symbol *symbol = kallsyms ? kallsyms_find(kallsyms, name) : NULL;
+	     symbol; symbol = symbol->namesake) {
+		if (!streq(symbol->module ?: "kernel", module))
+			continue;
+		if (found)
+			return false;
+		found = symbol;
+	}
+	if (found)
+		*place = (struct place){ .kind = PLACE_MEMORY,
+					 .type = &type_void,
+					 .operand = ir_constant((s64)found->address) };
+	return found;
+}
+
+static bool find_in_module(struct access *access, const char *name, const char *file,
+			   const char *module, struct place *place)
+{
+	const struct code_probe *probe = code_probe_of(access->site);
+	const struct code_site *code = probe ? probe->code : NULL;
+	struct object *object =
+		code && code->object && streq(module, probe->module) ?
+			code->object :
+			objects_any(resolver_objects(access->resolver), module, access->error);
+	struct code_variable variable;
+
+	if (!object && find_in_kallsyms(access, name, module, place))
+		place->untyped_because = arena_strdup(access->resolver->arena, access->error->text);
+	else if (!object ||
+		 !variable_find_global(object, code, name, file, &variable, access->error) ||
+		 !locate_variable(access, NULL, &variable, place))
+		return false;
+	else if (!variable.die.addr && variable.type == &type_void)
+		place->untyped_because =
+			object_dwarf(object, access->error) ?
+				"only the symbol table has it" :
+				arena_strdup(access->resolver->arena, access->error->text);
+	return true;
+}
+
+bool place_global(struct access *access, const char *name, const char *module, struct place *place)
+{
+	const struct provider *provider = access->site ? access->site->provider : NULL;
+	const char *own = provider && provider->module ? provider->module(access->site) : "kernel";
+	const char *at = strchrnul(name, '@'), *file = *at && at[1] ? at + 1 : NULL;
+	AUTO_FREE char *list = xstrdup(module && *module ? module : own);
+
+	name = arena_strndup(access->resolver->arena, name, at - name);
+	for (char *rest = list; rest;)
+		if (find_in_module(access, name, file, strsep(&rest, ":"), place))
+			return true;
+
+	/* The code of a module sees the kernel's globals too. */
+	struct error first = *access->error;
+
+	if (!module && first.code == ENOENT && !strchr(own, '/') && !streq(own, "kernel") &&
+	    find_in_module(access, name, file, "kernel", place))
+		return true;
+	*access->error = first;
+	return false;
+}

@@ -1,0 +1,45 @@
+/* From where the debug info says that a value is, to the IR that finds it while a handler runs. */
+#pragma once
+
+#include "debuginfo/variable/variables.h"
+#include "provider/place/place.h"
+
+/*
+ * The place of a value of @type at @location in @object, which is NULL for a kernel with no file.
+ */
+bool locate_place(struct access *access, struct object *object, const struct location *location,
+		  const struct type *type, struct place *place);
+
+/* Whether any piece of it can be had at the site. */
+bool locate_is_possible(const struct access *access, const struct location *location);
+
+/* The same as locate_place() for a variable, at @code if it is a local. Failing, it says where else
+ * to look. */
+bool locate_variable(struct access *access, const struct code_site *code,
+		     const struct code_variable *variable, struct place *place);
+
+/* The value of one term. */
+bool locate_term(struct access *access, struct object *object, const struct term *term,
+		 struct operand *value);
+
+/* Where an address of the kernel or of a module will be when the handler runs. */
+bool locate_kernel_address(struct access *access, struct object *object, u64 address,
+			   struct operand *value);
+
+/* The same for a variable of a program or library, and the current process. */
+bool locate_process_address(struct access *access, struct object *object, u64 address,
+			    struct operand *value);
+
+/* The same for an offset in its thread-local block, and the current thread. */
+bool locate_thread_local(struct access *access, struct object *object, u64 offset,
+			 struct operand *value);
+
+/* What the current thread of an x86-64 program has in %fs, which is 0 until it sets that. */
+bool locate_fs_base(struct access *access, struct operand *base);
+
+/* What the current thread has in %fs or TPIDR_EL0. */
+bool locate_thread_pointer(struct access *access, struct operand *thread);
+
+/* Where an address of the kernel or of a module is now. Fails if that is not running or loaded. */
+bool locate_in_kernel(struct resolver *resolver, struct object *object, u64 address, u64 *running,
+		      struct error *error);

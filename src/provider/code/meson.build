@@ -1,0 +1,10 @@
+sources += files(
+  'calls.c',
+  'context.c',
+  'global.c',
+  'locate.c',
+  'locate_kernel.c',
+  'locate_process.c',
+  'locate_thread.c',
+  'point.c',
+)

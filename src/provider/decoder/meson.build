@@ -1,0 +1,4 @@
+sources += files(
+  'decoder.c',
+  'syscall_table.c',
+)

@@ -1,0 +1,335 @@
+#include "provider/kernel/kprobes.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "debuginfo/search/obstacles.h"
+#include "provider/code/code.h"
+#include "sys/kprobe.h"
+#include "sys/perf.h"
+
+enum {
+	/* Each pending return takes about 100 bytes, set aside in advance. */
+	INSTANCE_BUDGET = 1 << 19,
+	FEWEST_INSTANCES = 256,
+
+	/* Below this many, it is as quick to attach functions one by one. */
+	SMALLEST_BATCH = 8
+};
+
+/* A link whose kprobes' misses the kernel counts, where it is new enough. */
+struct counted_link {
+	int fd;
+	const struct site *site;
+};
+
+/* A module whose probes are by address, and so would not come back with it. */
+struct probed_module {
+	const char *name;
+	u64 identity;
+};
+
+/* The events of the session, with the site of each, and its other kprobes. */
+struct defined {
+	struct kprobe_events events;
+	VEC(const struct site *) sites;
+	VEC(struct counted_link) links;
+	VEC(struct probed_module) modules;
+	u64 reloads;
+	struct map misses; /* by site, when they were last counted */
+};
+
+static void finish(void *state)
+{
+	struct defined *defined = state;
+
+	map_for_each(entry, &defined->misses)
+		diag_verbose(1, "the kernel missed %s %zu times",
+			     ((const struct site *)entry->number)->point, (size_t)entry->value);
+	kprobe_events_finish(&defined->events);
+	vec_free(&defined->sites);
+	vec_free(&defined->links);
+	vec_free(&defined->modules);
+	map_free(&defined->misses);
+}
+
+static struct defined *defined_of(struct resolver *resolver)
+{
+	return resolver_state(resolver, "kprobe events", sizeof(struct defined), finish);
+}
+
+static u64 note_misses(struct defined *defined, const struct site *site, u64 count)
+{
+	if (count)
+		*map_put_number(&defined->misses, (uintptr_t)site) = (void *)count;
+	return count;
+}
+
+/* It differs each time that the module is loaded, and is 0 while it is not. */
+static u64 identify_module(const char *name)
+{
+	AUTO_FREE char *path = xasprintf("/sys/module/%s/initstate", name);
+	struct stat status;
+
+	return stat(path, &status) ? 0 : status.st_ino;
+}
+
+static void note_module(struct defined *defined, const char *name)
+{
+	vec_for_each(module, &defined->modules)
+		if (streq(module->name, name))
+			return;
+	vec_push(&defined->modules, (struct probed_module){ name, identify_module(name) });
+}
+
+static void tell_of_reloads(struct defined *defined)
+{
+	vec_for_each(module, &defined->modules) {
+		u64 identity = module->identity ? identify_module(module->name) : 0;
+
+		if (!identity || identity == module->identity)
+			continue;
+		module->identity = 0;
+		diag_loss("modules", ++defined->reloads,
+			  "module %s has been loaded again, and its probes ended when it was "
+			  "unloaded",
+			  module->name);
+	}
+}
+
+u64 kprobes_count_missed(struct resolver *resolver)
+{
+	struct defined *defined = defined_of(resolver);
+	AUTO_FREE u64 *misses = xcalloc(defined->events.count + 1, sizeof(*misses));
+	u64 total = 0;
+
+	tell_of_reloads(defined);
+	kprobe_events_count_misses(&defined->events, misses);
+	for (size_t i = 0; i < defined->events.count; i++)
+		total += note_misses(defined, defined->sites.items[i], misses[i]);
+	vec_for_each(link, &defined->links)
+		total += note_misses(defined, link->site, kprobe_count_misses(link->fd));
+	return total;
+}
+
+static int count_link(struct attachment *attachment, size_t index, int link)
+{
+	if (link >= 0)
+		vec_push(&defined_of(attachment->resolver)->links,
+			 (struct counted_link){ link, attachment->sites[index] });
+	return link;
+}
+
+/* The kernel looks a symbol up by name, so it takes one that the module has only once. */
+static char *place_in_module(const struct code_site *code)
+{
+	const struct object_section *section = object_section_at(code->object, code->address);
+	const struct object_symbol *best = NULL;
+	struct map counts = {};
+	size_t count;
+	const struct object_symbol *symbols = object_symbols(code->object, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		void **seen = map_put(&counts, symbols[i].name);
+
+		*seen = *seen ? &counts : (void *)&symbols[i];
+	}
+	for (const struct object_symbol *symbol = symbols; symbol < symbols + count; symbol++)
+		if (symbol->kind == OBJECT_SYMBOL_FUNCTION && symbol->address >= section->address &&
+		    symbol->address <= code->address && map_get(&counts, symbol->name) == symbol &&
+		    (!best || symbol->address > best->address))
+			best = symbol;
+	map_free(&counts);
+	return best ? xasprintf("%s:%s+%" PRIu64, object_name(code->object), best->name,
+				code->address - best->address) :
+		      NULL;
+}
+
+static int attach_event(struct attachment *attachment, size_t index, int program,
+			struct error *error)
+{
+	const struct site *site = attachment->sites[index];
+	const struct code_probe *probe = code_probe_of(site);
+	struct defined *defined = defined_of(attachment->resolver);
+	AUTO_FREE char *place = probe->address ? xasprintf("%#" PRIx64, probe->address) :
+						 place_in_module(probe->code);
+	size_t share = MAX(INSTANCE_BUDGET / probe->tally->sites, FEWEST_INSTANCES);
+	unsigned instances = MIN(MAX(probe->instances, share), KPROBE_INSTANCE_LIMIT);
+
+	if (!place) {
+		error_set(error, 0, "no symbol before it has a name of its own");
+		return -1;
+	}
+	defined->sites.count = defined->events.count;
+	vec_push(&defined->sites, site);
+	return kprobe_events_attach(&defined->events, program, place,
+				    probe->code->moment == MOMENT_RETURNED ? instances : 0, index,
+				    error);
+}
+
+/* All CPUs or none, since a count from some of them would look right. */
+static bool attach_breakpoint(struct attachment *attachment, size_t index, struct error *error)
+{
+	int program = attachment->program(attachment, HOOK_PERF_EVENT, error);
+	u64 address = code_probe_of(attachment->sites[index])->address;
+	struct cpus cpus = {};
+	VEC(int) links = {};
+	bool attached = program >= 0 && perf_online_cpus(&cpus, error);
+
+	for (size_t i = 0; attached && i < cpus.count; i++) {
+		int link = kprobe_attach_breakpoint(program, address, cpus.items[i], index, error);
+
+		if ((attached = link >= 0))
+			vec_push(&links, link);
+	}
+	vec_for_each(link, &links) {
+		if (attached)
+			attachment->keep(attachment, *link);
+		else
+			close(*link);
+	}
+	vec_free(&links);
+	vec_free(&cpus);
+	return attached;
+}
+
+/* The kernel gives only an errno. */
+static const char *explain_refusal(const struct code_probe *probe, int code)
+{
+	switch (code) {
+	case EINVAL:
+		return probe->code->object ?
+			       "the kernel refuses a kprobe on that instruction" :
+			       "the kernel refuses kprobes there: the function is marked notrace, "
+			       "or is one that probes themselves depend on";
+	case EILSEQ:
+		return "the kernel finds no instruction that begins there";
+	case EBUSY:
+		return "the kernel is patching that instruction for another purpose";
+	case ENOENT:
+		return "that code is no longer in the kernel";
+	default:
+		return NULL;
+	}
+}
+
+static bool attach_site(struct attachment *attachment, size_t index, int program,
+			struct error *error)
+{
+	const struct code_probe *probe = code_probe_of(attachment->sites[index]);
+	const struct code_site *code = probe->code;
+
+	if (attachment->sites[index]->hook == HOOK_PERF_EVENT) {
+		if (attach_breakpoint(attachment, index, error))
+			return true;
+		error_set(error, 0, "%s; and %s", code->refusal, error->text);
+		return false;
+	}
+
+	int link = probe->address && code->moment != MOMENT_RETURNED ?
+			   count_link(attachment, index,
+				      kprobe_attach(program, probe->address, index, error)) :
+			   attach_event(attachment, index, program, error);
+
+	if (link >= 0)
+		attachment->keep(attachment, link);
+	else if (explain_refusal(probe, error->code))
+		error_set(error, 0, "%s", explain_refusal(probe, error->code));
+	return link >= 0;
+}
+
+/* Entries of functions, with the index of each one's site. */
+struct batch {
+	struct attachment *attachment;
+	int program;
+	VEC(u64) addresses, indexes;
+	bool *is_attached; /* for each site */
+};
+
+/* A link is all or nothing, so one that is refused is halved. What remains is left to kprobes. */
+static void attach_batch(const struct batch *batch, size_t first, size_t count)
+{
+	int link = kprobe_attach_multi(batch->program, batch->addresses.items + first,
+				       batch->indexes.items + first, count);
+
+	if (link >= 0) {
+		batch->attachment->keep(
+			batch->attachment,
+			count_link(batch->attachment, batch->indexes.items[first], link));
+		for (size_t i = first; i < first + count; i++)
+			batch->is_attached[batch->indexes.items[i]] = true;
+	} else if (count > 1) {
+		attach_batch(batch, first, count / 2);
+		attach_batch(batch, first + count / 2, count - count / 2);
+	}
+}
+
+static void attach_entries(struct attachment *attachment, bool *is_attached)
+{
+	struct batch batch = { attachment, .is_attached = is_attached };
+	struct map taken = {};
+	struct error ignored;
+
+	for (size_t i = 0; i < attachment->count; i++) {
+		const struct code_probe *probe = code_probe_of(attachment->sites[i]);
+		const struct code_site *code = probe->code;
+
+		/* A link has one cookie for each address. */
+		if (code->moment != MOMENT_ENTRY || code->refusal || !probe->address ||
+		    (code->object && !obstacles_is_ftrace_entry(code)) ||
+		    map_get_number(&taken, probe->address))
+			continue;
+		*map_put_number(&taken, probe->address) = &taken;
+		vec_push(&batch.addresses, probe->address);
+		vec_push(&batch.indexes, i);
+	}
+	if (batch.indexes.count >= SMALLEST_BATCH && kprobe_has_multi() &&
+	    (batch.program = attachment->program(attachment, HOOK_KPROBE_MULTI, &ignored)) >= 0)
+		attach_batch(&batch, 0, batch.indexes.count);
+	map_free(&taken);
+	vec_free(&batch.addresses);
+	vec_free(&batch.indexes);
+}
+
+bool kprobes_attach(struct attachment *attachment, struct error *error)
+{
+	struct objects *objects = resolver_objects(attachment->resolver);
+	struct error first = {};
+	size_t refused = 0;
+
+	if (!objects_are_live(objects))
+		return fail(error, "kernel %s is not the one that is running",
+			    objects_release(objects));
+	if (!kprobe_is_supported(error))
+		return false;
+	code_warn_of_inexact(attachment);
+
+	int program = attachment->program(attachment, attachment->sites[0]->hook, error);
+	AUTO_FREE bool *is_attached = xcalloc(attachment->count, sizeof(bool));
+
+	for (size_t i = 0; i < attachment->count; i++) {
+		const struct code_probe *probe = code_probe_of(attachment->sites[i]);
+
+		if (probe->address && !streq(probe->module, "kernel"))
+			note_module(defined_of(attachment->resolver), probe->module);
+	}
+	if (program >= 0)
+		attach_entries(attachment, is_attached);
+	/* Backwards, because the kernel runs the newest first, and lines can share an address. */
+	for (size_t i = attachment->count; program >= 0 && i--;) {
+		const struct site *site = attachment->sites[i];
+		struct code_tally *tally = code_probe_of(site)->tally;
+
+		if (is_attached[i] || attach_site(attachment, i, program, error))
+			continue;
+		if (error->code == EPERM || error->code == EACCES || error->code == EMFILE ||
+		    ++tally->refused >= tally->sites)
+			return fail(error, "cannot probe %s: %s", site->point, error->text);
+		diag_verbose(1, "skipped %s: %s", site->point, error->text);
+		error_set(&first, 0, "%s: %s", site->point, error->text);
+		refused++;
+	}
+	if (refused)
+		sites_tell_skipped(attachment->resolver, refused, attachment->count, first.text);
+	return program >= 0;
+}

@@ -1,0 +1,319 @@
+/* The context variables and the locals of system calls. */
+#include "provider/decoder/decoder.h"
+#include "provider/kernel/syscall.h"
+#include "provider/kernel/tracepoint.h"
+#include "provider/place/kernel_types.h"
+#include "provider/place/registers.h"
+
+/*
+ * `$__show_x` is the decoder, for the call that fired, that makes the local x from the registers.
+ */
+static const char show_prefix[] = "__show_";
+
+enum occasion {
+	CALL_ENTRY = 1,
+	CALL_RETURN = 2,
+	ANY_ENTRY = 4,
+	ANY_RETURN = 8,
+	CALL = CALL_ENTRY | CALL_RETURN,
+	ANY = ANY_ENTRY | ANY_RETURN,
+};
+
+/* The locals that are not one of a call's arguments. */
+static const struct fixed_local {
+	const char *name, *expression;
+	unsigned occasions;
+	const char *calls; /* a glob, or NULL for all */
+} fixed_locals[] = {
+	{ "name", "$$name", CALL, NULL },
+	{ "name", "syscall_name($__number)", ANY, NULL },
+	{ "syscall_nr", "$__number", CALL | ANY, NULL },
+	{ "argstr", "__decode($__show_argstr, $__registers)", CALL_ENTRY, NULL },
+	{ "retval", "$return", CALL_RETURN | ANY_RETURN, NULL },
+	{ "retstr", "return_str(@site(\"format\"), $return)", CALL_RETURN, NULL },
+	{ "retstr", "return_str(1, $return)", ANY_RETURN, NULL },
+	{ "arg1", "$__arg1", ANY_ENTRY, NULL },
+	{ "arg2", "$__arg2", ANY_ENTRY, NULL },
+	{ "arg3", "$__arg3", ANY_ENTRY, NULL },
+	{ "arg4", "$__arg4", ANY_ENTRY, NULL },
+	{ "arg5", "$__arg5", ANY_ENTRY, NULL },
+	{ "arg6", "$__arg6", ANY_ENTRY, NULL },
+
+	/* These have a twin that takes flags, and scripts treat the two alike. */
+	{ "flags", "0", CALL_ENTRY, "dup2" },
+	{ "flags_str", "\"0x0\"", CALL_ENTRY, "dup2" },
+	{ "flags", "0", CALL_ENTRY, "epoll_create" },
+	{ "flags", "0", CALL_ENTRY, "eventfd" },
+	{ "flags_str", "\"0x0\"", CALL_ENTRY, "eventfd" },
+	{ "flags", "0", CALL_ENTRY, "inotify_init" },
+	{ "flags", "0", CALL_ENTRY, "pipe" },
+	{ "flag_str", "\"0x0\"", CALL_ENTRY, "pipe" },
+	{ "flags", "0", CALL_ENTRY, "signalfd" },
+
+	{ "pipe0", "__user_element($__arg1, 0, 4)", CALL, "pipe*" },
+	{ "pipe1", "__user_element($__arg1, 1, 4)", CALL, "pipe*" },
+	{ "actime", "__user_element($__arg2, 0, $__compat ? 4 : 8)", CALL_ENTRY, "utime" },
+	{ "modtime", "__user_element($__arg2, 1, $__compat ? 4 : 8)", CALL_ENTRY, "utime" },
+};
+
+static const struct syscall_arguments *arguments_of(struct resolver *resolver, struct syscall *call,
+						    enum syscall_abi abi)
+{
+	for (size_t each = 0; !call->is_parsed && each < ABI_COUNT; each++)
+		call->arguments[each] =
+			syscall_row_parse(call->rows[each] ?: call->first, each, resolver->arena);
+	call->is_parsed = true;
+	return &call->arguments[abi];
+}
+
+static const struct syscall_local *local_of(const struct syscall_argument *argument,
+					    const char *name)
+{
+	vec_for_each(local, &argument->locals)
+		if (streq(local->name, name))
+			return local;
+	return NULL;
+}
+
+/* The kernel's names come first. A script may also write `$` before the name of a local. */
+static const struct syscall_argument *find_argument(const struct syscall_arguments *arguments,
+						    const char *name)
+{
+	vec_for_each(argument, arguments)
+		if (streq(argument->name, name))
+			return argument;
+	vec_for_each(argument, arguments)
+		if (local_of(argument, name))
+			return argument;
+	return NULL;
+}
+
+static bool is_offered(const struct fixed_local *local, const struct syscall_site *own)
+{
+	unsigned occasion = own->call ? (own->is_return ? CALL_RETURN : CALL_ENTRY) :
+					(own->is_return ? ANY_RETURN : ANY_ENTRY);
+
+	return !own->is_plain && local->occasions & occasion &&
+	       (!local->calls || (own->call && glob_matches(local->calls, own->call->first->name)));
+}
+
+const char *syscall_local(struct resolver *resolver, const struct site *site, const char *name)
+{
+	const struct syscall_site *own = site->data;
+
+	for (size_t i = 0; i < ARRAY_SIZE(fixed_locals); i++)
+		if (streq(fixed_locals[i].name, name) && is_offered(&fixed_locals[i], own))
+			return fixed_locals[i].expression;
+	if (!own->call || own->is_return)
+		return NULL;
+	vec_for_each(argument, arguments_of(resolver, own->call, ABI_NATIVE)) {
+		const struct syscall_local *local = local_of(argument, name);
+
+		if (local && local->decoder)
+			return arena_printf(resolver->arena, "__decode($%s%s, $__registers)",
+					    show_prefix, name);
+		if (local)
+			return arena_printf(resolver->arena, "$%s", argument->name);
+	}
+	return NULL;
+}
+
+void syscall_locals(struct resolver *resolver, const struct site *site, struct names *names)
+{
+	const struct syscall_site *own = site->data;
+
+	for (size_t i = 0; i < ARRAY_SIZE(fixed_locals); i++)
+		if (is_offered(&fixed_locals[i], own))
+			vec_push_in(resolver->arena, names, fixed_locals[i].name);
+	if (!own->call || own->is_return)
+		return;
+	vec_for_each(argument, arguments_of(resolver, own->call, ABI_NATIVE))
+		vec_for_each(local, &argument->locals)
+			vec_push_in(resolver->arena, names, local->name);
+}
+
+void syscall_variables(struct access *access, enum variable_kind kind, struct names *names)
+{
+	static const char *const plain[] = { "syscall", "arg1", "arg2", "arg3",
+					     "arg4",	"arg5", "arg6" };
+	const struct syscall_site *own = access->site->data;
+	struct arena *arena = access->resolver->arena;
+
+	if (kind == VARIABLE_RETURN && own->is_return)
+		vec_push_in(arena, names, "return");
+	if (kind == VARIABLE_PARAMETER && own->call)
+		vec_for_each(argument, arguments_of(access->resolver, own->call, ABI_NATIVE))
+			vec_push_in(arena, names, argument->name);
+	if (kind == VARIABLE_PARAMETER && !own->call)
+		for (size_t i = 0; i < (own->is_return ? 1 : ARRAY_SIZE(plain)); i++)
+			vec_push_in(arena, names, plain[i]);
+}
+
+static void add_item(struct text *template, const struct syscall_argument *argument,
+		     const char *decoder)
+{
+	text_printf(template, "<%c$%u %s>", argument->type, argument->index + 1, decoder);
+}
+
+static u64 compile_show(struct access *access, struct syscall *call, enum syscall_abi abi,
+			const void *local_name)
+{
+	bool is_whole = streq(local_name, "argstr");
+	AUTO_TEXT struct text template = {};
+
+	vec_for_each(argument, arguments_of(access->resolver, call, abi)) {
+		const struct syscall_local *local = local_of(argument, local_name);
+
+		if (local && local->decoder)
+			add_item(&template, argument, local->decoder);
+		if (!is_whole || argument->is_hidden)
+			continue;
+		if (template.length && !argument->has_comma)
+			text_add_string(&template, ", ");
+		add_item(&template, argument, argument->decoder);
+	}
+	if (!template.length && !is_whole)
+		return 0;
+	return decoder_compile(access->resolver, access->builder->image, text_string(&template),
+			       abi);
+}
+
+static bool load_show(struct access *access, const char *local_name, struct operand *decoder)
+{
+	struct ir_builder *builder = access->builder;
+	struct operand is_compat;
+
+	if (!syscall_is_compat(access, &is_compat))
+		return false;
+
+	struct operand words =
+		syscall_index(access, local_name, compile_show, local_name, syscall_number(access));
+	struct operand step = ir_binary(builder, IR_MULTIPLY, is_compat, ir_constant(sizeof(u64)));
+
+	*decoder = ir_load(builder, ir_binary(builder, IR_ADD, words, step), 0);
+	return true;
+}
+
+/* The saved registers are on the task's kernel stack, and so cannot fault. */
+static struct operand read_register(struct access *access, enum syscall_abi abi, unsigned index)
+{
+	struct operand faulted, address = ir_offset(access->builder, tracepoint_argument(access, 0),
+						    syscall_register_offset(abi, index));
+
+	return ir_try_read(access->builder, SPACE_KERNEL, address, syscall_word_size(abi),
+			   &faulted);
+}
+
+static struct operand read_argument(struct access *access, enum syscall_abi abi,
+				    const struct syscall_argument *argument)
+{
+	struct ir_builder *builder = access->builder;
+	struct scalar scalar = scalar_of(argument->type, abi);
+	struct operand value = read_register(access, abi, argument->index);
+
+	if (scalar.width > syscall_word_size(abi) * 8) {
+		struct operand high = read_register(access, abi, argument->index + 1);
+
+		high = ir_binary(builder, IR_SHIFT_LEFT, high, ir_constant(32));
+		value = ir_binary(builder, IR_OR, high, value);
+	}
+	return ir_extract(builder, value, 0, scalar.width, scalar.is_signed);
+}
+
+static bool load_argument(struct access *access, const struct syscall_argument *native,
+			  const struct syscall_argument *compat, struct operand *value)
+{
+	struct ir_builder *builder = access->builder;
+	struct ir_block *narrow = ir_block(builder), *done = ir_block(builder);
+	struct operand is_compat;
+
+	if (!syscall_is_compat(access, &is_compat))
+		return false;
+	*value = ir_register(builder);
+	ir_jump_if(builder, IR_NOT_EQUAL, is_compat, ir_constant(0), narrow);
+	ir_move(builder, *value, read_argument(access, ABI_NATIVE, native));
+	ir_jump(builder, done);
+	ir_place(builder, narrow);
+	ir_move(builder, *value, read_argument(access, ABI_COMPAT, compat));
+	ir_place(builder, done);
+	return true;
+}
+
+static const struct type *type_of(struct arena *arena, char letter)
+{
+	struct scalar scalar = scalar_of(letter, ABI_NATIVE);
+
+	if (letter == 's' || letter == 'p')
+		return type_pointer_to(arena, letter == 's' ? &type_char : &type_void);
+	if (scalar.width <= 32)
+		return scalar.is_signed ? &type_int : &type_unsigned;
+	return scalar.is_signed ? &type_long : &type_unsigned_long;
+}
+
+static enum lookup named_argument(struct access *access, const char *name, struct place *place)
+{
+	const struct syscall_site *own = access->site->data;
+	const struct syscall_argument *arguments[ABI_COUNT];
+
+	for (size_t abi = 0; abi < ABI_COUNT; abi++) {
+		arguments[abi] =
+			find_argument(arguments_of(access->resolver, own->call, abi), name);
+		if (!arguments[abi])
+			return site_no_variable(access, name, NULL, place);
+	}
+	if (own->is_return)
+		return LOOKUP_AT_ENTRY;
+	place->type = type_of(access->resolver->arena, arguments[ABI_NATIVE]->type);
+	return lookup_from(load_argument(access, arguments[ABI_NATIVE], arguments[ABI_COMPAT],
+					 &place->operand));
+}
+
+static bool load_registers(struct access *access, struct place *place)
+{
+	const struct type *type = kernel_type(access->resolver, "struct pt_regs", access->error);
+
+	place->type = type_pointer_to(access->resolver->arena, type ?: &type_void);
+	place->space = SPACE_KERNEL;
+	place->operand = tracepoint_argument(access, 0);
+	return type != NULL;
+}
+
+enum lookup syscall_variable(struct access *access, const char *name, const char *unit,
+			     struct place *place)
+{
+	const struct syscall_site *own = access->site->data;
+	const char *bare = starts_with(name, "__") ? name + 2 : own->call ? "" : name;
+	size_t position = argument_position(bare);
+
+	if (unit)
+		return site_no_variable(access, name, unit, place);
+	*place = (struct place){ .kind = PLACE_VALUE, .type = &type_long, .space = SPACE_USER };
+	if (own->is_return &&
+	    (streq(name, "return") || streq(name, "__result") || streq(name, "ret"))) {
+		place->operand = tracepoint_argument(access, 1);
+		return LOOKUP_FOUND;
+	}
+	if (streq(bare, "number") || streq(bare, "syscall") || streq(bare, "id")) {
+		place->operand = syscall_number(access);
+		return LOOKUP_FOUND;
+	}
+	if (position >= 1 && position <= SYSCALL_REGISTERS) {
+		struct syscall_argument word = { .type = 'L', .index = position - 1 };
+
+		return lookup_from(load_argument(access, &word, &word, &place->operand));
+	}
+	if (streq(name, "regs") || streq(name, "__registers"))
+		return lookup_from(load_registers(access, place));
+	if (streq(name, "__compat"))
+		return lookup_from(syscall_is_compat(access, &place->operand));
+	if (own->call && starts_with(name, show_prefix))
+		return lookup_from(load_show(access, name + strlen(show_prefix), &place->operand));
+	if (own->call && !*bare)
+		return named_argument(access, name, place);
+
+	struct register_set saved = { tracepoint_argument(access, 0), .is_system_call = true };
+
+	return registers_variable(access, &saved, name, place) ?
+		       LOOKUP_FOUND :
+		       site_no_variable(access, name, NULL, place);
+}

@@ -1,0 +1,7 @@
+sources += files(
+  'cast.c',
+  'kernel_types.c',
+  'place.c',
+  'print.c',
+  'registers.c',
+)

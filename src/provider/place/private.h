@@ -1,0 +1,23 @@
+/* What the files behind place.h share. */
+#pragma once
+
+#include "debuginfo/type/type.h"
+#include "provider/place/place.h"
+
+/*
+ * Loads the bits of a scalar, with its sign extended. A fault jumps to @faulted, or with NULL is a
+ * run-time error. False if any of the bits is optimised out.
+ */
+bool place_fetch(struct access *access, const struct place *place, struct ir_block *faulted,
+		 struct operand *value);
+
+/* The place that the pointer at @place points to, given the pointer's @value. */
+struct place place_pointee(const struct place *place, struct operand value);
+
+/* The part of @place that @member describes. */
+struct place place_part(struct access *access, const struct place *place,
+			const struct member *member);
+
+/* Steps to a virtual base, with faults as for place_fetch(). False unless @place is in memory. */
+bool place_virtual_base(struct access *access, struct place *place, const struct member *base,
+			struct ir_block *faulted);

@@ -1,0 +1,110 @@
+/* process.function() and process.statement(): probes on the code of programs and libraries. */
+#include "arch/registers.h"
+#include "provider/code/code.h"
+
+extern const struct provider function_provider;
+
+static void add_repeat(struct code_request *request, struct site *site, u64 address, bool is_repeat)
+{
+	struct resolver *resolver = request->resolver;
+	struct site *repeat =
+		site_add(resolver, &(struct sites){}, &function_provider, site->point);
+	struct code_probe *probe = arena_copy(resolver->arena, site->data, sizeof(*probe));
+
+	object_file_offset(probe->code->object, address, &probe->placement.probe.offset);
+	repeat->data = probe;
+	repeat->hook = site->hook;
+	repeat->sharing = site->sharing;
+	repeat->entry = site;
+	site_set_number(resolver, repeat, "__is_repeat", is_repeat);
+	vec_push_in(resolver->arena, &site->repeats, repeat);
+}
+
+static u64 context_words(u64 registers)
+{
+	u64 words = 0;
+
+	for (unsigned number = 0; number < machine_host()->general_count; number++)
+		words |= (registers >> number & 1)
+			 << machine_host()->registers[number].offset / sizeof(u64);
+	return words;
+}
+
+static const char *place(struct code_request *request, struct site *site)
+{
+	struct code_probe *probe = site->data;
+	const struct code_site *code = probe->code;
+	struct instruction call;
+
+	site->hook = uprobes_hook();
+	site->calls_migrate = true;
+	site->changed_context = context_words(code->changed_registers);
+	site->changed_memory = code->changed_memory;
+	if (!object_file_offset(code->object, code->address, &probe->placement.probe.offset))
+		return "that code is not in the file";
+	if (code->moment == MOMENT_CALLING && flow_instruction(code->object, code->address, &call))
+		site_set_number(request->resolver, site, "__call_length", call.length);
+	vec_for_each(repeat, &code->repeats) {
+		add_repeat(request, site, repeat->branch, true);
+		if (repeat->not_taken)
+			add_repeat(request, site, repeat->not_taken, false);
+	}
+	return code->refusal;
+}
+
+static bool resolve(struct resolver *resolver, const struct point *point, struct sites *sites,
+		    struct error *error)
+{
+	struct code_request request = { resolver, point, sites, .provider = &function_provider,
+					.place = place };
+	struct process_files files = {};
+
+	if (!code_request_begin(&request, error) ||
+	    !process_files_find(resolver, point, &files, error))
+		return false;
+	vec_for_each(file, &files) {
+		struct code_sites found = {};
+
+		request.prefix = file->prefix;
+		request.filter = file->filter;
+		request.model.module = object_path(file->object);
+		request.model.placement =
+			(struct uprobe_placement){ .object = file->object, .pid = file->pid };
+		if (object_kind(file->object) != OBJECT_PROGRAM)
+			return fail(error,
+				    "%s is part of the kernel; use kernel or module(\"NAME\")",
+				    request.model.module);
+		code_request_find(&request, file->object, &found, error);
+		code_request_add(&request, &found);
+		vec_free(&found);
+	}
+	return code_request_end(&request, error);
+}
+
+/* Of the lines that begin on one instruction, the kernel runs the last that was attached first. */
+static bool attach(struct attachment *attachment, struct error *error)
+{
+	size_t count = attachment->count;
+	AUTO_FREE struct uprobe_placement *placements = xcalloc(count, sizeof(*placements));
+
+	if (attachment->sites[0]->pairing == PAIRING_CALLER)
+		return uprobes_attach_sites(attachment, error);
+	code_warn_of_inexact(attachment);
+	for (size_t i = 0; i < count; i++) {
+		placements[count - 1 - i] = code_probe_of(attachment->sites[i])->placement;
+		placements[count - 1 - i].probe.cookie = i;
+	}
+	return uprobes_attach(attachment, placements, count, error);
+}
+
+const struct provider function_provider = {
+	.forms = (const char *const[]){ CODE_FORMS("process{,(s),(n)}{,.library(s)}", ""), NULL },
+	.resolve = resolve,
+	.variable = code_variable,
+	.variables = code_variables,
+	.module = code_module,
+	.call_identity = code_call_identity,
+	.return_address = code_return_address,
+	.runs_newest_first = true,
+	.attach = attach,
+};

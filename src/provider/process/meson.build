@@ -1,0 +1,5 @@
+sources += files(
+  'function.c',
+  'mark.c',
+  'plt.c',
+)

@@ -1,0 +1,6 @@
+sources += files(
+  'input.c',
+  'lifecycle.c',
+  'procfs.c',
+  'timer.c',
+)

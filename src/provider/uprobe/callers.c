@@ -1,0 +1,167 @@
+#include "provider/uprobe/callers.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "debuginfo/search/caller.h"
+#include "provider/uprobe/uprobes.h"
+#include "sys/maps.h"
+#include "sys/root.h"
+
+/* A return address in a file, as one program has it. */
+struct probed_caller {
+	s64 distance; /* to the breakpoint */
+	bool has_breakpoint;
+	const char *refusal;
+};
+
+/* It leaves *@entry zeroed if no code is mapped at @address. */
+static bool find_mapping(int thread, u64 address, struct text *maps, struct maps_entry *entry,
+			 struct error *error)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/maps", thread);
+
+	if (!file_read(path, maps, error))
+		return false;
+	for (char *rest = maps->bytes; maps_next(&rest, entry);)
+		if (entry->executable && address >= entry->start && address < entry->end)
+			return (entry->inode && !entry->writable && !entry->shared) ||
+			       fail(error, "uprobes go only in the read-only code of files");
+	*entry = (struct maps_entry){};
+	return true;
+}
+
+/* Following a link of map_files takes CAP_SYS_ADMIN, and the path may be another file's by now. */
+static int find_file(int thread, const struct maps_entry *entry, struct stat *status)
+{
+	AUTO_FREE char *link = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, thread,
+					 entry->start, entry->end);
+	AUTO_FREE char *path = xasprintf("/proc/%d/root%s", thread, entry->path);
+	int handle = open(link, O_PATH | O_CLOEXEC);
+	bool is_certain = handle >= 0;
+
+	if (!is_certain)
+		handle = root_open("", path, O_PATH | O_CLOEXEC);
+	if (handle >= 0 && (fstat(handle, status) || !S_ISREG(status->st_mode) ||
+			    (!is_certain && status->st_ino != entry->inode)))
+		close_descriptor(&handle);
+	return handle;
+}
+
+static struct object *open_mapping(struct callers *callers, int thread,
+				   const struct maps_entry *entry, struct error *error)
+{
+	struct stat status;
+	AUTO_CLOSE int handle = find_file(thread, entry, &status);
+
+	if (handle < 0) {
+		error_set(error, 0, "cannot open %s", entry->path);
+		return NULL;
+	}
+
+	/* A file that has been written to since is another one. */
+	u64 identity = hash_bytes(hash_number(status.st_dev, status.st_ino), &status.st_mtim,
+				  sizeof(status.st_mtim));
+	struct object *object = map_get_number(&callers->objects, identity);
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", handle);
+
+	if (!object && (object = object_open_descriptor(open(path, O_RDONLY | O_CLOEXEC),
+							entry->path, NULL, error))) {
+		object_stay_offline(object);
+		*map_put_number(&callers->objects, identity) = object;
+	}
+	return object;
+}
+
+struct uprobes {
+	struct uprobe *items;
+	size_t count, capacity;
+};
+
+static void add_probe(struct object *object, u64 address, u64 cookie, struct uprobes *probes)
+{
+	struct uprobe probe = { .cookie = cookie };
+
+	if (object_file_offset(object, address, &probe.offset))
+		vec_push(probes, probe);
+}
+
+static bool find_probes(struct object *object, u64 offset, struct probed_caller *caller,
+			struct uprobes *probes, struct error *error)
+{
+	struct caller_sites sites;
+	u64 address;
+
+	if (!object_address_of_offset(object, offset, &address))
+		return fail(error, "%s has no code there", object_path(object));
+	if (!caller_sites_find(object, address, &sites, error))
+		return false;
+	vec_for_each(before, &sites.before)
+		add_probe(object, *before, CALLER_BEFORE_CALL | (u32)(address - *before), probes);
+	vec_free(&sites.before);
+	if (sites.returned)
+		add_probe(object, sites.returned, (u32)(address - sites.returned), probes);
+	caller->has_breakpoint = sites.returned;
+	caller->distance = (s64)(sites.returned - address);
+	return true;
+}
+
+static bool link_all(struct callers *callers, int program, struct object *object, int pid,
+		     const struct uprobes *probes, struct error *error)
+{
+	size_t step = uprobe_has_multi() ? probes->count : 1;
+
+	for (size_t i = 0; i < probes->count; i += step) {
+		int link = uprobes_link(program, object, pid, probes->items + i, step, error);
+
+		if (link < 0)
+			return false;
+		vec_push_in(&callers->arena, &callers->new_links,
+			    (struct probed_link){ object, link, true });
+	}
+	return true;
+}
+
+bool callers_probe(struct callers *callers, int program, const struct site *site, int thread,
+		   u64 address, u64 *breakpoint, struct error *error)
+{
+	const struct uprobe_placement *placement = site->data;
+	AUTO_TEXT struct text maps = {};
+	struct maps_entry entry;
+	struct object *object;
+
+	*breakpoint = 0;
+	if (!find_mapping(thread, address, &maps, &entry, error))
+		return false;
+	if (!entry.executable)
+		return true; /* a jump has led to the function from the start of the thread */
+	if (!(object = open_mapping(callers, thread, &entry, error)))
+		return false;
+
+	u64 offset = address - entry.start + entry.offset;
+	void **slot = map_put_number(&callers->probed,
+				     hash_number(hash_number(program, offset), (uintptr_t)object));
+	struct probed_caller *caller = *slot;
+	struct uprobes probes = {};
+
+	if (!caller) {
+		caller = *slot = arena_new(&callers->arena, struct probed_caller);
+		if (!find_probes(object, offset, caller, &probes, error) ||
+		    !link_all(callers, program, object, placement->pid, &probes, error))
+			caller->refusal = arena_strdup(&callers->arena, error->text);
+		vec_free(&probes);
+	}
+	*breakpoint = caller->has_breakpoint ? address + caller->distance : 0;
+	return !caller->refusal || fail(error, "%s", caller->refusal);
+}
+
+void callers_free(struct callers *callers)
+{
+	map_for_each(entry, &callers->objects)
+		object_close(entry->value);
+	map_free(&callers->objects);
+	map_free(&callers->probed);
+	arena_free(&callers->arena);
+}

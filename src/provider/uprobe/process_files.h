@@ -1,0 +1,64 @@
+/* Which files a process probe means, and in which processes it fires. */
+#pragma once
+
+#include "debuginfo/elf/objects.h"
+#include "provider/provider.h"
+
+/* The objects of the session, with its sysroot and release. */
+struct objects *resolver_objects(struct resolver *resolver);
+
+/* A link that holds uprobes, with the file that they are in. */
+struct probed_link {
+	struct object *object;
+	int fd; /* or -1, where a filter only tests that the file is the running program */
+	bool is_in_caller; /* see provider/uprobe/callers.h */
+};
+
+struct probed_links {
+	struct probed_link *items;
+	size_t count, capacity;
+};
+
+/*
+ * Whoever attaches uprobes notes each link here, so that the session can watch the file for being
+ * replaced. The descriptor must stay open until the session ends.
+ */
+void probed_links_add(struct resolver *resolver, struct object *object, int fd);
+struct probed_links *probed_links(struct resolver *resolver);
+
+/* One file that the start of a probe point names. */
+struct process_file {
+	struct object *object;
+	const char *prefix; /* resolved: `process("/bin/ls").library("/lib/libc.so.6")` */
+	const char *filter; /* for site->filter */
+	int pid;	    /* of process(PID), where the kernel can confine probes to it; or 0 */
+	struct object *program; /* for a library, the one that it was named under */
+};
+
+struct process_files {
+	struct process_file *items;
+	size_t count, capacity;
+};
+
+/*
+ * Finds the files meant by `process`, `process("glob")` or `process(PID)`, and then perhaps
+ * `.library("glob")`, in @point. They are in the resolver's arena. Finding none is a failure.
+ */
+bool process_files_find(struct resolver *resolver, const struct point *point,
+			struct process_files *files, struct error *error);
+
+/* Whether some point that process_files_find() was given can fire in a process. */
+bool process_is_probed(struct resolver *resolver, int pid, bool is_in_target_set);
+
+/*
+ * The site->filter that confines a probe to process @pid; or for 0, under -c or -x, to the target
+ * and its descendants. NULL when it fires everywhere.
+ */
+const char *process_filter(struct resolver *resolver, int pid);
+
+/*
+ * The same for a `process` component that names no file to probe, as in process("a").begin. With a
+ * path it also confines the probe to those who run that program.
+ */
+bool process_scope(struct resolver *resolver, const struct point *point, const char **filter,
+		   struct error *error);

@@ -1,0 +1,194 @@
+#include "stack/block/files.h"
+
+#include <fcntl.h>
+
+#include "provider/uprobe/uprobes.h"
+#include "stack/unwind/table.h"
+#include "sys/root.h"
+
+/* A table that is in the block is read from there. Any other is kept as the file's state. */
+static void publish(void *data, struct mapped_file *file, int fd)
+{
+	struct stack_files *files = data;
+	u64 start = monotonic_ns();
+	struct unwind_table *table =
+		file->object && files->needs->unwinds ? unwind_table_of(file->object) : NULL;
+
+	stack_block_add_file(files->block, file, fd, table, files->needs->symbols[SPACE_USER]);
+	diag_verbose(2, "loaded %u bytes of unwind tables in %" PRIu64 " us, for %s",
+		     table ? table->size : 0, (monotonic_ns() - start) / 1000, file->path);
+	if (files->block->memory->objects[file->number].table)
+		free(table);
+	else
+		file->state = table;
+}
+
+const struct unwind_table *stack_files_table(const struct stack_files *files,
+					     const struct mapped_file *file)
+{
+	const struct stack_memory *memory = files->block->memory;
+	u32 offset = memory->objects[file->number].table;
+
+	return offset ? (const void *)((const char *)memory + offset) : file->state;
+}
+
+void stack_files_init(struct stack_files *files, struct stack_block *block,
+		      const struct stack_needs *needs, struct loop *loop)
+{
+	*files = (struct stack_files){
+		.block = block,
+		.needs = needs,
+		.loop = loop,
+		.mapped = { .opened = publish, .data = files },
+		.tracker = tracker_create(&files->mapped),
+	};
+}
+
+void stack_files_free(struct stack_files *files)
+{
+	process_events_close(files->events);
+	tracker_destroy(files->tracker);
+	vec_for_each(file, &files->mapped.all)
+		free((*file)->state);
+	mapped_free(&files->mapped);
+}
+
+/* Of all that a whole system maps, most never appears in a stack. */
+static bool opens_at_once(const struct stack_files *files)
+{
+	return files->needs->files_first || !process_events_are_global(files->events);
+}
+
+static void take_event(void *data, const struct process_event *event)
+{
+	struct stack_files *files = data;
+	struct tracked_region region;
+
+	tracker_apply(files->tracker, event);
+	if (event->kind == PROCESS_MAPPED && opens_at_once(files))
+		tracker_find(files->tracker, event->pid, event->time, event->start, &region);
+}
+
+void stack_files_catch_up(struct stack_files *files)
+{
+	if (files->events)
+		process_events_drain(files->events, take_event, files);
+}
+
+static void read_events(void *files)
+{
+	stack_files_catch_up(files);
+}
+
+static bool listen_to(struct stack_files *files, int pid, struct error *error)
+{
+	struct process_events *events = process_events_open(pid, error);
+
+	if (!events)
+		return false;
+	if (files->events) {
+		stack_files_catch_up(files);
+		loop_forget(files->loop, process_events_descriptor(files->events));
+		process_events_close(files->events);
+	}
+	files->events = events;
+	files->has_widened = process_events_are_global(events);
+	loop_watch(files->loop, process_events_descriptor(events), read_events, files);
+	tracker_scan(files->tracker, pid);
+	return true;
+}
+
+void stack_files_meet(struct stack_files *files, int pid)
+{
+	struct error error;
+
+	stack_files_catch_up(files);
+	if (!files->events || files->has_widened || tracker_knows(files->tracker, pid))
+		return;
+
+	/* The script takes the stacks of others than its target. */
+	files->has_widened = true;
+	tracker_scan(files->tracker, pid);
+	if (!listen_to(files, -1, &error))
+		report_warning("stacks of other processes than the target may be cut: %s",
+			       error.text);
+}
+
+/* The file is named as its process names it, which in a container is not spile's path to it. */
+static void open_path(struct stack_files *files, struct arena *arena, const char *path)
+{
+	AUTO_CLOSE int handle = root_open("", path, O_PATH | O_CLOEXEC);
+
+	if (handle >= 0)
+		mapped_open(&files->mapped, handle,
+			    root_strip(path)			  ?:
+				    root_resolve(arena, "", path) ?:
+								    path);
+}
+
+static void open_with_libraries(struct stack_files *files, struct resolver *resolver,
+				const char *path)
+{
+	struct objects *objects = resolver_objects(resolver);
+	struct names libraries = {};
+	struct error ignored;
+	struct object *object = objects_open(objects, path, &ignored);
+
+	if (!object)
+		return;
+	open_path(files, resolver->arena, path);
+	if (object_section(object, ".interp"))
+		objects_find_libraries(objects, object, "*", &libraries, resolver->arena);
+	vec_for_each(library, &libraries)
+		open_path(files, resolver->arena, *library);
+}
+
+/* Gives whether some handler fires elsewhere than in a probed file. */
+static bool open_probed_files(struct stack_files *files, const struct program *program,
+			      struct resolver *resolver)
+{
+	struct map opened = {};
+	bool fires_anywhere = false;
+
+	vec_for_each(handler, &program->handlers) {
+		vec_for_each(item, &(*handler)->sites) {
+			const struct site *site = *item;
+			const char *path =
+				site->provider->module ? site->provider->module(site) : NULL;
+
+			if (!path || *path != '/') {
+				fires_anywhere |= site->trigger == TRIGGER_KERNEL;
+			} else if (!map_get(&opened, path)) {
+				*map_put(&opened, path) = files;
+				open_with_libraries(files, resolver, path);
+			}
+		}
+	}
+	map_free(&opened);
+	return fires_anywhere;
+}
+
+static void open_mapped_files(void *data, int pid)
+{
+	struct stack_files *files = data;
+
+	tracker_open_files(files->tracker, pid, monotonic_ns());
+}
+
+bool stack_files_start(struct stack_files *files, const struct program *program,
+		       struct resolver *resolver, struct error *error)
+{
+	if (!listen_to(files, resolver->target ?: -1, error))
+		return false;
+	mapped_vdso(&files->mapped);
+
+	bool fires_anywhere = open_probed_files(files, program, resolver);
+
+	if (resolver->command)
+		open_with_libraries(files, resolver, resolver->command);
+	else if (resolver->target)
+		open_mapped_files(files, resolver->target);
+	else if (fires_anywhere && files->needs->files_first)
+		process_events_list("/proc", open_mapped_files, files);
+	return true;
+}

@@ -1,0 +1,6 @@
+sources += files(
+  'block.c',
+  'files.c',
+  'layout.c',
+  'tables.c',
+)

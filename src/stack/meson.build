@@ -1,0 +1,8 @@
+subdir('unwind')
+subdir('routines')
+subdir('trace')
+subdir('block')
+
+sources += files(
+  'stacks.c',
+)

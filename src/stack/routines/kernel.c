@@ -1,0 +1,202 @@
+/* Takes kernel stacks. The kernel unwinds the current one; this puts right what it gets wrong. */
+#include "stack/routines/routines.h"
+
+enum {
+	TRACER_DEPTH = 10, /* the most frames between a tracepoint and the helper */
+	ENTRY_LENGTH = 8,  /* the first bytes of a function, where probes of its entry are */
+	PROBE_NESTING = 8,
+};
+
+ROUTINE rt_stack_search(u64 rows, u64 address)
+{
+	u64 first = (u32)rows, count = rows >> 32;
+
+	if (!count)
+		return 0;
+	for (int round = 0; round < SEARCH_ROUNDS; round++) {
+		u64 middle = first + count / 2 * sizeof(struct symbol_row);
+
+		first += (middle - first) &
+			 ~mask_if_below(address,
+					((const struct symbol_row *)stack_at(middle))->from);
+		count -= count / 2;
+	}
+
+	const struct symbol_row *row = stack_at(first);
+
+	return address >= row->from && address - row->start < row->size ? first : 0;
+}
+
+ROUTINE rt_stack_kernel_row(u64 address)
+{
+	u64 row = rt_stack_search(stack_memory()->kernel_symbols, address);
+
+	return row ? row : rt_stack_search(READ_ONCE(stack_memory()->module_symbols), address);
+}
+
+INLINE u64 find_flags(u64 address)
+{
+	u64 row = rt_stack_kernel_row(address);
+
+	return row ? ((const struct symbol_row *)stack_at(row))->flags : 0;
+}
+
+INLINE u64 flags_at(u64 address)
+{
+	return hinted(stack_memory()->kernel_flags, ROW_FLAGS, find_flags, address);
+}
+
+/* @address, unless it is the trampoline: then the next that the list at .at has in its place. */
+ROUTINE rt_stack_past_trampoline(u64 place, u64 address)
+{
+	struct stack_work *work = stack_at(place);
+
+	for (int i = 0; i < PROBE_NESTING && work->at && flags_at(address) & ROW_TRAMPOLINE; i++) {
+		address =
+			kernel_word(work->at - LAYOUT(kretprobe_link) + LAYOUT(kretprobe_address)) |
+			~stack_memory()->address_mask;
+		work->at = kernel_word(work->at);
+	}
+	return address;
+}
+
+/* The kernel's unwinder gives no sign when it gives up, so this looks at where it got to. */
+ROUTINE rt_stack_end_kernel(u64 place, u64 is_full)
+{
+	struct trace *trace = stack_at(place);
+
+	if (trace->count > stack_memory()->frame_limit) {
+		trace->count = stack_memory()->frame_limit;
+		trace->ending = ENDING_TOO_DEEP;
+	} else if (trace->count && !(flags_at(trace_frame_at(place, trace->count - 1)->address -
+					      (trace->count > 1)) &
+				     ROW_OUTERMOST)) {
+		trace->ending = is_full ? ENDING_TOO_DEEP : ENDING_KERNEL_STOPPED;
+	}
+	count_cut(trace->ending);
+	return place;
+}
+
+#ifdef __bpf__
+
+HELPER(173, u64, bpf_get_func_ip, void *context);
+
+ROUTINE rt_stack_probed_function(u64 context)
+{
+	return bpf_get_func_ip((void *)context);
+}
+
+INLINE bool follows_aarch64_call(u64 address)
+{
+	u32 code = kernel_word(address - sizeof(u32));
+
+	return code >> 26 == 0x25 || (code & 0xfefff000) == 0xd63f0000;
+}
+
+/*
+ * Frame pointers skip the caller of a function that has not made its frame record. This gives that
+ * caller or 0, from @link: the link register, or on x86-64 the stack pointer.
+ */
+ROUTINE rt_stack_skipped_caller(u64 place, u64 pc, u64 link)
+{
+	struct stack_work *work = stack_at(place);
+	u64 function = rt_stack_kernel_row(pc);
+	u64 into = pc - ((const struct symbol_row *)stack_at(function))->start;
+
+	if (!function || stack_memory()->orc.type_mask ||
+	    (MACHINE() == UNWIND_X86_64 && into >= ENTRY_LENGTH - 3))
+		return 0;
+	work->at = first_return_probe(bpf_get_current_task());
+
+	u64 caller = rt_stack_past_trampoline(place, MACHINE() == UNWIND_X86_64 ?
+							     kernel_word(link) :
+							     link | ~stack_memory()->address_mask);
+
+	if (into < ENTRY_LENGTH)
+		return caller;
+
+	/*
+	 * Later on, the register may be a copy of the record's, or left by a call that has
+	 * returned.
+	 */
+	u64 row = rt_stack_kernel_row(caller - 1);
+
+	return row && row != function && caller != work->words[1] && follows_aarch64_call(caller) ?
+		       caller :
+		       0;
+}
+
+static long copy_step(u64 round UNUSED, const u64 *place)
+{
+	struct stack_work *work = stack_at(*place);
+
+	for (int i = 0; i < FRAMES_IN_ROUND && work->at < work->end; i++) {
+		const u64 *word = stack_at(WORK_FIELD(*place, words) + work->at++ * sizeof(u64));
+
+		add_frame(WORK_FIELD(*place, kernel), *word, 0);
+	}
+	return work->at >= work->end;
+}
+
+ROUTINE rt_stack_tracer_frames(u64 place)
+{
+	const struct stack_work *work = stack_at(place);
+	u64 count = 0;
+
+	/* BPF programs have no rows, so the run ends at the first known frame after a tracer's. */
+	for (u64 i = 0; i < TRACER_DEPTH; i++) {
+		if (flags_at(work->words[i] - 1) & ROW_TRACER)
+			count = i + 1;
+		else if (count)
+			break;
+	}
+	return count;
+}
+
+/*
+ * Puts the kernel's own trace in .words, unless this run has it already, and gives its size. With
+ * no branch, this is written into the handler, which spares the kernel a frame to unwind.
+ */
+ROUTINE rt_stack_capture(ref frame, u64 context)
+{
+	struct stack_work *work = stack_at(work_of(frame));
+	u64 is_new = mask_if_below(work->kernel_taken, ((struct frame *)heap_at(frame))->sequence);
+
+	return bpf_get_stack((void *)context, work->words, sizeof(work->words) & is_new, 0);
+}
+
+/* @detail is the probed function at a return; and elsewhere, see rt_stack_skipped_caller(). */
+ROUTINE rt_stack_kernel(ref frame, u64 size, u64 kind, u64 detail)
+{
+	u64 place = work_of(frame), trace = WORK_FIELD(place, kernel);
+	struct stack_work *work = stack_at(place);
+
+	if (done_before(frame, &work->kernel_taken))
+		return trace;
+	begin_trace(trace, SPACE_KERNEL);
+
+	u64 first = 1;
+
+	if ((s64)size <= 0)
+		return trace;
+	if (kind == CONTEXT_TRACEPOINT) {
+		first = rt_stack_tracer_frames(place);
+	} else if (kind == CONTEXT_KRETPROBE) {
+		add_frame(trace, detail, TRACE_EXACT);
+		first = 0;
+	} else {
+		/* x86-64 reports the address after the breakpoint. */
+		u64 pc = work->words[0] - (kind == CONTEXT_KPROBE && MACHINE() == UNWIND_X86_64);
+		u64 caller = rt_stack_skipped_caller(place, pc, detail);
+
+		add_frame(trace, pc, TRACE_EXACT);
+		if (caller)
+			add_frame(trace, caller, 0);
+	}
+	work->at = first;
+	work->end = size / sizeof(u64);
+	repeat(SHORT_TRACE_LIMIT, copy_step, place);
+	return rt_stack_end_kernel(trace, work->end >= stack_memory()->kernel_frame_limit);
+}
+
+#endif

@@ -1,0 +1,4 @@
+sources += files(
+  'text.c',
+  'traces.c',
+)

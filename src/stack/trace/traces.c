@@ -1,0 +1,533 @@
+#include "stack/trace/traces.h"
+
+#include "base/diag.h"
+#include "stack/unwind/walk.h"
+
+enum {
+	FEW_TRACES = 8192,
+	PLACES_LIMIT = 1 << 18,
+	SWEEPS_SURVIVED = 2,
+};
+
+struct known_trace {
+	u64 id, time;
+	u32 pid, uid;
+	unsigned idle_sweeps;
+	bool lacks_jit_names;
+	enum stack_form shown_form; /* of .shown, which is the last text made of it */
+	struct text shown;
+	struct named_trace trace;
+	struct named_frame frames[];
+};
+
+/* The parts of a trace that is to be finished here. */
+struct half_done {
+	struct traces *traces;
+	VEC(struct stack_page *) pages;
+	unsigned idle_sweeps;
+	u32 handed_count; /* of frames */
+	struct unwind unwind;
+};
+
+struct traces {
+	struct traces_options options;
+	struct kernel_names *kernel;
+	bool sought_kernel;
+	struct map entries, half_done; /* by id */
+	struct map by_text;	       /* the id that stands for all with a text, by its hash */
+	size_t kept;		       /* by the last sweep */
+	u64 endings[ENDING_KINDS];
+	u32 settled_flags; /* of the string that is being settled */
+
+	/*
+	 * For the addresses that the interpreter has been shown: the file's number and the offset.
+	 */
+	struct map places;
+};
+
+#define PLACE(number, offset) ((u64)(number) << 32 | (offset))
+#define PLACE_AMBIGUOUS PLACE(0, 1)
+
+struct traces *traces_create(const struct traces_options *options)
+{
+	struct traces *traces = xcalloc(1, sizeof(*traces));
+
+	traces->options = *options;
+	return traces;
+}
+
+static void free_entry(struct known_trace *entry)
+{
+	for (size_t i = 0; i < entry->trace.count; i++) {
+		free((char *)entry->frames[i].symbol.name);
+		free((char *)entry->frames[i].module);
+	}
+	text_free(&entry->shown);
+	free(entry);
+}
+
+static void free_half_done(struct half_done *half)
+{
+	vec_for_each(page, &half->pages)
+		free(*page);
+	vec_free(&half->pages);
+	free(half);
+}
+
+void traces_destroy(struct traces *traces)
+{
+	if (!traces)
+		return;
+	map_for_each(entry, &traces->entries)
+		free_entry(entry->value);
+	map_for_each(half, &traces->half_done)
+		free_half_done(half->value);
+	map_free(&traces->entries);
+	map_free(&traces->half_done);
+	map_free(&traces->by_text);
+	map_free(&traces->places);
+	kernel_names_destroy(traces->kernel);
+	free(traces);
+}
+
+struct kernel_names *traces_kernel_names(struct traces *traces)
+{
+	struct error error;
+
+	if (!traces->sought_kernel) {
+		traces->kernel = kernel_names_create(&error);
+		if (!traces->kernel)
+			report_warning("kernel addresses will have no names: %s", error.text);
+	}
+	traces->sought_kernel = true;
+	return traces->kernel;
+}
+
+static void set_name(struct named_frame *frame, const struct symbol *symbol, const char *module)
+{
+	free((char *)frame->module);
+	frame->symbol = (struct symbol){ xstrdup(symbol->name), symbol->start, symbol->size };
+	frame->module = xstrdup(module);
+}
+
+static u64 instruction_of(const struct named_frame *frame)
+{
+	return frame->address - !(frame->flags & TRACE_EXACT);
+}
+
+static void name_jit_frames(struct traces *traces, struct known_trace *entry)
+{
+	entry->lacks_jit_names = false;
+	for (struct named_frame *frame = entry->frames; frame < entry->frames + entry->trace.count;
+	     frame++) {
+		if (frame->symbol.name || (frame->file && frame->file->object))
+			continue;
+
+		const struct symbol *symbol =
+			tracker_find_jit(traces->options.tracker, (int)entry->pid, entry->time,
+					 entry->uid, instruction_of(frame));
+
+		if (symbol)
+			set_name(frame, symbol, "jit");
+		entry->lacks_jit_names |= !symbol;
+	}
+}
+
+static void place_user_frame(struct traces *traces, const struct known_trace *entry,
+			     struct named_frame *frame)
+{
+	struct tracked_region region;
+	struct text path = {};
+
+	traces->options.meet(traces->options.data, (int)entry->pid);
+	if (!tracker_find(traces->options.tracker, (int)entry->pid, entry->time,
+			  instruction_of(frame), &region) ||
+	    !region.path)
+		return;
+	frame->file = region.file;
+	frame->offset = frame->address - region.start + region.offset;
+	if (!region.file) {
+		symbol_add_escaped(&path, region.path);
+		frame->module = path.bytes;
+	}
+}
+
+static void name_frame(struct traces *traces, struct known_trace *entry,
+		       const struct trace_frame *raw, struct named_frame *frame)
+{
+	const struct mapped_files *files = traces->options.files;
+
+	*frame = (struct named_frame){ .address = raw->address,
+				       .offset = raw->offset,
+				       .flags = raw->flags };
+	if (entry->trace.space == SPACE_KERNEL) {
+		struct kernel_names *kernel = traces_kernel_names(traces);
+		const struct kernel_name *name =
+			kernel ? kernel_name_at(kernel, instruction_of(frame)) : NULL;
+
+		if (name)
+			set_name(frame, &name->symbol, name->module);
+	} else if (raw->object && raw->object <= files->all.count) {
+		frame->file = files->all.items[raw->object - 1];
+	} else if (entry->pid) {
+		place_user_frame(traces, entry, frame);
+	}
+}
+
+static struct known_trace *add_entry(struct traces *traces, const struct trace *trace, u64 id,
+				     u32 pid, size_t count)
+{
+	struct known_trace *entry = map_get_number(&traces->entries, id);
+
+	if (entry) {
+		entry->idle_sweeps = 0;
+		return entry;
+	}
+	entry = xmalloc(sizeof(*entry) + count * sizeof(struct named_frame));
+	*entry = (struct known_trace){
+		.id = id,
+		.time = trace->time,
+		.pid = pid,
+		.uid = trace->uid,
+		.shown_form = FORM_COUNT,
+		.trace = { trace->time ? SPACE_USER : SPACE_KERNEL,
+			   count < trace->count ? ENDING_WHOLE : trace->ending, count,
+			   entry->frames },
+	};
+	for (size_t i = 0; i < count; i++)
+		name_frame(traces, entry, &trace->frames[i], &entry->frames[i]);
+	if (pid)
+		name_jit_frames(traces, entry);
+	return *map_put_number(&traces->entries, id) = entry;
+}
+
+static bool read_copy(void *data, u64 address, u64 *word)
+{
+	const struct half_done *half = data;
+
+	vec_for_each(page, &half->pages) {
+		if (address - (*page)->address <= STACK_PAGE_SIZE - sizeof(*word)) {
+			memcpy(word, (*page)->bytes + (address - (*page)->address), sizeof(*word));
+			return true;
+		}
+	}
+	return false;
+}
+
+static enum trace_ending find_tracked(void *data, u64 address, struct unwind_region *found)
+{
+	const struct half_done *half = data;
+	const struct traces_options *options = &half->traces->options;
+	const struct trace *trace = &half->unwind.trace;
+	struct tracked_region region;
+
+	/*
+	 * The kernel has seen that the first frame is code, so there it is the tracker that failed.
+	 */
+	if (!tracker_find(options->tracker, (int)trace->pid, trace->time, address, &region))
+		return trace->count + 1 == half->handed_count ? ENDING_NO_FILE : ENDING_NOT_CODE;
+	if (region.path && !region.file && !starts_with(region.path, "/memfd:") &&
+	    !streq(region.path, "/dev/zero"))
+		return ENDING_NO_FILE;
+	*found = (struct unwind_region){ region.start, region.end, region.offset, 0, 0 };
+	if (region.file && region.file->object) {
+		found->object = region.file->number;
+		found->table = (uintptr_t)options->table(options->data, region.file);
+	}
+	return ENDING_NOT_YET;
+}
+
+static void finish(struct traces *traces, struct half_done *half, const struct trace *begun)
+{
+	struct trace *trace = &half->unwind.trace;
+
+	memcpy(trace, begun, TRACE_SIZE(begun->count));
+	half->handed_count = begun->count;
+	traces->options.meet(traces->options.data, (int)trace->pid);
+	unwind_finish(&half->unwind, UNWIND_HOST,
+		      &(struct unwind_source){ read_copy, find_tracked, half });
+
+	/* ucallers() asked for no more. */
+	if (trace->ending == ENDING_TOO_DEEP && half->unwind.limit < traces->options.frame_limit)
+		trace->ending = ENDING_WHOLE;
+	traces->endings[trace->ending]++;
+	add_entry(traces, trace, trace->id, trace->pid, trace->count);
+}
+
+static struct half_done *half_done_of(struct traces *traces, u64 id)
+{
+	void **half = map_put_number(&traces->half_done, id);
+
+	if (!*half) {
+		*half = xcalloc(1, sizeof(struct half_done));
+		((struct half_done *)*half)->traces = traces;
+	}
+	return *half;
+}
+
+void traces_receive(struct traces *traces, const void *record, size_t size)
+{
+	const struct trace *trace = record;
+	u64 word = *(const u64 *)record, id = word & TRACE_ID_MASK;
+	struct half_done *half;
+
+	switch (word >> TRACE_ID_BITS) {
+	case RECORD_PAGE:
+		vec_push(&half_done_of(traces, id)->pages, memcpy(xmalloc(size), record, size));
+		break;
+	case RECORD_STATE:
+		memcpy(&half_done_of(traces, id)->unwind, (const u64 *)record + 1,
+		       size - sizeof(u64));
+		break;
+	case RECORD_MISS:
+		traces->options.meet(traces->options.data, (int)trace->pid);
+		tracker_open_files(traces->options.tracker, (int)trace->pid, trace->time);
+		break;
+	default:
+		half = map_remove_number(&traces->half_done, id);
+		if (half) {
+			finish(traces, half, trace);
+			free_half_done(half);
+		} else {
+			add_entry(traces, trace, id, trace->pid, trace->count);
+		}
+	}
+}
+
+u64 traces_endings(const struct traces *traces, enum trace_ending ending)
+{
+	return traces->endings[ending];
+}
+
+static bool read_token(const char *bytes, size_t size, enum stack_form *form, u64 *id)
+{
+	if (size < TOKEN_LENGTH || (u8)(bytes[1] - TOKEN_ZERO) >= FORM_COUNT)
+		return false;
+	*form = bytes[1] - TOKEN_ZERO;
+	*id = 0;
+	for (int i = 0; i < TOKEN_DIGITS; i++) {
+		u8 digit = bytes[2 + i] - TOKEN_ZERO;
+
+		if (digit >= 64)
+			return false;
+		*id |= (u64)digit << 6 * i;
+	}
+	return true;
+}
+
+static void add_token(struct text *text, enum stack_form form, u64 id)
+{
+	text_add_char(text, TOKEN_MARK);
+	text_add_char(text, (char)(TOKEN_ZERO + form));
+	for (int i = 0; i < TOKEN_DIGITS; i++)
+		text_add_char(text, (char)(TOKEN_ZERO + (id >> 6 * i & 63)));
+}
+
+static struct known_trace *find_entry(struct traces *traces, u64 id)
+{
+	if (!map_get_number(&traces->entries, id))
+		traces->options.catch_up(traces->options.data);
+	return map_get_number(&traces->entries, id);
+}
+
+static const struct text *text_of(struct traces *traces, struct known_trace *entry,
+				  enum stack_form form)
+{
+	if (entry->shown_form != form || entry->lacks_jit_names) {
+		if (entry->lacks_jit_names)
+			name_jit_frames(traces, entry);
+		text_truncate(&entry->shown, 0);
+		trace_text_add(&entry->shown, &entry->trace, form, traces->kernel);
+		entry->shown_form = form;
+	}
+	return &entry->shown;
+}
+
+static void expand(struct traces *traces, struct known_trace *entry, enum stack_form form,
+		   struct text *text)
+{
+	text_add_string(text, text_string(text_of(traces, entry, form)));
+}
+
+static void remember_places(struct traces *traces, const struct known_trace *entry)
+{
+	if (traces->places.count > PLACES_LIMIT)
+		map_free(&traces->places);
+	for (const struct named_frame *frame = entry->frames;
+	     frame < entry->frames + entry->trace.count; frame++) {
+		if (!frame->file)
+			continue;
+
+		void **known = map_put_number(&traces->places, frame->address);
+		u64 place = PLACE(frame->file->number, frame->offset);
+
+		*known = (void *)(uintptr_t)(!*known || (uintptr_t)*known == place ?
+						     place :
+						     PLACE_AMBIGUOUS);
+	}
+}
+
+static void settle(struct traces *traces, struct known_trace *entry, enum stack_form form,
+		   struct text *text)
+{
+	const struct text *shown = text_of(traces, entry, form);
+
+	if (!shown->length || form >= FORM_NAME ||
+	    traces->options.needs_text[entry->trace.space][form]) {
+		if (form == FORM_ADDRESSES || form == FORM_CALLERS)
+			remember_places(traces, entry);
+		if (form < FORM_NAME && shown->length)
+			traces->settled_flags |= STRING_HOLDS_STACK;
+		text_add_string(text, text_string(shown));
+		return;
+	}
+
+	void **first =
+		map_put_number(&traces->by_text, hash_bytes(form, shown->bytes, shown->length));
+
+	if (!*first)
+		*first = (void *)(uintptr_t)entry->id;
+	add_token(text, form, (uintptr_t)*first);
+}
+
+typedef void token_action(struct traces *traces, struct known_trace *entry, enum stack_form form,
+			  struct text *text);
+
+/* Whether @mark begins a token that the end of a full string has cut short. */
+static bool is_cut_token(const struct traces *traces, const char *start, const char *mark)
+{
+	size_t length = 1;
+
+	while (length < TOKEN_LENGTH && (u8)(mark[length] - TOKEN_ZERO) < 64)
+		length++;
+	return length < TOKEN_LENGTH && !mark[length] &&
+	       (u64)(mark - start) + length + 1 == traces->options.string_size;
+}
+
+/* Ids are secret, so text from a traced program cannot pass for a token that is known. */
+static void replace_tokens(struct traces *traces, const char *string, token_action *act,
+			   struct text *text)
+{
+	const char *start = string;
+
+	for (const char *mark; (mark = strchr(string, TOKEN_MARK));) {
+		enum stack_form form;
+		u64 id;
+		bool is_token = read_token(mark, strnlen(mark, TOKEN_LENGTH), &form, &id);
+		struct known_trace *entry =
+			is_token && id != TRACE_LOST ? find_entry(traces, id) : NULL;
+
+		text_add(text, string, mark - string);
+		string = mark + TOKEN_LENGTH;
+		if (entry) {
+			act(traces, entry, form, text);
+		} else if (is_token && id == TRACE_LOST) {
+			text_add_string(text, form >= FORM_FULL && form <= FORM_LINES ? "<lost>\n" :
+											"<lost>");
+		} else if (is_cut_token(traces, start, mark)) {
+			traces->endings[ENDING_NO_ROOM]++;
+			string = "<cut>";
+		} else {
+			text_add_char(text, TOKEN_MARK);
+			string = mark + 1;
+		}
+	}
+	text_add_string(text, string);
+}
+
+void traces_expand(struct traces *traces, const char *string, struct text *text)
+{
+	replace_tokens(traces, string, expand, text);
+}
+
+u32 traces_settle(struct traces *traces, const char *string, struct text *text)
+{
+	traces->settled_flags = 0;
+	replace_tokens(traces, string, settle, text);
+	return traces->settled_flags;
+}
+
+u32 traces_spell(struct traces *traces, const struct trace *trace, enum stack_form form, u64 limit,
+		 struct text *text)
+{
+	size_t count = MIN(trace->count, limit);
+	struct known_trace *entry = trace->id ? find_entry(traces, trace->id) : NULL;
+
+	if (!entry) {
+		u64 id = hash_bytes(hash_number(trace->ending, trace->time != 0), trace->frames,
+				    count * sizeof(struct trace_frame));
+
+		entry = add_entry(traces, trace, (id & TRACE_ID_MASK) | 1, 0, count);
+	}
+	traces->settled_flags = 0;
+	settle(traces, entry, form, text);
+	return traces->settled_flags;
+}
+
+bool traces_locate(struct traces *traces, struct trace_frame *frame)
+{
+	u64 place = (uintptr_t)map_get_number(&traces->places, frame->address);
+	struct tracked_region region;
+
+	if (!place && tracker_find_anywhere(traces->options.tracker, frame->address, &region) &&
+	    region.file)
+		place = PLACE(region.file->number, frame->address - region.start + region.offset);
+	frame->object = place >> 32;
+	frame->offset = frame->object ? (u32)place : 0;
+	return frame->object != 0;
+}
+
+bool traces_are_many(const struct traces *traces)
+{
+	return traces->entries.count + traces->half_done.count >
+	       traces->kept + MAX(FEW_TRACES, traces->kept / 4);
+}
+
+void traces_mark(struct traces *traces, const char *bytes, size_t size)
+{
+	const char *end = bytes + size;
+	enum stack_form form;
+	u64 id;
+
+	for (; (bytes = memchr(bytes, TOKEN_MARK, end - bytes)); bytes++) {
+		struct known_trace *entry = read_token(bytes, end - bytes, &form, &id) ?
+						    map_get_number(&traces->entries, id) :
+						    NULL;
+
+		if (entry)
+			entry->idle_sweeps = 0;
+	}
+}
+
+void traces_sweep(struct traces *traces)
+{
+	struct map entries = {}, half_done = {}, by_text = {};
+
+	map_for_each(known, &traces->entries) {
+		struct known_trace *entry = known->value;
+
+		if (entry->idle_sweeps++ < SWEEPS_SURVIVED)
+			*map_put_number(&entries, entry->id) = entry;
+		else
+			free_entry(entry);
+	}
+	map_for_each(known, &traces->half_done) {
+		struct half_done *half = known->value;
+
+		if (half->idle_sweeps++ < SWEEPS_SURVIVED)
+			*map_put_number(&half_done, known->number) = half;
+		else
+			free_half_done(half);
+	}
+	map_for_each(known, &traces->by_text) {
+		if (map_get_number(&entries, (uintptr_t)known->value))
+			*map_put_number(&by_text, known->number) = known->value;
+	}
+	map_free(&traces->entries);
+	map_free(&traces->half_done);
+	map_free(&traces->by_text);
+	traces->entries = entries;
+	traces->half_done = half_done;
+	traces->by_text = by_text;
+	traces->kept = entries.count + half_done.count;
+}

@@ -1,0 +1,28 @@
+/*
+ * The unwinder of stack/unwind/unwinder.h, run in user space on a copy of a stack or on a stopped
+ * thread.
+ */
+#pragma once
+
+#include "abi/unwind.h"
+
+struct unwind_source {
+	bool (*read)(void *data, u64 address, u64 *word);
+
+	/*
+	 * Fills @region, whose .table is the address of a struct unwind_table. Gives
+	 * ENDING_NOT_YET, or else why it cannot.
+	 */
+	enum trace_ending (*find)(void *data, u64 address, struct unwind_region *region);
+	void *data;
+};
+
+/* Starts at a thread's innermost frame. @registers are the 16 or 32 that DWARF numbers first. */
+void unwind_begin(struct unwind *unwind, enum unwind_machine machine, const u64 *registers, u64 pc);
+
+/* Runs until the trace has an ending. After ENDING_NO_TABLE, it takes the last frame up again. */
+void unwind_finish(struct unwind *unwind, enum unwind_machine machine,
+		   const struct unwind_source *source);
+
+/* The rule that the unwinder finds in @table for a file offset, or NULL. */
+const struct unwind_rule *unwind_rule_at(const struct unwind_table *table, u64 offset);
