@@ -114,21 +114,21 @@ void report_change_in_foreach(struct span span, const struct variable *array)
 	semantic_error(span, "the array '%s' is modified during foreach iteration", array->name);
 }
 
-void check_guarded_calls(struct compiler *compiler)
+void check_foreach_calls(struct compiler *compiler)
 {
-	vec_for_each(guarded, &compiler->guarded_calls) {
-		const struct scopes *overloads = &guarded->callee->overloads;
+	vec_for_each(call, &compiler->foreach_calls) {
+		const struct scopes *overloads = &call->callee->overloads;
 
-		if (!guarded->array->is_written_by_function)
+		if (!call->array->is_written_by_function)
 			continue;
 
 		struct scopes found = paid_reachable_scopes(compiler, overloads->items,
-							    overloads->count, guarded->span);
+							    overloads->count, call->span);
 
 		vec_for_each(scope, &found)
 			vec_for_each(global, &(*scope)->globals)
-				if (global->variable == guarded->array && global->uses & USE_WRITE)
-					report_change_in_foreach(guarded->span, guarded->array);
+				if (global->variable == call->array && global->uses & USE_WRITE)
+					report_change_in_foreach(call->span, call->array);
 		vec_free(&found);
 	}
 }

@@ -152,7 +152,7 @@ struct alias_matches {
 };
 
 /* A call made while an array is being iterated, which must not change it. */
-struct guarded_call {
+struct foreach_call {
 	struct span span;
 	struct callee *callee;
 	struct variable *array;
@@ -177,7 +177,7 @@ struct compiler {
 	struct scopes queue;	    /* all that matter, in the order of analysis */
 	size_t analysed;
 	VEC(struct unit *) units;
-	VEC(struct guarded_call) guarded_calls;
+	VEC(struct foreach_call) foreach_calls;
 	struct scopes tried; /* the functions that are called inside a try */
 	u64 visits;
 	u64 size; /* see spend() */
@@ -289,7 +289,7 @@ struct scopes paid_reachable_scopes(struct compiler *compiler, struct scope *con
 				    size_t count, struct span span);
 bool is_recursive(struct callee *callee);
 void follow_tried_calls(struct compiler *compiler);
-void check_guarded_calls(struct compiler *compiler);
+void check_foreach_calls(struct compiler *compiler);
 void report_change_in_foreach(struct span span, const struct variable *array);
 
 /* units.c: runs the passes up to effects.c over every probe that has been imported. */

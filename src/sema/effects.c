@@ -72,8 +72,8 @@ static void call(struct walker *walker, struct callee *callee, struct span span)
 	}
 	for (const struct iteration *loop = walker->iteration; loop && spend(compiler, span, 1);
 	     loop = loop->outer)
-		vec_push_in(compiler->arena, &compiler->guarded_calls,
-			    (struct guarded_call){ span, callee, loop->array });
+		vec_push_in(compiler->arena, &compiler->foreach_calls,
+			    (struct foreach_call){ span, callee, loop->array });
 }
 
 static bool returns_value(const struct node *node)

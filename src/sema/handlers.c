@@ -68,7 +68,7 @@ static void begin_function(struct lowering *lowering)
 
 	builder->image = &lowering->compiler->program->image;
 	builder->span = unit->span;
-	lowering->settled[false].arena = lowering->settled[true].arena = builder->arena;
+	lowering->tested[false].arena = lowering->tested[true].arena = builder->arena;
 	lowering->columns.arena = lowering->inlined.arena = builder->arena;
 	lowering->access = (struct access){
 		.resolver = lowering->compiler->options->resolver,

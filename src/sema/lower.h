@@ -9,17 +9,17 @@
 #include "sema/typing.h"
 
 /* Who else can change what an operand stands for. */
-enum hold {
-	HOLD_FIXED,  /* no one */
-	HOLD_OWNED,  /* no one, and it is a temporary string that its user may change */
-	HOLD_LOCAL,  /* it is a local's own register or slot */
-	HOLD_GLOBAL, /* it is a string inside a global */
+enum ownership {
+	VALUE_FIXED,  /* no one */
+	VALUE_OWNED,  /* no one, and it is a temporary string that its user may change */
+	VALUE_LOCAL,  /* it is a local's own register or slot */
+	VALUE_GLOBAL, /* it is a string inside a global */
 };
 
 struct value {
 	struct operand operand;
 	enum value_type type;
-	enum hold hold;
+	enum ownership ownership;
 	struct typing *typing; /* of a number that may have come from the traced program; or NULL */
 };
 
@@ -74,8 +74,8 @@ struct lowering {
 	unsigned probing;     /* inside @defined(), where a failure is an answer */
 	bool probe_failed;
 
-	struct map settled[2]; /* tests already made, by their truth and then their address */
-	struct map inlined;    /* a struct inlined for each callee and its arguments' C types */
+	struct map tested[2]; /* tests already made, by their truth and then their address */
+	struct map inlined;   /* a struct inlined for each callee and its arguments' C types */
 	VEC(struct outlined) outlined;
 	u32 inlined_height;
 	u64 spent; /* by lowering_spend() */
@@ -96,9 +96,9 @@ static inline struct value number_value(struct operand operand)
 	return (struct value){ .operand = operand, .type = TYPE_LONG };
 }
 
-static inline struct value string_value(struct operand operand, enum hold hold)
+static inline struct value string_value(struct operand operand, enum ownership ownership)
 {
-	return (struct value){ .operand = operand, .type = TYPE_STRING, .hold = hold };
+	return (struct value){ .operand = operand, .type = TYPE_STRING, .ownership = ownership };
 }
 
 static inline struct value no_value(void)

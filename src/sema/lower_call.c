@@ -40,11 +40,11 @@ static void bind_parameters(struct lowering *lowering, struct instance *instance
 		value.type = type_of(&parameter->type);
 		if (parameter->uses & USE_WRITE) {
 			typing_declare(lowering, &instance->typed_locals[i], parameter, value);
-			value.hold = HOLD_LOCAL;
+			value.ownership = VALUE_LOCAL;
 			value = fixed_copy(lowering, value);
-			value.hold = HOLD_LOCAL;
-		} else if (value.hold == HOLD_OWNED) {
-			value.hold = HOLD_FIXED;
+			value.ownership = VALUE_LOCAL;
+		} else if (value.ownership == VALUE_OWNED) {
+			value.ownership = VALUE_FIXED;
 		}
 		instance->locals[i] = value;
 	}
@@ -56,7 +56,7 @@ void lower_return(struct lowering *lowering, const struct node *node)
 	struct ir_builder *builder = &lowering->builder;
 	bool is_string = instance->result.type == TYPE_STRING;
 	struct value value =
-		is_string ? string_value(ir_literal(builder, ""), HOLD_FIXED) : no_value();
+		is_string ? string_value(ir_literal(builder, ""), VALUE_FIXED) : no_value();
 
 	if (node && node->children[0])
 		value = lower_expression(lowering, node->children[0]);
@@ -108,7 +108,7 @@ static struct value inline_overloads(struct lowering *lowering, const struct cal
 	ir_place(builder, instance.on_return);
 	lowering->instance = outer;
 	if (instance.returns == 1 && ir_is_constant(instance.returned.operand) &&
-	    instance.returned.hold == HOLD_FIXED)
+	    instance.returned.ownership == VALUE_FIXED)
 		return instance.returned;
 	return instance.result;
 }
@@ -119,7 +119,7 @@ static struct value new_result(struct lowering *lowering, const struct callee *c
 
 	if (result_type(callee) == TYPE_STRING)
 		return string_value(ir_slot(builder, STRING_PLACE(builder->image->string_size)),
-				    HOLD_OWNED);
+				    VALUE_OWNED);
 
 	struct value result = number_value(ir_register(builder));
 
@@ -165,7 +165,7 @@ void lower_outlined(struct lowering *lowering, struct outlined outlined)
 		arguments[i].operand = (struct operand){ IR_REGISTER, i };
 
 	struct value result =
-		is_string ? string_value((struct operand){ IR_REGISTER, count }, HOLD_FIXED) :
+		is_string ? string_value((struct operand){ IR_REGISTER, count }, VALUE_FIXED) :
 			    number_value(ir_register(builder));
 
 	result.typing = outlined.result.typing;
@@ -308,7 +308,8 @@ struct value call_function(struct lowering *lowering, struct callee *callee,
 	if (!is_reachable(lowering))
 		return no_value();
 	for (u32 i = 0; i < parameter_count(callee); i++)
-		if (arguments[i].hold == HOLD_GLOBAL && !is_pure_callee(lowering->compiler, callee))
+		if (arguments[i].ownership == VALUE_GLOBAL &&
+		    !is_pure_callee(lowering->compiler, callee))
 			arguments[i] = fixed_copy(lowering, arguments[i]);
 	if ((inlined->is_large && !needs_folding(callee, arguments)) ||
 	    (lowering->inlined_height && lowering->inlined_height + height > NESTING_LIMIT) ||

@@ -162,7 +162,7 @@ static enum lookup lower_summary(struct lowering *lowering, const char *name, un
 		return outcome(value->type ||
 			       fail(&lowering->error, "unresolved target variable $%s", name));
 	}
-	*value = string_value(ir_string(builder), HOLD_OWNED);
+	*value = string_value(ir_string(builder), VALUE_OWNED);
 	provider->variables(&lowering->access, kind, &names);
 	vec_for_each(variable, &names) {
 		AUTO_FREE char *label =
@@ -190,7 +190,7 @@ static enum lookup lower_object(struct lowering *lowering, const struct node *no
 	if (lookup != LOOKUP_FOUND)
 		return lookup;
 	if (depth) {
-		*value = string_value(ir_string(&lowering->builder), HOLD_OWNED);
+		*value = string_value(ir_string(&lowering->builder), VALUE_OWNED);
 		place_append(&lowering->access, &place, depth, value->operand);
 		return LOOKUP_FOUND;
 	}
@@ -323,7 +323,7 @@ static struct value take_from_entry(struct lowering *lowering, const struct node
 		lowering_error(lowering, node, "a call keeps at most %d bytes for its return",
 			       ENTRY_SIZE_LIMIT);
 	value.operand = is_string ? kept : ir_load(&lowering->builder, kept, 0);
-	value.hold = HOLD_FIXED;
+	value.ownership = VALUE_FIXED;
 	return value;
 }
 
@@ -384,7 +384,7 @@ struct value lower_context(struct lowering *lowering, const struct node *node)
 			     lowering->error.text);
 	else if (is_reachable(lowering))
 		lowering_error(lowering, node, "%s", lowering->error.text);
-	return is_string ? string_value(ir_literal(&lowering->builder, ""), HOLD_FIXED) :
+	return is_string ? string_value(ir_literal(&lowering->builder, ""), VALUE_FIXED) :
 			   no_value();
 }
 

@@ -7,15 +7,15 @@ struct value fixed_copy(struct lowering *lowering, struct value value)
 	struct ir_builder *builder = &lowering->builder;
 	struct operand original = value.operand;
 
-	if (value.hold < HOLD_LOCAL)
+	if (value.ownership < VALUE_LOCAL)
 		return value;
 	if (value.type == TYPE_STRING) {
 		value.operand = ir_slot(builder, STRING_PLACE(builder->image->string_size));
-		value.hold = HOLD_OWNED;
+		value.ownership = VALUE_OWNED;
 		ir_routine(builder, RT_string_copy, value.operand, original);
 	} else {
 		value.operand = ir_register(builder);
-		value.hold = HOLD_FIXED;
+		value.ownership = VALUE_FIXED;
 		ir_move(builder, value.operand, original);
 	}
 	return value;
@@ -27,7 +27,7 @@ struct value *lower_in_order(struct lowering *lowering, const struct node *const
 	u32 exposed = 0; /* the first value that is not yet known to be safe */
 
 	for (u32 i = 0; i < count; i++) {
-		while (exposed < i && values[exposed].hold < HOLD_LOCAL)
+		while (exposed < i && values[exposed].ownership < VALUE_LOCAL)
 			exposed++;
 		if (exposed < i &&
 		    !is_pure(lowering->compiler, lowering->instance->scope, nodes[i]))
@@ -150,9 +150,9 @@ void lower_branch(struct lowering *lowering, const struct node *node, bool when,
 	struct ir_builder *builder = &lowering->builder;
 	struct comparison test = { IR_NOT_EQUAL, .b = ir_constant(0) };
 
-	if (map_get_number(&lowering->settled[when], (uintptr_t)node))
+	if (map_get_number(&lowering->tested[when], (uintptr_t)node))
 		ir_jump(builder, target);
-	if (!is_reachable(lowering) || map_get_number(&lowering->settled[!when], (uintptr_t)node))
+	if (!is_reachable(lowering) || map_get_number(&lowering->tested[!when], (uintptr_t)node))
 		return;
 	if (node->kind == NODE_UNARY && node->op == OP_NOT) {
 		lower_branch(lowering, node->children[0], !when, target);
@@ -210,9 +210,9 @@ static struct value lower_choice(struct lowering *lowering, const struct node *c
 		typing_add(lowering, value.typing, values[1]);
 	}
 	value.operand = chosen;
-	value.hold = MAX(values[0].hold, values[1].hold);
-	if (value.type != TYPE_STRING || value.hold == HOLD_OWNED)
-		value.hold = HOLD_FIXED;
+	value.ownership = MAX(values[0].ownership, values[1].ownership);
+	if (value.type != TYPE_STRING || value.ownership == VALUE_OWNED)
+		value.ownership = VALUE_FIXED;
 	return value;
 }
 
@@ -229,8 +229,8 @@ static struct value lower_concatenation(struct lowering *lowering, const struct 
 
 		return literal_value(lowering, both);
 	}
-	if (left.hold != HOLD_OWNED)
-		left = fixed_copy(lowering, string_value(left.operand, HOLD_LOCAL));
+	if (left.ownership != VALUE_OWNED)
+		left = fixed_copy(lowering, string_value(left.operand, VALUE_LOCAL));
 	ir_append(builder, left.operand, right);
 
 	/* What the right side needed lies above the result, and is free again. */
@@ -289,7 +289,7 @@ static struct value derived_from(struct value source, struct operand result)
 	struct value value = number_value(result);
 
 	if (result.kind == source.operand.kind && result.value == source.operand.value)
-		value.hold = source.hold;
+		value.ownership = source.ownership;
 	return value;
 }
 

@@ -68,7 +68,7 @@ static bool require(struct lowering *lowering, const struct node *test, bool tru
 
 	lower_branch(lowering, test, !truth, lowering->leave);
 	lowering->builder.slot_top = slot_top;
-	*map_put_number(&lowering->settled[truth], (uintptr_t)test) = lowering;
+	*map_put_number(&lowering->tested[truth], (uintptr_t)test) = lowering;
 	return true;
 }
 

@@ -29,7 +29,7 @@ struct value lower_routine(struct lowering *lowering, const struct node *node)
 
 	struct operand result = ir_routine_with(&lowering->builder, id, operands);
 
-	return ends_with(routines[id].signature, "o") ? string_value(result, HOLD_OWNED) :
+	return ends_with(routines[id].signature, "o") ? string_value(result, VALUE_OWNED) :
 							number_value(result);
 }
 
@@ -76,7 +76,7 @@ static struct value counted_copy(struct lowering *lowering, struct operand liter
 	struct operand copy = ir_string(&lowering->builder);
 
 	ir_append(&lowering->builder, copy, literal);
-	return string_value(copy, HOLD_OWNED);
+	return string_value(copy, VALUE_OWNED);
 }
 
 struct value literal_value(struct lowering *lowering, const char *text)
@@ -85,7 +85,7 @@ struct value literal_value(struct lowering *lowering, const char *text)
 
 	if (strlen(text) >= lowering->builder.image->string_limit)
 		return counted_copy(lowering, literal);
-	return string_value(literal, HOLD_FIXED);
+	return string_value(literal, VALUE_FIXED);
 }
 
 /* Which site has fired, and so whether its string was cut, is known only at run time. */
@@ -111,7 +111,7 @@ struct value lower_unsigned(struct lowering *lowering, const struct node *node)
 	struct value value = number_value(ir_binary(&lowering->builder, builtin_detail(node),
 						    arguments[0].operand, arguments[1].operand));
 
-	value.hold = arguments[0].hold;
+	value.ownership = arguments[0].ownership;
 	return value;
 }
 

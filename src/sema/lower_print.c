@@ -264,7 +264,7 @@ struct value lower_print(struct lowering *lowering, const struct node *node,
 					  text_string(&format)),
 			     values, count);
 	builder->slot_top = slot_top;
-	return print->to_string ? string_value(string, HOLD_OWNED) : no_value();
+	return print->to_string ? string_value(string, VALUE_OWNED) : no_value();
 }
 
 struct value lower_message(struct lowering *lowering, const struct node *node)

@@ -104,7 +104,7 @@ struct value lower_stack_text(struct lowering *lowering, const struct node *node
 		lowering->unit->in_kernel ? needs->modes[kind.space][kind.form] : MODE_TOKEN;
 
 	if (!is_reachable(lowering))
-		return string_value(ir_literal(builder, ""), HOLD_FIXED);
+		return string_value(ir_literal(builder, ""), VALUE_FIXED);
 	if (arguments[0].type == TYPE_STRING)
 		trace = ir_routine(builder, RT_stack_parse, ir_constant(kind.space), trace);
 	needs->names[kind.space] = true;
@@ -114,7 +114,7 @@ struct value lower_stack_text(struct lowering *lowering, const struct node *node
 	return string_value(ir_routine(builder,
 				       mode >= MODE_TEXT_IF_KNOWN ? RT_stack_spell : RT_stack_token,
 				       trace, ir_constant(STYLE(kind.form, mode)), limit),
-			    HOLD_OWNED);
+			    VALUE_OWNED);
 }
 
 static void note_routine(struct stack_needs *needs, enum routine_id id)

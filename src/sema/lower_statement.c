@@ -34,10 +34,10 @@ void begin_instance(struct lowering *lowering, struct instance *instance, struct
 		if (local->is_parameter || !local->uses)
 			continue;
 		if (type_of(&local->type) == TYPE_STRING) {
-			*value = string_value(ir_string(builder), HOLD_LOCAL);
+			*value = string_value(ir_string(builder), VALUE_LOCAL);
 		} else {
 			*value = number_value(ir_register(builder));
-			value->hold = HOLD_LOCAL;
+			value->ownership = VALUE_LOCAL;
 			ir_move(builder, value->operand, ir_constant(0));
 			typing_declare(lowering, &instance->typed_locals[local->index], local,
 				       no_value());
@@ -161,7 +161,7 @@ static void lower_try(struct lowering *lowering, const struct node *node)
 	if (node->children[1])
 		assign_to_name(
 			lowering, node->children[1],
-			string_value((struct operand){ IR_FRAME, FRAME_MESSAGE(0) }, HOLD_GLOBAL));
+			string_value((struct operand){ IR_FRAME, FRAME_MESSAGE(0) }, VALUE_GLOBAL));
 	lower_statement(lowering, node->children[2]);
 	ir_place(builder, done);
 }

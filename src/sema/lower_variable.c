@@ -94,7 +94,7 @@ struct operand lower_lookup(struct lowering *lowering, const struct node *node,
 struct value value_at(struct lowering *lowering, enum value_type type, struct operand place)
 {
 	if (type == TYPE_STRING)
-		return string_value(place, HOLD_GLOBAL);
+		return string_value(place, VALUE_GLOBAL);
 	return number_value(ir_load(&lowering->builder, place, 0));
 }
 
@@ -152,11 +152,11 @@ struct change {
 };
 
 static struct value change_string(struct lowering *lowering, const struct change *change,
-				  struct operand place, enum hold hold)
+				  struct operand place, enum ownership ownership)
 {
 	ir_routine(&lowering->builder, change->op ? RT_string_append : RT_string_copy, place,
 		   change->value.operand);
-	return string_value(place, hold);
+	return string_value(place, ownership);
 }
 
 static struct value change_local(struct lowering *lowering, const struct change *change)
@@ -166,7 +166,7 @@ static struct value change_local(struct lowering *lowering, const struct change 
 	if (!local)
 		return no_value();
 	if (local->type == TYPE_STRING)
-		return change_string(lowering, change, local->operand, HOLD_LOCAL);
+		return change_string(lowering, change, local->operand, VALUE_LOCAL);
 
 	struct value old = change->gives_old ?
 				   fixed_copy(lowering, read_local(lowering, change->target)) :
@@ -236,7 +236,7 @@ static struct value change_global(struct lowering *lowering, const struct variab
 		return no_value();
 	}
 	if (global->storage.type == TYPE_STRING) {
-		struct value changed = change_string(lowering, change, place, HOLD_GLOBAL);
+		struct value changed = change_string(lowering, change, place, VALUE_GLOBAL);
 
 		return change->op ? changed : change->value;
 	}
@@ -318,7 +318,8 @@ void lower_delete(struct lowering *lowering, const struct node *target)
 		ir_routine(builder, RT_stats_clear, global_place(lowering, variable),
 			   ir_constant(variable->storage.value_size));
 	else if (type == TYPE_STRING)
-		assign_to_name(lowering, target, string_value(ir_literal(builder, ""), HOLD_FIXED));
+		assign_to_name(lowering, target,
+			       string_value(ir_literal(builder, ""), VALUE_FIXED));
 	else
 		assign_to_name(lowering, target, no_value());
 }

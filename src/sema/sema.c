@@ -88,7 +88,7 @@ struct program *sema_compile(const struct sema_options *options, const struct sc
 		return NULL;
 	if (!compiler.units.count)
 		semantic_error(NOWHERE, "no probes found");
-	check_guarded_calls(&compiler);
+	check_foreach_calls(&compiler);
 	check_locals(&compiler);
 	add_report(&compiler);
 	if (diag_error_count() > errors)
