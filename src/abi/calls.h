@@ -56,7 +56,8 @@ struct caller {
 	 */
 	u64 breakpoint;
 
-	u64 address, deadline, answers; /* for those who wait */
+	/* For those who wait: when they last saw spile make progress, and its answers by then. */
+	u64 address, since, answers;
 };
 
 struct caller_request {
@@ -66,6 +67,7 @@ struct caller_request {
 
 struct caller_service {
 	u64 answers;	    /* so far. Threads go on waiting for as long as it grows */
+	u64 is_answering;   /* then it is the kernel that takes the time */
 	u64 is_late;	    /* one has given up, so none waits until spile has caught up */
 	u64 own_threads[2]; /* spile cannot wait for itself */
 	u32 breakpoint, breakpoint_mask; /* the first four bytes at a uprobe */

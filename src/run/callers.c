@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "arch/registers.h"
@@ -69,8 +70,11 @@ static void *serve(void *data)
 				  { server->stop_bell, POLLIN, 0 } };
 
 	WRITE_ONCE(service->own_threads[1], gettid());
+	setpriority(PRIO_PROCESS, gettid(), PRIO_MIN); /* or those who wait would crowd it out */
 	while (!bells[1].revents) {
+		WRITE_ONCE(service->is_answering, true);
 		ring_read(&server->requests, answer, server);
+		WRITE_ONCE(service->is_answering, false);
 		WRITE_ONCE(service->is_late, false);
 		eventfd_write(server->link_bell, 1);
 		poll(bells, ARRAY_SIZE(bells), -1);

@@ -3,8 +3,14 @@
 
 #ifdef __bpf__
 
+/*
+ * How long threads wait for spile to take up a request, and then to finish. Placing a uprobe takes
+ * an RCU grace period, which lasts seconds if hundreds of waiting threads crowd the CPUs.
+ */
+#define IDLE_TIMEOUT_NS 2000000000ULL
+#define BUSY_TIMEOUT_NS 15000000000ULL
+
 enum {
-	CALLER_PATIENCE_NS = 2000 * 1000 * 1000,
 	MAP_ONLY_NEW = 1, /* BPF_NOEXIST */
 	RING_WAKE = 2,	  /* BPF_RB_FORCE_WAKEUP */
 };
@@ -72,8 +78,7 @@ ROUTINE rt_caller_ask(u64 handler, u64 address, u64 thread)
 	if (caller && READ_ONCE(caller->state) != CALLER_ASKED && !is_stale(caller))
 		return 0;
 	if (!caller || caller->breakpoint) {
-		struct caller asked = { .address = address,
-					.deadline = bpf_ktime_get_ns() + CALLER_PATIENCE_NS };
+		struct caller asked = { .address = address, .since = bpf_ktime_get_ns() };
 
 		if (!bpf_map_update_elem(link_callers, &request.key, &asked,
 					 caller ? 0 : MAP_ONLY_NEW) &&
@@ -87,7 +92,8 @@ ROUTINE rt_caller_ask(u64 handler, u64 address, u64 thread)
 static long await_answer(u64 round UNUSED, const u64 *key)
 {
 	struct control *control = heap_control();
-	u64 wanted = *key, answers = READ_ONCE(control->callers.answers), now = bpf_ktime_get_ns();
+	u64 now = bpf_ktime_get_ns(), is_answering = READ_ONCE(control->callers.is_answering);
+	u64 wanted = *key, answers = READ_ONCE(control->callers.answers);
 	struct caller *caller = bpf_map_lookup_elem(link_callers, &wanted);
 	char byte;
 
@@ -100,9 +106,9 @@ static long await_answer(u64 round UNUSED, const u64 *key)
 	}
 	if (caller->answers != answers) {
 		caller->answers = answers;
-		caller->deadline = now + CALLER_PATIENCE_NS;
+		caller->since = now;
 	}
-	if (now > caller->deadline)
+	if (now > caller->since + (is_answering ? BUSY_TIMEOUT_NS : IDLE_TIMEOUT_NS))
 		WRITE_ONCE(control->callers.is_late, true);
 
 	/*
