@@ -10,6 +10,7 @@ import os
 import random
 import re
 import signal
+import struct
 import subprocess
 import sys
 import time
@@ -53,12 +54,20 @@ def halt(process):
     return began, tuple(Path(f"/proc/{process.pid}/syscall").read_text().split()[-2:])
 
 
+def is_entry_code(pid, address):
+    """Whether the address is in the program's _start, or in the dynamic loader."""
+    at_base, at_entry = 7, 9
+    vector = dict(struct.iter_unpack("QQ", Path(f"/proc/{pid}/auxv").read_bytes()))
+    return 0 <= address - vector[at_entry] < 64 or 0 <= address - vector[at_base] < 256 << 10
+
+
 def ask_eu_stack(pid):
     """The addresses of the frames, or None where it cannot unwind to the end itself."""
     seen = subprocess.run(["eu-stack", "-q", "-n0", "--debuginfo-path=/", "-p", str(pid)],
                           capture_output=True, text=True, env={"PATH": os.environ["PATH"]})
-    words = re.findall(r"(?m)^#\d+ +(0x\w+)", seen.stdout)
-    return None if seen.returncode else [int(word, 16) for word in words]
+    frames = [int(word, 16) for word in re.findall(r"(?m)^#\d+ +(0x\w+)", seen.stdout)]
+    # Now and then it stops short of the end, and still reports success.
+    return frames if not seen.returncode and is_entry_code(pid, frames[-1]) else None
 
 
 def stop(places):
