@@ -21,9 +21,19 @@ func (mill *Mill) Run(grain int) {
 //go:noinline
 func bag[T any](item T) T { return item }
 
-func main() { new(Mill).Run(7); pack(1); bag("a"); visit() }
+func main() { new(Mill).Run(7); pack(1); bag("a"); visit(); store(40) }
 
 var pack = bag[int]
+
+//go:noinline
+func store(depth int) byte {
+	var bin [9000]byte
+	bin[depth] = 1
+	if depth > 1 {
+		bin[1] = store(depth - 1)
+	}
+	return bin[depth/2]
+}
 END
 cat >plain.go <<'END'
 package main
@@ -59,6 +69,11 @@ for program in plain mixed; do
 	spile -c ./$program -e 'probe process.function("main.(*Mill).Run"), process.function("main.bag") {
 		println(substr(ppfunc(), 0, 8)) }'
 	out_is 'main.(*M' main.bag main.bag
+
+	# Each time that the stack grows, the function begins again. That is still one call.
+	spile -c ./$program -e 'global calls, returns probe process.function("main.store") { calls++ }
+		probe process.function("main.store").return { returns++ }'
+	out_is calls=40 returns=40
 
 	spile -l "process(\"./$program\").function(\"*@$PWD/main.go:13\")"
 	out_is "process(\"$PWD/$program\").function(\"main.(*Mill).Run@$PWD/main.go:11\")"

@@ -18,4 +18,13 @@ path=$(find "/lib/modules/$(uname -r)/" -name "$module.ko*")
 spile -c 'ip link add probed type dummy' -e "probe module(\"$path\").function(\"dummy_dev_init\") {
 	println(kernel_string(\$dev->name), \" \", @var(\"numdummies\")) }"
 out_is 'probed 2'
+
+# Probes end with their module, so a second load is a loss.
+spile_start -e "probe begin { println(\"ready\") }
+	probe module(\"$module\").function(\"dummy_dev_init\") { println(\"init\") }"
+eventually grep -q ready out
+check rmmod $module
+check modprobe $module numdummies=1
+spile_stop
+err_has "^WARNING: module $module has been loaded again"
 check rmmod $module

@@ -56,5 +56,6 @@ out_has '^p:sdt_parcels/sent .*\(0x[0-9a-f]+\) arg1=%[a-z0-9]+:s32 arg2=\\-5:s64
 # Room for patching comes before where the DWARF says that a function begins. It is one site still.
 spile probe -x "$PROGRAMS/parcels-padded" -D 'ship number' -D 'ship%return $retval'
 offset=$(nm "$PROGRAMS/parcels-padded" | sed -n 's/^0*\(.*\) T ship$/0x\1/p')
+ret=$(objdump --disassemble=ship "$PROGRAMS/parcels-padded" | sed -n 's/^ *\(.*\):.*\tret *$/0x\1/p')
 out_counts 2 .
-out_has "^p.*:$offset number=%di:s32$" "^r.*:$offset .retval:s32$"
+out_has "^p.*:$offset number=%di:s32$" "^p.*__return .*:$ret %ax:s32$"
