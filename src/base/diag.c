@@ -7,21 +7,19 @@
 
 enum {
 	EXCERPT_REACH = 100, /* bytes of a long line that are shown on each side of the caret */
-	MOST_SHOWN = 100,    /* errors about places, and as many warnings */
 };
 
-struct diag_settings diag_settings;
+struct diagnostics diag_settings;
 
-static unsigned error_count;
+static struct diagnostics *owner_of(struct span span)
+{
+	return span.source && span.source->diagnostics ? span.source->diagnostics : &diag_settings;
+}
 
-/* The messages about places that have been shown. Warnings never use up the room of errors. */
-static struct quota {
-	const char *what;
-	struct map shown;
-	bool is_spent;
-} errors = { .what = "errors" }, warnings = { .what = "warnings" };
-
-static bool last_was_shown;
+static bool is_place(struct span span)
+{
+	return span.source && span.source->text;
+}
 
 static bool starts_character(char c)
 {
@@ -64,41 +62,48 @@ static void add_excerpt(struct text *text, struct span span)
 	text_add_char(text, '\n');
 }
 
-static bool is_first_time(struct quota *quota, struct span span, const char *message)
+static bool is_first_time(struct diag_quota *quota, struct span span, const char *message)
 {
-	u64 key = hash_string(hash_number((uintptr_t)span.source, span.offset), message);
+	struct diagnostics *owner = owner_of(span);
+	u64 hash = hash_string(hash_number((uintptr_t)span.source, span.offset), message);
 
-	if (quota->is_spent || map_get_number(&quota->shown, key))
+	if (quota->is_spent)
 		return false;
-	if (quota->shown.count == MOST_SHOWN) {
-		quota->is_spent = last_was_shown = true;
-		diag_note(NOWHERE, "only the first %d %s are shown", MOST_SHOWN, quota->what);
+	for (unsigned i = 0; i < quota->count; i++)
+		if (quota->shown[i] == hash)
+			return false;
+	if (quota->count == DIAG_MOST_SHOWN) {
+		quota->is_spent = owner->last_was_shown = true;
+		diag_note(NOWHERE_IN(owner), "only the first %d %s are shown", DIAG_MOST_SHOWN,
+			  quota == &owner->errors ? "errors" : "warnings");
 		return false;
 	}
-	*map_put_number(&quota->shown, key) = quota;
+	quota->shown[quota->count++] = hash;
 	return true;
 }
 
 /* @head is the start of the record: its type, and any members of its own. */
-static void show_json(const char *head, struct span span, const char *message)
+static void show_json(const struct diag_sink *sink, const char *head, struct span span,
+		      const char *message)
 {
 	AUTO_TEXT struct text line = {};
 	AUTO_TEXT struct text place = {};
 
 	text_printf(&line, "{\"type\":%s", head);
 	json_add_member(&line, "text", message);
-	if (span.source) {
+	if (is_place(span)) {
 		span_describe(span, &place);
 		json_add_member(&line, "at", place.bytes);
 	}
 	text_add_string(&line, "}\n");
-	diag_settings.json.write(diag_settings.json.data, line.bytes, line.length);
+	sink->write(sink->data, line.bytes, line.length);
 }
 
 PRINTF_LIKE(5, 0)
-static bool show(const char *kind, const char *json_head, struct span span, struct quota *quota,
-		 const char *format, va_list arguments)
+static bool show(const char *kind, const char *json_head, struct span span,
+		 struct diag_quota *quota, const char *format, va_list arguments)
 {
+	const struct diag_sink *json = &owner_of(span)->json;
 	AUTO_TEXT struct text message = {};
 	AUTO_TEXT struct text out = {};
 
@@ -106,20 +111,20 @@ static bool show(const char *kind, const char *json_head, struct span span, stru
 
 	const char *first = text_string(&message), *rest = strchrnul(first, '\n');
 
-	if (quota && span.source && !is_first_time(quota, span, first))
+	if (quota && is_place(span) && !is_first_time(quota, span, first))
 		return false;
-	if (diag_settings.json.write)
-		show_json(json_head, span, first);
-	if (diag_settings.json.write && !diag_settings.json.is_unseen)
+	if (json->write)
+		show_json(json, json_head, span, first);
+	if (json->write && !json->is_unseen)
 		return true;
 	text_printf(&out, "%s: ", kind);
 	text_add_printable(&out, first, rest - first);
-	if (span.source) {
+	if (is_place(span)) {
 		text_add_string(&out, " at ");
 		span_describe(span, &out);
 	}
 	text_add_char(&out, '\n');
-	if (span.source)
+	if (is_place(span))
 		add_excerpt(&out, span);
 	while (rest[0] && rest[1]) {
 		const char *line = rest + 1;
@@ -135,36 +140,42 @@ static bool show(const char *kind, const char *json_head, struct span span, stru
 
 void diag_error(const char *kind, struct span span, const char *format, ...)
 {
+	struct diagnostics *owner = owner_of(span);
 	va_list arguments;
 
-	error_count++;
+	owner->error_count++;
 	va_start(arguments, format);
-	last_was_shown = show(kind, "\"error\"", span, &errors, format, arguments);
+	owner->last_was_shown = show(kind, "\"error\"", span, &owner->errors, format, arguments);
 	va_end(arguments);
 }
 
 void diag_warning(struct span span, const char *format, ...)
 {
+	struct diagnostics *owner = owner_of(span);
 	va_list arguments;
 
-	last_was_shown = false;
-	if (diag_settings.hide_warnings)
+	owner->last_was_shown = false;
+	if (owner->hide_warnings)
 		return;
-	error_count += diag_settings.warnings_are_errors;
+	owner->error_count += owner->warnings_are_errors;
 	va_start(arguments, format);
-	last_was_shown = show("WARNING", "\"warning\"", span, &warnings, format, arguments);
+	owner->last_was_shown =
+		show("WARNING", "\"warning\"", span, &owner->warnings, format, arguments);
 	va_end(arguments);
 }
 
-void diag_loss(const char *what, u64 total, const char *format, ...)
+void report_loss_to(struct diagnostics *diagnostics, const char *what, u64 total,
+		    const char *format, ...)
 {
+	struct span nowhere = NOWHERE_IN(diagnostics);
+	struct diagnostics *owner = owner_of(nowhere);
 	AUTO_FREE char *head =
 		xasprintf("\"lost\",\"what\":\"%s\",\"total\":%" PRIu64, what, total);
 	va_list arguments;
 
-	error_count += diag_settings.warnings_are_errors;
+	owner->error_count += owner->warnings_are_errors;
 	va_start(arguments, format);
-	last_was_shown = show("WARNING", head, NOWHERE, NULL, format, arguments);
+	owner->last_was_shown = show("WARNING", head, nowhere, NULL, format, arguments);
 	va_end(arguments);
 }
 
@@ -172,7 +183,7 @@ void diag_note(struct span span, const char *format, ...)
 {
 	va_list arguments;
 
-	if (!last_was_shown)
+	if (!owner_of(span)->last_was_shown)
 		return;
 	va_start(arguments, format);
 	show("  note", "\"note\"", span, NULL, format, arguments);
@@ -189,17 +200,4 @@ void diag_verbose(int level, const char *format, ...)
 	vfprintf(stderr, format, arguments);
 	va_end(arguments);
 	fputc('\n', stderr);
-}
-
-unsigned diag_error_count(void)
-{
-	return error_count;
-}
-
-void diag_reset(void)
-{
-	error_count = 0;
-	map_free(&errors.shown);
-	map_free(&warnings.shown);
-	errors.is_spent = warnings.is_spent = false;
 }

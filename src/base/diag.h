@@ -1,4 +1,7 @@
-/* Places in a script, and the messages that spile writes to standard error. */
+/*
+ * Places in a script, and the messages that spile writes to standard error. Each compilation has a
+ * struct diagnostics. A message about a place goes to the diagnostics of that place's source.
+ */
 #pragma once
 
 #include "base/text.h"
@@ -8,6 +11,7 @@ struct source {
 	const char *text;
 	size_t size;
 	bool builtin; /* part of spile: its statements are free of MAXACTION and of warnings */
+	struct diagnostics *diagnostics;
 };
 
 /* A run of bytes in a source. With no source it is nowhere. */
@@ -25,14 +29,34 @@ struct diag_sink {
 	bool is_unseen; /* it is a file, so standard error has them too */
 };
 
-struct diag_settings {
+enum {
+	DIAG_MOST_SHOWN = 100 /* errors about places, and as many warnings */
+};
+
+/* The hashes of the messages about places that have been shown. */
+struct diag_quota {
+	u64 shown[DIAG_MOST_SHOWN];
+	unsigned count;
+	bool is_spent;
+};
+
+/* Starts zeroed but for its settings, and needs no freeing. */
+struct diagnostics {
 	int verbosity;		  /* how many -v */
 	bool hide_warnings;	  /* -w */
 	bool warnings_are_errors; /* -W */
 	struct diag_sink json;
+
+	unsigned error_count; /* under -W, warnings and losses count too */
+	struct diag_quota errors, warnings;
+	bool last_was_shown;
 };
 
-extern struct diag_settings diag_settings;
+/*
+ * The process's own, which its command line sets. It takes the messages that belong to no
+ * compilation, and a NULL pointer to diagnostics stands for it.
+ */
+extern struct diagnostics diag_settings;
 
 /* Adds "file:line:column". */
 void span_describe(struct span span, struct text *text);
@@ -44,22 +68,26 @@ void span_describe(struct span span, struct text *text);
 PRINTF_LIKE(3, 4) void diag_error(const char *kind, struct span span, const char *format, ...);
 PRINTF_LIKE(2, 3) void diag_warning(struct span span, const char *format, ...);
 
-/* A warning that work was lost, which no option hides. @total is so far. */
-PRINTF_LIKE(3, 4) void diag_loss(const char *what, u64 total, const char *format, ...);
-
 /* Adds to the message before it, unless that one was not shown. */
 PRINTF_LIKE(2, 3) void diag_note(struct span span, const char *format, ...);
 
 #define parse_error(span, ...) diag_error("parse error", span, __VA_ARGS__)
 #define semantic_error(span, ...) diag_error("semantic error", span, __VA_ARGS__)
+
+/* The span for a message to @diagnostics that is about no place. It lasts to the block's end. */
+#define NOWHERE_IN(owner) ((struct span){ .source = &(struct source){ .diagnostics = (owner) } })
+
+#define report_error_to(diagnostics, ...) diag_error("ERROR", NOWHERE_IN(diagnostics), __VA_ARGS__)
+#define report_warning_to(diagnostics, ...) diag_warning(NOWHERE_IN(diagnostics), __VA_ARGS__)
 #define report_error(...) diag_error("ERROR", NOWHERE, __VA_ARGS__)
 #define report_warning(...) diag_warning(NOWHERE, __VA_ARGS__)
 
-/* Prints a line when -v was given at least @level times. */
+/* A warning that work was lost, which no option hides. @total is the count so far. */
+PRINTF_LIKE(4, 5)
+void report_loss_to(struct diagnostics *diagnostics, const char *what, u64 total,
+		    const char *format, ...);
+#define diag_loss(...) report_loss_to(NULL, __VA_ARGS__)
+#define diag_error_count() (diag_settings.error_count)
+
+/* The process's log: prints a line when -v was given at least @level times. */
 PRINTF_LIKE(2, 3) void diag_verbose(int level, const char *format, ...);
-
-/* How many errors were reported; under -W, warnings and losses count. */
-unsigned diag_error_count(void);
-
-/* Forgets the count and what was shown, before another script is compiled. */
-void diag_reset(void);

@@ -16,4 +16,5 @@ sources += files(
   'link.c',
   'load.c',
   'program.c',
+  'ring.c',
 )

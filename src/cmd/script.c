@@ -28,6 +28,7 @@ struct job {
 	const struct options *options;
 	struct arena arena;
 	struct resolver resolver;
+	struct facts facts;
 	struct parse_environment environment;
 	struct sema_options sema;
 	struct child child;
@@ -91,18 +92,19 @@ static const struct source *read_source(struct job *job)
 		text_printf(&text, "probe %s {}", options->text);
 	else if (!read_script(options, &text))
 		return NULL;
-	return source_new(&job->arena, is_file ? options->path : "<input>", text_string(&text),
-			  text.length);
+	return source_new(&job->environment, is_file ? options->path : "<input>",
+			  text_string(&text), text.length);
 }
 
 static const struct script *parse(struct job *job)
 {
-	facts_begin(&job->resolver, job->options->guru_mode, job->options->name);
-	job->resolver.name = facts_of_system("module_name");
+	facts_init(&job->facts, &job->resolver, job->options->guru_mode);
 	job->environment = (struct parse_environment){
 		.arena = &job->arena,
+		.diagnostics = job->resolver.diagnostics,
 		.arguments = job->options->arguments,
 		.fact = facts_of_system,
+		.fact_data = &job->facts,
 	};
 
 	const struct source *source = read_source(job);
@@ -188,7 +190,7 @@ static bool dump(struct job *job, const struct script *script)
 		provider_list_forms(&text);
 	vec_for_each(line, &lines)
 		text_printf(&text, "%s\n", *line);
-	return show(job, &text) && !diag_error_count();
+	return show(job, &text) && !job->resolver.diagnostics->error_count;
 }
 
 static bool list_examples(const struct job *job)
@@ -288,7 +290,7 @@ static bool run_passes(struct job *job)
 	const struct script *script = parse(job);
 	AUTO_TEXT struct text text = {};
 
-	if (!script || diag_error_count())
+	if (!script || job->resolver.diagnostics->error_count)
 		return false;
 	finish_pass(job, 1, "parsed the script");
 	if (options->last_pass == 1) {
@@ -339,6 +341,8 @@ bool script_run(const struct options *options)
 
 	job.resolver = (struct resolver){
 		.arena = &job.arena,
+		.diagnostics = &diag_settings, /* a command compiles one script */
+		.name = options->name,
 		.release = options->release,
 		.sysroot = options->sysroot,
 		.listen = options->listen,

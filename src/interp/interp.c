@@ -63,7 +63,7 @@ static u64 value_of(const struct machine *machine, struct operand operand)
 		return activation->registers[operand.value];
 	case IR_SLOT:
 		return (char *)&activation->registers[activation->function->register_count] -
-		       runtime_heap + operand.value;
+		       current_runtime->heap + operand.value;
 	case IR_FRAME:
 		return machine->frame + operand.value;
 	default:

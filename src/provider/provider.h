@@ -105,6 +105,7 @@ struct sites {
 /* What resolving depends on. It outlives every site. */
 struct resolver {
 	struct arena *arena;
+	struct diagnostics *diagnostics;
 	const char *command; /* the path of the -c program, or NULL */
 	int target;	     /* the process of -c or -x, or 0 */
 	const char *release; /* -r, or NULL for the running kernel */

@@ -132,6 +132,6 @@ void sites_tell_skipped(struct resolver *resolver, size_t count, size_t of, cons
 	u64 *total = resolver_state(resolver, "skipped sites", sizeof(*total), NULL);
 
 	*total += count;
-	diag_loss("sites", *total, "skipped %zu of %zu probe sites, such as %s", count, of,
-		  example);
+	report_loss_to(resolver->diagnostics, "sites", *total,
+		       "skipped %zu of %zu probe sites, such as %s", count, of, example);
 }

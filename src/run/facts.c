@@ -14,43 +14,38 @@
 #include "sys/kprobe.h"
 #include "sys/perf.h"
 
-static struct {
-	const struct resolver *resolver;
-	bool guru_mode;
-	const char *release, *name;
-	const char *config; /* read when first needed */
-} known;
-
-void facts_begin(const struct resolver *resolver, bool guru_mode, const char *name)
+void facts_init(struct facts *facts, struct resolver *resolver, bool guru_mode)
 {
 	struct utsname system = {};
 
 	uname(&system);
-	known.resolver = resolver;
-	known.guru_mode = guru_mode;
-	known.release = arena_strdup(resolver->arena, resolver->release ?: system.release);
-	known.name = name ?: arena_printf(resolver->arena, "spile_%d", getpid());
-	known.config = NULL;
+	*facts = (struct facts){
+		.resolver = resolver,
+		.guru_mode = guru_mode,
+		.release = arena_strdup(resolver->arena, resolver->release ?: system.release),
+	};
+	resolver->name = resolver->name ?: arena_printf(resolver->arena, "spile_%d", getpid());
 }
 
-static const char *config_option(const char *name)
+static const char *config_option(struct facts *facts, const char *name)
 {
-	const struct resolver *resolver = known.resolver;
+	const struct resolver *resolver = facts->resolver;
 
-	if (!known.config)
-		known.config = kconfig_read(resolver->arena, resolver->sysroot, known.release,
-					    !resolver->release && !resolver->sysroot);
-	if (!known.config) {
-		report_warning(
+	if (!facts->config)
+		facts->config = kconfig_read(resolver->arena, resolver->sysroot, facts->release,
+					     !resolver->release && !resolver->sysroot);
+	if (!facts->config) {
+		report_warning_to(
+			resolver->diagnostics,
 			"the kernel's configuration is in neither /boot nor /proc/config.gz, so "
 			"%s and its kin count as unset",
 			name);
-		known.config = "";
+		facts->config = "";
 	}
-	return kconfig_value(resolver->arena, known.config, name);
+	return kconfig_value(resolver->arena, facts->config, name);
 }
 
-const char *facts_of_system(const char *name)
+const char *facts_of_system(void *data, const char *name)
 {
 	static const char *const fixed[][2] = {
 #ifdef __aarch64__
@@ -62,25 +57,26 @@ const char *facts_of_system(const char *name)
 		{ "runtime", "kernel" },
 		{ "systemtap_privilege", "stapdev" },
 	};
+	struct facts *facts = data;
 
 	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
 		if (streq(name, fixed[i][0]))
 			return fixed[i][1];
 	if (streq(name, "kernel_vr"))
-		return known.release;
+		return facts->release;
 	if (streq(name, "kernel_v"))
-		return arena_strndup(known.resolver->arena, known.release,
-				     strcspn(known.release, "-"));
+		return arena_strndup(facts->resolver->arena, facts->release,
+				     strcspn(facts->release, "-"));
 	if (streq(name, "has_kprobes"))
-		return known.resolver->release || kprobe_is_supported(&(struct error){}) ? "1" :
-											   "0";
+		return facts->resolver->release || kprobe_is_supported(&(struct error){}) ? "1" :
+											    "0";
 	if (streq(name, "guru_mode"))
-		return known.guru_mode ? "1" : "0";
+		return facts->guru_mode ? "1" : "0";
 	if (streq(name, "module_name"))
-		return known.name;
+		return facts->resolver->name;
 	if (streq(name, "remote"))
 		return getenv("SPILE_REMOTE");
-	return starts_with(name, "CONFIG_") ? config_option(name) : NULL;
+	return starts_with(name, "CONFIG_") ? config_option(facts, name) : NULL;
 }
 
 /* @name is "zone_offset", or "zone_name" for its bytes, of which no zone has more than eight. */

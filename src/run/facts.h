@@ -3,12 +3,17 @@
 
 #include "provider/provider.h"
 
-/*
- * Says which kernel the facts below are about. The resolver outlives all questions, as does @name,
- * which is that of -m or NULL.
- */
-void facts_begin(const struct resolver *resolver, bool guru_mode, const char *name);
+/* What the conditions of `%( ... %)` ask about. */
+struct facts {
+	const struct resolver *resolver; /* says which kernel */
+	bool guru_mode;
+	const char *release;
+	const char *config; /* read when first needed */
+};
 
-/* For struct parse_environment and struct sema_options. */
-const char *facts_of_system(const char *name);
+/* Also gives @resolver its .name, if it has none. */
+void facts_init(struct facts *facts, struct resolver *resolver, bool guru_mode);
+
+/* For struct parse_environment, whose .fact_data is a struct facts, and for struct sema_options. */
+const char *facts_of_system(void *data, const char *name);
 bool facts_of_session(struct resolver *resolver, const char *name, s64 *value);

@@ -12,7 +12,6 @@ sources += files(
   'per_cpu.c',
   'probed_files.c',
   'programs.c',
-  'ring.c',
   'session.c',
   'signals.c',
   'spill.c',

@@ -72,14 +72,15 @@ struct witness {
 	u32 cache_offset;
 };
 
-static bool is_borne_out(const struct page_cache *way, const struct witness *witness)
+static bool is_borne_out(struct resolver *resolver, const struct page_cache *way,
+			 const struct witness *witness)
 {
 	for (unsigned order = 0; order < SLAB_ORDERS; order++) {
 		u64 first = witness->address >> way->page_shift >> order << order;
 		u64 page = way->known_page +
 			   (first - (way->known_bytes >> way->page_shift)) * way->page_struct_size;
 
-		if (peek_word(page + witness->cache_offset) == witness->cache)
+		if (peek_word(resolver, page + witness->cache_offset) == witness->cache)
 			return true;
 	}
 	return false;
@@ -90,7 +91,8 @@ static bool is_borne_out(const struct page_cache *way, const struct witness *wit
  * Some memory must not be read, such as what a hypervisor has taken back, but every struct page may
  * be. So a guess is read only if it also puts the witness in the right slab.
  */
-static bool place_bytes(struct page_cache *way, const struct witness *witness, u64 content)
+static bool place_bytes(struct resolver *resolver, struct page_cache *way,
+			const struct witness *witness, u64 content)
 {
 	struct sysinfo system = {};
 	u64 low = (way->known_page / way->page_struct_size << way->page_shift) % MAP_ALIGNMENT;
@@ -105,7 +107,8 @@ static bool place_bytes(struct page_cache *way, const struct witness *witness, u
 		u64 distance = (guess + 1) / 2 * MAP_ALIGNMENT;
 
 		way->known_bytes = guess % 2 ? nearest - distance : nearest + distance;
-		if (is_borne_out(way, witness) && peek_word(way->known_bytes) == content)
+		if (is_borne_out(resolver, way, witness) &&
+		    peek_word(resolver, way->known_bytes) == content)
 			return true;
 	}
 	return false;
@@ -124,12 +127,14 @@ static u64 physical_address(const struct page_cache *way, const void *page)
 }
 
 /* Whether tables of that depth lead from spile's own @address to @physical. */
-static bool leads_to(const struct page_cache *way, u64 table, u64 levels, u64 address, u64 physical)
+static bool leads_to(struct resolver *resolver, const struct page_cache *way, u64 table, u64 levels,
+		     u64 address, u64 physical)
 {
 	const struct page_tables *tables = &way->tables;
 
 	for (u64 level = levels; level--;) {
 		u64 entry = peek_word(
+			resolver,
 			table + sizeof(entry) * page_table_index(way->page_shift, address, level));
 
 		if (!level)
@@ -166,8 +171,9 @@ static void describe_tables(struct resolver *resolver, struct page_cache *way, i
 		return;
 
 	u64 physical = physical_address(way, page);
-	u64 root = peek_word(peek_member(resolver, peek_task(NULL), "struct task_struct", "mm") +
-			     tables->space_root);
+	u64 root = peek_word(
+		resolver, peek_member(resolver, peek_task(resolver), "struct task_struct", "mm") +
+				  tables->space_root);
 
 	tables->direct_map = way->known_bytes - physical;
 	tables->frame_mask = (1ULL << PHYSICAL_BITS) - size;
@@ -175,7 +181,7 @@ static void describe_tables(struct resolver *resolver, struct page_cache *way, i
 	tables->table_bits = is_x86 ? X86_PRESENT : AARCH64_TABLE;
 	for (u64 levels = 2; physical && !tables->levels && levels <= PAGE_TABLE_LEVEL_LIMIT;
 	     levels++)
-		if (leads_to(way, root, levels, (uintptr_t)page, physical))
+		if (leads_to(resolver, way, root, levels, (uintptr_t)page, physical))
 			tables->levels = levels;
 	munmap(page, size);
 }
@@ -194,11 +200,11 @@ static bool find_way(struct resolver *resolver, struct page_cache *way)
 	witness.address = pid.address;
 	witness.cache = peek_member(resolver, pid.namespace, "struct pid_namespace", "pid_cachep");
 
-	u64 mapping = peek_word(peek_file(resolver, fd) + way->file_mapping);
+	u64 mapping = peek_word(resolver, peek_file(resolver, fd) + way->file_mapping);
 
-	way->known_page = peek_word(mapping + way->mapping_root);
-	way->shared_memory = peek_word(mapping + way->mapping_operations);
-	if (!witness.cache || !way->known_page || !place_bytes(way, &witness, content))
+	way->known_page = peek_word(resolver, mapping + way->mapping_root);
+	way->shared_memory = peek_word(resolver, mapping + way->mapping_operations);
+	if (!witness.cache || !way->known_page || !place_bytes(resolver, way, &witness, content))
 		return false;
 	describe_tables(resolver, way, fd);
 	if (!way->tables.levels)

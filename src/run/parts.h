@@ -2,9 +2,10 @@
 #pragma once
 
 #include "bpf/backend.h"
+#include "bpf/ring.h"
 #include "output/output.h"
-#include "run/ring.h"
 #include "run/session.h"
+#include "runtime/native.h"
 
 /* A handler, as the session has readied it. */
 struct runner {
@@ -33,6 +34,7 @@ struct session {
 
 	struct image image; /* the program's, with what the session adds */
 	struct bpf_world world;
+	struct runtime runtime;
 	struct control *control;
 	ref own_frame; /* the interpreter's */
 	size_t mapped_size;

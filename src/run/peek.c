@@ -14,11 +14,11 @@ struct window {
 	char bytes[STRING_SIZE_LIMIT];
 };
 
-static struct {
+struct peek {
 	bool tried;
 	int program;
 	struct window *window; /* NULL unless all went well */
-} peek;
+};
 
 /* Takes an address and a size, fills the window, and returns 0 unless the read faults. */
 static int load_program(int map)
@@ -48,7 +48,7 @@ static int load_program(int map)
 			     ARRAY_SIZE(code), NULL);
 }
 
-static void open_window(void)
+static void open_window(struct resolver *resolver, struct peek *peek)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
 	AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "spile_peek", sizeof(u32),
@@ -56,48 +56,70 @@ static void open_window(void)
 	void *window = MAP_FAILED;
 	struct error error;
 
-	peek.tried = true;
-	peek.program = map < 0 ? -1 : load_program(map);
-	if (peek.program >= 0)
+	peek->tried = true;
+	peek->program = map < 0 ? -1 : load_program(map);
+	if (peek->program >= 0)
 		window = mmap(NULL, sizeof(struct window), PROT_READ, MAP_SHARED, map, 0);
 	if (window != MAP_FAILED) {
-		peek.window = window;
+		peek->window = window;
 		return;
 	}
 	bpf_refused("read the kernel's memory", &error);
-	report_warning("%s", error.text);
+	report_warning_to(resolver->diagnostics, "%s", error.text);
 }
 
-static bool look(u64 address, u64 size)
+static void close_window(void *state)
 {
+	struct peek *peek = state;
+
+	if (peek->window)
+		munmap(peek->window, sizeof(*peek->window));
+	close_descriptor(&peek->program);
+}
+
+/* The window, filled with @size bytes from @address; or NULL. A size of 0 never faults. */
+static const struct window *look(struct resolver *resolver, u64 address, u64 size)
+{
+	struct peek *peek = resolver_state(resolver, "peek", sizeof(*peek), close_window);
 	u64 arguments[] = { address, size };
 	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = arguments,
 		    .ctx_size_in = sizeof(arguments));
 
-	if (!peek.tried)
-		open_window();
-	return peek.window && !bpf_prog_test_run_opts(peek.program, &options) && !options.retval;
+	if (!peek->tried)
+		open_window(resolver, peek);
+	if (!peek->window || bpf_prog_test_run_opts(peek->program, &options))
+		return NULL;
+	return size && options.retval ? NULL : peek->window;
 }
 
-bool peek_memory(void *data UNUSED, void *to, u64 address, size_t size)
+bool peek_memory(void *resolver, void *to, u64 address, size_t size)
 {
-	if (!look(address, size))
-		return false;
-	memcpy(to, peek.window->bytes, size);
-	return true;
+	const struct window *window = look(resolver, address, size);
+
+	if (window)
+		memcpy(to, window->bytes, size);
+	return window;
 }
 
-u64 peek_task(void *data UNUSED)
+u64 peek_task(void *resolver)
 {
-	look(0, 0);
-	return peek.window ? peek.window->task : 0;
+	const struct window *window = look(resolver, 0, 0);
+
+	return window ? window->task : 0;
 }
 
-u64 peek_word(u64 address)
+u64 peek_jiffies(void *resolver)
+{
+	const struct window *window = look(resolver, 0, 0);
+
+	return window ? window->jiffies : 0;
+}
+
+u64 peek_word(struct resolver *resolver, u64 address)
 {
 	u64 word = 0;
 
-	peek_memory(NULL, &word, address, sizeof(word));
+	peek_memory(resolver, &word, address, sizeof(word));
 	return word;
 }
 
@@ -105,16 +127,18 @@ u64 peek_member(struct resolver *resolver, u64 address, const char *type_name, c
 {
 	u32 offset;
 
-	return kernel_offset(resolver, type_name, member, &offset) ? peek_word(address + offset) :
-								     0;
+	return kernel_offset(resolver, type_name, member, &offset) ?
+		       peek_word(resolver, address + offset) :
+		       0;
 }
 
 u64 peek_file(struct resolver *resolver, int fd)
 {
-	u64 files = peek_member(resolver, peek_task(NULL), "struct task_struct", "files");
+	u64 files = peek_member(resolver, peek_task(resolver), "struct task_struct", "files");
 	u64 table = peek_member(resolver, files, "struct files_struct", "fdt");
 
-	return peek_word(peek_member(resolver, table, "struct fdtable", "fd") + fd * sizeof(u64));
+	return peek_word(resolver,
+			 peek_member(resolver, table, "struct fdtable", "fd") + fd * sizeof(u64));
 }
 
 bool peek_own_pid(struct resolver *resolver, struct own_pid *pid)
@@ -125,25 +149,11 @@ bool peek_own_pid(struct resolver *resolver, struct own_pid *pid)
 
 	if (!number || !kernel_offset(resolver, "struct pid", "numbers", &numbers))
 		return false;
-	pid->address = peek_member(resolver, peek_task(NULL), "struct task_struct", "thread_pid");
+	pid->address =
+		peek_member(resolver, peek_task(resolver), "struct task_struct", "thread_pid");
 	pid->level = (u32)peek_member(resolver, pid->address, "struct pid", "level");
 	pid->namespace =
 		peek_member(resolver, pid->address + numbers + pid->level * type_size(number),
 			    "struct upid", "ns");
 	return pid->namespace != 0;
-}
-
-u64 peek_jiffies(void *data UNUSED)
-{
-	look(0, 0);
-	return peek.window ? peek.window->jiffies : 0;
-}
-
-void peek_close(void)
-{
-	if (peek.window)
-		munmap(peek.window, sizeof(*peek.window));
-	if (peek.tried)
-		close_descriptor(&peek.program);
-	memset(&peek, 0, sizeof(peek));
 }

@@ -1,18 +1,18 @@
 /*
- * How the interpreter sees the kernel: through a tiny BPF program, which is loaded when a handler
- * first needs it. These three are members of struct runtime_host, and ignore its data.
+ * Reads the kernel's memory from user space, through a tiny BPF program. That is loaded when first
+ * needed, and lasts as long as the resolver.
  */
 #pragma once
 
 #include "provider/provider.h"
 
-bool peek_memory(void *data, void *to, u64 address, size_t size);
-u64 peek_task(void *data);
-u64 peek_jiffies(void *data);
-void peek_close(void);
+/* For struct runtime_host. */
+bool peek_memory(void *resolver, void *to, u64 address, size_t size);
+u64 peek_task(void *resolver);
+u64 peek_jiffies(void *resolver);
 
 /* A word of the kernel's, and one that is a member of the struct at @address; 0 for any failure. */
-u64 peek_word(u64 address);
+u64 peek_word(struct resolver *resolver, u64 address);
 u64 peek_member(struct resolver *resolver, u64 address, const char *type_name, const char *member);
 
 /* The struct file of one of spile's descriptors. */

@@ -84,7 +84,8 @@ static void find_offsets(struct resolver *resolver, struct offsets *offsets)
 	AUTO_CLOSE int sample = bpf_map_create(BPF_MAP_TYPE_PERCPU_ARRAY, "spile_per_cpu",
 					       sizeof(u32), sizeof(u64), 1, NULL);
 	AUTO_CLOSE int finder = sample < 0 ? -1 : load_finder(sample);
-	u64 pointer = finder < 0 || count <= 0 ? 0 : peek_word(values_of(resolver, sample));
+	u64 pointer =
+		finder < 0 || count <= 0 ? 0 : peek_word(resolver, values_of(resolver, sample));
 
 	if (!pointer)
 		return;

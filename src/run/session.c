@@ -290,14 +290,18 @@ bool session_check(const struct program *program, const struct session_options *
 bool session_run(const struct program *program, const struct session_options *options)
 {
 	struct session session;
+
+	USE_RUNTIME(&session.runtime);
+
 	bool succeeded = prepare(&session, program, options) && heap_create(&session);
 
 	if (succeeded) {
 		int signal_bell = signals_catch(session.control);
 
 		output_begin(&session.output);
-		runtime_host = (struct runtime_host){ &session, take_records, peek_memory,
-						      peek_task, peek_jiffies };
+		session.runtime.host = (struct runtime_host){ options->resolver, peek_memory,
+							      peek_task, peek_jiffies };
+		session.runtime.output = (struct runtime_output){ &session, take_records };
 		diag_verbose(1, "Pass 5: starting run.");
 		succeeded = stacks_create(&session) && callers_start(&session) &&
 			    attach_all(&session) && begin_files(&session) &&
@@ -309,7 +313,6 @@ bool session_run(const struct program *program, const struct session_options *op
 	detach_all(&session);
 	programs_close(&session);
 	stacks_destroy(&session);
-	peek_close();
 	heap_destroy(&session);
 	loop_free(&session.loop);
 	arena_free(&session.arena);

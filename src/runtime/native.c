@@ -12,21 +12,18 @@ enum {
 	SMALLEST_PAGE = 4096
 };
 
-char *runtime_heap;
-struct settings runtime_settings;
-struct runtime_host runtime_host;
-struct runtime_stacks runtime_stacks;
+_Thread_local struct runtime *current_runtime;
 
 bool runtime_read(enum address_space space, void *to, u64 address, size_t size)
 {
+	const struct runtime_host *host = &current_runtime->host;
 	struct iovec local = { to, size }, remote = { (void *)address, size };
 	bool done;
 
 	if (space == SPACE_USER)
 		done = process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)size;
 	else
-		done = runtime_host.read_kernel &&
-		       runtime_host.read_kernel(runtime_host.data, to, address, size);
+		done = host->read_kernel && host->read_kernel(host->data, to, address, size);
 	if (!done)
 		memset(to, 0, size);
 	return done;
@@ -80,7 +77,9 @@ u64 bpf_ktime_get_ns(void)
 
 u64 bpf_jiffies64(void)
 {
-	return runtime_host.jiffies ? runtime_host.jiffies(runtime_host.data) : 0;
+	const struct runtime_host *host = &current_runtime->host;
+
+	return host->jiffies ? host->jiffies(host->data) : 0;
 }
 
 u32 bpf_get_prandom_u32(void)
@@ -105,7 +104,9 @@ u64 bpf_get_current_uid_gid(void)
 
 u64 bpf_get_current_task(void)
 {
-	return runtime_host.task ? runtime_host.task(runtime_host.data) : 0;
+	const struct runtime_host *host = &current_runtime->host;
+
+	return host->task ? host->task(host->data) : 0;
 }
 
 long bpf_get_current_comm(void *buffer, u32 size)

@@ -1,24 +1,26 @@
-/* What the natively compiled runtime needs from the session, in place of the kernel's helpers. */
+/*
+ * What the natively compiled routines run on, in place of the kernel's maps and helpers.
+ *
+ * As BPF, a routine finds its heap and settings by link-time symbols, so it has no parameter for
+ * them. Natively it finds them through current_runtime, which its caller sets with USE_RUNTIME().
+ */
 #pragma once
 
 #include "abi/routines.h"
 
-extern char *runtime_heap;
-extern struct settings runtime_settings;
-
+/* The kernel, as far as spile can see it. Each may be NULL, and gives false or 0 if it fails. */
 struct runtime_host {
 	void *data;
-
-	/* Takes a handler's records. */
-	void (*output)(void *data, const void *records, size_t size);
-
-	/* Reads kernel memory, and finds spile's own task_struct: false and 0 when it cannot. */
 	bool (*read_kernel)(void *data, void *to, u64 address, size_t size);
-	u64 (*task)(void *data);
+	u64 (*task)(void *data); /* spile's own task_struct */
 	u64 (*jiffies)(void *data);
 };
 
-extern struct runtime_host runtime_host;
+/* What takes a handler's records. */
+struct runtime_output {
+	void *data;
+	void (*take)(void *data, const void *records, size_t size);
+};
 
 struct trace;
 struct trace_frame;
@@ -31,7 +33,31 @@ struct runtime_stacks {
 	void (*spell)(void *data, const struct trace *trace, u64 style, u64 limit, ref result);
 };
 
-extern struct runtime_stacks runtime_stacks;
+/* Each session has one. */
+struct runtime {
+	char *heap;
+	struct settings settings;
+	struct runtime_host host;
+	struct runtime_output output;
+	struct runtime_stacks stacks;
+};
+
+/* With this model, reading it is a load and not a call. */
+extern _Thread_local struct runtime *current_runtime __attribute__((tls_model("initial-exec")));
+
+#define runtime_heap (current_runtime->heap)
+#define runtime_settings (current_runtime->settings)
+
+/* Makes @chosen the current runtime to the end of the block. */
+#define USE_RUNTIME(chosen)                                                                        \
+	__attribute__((cleanup(runtime_restore), unused)) struct runtime *outer_runtime_ =         \
+		current_runtime;                                                                   \
+	current_runtime = (chosen)
+
+static inline void runtime_restore(struct runtime **outer)
+{
+	current_runtime = *outer;
+}
 
 /* The key by which handlers know the file that spile itself has mapped at @address; or 0. */
 u64 runtime_mapped_file_key(u64 address);

@@ -96,7 +96,7 @@ INLINE bool send(ref place, u64 size)
 
 INLINE bool send(ref place, u64 size)
 {
-	runtime_host.output(runtime_host.data, records_of(place), size);
+	current_runtime->output.take(current_runtime->output.data, records_of(place), size);
 	return true;
 }
 

@@ -79,16 +79,16 @@ INLINE u64 repeat(u64 rounds, repeat_step *step, u64 argument)
 
 #include "runtime/native.h"
 
-#define SETTING(name) (runtime_settings.name)
+#define SETTING(name) (current_runtime->settings.name)
 
 INLINE void *heap_at(ref place)
 {
-	return runtime_heap + place;
+	return current_runtime->heap + place;
 }
 
 INLINE char *heap_bytes(ref place)
 {
-	return runtime_heap + place;
+	return current_runtime->heap + place;
 }
 
 INLINE void copy_bytes(void *to, const void *from, u64 size)

@@ -161,6 +161,7 @@ struct foreach_call {
 struct compiler {
 	const struct sema_options *options;
 	struct arena *arena;
+	struct diagnostics *diagnostics;
 	struct program *program;
 	const struct source *script_source, *report_source;
 

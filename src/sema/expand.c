@@ -404,7 +404,7 @@ void expand_probe(struct compiler *compiler, const struct probe *probe,
 		} else if (compiler->is_too_large) {
 			break;
 		} else if (point->optional && expansion.work <= SITE_LIMIT) {
-			if (diag_settings.verbosity)
+			if (compiler->diagnostics->verbosity)
 				diag_verbose(1, "Left out an optional probe point: %s",
 					     explain(&expansion));
 		} else {

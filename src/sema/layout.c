@@ -188,9 +188,11 @@ static void apply_assignment(struct compiler *compiler, const char *assignment)
 		vec_for_each(other, &compiler->global_list)
 			if (!(*other)->global->is_private)
 				near_offer(&near, (*other)->name);
-		report_error("-G %s: there is no such global%s", assignment, near_advice(&near));
+		report_error_to(compiler->diagnostics, "-G %s: there is no such global%s",
+				assignment, near_advice(&near));
 	} else if (!*equals || global->key_count > 0 || global->storage.type == TYPE_STATS) {
-		report_error("-G %s: expected NAME=VALUE, for a number or a string", assignment);
+		report_error_to(compiler->diagnostics,
+				"-G %s: expected NAME=VALUE, for a number or a string", assignment);
 	} else if (global->storage.type == TYPE_STRING) {
 		ref place = global->storage.place;
 
@@ -201,8 +203,9 @@ static void apply_assignment(struct compiler *compiler, const char *assignment)
 		u64 number = *text == '-' ? (u64)strtoll(text, &end, 0) : strtoull(text, &end, 0);
 
 		if (errno || end == text || *end)
-			report_error("-G %s: '%s' is a number, and '%s' is not", assignment, name,
-				     text);
+			report_error_to(compiler->diagnostics,
+					"-G %s: '%s' is a number, and '%s' is not", assignment,
+					name, text);
 		image_write(&compiler->program->image, global->storage.place, &number,
 			    sizeof(number));
 	}

@@ -166,7 +166,8 @@ struct value lower_session_fact(struct lowering *lowering, const struct node *no
 /* What the system has no name for is "". */
 struct value lower_session_text(struct lowering *lowering, const struct node *node)
 {
-	const char *text = lowering->compiler->options->environment->fact(node->children[0]->text);
+	const char *text =
+		environment_fact(lowering->compiler->options->environment, node->children[0]->text);
 
 	return literal_value(lowering, text ?: "");
 }

@@ -121,6 +121,7 @@ void compiler_init(struct compiler *compiler, const struct sema_options *options
 	*compiler = (struct compiler){
 		.options = options,
 		.arena = arena,
+		.diagnostics = options->environment->diagnostics,
 		.program = arena_new(arena, struct program),
 		.script_source = script->source,
 	};
@@ -133,7 +134,8 @@ void compiler_init(struct compiler *compiler, const struct sema_options *options
 
 const struct node *parse_generated(struct compiler *compiler, const char *name, const char *text)
 {
-	struct source source = { name, arena_strdup(compiler->arena, text), strlen(text), true };
+	struct source source = { name, arena_strdup(compiler->arena, text), strlen(text), true,
+				 compiler->diagnostics };
 
 	return parse_statements(compiler->options->environment,
 				arena_copy(compiler->arena, &source, sizeof(source)));

@@ -113,7 +113,7 @@ void add_report(struct compiler *compiler)
 		return;
 
 	struct source source = { "<unread globals>", arena_strdup(compiler->arena, script.bytes),
-				 script.length, true };
+				 script.length, true, compiler->diagnostics };
 
 	compiler->report_source = arena_copy(compiler->arena, &source, sizeof(source));
 

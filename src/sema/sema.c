@@ -78,29 +78,30 @@ static void check_locals(struct compiler *compiler)
 
 struct program *sema_compile(const struct sema_options *options, const struct script *script)
 {
-	unsigned errors = diag_error_count();
+	struct diagnostics *diagnostics = options->environment->diagnostics;
+	unsigned errors = diagnostics->error_count;
 	struct compiler compiler;
 
 	compiler_init(&compiler, options, script);
 	compiler.program->is_timed = options->times_handlers;
 	analyse_probes(&compiler, 0);
-	if (diag_error_count() > errors)
+	if (diagnostics->error_count > errors)
 		return NULL;
 	if (!compiler.units.count)
-		semantic_error(NOWHERE, "no probes found");
+		semantic_error(NOWHERE_IN(diagnostics), "no probes found");
 	check_foreach_calls(&compiler);
 	check_locals(&compiler);
 	add_report(&compiler);
-	if (diag_error_count() > errors)
+	if (diagnostics->error_count > errors)
 		return NULL;
 	follow_tried_calls(&compiler);
 	classify(&compiler);
-	if (diag_error_count() > errors)
+	if (diagnostics->error_count > errors)
 		return NULL;
 	if (compiler.takes_stacks)
 		follow_stacks(&compiler);
 	lay_out(&compiler);
-	if (diag_error_count() > errors)
+	if (diagnostics->error_count > errors)
 		return NULL;
 	vec_for_each(unit, &compiler.units)
 		if (!compiler.is_too_large)
@@ -108,5 +109,5 @@ struct program *sema_compile(const struct sema_options *options, const struct sc
 	if (compiler.takes_stacks)
 		find_stack_needs(compiler.program);
 	compiler.program->frame_size += compiler.program->entry_size;
-	return diag_error_count() > errors ? NULL : compiler.program;
+	return diagnostics->error_count > errors ? NULL : compiler.program;
 }

@@ -478,7 +478,8 @@ void follow_stacks(struct compiler *compiler)
 
 	/* A round takes a value through one call or assignment, so only a long chain needs many. */
 	for (unsigned round = 0;
-	     flow.changed && (round < FREE_ROUNDS || spend(compiler, NOWHERE, flow.followed));
+	     flow.changed && (round < FREE_ROUNDS ||
+			      spend(compiler, NOWHERE_IN(compiler->diagnostics), flow.followed));
 	     round++) {
 		flow.changed = false;
 		flow.followed = 0;

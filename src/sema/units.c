@@ -6,11 +6,11 @@ void analyse_queue(struct compiler *compiler)
 	/* The queue grows as calls are met. */
 	while (compiler->analysed < compiler->queue.count) {
 		struct scope *scope = compiler->queue.items[compiler->analysed++];
-		unsigned errors = diag_error_count();
+		unsigned errors = compiler->diagnostics->error_count;
 
 		find_live_statements(compiler, scope);
 		infer_scope(compiler, scope);
-		if (diag_error_count() == errors)
+		if (compiler->diagnostics->error_count == errors)
 			find_effects(compiler, scope);
 	}
 }

@@ -118,7 +118,7 @@ static bool create_memory(struct stacks *stacks, struct error *error)
 		return false;
 	world->settings.machine = UNWIND_HOST;
 	world->settings.stack_mask = stacks->block.room - 1;
-	runtime_stacks =
+	current_runtime->stacks =
 		(struct runtime_stacks){ (char *)stacks->block.memory, stacks, locate, spell };
 	if ((session->uses_kernel || stacks->needs->tasks) &&
 	    !stack_block_describe_kernel(&stacks->block, &world->settings,
@@ -183,7 +183,7 @@ void stacks_destroy(struct session *session)
 	stack_files_free(&stacks->files);
 	ring_close(&stacks->ring);
 	stack_block_destroy(&stacks->block);
-	runtime_stacks = (struct runtime_stacks){};
+	current_runtime->stacks = (struct runtime_stacks){};
 	free(stacks);
 }
 

@@ -46,7 +46,7 @@ static enum operand_kind fact_kind(const char *name)
 static void read_fact(struct preprocessor *preprocessor, const char *name, struct operand *operand)
 {
 	const struct parse_environment *environment = preprocessor->environment;
-	const char *value = environment->fact ? environment->fact(name) : NULL;
+	const char *value = environment_fact(environment, name);
 
 	if (!value && !starts_with(name, "CONFIG_"))
 		preprocessor_fail(preprocessor, operand->span,

@@ -67,6 +67,15 @@ static bool alias_may_match(const char *pattern, const char *name)
 	return glob_matches(head, name);
 }
 
+static const struct source *take_builtin_file(struct library *library, size_t index)
+{
+	struct source source = builtin_files[index];
+
+	library->builtin_taken[index] = true;
+	source.diagnostics = library->environment->diagnostics;
+	return arena_copy(library->environment->arena, &source, sizeof(source));
+}
+
 static const struct source *take_builtin(struct library *library, enum definition_kind kind,
 					 const char *name)
 {
@@ -74,11 +83,8 @@ static const struct source *take_builtin(struct library *library, enum definitio
 
 	for (const struct builtin_definition *at = find_builtin(kind, wild ? "" : name);
 	     is_builtin_of_kind(at, kind) && (wild || streq(at->name, name)); at++) {
-		if (!library->builtin_taken[at->file] &&
-		    (!wild || alias_may_match(name, at->name))) {
-			library->builtin_taken[at->file] = true;
-			return &builtin_files[at->file];
-		}
+		if (!library->builtin_taken[at->file] && (!wild || alias_may_match(name, at->name)))
+			return take_builtin_file(library, at->file);
 	}
 	return NULL;
 }
@@ -135,10 +141,9 @@ const struct script *library_next_of_all(struct library *library)
 		}
 	}
 	for (size_t i = 0; i < builtin_file_count; i++) {
-		if (!library->builtin_taken[i] && ends_with(builtin_files[i].name, ".stp")) {
-			library->builtin_taken[i] = true;
-			return parse_tapset(library->environment, &builtin_files[i], false);
-		}
+		if (!library->builtin_taken[i] && ends_with(builtin_files[i].name, ".stp"))
+			return parse_tapset(library->environment, take_builtin_file(library, i),
+					    false);
 	}
 	return NULL;
 }
@@ -239,12 +244,12 @@ static void add_file(struct library *library, const char *path, struct map *seen
 	struct error error;
 
 	if (!read_tapset(path, seen, &text, &error)) {
-		report_warning("skipping a tapset: %s", error.text);
+		report_warning_to(environment->diagnostics, "skipping a tapset: %s", error.text);
 		return;
 	}
 
 	const struct source *source =
-		source_new(environment->arena, path, text_string(&text), text.length);
+		source_new(environment, path, text_string(&text), text.length);
 
 	if (ends_with(path, ".stpm"))
 		parse_macros(environment, source, true, &library->outside_names[DEFINES_MACRO]);
@@ -274,19 +279,13 @@ static bool list_folder(struct arena *arena, const char *folder, struct names *p
 	return true;
 }
 
-static const char *fact(const struct parse_environment *environment, const char *name)
-{
-	const char *value = environment->fact ? environment->fact(name) : NULL;
-
-	return value ? arena_strdup(environment->arena, value) : NULL;
-}
-
 /* Lists @folder's subfolders for this kernel, from 6.1.0-9-amd64/x86_64 to 6, then x86_64. */
 static void list_subfolders(const struct parse_environment *environment, const char *folder,
 			    struct names *paths)
 {
 	struct arena *arena = environment->arena;
-	const char *arch = fact(environment, "arch"), *release = fact(environment, "kernel_vr");
+	const char *arch = environment_fact(environment, "arch");
+	const char *release = environment_fact(environment, "kernel_vr");
 
 	for (size_t length = release ? strlen(release) : 0; length; length--) {
 		if (release[length] && !strchr(".-", release[length]))
@@ -316,8 +315,9 @@ static struct names list_tapsets(const struct parse_environment *environment,
 		list_folder(arena, for_linux, &paths);
 		list_subfolders(environment, *folder, &paths);
 		if (!list_folder(arena, *folder, &paths))
-			report_warning("cannot read tapset folder %s: %s", *folder,
-				       strerror(errno));
+			report_warning_to(environment->diagnostics,
+					  "cannot read tapset folder %s: %s", *folder,
+					  strerror(errno));
 	}
 	return paths;
 }
@@ -326,7 +326,7 @@ bool library_open(struct parse_environment *environment, const struct names *fol
 {
 	struct arena *arena = environment->arena;
 	struct library *library = arena_new(arena, struct library);
-	unsigned errors = diag_error_count();
+	unsigned errors = environment->diagnostics->error_count;
 
 	library->environment = environment;
 	library->builtin_taken = arena_array(arena, bool, builtin_file_count);
@@ -345,5 +345,5 @@ bool library_open(struct parse_environment *environment, const struct names *fol
 	vec_for_each(path, &paths)
 		if (ends_with(*path, ".stp"))
 			add_file(library, *path, &seen);
-	return diag_error_count() == errors;
+	return environment->diagnostics->error_count == errors;
 }

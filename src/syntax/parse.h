@@ -17,24 +17,32 @@ enum {
 /* What a script's text can depend on. */
 struct parse_environment {
 	struct arena *arena;
+	struct diagnostics *diagnostics;
 	struct names arguments; /* $1, @1, $# */
 
 	/*
 	 * The value of a name in a `%( ... %)` condition, such as kernel_v, arch or CONFIG_SMP;
 	 * NULL if there is no such name.
 	 */
-	const char *(*fact)(const char *name);
+	const char *(*fact)(void *data, const char *name);
+	void *fact_data;
 
 	struct library *library; /* serves macros from .stpm files; may be NULL */
 	u64 arguments_used;	 /* set by parsing: bit N - 1 for $N or @N, all of them for $# */
 };
 
+static inline const char *environment_fact(const struct parse_environment *environment,
+					   const char *name)
+{
+	return environment->fact ? environment->fact(environment->fact_data, name) : NULL;
+}
+
 /*
  * Copies @bytes into a source, without a byte-order mark and with every line ended by a newline.
  * UTF-16, UTF-32 and binary files are refused.
  */
-const struct source *source_new(struct arena *arena, const char *name, const char *bytes,
-				size_t size);
+const struct source *source_new(const struct parse_environment *environment, const char *name,
+				const char *bytes, size_t size);
 
 /* Whether source_new() would take so many bytes, or these. They report nothing. */
 bool source_check_size(const char *name, size_t size, struct error *error);

@@ -32,14 +32,15 @@ bool source_check(const char *name, const char *bytes, size_t size, struct error
 	return true;
 }
 
-const struct source *source_new(struct arena *arena, const char *name, const char *bytes,
-				size_t size)
+const struct source *source_new(const struct parse_environment *environment, const char *name,
+				const char *bytes, size_t size)
 {
 	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	struct arena *arena = environment->arena;
 	struct error error;
 
 	if (!source_check(name, bytes, size, &error)) {
-		parse_error(NOWHERE, "%s", error.text);
+		parse_error(NOWHERE_IN(environment->diagnostics), "%s", error.text);
 		return NULL;
 	}
 
@@ -55,5 +56,6 @@ const struct source *source_new(struct arena *arena, const char *name, const cha
 	}
 	source->name = arena_strdup(arena, name);
 	source->text = text;
+	source->diagnostics = environment->diagnostics;
 	return source;
 }

@@ -19,8 +19,7 @@ static bool reads_files(const u8 *data, size_t size)
 static bool compile(const struct sema_options *options, const u8 *data, size_t size)
 {
 	struct parse_environment *environment = options->environment;
-	const struct source *source =
-		source_new(environment->arena, "fuzz", (const char *)data, size);
+	const struct source *source = source_new(environment, "fuzz", (const char *)data, size);
 	const struct script *script = source ? parse_script(environment, source) : NULL;
 	const struct program *program = script ? sema_compile(options, script) : NULL;
 	struct session_options session = { .resolver = options->resolver,
@@ -32,8 +31,15 @@ static bool compile(const struct sema_options *options, const u8 *data, size_t s
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	CLEANUP(arena_free) struct arena arena = {};
-	struct resolver resolver = { .arena = &arena, .name = "fuzz" };
-	struct parse_environment environment = { .arena = &arena, .fact = facts_of_system };
+	struct diagnostics diagnostics = {};
+	struct facts facts;
+	struct resolver resolver = { .arena = &arena, .diagnostics = &diagnostics, .name = "fuzz" };
+	struct parse_environment environment = {
+		.arena = &arena,
+		.diagnostics = &diagnostics,
+		.fact = facts_of_system,
+		.fact_data = &facts,
+	};
 	struct sema_options options = {
 		.environment = &environment,
 		.resolver = &resolver,
@@ -49,10 +55,9 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	if (reads_files(data, size))
 		return 0;
-	diag_reset();
-	facts_begin(&resolver, false, NULL);
+	facts_init(&facts, &resolver, false);
 	library_open(&environment, &(struct names){});
-	if (!compile(&options, data, size) && !diag_error_count())
+	if (!compile(&options, data, size) && !diagnostics.error_count)
 		BUG("a script was refused with no message");
 	resolver_finish(&resolver);
 	return 0;

@@ -19,7 +19,7 @@ static void match(const struct text *program, size_t work_size, const char *subj
 	struct string *string = (struct string *)(heap + SUBJECT);
 	const struct string *result = (struct string *)(heap + RESULT);
 
-	runtime_heap = heap;
+	USE_RUNTIME(&(struct runtime){ .heap = heap });
 	memcpy(heap + PROGRAM, program->bytes, program->length);
 	memset(heap + work, 0xa5, work_size);
 	string->length = strnlen(subject, STRING_SIZE - 1);

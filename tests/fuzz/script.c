@@ -2,7 +2,7 @@
 #include "fuzz.h"
 #include "syntax/library.h"
 
-static const char *fact(const char *name)
+static const char *fact(void *data UNUSED, const char *name)
 {
 	return starts_with(name, "CONFIG_") ? NULL : "6.1";
 }
@@ -10,11 +10,11 @@ static const char *fact(const char *name)
 static bool reprint(struct parse_environment *environment, const char *bytes, size_t size,
 		    struct text *text)
 {
-	const struct source *source = source_new(environment->arena, "fuzz", bytes, size);
+	const struct source *source = source_new(environment, "fuzz", bytes, size);
 	const struct script *script = source ? parse_script(environment, source) : NULL;
 
-	if (diag_error_count() != !script)
-		BUG("%u errors were reported", diag_error_count());
+	if (environment->diagnostics->error_count != !script)
+		BUG("%u errors were reported", environment->diagnostics->error_count);
 	if (script)
 		script_print(script, text);
 	return script;
@@ -26,13 +26,13 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	CLEANUP(arena_free) struct arena arena = {};
 	struct parse_environment environment = {
 		.arena = &arena,
+		.diagnostics = &(struct diagnostics){},
 		.arguments = { arguments, ARRAY_SIZE(arguments), ARRAY_SIZE(arguments) },
 		.fact = fact,
 	};
 	AUTO_TEXT struct text first = {};
 	AUTO_TEXT struct text second = {};
 
-	diag_reset();
 	library_open(&environment, &(struct names){});
 	if (!reprint(&environment, (const char *)data, size, &first) ||
 	    first.length > SCRIPT_SIZE_LIMIT)

@@ -23,6 +23,7 @@ enum {
 
 static struct arena arena;
 static struct resolver resolver = { .arena = &arena };
+static struct runtime runtime;
 static struct image image;
 static ref frame, string;
 static size_t pieces_copied;
@@ -37,9 +38,10 @@ static int set_up(UNUSED void **state)
 	image_init(&image, &arena, STRING_SIZE);
 	frame = image_reserve(&image, REGION_SHARED, sizeof(struct frame));
 	string = image_reserve(&image, REGION_SHARED, STRING_PLACE(STRING_SIZE));
-	runtime_heap = xcalloc(1, HEAP_SIZE);
-	runtime_settings.string_size = runtime_settings.string_limit = STRING_SIZE;
-	runtime_host.read_kernel = read_own_memory;
+	current_runtime = &runtime;
+	runtime.heap = xcalloc(1, HEAP_SIZE);
+	runtime.settings.string_size = runtime.settings.string_limit = STRING_SIZE;
+	runtime.host.read_kernel = read_own_memory;
 	return 0;
 }
 
@@ -47,7 +49,7 @@ static int tear_down(UNUSED void **state)
 {
 	resolver_finish(&resolver);
 	arena_free(&arena);
-	free(runtime_heap);
+	free(runtime.heap);
 	return 0;
 }
 
@@ -57,11 +59,11 @@ static const char *run(ref decoder, u64 input)
 	for (; pieces_copied < image.pieces.count; pieces_copied++) {
 		const struct image_piece *piece = &image.pieces.items[pieces_copied];
 
-		memcpy(runtime_heap + piece->place, piece->bytes, piece->size);
+		memcpy(runtime.heap + piece->place, piece->bytes, piece->size);
 	}
 	rt_decode(frame, string, decoder, input);
 
-	const struct string *result = (const void *)(runtime_heap + string);
+	const struct string *result = (const void *)(runtime.heap + string);
 
 	assert_int_equal(result->length, strlen(result->text));
 	return result->text;

@@ -98,9 +98,9 @@ static void check_builtin_macros(size_t file)
 	}
 }
 
-static const char *arm64_fact(const char *name)
+static const char *arm64_fact(void *data, const char *name)
 {
-	return streq(name, "arch") ? "arm64" : fixed_fact(name);
+	return streq(name, "arch") ? "arm64" : fixed_fact(data, name);
 }
 
 static void indexes_every_builtin_definition(void **state UNUSED)

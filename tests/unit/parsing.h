@@ -9,11 +9,12 @@
 #include "unit.h"
 
 static struct arena arena;
+static struct diagnostics diagnostics;
 static struct parse_environment environment;
 static struct text messages;
 static int real_stderr;
 
-static inline const char *fixed_fact(const char *name)
+static inline const char *fixed_fact(void *data UNUSED, const char *name)
 {
 	static const char *const facts[][2] = {
 		{ "kernel_v", "6.1.0" }, { "kernel_vr", "6.1.0-9-amd64" },
@@ -35,8 +36,10 @@ static inline int start_afresh(void **state UNUSED)
 {
 	arena_free(&arena);
 	text_free(&messages);
-	diag_reset();
-	environment = (struct parse_environment){ .arena = &arena, .fact = fixed_fact };
+	diagnostics = (struct diagnostics){};
+	environment = (struct parse_environment){ .arena = &arena,
+						  .diagnostics = &diagnostics,
+						  .fact = fixed_fact };
 	return 0;
 }
 
@@ -47,7 +50,7 @@ static inline void start_listening(void)
 {
 	AUTO_CLOSE int file = memfd_create("messages", 0);
 
-	diag_reset();
+	diagnostics = (struct diagnostics){};
 	real_stderr = dup(STDERR_FILENO);
 	dup2(file, STDERR_FILENO);
 }
@@ -73,7 +76,7 @@ static inline const struct script *try_bytes(const char *bytes, size_t size)
 {
 	start_listening();
 
-	const struct source *source = source_new(&arena, "t", bytes, size);
+	const struct source *source = source_new(&environment, "t", bytes, size);
 	const struct script *script = source ? parse_script(&environment, source) : NULL;
 
 	stop_listening();

@@ -15,12 +15,13 @@ enum {
 	PROGRAM = STATE + REGEX_STATE_SIZE(STRING_SIZE),
 };
 
+static struct runtime runtime;
 static ref work;
 
 static int free_heap(void **state UNUSED)
 {
-	free(runtime_heap);
-	runtime_heap = NULL;
+	free(runtime.heap);
+	runtime.heap = NULL;
 	return 0;
 }
 
@@ -33,8 +34,9 @@ static void load(const char *pattern)
 	if (!regex_compile(pattern, STRING_SIZE, &program, &work_size, &error))
 		fail_msg("%s: %s", pattern, error.text);
 	free_heap(NULL);
+	current_runtime = &runtime;
 	work = ROUND_UP(PROGRAM + program.length, 8);
-	runtime_heap = xcalloc(work + work_size, 1);
+	runtime.heap = xcalloc(work + work_size, 1);
 	memcpy(heap_at(PROGRAM), program.bytes, program.length);
 	memset(heap_at(work), 0xa5, work_size);
 }

@@ -28,7 +28,7 @@ static void is_refused(const char *text, const char *why)
 {
 	if (try_bytes(text, strlen(text)))
 		fail_msg("accepted: %.200s", text);
-	assert_int_equal(diag_error_count(), 1);
+	assert_int_equal(diagnostics.error_count, 1);
 	was_told(why);
 }
 

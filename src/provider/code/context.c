@@ -206,9 +206,11 @@ static void warn_of_unchecked(struct access *access, const struct code_site *cod
 	if (*has_warned || clone_kind_at(code->object, code->values_address) != CLONE_POSSIBLE)
 		return;
 	*has_warned = true;
-	report_warning("LLVM may have dropped arguments of local functions such as %s, which would "
-		       "renumber the rest; with debug info, spile can tell",
-		       code->function);
+	report_warning_to(
+		access->resolver->diagnostics,
+		"LLVM may have dropped arguments of local functions such as %s, which would "
+		"renumber the rest; with debug info, spile can tell",
+		code->function);
 }
 
 /* $__arg1 and so on are as the call passed them, whatever has happened to the registers since. */

@@ -250,11 +250,13 @@ void code_warn_of_inexact(const struct attachment *attachment)
 	for (size_t i = 0; i < attachment->count && !*has_warned; i++) {
 		*has_warned = is_inexact(attachment->sites[i]);
 		if (*has_warned)
-			report_warning("%s may not fire once for each pass through its source\n"
-				       "Only GCC marks where lines and inlined calls begin in "
-				       "optimised code.\n"
-				       "For exact counts, probe a function that is not inlined, or "
-				       "build with -O0.",
-				       attachment->sites[i]->point);
+			report_warning_to(
+				attachment->resolver->diagnostics,
+				"%s may not fire once for each pass through its source\n"
+				"Only GCC marks where lines and inlined calls begin in "
+				"optimised code.\n"
+				"For exact counts, probe a function that is not inlined, or "
+				"build with -O0.",
+				attachment->sites[i]->point);
 	}
 }

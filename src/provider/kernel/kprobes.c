@@ -82,7 +82,7 @@ static void note_module(struct defined *defined, const char *name)
 	vec_push(&defined->modules, (struct probed_module){ name, identify_module(name) });
 }
 
-static void tell_of_reloads(struct defined *defined)
+static void tell_of_reloads(struct resolver *resolver, struct defined *defined)
 {
 	vec_for_each(module, &defined->modules) {
 		u64 identity = module->identity ? identify_module(module->name) : 0;
@@ -90,10 +90,10 @@ static void tell_of_reloads(struct defined *defined)
 		if (!identity || identity == module->identity)
 			continue;
 		module->identity = 0;
-		diag_loss("modules", ++defined->reloads,
-			  "module %s has been loaded again, and its probes ended when it was "
-			  "unloaded",
-			  module->name);
+		report_loss_to(resolver->diagnostics, "modules", ++defined->reloads,
+			       "module %s has been loaded again, and its probes ended when it was "
+			       "unloaded",
+			       module->name);
 	}
 }
 
@@ -103,7 +103,7 @@ u64 kprobes_count_missed(struct resolver *resolver)
 	AUTO_FREE u64 *misses = xcalloc(defined->events.count + 1, sizeof(*misses));
 	u64 total = 0;
 
-	tell_of_reloads(defined);
+	tell_of_reloads(resolver, defined);
 	kprobe_events_count_misses(&defined->events, misses);
 	for (size_t i = 0; i < defined->events.count; i++)
 		total += note_misses(defined, defined->sites.items[i], misses[i]);

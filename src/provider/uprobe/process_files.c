@@ -218,8 +218,9 @@ static void warn_if_outside(struct resolver *resolver, const char *name, struct 
 	vec_for_each(code, &codes)
 		if (is_same_object(open_mapped(resolver, code), object))
 			return;
-	report_warning("process %d has no %s in its root, and has not loaded the one outside",
-		       resolver->target, name);
+	report_warning_to(resolver->diagnostics,
+			  "process %d has no %s in its root, and has not loaded the one outside",
+			  resolver->target, name);
 }
 
 static void add_matching_programs(struct resolver *resolver, const char *pattern,

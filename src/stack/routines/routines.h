@@ -48,7 +48,7 @@ INLINE u32 code_of(struct unwind *unwind)
 
 INLINE void *stack_at(u64 offset)
 {
-	return runtime_stacks.memory + offset;
+	return current_runtime->stacks.memory + offset;
 }
 
 INLINE struct stack_memory *stack_memory(void)

@@ -38,7 +38,9 @@ INLINE u64 locate(u64 place, struct trace_frame *frame)
 
 INLINE u64 locate(u64 place UNUSED, struct trace_frame *frame)
 {
-	return runtime_stacks.locate(runtime_stacks.data, frame) ? ENDING_NOT_YET : ENDING_NOT_CODE;
+	return current_runtime->stacks.locate(current_runtime->stacks.data, frame) ?
+		       ENDING_NOT_YET :
+		       ENDING_NOT_CODE;
 }
 
 #endif

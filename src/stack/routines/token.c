@@ -192,7 +192,8 @@ ROUTINE rt_stack_token(ref frame, ref result, u64 place, u64 style, u64 limit)
 ROUTINE rt_stack_token(ref frame UNUSED, ref result, u64 place, u64 style, u64 limit)
 {
 	stamp_trace(stack_at(place));
-	runtime_stacks.spell(runtime_stacks.data, stack_at(place), style, limit, result);
+	current_runtime->stacks.spell(current_runtime->stacks.data, stack_at(place), style, limit,
+				      result);
 	return 0;
 }
 

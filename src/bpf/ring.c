@@ -1,4 +1,4 @@
-#include "run/ring.h"
+#include "bpf/ring.h"
 
 #include <bpf/bpf.h>
 #include <sys/mman.h>
