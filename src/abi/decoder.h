@@ -27,7 +27,7 @@ enum decode_opcode {
 	DECODE_NAME, /* adds the text, and returns */
 	DECODE_FLAG, /* adds the text after any earlier flag, and clears .mask in the value */
 
-	DECODE_REST,  /* returns if flags said it all, and otherwise prepares for one more */
+	DECODE_REST,  /* returns if no bits are left, and else prepares for one more flag */
 	DECODE_NEXT,  /* adds one to the index, and jumps */
 	DECODE_SKIP,  /* passes over as many steps as the value, but no more than .number */
 	DECODE_COUNT, /* moves up to .number from the value, less .mask, to the count */

@@ -43,8 +43,9 @@ enum {
 
 /*
  * spile cannot read the ring while it runs a timer in the kernel, and the timer cannot wait for it
- * with a lock held. So what would crowd the ring is spilled into a hash map of numbered pages,
- * which the kernel allocates as they are needed. Each batch of records begins a page.
+ * with a lock held. So output that would fill too much of the ring is spilled into a hash map of
+ * numbered pages, which the kernel allocates as they are needed. Each batch of records begins a
+ * page.
  */
 enum {
 	SPILL_PAGE_BYTES = 4096 - 128, /* with both headers, the kernel's and this, it fits 4 KiB */

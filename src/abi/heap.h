@@ -1,10 +1,10 @@
 /*
  * The heap: the one block of memory in which a script lives. It is a BPF array that spile also
- * maps, so both executors see the same globals, arrays and strings, through the same runtime
+ * maps, so all executors see the same globals, arrays and strings, through the same runtime
  * routines. Everything in it is named by a `ref`, its offset, which the verifier treats as a plain
  * number.
  *
- *	zeros | control | globals, literals, site tables | frames	 seen by both
+ *	zeros | control | globals, literals, site tables | frames	 seen by all
  *	HEAP_PRIVATE: globals that only the interpreter touches		 user space only
  */
 #pragma once
@@ -64,7 +64,7 @@ enum session_state {
 	STATE_STOPPING
 };
 
-/* Why work was not done. Each is counted, and told to the user. */
+/* Why work was not done. Each is counted, and reported to the user. */
 enum loss {
 	LOSS_RECORDS, /* the ring buffer was full */
 	LOSS_FRAME,   /* no frame was free */

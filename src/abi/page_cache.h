@@ -1,7 +1,8 @@
 /*
  * A handler cannot take a page fault, and a program's data is often on a page that the process has
- * not touched. Such a page of a file is usually in the page cache, and any other holds zeros. This
- * is the way to it, which run/page_cache.c finds out and runtime/page_cache.c follows.
+ * not touched. Such a page of a file is usually in the page cache, and any other holds zeros. These
+ * are the addresses and offsets that lead to such a page. run/kernel/page_cache.c finds them, and
+ * runtime/page_cache.c uses them.
  */
 #pragma once
 
@@ -21,9 +22,7 @@ struct page_tables {
 };
 
 struct page_cache {
-	/*
-	 * One struct page, and where the kernel maps its bytes. Both are 0 if the way is unknown.
-	 */
+	/* One struct page, and where the kernel maps its bytes. Both are 0 if unknown. */
 	u64 known_page, known_bytes;
 	u64 page_shift, page_struct_size;
 	u64 up_to_date;	   /* a flag of a folio */

@@ -38,7 +38,7 @@ struct settings {
 
 enum routine_flag {
 	ROUTINE_PURE = 1,      /* changes nothing but its result, so an unused call can go */
-	ROUTINE_STEADY = 2,    /* pure, needs no frame, and answers the same throughout a handler */
+	ROUTINE_INVARIANT = 2, /* pure, needs no frame, and constant while a handler runs */
 	ROUTINE_IN_KERNEL = 4, /* it has only BPF code */
 };
 

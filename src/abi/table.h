@@ -23,8 +23,8 @@ struct table {
 };
 
 /*
- * The hashes of the keys that an array and its delta tables have between them. By it a handler
- * knows, as it writes a delta table, whether the array will have room.
+ * The hashes of the keys that an array and its delta tables have together. It tells a handler, as
+ * it writes a delta table, whether the array will have room.
  *
  * Buckets of KEY_SET_WIDTH slots follow it. A slot is 0, or a hash whose lowest bits say which of
  * the three tables have the key.
@@ -34,10 +34,11 @@ struct key_set {
 	u64 capacity, bucket_count;
 
 	/*
-	 * Is the array one that a timer deletes from, and whose overflow nothing catches? Then
-	 * while a timer runs, handlers may count on the room that it may be about to make.
+	 * An array can be overcommitted if a timer deletes from it and nothing catches its
+	 * overflow. While a timer runs, handlers may then add keys past the capacity, since the
+	 * timer may be about to make room.
 	 */
-	u64 can_be_lenient, is_lenient;
+	u64 can_overcommit, overcommits;
 	u64 unused[3]; /* so that buckets start at a cache line */
 };
 

@@ -13,7 +13,7 @@ struct loop_range {
 struct lifetimes {
 	struct interval *intervals; /* by virtual register */
 	VEC(struct loop_range) loops;
-	VEC(u32) clobbers; /* by position: how often the machine registers were lost before it */
+	VEC(u32) clobbers; /* by position: how many clobbers of the registers precede it */
 };
 
 static bool calls_out(enum ir_opcode opcode)
@@ -78,7 +78,7 @@ static int by_header(const void *left, const void *right)
 	return (a->header > b->header) - (a->header < b->header);
 }
 
-/* What is set before a loop and used in it lives to the loop's end. The loops are by_header(). */
+/* A value set before a loop and used in it lives to the loop's end. The loops are sorted. */
 static void extend_over_loops(const struct lifetimes *lifetimes, struct interval *interval)
 {
 	const struct loop_range *loops = lifetimes->loops.items;

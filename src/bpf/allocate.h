@@ -1,6 +1,7 @@
 /*
- * Register allocation, by linear scan. A value that lives between two calls gets one of r3 to r5.
- * Any other gets a word of its function's activation, where it also costs the verifier nothing.
+ * Register allocation, by linear scan. A value whose lifetime crosses no call gets one of r3 to r5.
+ * Any other is spilled to a word of its function's activation, where it also costs the verifier
+ * nothing.
  */
 #pragma once
 

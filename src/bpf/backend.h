@@ -6,7 +6,7 @@
 #include "ir/ir.h"
 #include "sys/hook.h"
 
-/* A handler with its registers allocated, and its code cut into parts. */
+/* A handler with its registers allocated, and its code divided into BPF functions. */
 struct bpf_plan;
 
 /* NULL if the handler is too large. The plan lives in @arena. */

@@ -74,10 +74,10 @@ static void fetch(struct emitter *emitter, u8 to, struct operand operand)
 /* A register that holds @operand: its own, or else @scratch. */
 static u8 use(struct emitter *emitter, struct operand operand, u8 scratch)
 {
-	u8 holder = register_of(emitter, operand, scratch);
+	u8 number = register_of(emitter, operand, scratch);
 
-	fetch(emitter, holder, operand);
-	return holder;
+	fetch(emitter, number, operand);
+	return number;
 }
 
 static void define(struct emitter *emitter, struct operand result, u8 from)
@@ -226,7 +226,7 @@ static void pass_arguments(struct emitter *emitter, const struct operand *argume
 }
 
 /* Whether it is short, runs straight to its end, and changes no more registers than a call may. */
-static bool is_plain(const struct bpf_function *routine)
+static bool can_inline(const struct bpf_function *routine)
 {
 	if (routine->count > MOST_INLINED)
 		return false;
@@ -240,10 +240,10 @@ static bool is_plain(const struct bpf_function *routine)
 	return true;
 }
 
-/* Where returns are guarded against speculation, a call costs more than such a routine does. */
+/* With return-speculation mitigations such as Safe RET, a call costs more than such a routine. */
 static void call_routine(struct assembler *as, enum routine_id id)
 {
-	if (as->instructions.count < INLINE_WITHIN && is_plain(&runtime_functions[id]))
+	if (as->instructions.count < INLINE_WITHIN && can_inline(&runtime_functions[id]))
 		asm_inline(as, &runtime_functions[id]);
 	else
 		asm_call(as, id);

@@ -1,6 +1,6 @@
 /*
  * From IR instructions to BPF instructions. r0 to r2 are scratch, r3 to r5 are allocated, and the
- * rest hold the same things throughout a step.
+ * rest have fixed roles throughout a step.
  */
 #pragma once
 

@@ -17,9 +17,7 @@ void ring_close(struct ring *ring);
 
 typedef void ring_taker(void *data, const void *item, size_t size);
 
-/*
- * Takes the items that are there now, and no later ones, so that a flood cannot hold it for ever.
- */
+/* Takes the items that are there now, and no later ones, so that it returns even in a flood. */
 void ring_read(struct ring *ring, ring_taker *take, void *data);
 
 /* The same, up to what ring_end() once was. It stops early at an item that is being written. */

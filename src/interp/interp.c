@@ -3,18 +3,18 @@
 #include "runtime/platform.h"
 
 /* One call of a function, on the frame's stack. Its IR_SLOT places follow its registers. */
-struct activation {
-	struct activation *caller;
+struct call_record {
+	struct call_record *caller;
 	const struct ir_function *function;
 	const struct ir_block *resume; /* in the caller */
 	u64 registers[];
 };
 
-struct machine {
+struct interpreter {
 	const struct ir_handler *handler;
 	ref frame;
 	u64 cookie;
-	struct activation *activation;
+	struct call_record *activation;
 };
 
 #define ARGUMENTS_0(a)
@@ -41,7 +41,7 @@ static u64 call_routine(enum routine_id id, const u64 *arguments)
 
 static u64 activation_size(const struct ir_function *function)
 {
-	return sizeof(struct activation) + function->register_count * sizeof(u64) +
+	return sizeof(struct call_record) + function->register_count * sizeof(u64) +
 	       function->slot_size;
 }
 
@@ -54,9 +54,9 @@ u64 interp_stack_size(const struct ir_handler *handler, u64 nesting)
 	return size;
 }
 
-static u64 value_of(const struct machine *machine, struct operand operand)
+static u64 value_of(const struct interpreter *interpreter, struct operand operand)
 {
-	const struct activation *activation = machine->activation;
+	const struct call_record *activation = interpreter->activation;
 
 	switch (operand.kind) {
 	case IR_REGISTER:
@@ -65,24 +65,24 @@ static u64 value_of(const struct machine *machine, struct operand operand)
 		return (char *)&activation->registers[activation->function->register_count] -
 		       current_runtime->heap + operand.value;
 	case IR_FRAME:
-		return machine->frame + operand.value;
+		return interpreter->frame + operand.value;
 	default:
 		return operand.value;
 	}
 }
 
-static void define(struct machine *machine, struct operand result, u64 value)
+static void define(struct interpreter *interpreter, struct operand result, u64 value)
 {
 	if (result.kind == IR_REGISTER)
-		machine->activation->registers[result.value] = value;
+		interpreter->activation->registers[result.value] = value;
 }
 
-static u64 execute(struct machine *machine, const struct ir_instruction *instruction)
+static u64 execute(struct interpreter *interpreter, const struct ir_instruction *instruction)
 {
 	u64 values[5] = {}, read = 0;
 
 	for (u32 i = 0; i < instruction->count; i++)
-		values[i] = value_of(machine, instruction->operands[i]);
+		values[i] = value_of(interpreter, instruction->operands[i]);
 
 	switch (instruction->opcode) {
 	case IR_MOVE:
@@ -97,10 +97,10 @@ static u64 execute(struct machine *machine, const struct ir_instruction *instruc
 	case IR_CONTEXT:
 		BUG("an interpreted handler has no context");
 	case IR_COOKIE:
-		return machine->cookie;
+		return interpreter->cookie;
 	case IR_READ_KERNEL:
 	case IR_READ_USER:
-		define(machine, instruction->failed,
+		define(interpreter, instruction->failed,
 		       !runtime_read(instruction->opcode == IR_READ_USER ? SPACE_USER :
 									   SPACE_KERNEL,
 				     &read, values[0], instruction->number));
@@ -112,36 +112,38 @@ static u64 execute(struct machine *machine, const struct ir_instruction *instruc
 	}
 }
 
-static const struct ir_block *enter(struct machine *machine, const struct ir_instruction *call)
+static const struct ir_block *enter(struct interpreter *interpreter,
+				    const struct ir_instruction *call)
 {
-	struct activation *caller = machine->activation;
-	struct activation *callee = (void *)((char *)caller + activation_size(caller->function));
+	struct call_record *caller = interpreter->activation;
+	struct call_record *callee = (void *)((char *)caller + activation_size(caller->function));
 
 	callee->caller = caller;
-	callee->function = machine->handler->functions.items[call->number];
+	callee->function = interpreter->handler->functions.items[call->number];
 	callee->resume = call->targets[0];
 	for (u32 i = 0; i < call->count; i++)
-		callee->registers[i] = value_of(machine, call->operands[i]);
-	machine->activation = callee;
+		callee->registers[i] = value_of(interpreter, call->operands[i]);
+	interpreter->activation = callee;
 	return callee->function->blocks.items[0];
 }
 
 /* Carries out the instruction that ends a block. Returns the next block, or NULL at the end. */
-static const struct ir_block *transfer(struct machine *machine, const struct ir_instruction *last)
+static const struct ir_block *transfer(struct interpreter *interpreter,
+				       const struct ir_instruction *last)
 {
-	const struct ir_block *resume = machine->activation->resume;
+	const struct ir_block *resume = interpreter->activation->resume;
 
 	switch (last->opcode) {
 	case IR_BRANCH:
 		return last->targets[!ir_evaluate(last->comparison,
-						  (s64)value_of(machine, last->operands[0]),
-						  (s64)value_of(machine, last->operands[1]))];
+						  (s64)value_of(interpreter, last->operands[0]),
+						  (s64)value_of(interpreter, last->operands[1]))];
 	case IR_CALL:
-		return enter(machine, last);
+		return enter(interpreter, last);
 	case IR_RETURN:
-		((struct frame *)heap_at(machine->frame))->result =
-			value_of(machine, last->operands[0]);
-		machine->activation = machine->activation->caller;
+		((struct frame *)heap_at(interpreter->frame))->result =
+			value_of(interpreter, last->operands[0]);
+		interpreter->activation = interpreter->activation->caller;
 		return resume;
 	default:
 		return last->targets[0];
@@ -150,16 +152,18 @@ static const struct ir_block *transfer(struct machine *machine, const struct ir_
 
 void interp_run(const struct ir_handler *handler, ref frame, u64 cookie)
 {
-	struct machine machine = { handler, frame, cookie, heap_at(frame + SETTING(stack_offset)) };
+	struct interpreter interpreter = { handler, frame, cookie,
+					   heap_at(frame + SETTING(stack_offset)) };
 	const struct ir_block *block = handler->functions.items[0]->blocks.items[0];
 
-	*machine.activation = (struct activation){ .function = handler->functions.items[0] };
-	while (block && machine.activation) {
+	*interpreter.activation = (struct call_record){ .function = handler->functions.items[0] };
+	while (block && interpreter.activation) {
 		const struct ir_instruction *instruction = block->instructions.items;
 
 		for (; instruction->opcode < IR_JUMP; instruction++)
-			define(&machine, instruction->result, execute(&machine, instruction));
-		block = transfer(&machine, instruction);
+			define(&interpreter, instruction->result,
+			       execute(&interpreter, instruction));
+		block = transfer(&interpreter, instruction);
 	}
 	rt_finish(frame);
 }

@@ -1,6 +1,6 @@
 /*
  * The interpreter: runs a handler in spile's own process, on the heap and with the routines that
- * the kernel's programs use. runtime/native.h must have been set up.
+ * the kernel's programs use. The caller sets current_runtime.
  */
 #pragma once
 

@@ -59,7 +59,7 @@ void ir_begin_function(struct ir_builder *builder, const char *name, u32 paramet
 	builder->function->name = name;
 	builder->function->parameter_count = builder->function->register_count = parameter_count;
 	builder->block = NULL;
-	builder->rescue = ir_block(builder);
+	builder->catch_block = ir_block(builder);
 	builder->slot_top = 0;
 	first->reached = true;
 	ir_place(builder, first);
@@ -141,7 +141,7 @@ struct operand ir_cookie(struct ir_builder *builder)
 	return compute(builder, IR_COOKIE, 0, nothing, nothing);
 }
 
-/* A handler cannot take a page fault, so it has another way to a page that is not mapped yet. */
+/* A handler cannot take a page fault, so a failed read is tried again through the page cache. */
 static void read_absent(struct ir_builder *builder, const struct ir_instruction *read,
 			struct operand address)
 {
@@ -310,7 +310,7 @@ static struct operand position(struct ir_builder *builder)
 void ir_raise(struct ir_builder *builder, struct operand message)
 {
 	ir_routine(builder, RT_raise, message, position(builder));
-	ir_jump(builder, builder->rescue);
+	ir_jump(builder, builder->catch_block);
 }
 
 void ir_raise_if(struct ir_builder *builder, enum ir_opcode comparison, struct operand a,
@@ -330,7 +330,7 @@ void ir_raise_fault(struct ir_builder *builder, enum address_space space, struct
 
 	ir_routine(builder, RT_raise_fault, ir_literal(builder, message), position(builder),
 		   address);
-	ir_jump(builder, builder->rescue);
+	ir_jump(builder, builder->catch_block);
 }
 
 struct operand ir_slot(struct ir_builder *builder, u32 size)

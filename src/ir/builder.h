@@ -11,10 +11,10 @@ struct ir_builder {
 	struct arena *arena;
 	struct image *image;
 	struct ir_function *function;
-	struct ir_block *block;	 /* being written; NULL where the code is unreachable */
-	struct ir_block *rescue; /* where an error goes: a catch, or the function's failing exit */
-	struct span span;	 /* the place in the script that an error names */
-	u32 slot_top;		 /* places above it are free; lowering it releases them */
+	struct ir_block *block;	      /* being written; NULL where the code is unreachable */
+	struct ir_block *catch_block; /* where an error goes; outside a try, the failing exit */
+	struct span span;	      /* the place in the script that an error names */
+	u32 slot_top;		      /* slots above it are free; decrease it to release some */
 
 	/*
 	 * Bits that the caller sets to remember what the code so far has done, such as taking a
@@ -25,7 +25,7 @@ struct ir_builder {
 	u64 written; /* instructions so far */
 };
 
-/* Starts a new function and its first block. The caller places builder->rescue at its end. */
+/* Starts a new function and its first block. The caller places builder->catch_block at its end. */
 void ir_begin_function(struct ir_builder *builder, const char *name, u32 parameter_count);
 
 struct operand ir_register(struct ir_builder *builder);
@@ -58,7 +58,7 @@ struct operand ir_read(struct ir_builder *builder, enum address_space space, str
 struct operand ir_try_read(struct ir_builder *builder, enum address_space space,
 			   struct operand address, unsigned size, struct operand *faulted);
 
-/* The same for user memory that the thread has just used, so that no absent page is looked for. */
+/* The same for user memory that the thread has just used: it skips the page-cache fallback. */
 struct operand ir_read_recent(struct ir_builder *builder, struct operand address, unsigned size);
 
 /*
@@ -96,7 +96,7 @@ void ir_raise_if(struct ir_builder *builder, enum ir_opcode comparison, struct o
 /* Raises the error of a failed read of @address. */
 void ir_raise_fault(struct ir_builder *builder, enum address_space space, struct operand address);
 
-/* @size bytes in the activation, until slot_top is lowered again. */
+/* @size bytes in the activation, until slot_top is decreased again. */
 struct operand ir_slot(struct ir_builder *builder, u32 size);
 
 /* Strings: a literal, a new empty one in a slot, and additions to the latter. */

@@ -1,12 +1,12 @@
 /*
  * Most events fail a handler's first test, such as `pid() == target()`. A guard is a copy of those
- * tests that runs before a frame is claimed. The handler then makes them again.
+ * tests that runs before a frame is claimed. The handler then repeats them.
  */
 #include "ir/ir.h"
 
 enum {
-	MOST_INSTRUCTIONS = 100
-}; /* each is run twice for an event that passes */
+	MOST_INSTRUCTIONS = 100, /* each is run twice for an event that passes */
+};
 
 static bool is_in_frame(struct operand operand)
 {
@@ -19,26 +19,26 @@ static bool is_setup(const struct ir_instruction *instruction)
 	return instruction->opcode == IR_STORE && is_in_frame(instruction->operands[0]);
 }
 
-static bool is_steady(const struct ir_instruction *instruction)
+static bool is_invariant(const struct ir_instruction *instruction)
 {
 	for (u32 i = 0; i < instruction->count; i++)
 		if (is_in_frame(instruction->operands[i]))
 			return false;
 	if (instruction->opcode == IR_ROUTINE)
-		return routines[instruction->number].flags & ROUTINE_STEADY;
+		return routines[instruction->number].flags & ROUTINE_INVARIANT;
 	return ir_is_pure(instruction) ||
 	       (instruction->opcode >= IR_JUMP && instruction->opcode != IR_CALL);
 }
 
-static bool is_steady_block(const struct ir_block *block)
+static bool is_invariant_block(const struct ir_block *block)
 {
 	vec_for_each(instruction, &block->instructions)
-		if (!is_setup(instruction) && !is_steady(instruction))
+		if (!is_setup(instruction) && !is_invariant(instruction))
 			return false;
 	return true;
 }
 
-/* Marks the steady blocks that lie on a way from the start to a return through no other kind. */
+/* Marks the blocks on the paths from the start to a return that cross only invariant blocks. */
 static void choose_blocks(const struct ir_function *function, bool *chosen)
 {
 	size_t budget = MOST_INSTRUCTIONS;
@@ -50,7 +50,7 @@ static void choose_blocks(const struct ir_function *function, bool *chosen)
 		size_t cost = last->opcode == IR_RETURN ? block->instructions.count - 1 :
 							  block->instructions.count;
 
-		chosen[b] = chosen[b] && cost <= budget && is_steady_block(block);
+		chosen[b] = chosen[b] && cost <= budget && is_invariant_block(block);
 		if (!chosen[b])
 			continue;
 		budget -= cost;

@@ -1,6 +1,6 @@
 /*
- * The heap as it is at compile time: space is handed out here, and what it must hold at the start
- * is written down, to be copied when the real heap exists.
+ * The heap as it is at compile time: space is allocated here and its initial contents are recorded,
+ * to be copied when the real heap exists.
  */
 #pragma once
 
@@ -40,15 +40,17 @@ ref image_reserve(struct image *image, enum region region, u64 size);
 /* The same, on cache lines of its own: for what handlers write. */
 ref image_reserve_apart(struct image *image, enum region region, u64 size);
 
-/* Has a copy of @bytes put at @place. */
+/* Records @bytes as the initial contents of @place. */
 void image_write(struct image *image, ref place, const void *bytes, size_t size);
 void image_write_string(struct image *image, ref place, const char *text);
 
 /* A shared copy of @bytes. */
 ref image_add(struct image *image, const void *bytes, size_t size);
 
-/* A string constant, cut to MAXSTRINGLEN and then marked; equal texts give equal refs. And back
- * again. */
+/*
+ * The ref of a string constant, and the text of such a ref. Equal texts give equal refs. One that
+ * is longer than MAXSTRINGLEN is cut, and gets STRING_CUT.
+ */
 ref image_literal(struct image *image, const char *text);
 const char *image_literal_text(const struct image *image, ref literal);
 

@@ -1,7 +1,7 @@
 /*
- * The intermediate representation that both executors take: functions of basic blocks over 64-bit
+ * The intermediate representation that every executor takes: functions of basic blocks over 64-bit
  * virtual registers, which may be assigned many times. A string is a number too, the ref of its
- * bytes in the heap, so all else that the language has is loads, stores and runtime routines.
+ * bytes in the heap, so the rest of the language needs only loads, stores and runtime routines.
  */
 #pragma once
 
@@ -73,7 +73,7 @@ struct ir_instruction {
 	struct ir_block *targets[2];
 };
 
-/* One of the jumps to a block, as they were written; ir_tidy() does not keep these up. */
+/* A jump to a block, as the builder wrote it. ir_tidy() does not update these. */
 struct ir_edge {
 	struct ir_block *from;
 	const struct ir_edge *older;
@@ -110,7 +110,7 @@ struct ir_handler {
 	ref exhausted_message;
 	u32 position;
 
-	/* Once it has let go of its frame, the thread waits in rt_caller_wait(frame.result). */
+	/* Once it has released its frame, the thread waits in rt_caller_wait(frame.result). */
 	bool waits;
 };
 

@@ -51,7 +51,7 @@ static void drop_dead_instructions(struct ir_function *function)
 	}
 }
 
-/* Only forward jumps are followed, so a loop keeps its one way back. */
+/* Only forward jumps are followed, so a loop keeps its one back edge. */
 static struct ir_block *skip_empty_blocks(struct ir_block *block)
 {
 	for (;;) {
@@ -63,7 +63,9 @@ static struct ir_block *skip_empty_blocks(struct ir_block *block)
 	}
 }
 
-/* The way back into a loop skips what the way in does, or it would lead to a dropped block. */
+/*
+ * A back edge must skip the same empty blocks as its loop's entry, which are about to be dropped.
+ */
 static void thread_jumps(struct ir_function *function)
 {
 	for (size_t b = function->blocks.count; b--;) {

@@ -142,7 +142,7 @@ static struct key_set *key_set_of(const struct storage *global)
 }
 
 /* If the timer did not make the room that handlers counted on, a merge now reports the overflow. */
-static void end_leniency(void *data)
+static void end_overcommit(void *data)
 {
 	struct session *session = data;
 	bool is_overfull = false;
@@ -150,8 +150,8 @@ static void end_leniency(void *data)
 	vec_for_each(global, &session->program->globals) {
 		struct key_set *set = key_set_of(*global);
 
-		if (set && set->is_lenient) {
-			WRITE_ONCE(set->is_lenient, false);
+		if (set && set->overcommits) {
+			WRITE_ONCE(set->overcommits, false);
 			is_overfull |= (u32)READ_ONCE(set->taken) > set->capacity;
 		}
 	}
@@ -161,17 +161,17 @@ static void end_leniency(void *data)
 
 void deltas_merge_running(struct session *session)
 {
-	bool is_lenient = false;
+	bool overcommits = false;
 
 	vec_for_each(global, &session->program->globals) {
 		struct key_set *set = key_set_of(*global);
 
-		if (set && set->can_be_lenient && !set->is_lenient)
-			is_lenient = WRITE_ONCE(set->is_lenient, true);
+		if (set && set->can_overcommit && !set->overcommits)
+			overcommits = WRITE_ONCE(set->overcommits, true);
 	}
 	flip_and_merge(session);
-	if (is_lenient)
-		loop_at(&session->loop, 0, end_leniency, session);
+	if (overcommits)
+		loop_at(&session->loop, 0, end_overcommit, session);
 }
 
 void deltas_merge_stopped(struct session *session)

@@ -1,4 +1,4 @@
-/* Finds the way from a user address to the page cache (abi/page_cache.h) on the running kernel. */
+/* Finds how to get from a user address to the page cache (abi/page_cache.h) on this kernel. */
 #include <fcntl.h>
 #include <gelf.h>
 #include <sys/mman.h>
@@ -27,26 +27,26 @@ enum {
 	AARCH64_TABLE = 0x3,
 };
 
-static bool describe_members(struct resolver *resolver, struct page_cache *way)
+static bool describe_members(struct resolver *resolver, struct page_cache *layout)
 {
 	const struct {
 		u32 *offset;
 		const char *type, *member;
 	} members[] = {
-		{ &way->area_start, "struct vm_area_struct", "vm_start" },
-		{ &way->area_flags, "struct vm_area_struct", "vm_flags" },
-		{ &way->area_page, "struct vm_area_struct", "vm_pgoff" },
-		{ &way->area_file, "struct vm_area_struct", "vm_file" },
-		{ &way->area_private_pages, "struct vm_area_struct", "anon_vma" },
-		{ &way->area_operations, "struct vm_area_struct", "vm_ops" },
-		{ &way->mapping_operations, "struct address_space", "a_ops" },
-		{ &way->mapping_inode, "struct address_space", "host" },
-		{ &way->inode_size, "struct inode", "i_size" },
-		{ &way->file_mapping, "struct file", "f_mapping" },
-		{ &way->mapping_root, "struct address_space", "i_pages.xa_head" },
-		{ &way->node_slots, "struct xa_node", "slots" },
-		{ &way->folio_mapping, "struct folio", "mapping" },
-		{ &way->folio_index, "struct folio", "index" },
+		{ &layout->area_start, "struct vm_area_struct", "vm_start" },
+		{ &layout->area_flags, "struct vm_area_struct", "vm_flags" },
+		{ &layout->area_page, "struct vm_area_struct", "vm_pgoff" },
+		{ &layout->area_file, "struct vm_area_struct", "vm_file" },
+		{ &layout->area_private_pages, "struct vm_area_struct", "anon_vma" },
+		{ &layout->area_operations, "struct vm_area_struct", "vm_ops" },
+		{ &layout->mapping_operations, "struct address_space", "a_ops" },
+		{ &layout->mapping_inode, "struct address_space", "host" },
+		{ &layout->inode_size, "struct inode", "i_size" },
+		{ &layout->file_mapping, "struct file", "f_mapping" },
+		{ &layout->mapping_root, "struct address_space", "i_pages.xa_head" },
+		{ &layout->node_slots, "struct xa_node", "slots" },
+		{ &layout->folio_mapping, "struct folio", "mapping" },
+		{ &layout->folio_index, "struct folio", "index" },
 	};
 	struct error ignored;
 	const struct type *page = kernel_type(resolver, "struct page", &ignored);
@@ -58,11 +58,11 @@ static bool describe_members(struct resolver *resolver, struct page_cache *way)
 	if (!page || !page->source->find_enumerator(page->source, "PG_uptodate", &bit))
 		return false;
 	if (!kernel_offset(resolver, "struct vm_area_struct", "vm_userfaultfd_ctx.ctx",
-			   &way->area_userfault))
-		way->area_userfault = 0;
-	way->up_to_date = 1ULL << bit;
-	way->page_struct_size = type_size(page);
-	way->page_shift = __builtin_ctz(getpagesize());
+			   &layout->area_userfault))
+		layout->area_userfault = 0;
+	layout->up_to_date = 1ULL << bit;
+	layout->page_struct_size = type_size(page);
+	layout->page_shift = __builtin_ctz(getpagesize());
 	return true;
 }
 
@@ -72,13 +72,14 @@ struct witness {
 	u32 cache_offset;
 };
 
-static bool is_borne_out(struct resolver *resolver, const struct page_cache *way,
+static bool fits_witness(struct resolver *resolver, const struct page_cache *layout,
 			 const struct witness *witness)
 {
 	for (unsigned order = 0; order < SLAB_ORDERS; order++) {
-		u64 first = witness->address >> way->page_shift >> order << order;
-		u64 page = way->known_page +
-			   (first - (way->known_bytes >> way->page_shift)) * way->page_struct_size;
+		u64 first = witness->address >> layout->page_shift >> order << order;
+		u64 page =
+			layout->known_page + (first - (layout->known_bytes >> layout->page_shift)) *
+						     layout->page_struct_size;
 
 		if (peek_word(resolver, page + witness->cache_offset) == witness->cache)
 			return true;
@@ -89,53 +90,55 @@ static bool is_borne_out(struct resolver *resolver, const struct page_cache *way
 /*
  * A struct page's address gives the low bits of its bytes' address, and the rest have to be tried.
  * Some memory must not be read, such as what a hypervisor has taken back, but every struct page may
- * be. So a guess is read only if it also puts the witness in the right slab.
+ * be. So a guess is read only if, under that guess, the witness's struct page names the right slab
+ * cache.
  */
-static bool place_bytes(struct resolver *resolver, struct page_cache *way,
+static bool place_bytes(struct resolver *resolver, struct page_cache *layout,
 			const struct witness *witness, u64 content)
 {
 	struct sysinfo system = {};
-	u64 low = (way->known_page / way->page_struct_size << way->page_shift) % MAP_ALIGNMENT;
+	u64 low = (layout->known_page / layout->page_struct_size << layout->page_shift) %
+		  MAP_ALIGNMENT;
 	u64 nearest = witness->address - witness->address % MAP_ALIGNMENT + low;
 
 	sysinfo(&system);
 
-	/* Either way, and with room for holes. */
+	/* In both directions, and with room for holes. */
 	u64 guesses = 4 * ((u64)system.totalram * system.mem_unit / MAP_ALIGNMENT + 8);
 
 	for (u64 guess = 0; guess < guesses; guess++) {
 		u64 distance = (guess + 1) / 2 * MAP_ALIGNMENT;
 
-		way->known_bytes = guess % 2 ? nearest - distance : nearest + distance;
-		if (is_borne_out(resolver, way, witness) &&
-		    peek_word(resolver, way->known_bytes) == content)
+		layout->known_bytes = guess % 2 ? nearest - distance : nearest + distance;
+		if (fits_witness(resolver, layout, witness) &&
+		    peek_word(resolver, layout->known_bytes) == content)
 			return true;
 	}
 	return false;
 }
 
 /* The physical address of one of spile's own pages. Without CAP_SYS_ADMIN the kernel says 0. */
-static u64 physical_address(const struct page_cache *way, const void *page)
+static u64 physical_address(const struct page_cache *layout, const void *page)
 {
 	AUTO_CLOSE int fd = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
-	off_t offset = (off_t)(((uintptr_t)page >> way->page_shift) * sizeof(u64));
+	off_t offset = (off_t)(((uintptr_t)page >> layout->page_shift) * sizeof(u64));
 	u64 entry;
 
 	if (pread(fd, &entry, sizeof(entry), offset) != sizeof(entry))
 		return 0;
-	return (entry & ((1ULL << PAGEMAP_FRAME_BITS) - 1)) << way->page_shift;
+	return (entry & ((1ULL << PAGEMAP_FRAME_BITS) - 1)) << layout->page_shift;
 }
 
 /* Whether tables of that depth lead from spile's own @address to @physical. */
-static bool leads_to(struct resolver *resolver, const struct page_cache *way, u64 table, u64 levels,
-		     u64 address, u64 physical)
+static bool leads_to(struct resolver *resolver, const struct page_cache *layout, u64 table,
+		     u64 levels, u64 address, u64 physical)
 {
-	const struct page_tables *tables = &way->tables;
+	const struct page_tables *tables = &layout->tables;
 
 	for (u64 level = levels; level--;) {
-		u64 entry = peek_word(
-			resolver,
-			table + sizeof(entry) * page_table_index(way->page_shift, address, level));
+		u64 entry = peek_word(resolver,
+				      table + sizeof(entry) * page_table_index(layout->page_shift,
+									       address, level));
 
 		if (!level)
 			return (entry & tables->frame_mask) == physical;
@@ -154,9 +157,9 @@ static bool find_table_lock(struct resolver *resolver, u32 *offset)
 }
 
 /* Learns the shape of page tables by finding the known page, which is @fd's, in spile's own. */
-static void describe_tables(struct resolver *resolver, struct page_cache *way, int fd)
+static void describe_tables(struct resolver *resolver, struct page_cache *layout, int fd)
 {
-	struct page_tables *tables = &way->tables;
+	struct page_tables *tables = &layout->tables;
 	bool is_x86 = machine_host()->elf == EM_X86_64;
 	size_t size = getpagesize();
 
@@ -170,23 +173,23 @@ static void describe_tables(struct resolver *resolver, struct page_cache *way, i
 	if (page == MAP_FAILED)
 		return;
 
-	u64 physical = physical_address(way, page);
+	u64 physical = physical_address(layout, page);
 	u64 root = peek_word(
 		resolver, peek_member(resolver, peek_task(resolver), "struct task_struct", "mm") +
 				  tables->space_root);
 
-	tables->direct_map = way->known_bytes - physical;
+	tables->direct_map = layout->known_bytes - physical;
 	tables->frame_mask = (1ULL << PHYSICAL_BITS) - size;
 	tables->table_mask = is_x86 ? X86_PRESENT | X86_HUGE : AARCH64_TABLE;
 	tables->table_bits = is_x86 ? X86_PRESENT : AARCH64_TABLE;
 	for (u64 levels = 2; physical && !tables->levels && levels <= PAGE_TABLE_LEVEL_LIMIT;
 	     levels++)
-		if (leads_to(resolver, way, root, levels, (uintptr_t)page, physical))
+		if (leads_to(resolver, layout, root, levels, (uintptr_t)page, physical))
 			tables->levels = levels;
 	munmap(page, size);
 }
 
-static bool find_way(struct resolver *resolver, struct page_cache *way)
+static bool find_layout(struct resolver *resolver, struct page_cache *layout)
 {
 	AUTO_CLOSE int fd = memfd_create("spile", MFD_CLOEXEC);
 	u64 content = (u64)arc4random() << 32 | arc4random() | 1;
@@ -194,20 +197,21 @@ static bool find_way(struct resolver *resolver, struct page_cache *way)
 	struct witness witness;
 
 	if (fd < 0 || write(fd, &content, sizeof(content)) != sizeof(content) ||
-	    !describe_members(resolver, way) || !peek_own_pid(resolver, &pid) ||
+	    !describe_members(resolver, layout) || !peek_own_pid(resolver, &pid) ||
 	    !kernel_offset(resolver, "struct slab", "slab_cache", &witness.cache_offset))
 		return false;
 	witness.address = pid.address;
 	witness.cache = peek_member(resolver, pid.namespace, "struct pid_namespace", "pid_cachep");
 
-	u64 mapping = peek_word(resolver, peek_file(resolver, fd) + way->file_mapping);
+	u64 mapping = peek_word(resolver, peek_file(resolver, fd) + layout->file_mapping);
 
-	way->known_page = peek_word(resolver, mapping + way->mapping_root);
-	way->shared_memory = peek_word(resolver, mapping + way->mapping_operations);
-	if (!witness.cache || !way->known_page || !place_bytes(resolver, way, &witness, content))
+	layout->known_page = peek_word(resolver, mapping + layout->mapping_root);
+	layout->shared_memory = peek_word(resolver, mapping + layout->mapping_operations);
+	if (!witness.cache || !layout->known_page ||
+	    !place_bytes(resolver, layout, &witness, content))
 		return false;
-	describe_tables(resolver, way, fd);
-	if (!way->tables.levels)
+	describe_tables(resolver, layout, fd);
+	if (!layout->tables.levels)
 		diag_verbose(1, "Cannot read page tables, so an untouched page cannot be read in a "
 				"private mapping that has been written to.");
 	return true;
@@ -260,14 +264,14 @@ static void cache_probed_files(const struct session *session)
 
 void page_cache_describe(struct session *session)
 {
-	struct page_cache way = {};
+	struct page_cache layout = {};
 
 	if (session->sought_page_cache)
 		return;
 	session->sought_page_cache = true;
 	cache_probed_files(session);
-	if (find_way(session->options->resolver, &way))
-		session->control->page_cache = way;
+	if (find_layout(session->options->resolver, &layout))
+		session->control->page_cache = layout;
 	else
 		diag_verbose(1, "Cannot reach the page cache, so only mapped pages can be read.");
 }

@@ -1,4 +1,4 @@
-/* What a handler can learn about the world: the current task, the time, and traced memory. */
+/* The routines that read the current task, the time, and traced memory. */
 #include "runtime/string.h"
 
 enum {

@@ -15,7 +15,7 @@ struct call {
 };
 
 /* In the frame's scratch. */
-struct machine {
+struct decoder_state {
 	ref string;
 	u64 value;
 	u64 count; /* of bytes to add, or the weight of the next digit */
@@ -24,17 +24,17 @@ struct machine {
 	struct call calls[DECODE_DEPTH];
 };
 
-_Static_assert(sizeof(struct machine) <= sizeof(((struct frame *)0)->scratch), "too large");
+_Static_assert(sizeof(struct decoder_state) <= sizeof(((struct frame *)0)->scratch), "too large");
 
-INLINE struct machine *machine_of(ref frame)
+INLINE struct decoder_state *machine_of(ref frame)
 {
-	return (struct machine *)((struct frame *)heap_at(frame))->scratch;
+	return (struct decoder_state *)((struct frame *)heap_at(frame))->scratch;
 }
 
 INLINE struct call *call_of(ref frame, u64 depth)
 {
-	return heap_at(frame + offsetof(struct frame, scratch) + offsetof(struct machine, calls) +
-		       depth * sizeof(struct call));
+	return heap_at(frame + offsetof(struct frame, scratch) +
+		       offsetof(struct decoder_state, calls) + depth * sizeof(struct call));
 }
 
 INLINE u64 least(u64 a, u64 b)
@@ -84,7 +84,7 @@ ROUTINE rt_decode_escape(ref string, u64 byte)
 /* Reads @size bytes into machine->word, and tells whether it failed. */
 ROUTINE rt_decode_read(ref frame, u64 in_kernel, u64 address, u64 size)
 {
-	struct machine *machine = machine_of(frame);
+	struct decoder_state *machine = machine_of(frame);
 
 	machine->word = 0;
 	OPAQUE(size);
@@ -98,13 +98,13 @@ ROUTINE rt_decode_read(ref frame, u64 in_kernel, u64 address, u64 size)
 /* This is not part of the routine above, since the verifier allows calls no deeper. */
 INLINE bool fails_to_read(ref frame, bool in_kernel, u64 address, u64 size)
 {
-	ref word = frame + offsetof(struct frame, scratch) + offsetof(struct machine, word);
+	ref word = frame + offsetof(struct frame, scratch) + offsetof(struct decoder_state, word);
 
 	return rt_decode_read(frame, in_kernel, address, size) &&
 	       (in_kernel || rt_read_cached(word, address, size));
 }
 
-enum outcome {
+enum step_result {
 	GO_ON,
 	STAY,
 	JUMP,
@@ -112,9 +112,9 @@ enum outcome {
 	FAULT
 };
 
-INLINE enum outcome load(ref frame, const struct decode_step *step, const struct call *call)
+INLINE enum step_result load(ref frame, const struct decode_step *step, const struct call *call)
 {
-	struct machine *machine = machine_of(frame);
+	struct decoder_state *machine = machine_of(frame);
 	u64 bits = call->input + step->number;
 
 	if (step->opcode == DECODE_INDEX) {
@@ -139,9 +139,9 @@ INLINE enum outcome load(ref frame, const struct decode_step *step, const struct
 	return GO_ON;
 }
 
-INLINE enum outcome act(ref frame, const struct decode_step *step, const struct call *call)
+INLINE enum step_result act(ref frame, const struct decode_step *step, const struct call *call)
 {
-	struct machine *machine = machine_of(frame);
+	struct decoder_state *machine = machine_of(frame);
 
 	if ((machine->value & step->mask) != step->number)
 		return GO_ON;
@@ -165,9 +165,9 @@ INLINE enum outcome act(ref frame, const struct decode_step *step, const struct 
 }
 
 /* An aligned word is all on one page, so reading it faults only if its bytes are wanted. */
-INLINE enum outcome add_byte(ref frame, const struct decode_step *step, struct call *call)
+INLINE enum step_result add_byte(ref frame, const struct decode_step *step, struct call *call)
 {
-	struct machine *machine = machine_of(frame);
+	struct decoder_state *machine = machine_of(frame);
 	u64 address = call->input + call->index, skip = address % sizeof(u64);
 
 	if (call->index >= machine->count)
@@ -189,9 +189,9 @@ INLINE enum outcome add_byte(ref frame, const struct decode_step *step, struct c
 	return STAY;
 }
 
-INLINE enum outcome carry_out(ref frame, const struct decode_step *step, struct call *call)
+INLINE enum step_result carry_out(ref frame, const struct decode_step *step, struct call *call)
 {
-	struct machine *machine = machine_of(frame);
+	struct decoder_state *machine = machine_of(frame);
 
 	if (step->opcode <= DECODE_JOIN)
 		return load(frame, step, call);
@@ -246,11 +246,12 @@ INLINE enum outcome carry_out(ref frame, const struct decode_step *step, struct 
 }
 
 /*
- * A routine of its own, so that the verifier follows it once and not for each way round the loop.
+ * A routine of its own, so that the verifier follows it once and not for each path through the
+ * loop.
  */
 ROUTINE rt_decode_step(ref frame)
 {
-	struct machine *machine = machine_of(frame);
+	struct decoder_state *machine = machine_of(frame);
 	const struct decode_step *step = heap_at(machine->at);
 	struct call *call = call_of(frame, machine->depth);
 
@@ -283,7 +284,7 @@ static long decode_round(u64 round UNUSED, const u64 *frame)
 
 INLINE u64 run(ref frame, ref string, ref decoder, u64 input, u64 count)
 {
-	struct machine *machine = machine_of(frame);
+	struct decoder_state *machine = machine_of(frame);
 
 	machine->string = string;
 	machine->value = input;

@@ -1,4 +1,4 @@
-/* The life of one run of a handler: its frame, its lock and its errors. */
+/* What one run of a handler needs: its frame, its lock and its errors. */
 #include "abi/format.h"
 #include "abi/table.h"
 #include "runtime/platform.h"
@@ -8,7 +8,7 @@ enum {
 		4, /* apart, so that a CPU and its interrupts keep to their own cache lines */
 
 	/* How long a handler waits for a lock. A holder is only ever slow when it was preempted. */
-	PATIENCE_NS = 50 * 1000 * 1000,
+	LOCK_TIMEOUT_NS = 50 * 1000 * 1000,
 	PREEMPTIBLE_PATIENCE_NS = 2000 * 1000 * 1000,
 };
 
@@ -44,7 +44,7 @@ INLINE void release(u64 *place, u64 value)
 
 /*
  * The state and the generation are read after the claim. So once spile has changed one, and has
- * seen each frame free or claimed anew, no handler acts on the old value.
+ * seen each frame free or claimed again, no handler acts on the old value.
  */
 ROUTINE rt_claim(u64 for_event)
 {
@@ -148,7 +148,7 @@ ROUTINE rt_lock(ref place, ref lock, u64 flags)
 	waiter->owner = owner;
 	waiter->flags = flags;
 	waiter->deadline = bpf_ktime_get_ns() +
-			   (flags & LOCK_PREEMPTIBLE ? PREEMPTIBLE_PATIENCE_NS : PATIENCE_NS);
+			   (flags & LOCK_PREEMPTIBLE ? PREEMPTIBLE_PATIENCE_NS : LOCK_TIMEOUT_NS);
 	repeat(REPEAT_LIMIT, wait_step, place);
 	if (frame->lock)
 		return true;
@@ -167,7 +167,7 @@ ROUTINE rt_raise(ref place, ref message, u64 position)
 	return rt_string_copy(FRAME_MESSAGE(place), message);
 }
 
-/* Spells the address itself: nearly every program needs this, and few need all of printf. */
+/* Formats the address itself: nearly every program needs this, and few need all of printf. */
 ROUTINE rt_raise_fault(ref place, ref message, u64 position, u64 address)
 {
 	rt_raise(place, message, position);

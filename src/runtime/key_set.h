@@ -7,7 +7,10 @@
 #include "abi/table.h"
 #include "runtime/platform.h"
 
-/* An attempt fails only when another is under way, which may be one that this has interrupted. */
+/*
+ * An attempt fails only when another is under way. This handler may have interrupted that one, so
+ * the retries are limited.
+ */
 enum {
 	KEY_SET_ATTEMPTS = 1024
 };
@@ -18,7 +21,7 @@ enum {
 
 struct key_claim {
 	ref set;
-	u64 slot; /* what the key's slot must come to hold */
+	u64 slot; /* the value that the key's slot must get */
 	u64 is_forced, is_granted;
 };
 
@@ -56,7 +59,7 @@ static long key_claim_step(u64 round UNUSED, const u64 *frame)
 			       __sync_val_compare_and_swap(slot, old, old | wanted) == old;
 	}
 
-	u64 room = claim->is_forced | READ_ONCE(set->is_lenient) ? UINT32_MAX : set->capacity;
+	u64 room = claim->is_forced | READ_ONCE(set->overcommits) ? UINT32_MAX : set->capacity;
 
 	/* The key that is taking the last of the room may be this one. */
 	if ((u32)taken >= room)

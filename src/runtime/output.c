@@ -23,8 +23,8 @@ enum {
 extern char link_ring[], link_spill[];
 
 /*
- * A wake-up from a scheduler probe would fire that probe again, and so feed on itself. spile polls
- * instead, and is woken only as the ring passes a quarter full.
+ * A wake-up from a scheduler probe would fire that probe again, without end. spile polls instead,
+ * and is woken only as the ring passes a quarter full.
  */
 INLINE bool send_to_ring(void *records, u64 size)
 {
@@ -40,7 +40,7 @@ INLINE bool send_to_ring(void *records, u64 size)
 
 /*
  * Writes one page, and counts it in the frame's scratch. A page that cannot be had is tried again,
- * since the kernel refills its store of them from an interrupt.
+ * since the kernel refills its allocator's cache from an interrupt.
  */
 static long spill_step(u64 round UNUSED, const u64 *place)
 {

@@ -39,21 +39,21 @@ INLINE u64 word_at(u64 address)
 	return word;
 }
 
-INLINE u64 page_struct_at(const struct page_cache *way, u64 bytes)
+INLINE u64 page_struct_at(const struct page_cache *layout, u64 bytes)
 {
-	u64 shift = way->page_shift & 63;
+	u64 shift = layout->page_shift & 63;
 
-	return way->known_page +
-	       ((bytes >> shift) - (way->known_bytes >> shift)) * way->page_struct_size;
+	return layout->known_page +
+	       ((bytes >> shift) - (layout->known_bytes >> shift)) * layout->page_struct_size;
 }
 
 /*
  * The kernel empties an entry for a moment while it copies, moves or swaps out a page. It holds the
  * lock of the table meanwhile, so an entry that is still empty once that is free has no page.
  */
-INLINE bool stays_empty(const struct page_cache *way, u64 entry)
+INLINE bool stays_empty(const struct page_cache *layout, u64 entry)
 {
-	u64 lock = page_struct_at(way, entry) + way->tables.table_lock;
+	u64 lock = page_struct_at(layout, entry) + layout->tables.table_lock;
 
 	for (int tries = 0; tries < LOCK_TRIES; tries++)
 		if (!(u32)word_at(lock))
@@ -62,20 +62,21 @@ INLINE bool stays_empty(const struct page_cache *way, u64 entry)
 }
 
 /* Whether the page tables have nothing at all for @address: no page, and no place in swap. */
-INLINE bool has_no_entry(const struct page_cache *way, u64 area, u64 address)
+INLINE bool has_no_entry(const struct page_cache *layout, u64 area, u64 address)
 {
-	const struct page_tables *tables = &way->tables;
+	const struct page_tables *tables = &layout->tables;
 	u64 table = word_at(word_at(area + tables->area_space) + tables->space_root);
 
 	for (u64 depth = 0; depth < PAGE_TABLE_LEVEL_LIMIT && depth < tables->levels; depth++) {
 		u64 level = tables->levels - 1 - depth, entry;
-		u64 at = table + sizeof(entry) * page_table_index(way->page_shift, address, level);
+		u64 at = table +
+			 sizeof(entry) * page_table_index(layout->page_shift, address, level);
 
 		if (bpf_probe_read_kernel(&entry, sizeof(entry), (const void *)at))
 			return false;
 		/* Only the last two levels map pages, and have such locks. */
 		if (!entry)
-			return level > 1 || stays_empty(way, at);
+			return level > 1 || stays_empty(layout, at);
 		if ((entry & tables->table_mask) != tables->table_bits)
 			return false;
 		table = tables->direct_map + (entry & tables->frame_mask);
@@ -86,32 +87,34 @@ INLINE bool has_no_entry(const struct page_cache *way, u64 area, u64 address)
 /* Runs with the process's mappings locked. */
 static long look_at_area(void *task UNUSED, void *typed_area, struct search *search)
 {
-	const struct page_cache *way = &heap_control()->page_cache;
+	const struct page_cache *layout = &heap_control()->page_cache;
 	u64 area = word_at((u64)&typed_area); /* as a number, which the verifier lets one add to */
-	u64 flags = word_at(area + way->area_flags) & (AREA_READABLE | AREA_SPECIAL);
+	u64 flags = word_at(area + layout->area_flags) & (AREA_READABLE | AREA_SPECIAL);
 
 	/* With userfaultfd, the program itself decides what a missing page holds. */
-	if (flags != AREA_READABLE || (way->area_userfault && word_at(area + way->area_userfault)))
+	if (flags != AREA_READABLE ||
+	    (layout->area_userfault && word_at(area + layout->area_userfault)))
 		return 0;
 	/* Once it has written to a private mapping, a missing page may be its own, swapped out. */
-	if (word_at(area + way->area_private_pages) && !has_no_entry(way, area, search->address))
+	if (word_at(area + layout->area_private_pages) &&
+	    !has_no_entry(layout, area, search->address))
 		return 0;
-	search->is_zero = !word_at(area + way->area_operations);
-	search->index =
-		word_at(area + way->area_page) +
-		((search->address - word_at(area + way->area_start)) >> (way->page_shift & 63));
-	search->mapping = word_at(word_at(area + way->area_file) + way->file_mapping);
+	search->is_zero = !word_at(area + layout->area_operations);
+	search->index = word_at(area + layout->area_page) +
+			((search->address - word_at(area + layout->area_start)) >>
+			 (layout->page_shift & 63));
+	search->mapping = word_at(word_at(area + layout->area_file) + layout->file_mapping);
 	return 0;
 }
 
 /* The folio that holds a page of a file, if its bytes are valid; or FOLIO_HOLE or FOLIO_UNKNOWN. */
 ROUTINE rt_cached_folio(u64 mapping, u64 index)
 {
-	const struct page_cache *way = &heap_control()->page_cache;
-	u64 entry = word_at(mapping + way->mapping_root), beyond = index;
+	const struct page_cache *layout = &heap_control()->page_cache;
+	u64 entry = word_at(mapping + layout->mapping_root), beyond = index;
 
 	for (int level = 0; level < LEVELS && (entry & ENTRY_TAG) == ENTRY_INTERNAL; level++) {
-		u64 node = entry - ENTRY_INTERNAL, slots = node + way->node_slots;
+		u64 node = entry - ENTRY_INTERNAL, slots = node + layout->node_slots;
 		u64 slot = index >> (word_at(node) & 63);
 
 		if (!level)
@@ -122,34 +125,35 @@ ROUTINE rt_cached_folio(u64 mapping, u64 index)
 	}
 	if (beyond || !entry)
 		return FOLIO_HOLE;
-	if (entry & ENTRY_TAG || word_at(entry + way->folio_mapping) != mapping)
+	if (entry & ENTRY_TAG || word_at(entry + layout->folio_mapping) != mapping)
 		return FOLIO_UNKNOWN;
-	return word_at(entry) & way->up_to_date ? entry : FOLIO_UNKNOWN;
+	return word_at(entry) & layout->up_to_date ? entry : FOLIO_UNKNOWN;
 }
 
-/* Whether a page that the cache lacks is nowhere else either, as it may be for a file on disk. */
-INLINE bool hole_is_zero(const struct page_cache *way, const struct search *search)
+/* Whether a page that the cache lacks is all zeros. It may instead be on disk. */
+INLINE bool hole_is_zero(const struct page_cache *layout, const struct search *search)
 {
-	u64 inode = word_at(search->mapping + way->mapping_inode);
+	u64 inode = word_at(search->mapping + layout->mapping_inode);
 
-	return word_at(search->mapping + way->mapping_operations) == way->shared_memory &&
-	       search->index << (way->page_shift & 63) < word_at(inode + way->inode_size);
+	return word_at(search->mapping + layout->mapping_operations) == layout->shared_memory &&
+	       search->index << (layout->page_shift & 63) < word_at(inode + layout->inode_size);
 }
 
 /* Reads bytes of one page, and tells whether it failed. */
 INLINE bool read_page(ref to, u64 address, u64 size)
 {
-	const struct page_cache *way = &heap_control()->page_cache;
+	const struct page_cache *layout = &heap_control()->page_cache;
 	struct search search = { .address = address };
-	u64 folio = FOLIO_HOLE, shift = way->page_shift & 63;
+	u64 folio = FOLIO_HOLE, shift = layout->page_shift & 63;
 
-	if (!way->known_page ||
+	if (!layout->known_page ||
 	    bpf_find_vma(bpf_get_current_task_btf(), address, look_at_area, &search, 0))
 		return true;
 	if (!search.is_zero) {
 		folio = search.mapping ? rt_cached_folio(search.mapping, search.index) :
 					 FOLIO_UNKNOWN;
-		if (folio == FOLIO_UNKNOWN || (folio == FOLIO_HOLE && !hole_is_zero(way, &search)))
+		if (folio == FOLIO_UNKNOWN ||
+		    (folio == FOLIO_HOLE && !hole_is_zero(layout, &search)))
 			return true;
 	}
 	if (folio == FOLIO_HOLE) {
@@ -157,16 +161,17 @@ INLINE bool read_page(ref to, u64 address, u64 size)
 		return false;
 	}
 
-	u64 page = folio / way->page_struct_size - way->known_page / way->page_struct_size +
-		   search.index - word_at(folio + way->folio_index);
-	u64 bytes = way->known_bytes + (page << shift) + (address & ((1ULL << shift) - 1));
+	u64 page = folio / layout->page_struct_size -
+		   layout->known_page / layout->page_struct_size + search.index -
+		   word_at(folio + layout->folio_index);
+	u64 bytes = layout->known_bytes + (page << shift) + (address & ((1ULL << shift) - 1));
 
 	OPAQUE(size);
 	if (size > SMALLEST_PAGE ||
 	    bpf_probe_read_kernel(heap_bytes(to), size, (const void *)bytes))
 		return true;
 
-	/* Nothing holds the folio, so see that it was not taken meanwhile. */
+	/* No reference to the folio is held, so check that it was not evicted meanwhile. */
 	return rt_cached_folio(search.mapping, search.index) != folio;
 }
 
@@ -220,7 +225,7 @@ ROUTINE rt_read_absent_string(ref to, u64 address, u64 size)
 
 #else
 
-/* The interpreter's reads can fault, so what they miss is not there. */
+/* The interpreter's reads can fault, so they need no fallback. */
 
 ROUTINE rt_cached_folio(u64 mapping UNUSED, u64 index UNUSED)
 {

@@ -1,4 +1,4 @@
-/* Aggregates (abi/table.h). BPF has no 128-bit or signed division, so both are spelled out. */
+/* Aggregates (abi/table.h). BPF has no 128-bit or signed division, so both are done by hand. */
 #include "abi/table.h"
 #include "runtime/platform.h"
 

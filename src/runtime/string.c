@@ -148,8 +148,8 @@ ROUTINE rt_string_byte(ref string, u64 index)
 }
 
 /*
- * The loops below take a word at a time. They find the last word by exclusive or, which teaches the
- * verifier nothing about the length, and so lets it merge the ways out of the loop.
+ * The loops below take a word at a time. They find the last word by exclusive or, from which the
+ * verifier learns no bounds on the length, so it can merge its states at the loop's exits.
  */
 ROUTINE rt_string_compare(ref left, ref right)
 {

@@ -8,7 +8,7 @@ INLINE u64 length_of(ref string)
 	return ((const struct string *)heap_at(string))->length;
 }
 
-/* Begins a string that owes nothing to the one that was in its place. */
+/* Begins a new string, with none of the flags of the one that was in its place. */
 INLINE void begin_string(struct string *string, u64 length)
 {
 	*string = (struct string){ .length = length };
@@ -31,7 +31,7 @@ INLINE void mark_string(struct string *string, u64 flags)
 	string->flags = flags;
 }
 
-/* What a part of @whole inherits. One that stops short of the end lacks nothing. */
+/* The flags of a substring of @whole. It counts as cut only if it reaches the cut end. */
 INLINE u64 flags_of_part(const struct string *whole, bool reaches_end)
 {
 	return whole->flags & (reaches_end ? ~0U : STRING_HOLDS_STACK);

@@ -1,5 +1,5 @@
 /*
- * Arrays (abi/table.h). A caller holds the table's lock or is alone with it, except in
+ * Arrays (abi/table.h). A caller holds the table's lock or is its only user, except in
  * rt_table_put_delta(), which any number of handlers run at once.
  */
 #include "abi/table.h"
@@ -163,7 +163,7 @@ ROUTINE rt_table_put(ref frame, ref place)
 
 /*
  * Nothing is removed from a delta table, its unused entries are zero, and spile merges every entry
- * that was handed out. So a handler that loses a race for the bucket keeps its entry to itself.
+ * that was handed out. So a handler that loses a race for the bucket keeps its entry unlinked.
  */
 ROUTINE rt_table_put_delta(ref frame, ref place)
 {

@@ -1,4 +1,6 @@
-/* The graph of calls between functions: what a scope can reach, and which functions recur. */
+/*
+ * The graph of calls between functions: what a scope can reach, and which functions are recursive.
+ */
 #include "sema/compiler.h"
 
 static void visit(struct compiler *compiler, struct scopes *found, struct scope *scope)
@@ -58,32 +60,32 @@ static void find_cycles(struct callee *root)
 {
 	VEC(struct step) path = {};
 	VEC(struct callee *) open = {};
-	u32 met = root->lowest_met = 1;
+	u32 numbered = root->lowlink = 1;
 
 	vec_push(&open, root);
-	vec_push(&path, (struct step){ .callee = root, .number = met });
+	vec_push(&path, (struct step){ .callee = root, .number = numbered });
 	while (path.count) {
 		struct step *step = vec_last(&path);
 		struct callee *next = next_call(step);
 
-		if (next && !next->lowest_met) {
-			next->lowest_met = ++met;
+		if (next && !next->lowlink) {
+			next->lowlink = ++numbered;
 			vec_push(&open, next);
-			vec_push(&path, (struct step){ .callee = next, .number = met });
+			vec_push(&path, (struct step){ .callee = next, .number = numbered });
 			continue;
 		}
 		if (!next) {
 			next = step->callee;
-			while (next->lowest_met == step->number && !next->is_judged)
-				open.items[--open.count]->is_judged = true;
+			while (next->lowlink == step->number && !next->is_classified)
+				open.items[--open.count]->is_classified = true;
 			path.count--;
 		}
 
-		/* What is still open leads back to a function on the path. */
-		if (path.count && !next->is_judged) {
+		/* A callee whose component is not complete leads back to a function on the path. */
+		if (path.count && !next->is_classified) {
 			struct callee *caller = vec_last(&path)->callee;
 
-			caller->lowest_met = MIN(caller->lowest_met, next->lowest_met);
+			caller->lowlink = MIN(caller->lowlink, next->lowlink);
 			caller->is_recursive = next->is_recursive = true;
 		}
 	}
@@ -93,7 +95,7 @@ static void find_cycles(struct callee *root)
 
 bool is_recursive(struct callee *callee)
 {
-	if (!callee->is_judged)
+	if (!callee->is_classified)
 		find_cycles(callee);
 	return callee->is_recursive;
 }

@@ -98,8 +98,8 @@ struct scopes {
 struct callee {
 	const char *name;
 	struct scopes overloads;
-	u32 lowest_met; /* by the search for cycles, in calls.c */
-	bool is_judged, is_recursive;
+	u32 lowlink; /* by the search for cycles, in calls.c */
+	bool is_classified, is_recursive;
 	bool has_result; /* once a call has needed one */
 };
 

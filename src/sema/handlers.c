@@ -36,7 +36,7 @@ static struct operand constant_for_provider(struct access *access, const char *n
 	return site_value((struct lowering *)access, name).operand;
 }
 
-/* Clears what each run of the handler has to itself, if its code uses any of it. */
+/* Clears the transient globals and the state of matched(), where the handler uses them. */
 static void clear_transients(struct lowering *lowering)
 {
 	struct compiler *compiler = lowering->compiler;
@@ -80,7 +80,7 @@ static void begin_function(struct lowering *lowering)
 	};
 	ir_begin_function(builder, lowering->is_entry ? "entry" : "probe", 0);
 	vec_push_in(builder->arena, &lowering->ir.functions, builder->function);
-	lowering->leave = builder->rescue;
+	lowering->leave = builder->catch_block;
 	identify_site(lowering);
 }
 
@@ -94,7 +94,7 @@ static size_t begin_statements(struct lowering *lowering)
 	begin_instance(lowering, instance, unit->scope);
 	instance->on_next = lowering->leave;
 
-	/* spile can start such a handler again only if it has done nothing yet. */
+	/* spile retries a handler that it starts and that cannot lock, so that must come first. */
 	if (lowering->access.site->trigger != TRIGGER_KERNEL)
 		take_lock(lowering);
 	if (unit->filtered)
@@ -114,7 +114,7 @@ static void start_timing(struct lowering *lowering)
 	lowering->timings = image_reserve_apart(builder->image, REGION_SHARED,
 						lowering->targets.count * sizeof(struct stats));
 	lowering->leave_untimed = lowering->leave;
-	lowering->leave = lowering->instance->on_next = builder->rescue = ir_block(builder);
+	lowering->leave = lowering->instance->on_next = builder->catch_block = ir_block(builder);
 	lowering->began_ns = ir_routine_with(builder, RT_monotonic_ns, NULL);
 }
 
@@ -156,17 +156,17 @@ static void end_function(struct lowering *lowering)
 	ir_check(&lowering->ir);
 }
 
-/* Begins a handler that runs none of the script's statements, but serves one that does. */
-static struct lowering *begin_assistant(const struct lowering *served, struct targets targets,
+/* Begins a handler that runs none of the script's statements, but supports one that does. */
+static struct lowering *begin_auxiliary(const struct lowering *primary, struct targets targets,
 					bool is_entry)
 {
-	struct lowering *lowering = arena_new(served->builder.arena, struct lowering);
+	struct lowering *lowering = arena_new(primary->builder.arena, struct lowering);
 
-	lowering->builder.arena = served->builder.arena;
-	lowering->compiler = served->compiler;
-	lowering->unit = served->unit;
-	lowering->is_trial = served->is_trial;
-	lowering->number = served->number;
+	lowering->builder.arena = primary->builder.arena;
+	lowering->compiler = primary->compiler;
+	lowering->unit = primary->unit;
+	lowering->is_trial = primary->is_trial;
+	lowering->number = primary->number;
 	lowering->targets = targets;
 	lowering->is_entry = is_entry;
 	begin_function(lowering);
@@ -176,7 +176,7 @@ static struct lowering *begin_assistant(const struct lowering *served, struct ta
 	return lowering;
 }
 
-static struct lowering *end_assistant(struct lowering *lowering)
+static struct lowering *end_auxiliary(struct lowering *lowering)
 {
 	end_statements(lowering);
 	end_function(lowering);
@@ -200,7 +200,7 @@ struct lowering *lowering_of_entry(struct lowering *lowering)
 		*slot = lowering;
 	}
 	map_free(&seen);
-	lowering->entry = begin_assistant(lowering, targets, true);
+	lowering->entry = begin_auxiliary(lowering, targets, true);
 	skip_repeat(lowering->entry);
 	return lowering->entry;
 }
@@ -228,7 +228,7 @@ static void lower_for_each_call(struct lowering *lowering, const struct lowering
 	struct ir_block *again = ir_block(builder), *done = lowering->leave;
 
 	take_chained_call(lowering, earlier, again);
-	lowering->leave = builder->rescue = ir_block(builder);
+	lowering->leave = builder->catch_block = ir_block(builder);
 	lower_statements(lowering, earlier);
 	ir_jump_if(builder, IR_EQUAL, ir_load(builder, IR_FRAME_FIELD(position), 0), ir_constant(0),
 		   again);
@@ -246,7 +246,7 @@ static void lower_handler(struct lowering *lowering, const struct lowering *earl
 	end_function(lowering);
 	if (lowering->entry) {
 		save_entry(lowering);
-		lowering->failed |= end_assistant(lowering->entry)->failed;
+		lowering->failed |= end_auxiliary(lowering->entry)->failed;
 	}
 }
 
@@ -289,36 +289,37 @@ static void add_handler(struct compiler *compiler, const struct lowering *loweri
 }
 
 /* The handler that notes repeats comes second, since a site may itself be the branch back. */
-static void add_with_repeats(struct compiler *compiler, const struct lowering *served)
+static void add_with_repeats(struct compiler *compiler, const struct lowering *primary)
 {
 	struct targets targets = {};
 
-	add_handler(compiler, served);
-	vec_for_each(target, &served->targets)
-		vec_for_each(repeat, &target_site(served, target)->repeats)
+	add_handler(compiler, primary);
+	vec_for_each(target, &primary->targets)
+		vec_for_each(repeat, &target_site(primary, target)->repeats)
 			vec_push_in(compiler->arena, &targets,
 				    (struct target){ *repeat, target->name });
 	if (!targets.count)
 		return;
 
-	struct lowering *lowering = begin_assistant(served, targets, false);
+	struct lowering *lowering = begin_auxiliary(primary, targets, false);
 
-	note_repeat(lowering, served->is_entry);
-	add_handler(compiler, end_assistant(lowering));
+	note_repeat(lowering, primary->is_entry);
+	add_handler(compiler, end_auxiliary(lowering));
 	compiler->program->entry_size = MAX(compiler->program->entry_size, sizeof(u64));
 }
 
 /*
- * It goes before all other handlers, so that none of them times its wait. Among their own kind
- * these are thus in reverse, as the probes that they ask for must be if those are to run in order.
+ * The handler that asks for a probe in the caller goes first, so that no other handler's timing
+ * includes its wait. Several such handlers thus end up in reverse order. That is the order in which
+ * their probes must be attached, for those to run in the script's order.
  */
 static void add_caller_request(struct compiler *compiler, const struct lowering *entry)
 {
-	struct lowering *lowering = begin_assistant(entry, entry->targets, true);
+	struct lowering *lowering = begin_auxiliary(entry, entry->targets, true);
 	struct program *program = compiler->program;
 
 	ask_for_caller(lowering);
-	add_handler(compiler, end_assistant(lowering));
+	add_handler(compiler, end_auxiliary(lowering));
 
 	struct handler *handler = *vec_last(&program->handlers);
 

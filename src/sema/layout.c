@@ -65,22 +65,23 @@ static void describe_table(struct compiler *compiler, struct variable *global)
 }
 
 /*
- * A delta table that alone gets the array's keys can count them itself, though handlers that race
- * may then pass the limit. Tokens cannot be counted well, since several may have one text. In both
- * cases a merge finds the overflow, which is soon enough only if it ends the session.
+ * An array can do without a key set in two cases. If all its keys arrive through one delta table,
+ * that table counts them, though racing handlers may pass the limit. If it has tokens, no count is
+ * exact, since several may stand for one text. Either way the merge finds an overflow, which is
+ * soon enough only if the error ends the session.
  */
 static ref place_key_set(struct compiler *compiler, const struct variable *global)
 {
 	struct image *image = &compiler->program->image;
-	bool is_survived = global->is_written_in_try || compiler->options->limits.errors;
+	bool survives_overflow = global->is_written_in_try || compiler->options->limits.errors;
 	struct key_set set = {
 		.capacity = global->table.capacity,
 		.bucket_count = global->table.capacity / KEY_SET_LOAD + 1,
-		.can_be_lenient = !is_survived && global->timer_uses & USE_DELETE,
+		.can_overcommit = !survives_overflow && global->timer_uses & USE_DELETE,
 	};
 
-	if (!is_survived && (global->storage.holds_tokens ||
-			     !(global->timer_uses || global->begin_uses & USE_WRITE)))
+	if (!survives_overflow && (global->storage.holds_tokens ||
+				   !(global->timer_uses || global->begin_uses & USE_WRITE)))
 		return 0;
 
 	ref place = image_reserve_apart(

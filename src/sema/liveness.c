@@ -1,7 +1,6 @@
 /*
- * Finds the statements that matter. An assignment to a local that nothing needs does not, unless
- * its value has an effect. Later passes skip it, so the context variables in it need not even
- * exist.
+ * Finds the live statements. An assignment to a local that nothing needs is dead, unless its value
+ * has an effect. Later passes skip it, so the context variables in it need not even exist.
  */
 #include "sema/builtins.h"
 
@@ -38,8 +37,7 @@ static bool callee_has_no_effect(struct compiler *compiler, const struct callee 
 		struct scope *scope = *overload;
 
 		if (scope->purity == PURITY_UNKNOWN) {
-			scope->purity =
-				PURITY_IMPURE; /* which is what a recursive call then finds */
+			scope->purity = PURITY_IMPURE; /* for a recursive call to find */
 			if (has_no_effect(compiler, scope, scope->function->body, true, height))
 				scope->purity = PURITY_PURE;
 		}
@@ -202,7 +200,7 @@ static bool mark(struct marker *marker, const struct node *statement, const stru
 	return live;
 }
 
-/* An assignment that turns out to matter makes the statements around it matter too. */
+/* An assignment that turns out to be live makes the statements around it live too. */
 static void revive(struct marker *marker, const struct nested *nested)
 {
 	for (; nested && !is_live(marker->scope, nested->statement); nested = nested->outer) {

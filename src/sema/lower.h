@@ -172,7 +172,8 @@ void refuse_zero_divisor(struct ir_builder *builder, struct operand divisor);
 struct operand lower_arithmetic(struct lowering *lowering, enum operator_kind op, struct operand a,
 				struct operand b);
 
-/* lower_variable.c */
+/* lower_variable.c. The variable of a NODE_NAME, or the array of an element or a slice. */
+struct variable *variable_of(struct lowering *lowering, const struct node *node);
 struct value lower_read_variable(struct lowering *lowering, const struct node *node);
 struct value lower_assignment(struct lowering *lowering, const struct node *node);
 void assign_to_name(struct lowering *lowering, const struct node *name, struct value value);

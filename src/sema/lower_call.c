@@ -171,7 +171,7 @@ void lower_outlined(struct lowering *lowering, struct outlined outlined)
 	result.typing = outlined.result.typing;
 	inline_overloads(lowering, callee, arguments, result);
 	ir_return(builder, result.operand);
-	ir_place(builder, builder->rescue);
+	ir_place(builder, builder->catch_block);
 	ir_return(builder, ir_constant(0));
 }
 
@@ -214,7 +214,7 @@ static void pass_on_error(struct lowering *lowering, const struct callee *callee
 	if (is_builtin(callee->overloads.items[0]->function->body))
 		ir_store(builder, IR_FRAME_FIELD(position), 0,
 			 ir_constant(image_position(builder->image, builder->span)));
-	ir_jump(builder, builder->rescue);
+	ir_jump(builder, builder->catch_block);
 	ir_place(builder, fine);
 }
 

@@ -119,18 +119,18 @@ static enum lookup append_variable(struct lowering *lowering, const char *name, 
 				   struct operand string)
 {
 	struct ir_builder *builder = &lowering->builder;
-	struct ir_block *rescue = builder->rescue, *unknown = ir_block(builder);
+	struct ir_block *catch_block = builder->catch_block, *unknown = ir_block(builder);
 	struct ir_block *done = ir_block(builder);
 	u32 slot_top = builder->slot_top;
 	struct place place = {};
 
-	builder->rescue = unknown;
+	builder->catch_block = unknown;
 	lowering->access.is_brief = true;
 
 	enum lookup lookup = ask_provider(lowering, name, NULL, &place);
 
 	lowering->access.is_brief = false;
-	builder->rescue = rescue;
+	builder->catch_block = catch_block;
 	if (lookup == LOOKUP_FOUND)
 		place_append(&lowering->access, &place, depth, string);
 	if (lookup != LOOKUP_FAILED)
@@ -285,7 +285,7 @@ static struct value take_from_entry(struct lowering *lowering, const struct node
 	struct lowering *entry = lowering_of_entry(lowering);
 	struct ir_builder *builder = &entry->builder;
 	struct instance instance = { .scope = lowering->instance->scope };
-	struct ir_block *rescue = builder->rescue, *done = ir_block(builder);
+	struct ir_block *catch_block = builder->catch_block, *done = ir_block(builder);
 	struct operand faulted =
 		defer ? reserve_entry_value(lowering, sizeof(u64)) : (struct operand){};
 	u32 slot_top = builder->slot_top;
@@ -294,7 +294,7 @@ static struct value take_from_entry(struct lowering *lowering, const struct node
 	lowering->entry_layout = hash_number(lowering->entry_layout, (uintptr_t)node);
 	builder->span = lowering->builder.span;
 	if (defer)
-		builder->rescue = done;
+		builder->catch_block = done;
 
 	struct value value = lower_expression(entry, node);
 	bool is_string = value.type == TYPE_STRING;
@@ -309,7 +309,7 @@ static struct value take_from_entry(struct lowering *lowering, const struct node
 	bool can_fault = done->reached;
 
 	ir_place(builder, done);
-	builder->rescue = rescue;
+	builder->catch_block = catch_block;
 	builder->slot_top = slot_top;
 	entry->instance = NULL;
 	if (can_fault) {

@@ -24,7 +24,7 @@ struct value fixed_copy(struct lowering *lowering, struct value value)
 struct value *lower_in_order(struct lowering *lowering, const struct node *const *nodes, u32 count)
 {
 	struct value *values = arena_array(lowering->builder.arena, struct value, count);
-	u32 exposed = 0; /* the first value that is not yet known to be safe */
+	u32 exposed = 0; /* the first value that a later expression could still change */
 
 	for (u32 i = 0; i < count; i++) {
 		while (exposed < i && values[exposed].ownership < VALUE_LOCAL)

@@ -146,7 +146,7 @@ struct value lower_error(struct lowering *lowering, const struct node *node)
 struct value lower_abort(struct lowering *lowering, const struct node *node UNUSED)
 {
 	ir_store(&lowering->builder, IR_FRAME_FIELD(position), 0, ir_constant((s64)POSITION_ABORT));
-	ir_jump(&lowering->builder, lowering->builder.rescue);
+	ir_jump(&lowering->builder, lowering->builder.catch_block);
 	return no_value();
 }
 

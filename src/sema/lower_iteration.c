@@ -47,12 +47,6 @@ static void scan_end(struct lowering *lowering, const struct scan *scan)
 	ir_place(builder, scan->done);
 }
 
-static struct variable *array_of(struct lowering *lowering, const struct node *node)
-{
-	return find_variable(lowering->compiler, lowering->instance->scope,
-			     node->kind == NODE_NAME ? node : node->children[0]);
-}
-
 static bool is_slice(const struct node *node)
 {
 	for_each_child(key, node)
@@ -61,7 +55,7 @@ static bool is_slice(const struct node *node)
 	return false;
 }
 
-/* Keys that a loop can rely on, whatever its body does. */
+/* The keys of a slice, copied so that the loop's body cannot change them. */
 static struct value *lower_slice(struct lowering *lowering, const struct node *node)
 {
 	struct value *keys = lower_in_order(lowering, node->children + 1, node->count - 1);
@@ -76,7 +70,7 @@ static struct operand find_entry(struct lowering *lowering, const struct node *n
 {
 	struct value *keys = lower_in_order(lowering, node->children + 1, node->count - 1);
 
-	*table = global_place(lowering, array_of(lowering, node));
+	*table = global_place(lowering, variable_of(lowering, node));
 	pass_keys(lowering, keys, node->count - 1);
 	return ir_routine(&lowering->builder, RT_table_find, *table);
 }
@@ -89,7 +83,7 @@ struct value lower_membership(struct lowering *lowering, const struct node *node
 	if (is_slice(node)) {
 		struct value *keys = lower_slice(lowering, node);
 
-		table = global_place(lowering, array_of(lowering, node));
+		table = global_place(lowering, variable_of(lowering, node));
 
 		struct scan scan = scan_in_order(lowering, table, keys, node->count - 1);
 
@@ -115,7 +109,7 @@ void lower_delete_elements(struct lowering *lowering, const struct node *node)
 
 	struct value *keys = lower_slice(lowering, node);
 
-	table = global_place(lowering, array_of(lowering, node));
+	table = global_place(lowering, variable_of(lowering, node));
 
 	struct scan scan = scan_in_order(lowering, table, keys, node->count - 1);
 
@@ -224,7 +218,7 @@ void lower_foreach(struct lowering *lowering, const struct node *node)
 		return;
 	}
 
-	struct variable *array = array_of(lowering, source);
+	struct variable *array = variable_of(lowering, source);
 	struct value *keys = source->count ? lower_slice(lowering, source) : NULL;
 	struct operand left = lower_limit(lowering, node), table = global_place(lowering, array);
 	u32 key_count = keys ? array->key_count : 0;

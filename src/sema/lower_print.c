@@ -79,7 +79,7 @@ static struct operand read_memory(struct ir_builder *builder, const struct forma
 	struct operand bytes = ir_slot(builder, STRING_PLACE(FORMAT_MEMORY_LIMIT + 1));
 	struct ir_block *good = ir_block(builder);
 
-	/* A negative precision is none, and stands for one byte. */
+	/* A negative precision counts as none, which means one byte. */
 	struct operand is_given =
 		ir_binary(builder, IR_LESS_EQUAL, ir_constant(0), field.precision);
 	struct operand size = ir_offset(

@@ -40,7 +40,7 @@ static enum stack_context context_of(struct lowering *lowering)
 	}
 }
 
-/* What leads to the caller of a function that has just been entered. */
+/* At a function's entry: the stack pointer on x86-64, and the link register on aarch64. */
 static struct operand read_link(struct ir_builder *builder)
 {
 	const struct machine *machine = machine_host();

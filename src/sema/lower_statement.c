@@ -1,7 +1,7 @@
 /* Lowers statements to IR, and charges loops to MAXACTION. */
 #include "sema/lower.h"
 
-/* A trial is thrown away, so it adds nothing to the script's size; but it too has to fit. */
+/* A trial lowering is discarded, so it adds nothing to the script's size; but it must fit too. */
 bool lowering_spend(struct lowering *lowering, u64 operations)
 {
 	struct compiler *compiler = lowering->compiler;
@@ -13,7 +13,7 @@ bool lowering_spend(struct lowering *lowering, u64 operations)
 		return true;
 	}
 	lowering->failed = true;
-	ir_jump(&lowering->builder, lowering->builder.rescue);
+	ir_jump(&lowering->builder, lowering->builder.catch_block);
 	return false;
 }
 
@@ -146,12 +146,12 @@ static void lower_if(struct lowering *lowering, const struct node *node)
 static void lower_try(struct lowering *lowering, const struct node *node)
 {
 	struct ir_builder *builder = &lowering->builder;
-	struct ir_block *outer = builder->rescue, *caught = ir_block(builder),
+	struct ir_block *outer = builder->catch_block, *caught = ir_block(builder),
 			*done = ir_block(builder);
 
-	builder->rescue = caught;
+	builder->catch_block = caught;
 	lower_statement(lowering, node->children[0]);
-	builder->rescue = outer;
+	builder->catch_block = outer;
 	ir_jump(builder, done);
 	ir_place(builder, caught);
 	if (lowering->compiler->can_abort)

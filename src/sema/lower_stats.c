@@ -1,4 +1,4 @@
-/* What is extracted from aggregates: @count and its kin, and the buckets of histograms. */
+/* What is extracted from aggregates: @count, @sum and the like, and the buckets of histograms. */
 #include "sema/lower.h"
 
 static void refuse_empty(struct lowering *lowering, const struct node *node, struct operand stats)

@@ -1,7 +1,7 @@
 /* Reads, assignments and deletions of locals, globals and single elements of arrays. */
 #include "sema/lower.h"
 
-static struct variable *variable_of(struct lowering *lowering, const struct node *node)
+struct variable *variable_of(struct lowering *lowering, const struct node *node)
 {
 	return find_variable(lowering->compiler, lowering->instance->scope,
 			     node->kind == NODE_NAME ? node : node->children[0]);

@@ -51,8 +51,8 @@ static void check_local(struct compiler *compiler, const struct scope *scope,
 }
 
 /*
- * A probe's body is met once for each of its units, and an alias may set a local in only some. So a
- * local of a probe is judged where it fares best.
+ * A probe's body is analysed once for each of its units, and an alias may set a local in only some.
+ * So a local of a probe draws no warning if any one unit both writes and needs it.
  */
 static void check_locals(struct compiler *compiler)
 {

@@ -1,7 +1,8 @@
 /*
  * Follows stacks and names through a script. Each is a token (abi/stacks.h) for as long as the
- * script only moves it about, prints it or counts by it. This finds the kinds that it looks into,
- * which must be real text instead. It takes no account of order, and so errs towards text.
+ * script only moves it about, prints it or counts by it. This finds the kinds whose characters the
+ * script reads, which must be real text instead. The analysis is flow-insensitive, and so errs
+ * towards text.
  *
  * The text of a stack may pass MAXSTRINGLEN, so this also finds every place that such text can
  * reach.
@@ -28,13 +29,13 @@ enum {
 #define STACKS (TOKENS & ~NAMES)
 #define LINES BOTH_SPACES(1 << FORM_FILE | 1 << FORM_LINE | 1 << FORM_FILE_LINE)
 
-struct flow {
+struct stack_flow {
 	struct compiler *compiler;
 	struct scope *scope;
 	bool in_kernel;
 	bool changed;
-	u64 followed;	 /* nodes, in this round */
-	struct map held; /* contents, by the address of a struct inference and the executor */
+	u64 followed;	   /* nodes, in this round */
+	struct map places; /* contents, by the address of a struct inference and the executor */
 
 	contents read, compared, counted; /* by event handlers */
 	contents read_later;		  /* by the interpreter */
@@ -46,77 +47,83 @@ struct flow {
 	u32 most_printed;   /* stacks in one statement */
 };
 
-static contents follow(struct flow *flow, const struct node *node);
+static contents follow(struct stack_flow *flow, const struct node *node);
 
-static contents add_to(struct flow *flow, contents *set, contents more)
+static contents add_to(struct stack_flow *flow, contents *set, contents more)
 {
 	flow->changed |= more & ~*set;
 	return *set |= more;
 }
 
 /* Adds to what a place may hold, and gives all of it. Each executor has its own locals. */
-static contents hold(struct flow *flow, const struct inference *place, bool is_global,
-		     contents more)
+static contents add_to_place(struct stack_flow *flow, const struct inference *place, bool is_global,
+			     contents more)
 {
 	void **slot =
-		map_put_number(&flow->held, (uintptr_t)place + (!is_global && flow->in_kernel));
-	contents held = (uintptr_t)*slot;
+		map_put_number(&flow->places, (uintptr_t)place + (!is_global && flow->in_kernel));
+	contents stored = (uintptr_t)*slot;
 
-	*slot = (void *)(uintptr_t)add_to(flow, &held, more);
-	return held;
+	*slot = (void *)(uintptr_t)add_to(flow, &stored, more);
+	return stored;
 }
 
-static void look_into(struct flow *flow, const struct node *node, contents value)
+static void need_text(struct stack_flow *flow, const struct node *node, contents value)
 {
 	add_to(flow, flow->in_kernel ? &flow->read : &flow->read_later, value & TOKENS);
 	if (flow->in_kernel && value & LINES && (!flow->line_reader || !is_builtin(node)))
 		flow->line_reader = node;
 }
 
-/* What a string that is made from the inside of @value may hold. */
+/* What a string made from the characters of @value may hold. */
 static contents taken_from(contents value)
 {
 	return value & (STACKS | FROM_STACK) ? PLAIN | FROM_STACK : PLAIN;
 }
 
-/* Whether what holds @held can have the text of a stack. */
-static bool is_long(const struct flow *flow, contents held)
+/* Whether a string with the contents @stored can have the text of a stack. */
+static bool is_long(const struct stack_flow *flow, contents stored)
 {
 	contents read = (flow->read | flow->read_later) & STACKS;
 
-	/* A token has a form but no space, so a script can pass one space's off as the other's. */
-	return held &
+	/*
+	 * A token has a form but no space, so a script can use a kernel token as a user one, or the
+	 * reverse.
+	 */
+	return stored &
 	       (FROM_STACK | BOTH_SPACES((read | read >> FORM_COUNT) & ((1 << FORM_COUNT) - 1)));
 }
 
 /* Equal stacks of one kind have equal tokens. Equal names need not, for their addresses differ. */
-static void compare(struct flow *flow, const struct node *node, contents a, contents b)
+static void compare(struct stack_flow *flow, const struct node *node, contents a, contents b)
 {
 	contents tokens = (a | b) & TOKENS;
 
 	if (!a || !b)
 		return;
 	if (!(a & TOKENS) || !(b & TOKENS) || tokens & (tokens - 1) || tokens & NAMES)
-		look_into(flow, node, tokens);
+		need_text(flow, node, tokens);
 	else if (flow->in_kernel)
 		add_to(flow, &flow->compared, tokens);
 }
 
-static struct variable *variable_of(struct flow *flow, const struct node *node)
+static struct variable *flow_variable(struct stack_flow *flow, const struct node *node)
 {
 	return find_variable(flow->compiler, flow->scope,
 			     node->kind == NODE_NAME ? node : node->children[0]);
 }
 
-/* Keys of a delta array are made equal when spile merges it. Any other array must find them so. */
-static void follow_keys(struct flow *flow, const struct node *node, bool adds_them)
+/*
+ * In a delta array, tokens with the same text become one key at the merge. In any other array, the
+ * keys are compared as they are.
+ */
+static void follow_keys(struct stack_flow *flow, const struct node *node, bool adds_them)
 {
-	struct variable *array = variable_of(flow, node);
+	struct variable *array = flow_variable(flow, node);
 	enum storage_class class = array->storage.class;
 
 	for (u32 i = 1; i < node->count; i++) {
 		contents key = follow(flow, node->children[i]);
-		contents known = hold(flow, &array->keys[i - 1], true, adds_them ? key : 0);
+		contents known = add_to_place(flow, &array->keys[i - 1], true, adds_them ? key : 0);
 
 		if (flow->in_kernel && (class == CLASS_DELTA_ADD || class == CLASS_DELTA_SET))
 			add_to(flow, &flow->counted, key & TOKENS);
@@ -126,10 +133,10 @@ static void follow_keys(struct flow *flow, const struct node *node, bool adds_th
 }
 
 /* A NODE_NAME or an array's element, which is given @assigned if @is_target. */
-static contents follow_variable(struct flow *flow, const struct node *node, bool is_target,
+static contents follow_variable(struct stack_flow *flow, const struct node *node, bool is_target,
 				contents assigned)
 {
-	const struct variable *variable = variable_of(flow, node);
+	const struct variable *variable = flow_variable(flow, node);
 	const struct node *initial = variable->global ? variable->global->initial : NULL;
 
 	follow_keys(flow, node, is_target);
@@ -138,10 +145,10 @@ static contents follow_variable(struct flow *flow, const struct node *node, bool
 	vec_for_each(option, &flow->compiler->options->assignments)
 		if (variable->global && starts_with(*option, variable->name))
 			assigned |= PLAIN;
-	return hold(flow, &variable->type, variable->global, assigned);
+	return add_to_place(flow, &variable->type, variable->global, assigned);
 }
 
-static contents follow_assignment(struct flow *flow, const struct node *node)
+static contents follow_assignment(struct stack_flow *flow, const struct node *node)
 {
 	contents value = node->kind == NODE_ASSIGN ? follow(flow, node->children[1]) : PLAIN;
 
@@ -150,10 +157,10 @@ static contents follow_assignment(struct flow *flow, const struct node *node)
 	return follow_variable(flow, node->children[0], true, value);
 }
 
-static void follow_foreach(struct flow *flow, const struct node *node)
+static void follow_foreach(struct stack_flow *flow, const struct node *node)
 {
 	const struct node *source = node->children[FOREACH_ARRAY];
-	const struct variable *array = source->kind == NODE_AT ? NULL : variable_of(flow, source);
+	const struct variable *array = source->kind == NODE_AT ? NULL : flow_variable(flow, source);
 	s64 order = llabs(node->number);
 
 	follow(flow, source);
@@ -164,19 +171,19 @@ static void follow_foreach(struct flow *flow, const struct node *node)
 		if (child && (!array || i == FOREACH_LIMIT || i == FOREACH_BODY)) {
 			follow(flow, child);
 		} else if (array && (is_value || i >= FOREACH_KEYS)) {
-			contents held =
-				hold(flow, is_value ? &array->type : &array->keys[i - FOREACH_KEYS],
-				     true, 0);
+			contents stored = add_to_place(
+				flow, is_value ? &array->type : &array->keys[i - FOREACH_KEYS],
+				true, 0);
 
 			if (child)
-				follow_variable(flow, child, true, held);
+				follow_variable(flow, child, true, stored);
 			if (order == (is_value ? SORT_BY_VALUE : i - FOREACH_KEYS + 1))
-				look_into(flow, node, held);
+				need_text(flow, node, stored);
 		}
 	}
 }
 
-static contents follow_children(struct flow *flow, const struct node *node)
+static contents follow_children(struct stack_flow *flow, const struct node *node)
 {
 	contents all = 0;
 
@@ -186,7 +193,7 @@ static contents follow_children(struct flow *flow, const struct node *node)
 }
 
 /* What is printed is expanded first. A string can take a token only as it is. */
-static contents follow_print(struct flow *flow, const struct node *node,
+static contents follow_print(struct stack_flow *flow, const struct node *node,
 			     const struct print_call *print)
 {
 	AUTO_FREE contents *values = xcalloc(node->count + 1, sizeof(*values));
@@ -210,13 +217,13 @@ static contents follow_print(struct flow *flow, const struct node *node,
 			(piece->precision == FORMAT_FROM_ARGUMENT) + (piece->conversion != 0);
 		if (piece->conversion == 's' && (piece->width != FORMAT_UNSET ||
 						 piece->precision != FORMAT_UNSET || piece->flags))
-			look_into(flow, node, values[next - 1]);
+			need_text(flow, node, values[next - 1]);
 	}
 	return all | PLAIN | JOINED;
 }
 
 /* The interpreter has every name at hand, so it makes tokens only of whole stacks. */
-static contents follow_source(struct flow *flow, const struct node *node)
+static contents follow_source(struct stack_flow *flow, const struct node *node)
 {
 	struct stack_kind kind = stack_kind_of(node);
 	contents made = 1 << (kind.space * FORM_COUNT + kind.form);
@@ -227,13 +234,13 @@ static contents follow_source(struct flow *flow, const struct node *node)
 
 	/* One token can be changed for another, but only text for text. */
 	if (from & JOINED || made & (flow->read | flow->compared))
-		look_into(flow, node, from);
+		need_text(flow, node, from);
 	if (flow->in_kernel)
 		return made;
 	return made & NAMES ? PLAIN : made | (is_long(flow, made) ? FROM_STACK : 0);
 }
 
-static contents follow_builtin(struct flow *flow, const struct node *node,
+static contents follow_builtin(struct stack_flow *flow, const struct node *node,
 			       const struct builtin *builtin)
 {
 	if (builtin->lower == lower_stack_text)
@@ -246,7 +253,7 @@ static contents follow_builtin(struct flow *flow, const struct node *node,
 	if (builtin->lower == lower_entry)
 		return all;
 	if (builtin->lower != lower_message && builtin->lower != lower_defined)
-		look_into(flow, node, all);
+		need_text(flow, node, all);
 	if (builtin->lower == lower_error)
 		add_to(flow, &flow->kept, taken_from(all));
 	if (builtin->lower == lower_routine && builtin->detail == RT_regex_group)
@@ -256,7 +263,7 @@ static contents follow_builtin(struct flow *flow, const struct node *node,
 	return ends_with(builtin->signature, ":l") ? PLAIN : taken_from(all);
 }
 
-static contents follow_call(struct flow *flow, const struct node *node)
+static contents follow_call(struct stack_flow *flow, const struct node *node)
 {
 	const struct callee *callee = find_callee(flow->compiler, node);
 	contents result = 0;
@@ -265,14 +272,14 @@ static contents follow_call(struct flow *flow, const struct node *node)
 		contents argument = follow(flow, node->children[i]);
 
 		vec_for_each(overload, &callee->overloads)
-			hold(flow, &(*overload)->locals.items[i]->type, false, argument);
+			add_to_place(flow, &(*overload)->locals.items[i]->type, false, argument);
 	}
 	vec_for_each(overload, &callee->overloads)
-		result |= hold(flow, &(*overload)->result, false, 0);
+		result |= add_to_place(flow, &(*overload)->result, false, 0);
 	return result;
 }
 
-static contents follow_binary(struct flow *flow, const struct node *node)
+static contents follow_binary(struct stack_flow *flow, const struct node *node)
 {
 	contents a = follow(flow, node->children[0]), b = follow(flow, node->children[1]);
 
@@ -283,11 +290,11 @@ static contents follow_binary(struct flow *flow, const struct node *node)
 	if ((node->op == OP_EQUAL || node->op == OP_NOT_EQUAL) && !((a | b) & PLAIN))
 		compare(flow, node, a, b);
 	else if ((a && b) || node->op == OP_MATCH || node->op == OP_NOT_MATCH)
-		look_into(flow, node, a | b);
+		need_text(flow, node, a | b);
 	return PLAIN;
 }
 
-static contents follow_node(struct flow *flow, const struct node *node)
+static contents follow_node(struct stack_flow *flow, const struct node *node)
 {
 	struct print_call print;
 	struct builtin builtin;
@@ -320,7 +327,7 @@ static contents follow_node(struct flow *flow, const struct node *node)
 		follow_foreach(flow, node);
 		return 0;
 	case NODE_RETURN:
-		return hold(flow, &flow->scope->result, false, follow_children(flow, node));
+		return add_to_place(flow, &flow->scope->result, false, follow_children(flow, node));
 	case NODE_TRY:
 		if (node->children[1])
 			follow_variable(flow, node->children[1], true, PLAIN | flow->kept);
@@ -331,7 +338,7 @@ static contents follow_node(struct flow *flow, const struct node *node)
 	}
 }
 
-static contents follow(struct flow *flow, const struct node *node)
+static contents follow(struct stack_flow *flow, const struct node *node)
 {
 	contents value = follow_node(flow, node);
 
@@ -344,7 +351,7 @@ static contents follow(struct flow *flow, const struct node *node)
 	return value;
 }
 
-static void follow_executor(struct flow *flow, bool in_kernel)
+static void follow_executor(struct stack_flow *flow, bool in_kernel)
 {
 	struct scopes roots = {};
 
@@ -365,14 +372,14 @@ static void follow_executor(struct flow *flow, bool in_kernel)
 }
 
 /* Two texts can be equal where their tokens were not. */
-static contents spelled_in_kernel(const struct flow *flow)
+static contents formatted_by_events(const struct stack_flow *flow)
 {
 	return flow->read | (flow->compared & flow->read_later);
 }
 
-static enum stack_mode mode_of(const struct flow *flow, contents kind)
+static enum stack_mode mode_of(const struct stack_flow *flow, contents kind)
 {
-	if (kind & spelled_in_kernel(flow))
+	if (kind & formatted_by_events(flow))
 		return MODE_TEXT;
 	if (kind & flow->compared)
 		return MODE_STEADY_TOKEN;
@@ -386,26 +393,30 @@ static enum stack_mode mode_of(const struct flow *flow, contents kind)
 	return MODE_TOKEN;
 }
 
-/* The same for what event handlers write, where a stack that only spile looks into is a token. */
-static bool is_long_in_kernel(const struct flow *flow, contents held)
+/*
+ * The same for what event handlers write, where a stack whose text only the interpreter reads is a
+ * token.
+ */
+static bool is_long_in_kernel(const struct stack_flow *flow, contents stored)
 {
 	if (flow->compiler->options->all_in_kernel)
-		return is_long(flow, held);
-	return held & (FROM_STACK | (STACKS & spelled_in_kernel(flow)));
+		return is_long(flow, stored);
+	return stored & (FROM_STACK | (STACKS & formatted_by_events(flow)));
 }
 
-static void mark_global(struct flow *flow, struct variable *global)
+static void mark_global(struct stack_flow *flow, struct variable *global)
 {
 	for (int part = 0; part <= MAX(global->key_count, 0); part++) {
-		contents held = hold(flow, part ? &global->keys[part - 1] : &global->type, true, 0);
+		contents stored =
+			add_to_place(flow, part ? &global->keys[part - 1] : &global->type, true, 0);
 
-		global->storage.holds_tokens |= held & TOKENS;
-		global->storage.long_strings |= is_long(flow, held) << part;
-		global->storage.long_deltas |= is_long_in_kernel(flow, held) << part;
+		global->storage.holds_tokens |= stored & TOKENS;
+		global->storage.long_strings |= is_long(flow, stored) << part;
+		global->storage.long_deltas |= is_long_in_kernel(flow, stored) << part;
 	}
 }
 
-/* A heap's arrays, as far as their strings go. */
+/* The strings in the arrays of one region of the heap. */
 struct string_load {
 	u64 long_places, other_bytes;
 };
@@ -429,7 +440,7 @@ static u64 room_in(const struct string_load *load, u64 heap_size)
 }
 
 /* As much room for the text of a stack as the script's fixed limits leave. */
-static u32 room_for_stacks(const struct flow *flow)
+static u32 room_for_stacks(const struct stack_flow *flow)
 {
 	const struct limits *limits = &flow->compiler->options->limits;
 	struct string_load shared = {}, private = {};
@@ -458,7 +469,7 @@ static u32 room_for_stacks(const struct flow *flow)
 	return MAX(room & ~7ULL, limits->string_size);
 }
 
-static void make_room_for_stacks(const struct flow *flow)
+static void make_room_for_stacks(const struct stack_flow *flow)
 {
 	struct program *program = flow->compiler->program;
 
@@ -474,7 +485,7 @@ static void make_room_for_stacks(const struct flow *flow)
 void follow_stacks(struct compiler *compiler)
 {
 	struct stack_needs *needs = &compiler->program->stacks;
-	struct flow flow = { .compiler = compiler, .changed = true };
+	struct stack_flow flow = { .compiler = compiler, .changed = true };
 
 	/* A round takes a value through one call or assignment, so only a long chain needs many. */
 	for (unsigned round = 0;
@@ -500,7 +511,7 @@ void follow_stacks(struct compiler *compiler)
 			"an event's handler cannot look inside the name of a source file or line\n"
 			"It can print one, store it, or count by it with ++, += or <<<. "
 			"A timer or an end probe can do the rest.");
-	map_free(&flow.held);
+	map_free(&flow.places);
 	map_free(&flow.values);
 	map_free(&flow.entries);
 }

@@ -17,12 +17,12 @@ struct c_type {
 };
 
 struct typing {
-	struct c_type types[2]; /* that it can have; to know of two is enough */
+	struct c_type types[2]; /* that it can have; two are enough to show a conflict */
 	u32 count;
 	bool is_leaf, is_followed;
 	bool may_point; /* as far as can be told without following it */
 	VEC(struct typing *) sources, users;
-	const struct node *use; /* that relies on its having one type */
+	const struct node *use; /* the use that needs it to have one type */
 
 	/* If it is what a local holds at the start of a block. */
 	struct typed_local *local;
@@ -30,6 +30,7 @@ struct typing {
 	const struct ir_edge *newest_edge; /* that is among its sources */
 };
 
+/* Leaves are never written, so compilations can share these. */
 static struct typing plain_number = { .count = 1, .is_leaf = true, .is_followed = true };
 static struct typing no_address = { .is_leaf = true, .is_followed = true };
 
@@ -63,7 +64,8 @@ static bool same_members(const struct type *a, const struct type *b, unsigned de
 
 /*
  * Each unit of DWARF has its own copy of a type, and BTF another, so they are compared by layout.
- * The structs that members are or point to are compared @by_name, since they lead everywhere.
+ * The structs that members are or point to are compared @by_name, or the comparison would reach
+ * most types of the program.
  */
 static bool same_type(const struct type *a, const struct type *b, bool by_name, unsigned depth)
 {
@@ -106,7 +108,7 @@ static void describe(struct c_type type, struct c_type other, struct text *text)
 				type.space == SPACE_USER ? " in user memory" : " in kernel memory");
 }
 
-/* It is no answer to @defined, which would hide it. */
+/* This is an error even inside @defined(), which would otherwise hide it. */
 static void report_two_types(struct lowering *lowering, const struct typing *typing)
 {
 	const struct node *use = typing->use;
@@ -135,7 +137,7 @@ static bool take_types(struct typing *to, const struct typing *from)
 	return to->count > before;
 }
 
-/* A typing changes at most twice, so all of this takes time in proportion to the graph. */
+/* A typing changes at most twice, so all the calls together are linear in the size of the graph. */
 static void connect(struct lowering *lowering, struct typing *source, struct typing *user)
 {
 	VEC(struct typing *) changed = {};
@@ -163,9 +165,9 @@ struct typing *typing_new(struct lowering *lowering)
 	return arena_new(lowering->builder.arena, struct typing);
 }
 
-/* A block's last assignment is filed under its address, and its start under the next. */
-static struct typing *held_at_end(struct lowering *lowering, struct typed_local *local,
-				  struct ir_block *block)
+/* A block's last assignment is keyed by the block's address, and its start by that plus one. */
+static struct typing *typing_at_end(struct lowering *lowering, struct typed_local *local,
+				    struct ir_block *block)
 {
 	struct typing *typing = map_get_number(&local->by_block, (uintptr_t)block);
 
@@ -188,11 +190,11 @@ static void add_predecessors(struct lowering *lowering, struct typing *typing)
 	for (const struct ir_edge *edge = typing->block->predecessors;
 	     edge != typing->newest_edge && lowering_spend(lowering, 2); edge = edge->older)
 		vec_push_in(lowering->builder.arena, &typing->sources,
-			    held_at_end(lowering, typing->local, edge->from));
+			    typing_at_end(lowering, typing->local, edge->from));
 	typing->newest_edge = typing->block->predecessors;
 }
 
-/* Connects the sources that @start has gained, and all that lies behind them. */
+/* Connects the sources that @start has gained, and theirs in turn. */
 static void follow(struct lowering *lowering, struct typing *start)
 {
 	VEC(struct typing *) pending = {};
@@ -239,19 +241,19 @@ static struct typing *typing_of(struct value value)
 struct typing *typing_of_place(struct lowering *lowering, const struct place *place)
 {
 	struct typing *typing = typing_new(lowering);
-	struct c_type held = { place->type, place->space };
+	struct c_type c_type = { place->type, place->space };
 
-	if (type_strip(held.type)->kind == CTYPE_REFERENCE)
-		held.type = type_strip(held.type)->target;
+	if (type_strip(c_type.type)->kind == CTYPE_REFERENCE)
+		c_type.type = type_strip(c_type.type)->target;
 
-	const struct type *bare = type_strip(held.type);
+	const struct type *bare = type_strip(c_type.type);
 
 	if (bare->kind == CTYPE_ARRAY)
-		held.type = type_pointer_to(lowering->builder.arena, bare->target);
+		c_type.type = type_pointer_to(lowering->builder.arena, bare->target);
 	if (bare->is_user)
-		held.space = SPACE_USER;
+		c_type.space = SPACE_USER;
 	*typing = (struct typing){
-		.types = { held },
+		.types = { c_type },
 		.count = 1,
 		.is_leaf = true,
 		.is_followed = true,
@@ -315,7 +317,7 @@ struct typing *typing_read(struct lowering *lowering, struct typed_local *local)
 	/* Outside loops, every assignment that can come before this has been seen. */
 	if (local->sole && !lowering->loop_depth)
 		return local->sole;
-	return held_at_end(lowering, local, lowering->builder.block);
+	return typing_at_end(lowering, local, lowering->builder.block);
 }
 
 bool typing_resolve(struct lowering *lowering, struct value value, const struct node *use,
@@ -330,11 +332,11 @@ bool typing_resolve(struct lowering *lowering, struct value value, const struct 
 			report_two_types(lowering, typing);
 	}
 
-	struct c_type held = typing->types[!typing->types[0].type];
+	struct c_type c_type = typing->types[!typing->types[0].type];
 
-	place->type = held.type;
-	place->space = held.space;
-	return held.type;
+	place->type = c_type.type;
+	place->space = c_type.space;
+	return c_type.type;
 }
 
 u64 typing_hash(struct lowering *lowering, u64 hash, struct value value)

@@ -171,7 +171,7 @@ struct script {
 	VEC(struct probe *) probes, aliases;
 };
 
-/* A name that begins so in a macro's body is a different one at each use of the macro. */
+/* In a macro's body, a name with this prefix is renamed to be unique at each use of the macro. */
 #define MACRO_LOCAL_PREFIX "__own_"
 
 /* A zeroed node with room for @count children. */

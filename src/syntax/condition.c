@@ -9,7 +9,7 @@ enum operand_kind {
 	OPERAND_SETTING, /* a fact that is a string or a number, as the other side is */
 };
 
-struct operand {
+struct condition_operand {
 	enum operand_kind kind;
 	struct span span;
 	const char *text;
@@ -43,7 +43,8 @@ static enum operand_kind fact_kind(const char *name)
 	return OPERAND_SETTING;
 }
 
-static void read_fact(struct preprocessor *preprocessor, const char *name, struct operand *operand)
+static void read_fact(struct preprocessor *preprocessor, const char *name,
+		      struct condition_operand *operand)
 {
 	const struct parse_environment *environment = preprocessor->environment;
 	const char *value = environment_fact(environment, name);
@@ -59,7 +60,7 @@ static void read_fact(struct preprocessor *preprocessor, const char *name, struc
 	operand->number = strtoll(operand->text, NULL, 0);
 }
 
-static struct operand read_operand(struct preprocessor *preprocessor)
+static struct condition_operand read_operand(struct preprocessor *preprocessor)
 {
 	struct token token = preprocessor_next_expanded(preprocessor);
 	bool negative = token_is(&token, "-");
@@ -67,7 +68,7 @@ static struct operand read_operand(struct preprocessor *preprocessor)
 	if (negative)
 		token = preprocessor_next_expanded(preprocessor);
 
-	struct operand operand = { OPERAND_NUMBER, token.span, token.text, token.number };
+	struct condition_operand operand = { OPERAND_NUMBER, token.span, token.text, token.number };
 
 	if (token.kind == TOKEN_NUMBER)
 		operand.number = negative ? (s64)(0 - (u64)token.number) : token.number;
@@ -93,8 +94,8 @@ static const struct comparison *read_comparison(struct preprocessor *preprocesso
 }
 
 /* Below, at or above zero, as @left is to @right. */
-static int order(struct preprocessor *preprocessor, const struct operand *left,
-		 const struct operand *right, bool only_equality)
+static int order(struct preprocessor *preprocessor, const struct condition_operand *left,
+		 const struct condition_operand *right, bool only_equality)
 {
 	bool left_fits_number = left->kind == OPERAND_NUMBER || left->kind == OPERAND_SETTING;
 
@@ -117,9 +118,9 @@ static int order(struct preprocessor *preprocessor, const struct operand *left,
 
 static bool evaluate_comparison(struct preprocessor *preprocessor)
 {
-	struct operand left = read_operand(preprocessor);
+	struct condition_operand left = read_operand(preprocessor);
 	const struct comparison *comparison = read_comparison(preprocessor);
-	struct operand right = read_operand(preprocessor);
+	struct condition_operand right = read_operand(preprocessor);
 	int sign =
 		order(preprocessor, &left, &right, comparison->if_less == comparison->if_greater);
 

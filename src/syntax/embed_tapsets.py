@@ -2,7 +2,7 @@
 """Writes the C file behind syntax/builtin.h: embed_tapsets.py OUTPUT TAPSET...
 
 The index needs only the names that a file defines, so this skims tokens and does not parse. It does
-not expand macros: a definition's name must be written out. A unit test holds the index against the
+not expand macros: a definition's name must be written out. A unit test checks the index against the
 real parser.
 """
 

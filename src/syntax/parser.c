@@ -43,7 +43,7 @@ static void fail_too_deep(struct parser *parser, struct span span)
 }
 
 /*
- * This only guards the parser's own stack, on the way down; heights are checked on the way up. A
+ * This only protects the parser's own stack, on the way down; heights are checked on the way up. A
  * level of a tree takes at most two entries: one for its operator and one for parentheses.
  */
 bool parser_enter(struct parser *parser)

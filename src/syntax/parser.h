@@ -42,7 +42,7 @@ void parser_expect(struct parser *parser, const char *text);
 /* Takes the name of a variable or function; @what describes it for the error. */
 struct token parser_expect_name(struct parser *parser, const char *what);
 
-/* Every cycle of calls passes between these. If the first says no, it has failed. */
+/* These bracket every recursive call. Past the nesting limit, the first fails the parse. */
 bool parser_enter(struct parser *parser);
 void parser_leave(struct parser *parser);
 

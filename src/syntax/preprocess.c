@@ -48,7 +48,10 @@ void preprocessor_expected(struct preprocessor *preprocessor, const char *what,
 				  token_describe(preprocessor->environment->arena, token));
 }
 
-/* An insertion is dropped only when read past, so a macro that ends in itself still gets deeper. */
+/*
+ * An insertion is popped only once it has been read past. So a macro that ends by calling itself
+ * still nests, and meets the depth limit.
+ */
 static struct token next_raw(struct preprocessor *preprocessor)
 {
 	if (preprocessor->failed)
@@ -74,7 +77,7 @@ static void begin_insertion(struct preprocessor *preprocessor, const struct toke
 	vec_push(&preprocessor->insertions, (struct insertion){});
 }
 
-/* Every copy is counted, which bounds both time and memory. False once it is too much. */
+/* Every copy is counted, which bounds both time and memory. False once a limit is passed. */
 static bool count_copy(struct preprocessor *preprocessor, const struct token *cause, size_t bytes)
 {
 	preprocessor->copied_bytes += bytes;

@@ -40,7 +40,7 @@ struct preprocessor {
 	VEC(struct insertion) insertions;
 	VEC(struct conditional) conditionals;
 	size_t copied_tokens, copied_bytes; /* by macros and arguments */
-	bool only_warns;		    /* the file can be done without */
+	bool only_warns;		    /* errors are warnings, and the file is skipped */
 	bool failed;
 };
 
@@ -51,7 +51,7 @@ void preprocessor_finish(struct preprocessor *preprocessor);
 /* Never a TOKEN_ARGUMENT or a TOKEN_JUNK. */
 struct token preprocessor_next(struct preprocessor *preprocessor);
 
-/* The same, but `%(` and its fellows are left as tokens. */
+/* The same, but `%(`, `%?`, `%:` and `%)` are left as tokens. */
 struct token preprocessor_next_expanded(struct preprocessor *preprocessor);
 
 PRINTF_LIKE(3, 4)
@@ -62,7 +62,7 @@ void preprocessor_fail(struct preprocessor *preprocessor, struct span span, cons
 void preprocessor_expected(struct preprocessor *preprocessor, const char *what,
 			   const struct token *token);
 
-/* Reads a condition, from after its `%(` to its `%?`, and says whether it holds. */
+/* Reads a condition, from after its `%(` to its `%?`, and says whether it is true. */
 bool condition_evaluate(struct preprocessor *preprocessor);
 
 /* Parses a library's .stp file. With @only_warns, what is wrong with it is a warning. */

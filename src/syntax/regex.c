@@ -14,7 +14,7 @@ enum {
 	UNBOUNDED = -1,
 };
 
-struct compiler {
+struct regex_compiler {
 	const char *pattern, *at;
 	struct error *error;
 	size_t instruction_limit;
@@ -40,19 +40,19 @@ static const struct byte_class {
 	{ "word", is_word, 'w' },
 };
 
-static void compiler_free(struct compiler *compiler)
+static void compiler_free(struct regex_compiler *compiler)
 {
 	vec_free(&compiler->code);
 	vec_free(&compiler->sets);
 }
 
-static bool refuse(const struct compiler *compiler, const char *where, const char *why)
+static bool refuse(const struct regex_compiler *compiler, const char *where, const char *why)
 {
 	return fail(compiler->error, "invalid regular expression, at its character %td: %s",
 		    where - compiler->pattern + 1, why);
 }
 
-static bool has_room(const struct compiler *compiler, size_t count)
+static bool has_room(const struct regex_compiler *compiler, size_t count)
 {
 	if (count <= compiler->instruction_limit)
 		return true;
@@ -62,7 +62,7 @@ static bool has_room(const struct compiler *compiler, size_t count)
 		    compiler->instruction_limit);
 }
 
-static void emit(struct compiler *compiler, enum regex_operation operation, long operand)
+static void emit(struct regex_compiler *compiler, enum regex_operation operation, long operand)
 {
 	vec_push(&compiler->code, (struct regex_instruction){ operation, (s16)operand });
 }
@@ -87,14 +87,14 @@ static void set_add_class(struct regex_set *set, const struct byte_class *class,
 			set_add(set, byte);
 }
 
-static void emit_set(struct compiler *compiler, const struct regex_set *set)
+static void emit_set(struct regex_compiler *compiler, const struct regex_set *set)
 {
 	emit(compiler, REGEX_SET, (long)compiler->sets.count);
 	vec_push(&compiler->sets, *set);
 }
 
 /* Takes `\d` and the like, if one comes next. */
-static bool accept_class_escape(struct compiler *compiler, struct regex_set *set)
+static bool accept_class_escape(struct regex_compiler *compiler, struct regex_set *set)
 {
 	const char *at = compiler->at;
 
@@ -109,7 +109,7 @@ static bool accept_class_escape(struct compiler *compiler, struct regex_set *set
 }
 
 /* One character that stands for itself, perhaps escaped. */
-static bool parse_byte(struct compiler *compiler, u8 *byte)
+static bool parse_byte(struct regex_compiler *compiler, u8 *byte)
 {
 	static const char letters[] = "afnrtv", values[] = "\a\f\n\r\t\v";
 	const char *start = compiler->at++;
@@ -134,7 +134,7 @@ static bool parse_byte(struct compiler *compiler, u8 *byte)
 }
 
 /* `[:name:]`, within brackets. */
-static bool parse_class(struct compiler *compiler, struct regex_set *set)
+static bool parse_class(struct regex_compiler *compiler, struct regex_set *set)
 {
 	const char *name = compiler->at + 2;
 
@@ -150,7 +150,7 @@ static bool parse_class(struct compiler *compiler, struct regex_set *set)
 	return refuse(compiler, compiler->at, "unknown character class");
 }
 
-static bool parse_range(struct compiler *compiler, struct regex_set *set)
+static bool parse_range(struct regex_compiler *compiler, struct regex_set *set)
 {
 	const char *start = compiler->at;
 	u8 low, high;
@@ -170,7 +170,7 @@ static bool parse_range(struct compiler *compiler, struct regex_set *set)
 	return true;
 }
 
-static bool parse_brackets(struct compiler *compiler)
+static bool parse_brackets(struct regex_compiler *compiler)
 {
 	const char *open = compiler->at++;
 	bool negated = *compiler->at == '^';
@@ -194,9 +194,9 @@ static bool parse_brackets(struct compiler *compiler)
 	return true;
 }
 
-static bool parse_alternatives(struct compiler *compiler);
+static bool parse_alternatives(struct regex_compiler *compiler);
 
-static bool parse_group(struct compiler *compiler)
+static bool parse_group(struct regex_compiler *compiler)
 {
 	const char *open = compiler->at;
 	bool captures = !starts_with(open, "(?:");
@@ -226,7 +226,7 @@ static bool is_repetition(char c)
 	return c == '*' || c == '+' || c == '?' || c == '{';
 }
 
-static bool parse_atom(struct compiler *compiler)
+static bool parse_atom(struct regex_compiler *compiler)
 {
 	struct regex_set set = {};
 	char first = *compiler->at;
@@ -258,7 +258,7 @@ static bool parse_atom(struct compiler *compiler)
 }
 
 /* A count too large for any program comes back as just over the limit. */
-static long parse_count(struct compiler *compiler, long if_absent)
+static long parse_count(struct regex_compiler *compiler, long if_absent)
 {
 	long count = 0;
 
@@ -269,7 +269,7 @@ static long parse_count(struct compiler *compiler, long if_absent)
 	return count;
 }
 
-static bool parse_repetition(struct compiler *compiler, long *least, long *most)
+static bool parse_repetition(struct regex_compiler *compiler, long *least, long *most)
 {
 	const char *start = compiler->at++;
 
@@ -290,14 +290,15 @@ static bool parse_repetition(struct compiler *compiler, long *least, long *most)
 	return true;
 }
 
-static void emit_copy(struct compiler *compiler, const struct regex_instruction *code, long size)
+static void emit_copy(struct regex_compiler *compiler, const struct regex_instruction *code,
+		      long size)
 {
 	for (long i = 0; i < size; i++)
 		vec_push(&compiler->code, code[i]);
 }
 
 /* Replaces the code from @start on by its repetition. */
-static bool repeat_code(struct compiler *compiler, size_t start, long least, long most)
+static bool repeat_code(struct regex_compiler *compiler, size_t start, long least, long most)
 {
 	long size = (long)(compiler->code.count - start);
 
@@ -329,14 +330,14 @@ static bool repeat_code(struct compiler *compiler, size_t start, long least, lon
 }
 
 /* Outside parentheses a `)` stands for itself, as POSIX says. */
-static bool ends_sequence(const struct compiler *compiler)
+static bool ends_sequence(const struct regex_compiler *compiler)
 {
 	char c = *compiler->at;
 
 	return !c || c == '|' || (c == ')' && compiler->depth);
 }
 
-static bool parse_sequence(struct compiler *compiler)
+static bool parse_sequence(struct regex_compiler *compiler)
 {
 	while (!ends_sequence(compiler)) {
 		size_t start = compiler->code.count;
@@ -354,7 +355,7 @@ static bool parse_sequence(struct compiler *compiler)
 	return true;
 }
 
-static bool parse_alternatives(struct compiler *compiler)
+static bool parse_alternatives(struct regex_compiler *compiler)
 {
 	size_t start = compiler->code.count;
 
@@ -383,7 +384,7 @@ static bool parse_alternatives(struct compiler *compiler)
 }
 
 /* Adds the bytes that can be consumed first from instruction @at, in the middle of a subject. */
-static void add_first_bytes(const struct compiler *compiler, size_t at, bool *seen,
+static void add_first_bytes(const struct regex_compiler *compiler, size_t at, bool *seen,
 			    struct regex_set *first)
 {
 	while (!seen[at]) {
@@ -409,14 +410,16 @@ static void add_first_bytes(const struct compiler *compiler, size_t at, bool *se
 				first->bits[i] |= compiler->sets.items[instruction.operand].bits[i];
 			return;
 		default:
-			/* An anchor cannot hold here, and an empty match was found at the start. */
+			/*
+			 * An anchor cannot match here, and an empty match was found at the start.
+			 */
 			return;
 		}
 	}
 }
 
 /* Lays out the work space, and returns its size. */
-static size_t plan_work(const struct compiler *compiler, struct regex_program *header)
+static size_t plan_work(const struct regex_compiler *compiler, struct regex_program *header)
 {
 	size_t threads = 0, choices = 0;
 
@@ -436,7 +439,7 @@ static size_t plan_work(const struct compiler *compiler, struct regex_program *h
 	return header->lists[1] + list_size;
 }
 
-static size_t write_program(const struct compiler *compiler, struct text *program)
+static size_t write_program(const struct regex_compiler *compiler, struct text *program)
 {
 	static const struct regex_set empty;
 	size_t code_size = compiler->code.count * sizeof(struct regex_instruction);
@@ -469,7 +472,7 @@ bool regex_compile(const char *pattern, size_t string_size, struct text *program
 		   struct error *error)
 {
 	CLEANUP(compiler_free)
-	struct compiler compiler = {
+	struct regex_compiler compiler = {
 		.pattern = pattern,
 		.at = pattern,
 		.error = error,

@@ -76,7 +76,7 @@ static const struct node *parse_for(struct parser *parser, struct span span)
 	return parser_node(parser, NODE_FOR, span, start, condition, step, body);
 }
 
-/* Takes a `+` or `-`, if one comes next, as the wish to sort by @column. */
+/* Takes a `+` or `-`, if one comes next, as the order in which to sort by @column. */
 static bool accept_order(struct parser *parser, s64 column, s64 *order)
 {
 	bool descending = parser_sees(parser, "-");
@@ -179,7 +179,7 @@ static const struct node *parse_return(struct parser *parser, struct span span)
 	return parser_node(parser, NODE_RETURN, span, bare ? NULL : parse_expression(parser));
 }
 
-/* A statement that holds no other, and so may end with a semicolon. */
+/* A statement that contains no other, and so may end with a semicolon. */
 static const struct node *parse_simple_statement(struct parser *parser)
 {
 	struct span span = parser->token.span;
