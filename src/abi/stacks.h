@@ -19,7 +19,6 @@ enum stack_form {
 	FORM_SIMPLE,	/* sprint_backtrace() */
 	FORM_BRIEF,
 	FORM_LINES,
-	FORM_FOLDED, /* for `spile profile` */
 	FORM_NAME,
 	FORM_DATA,
 	FORM_MODULE,

@@ -1,14 +1,16 @@
-/* spile profile: runs a small script (tapset/profile.stp), and gathers its lines into a profile. */
+/* spile profile: runs a small script (tapset/profile.stp), and gathers its stacks into a profile.
+ */
 #include "output/profile.h"
 
 #include <getopt.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "abi/format.h"
+#include "abi/routines.h"
 #include "base/file.h"
 #include "cmd/commands.h"
 #include "cmd/script.h"
-#include "stack/trace/text.h"
 #include "symbols/events.h"
 #include "sys/process.h"
 
@@ -37,6 +39,10 @@ enum {
 	HIGHEST_RATE = 100000,
 };
 
+enum {
+	STACK_CACHE_LIMIT = 1 << 16
+};
+
 static const struct format_row {
 	const char *name;
 	void (*write)(struct profile *profile, struct text *text);
@@ -59,38 +65,72 @@ struct profiler {
 	struct destination file;
 
 	struct profile profile;
-	struct map stacks; /* their last nodes, by the hash of their text */
+	struct map stacks; /* a cache of their innermost nodes */
 	struct map waits;  /* by thread */
 	u64 began;
 };
 
-static struct profile_node *descend_through(struct profile *profile, struct profile_node *node,
-					    enum profile_layer layer, char *frames)
+/* The arguments of each print statement of tapset/profile.stp. Some have only the first three. */
+enum field {
+	FIELD_EVENT,
+	FIELD_TIME,
+	FIELD_THREAD,
+	FIELD_NAME,
+	FIELD_USER_STACK,
+	FIELD_KERNEL_STACK,
+};
+
+/* A thread can give itself any name. This escapes it as printf's %#s does. */
+static struct profile_node *add_thread_name(struct profile *profile, const char *name)
 {
-	while (frames && *frames)
-		node = profile_descend(profile, node, layer,
-				       strsep(&frames, (const char[]){ FOLDED_SEPARATOR, '\0' }));
-	return node;
+	AUTO_TEXT struct text escaped = {};
+
+	for (; *name; name++) {
+		u64 packed = rt_format_byte((u8)*name, 's' | FORMAT_ALTERNATE);
+
+		text_add(&escaped, &packed, PACKED_LENGTH(packed));
+	}
+	return profile_descend(profile, &profile->root, LAYER_PROCESS,
+			       escaped.length ? escaped.bytes : "[unnamed]");
 }
 
-static struct profile_node *add_stack(struct profile *profile, char *fields)
+/* In place of a stack, the script can give an empty string or the name of one frame. */
+static struct profile_node *add_stack(struct profile *profile, struct profile_node *node,
+				      enum profile_layer layer, const struct output_value *stack)
 {
-	const char *name = strsep(&fields, "\v");
-	struct profile_node *node =
-		profile_descend(profile, &profile->root, LAYER_PROCESS, *name ? name : "[unnamed]");
-
-	node = descend_through(profile, node, LAYER_USER, strsep(&fields, "\v"));
-	return descend_through(profile, node, LAYER_KERNEL, fields);
+	if (stack->trace)
+		return profile_descend_trace(profile, node, stack->trace);
+	if (!*stack->string)
+		return node;
+	return profile_descend(profile, node, layer,
+			       *stack->string == TOKEN_MARK ? "<lost>" : stack->string);
 }
 
-/* Most samples repeat a stack, and then cost one look-up in place of two for each frame. */
-static struct profile_node *find_stack(struct profiler *profiler, char *fields)
+static u64 hash_stack(u64 hash, const struct output_value *stack)
 {
-	void **known = map_put_number(&profiler->stacks, hash_string(0, fields));
+	return stack->trace ? hash_number(hash, stack->trace->serial) :
+			      hash_string(hash, stack->string);
+}
 
-	if (!*known)
-		*known = add_stack(&profiler->profile, fields);
-	return *known;
+/* Most samples repeat a stack. They cost one lookup in the cache, and none for each frame. */
+static struct profile_node *find_stack(struct profiler *profiler, const struct output_value *fields)
+{
+	struct profile *profile = &profiler->profile;
+	const struct output_value *user = &fields[FIELD_USER_STACK];
+	const struct output_value *kernel = &fields[FIELD_KERNEL_STACK];
+	u64 hash = hash_stack(hash_stack(hash_string(0, fields[FIELD_NAME].string), user), kernel);
+
+	if (profiler->stacks.count > STACK_CACHE_LIMIT)
+		map_free(&profiler->stacks);
+
+	void **node = map_put_number(&profiler->stacks, hash);
+
+	if (!*node) {
+		*node = add_thread_name(profile, fields[FIELD_NAME].string);
+		*node = add_stack(profile, *node, LAYER_USER, user);
+		*node = add_stack(profile, *node, LAYER_KERNEL, kernel);
+	}
+	return *node;
 }
 
 static void end_wait(struct wait *wait, u64 time)
@@ -100,40 +140,29 @@ static void end_wait(struct wait *wait, u64 time)
 	free(wait);
 }
 
-static void take_line(struct profiler *profiler, char *line)
+static void take_event(void *data, const struct output_value *fields)
 {
-	struct profile *profile = &profiler->profile;
-	char *rest;
-	u64 time = strtoull(line + 1, &rest, 10), thread = strtoull(rest, &rest, 10);
-	struct wait *wait;
+	struct profiler *profiler = data;
+	const char *event = fields[FIELD_EVENT].string;
+	u64 time = fields[FIELD_TIME].number, thread = fields[FIELD_THREAD].number;
 
-	switch (*line) {
-	case 'b': /* the beginning */
-		profiler->began = time;
-		break;
-	case 's': /* a sample */
-		profile_add(find_stack(profiler, rest + 1), 1);
-		break;
-	case 'w': /* a thread waits */
-		free(map_get_number(&profiler->waits, thread));
-		wait = *map_put_number(&profiler->waits, thread) = xmalloc(sizeof(*wait));
-		*wait = (struct wait){ time, find_stack(profiler, rest + 1) };
-		break;
-	case 'r': /* and runs again */
+	if (streq(event, "sample")) {
+		profile_add(find_stack(profiler, fields), 1);
+	} else if (streq(event, "wait")) {
+		void **wait = map_put_number(&profiler->waits, thread);
+
+		*wait = *wait ?: xmalloc(sizeof(struct wait));
+		*(struct wait *)*wait = (struct wait){ time, find_stack(profiler, fields) };
+	} else if (streq(event, "resume")) {
 		end_wait(map_remove_number(&profiler->waits, thread), time);
-		break;
-	default: /* the end */
-		profile->duration_ns = time - profiler->began;
+	} else if (streq(event, "begin")) {
+		profiler->began = time;
+	} else {
+		profiler->profile.duration_ns = time - profiler->began;
 		map_for_each(entry, &profiler->waits)
 			end_wait(entry->value, time);
 		map_free(&profiler->waits);
 	}
-}
-
-static void take_lines(void *data, char *text)
-{
-	while (text && *text)
-		take_line(data, strsep(&text, "\n"));
 }
 
 static void add_thread(void *script, int thread)
@@ -168,8 +197,8 @@ static void write_script(const struct profiler *profiler, struct text *script)
 {
 	bool has_target = profiler->options.command || profiler->options.target;
 
-	text_add_string(script, "probe begin { __profile_note(\"b\", 0) }\n"
-				"probe end, error { __profile_note(\"e\", 0) }\n");
+	text_add_string(script, "probe begin { __profile_note(\"begin\", 0) }\n"
+				"probe end, error { __profile_note(\"end\", 0) }\n");
 	if (profiler->profile.is_off_cpu && profiler->options.target)
 		add_waiting_threads(profiler->options.target, script);
 	if (profiler->profile.is_off_cpu)
@@ -276,7 +305,7 @@ static bool run_into(struct profiler *profiler, struct destination *file)
 	profiler->format->write(&profiler->profile, &text);
 	if (!save(file, &text, &error))
 		report_error("%s", error.text);
-	return succeeded && !diag_error_count();
+	return succeeded && !diag_settings.error_count;
 }
 
 static bool run(struct profiler *profiler)
@@ -295,7 +324,7 @@ static bool run(struct profiler *profiler)
 					    "The whole system";
 	write_script(profiler, &script);
 	options->text = script.bytes;
-	options->sink = (struct output_sink){ take_lines, profiler };
+	options->sink = (struct output_sink){ take_event, profiler };
 	options->result = streq(options->result_path, "-") ? NULL : &profiler->file;
 	return options_are_consistent(options) && run_into(profiler, &profiler->file);
 }

@@ -28,10 +28,7 @@ static void write_pending(struct output *output)
 	/* Under --json, the messages of attaching wait for the file. */
 	if (output->files && !output->files->has_begun)
 		return;
-	if (output->sink.take)
-		output->sink.take(output->sink.data, output->pending.bytes);
-	else if (!output->failure &&
-		 !write_text(output, output->pending.bytes, output->pending.length))
+	if (!output->failure && !write_text(output, output->pending.bytes, output->pending.length))
 		output->failure = errno;
 	text_truncate(&output->pending, 0);
 }
@@ -42,7 +39,8 @@ void output_switch_file(struct output *output)
 
 	write_pending(output);
 	if (output->files && !output_files_switch(output->files, &error))
-		report_warning("cannot switch to the next file: %s", error.text);
+		report_warning_to(output->diagnostics, "cannot switch to the next file: %s",
+				  error.text);
 }
 
 static void take_message(void *data, const char *bytes, size_t size)
@@ -55,9 +53,9 @@ static void take_message(void *data, const char *bytes, size_t size)
 
 void output_begin(struct output *output)
 {
-	output->outer_messages = diag_settings.json;
+	output->outer_messages = output->diagnostics->json;
 	if (output->json)
-		diag_settings.json =
+		output->diagnostics->json =
 			(struct diag_sink){ take_message, output, output->files != NULL };
 }
 
@@ -86,7 +84,7 @@ static void take_text(struct output *output, enum channel channel, const struct 
 		break;
 	case CHANNEL_WARNING:
 		write_pending(output);
-		report_warning("%s", text_string(text));
+		report_warning_to(output->diagnostics, "%s", text_string(text));
 		break;
 	case CHANNEL_REPLY_ANEW:
 	case CHANNEL_REPLY:
@@ -116,6 +114,8 @@ static const u64 *take_record(struct output *output, const u64 *words)
 
 	const struct record_format *record = &output->program->formats.items[*words];
 
+	if (record->channel == CHANNEL_OUTPUT && output->sink.take)
+		return record_pass(record, words + 1, output->traces, &output->sink);
 	if (record->channel == (output->json ? CHANNEL_JSON : CHANNEL_OUTPUT))
 		return record_text(record, words + 1, output->traces, &output->pending);
 
@@ -153,7 +153,8 @@ static void start_shell(struct output *output, char *command)
 
 	posix_spawnattr_destroy(&attributes);
 	if (code)
-		report_warning("system(\"%s\") could not start: %s", command, strerror(code));
+		report_warning_to(output->diagnostics, "system(\"%s\") could not start: %s",
+				  command, strerror(code));
 	else
 		vec_push(&output->shells, pid);
 }
@@ -178,7 +179,7 @@ bool output_finish(struct output *output)
 		usleep(1000);
 		output_flush(output);
 	}
-	diag_settings.json = output->failure ? (struct diag_sink){} : output->outer_messages;
+	output->diagnostics->json = output->failure ? (struct diag_sink){} : output->outer_messages;
 	text_free(&output->pending);
 	text_free(&output->reply);
 	vec_free(&output->commands);
@@ -186,6 +187,7 @@ bool output_finish(struct output *output)
 
 	/* A reader that has seen enough, such as head, needs no telling. */
 	if (output->failure && output->failure != EPIPE)
-		report_error("cannot write %s: %s", output->name, strerror(output->failure));
+		report_error_to(output->diagnostics, "cannot write %s: %s", output->name,
+				strerror(output->failure));
 	return !output->failure;
 }

@@ -3,20 +3,27 @@
 
 #include "sema/program.h"
 
-/*
- * What takes the text in place of a file, if it is set. It gets whole records, and may change them.
- */
-struct output_sink {
-	void (*take)(void *data, char *text);
-	void *data;
-};
-
+struct named_trace;
 struct output_files;
 struct traces;
+
+/* An argument of a print statement. */
+struct output_value {
+	u64 number;
+	const char *string;		 /* NULL for a number */
+	const struct named_trace *trace; /* if the string is a stack that arrived; or NULL */
+};
+
+/* If it is set, it gets the arguments of each print statement, and nothing is formatted. */
+struct output_sink {
+	void (*take)(void *data, const struct output_value *values);
+	void *data;
+};
 
 /* Starts with the members up to .traces set. */
 struct output {
 	const struct program *program;
+	struct diagnostics *diagnostics;
 	struct output_files *files; /* or NULL, to write to .fd */
 	int fd;
 	const char *name;

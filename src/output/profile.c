@@ -33,6 +33,35 @@ struct profile_node *profile_descend(struct profile *profile, struct profile_nod
 	return *known;
 }
 
+/* A frame with no symbol is shown as its file, so that all such frames of a file are one. */
+static struct profile_node *descend_frame(struct profile *profile, struct profile_node *parent,
+					  enum profile_layer layer, const struct named_frame *frame)
+{
+	struct frame_description found = frame_describe(frame);
+
+	if (found.name || (found.module && found.module[0] == '['))
+		return profile_descend(profile, parent, layer, found.name ?: found.module);
+
+	AUTO_FREE char *name = xasprintf("[%s]", found.module ? basename(found.module) : "unknown");
+
+	return profile_descend(profile, parent, layer, name);
+}
+
+struct profile_node *profile_descend_trace(struct profile *profile, struct profile_node *node,
+					   const struct named_trace *trace)
+{
+	enum profile_layer layer = trace->space == SPACE_USER ? LAYER_USER : LAYER_KERNEL;
+
+	if (trace->count && trace->ending != ENDING_WHOLE) {
+		AUTO_FREE char *name = xasprintf("[cut: %s]", trace_cut_reason(trace->ending));
+
+		node = profile_descend(profile, node, layer, name);
+	}
+	for (size_t i = trace->count; i--;)
+		node = descend_frame(profile, node, layer, &trace->frames[i]);
+	return node;
+}
+
 void profile_add(struct profile_node *node, u64 weight)
 {
 	node->own += weight;

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "base/vec.h"
+#include "stack/trace/format.h"
 
 enum profile_layer {
 	LAYER_PROCESS,
@@ -40,6 +41,10 @@ struct profile {
 /* The node of a frame that @parent calls. @name is copied, and must have no control characters. */
 struct profile_node *profile_descend(struct profile *profile, struct profile_node *parent,
 				     enum profile_layer layer, const char *name);
+
+/* The same through every frame of @trace, from its outermost. */
+struct profile_node *profile_descend_trace(struct profile *profile, struct profile_node *node,
+					   const struct named_trace *trace);
 
 /* Adds to the weight of the stack that ends at @node. */
 void profile_add(struct profile_node *node, u64 weight);

@@ -106,3 +106,26 @@ const u64 *record_text(const struct record_format *record, const u64 *values, st
 	}
 	return strings;
 }
+
+const u64 *record_pass(const struct record_format *record, const u64 *values, struct traces *traces,
+		       const struct output_sink *sink)
+{
+	const u64 *strings = values + record->number_count;
+	struct output_value all[record->format.pieces.count + 1], *next = all;
+
+	vec_for_each(piece, &record->format.pieces) {
+		if (format_takes_bytes(piece)) {
+			const struct string *string = (const struct string *)strings;
+
+			*next++ = (struct output_value){
+				.string = string->text,
+				.trace = traces ? traces_find(traces, string->text) : NULL,
+			};
+			strings = record_after(string);
+		} else if (piece->conversion) {
+			*next++ = (struct output_value){ .number = *values++ };
+		}
+	}
+	sink->take(sink->data, all);
+	return strings;
+}

@@ -1,7 +1,7 @@
-/* From a record of output (abi/format.h) to its text. */
+/* From a record of output (abi/format.h) to its text, or to its values. */
 #pragma once
 
-#include "sema/program.h"
+#include "output/output.h"
 #include "stack/trace/traces.h"
 
 /*
@@ -10,6 +10,10 @@
  */
 const u64 *record_text(const struct record_format *record, const u64 *values, struct traces *traces,
 		       struct text *text);
+
+/* The same, but it passes the values to @sink. The format must have no `*` in it. */
+const u64 *record_pass(const struct record_format *record, const u64 *values, struct traces *traces,
+		       const struct output_sink *sink);
 
 /* Where the word after @string is, in a record. */
 static inline const u64 *record_after(const struct string *string)

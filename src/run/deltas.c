@@ -1,4 +1,5 @@
 /* Merges what event handlers have written in delta copies into the globals themselves. */
+#include "run/parts.h"
 #include "runtime/key_set.h"
 #include "stack/stacks.h"
 
@@ -96,7 +97,7 @@ static void merge_array(struct session *session, const struct storage *global, r
 		ref entry = delta->entries + i * delta->entry_size;
 		ref settled = global->wide_entry ? widen(global, delta, entry) : entry;
 
-		stacks_settle_entry(session, global, layout, settled);
+		stacks_normalize_entry(session->stacks, global, layout, settled);
 		fits &= merge_entry(session, global, layout, settled);
 		memset(((struct entry *)heap_at(entry))->value, 0, delta->value_size);
 	}

@@ -177,7 +177,7 @@ static void run_events(struct session *session, int signal_bell)
 		poll_ring(session);
 	}
 	review(session);
-	stacks_watch(session);
+	stacks_watch(session->stacks);
 	timers_start(session);
 	output_flush(&session->output);
 	if (options->child) {
@@ -230,7 +230,7 @@ static bool run(struct session *session, int signal_bell)
 	heap_await_handlers(session);
 	session_drain(session);
 	take_fatal_error(session);
-	stacks_settle_globals(session);
+	stacks_normalize_globals(session->stacks);
 	deltas_merge_stopped(session);
 
 	bool child_did_well = judge_child(session);
@@ -242,7 +242,8 @@ static bool run(struct session *session, int signal_bell)
 		report_timing(session);
 	probed_files_review(session);
 	losses_tell(session);
-	stacks_tell(session);
+	output_flush(&session->output);
+	stacks_report_losses(session->stacks);
 	return child_did_well && !session->failed;
 }
 
@@ -258,6 +259,39 @@ static bool begin_files(struct session *session)
 	return true;
 }
 
+static void await_handlers(void *session)
+{
+	heap_await_handlers(session);
+}
+
+static void merge_deltas(void *session)
+{
+	deltas_merge_running(session);
+}
+
+static bool create_stacks(struct session *session)
+{
+	struct stacks_options options = {
+		.program = session->program,
+		.image = &session->image,
+		.runtime = &session->runtime,
+		.maps = session->uses_kernel ? session->world.maps : NULL,
+		.resolver = session->options->resolver,
+		.diagnostics = session->output.diagnostics,
+		.loop = &session->loop,
+		.frame_limit = session->options->limits.backtrace,
+		.data = session,
+		.await_handlers = await_handlers,
+		.drain_output = read_ring,
+		.merge_deltas = merge_deltas,
+	};
+	bool is_created = stacks_create(&options, &session->stacks);
+
+	session->output.traces = stacks_traces(session->stacks);
+	session->world.settings = session->runtime.settings;
+	return is_created;
+}
+
 static bool prepare(struct session *session, const struct program *program,
 		    const struct session_options *options)
 {
@@ -265,6 +299,7 @@ static bool prepare(struct session *session, const struct program *program,
 		.program = program,
 		.options = options,
 		.output = { .program = program,
+			    .diagnostics = &diag_settings,
 			    .files = options->files,
 			    .fd = options->output,
 			    .name = options->output_name,
@@ -303,7 +338,7 @@ bool session_run(const struct program *program, const struct session_options *op
 							      peek_task, peek_jiffies };
 		session.runtime.output = (struct runtime_output){ &session, take_records };
 		diag_verbose(1, "Pass 5: starting run.");
-		succeeded = stacks_create(&session) && callers_start(&session) &&
+		succeeded = create_stacks(&session) && callers_start(&session) &&
 			    attach_all(&session) && begin_files(&session) &&
 			    run(&session, signal_bell);
 		succeeded &= output_finish(&session.output);
@@ -312,7 +347,7 @@ bool session_run(const struct program *program, const struct session_options *op
 	callers_stop(&session);
 	detach_all(&session);
 	programs_close(&session);
-	stacks_destroy(&session);
+	stacks_destroy(session.stacks);
 	heap_destroy(&session);
 	loop_free(&session.loop);
 	arena_free(&session.arena);

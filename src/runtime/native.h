@@ -30,7 +30,7 @@ struct runtime_stacks {
 	char *memory;
 	void *data;
 	bool (*locate)(void *data, struct trace_frame *frame);
-	void (*spell)(void *data, const struct trace *trace, u64 style, u64 limit, ref result);
+	void (*format)(void *data, const struct trace *trace, u64 style, u64 limit, ref result);
 };
 
 /* Each session has one. */

@@ -3,11 +3,19 @@
 #include "sema/lower.h"
 
 static const char *const form_names[FORM_COUNT] = {
-	[FORM_ADDRESSES] = "addresses", [FORM_CALLERS] = "callers",	    [FORM_FULL] = "full",
-	[FORM_SYMBOLS] = "symbols",	[FORM_SIMPLE] = "simple",	    [FORM_BRIEF] = "brief",
-	[FORM_LINES] = "lines",		[FORM_FOLDED] = "folded",	    [FORM_NAME] = "name",
-	[FORM_DATA] = "data",		[FORM_MODULE] = "module",	    [FORM_FILE] = "file",
-	[FORM_LINE] = "line",		[FORM_FILE_LINE] = "file and line",
+	[FORM_ADDRESSES] = "addresses",
+	[FORM_CALLERS] = "callers",
+	[FORM_FULL] = "full",
+	[FORM_SYMBOLS] = "symbols",
+	[FORM_SIMPLE] = "simple",
+	[FORM_BRIEF] = "brief",
+	[FORM_LINES] = "lines",
+	[FORM_NAME] = "name",
+	[FORM_DATA] = "data",
+	[FORM_MODULE] = "module",
+	[FORM_FILE] = "file",
+	[FORM_LINE] = "line",
+	[FORM_FILE_LINE] = "file and line",
 };
 
 struct stack_kind stack_kind_of(const struct node *node)
@@ -111,10 +119,10 @@ struct value lower_stack_text(struct lowering *lowering, const struct node *node
 	needs->symbols[kind.space] |= mode >= MODE_TEXT_IF_KNOWN && kind.form > FORM_CALLERS;
 	needs->files_first |=
 		kind.space == SPACE_USER && (mode == MODE_TEXT || mode == MODE_STEADY_TOKEN);
-	return string_value(ir_routine(builder,
-				       mode >= MODE_TEXT_IF_KNOWN ? RT_stack_spell : RT_stack_token,
-				       trace, ir_constant(STYLE(kind.form, mode)), limit),
-			    VALUE_OWNED);
+	return string_value(
+		ir_routine(builder, mode >= MODE_TEXT_IF_KNOWN ? RT_stack_format : RT_stack_token,
+			   trace, ir_constant(STYLE(kind.form, mode)), limit),
+		VALUE_OWNED);
 }
 
 static void note_routine(struct stack_needs *needs, enum routine_id id)

@@ -3,6 +3,8 @@
 #include <bpf/bpf.h>
 #include <unistd.h>
 
+#include "bpf/backend.h"
+#include "bpf/ring.h"
 #include "runtime/string.h"
 #include "stack/block/files.h"
 #include "stack/trace/traces.h"
@@ -14,14 +16,14 @@ enum {
 	WHOLE_SYSTEM_ROOM = 48 * MEBIBYTE,
 
 	POLL_NS = 20 * 1000 * 1000,
-	TIDY_NS = 1000 * 1000 * 1000,
-	CATCH_UP_PATIENCE_NS = 2000 * 1000 * 1000, /* for a handler that was preempted as it sent */
+	EXPIRE_NS = 1000 * 1000 * 1000,
+	CATCH_UP_TIMEOUT_NS = 2000 * 1000 * 1000, /* a handler may be preempted as it sends */
 	RECORDS_BETWEEN_MERGES = 256,
 	ENTRY_WALK_LIMIT = 1 << 18,
 };
 
 struct stacks {
-	struct session *session;
+	struct stacks_options options;
 	const struct stack_needs *needs;
 	struct stack_block block;
 	struct stack_files files;
@@ -39,7 +41,7 @@ static void take_record(void *data, const void *record, size_t size)
 	traces_receive(stacks->traces, record, size);
 }
 
-/* Takes every record that has been begun by now. */
+/* Receives every record that a handler has started to write by now. */
 static void catch_up(void *data)
 {
 	struct stacks *stacks = data;
@@ -48,19 +50,19 @@ static void catch_up(void *data)
 	if (!ring->size)
 		return;
 
-	u64 end = __atomic_load_n(ring->produced, __ATOMIC_ACQUIRE);
-	u64 deadline = monotonic_ns() + CATCH_UP_PATIENCE_NS;
+	u64 end = ring_end(ring);
+	u64 deadline = monotonic_ns() + CATCH_UP_TIMEOUT_NS;
 
 	for (;; usleep(20)) {
 		ring_read(ring, take_record, stacks);
-		if (*ring->consumed >= end || monotonic_ns() > deadline)
+		if (ring_has_passed(ring, end) || monotonic_ns() > deadline)
 			return;
 	}
 }
 
-static void meet(void *data, int pid)
+static void follow(void *data, int pid)
 {
-	stack_files_meet(&((struct stacks *)data)->files, pid);
+	stack_files_follow(&((struct stacks *)data)->files, pid);
 }
 
 static const struct unwind_table *table_of(void *data, struct mapped_file *file)
@@ -76,11 +78,11 @@ static bool locate(void *data, struct trace_frame *frame)
 	return traces_locate(stacks->traces, frame);
 }
 
-static void spell(void *data, const struct trace *trace, u64 style, u64 limit, ref result)
+static void format(void *data, const struct trace *trace, u64 style, u64 limit, ref result)
 {
 	AUTO_TEXT struct text text = {};
-	u32 flags = traces_spell(((struct stacks *)data)->traces, trace, STYLE_FORM(style), limit,
-				 &text);
+	u32 flags = traces_add_own(((struct stacks *)data)->traces, trace, STYLE_FORM(style), limit,
+				   &text);
 
 	store_string(result, text_string(&text), text.length, flags);
 }
@@ -97,10 +99,10 @@ static void update_kernel_symbols(struct stacks *stacks)
 	stack_block_add_kernel(&stacks->block, names, stacks->needs->orc);
 }
 
-static u64 spare_room(const struct session *session)
+static u64 spare_room(const struct stacks *stacks)
 {
-	const struct stack_needs *needs = &session->program->stacks;
-	u64 files = session->options->resolver->target ? ONE_PROGRAM_ROOM : WHOLE_SYSTEM_ROOM;
+	const struct stack_needs *needs = stacks->needs;
+	u64 files = stacks->options.resolver->target ? ONE_PROGRAM_ROOM : WHOLE_SYSTEM_ROOM;
 
 	return needs->symbols[SPACE_KERNEL] * KERNEL_SYMBOLS_ROOM +
 	       (needs->unwinds + needs->symbols[SPACE_USER]) * files +
@@ -109,114 +111,115 @@ static u64 spare_room(const struct session *session)
 
 static bool create_memory(struct stacks *stacks, struct error *error)
 {
-	struct session *session = stacks->session;
-	struct bpf_world *world = &session->world;
+	const struct stacks_options *options = &stacks->options;
+	struct settings *settings = &options->runtime->settings;
 
-	if (!stack_block_create(&stacks->block, world->settings.frame_mask + 1,
-				session->options->limits.backtrace, spare_room(session),
-				session->uses_kernel, error))
+	if (!stack_block_create(&stacks->block, settings->frame_mask + 1, options->frame_limit,
+				spare_room(stacks), options->maps, error))
 		return false;
-	world->settings.machine = UNWIND_HOST;
-	world->settings.stack_mask = stacks->block.room - 1;
-	current_runtime->stacks =
-		(struct runtime_stacks){ (char *)stacks->block.memory, stacks, locate, spell };
-	if ((session->uses_kernel || stacks->needs->tasks) &&
-	    !stack_block_describe_kernel(&stacks->block, &world->settings,
-					 session->options->resolver,
+	settings->machine = UNWIND_HOST;
+	settings->stack_mask = stacks->block.room - 1;
+	options->runtime->stacks =
+		(struct runtime_stacks){ (char *)stacks->block.memory, stacks, locate, format };
+	if ((options->maps || stacks->needs->tasks) &&
+	    !stack_block_describe_kernel(&stacks->block, settings, options->resolver,
 					 stacks->needs->names[SPACE_USER], error))
 		return false;
-	runtime_settings = world->settings;
-	if (!session->uses_kernel)
+	if (!options->maps)
 		return true;
 
 	if (!ring_open(&stacks->ring, STACK_RING_SIZE, error))
 		return false;
-	world->maps[MAP_stacks] = stacks->block.map;
-	world->maps[MAP_stack_ring] = stacks->ring.fd;
+	options->maps[MAP_stacks] = stacks->block.map;
+	options->maps[MAP_stack_ring] = stacks->ring.fd;
 	return true;
 }
 
-bool stacks_create(struct session *session)
+bool stacks_create(const struct stacks_options *options, struct stacks **created)
 {
-	if (!session->program->stacks.memory)
-		return true;
-
-	struct stacks *stacks = session->stacks = xcalloc(1, sizeof(*stacks));
+	const struct stack_needs *needs = &options->program->stacks;
 	struct error error;
 
-	stacks->session = session;
-	stacks->needs = &session->program->stacks;
-	stack_files_init(&stacks->files, &stacks->block, stacks->needs, &session->loop);
+	*created = NULL;
+	if (!needs->memory)
+		return true;
 
-	struct traces_options options = {
+	struct stacks *stacks = *created = xcalloc(1, sizeof(*stacks));
+
+	stacks->options = *options;
+	stacks->needs = needs;
+	stack_files_init(&stacks->files, &stacks->block, needs, options->loop,
+			 options->diagnostics);
+	stacks->traces = traces_create(&(struct traces_options){
 		.files = &stacks->files.mapped,
 		.tracker = stacks->files.tracker,
-		.frame_limit = session->options->limits.backtrace,
-		.string_size = runtime_settings.string_limit,
+		.diagnostics = options->diagnostics,
+		.frame_limit = options->frame_limit,
+		.string_size = options->runtime->settings.string_limit,
+		.needs_text = needs->is_read,
 		.catch_up = catch_up,
-		.meet = meet,
+		.follow = follow,
 		.table = table_of,
 		.data = stacks,
-	};
-
-	memcpy(options.needs_text, stacks->needs->is_read, sizeof(options.needs_text));
-	session->output.traces = stacks->traces = traces_create(&options);
+	});
 	if (!create_memory(stacks, &error) ||
-	    (session->uses_kernel && stacks->needs->names[SPACE_USER] &&
-	     !stack_files_start(&stacks->files, session->program, session->options->resolver,
-				&error))) {
-		report_error("%s", error.text);
+	    (options->maps && needs->names[SPACE_USER] &&
+	     !stack_files_start(&stacks->files, options->program, options->resolver, &error))) {
+		report_error_to(options->diagnostics, "%s", error.text);
 		return false;
 	}
 	update_kernel_symbols(stacks);
 	return true;
 }
 
-void stacks_destroy(struct session *session)
+void stacks_destroy(struct stacks *stacks)
 {
-	struct stacks *stacks = session->stacks;
-
 	if (!stacks)
 		return;
-	session->world.maps[MAP_stacks] = session->world.maps[MAP_stack_ring] = -1;
+	if (stacks->options.maps)
+		stacks->options.maps[MAP_stacks] = stacks->options.maps[MAP_stack_ring] = -1;
 	traces_destroy(stacks->traces);
 	stack_files_free(&stacks->files);
 	ring_close(&stacks->ring);
 	stack_block_destroy(&stacks->block);
-	current_runtime->stacks = (struct runtime_stacks){};
+	stacks->options.runtime->stacks = (struct runtime_stacks){};
 	free(stacks);
 }
 
-/* @entry values wait in a BPF map of their own. */
-static void mark_entries(const struct session *session, struct traces *traces)
+struct traces *stacks_traces(const struct stacks *stacks)
 {
-	int map = session->world.maps[MAP_entries];
+	return stacks ? stacks->traces : NULL;
+}
+
+/* The values of @entry() can hold tokens too, and they are in a BPF map, not in the heap. */
+static void mark_entry_values(struct stacks *stacks)
+{
+	int map = stacks->options.maps ? stacks->options.maps[MAP_entries] : -1;
 	char values[ENTRY_SIZE_LIMIT];
 	struct entry_key key;
 
 	if (map < 0)
 		return;
 
-	/* The walk starts again whenever the key that it stands on is deleted, hence the bound. */
+	/* The kernel restarts the walk whenever its current key is deleted, so it needs a bound. */
 	for (int i = 0; i < ENTRY_WALK_LIMIT && !bpf_map_get_next_key(map, i ? &key : NULL, &key);
 	     i++)
 		if (!bpf_map_lookup_elem(map, &key, values))
-			traces_mark(traces, values, session->program->entry_size);
+			traces_mark(stacks->traces, values, stacks->options.program->entry_size);
 }
 
-static void forget_unused_traces(struct stacks *stacks)
+static void collect_garbage(struct stacks *stacks)
 {
-	struct session *session = stacks->session;
-	const ref *end = session->image.end;
+	const struct stacks_options *options = &stacks->options;
+	const ref *end = options->image->end;
 
 	memset(stacks->block.memory->seen, 0, sizeof(stacks->block.memory->seen));
-	heap_await_handlers(session);
+	options->await_handlers(options->data);
 	catch_up(stacks);
-	traces_mark(stacks->traces, runtime_heap, end[REGION_SHARED]);
-	traces_mark(stacks->traces, runtime_heap + HEAP_PRIVATE,
-		    end[REGION_PRIVATE] - HEAP_PRIVATE);
-	mark_entries(session, stacks->traces);
-	session_drain(session);
+	traces_mark(stacks->traces, heap_bytes(0), end[REGION_SHARED]);
+	traces_mark(stacks->traces, heap_bytes(HEAP_PRIVATE), end[REGION_PRIVATE] - HEAP_PRIVATE);
+	mark_entry_values(stacks);
+	options->drain_output(options->data);
 	traces_sweep(stacks->traces);
 }
 
@@ -226,13 +229,13 @@ static void read_ring(void *data)
 
 	ring_read(&stacks->ring, take_record, stacks);
 
-	/* Tokens with one text are different keys of a delta array, until it is merged. */
+	/* Until a delta array is merged, different tokens for one text each take up an entry. */
 	if (stacks->new_records >= RECORDS_BETWEEN_MERGES) {
 		stacks->new_records = 0;
-		deltas_merge_running(stacks->session);
+		stacks->options.merge_deltas(stacks->options.data);
 	}
-	if (traces_are_many(stacks->traces))
-		forget_unused_traces(stacks);
+	if (traces_need_sweep(stacks->traces))
+		collect_garbage(stacks);
 }
 
 static void poll_ring(void *data)
@@ -241,75 +244,75 @@ static void poll_ring(void *data)
 
 	read_ring(stacks);
 	update_kernel_symbols(stacks);
-	loop_at(&stacks->session->loop, monotonic_ns() + POLL_NS, poll_ring, stacks);
+	loop_at(stacks->options.loop, monotonic_ns() + POLL_NS, poll_ring, stacks);
 }
 
-static void tidy(void *data)
+/* Forgets old mappings, after receiving the traces that may need them. */
+static void expire_mappings(void *data)
 {
 	struct stacks *stacks = data;
 	u64 now = monotonic_ns();
 
 	stack_files_catch_up(&stacks->files);
 	catch_up(stacks);
-	tracker_expire(stacks->files.tracker, now - TIDY_NS);
-	loop_at(&stacks->session->loop, now + TIDY_NS, tidy, stacks);
+	tracker_expire(stacks->files.tracker, now - EXPIRE_NS);
+	loop_at(stacks->options.loop, now + EXPIRE_NS, expire_mappings, stacks);
 }
 
-void stacks_watch(struct session *session)
+void stacks_watch(struct stacks *stacks)
 {
-	struct stacks *stacks = session->stacks;
-
 	if (!stacks)
 		return;
 	if (stacks->ring.size)
-		loop_watch(&session->loop, stacks->ring.fd, read_ring, stacks);
-	loop_at(&session->loop, monotonic_ns() + POLL_NS, poll_ring, stacks);
-	loop_at(&session->loop, monotonic_ns() + TIDY_NS, tidy, stacks);
+		loop_watch(stacks->options.loop, stacks->ring.fd, read_ring, stacks);
+	loop_at(stacks->options.loop, monotonic_ns() + POLL_NS, poll_ring, stacks);
+	loop_at(stacks->options.loop, monotonic_ns() + EXPIRE_NS, expire_mappings, stacks);
 }
 
-static void settle_string(const struct session *session, ref place)
+static void normalize_string(struct stacks *stacks, ref place)
 {
-	const struct string *string = (const struct string *)(runtime_heap + place);
+	const struct string *string = heap_at(place);
 	AUTO_TEXT struct text text = {};
 
 	if (!memchr(string->text, TOKEN_MARK, string->length))
 		return;
 
-	u32 flags = string->flags | traces_settle(session->stacks->traces, string->text, &text);
+	u32 flags = string->flags | traces_normalize(stacks->traces, string->text, &text);
 
 	store_string(place, text_string(&text), text.length, flags);
 }
 
-void stacks_settle_entry(const struct session *session, const struct storage *global,
-			 const struct table *table, ref entry)
+void stacks_normalize_entry(struct stacks *stacks, const struct storage *global,
+			    const struct table *table, ref entry)
 {
-	if (!session->stacks || !global->holds_tokens)
+	if (!stacks || !global->holds_tokens)
 		return;
 	if (global->type == TYPE_STRING)
-		settle_string(session, entry + offsetof(struct entry, value));
+		normalize_string(stacks, entry + offsetof(struct entry, value));
 
-	/* The keys of any other array were made steady, or text, by the handlers themselves. */
+	/* Handlers look keys up in a locked array, so its keys are text or stable tokens already.
+	 */
 	for (u32 i = 0; global->class != CLASS_LOCKED && i < table->key_count; i++)
 		if (table->string_keys >> i & 1)
-			settle_string(session, entry + table->key_offsets[i]);
+			normalize_string(stacks, entry + table->key_offsets[i]);
 }
 
-void stacks_settle_globals(const struct session *session)
+void stacks_normalize_globals(struct stacks *stacks)
 {
-	if (!session->stacks)
+	if (!stacks)
 		return;
-	catch_up(session->stacks);
-	vec_for_each(item, &session->program->globals) {
+	catch_up(stacks);
+	vec_for_each(item, &stacks->options.program->globals) {
 		const struct storage *global = *item;
-		const struct table *table = (const struct table *)(runtime_heap + global->place);
+		const struct table *table = heap_at(global->place);
 
 		if (global->class != CLASS_LOCKED || !global->holds_tokens)
 			continue;
 		if (!global->key_count)
-			settle_string(session, global->place);
+			normalize_string(stacks, global->place);
 		for (ref entry = global->key_count ? table->first : 0; entry;
-		     entry = ((const struct entry *)(runtime_heap + entry))->next)
-			stacks_settle_entry(session, global, table, entry);
+		     entry = ((const struct entry *)heap_at(entry))->next)
+			stacks_normalize_entry(stacks, global, table, entry);
 	}
 }
 
@@ -324,31 +327,30 @@ static const char *advice_on(const struct stacks *stacks, enum trace_ending endi
 	return "";
 }
 
-void stacks_tell(struct session *session)
+void stacks_report_losses(const struct stacks *stacks)
 {
-	const struct stacks *stacks = session->stacks;
-
 	if (!stacks)
 		return;
 
 	const struct stack_memory *memory = stacks->block.memory;
+	struct diagnostics *diagnostics = stacks->options.diagnostics;
 
-	output_flush(&session->output);
 	for (enum trace_ending ending = ENDING_WHOLE + 1; ending < ENDING_KINDS; ending++) {
 		u64 count = memory->cuts[ending] + traces_endings(stacks->traces, ending);
 
 		if (count)
-			diag_loss("frames", count, "cut %" PRIu64 " stack%s, because %s%s", count,
-				  count == 1 ? "" : "s", trace_text_reason(ending),
-				  advice_on(stacks, ending));
+			report_loss_to(diagnostics, "frames", count,
+				       "cut %" PRIu64 " stack%s, because %s%s", count,
+				       count == 1 ? "" : "s", trace_cut_reason(ending),
+				       advice_on(stacks, ending));
 	}
 	if (memory->lost)
-		diag_loss("stacks", memory->lost,
-			  "lost %" PRIu64 " stacks or names, because spile could not keep up",
-			  memory->lost);
+		report_loss_to(diagnostics, "stacks", memory->lost,
+			       "lost %" PRIu64 " stacks or names, because spile could not keep up",
+			       memory->lost);
 	if (memory->unnamed)
-		diag_loss("names", memory->unnamed,
-			  "left %" PRIu64
-			  " addresses in hex, because their files were not loaded yet",
-			  memory->unnamed);
+		report_loss_to(diagnostics, "names", memory->unnamed,
+			       "left %" PRIu64
+			       " addresses in hex, because their files were not loaded yet",
+			       memory->unnamed);
 }

@@ -1,24 +1,56 @@
 /*
- * A session's stacks and names: what handlers need in order to take them, the processes whose files
- * they run through, and the traces that they send. A script that takes none has no struct stacks.
+ * Stacks and symbol names, for one run of a script. This sets up the memory that handlers unwind
+ * with, follows the files that traced processes map, and receives the traces that handlers send.
+ *
+ * A script that takes no stack has no struct stacks, so every function here accepts NULL.
  */
 #pragma once
 
-#include "run/parts.h"
+#include "runtime/native.h"
+#include "sema/program.h"
 
-/* Sets session->stacks and session->output.traces, once the heap exists and before any loading. */
-bool stacks_create(struct session *session);
-void stacks_destroy(struct session *session);
+/* What is needed from the code that runs the script. All of it must outlive the struct stacks. */
+struct stacks_options {
+	const struct program *program;
+	const struct image *image; /* the heap's final layout */
+	struct runtime *runtime;   /* its .stacks, and the settings for stacks, are filled in */
+	int *maps;		   /* by MAP_*, filled in too; NULL if no handler is BPF */
+	struct resolver *resolver;
+	struct diagnostics *diagnostics;
+	struct loop *loop;
+	u64 frame_limit; /* MAXBACKTRACE */
 
-/* Has the session's loop take in traces as they come. */
-void stacks_watch(struct session *session);
+	void *data;
+	void (*await_handlers)(void *data); /* returns once all that were running have ended */
+	void (*drain_output)(void *data);   /* takes every record that handlers have printed */
+	void (*merge_deltas)(void *data);
+};
 
-/* Readies the strings that an event handler has put in an entry of @table for the interpreter. */
-void stacks_settle_entry(const struct session *session, const struct storage *global,
-			 const struct table *table, ref entry);
+struct stacks;
+struct traces;
 
-/* Once event handlers have stopped, does the same for each global that they share. */
-void stacks_settle_globals(const struct session *session);
+/*
+ * Call it once the heap exists, and before any BPF program is linked. It returns false after
+ * reporting an error; *@created must be destroyed even then.
+ */
+bool stacks_create(const struct stacks_options *options, struct stacks **created);
+void stacks_destroy(struct stacks *stacks);
 
-/* Says how many stacks were cut, and why. */
-void stacks_tell(struct session *session);
+/* What turns the tokens in the script's output into stacks. */
+struct traces *stacks_traces(const struct stacks *stacks);
+
+/* Starts receiving traces in the event loop. */
+void stacks_watch(struct stacks *stacks);
+
+/*
+ * Normalizes the tokens that an event handler has put in an entry of @table, so that the
+ * interpreter can use them. See traces_normalize().
+ */
+void stacks_normalize_entry(struct stacks *stacks, const struct storage *global,
+			    const struct table *table, ref entry);
+
+/* The same for every locked global, once event handlers have stopped. */
+void stacks_normalize_globals(struct stacks *stacks);
+
+/* Reports how many stacks were cut or lost, and why. Flush the output first. */
+void stacks_report_losses(const struct stacks *stacks);

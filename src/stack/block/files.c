@@ -33,12 +33,14 @@ const struct unwind_table *stack_files_table(const struct stack_files *files,
 }
 
 void stack_files_init(struct stack_files *files, struct stack_block *block,
-		      const struct stack_needs *needs, struct loop *loop)
+		      const struct stack_needs *needs, struct loop *loop,
+		      struct diagnostics *diagnostics)
 {
 	*files = (struct stack_files){
 		.block = block,
 		.needs = needs,
 		.loop = loop,
+		.diagnostics = diagnostics,
 		.mapped = { .opened = publish, .data = files },
 		.tracker = tracker_create(&files->mapped),
 	};
@@ -98,7 +100,7 @@ static bool listen_to(struct stack_files *files, int pid, struct error *error)
 	return true;
 }
 
-void stack_files_meet(struct stack_files *files, int pid)
+void stack_files_follow(struct stack_files *files, int pid)
 {
 	struct error error;
 
@@ -110,8 +112,9 @@ void stack_files_meet(struct stack_files *files, int pid)
 	files->has_widened = true;
 	tracker_scan(files->tracker, pid);
 	if (!listen_to(files, -1, &error))
-		report_warning("stacks of other processes than the target may be cut: %s",
-			       error.text);
+		report_warning_to(files->diagnostics,
+				  "stacks of other processes than the target may be cut: %s",
+				  error.text);
 }
 
 /* The file is named as its process names it, which in a container is not spile's path to it. */

@@ -12,6 +12,7 @@ struct stack_files {
 	struct stack_block *block;
 	const struct stack_needs *needs;
 	struct loop *loop;
+	struct diagnostics *diagnostics;
 	struct mapped_files mapped;
 	struct tracker *tracker;
 	struct process_events *events; /* or NULL, until it starts */
@@ -19,7 +20,8 @@ struct stack_files {
 };
 
 void stack_files_init(struct stack_files *files, struct stack_block *block,
-		      const struct stack_needs *needs, struct loop *loop);
+		      const struct stack_needs *needs, struct loop *loop,
+		      struct diagnostics *diagnostics);
 void stack_files_free(struct stack_files *files);
 
 /* Listens to the resolver's target and its descendants; or if it has none, to every process. */
@@ -28,7 +30,7 @@ bool stack_files_start(struct stack_files *files, const struct program *program,
 
 /* Brings the tracker up to date. The second is for when it is to be asked about @pid. */
 void stack_files_catch_up(struct stack_files *files);
-void stack_files_meet(struct stack_files *files, int pid);
+void stack_files_follow(struct stack_files *files, int pid);
 
 /* The unwind table of a file, or NULL. It lasts as long as @files. */
 const struct unwind_table *stack_files_table(const struct stack_files *files,

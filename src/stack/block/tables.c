@@ -84,12 +84,12 @@ static void find_orc(struct kernel_names *names, const char *name, struct stack_
 
 	u64 address = address_of(all, count, name, "__this_module");
 
-	runtime_read(SPACE_KERNEL, &module->orc_count, address + runtime_settings.module_orc_count,
-		     sizeof(u32));
+	runtime_read(SPACE_KERNEL, &module->orc_count,
+		     address + current_runtime->settings.module_orc_count, sizeof(u32));
 	runtime_read(SPACE_KERNEL, &module->orc_addresses,
-		     address + runtime_settings.module_orc_addresses, sizeof(u64));
+		     address + current_runtime->settings.module_orc_addresses, sizeof(u64));
 	runtime_read(SPACE_KERNEL, &module->orc_entries,
-		     address + runtime_settings.module_orc_entries, sizeof(u64));
+		     address + current_runtime->settings.module_orc_entries, sizeof(u64));
 }
 
 static u32 add_module(struct stack_block *block, struct kernel_names *names, const char *name,

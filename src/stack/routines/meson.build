@@ -3,7 +3,7 @@ runtime_sources += files(
   'kernel.c',
   'orc.c',
   'regions.c',
-  'text.c',
+  'strings.c',
   'token.c',
   'user.c',
 )

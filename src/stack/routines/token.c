@@ -126,7 +126,7 @@ static long hash_step(u64 round UNUSED, const u64 *place)
 {
 	struct stack_work *work = stack_at(*place);
 	const struct trace *trace = stack_at(work->trace);
-	u64 shows_addresses = work->form != FORM_SIMPLE && work->form != FORM_FOLDED ? ~0ULL : 0;
+	u64 shows_addresses = work->form != FORM_SIMPLE ? ~0ULL : 0;
 
 	for (int i = 0; i < FRAMES_IN_ROUND && work->at < work->end; i++) {
 		const struct trace_frame *frame = trace_frame_at(work->trace, work->at++);
@@ -192,8 +192,8 @@ ROUTINE rt_stack_token(ref frame, ref result, u64 place, u64 style, u64 limit)
 ROUTINE rt_stack_token(ref frame UNUSED, ref result, u64 place, u64 style, u64 limit)
 {
 	stamp_trace(stack_at(place));
-	current_runtime->stacks.spell(current_runtime->stacks.data, stack_at(place), style, limit,
-				      result);
+	current_runtime->stacks.format(current_runtime->stacks.data, stack_at(place), style, limit,
+				       result);
 	return 0;
 }
 

@@ -1,4 +1,4 @@
 sources += files(
-  'text.c',
+  'format.c',
   'traces.c',
 )

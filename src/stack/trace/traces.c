@@ -1,6 +1,5 @@
 #include "stack/trace/traces.h"
 
-#include "base/diag.h"
 #include "stack/unwind/walk.h"
 
 enum {
@@ -14,8 +13,9 @@ struct known_trace {
 	u32 pid, uid;
 	unsigned idle_sweeps;
 	bool lacks_jit_names;
-	enum stack_form shown_form; /* of .shown, which is the last text made of it */
-	struct text shown;
+	struct text shown; /* the last text made of it, with that text's form and serial */
+	enum stack_form shown_form;
+	u64 shown_serial;
 	struct named_trace trace;
 	struct named_frame frames[];
 };
@@ -35,9 +35,10 @@ struct traces {
 	bool sought_kernel;
 	struct map entries, half_done; /* by id */
 	struct map by_text;	       /* the id that stands for all with a text, by its hash */
-	size_t kept;		       /* by the last sweep */
+	u64 last_serial;
+	size_t kept; /* by the last sweep */
 	u64 endings[ENDING_KINDS];
-	u32 settled_flags; /* of the string that is being settled */
+	u32 gained_flags; /* of the string that is being settled */
 
 	/*
 	 * For the addresses that the interpreter has been shown: the file's number and the offset.
@@ -97,7 +98,8 @@ struct kernel_names *traces_kernel_names(struct traces *traces)
 	if (!traces->sought_kernel) {
 		traces->kernel = kernel_names_create(&error);
 		if (!traces->kernel)
-			report_warning("kernel addresses will have no names: %s", error.text);
+			report_warning_to(traces->options.diagnostics,
+					  "kernel addresses will have no names: %s", error.text);
 	}
 	traces->sought_kernel = true;
 	return traces->kernel;
@@ -127,8 +129,10 @@ static void name_jit_frames(struct traces *traces, struct known_trace *entry)
 			tracker_find_jit(traces->options.tracker, (int)entry->pid, entry->time,
 					 entry->uid, instruction_of(frame));
 
-		if (symbol)
+		if (symbol) {
 			set_name(frame, symbol, "jit");
+			entry->trace.serial = ++traces->last_serial;
+		}
 		entry->lacks_jit_names |= !symbol;
 	}
 }
@@ -139,7 +143,7 @@ static void place_user_frame(struct traces *traces, const struct known_trace *en
 	struct tracked_region region;
 	struct text path = {};
 
-	traces->options.meet(traces->options.data, (int)entry->pid);
+	traces->options.follow(traces->options.data, (int)entry->pid);
 	if (!tracker_find(traces->options.tracker, (int)entry->pid, entry->time,
 			  instruction_of(frame), &region) ||
 	    !region.path)
@@ -189,10 +193,9 @@ static struct known_trace *add_entry(struct traces *traces, const struct trace *
 		.time = trace->time,
 		.pid = pid,
 		.uid = trace->uid,
-		.shown_form = FORM_COUNT,
 		.trace = { trace->time ? SPACE_USER : SPACE_KERNEL,
 			   count < trace->count ? ENDING_WHOLE : trace->ending, count,
-			   entry->frames },
+			   entry->frames, ++traces->last_serial },
 	};
 	for (size_t i = 0; i < count; i++)
 		name_frame(traces, entry, &trace->frames[i], &entry->frames[i]);
@@ -243,7 +246,7 @@ static void finish(struct traces *traces, struct half_done *half, const struct t
 
 	memcpy(trace, begun, TRACE_SIZE(begun->count));
 	half->handed_count = begun->count;
-	traces->options.meet(traces->options.data, (int)trace->pid);
+	traces->options.follow(traces->options.data, (int)trace->pid);
 	unwind_finish(&half->unwind, UNWIND_HOST,
 		      &(struct unwind_source){ read_copy, find_tracked, half });
 
@@ -280,7 +283,7 @@ void traces_receive(struct traces *traces, const void *record, size_t size)
 		       size - sizeof(u64));
 		break;
 	case RECORD_MISS:
-		traces->options.meet(traces->options.data, (int)trace->pid);
+		traces->options.follow(traces->options.data, (int)trace->pid);
 		tracker_open_files(traces->options.tracker, (int)trace->pid, trace->time);
 		break;
 	default:
@@ -330,15 +333,32 @@ static struct known_trace *find_entry(struct traces *traces, u64 id)
 	return map_get_number(&traces->entries, id);
 }
 
+const struct named_trace *traces_find(struct traces *traces, const char *token)
+{
+	enum stack_form form;
+	u64 id;
+
+	if (*token != TOKEN_MARK || !read_token(token, strlen(token), &form, &id) ||
+	    id == TRACE_LOST)
+		return NULL;
+
+	struct known_trace *entry = find_entry(traces, id);
+
+	if (entry && entry->lacks_jit_names)
+		name_jit_frames(traces, entry);
+	return entry ? &entry->trace : NULL;
+}
+
 static const struct text *text_of(struct traces *traces, struct known_trace *entry,
 				  enum stack_form form)
 {
-	if (entry->shown_form != form || entry->lacks_jit_names) {
-		if (entry->lacks_jit_names)
-			name_jit_frames(traces, entry);
+	if (entry->lacks_jit_names)
+		name_jit_frames(traces, entry);
+	if (entry->shown_form != form || entry->shown_serial != entry->trace.serial) {
 		text_truncate(&entry->shown, 0);
-		trace_text_add(&entry->shown, &entry->trace, form, traces->kernel);
+		trace_format(&entry->shown, &entry->trace, form, traces->kernel);
 		entry->shown_form = form;
+		entry->shown_serial = entry->trace.serial;
 	}
 	return &entry->shown;
 }
@@ -367,8 +387,8 @@ static void remember_places(struct traces *traces, const struct known_trace *ent
 	}
 }
 
-static void settle(struct traces *traces, struct known_trace *entry, enum stack_form form,
-		   struct text *text)
+static void normalize(struct traces *traces, struct known_trace *entry, enum stack_form form,
+		      struct text *text)
 {
 	const struct text *shown = text_of(traces, entry, form);
 
@@ -377,7 +397,7 @@ static void settle(struct traces *traces, struct known_trace *entry, enum stack_
 		if (form == FORM_ADDRESSES || form == FORM_CALLERS)
 			remember_places(traces, entry);
 		if (form < FORM_NAME && shown->length)
-			traces->settled_flags |= STRING_HOLDS_STACK;
+			traces->gained_flags |= STRING_HOLDS_STACK;
 		text_add_string(text, text_string(shown));
 		return;
 	}
@@ -440,15 +460,15 @@ void traces_expand(struct traces *traces, const char *string, struct text *text)
 	replace_tokens(traces, string, expand, text);
 }
 
-u32 traces_settle(struct traces *traces, const char *string, struct text *text)
+u32 traces_normalize(struct traces *traces, const char *string, struct text *text)
 {
-	traces->settled_flags = 0;
-	replace_tokens(traces, string, settle, text);
-	return traces->settled_flags;
+	traces->gained_flags = 0;
+	replace_tokens(traces, string, normalize, text);
+	return traces->gained_flags;
 }
 
-u32 traces_spell(struct traces *traces, const struct trace *trace, enum stack_form form, u64 limit,
-		 struct text *text)
+u32 traces_add_own(struct traces *traces, const struct trace *trace, enum stack_form form,
+		   u64 limit, struct text *text)
 {
 	size_t count = MIN(trace->count, limit);
 	struct known_trace *entry = trace->id ? find_entry(traces, trace->id) : NULL;
@@ -459,9 +479,9 @@ u32 traces_spell(struct traces *traces, const struct trace *trace, enum stack_fo
 
 		entry = add_entry(traces, trace, (id & TRACE_ID_MASK) | 1, 0, count);
 	}
-	traces->settled_flags = 0;
-	settle(traces, entry, form, text);
-	return traces->settled_flags;
+	traces->gained_flags = 0;
+	normalize(traces, entry, form, text);
+	return traces->gained_flags;
 }
 
 bool traces_locate(struct traces *traces, struct trace_frame *frame)
@@ -477,7 +497,7 @@ bool traces_locate(struct traces *traces, struct trace_frame *frame)
 	return frame->object != 0;
 }
 
-bool traces_are_many(const struct traces *traces)
+bool traces_need_sweep(const struct traces *traces)
 {
 	return traces->entries.count + traces->half_done.count >
 	       traces->kept + MAX(FEW_TRACES, traces->kept / 4);

@@ -5,24 +5,26 @@
 #pragma once
 
 #include "abi/stacks.h"
-#include "stack/trace/text.h"
+#include "base/diag.h"
+#include "stack/trace/format.h"
 #include "symbols/tracker.h"
 
 struct traces_options {
 	struct mapped_files *files;
 	struct tracker *tracker;
+	struct diagnostics *diagnostics;
 	u64 frame_limit, string_size;
 
 	/* Takes in what has been sent so far. It is called for a token that is not known yet. */
 	void (*catch_up)(void *data);
 
 	/* Called before the tracker is asked about a process, and for a file's unwind table. */
-	void (*meet)(void *data, int pid);
+	void (*follow)(void *data, int pid);
 	const struct unwind_table *(*table)(void *data, struct mapped_file *file);
 	void *data;
 
 	/* By address space and form: whether interpreted handlers need the text, not a token. */
-	bool needs_text[2][FORM_COUNT];
+	const bool (*needs_text)[FORM_COUNT];
 };
 
 struct traces;
@@ -39,6 +41,9 @@ void traces_receive(struct traces *traces, const void *record, size_t size);
 /* How many of the stacks that it finished itself had this ending. */
 u64 traces_endings(const struct traces *traces, enum trace_ending ending);
 
+/* The trace that @token stands for, valid until the next sweep. NULL if it is lost or no token. */
+const struct named_trace *traces_find(struct traces *traces, const char *token);
+
 /* Adds @string to @text, with each token replaced by all that it stands for. */
 void traces_expand(struct traces *traces, const char *string, struct text *text);
 
@@ -47,19 +52,19 @@ void traces_expand(struct traces *traces, const char *string, struct text *text)
  * otherwise those with the same text become the same token. Returns the enum string_flag bits that
  * the result has gained.
  */
-u32 traces_settle(struct traces *traces, const char *string, struct text *text);
+u32 traces_normalize(struct traces *traces, const char *string, struct text *text);
 
 /* The same for the first @limit frames of a trace that an interpreted handler has made. */
-u32 traces_spell(struct traces *traces, const struct trace *trace, enum stack_form form, u64 limit,
-		 struct text *text);
+u32 traces_add_own(struct traces *traces, const struct trace *trace, enum stack_form form,
+		   u64 limit, struct text *text);
 
 /* Finds the file of a user address that comes with no process, as one in an `end` probe does. */
 bool traces_locate(struct traces *traces, struct trace_frame *frame);
 
 /*
- * Forgetting. Once traces_are_many(), make handlers send each trace anew, mark all memory that can
- * hold a token, and sweep. A trace goes when two sweeps in a row have found no use for it.
+ * Forgetting. Once traces_need_sweep(), make handlers send each trace anew, mark all memory that
+ * can hold a token, and sweep. A trace goes when two sweeps in a row have found no use for it.
  */
-bool traces_are_many(const struct traces *traces);
+bool traces_need_sweep(const struct traces *traces);
 void traces_mark(struct traces *traces, const char *bytes, size_t size);
 void traces_sweep(struct traces *traces);

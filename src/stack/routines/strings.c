@@ -1,6 +1,6 @@
 /*
  * Between traces and the strings of a script. Where a handler looks inside a name, it is spelled
- * here from the symbol tables, as stack/trace/text.c would spell it.
+ * here from the symbol tables, as stack/trace/format.c would spell it.
  */
 #include "runtime/string.h"
 #include "stack/routines/routines.h"
@@ -229,7 +229,7 @@ ROUTINE rt_stack_append_symbol(ref string, u64 trace, u64 index, u64 form)
 	return rt_string_append_byte(string, ']');
 }
 
-static long spell_step(u64 round, const u64 *place)
+static long format_step(u64 round, const u64 *place)
 {
 	const struct stack_work *work = stack_at(*place);
 	u64 index = (u32)round, address = trace_frame_at(work->trace, index)->address;
@@ -251,7 +251,7 @@ static long spell_step(u64 round, const u64 *place)
 	return REPEAT_CONTINUE;
 }
 
-ROUTINE rt_stack_spell(ref frame, ref result, u64 place, u64 style, u64 limit)
+ROUTINE rt_stack_format(ref frame, ref result, u64 place, u64 style, u64 limit)
 {
 	struct stack_work *work = stack_at(work_of(frame));
 	struct string *string = heap_at(result);
@@ -272,7 +272,7 @@ ROUTINE rt_stack_spell(ref frame, ref result, u64 place, u64 style, u64 limit)
 	work->trace = place;
 	work->string = result;
 	work->form = STYLE_FORM(style);
-	repeat(count, spell_step, work_of(frame));
+	repeat(count, format_step, work_of(frame));
 	return 0;
 }
 

@@ -1,4 +1,4 @@
-#include "stack/trace/text.h"
+#include "stack/trace/format.h"
 
 static const char *const reasons[ENDING_KINDS] = {
 	[ENDING_TOO_DEEP] = "there are more frames than the limit",
@@ -16,25 +16,16 @@ static const char *const reasons[ENDING_KINDS] = {
 	[ENDING_NO_ROOM] = "the string that it was joined to is full",
 };
 
-const char *trace_text_reason(enum trace_ending ending)
+const char *trace_cut_reason(enum trace_ending ending)
 {
 	return reasons[ending];
 }
 
-/* All that is known of one frame. */
-struct description {
-	const struct named_frame *frame;
-	const char *name, *module; /* either may be NULL */
-	u64 into, size;		   /* the symbol, or if it has no name, the module */
-	struct object *object;	   /* of a user frame, or NULL */
-	u64 own_address;	   /* of the instruction, in the object */
-};
-
-static struct description describe(const struct named_frame *frame)
+struct frame_description frame_describe(const struct named_frame *frame)
 {
-	struct description found = { .frame = frame,
-				     .name = frame->symbol.name,
-				     .module = frame->module };
+	struct frame_description found = { .frame = frame,
+					   .name = frame->symbol.name,
+					   .module = frame->module };
 	u64 back = !(frame->flags & TRACE_EXACT);
 
 	found.into = found.name ? frame->address - frame->symbol.start : frame->offset;
@@ -60,7 +51,7 @@ static struct description describe(const struct named_frame *frame)
 	return found;
 }
 
-static size_t find_lines(const struct description *found, struct kernel_names *kernel,
+static size_t find_lines(const struct frame_description *found, struct kernel_names *kernel,
 			 struct symbol_line lines[static SYMBOL_INLINE_LIMIT])
 {
 	struct object *object = found->object;
@@ -76,14 +67,7 @@ static size_t find_lines(const struct description *found, struct kernel_names *k
 	return count && lines[0].file ? count : 0;
 }
 
-static const char *base_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
-static void add_name(struct text *text, const struct description *found)
+static void add_name(struct text *text, const struct frame_description *found)
 {
 	if (found->name)
 		text_add_string(text, found->name);
@@ -91,7 +75,7 @@ static void add_name(struct text *text, const struct description *found)
 		text_printf(text, "0x%" PRIx64, found->frame->address);
 }
 
-static void add_offset(struct text *text, const struct description *found, bool is_long)
+static void add_offset(struct text *text, const struct frame_description *found, bool is_long)
 {
 	text_printf(text, "+0x%" PRIx64, found->into);
 	if (is_long)
@@ -105,7 +89,7 @@ static void add_line(struct text *text, const struct symbol_line *line)
 }
 
 /* "f+0x9/0x20 [/bin/x]" or "0x5599 [/bin/x+0x1199/0x4000]"; and without sizes or folders. */
-static void add_data(struct text *text, const struct description *found, bool is_long,
+static void add_data(struct text *text, const struct frame_description *found, bool is_long,
 		     const struct symbol_line *line)
 {
 	add_name(text, found);
@@ -114,18 +98,18 @@ static void add_data(struct text *text, const struct description *found, bool is
 	add_line(text, line);
 	if (!found->module)
 		return;
-	text_printf(text, " [%s", is_long ? found->module : base_name(found->module));
+	text_printf(text, " [%s", is_long ? found->module : basename(found->module));
 	if (!found->name)
 		add_offset(text, found, is_long);
 	text_add_char(text, ']');
 }
 
-static void add_address(struct text *text, const struct description *found)
+static void add_address(struct text *text, const struct frame_description *found)
 {
 	text_printf(text, " 0x%" PRIx64 " : ", found->frame->address);
 }
 
-static void add_full(struct text *text, const struct description *found,
+static void add_full(struct text *text, const struct frame_description *found,
 		     const struct symbol_line *lines, size_t line_count)
 {
 	for (size_t i = 0; i + 1 < line_count; i++) {
@@ -144,7 +128,7 @@ static void add_full(struct text *text, const struct description *found,
 static void add_frame(struct text *text, const struct named_frame *frame, enum stack_form form,
 		      struct kernel_names *kernel)
 {
-	struct description found = describe(frame);
+	struct frame_description found = frame_describe(frame);
 	struct symbol_line lines[SYMBOL_INLINE_LIMIT];
 
 	if (form == FORM_FULL || form == FORM_LINES) {
@@ -167,7 +151,7 @@ static void add_frame(struct text *text, const struct named_frame *frame, enum s
 static void add_symbol(struct text *text, const struct named_frame *frame, enum stack_form form,
 		       struct kernel_names *kernel)
 {
-	struct description found = describe(frame);
+	struct frame_description found = frame_describe(frame);
 	struct symbol_line lines[SYMBOL_INLINE_LIMIT];
 
 	if (form == FORM_NAME)
@@ -186,25 +170,6 @@ static void add_symbol(struct text *text, const struct named_frame *frame, enum 
 		text_printf(text, "%s:%d", lines[0].file, lines[0].line);
 }
 
-static void add_folded(struct text *text, const struct named_trace *trace)
-{
-	if (trace->ending != ENDING_WHOLE)
-		text_printf(text, "[cut: %s]%c", reasons[trace->ending], FOLDED_SEPARATOR);
-	for (size_t i = trace->count; i--;) {
-		struct description found = describe(&trace->frames[i]);
-
-		if (found.name)
-			text_add_string(text, found.name);
-		else if (found.module && found.module[0] == '[')
-			text_add_string(text, found.module);
-		else
-			text_printf(text, "[%s]",
-				    found.module ? base_name(found.module) : "unknown");
-		if (i)
-			text_add_char(text, FOLDED_SEPARATOR);
-	}
-}
-
 static void add_ending(struct text *text, const struct named_trace *trace, enum stack_form form)
 {
 	if (!trace->count && trace->ending == ENDING_WHOLE)
@@ -219,8 +184,8 @@ static void add_ending(struct text *text, const struct named_trace *trace, enum 
 			    reasons[trace->ending]);
 }
 
-void trace_text_add(struct text *text, const struct named_trace *trace, enum stack_form form,
-		    struct kernel_names *kernel)
+void trace_format(struct text *text, const struct named_trace *trace, enum stack_form form,
+		  struct kernel_names *kernel)
 {
 	if (trace->space == SPACE_USER)
 		kernel = NULL;
@@ -228,8 +193,6 @@ void trace_text_add(struct text *text, const struct named_trace *trace, enum sta
 		return;
 	if (form >= FORM_NAME) {
 		add_symbol(text, &trace->frames[0], form, kernel);
-	} else if (form == FORM_FOLDED) {
-		add_folded(text, trace);
 	} else if (form == FORM_ADDRESSES || form == FORM_CALLERS) {
 		for (size_t i = 0; i < trace->count; i++)
 			text_printf(text, "0x%" PRIx64 "%s", trace->frames[i].address,
