@@ -1,10 +1,12 @@
 # One line for each unit/NAME.c. tests/run builds them on demand.
 unit_tests = [
+  'base',
   'btf',
   'decode',
   'decoder',
   'format-syntax',
   'library',
+  'maps',
   'marks',
   'probe-syntax',
   'path-hardware',

@@ -31,6 +31,14 @@ bool file_read(const char *path, struct text *text, struct error *error)
 	return file_read_descriptor(fd, path, text, error);
 }
 
+int file_reopen(int handle)
+{
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", handle);
+
+	/* Without O_NONBLOCK, a lease on the file could stall the open. */
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
 bool file_write_all(int fd, const void *bytes, size_t size)
 {
 	for (size_t done = 0; done < size;) {

@@ -8,6 +8,12 @@
 bool file_read(const char *path, struct text *text, struct error *error);
 bool file_read_descriptor(int fd, const char *name, struct text *text, struct error *error);
 
+/*
+ * Opens for reading the file that @handle refers to. A path that someone else chose is opened first
+ * with O_PATH, which wakes no device or FIFO, and reopened once it is known to be a regular file.
+ */
+int file_reopen(int handle);
+
 /* Writes all of @bytes, across short writes and signals. On failure, errno says why. */
 bool file_write_all(int fd, const void *bytes, size_t size);
 

@@ -3,6 +3,7 @@ sources += files(
   'base.c',
   'clock.c',
   'diag.c',
+  'duration.c',
   'error.c',
   'file.c',
   'inputs.c',

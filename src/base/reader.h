@@ -19,6 +19,15 @@ static inline bool reader_skip(struct reader *reader, u64 size)
 	return true;
 }
 
+/* Takes the next @size bytes, as a reader of their own. If there are too few, both readers fail. */
+static inline struct reader reader_take(struct reader *reader, u64 size)
+{
+	const u8 *start = reader->at;
+
+	return reader_skip(reader, size) ? (struct reader){ start, reader->at, false } :
+					   (struct reader){ start, start, true };
+}
+
 /* @size is at most 8. */
 static inline u64 reader_number(struct reader *reader, unsigned size)
 {
@@ -30,21 +39,28 @@ static inline u64 reader_number(struct reader *reader, unsigned size)
 	return value;
 }
 
-/* An unsigned LEB128 number. It steps over a signed one too. */
+/* An unsigned LEB128 number, of at most ten bytes. It steps over a signed one too. */
 static inline u64 reader_leb(struct reader *reader)
 {
 	u64 value = 0;
 
-	for (unsigned shift = 0; reader->at < reader->end; shift += 7) {
+	for (unsigned shift = 0; shift < 64 && reader->at < reader->end; shift += 7) {
 		u8 byte = *reader->at++;
 
-		if (shift < 64)
-			value |= (u64)(byte & 0x7f) << shift;
-		if (!(byte & 0x80))
+		value |= (u64)(byte & 0x7f) << shift;
+		if (byte < 0x80)
 			return value;
 	}
 	reader->failed = true;
 	return 0;
+}
+
+static inline s64 reader_signed_leb(struct reader *reader)
+{
+	const u8 *start = reader->at;
+	u64 value = reader_leb(reader), bits = 7 * (reader->at - start);
+
+	return value && bits < 64 && value >> (bits - 1) ? value | ~0ULL << bits : value;
 }
 
 static inline const char *reader_string(struct reader *reader)

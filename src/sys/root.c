@@ -60,19 +60,23 @@ const char *root_of_path(struct arena *arena, const char *path)
 	return pid ? root_of_process(arena, pid) : "";
 }
 
+int root_open_under(int root, const char *path, int flags)
+{
+	struct open_how how = { .flags = flags, .resolve = RESOLVE_IN_ROOT };
+	int fd;
+
+	/* EAGAIN means that something was renamed or mounted while the lookup was at a "..". */
+	do
+		fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+	while (fd < 0 && errno == EAGAIN && !(flags & O_NONBLOCK));
+	return fd;
+}
+
 static int open_under(const char *root, const char *path, int flags)
 {
 	AUTO_CLOSE int folder = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct open_how how = { .flags = flags, .resolve = RESOLVE_IN_ROOT };
-	int fd = -1;
 
-	/* The kernel asks for another try if anything is renamed or mounted while it is at a "..".
-	 */
-	while (folder >= 0 &&
-	       (fd = (int)syscall(SYS_openat2, folder, path, &how, sizeof(how))) < 0 &&
-	       errno == EAGAIN && !(flags & O_NONBLOCK))
-		continue;
-	return fd;
+	return folder < 0 ? -1 : root_open_under(folder, path, flags);
 }
 
 int root_open(const char *sysroot, const char *path, int flags)

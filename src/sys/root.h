@@ -1,5 +1,5 @@
 /*
- * Paths in another root: a sysroot, or that of a process, spelled /proc/PID/root/PATH. realpath()
+ * Paths in another root: a sysroot, or that of a process, written /proc/PID/root/PATH. realpath()
  * takes such a path for spile's own file of that name, and open() lets an absolute symbolic link
  * lead out of the root. These do neither.
  */
@@ -21,6 +21,9 @@ const char *root_strip(const char *path);
 /* As open(). @sysroot is "" for none, and counts only if @path begins with it. */
 int root_open(const char *sysroot, const char *path, int flags);
 bool root_stat(const char *path, struct stat *status);
+
+/* As openat(), but neither ".." nor a symbolic link can lead out of the directory @root. */
+int root_open_under(int root, const char *path, int flags);
 
 /*
  * As realpath(): a plain path if spile can reach the file by one, else one under /proc/PID/root,
