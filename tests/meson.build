@@ -2,6 +2,7 @@
 unit_tests = [
   'base',
   'btf',
+  'compilations',
   'decode',
   'decoder',
   'format-syntax',

@@ -25,21 +25,15 @@ struct bpf_code {
 struct bpf_code bpf_compile(struct arena *arena, const struct bpf_plan *plan,
 			    const struct settings *settings, bool for_event);
 
-/* What the names in code stand for. A map is -1 until it is made. */
-struct bpf_world {
-	struct settings settings;
-	int maps[MAP_COUNT];
-};
-
 struct bpf_linked {
 	VEC(struct bpf_insn) instructions;
 	VEC(const struct bpf_function *) functions; /* in the order of their code */
 	u32 maps_used;				    /* a bit for each enum linked_map */
 };
 
-/* Joins @code with the routines that it reaches. */
+/* Joins @code with the routines that it reaches, and fills in the settings and the maps. */
 struct bpf_linked bpf_link(struct arena *arena, const struct bpf_code *code,
-			   const struct bpf_world *world);
+			   const struct settings *settings, const int maps[MAP_COUNT]);
 
 /* Returns the program's descriptor, or -1. */
 int bpf_load(const struct bpf_linked *program, enum hook hook, struct error *error);

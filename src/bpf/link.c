@@ -4,6 +4,8 @@
 struct linker {
 	struct arena *arena;
 	const struct bpf_code *code;
+	const struct settings *settings;
+	const int *maps;
 	struct bpf_linked linked;
 	u32 *starts; /* by function number; 0 until it is added, and for the entry */
 };
@@ -25,8 +27,7 @@ static u32 include(struct linker *linker, u32 number)
 	return linker->starts[number];
 }
 
-static void resolve(struct linker *linker, const struct bpf_world *world,
-		    const struct reference *reference, u32 at)
+static void resolve(struct linker *linker, const struct reference *reference, u32 at)
 {
 	bool is_code = reference->kind == REFERENCE_CALL || reference->kind == REFERENCE_FUNCTION;
 	u32 start = is_code ? include(linker, reference->target) : 0;
@@ -41,7 +42,7 @@ static void resolve(struct linker *linker, const struct bpf_world *world,
 		instruction->imm = (s32)(start - at - 1);
 		break;
 	case REFERENCE_SETTING:
-		memcpy(&value, (const char *)&world->settings + reference->target, sizeof(value));
+		memcpy(&value, (const char *)linker->settings + reference->target, sizeof(value));
 		instruction[0].imm = (s32)value;
 		instruction[1].imm = (s32)(value >> 32);
 		break;
@@ -52,18 +53,20 @@ static void resolve(struct linker *linker, const struct bpf_world *world,
 		} else {
 			instruction[0].src_reg = BPF_PSEUDO_MAP_FD;
 		}
-		instruction[0].imm = world->maps[reference->target];
+		instruction[0].imm = linker->maps[reference->target];
 		linker->linked.maps_used |= 1U << reference->target;
 		break;
 	}
 }
 
 struct bpf_linked bpf_link(struct arena *arena, const struct bpf_code *code,
-			   const struct bpf_world *world)
+			   const struct settings *settings, const int maps[MAP_COUNT])
 {
 	struct linker linker = {
 		.arena = arena,
 		.code = code,
+		.settings = settings,
+		.maps = maps,
 		.starts = arena_array(arena, u32, runtime_function_count + code->functions.count),
 	};
 	u32 start = include(&linker, runtime_function_count);
@@ -73,7 +76,7 @@ struct bpf_linked bpf_link(struct arena *arena, const struct bpf_code *code,
 		const struct bpf_function *function = linker.linked.functions.items[i];
 
 		for (u32 r = 0; r < function->reference_count; r++)
-			resolve(&linker, world, &function->references[r],
+			resolve(&linker, &function->references[r],
 				start + function->references[r].instruction);
 		start += function->count;
 	}

@@ -220,7 +220,7 @@ static bool describe(const struct job *job, const struct program *program, bool 
 		vec_for_each(site, &(*handler)->sites)
 			text_printf(&text, "%s /* handler %td, %s */\n", (*site)->point,
 				    handler - program->handlers.items + 1,
-				    (*handler)->in_kernel ? "in the kernel" : "interpreted");
+				    (*handler)->executor->description);
 		if (code)
 			ir_print(&(*handler)->ir, &program->image, &text);
 	}
@@ -260,6 +260,7 @@ static bool run(struct job *job, const struct program *program)
 		.ring_size = options->ring_size,
 		.output = job->standard_output,
 		.json = options->json,
+		.handles_signals = true,
 		.sink = options->sink,
 		.output_name = options->output ?: "standard output",
 	};
@@ -349,12 +350,13 @@ bool script_run(const struct options *options)
 	};
 	job.sema = (struct sema_options){
 		.environment = &job.environment,
+		.executors = executors,
 		.resolver = &job.resolver,
 		.limits = options->limits,
 		.assignments = options->assignments,
 		.json = options->json,
 		.times_handlers = options->times_handlers,
-		.all_in_kernel = options->all_in_kernel,
+		.all_concurrent = options->all_in_kernel,
 		.skip_bad_variables = options->skip_bad_variables,
 		.session_fact = facts_of_session,
 	};

@@ -13,7 +13,6 @@ struct call_record {
 struct interpreter {
 	const struct ir_handler *handler;
 	ref frame;
-	u64 cookie;
 	struct call_record *activation;
 };
 
@@ -95,9 +94,8 @@ static u64 execute(struct interpreter *interpreter, const struct ir_instruction 
 		return __sync_fetch_and_add((u64 *)heap_at(values[0] + instruction->number),
 					    values[1]);
 	case IR_CONTEXT:
-		BUG("an interpreted handler has no context");
 	case IR_COOKIE:
-		return interpreter->cookie;
+		BUG("an interpreted handler has no context");
 	case IR_READ_KERNEL:
 	case IR_READ_USER:
 		define(interpreter, instruction->failed,
@@ -150,10 +148,9 @@ static const struct ir_block *transfer(struct interpreter *interpreter,
 	}
 }
 
-void interp_run(const struct ir_handler *handler, ref frame, u64 cookie)
+void interp_run(const struct ir_handler *handler, ref frame)
 {
-	struct interpreter interpreter = { handler, frame, cookie,
-					   heap_at(frame + SETTING(stack_offset)) };
+	struct interpreter interpreter = { handler, frame, heap_at(frame + SETTING(stack_offset)) };
 	const struct ir_block *block = handler->functions.items[0]->blocks.items[0];
 
 	*interpreter.activation = (struct call_record){ .function = handler->functions.items[0] };

@@ -9,5 +9,5 @@
 /* The bytes that a frame's stack needs, when recursive calls nest at most @nesting deep. */
 u64 interp_stack_size(const struct ir_handler *handler, u64 nesting);
 
-/* Runs @handler to its end in @frame, which nothing else is using, as the site with @cookie. */
-void interp_run(const struct ir_handler *handler, ref frame, u64 cookie);
+/* Runs @handler to its end in @frame, which nothing else is using. */
+void interp_run(const struct ir_handler *handler, ref frame);

@@ -1,11 +1,11 @@
-/* Has the providers arm their sites, and disarms them. */
+/* Loads the handlers, has the providers attach them to their sites, and detaches them. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "run/parts.h"
+#include "run/state.h"
 #include "runtime/string.h"
 
 enum {
@@ -14,19 +14,9 @@ enum {
 	CLOSER_STACK_SIZE = 256 * 1024,
 };
 
-static int program(struct attachment *attachment, enum hook hook, struct error *error)
+void attach_keep(struct session *session, struct probe_link link)
 {
-	return programs_load((struct runner *)attachment, hook, error);
-}
-
-static void keep(struct attachment *attachment, int fd)
-{
-	struct runner *runner = (struct runner *)attachment;
-	struct session *session = runner->session;
-	enum hook hook = runner_site(runner)->hook;
-
-	vec_push_in(&session->arena, &session->links,
-		    (struct link){ fd, hook == HOOK_KPROBE || hook == HOOK_UPROBE });
+	vec_push_in(&session->arena, &session->links, link);
 	if (session->attach_began_ns &&
 	    monotonic_ns() - session->attach_began_ns > PROGRESS_AFTER_NS &&
 	    isatty(STDERR_FILENO)) {
@@ -35,63 +25,45 @@ static void keep(struct attachment *attachment, int fd)
 	}
 }
 
-/* A count that goes up if a run of the handler is cut short, or if any of its records are lost. */
-static u64 count_mishaps(const struct runner *runner)
-{
-	const struct control *control = runner->session->control;
-
-	if (!runner->plan)
-		return ((const struct frame *)heap_at(runner->session->own_frame))->failures;
-	return READ_ONCE(control->errors) + READ_ONCE(control->losses[LOSS_RECORDS]) +
-	       READ_ONCE(control->losses[LOSS_FRAME]) + READ_ONCE(control->losses[LOSS_LOCK]);
-}
-
 static const char *fire(struct attachment *attachment, size_t index UNUSED, const char *text)
 {
-	struct runner *runner = (struct runner *)attachment;
-	struct session *session = runner->session;
-	u64 mishaps = count_mishaps(runner);
+	struct active_handler *handler = (struct active_handler *)attachment;
+	struct session *session = handler->session;
+	u64 failures = handler->executor->count_failures(handler);
 
 	store_string(session->control->event_text, text, strlen(text), 0);
 	text_truncate(&session->output.reply, 0);
-	if (!session_fire(runner))
+	if (!session_fire(handler))
 		return NULL;
-	/* Its records may be behind one that another CPU is still writing. */
-	for (u64 end = ring_end(&session->ring);
-	     runner->plan && !ring_has_passed(&session->ring, end);)
-		session_drain(session);
-	return count_mishaps(runner) == mishaps && !session->failed ?
+	return handler->executor->count_failures(handler) == failures && !session->failed ?
 		       text_string(&session->output.reply) :
 		       NULL;
 }
 
-static bool arm(struct runner *runner, struct error *error)
+static bool load_and_attach(struct active_handler *handler, struct error *error)
 {
-	struct session *session = runner->session;
-	const struct site *site = runner_site(runner);
+	struct session *session = handler->session;
+	const struct site *site = first_site(handler);
 
-	if (runner->plan && site->trigger != TRIGGER_KERNEL &&
-	    programs_load(runner, HOOK_RAW_TRACEPOINT, error) < 0)
-		return false;
-	runner->attachment = (struct attachment){
+	handler->attachment = (struct attachment){
 		.resolver = session->options->resolver,
 		.loop = &session->loop,
-		.sites = runner->handler->sites.items,
-		.count = runner->handler->sites.count,
-		.program = program,
-		.keep = keep,
+		.sites = handler->compiled->sites.items,
+		.count = handler->compiled->sites.count,
 		.fire = fire,
 	};
-	return !site->provider->attach || site->provider->attach(&runner->attachment, error);
+	if (handler->executor->load && !handler->executor->load(handler, error))
+		return false;
+	return !site->provider->attach || site->provider->attach(&handler->attachment, error);
 }
 
-static bool attach(struct runner *runner)
+static bool attach(struct active_handler *handler)
 {
 	struct error error;
 
-	if (runner->session->control->state == STATE_STOPPING || arm(runner, &error))
+	if (handler->session->control->state == STATE_STOPPING || load_and_attach(handler, &error))
 		return true;
-	diag_error("ERROR", runner->handler->span, "%s", error.text);
+	diag_error("ERROR", handler->compiled->span, "%s", error.text);
 	return false;
 }
 
@@ -111,15 +83,15 @@ static bool finish_attaching(struct session *session)
 	struct map finished = { .arena = &session->arena };
 	struct error error;
 
-	for_each_runner(runner, session) {
-		const struct provider *provider = runner_site(runner)->provider;
+	vec_for_each(handler, &session->handlers) {
+		const struct provider *provider = first_site(handler)->provider;
 
 		if (!provider->finish_attaching || map_get_number(&finished, (uintptr_t)provider))
 			continue;
-		*map_put_number(&finished, (uintptr_t)provider) = runner;
+		*map_put_number(&finished, (uintptr_t)provider) = handler;
 		if (!provider->finish_attaching(session->options->resolver, &session->loop,
 						&error)) {
-			report_error("%s", error.text);
+			report_error_to(session->diagnostics, "%s", error.text);
 			return false;
 		}
 	}
@@ -130,15 +102,15 @@ bool attach_all(struct session *session)
 {
 	bool attached = true;
 
-	if (session->uses_kernel)
+	if (session->is_concurrent)
 		allow_descriptors();
 	session->attach_began_ns = monotonic_ns();
-	for_each_runner(runner, session)
-		if (attached && !runner_site(runner)->provider->runs_newest_first)
-			attached = attach(runner);
-	for (struct runner *runner = session->runners_end; attached && runner-- > session->runners;)
-		if (runner_site(runner)->provider->runs_newest_first)
-			attached = attach(runner);
+	vec_for_each(handler, &session->handlers)
+		if (attached && !first_site(handler)->provider->runs_newest_first)
+			attached = attach(handler);
+	for (size_t i = session->handlers.count; attached && i--;)
+		if (first_site(&session->handlers.items[i])->provider->runs_newest_first)
+			attached = attach(&session->handlers.items[i]);
 	if (session->showed_progress)
 		fputs("\033[K", stderr);
 	session->attach_began_ns = 0;
@@ -149,24 +121,24 @@ u64 attach_count_missed(struct session *session)
 {
 	const struct provider *asked = NULL;
 
-	for_each_runner(runner, session)
-		if (runner_site(runner)->provider->count_missed)
-			asked = runner_site(runner)->provider;
+	vec_for_each(handler, &session->handlers)
+		if (first_site(handler)->provider->count_missed)
+			asked = first_site(handler)->provider;
 	return asked ? asked->count_missed(session->options->resolver) : 0;
 }
 
 static int compare_links(const void *a, const void *b)
 {
-	return ((const struct link *)a)->fd - ((const struct link *)b)->fd;
+	return ((const struct probe_link *)a)->fd - ((const struct probe_link *)b)->fd;
 }
 
-/* Holds nothing but the slow links, and those only until spile has let go of its own copies. */
-static _Noreturn void hold_slow_links(struct session *session, int until_closed)
+/* In a child: closes all but the slow links, and exits once spile has closed its copies. */
+static _Noreturn void keep_slow_links_open(struct session *session, int until_closed)
 {
 	unsigned next = 0;
 	char byte;
 
-	vec_push_in(&session->arena, &session->links, (struct link){ until_closed, true });
+	vec_push_in(&session->arena, &session->links, (struct probe_link){ until_closed, true });
 	vec_sort(&session->links, compare_links);
 	vec_for_each(link, &session->links) {
 		if (link->closes_slowly && (unsigned)link->fd > next)
@@ -190,7 +162,7 @@ static void *close_some(void *data)
 	return NULL;
 }
 
-/* Closing a link waits for a grace period, which those who wait at the same time share. */
+/* Closing a link waits for an RCU grace period, which threads that wait together share. */
 static void close_links(struct session *session)
 {
 	size_t wanted = MIN(session->links.count, MOST_CLOSERS), count = 0;
@@ -210,7 +182,7 @@ static void close_links(struct session *session)
 
 /*
  * The kernel takes a tenth of a second to remove each perf kprobe or uprobe, one at a time. Their
- * handlers are mute by now, so another process is left to do that waiting.
+ * handlers do nothing by now, so another process is left to do that waiting.
  */
 void detach_all(struct session *session)
 {
@@ -220,7 +192,7 @@ void detach_all(struct session *session)
 	vec_for_each(link, &session->links)
 		any_slow |= link->closes_slowly;
 	if (any_slow && pipe2(ends, O_CLOEXEC) == 0 && fork() == 0)
-		hold_slow_links(session, ends[0]);
+		keep_slow_links_open(session, ends[0]);
 	close_links(session);
 	close_descriptor(&ends[0]);
 	close_descriptor(&ends[1]);

@@ -1,5 +1,5 @@
 /* Merges what event handlers have written in delta copies into the globals themselves. */
-#include "run/parts.h"
+#include "run/state.h"
 #include "runtime/key_set.h"
 #include "stack/stacks.h"
 
@@ -55,7 +55,7 @@ static bool merge_entry(const struct session *session, const struct storage *glo
 		keys[i] = delta->string_keys >> i & 1 ? key : *(u64 *)heap_at(key);
 	}
 
-	/* A token that was settled is another key than the one whose room the handler took. */
+	/* Once its tokens are normalized, it is not the key that the handler made room for. */
 	if (global->holds_tokens)
 		key_set_add(session->own_frame, heap_at(global->place),
 			    rt_table_hash(session->own_frame, global->place), true);
@@ -95,10 +95,10 @@ static void merge_array(struct session *session, const struct storage *global, r
 	delta->used = MIN(delta->used, delta->entry_room);
 	for (u64 i = 0; i < delta->used; i++) {
 		ref entry = delta->entries + i * delta->entry_size;
-		ref settled = global->wide_entry ? widen(global, delta, entry) : entry;
+		ref normalized = global->wide_entry ? widen(global, delta, entry) : entry;
 
-		stacks_normalize_entry(session->stacks, global, layout, settled);
-		fits &= merge_entry(session, global, layout, settled);
+		stacks_normalize_entry(session->stacks, global, layout, normalized);
+		fits &= merge_entry(session, global, layout, normalized);
 		memset(((struct entry *)heap_at(entry))->value, 0, delta->value_size);
 	}
 	rt_table_clear(place);

@@ -1,5 +1,5 @@
-#include "run/descendants.h"
-
+/* Finds the descendants that the target has before the session starts. */
+#include "run/state.h"
 #include "runtime/platform.h"
 #include "sys/process.h"
 
@@ -20,13 +20,13 @@ static bool add_children(void)
 }
 
 /* A process may fork between being listed and being added, so the last pass has to find nothing. */
-void descendants_find(const struct session_options *options)
+void descendants_find(const struct session *session)
 {
-	int target = options->resolver->target;
+	int target = session->options->resolver->target;
 
 	if (!target)
 		return;
 	rt_set_descendant(target, true);
-	while (!options->child && add_children())
+	while (!session->options->child && add_children())
 		continue;
 }

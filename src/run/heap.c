@@ -1,12 +1,9 @@
-/* Makes the heap (abi/heap.h): one stretch of addresses, whose start is the BPF array. */
-#include <bpf/bpf.h>
-#include <sched.h>
+/* Makes the heap (abi/heap.h): one range of addresses, whose first part executors share. */
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "interp/interp.h"
-#include "run/parts.h"
+#include "run/state.h"
 #include "runtime/string.h"
 
 enum {
@@ -34,33 +31,30 @@ static u64 choose_ring_size(const struct session *session)
 {
 	if (session->options->ring_size)
 		return round_up_to_power_of_two(session->options->ring_size);
-	for_each_runner(runner, session)
-		if (runner->plan && prints(&runner->handler->ir))
+	vec_for_each(handler, &session->handlers)
+		if (handler->executor->is_concurrent && prints(&handler->compiled->ir))
 			return DEFAULT_RING_SIZE;
 	return QUIET_RING_SIZE;
 }
 
 static void plan_frames(struct session *session, struct settings *settings)
 {
-	const struct limits *limits = &session->options->limits;
 	u64 error_record = 2 * sizeof(u64) + RECORD_STRING_SIZE(session->image.string_size);
 	u64 largest_record = MAX(session->program->largest_record, error_record);
-	u64 kernel_stack = 0, own_stack = 0, count = 0;
+	u64 shared_stack = 0, own_stack = 0, count = 0;
 
-	for_each_runner(runner, session) {
-		u64 size = runner->plan ? bpf_stack_size(runner->plan, limits->nesting) :
-					  interp_stack_size(&runner->handler->ir, limits->nesting);
-		u64 *most = runner->plan ? &kernel_stack : &own_stack;
+	vec_for_each(handler, &session->handlers) {
+		u64 *most = handler->executor->is_concurrent ? &shared_stack : &own_stack;
 
-		*most = MAX(*most, size);
+		*most = MAX(*most, handler->stack_size);
 	}
-	if (session->uses_kernel)
+	if (session->is_concurrent)
 		count = round_up_to_power_of_two(
 			MAX(LEAST_FRAMES, FRAMES_FOR_EACH_CPU * get_nprocs_conf()));
 	settings->output_offset = session->program->frame_size;
 	settings->output_size = MIN(largest_record + OUTPUT_BATCH, (u64)OUTPUT_SIZE_LIMIT);
 	settings->stack_offset = settings->output_offset + settings->output_size;
-	settings->frame_size = ROUND_UP(settings->stack_offset + kernel_stack, CACHE_LINE);
+	settings->frame_size = ROUND_UP(settings->stack_offset + shared_stack, CACHE_LINE);
 	settings->frame_mask = count - 1;
 	settings->frames =
 		image_reserve_apart(&session->image, REGION_SHARED, count * settings->frame_size);
@@ -71,7 +65,7 @@ static void plan_frames(struct session *session, struct settings *settings)
 bool heap_plan(struct session *session)
 {
 	const struct limits *limits = &session->options->limits;
-	struct settings *settings = &session->world.settings;
+	struct settings *settings = &session->runtime.settings;
 	struct image *image = &session->image;
 
 	*image = session->program->image;
@@ -89,7 +83,8 @@ bool heap_plan(struct session *session)
 	plan_frames(session, settings);
 	if (image->end[REGION_SHARED] > HEAP_SHARED_LIMIT ||
 	    image->end[REGION_PRIVATE] > HEAP_PRIVATE_LIMIT) {
-		report_error(
+		report_error_to(
+			session->diagnostics,
 			"the script's arrays and frames need more than the %d MiB that event "
 			"handlers can have\nLower -DMAXNESTING, -DMAXSTRINGLEN or -DMAXMAPENTRIES.",
 			HEAP_SHARED_LIMIT >> 20);
@@ -111,18 +106,20 @@ bool heap_plan(struct session *session)
 
 static bool map_shared(struct session *session, struct error *error)
 {
-	size_t size = session->world.settings.byte_mask + 1 + HEAP_SLACK;
-	int *map = &session->world.maps[MAP_heap], flags = MAP_PRIVATE | MAP_ANONYMOUS;
-	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
+	size_t size = session->runtime.settings.byte_mask + 1 + HEAP_SLACK;
+	int fd = -1;
 
-	if (session->uses_kernel) {
-		*map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "spile_heap", sizeof(u32), size, 1,
-				      &options);
-		if (*map < 0)
-			return bpf_refused("make a BPF map", error);
-		flags = MAP_SHARED;
+	vec_for_each(executor, &session->executors) {
+		if (fd < 0 && (*executor)->share_heap) {
+			fd = (*executor)->share_heap(session, size, error);
+			if (fd < 0)
+				return false;
+		}
 	}
-	return mmap(runtime_heap, size, PROT_READ | PROT_WRITE, flags | MAP_FIXED, *map, 0) !=
+
+	int flags = MAP_FIXED | (fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED);
+
+	return mmap(session->runtime.heap, size, PROT_READ | PROT_WRITE, flags, fd, 0) !=
 		       MAP_FAILED ||
 	       fail_errno(error, "cannot map the script's memory");
 }
@@ -135,14 +132,14 @@ static bool map_all(struct session *session, struct error *error)
 
 	if (start == MAP_FAILED)
 		return fail_errno(error, "cannot reserve %zu MiB of addresses", size >> 20);
-	runtime_heap = start;
+	session->runtime.heap = start;
 	session->mapped_size = size;
 	if (mprotect(start + HEAP_PRIVATE, size - HEAP_PRIVATE, PROT_READ | PROT_WRITE))
 		return fail_errno(error, "cannot get memory for the script's arrays");
 	return map_shared(session, error);
 }
 
-/* A first value that was too long is counted now, and not at each use. */
+/* An initial value that was too long is counted now, and not at each use. */
 static void count_cut_globals(const struct program *program)
 {
 	vec_for_each(item, &program->globals) {
@@ -158,42 +155,31 @@ bool heap_create(struct session *session)
 {
 	struct error error;
 
-	if (!map_all(session, &error) ||
-	    (session->uses_kernel &&
-	     (!ring_open(&session->ring, session->world.settings.ring_size, &error) ||
-	      !spill_create(session, &error)))) {
-		report_error("%s", error.text);
+	if (!map_all(session, &error)) {
+		report_error_to(session->diagnostics, "%s", error.text);
 		return false;
 	}
-	session->world.maps[MAP_ring] = session->uses_kernel ? session->ring.fd : -1;
 	vec_for_each(piece, &session->image.pieces)
-		memcpy(runtime_heap + piece->place, piece->bytes, piece->size);
-	runtime_settings = session->world.settings;
-	session->control = (struct control *)(runtime_heap + HEAP_CONTROL);
-	((struct frame *)(runtime_heap + session->own_frame))->self = session->own_frame;
+		memcpy(heap_at(piece->place), piece->bytes, piece->size);
+	session->control = heap_control();
+	((struct frame *)heap_at(session->own_frame))->self = session->own_frame;
 	count_cut_globals(session->program);
 	return true;
 }
 
 void heap_destroy(struct session *session)
 {
-	ring_close(&session->ring);
-	session->world.maps[MAP_ring] = -1;
-	for (int i = 0; i < MAP_COUNT; i++)
-		close_descriptor(&session->world.maps[i]);
 	if (session->mapped_size)
-		munmap(runtime_heap, session->mapped_size);
-	runtime_heap = NULL;
+		munmap(session->runtime.heap, session->mapped_size);
 }
 
 void heap_await_handlers(const struct session *session)
 {
-	const struct settings *settings = &session->world.settings;
+	const struct settings *settings = &session->runtime.settings;
 
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	for (u64 i = 0; i < settings->frame_mask + 1; i++) {
-		const struct frame *frame = (struct frame *)(runtime_heap + settings->frames +
-							     i * settings->frame_size);
+		const struct frame *frame = heap_at(settings->frames + i * settings->frame_size);
 		u64 seen = __atomic_load_n(&frame->sequence, __ATOMIC_ACQUIRE);
 
 		/* Sleeping lets a handler that spile has preempted run. */

@@ -1,5 +1,5 @@
 /* Tells what was not done. Each figure is a running total, and -w does not hide it. */
-#include "run/parts.h"
+#include "run/state.h"
 
 static const struct {
 	const char *name, *before, *after;
@@ -23,14 +23,14 @@ static void tell(struct session *session, u64 *told, u64 total, const char *name
 	if (total == *told)
 		return;
 	output_flush(&session->output);
-	diag_loss(name, total, "%s %" PRIu64 " %.*s", before, total,
-		  (int)(*told ? strcspn(after, "\n") : strlen(after)), after);
+	report_loss_to(session->diagnostics, name, total, "%s %" PRIu64 " %.*s", before, total,
+		       (int)(*told ? strcspn(after, "\n") : strlen(after)), after);
 	*told = total;
 }
 
-void losses_tell(struct session *session)
+void losses_report(struct session *session)
 {
-	u64 nested = programs_count_nested(session);
+	u64 nested = executors_count_nested(session);
 	u64 missed = attach_count_missed(session);
 	u64 most = session->options->limits.skipped, skipped = nested + missed;
 

@@ -1,19 +1,18 @@
 sources += files(
   'attach.c',
-  'callers.c',
   'deltas.c',
   'descendants.c',
-  'entries.c',
+  'executors.c',
   'facts.c',
   'heap.c',
+  'interpreter.c',
   'losses.c',
-  'page_cache.c',
   'peek.c',
   'per_cpu.c',
   'probed_files.c',
-  'programs.c',
   'session.c',
   'signals.c',
-  'spill.c',
   'timers.c',
 )
+
+subdir('kernel')

@@ -145,13 +145,14 @@ bool peek_own_pid(struct resolver *resolver, struct own_pid *pid)
 {
 	struct error ignored;
 	const struct type *number = kernel_type(resolver, "struct upid", &ignored);
-	u32 numbers;
+	u32 numbers, level;
 
-	if (!number || !kernel_offset(resolver, "struct pid", "numbers", &numbers))
+	if (!number || !kernel_offset(resolver, "struct pid", "numbers", &numbers) ||
+	    !kernel_offset(resolver, "struct pid", "level", &level))
 		return false;
 	pid->address =
 		peek_member(resolver, peek_task(resolver), "struct task_struct", "thread_pid");
-	pid->level = (u32)peek_member(resolver, pid->address, "struct pid", "level");
+	pid->level = (u32)peek_word(resolver, pid->address + level);
 	pid->namespace =
 		peek_member(resolver, pid->address + numbers + pid->level * type_size(number),
 			    "struct upid", "ns");

@@ -1,12 +1,14 @@
-#include "run/probed_files.h"
-
+/*
+ * Watches for the ways in which a probe on a program or library stops seeing its calls: the file is
+ * replaced or rewritten, or a process runs another copy of the code. Each is reported as a loss.
+ */
 #include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "provider/uprobe/process_files.h"
-#include "run/parts.h"
 #include "run/signals.h"
+#include "run/state.h"
 #include "runtime/platform.h"
 #include "sys/code_copies.h"
 #include "sys/recorder.h"
@@ -16,22 +18,21 @@ struct probed_file {
 	struct object *object;
 	struct stat status;
 	bool has_uprobes, is_leased, is_replaced, is_dropped;
-	bool holds_only_callers; /* so a new copy loses nothing: it is probed as it is needed */
+	bool has_only_callers; /* so a new copy loses nothing: it is probed as it is needed */
 };
 
 struct watch {
 	VEC(struct probed_file) files;
-	size_t link_count; /* that have been taken in */
+	size_t link_count; /* that add_link() has seen */
 	u64 losses;
 };
 
 static struct watch *watch_of(struct session *session)
 {
-	return resolver_state(session->options->resolver, "probed files", sizeof(struct watch),
-			      NULL);
+	return session_state(session, watch_of, sizeof(struct watch));
 }
 
-PRINTF_LIKE(2, 3) static void tell(struct session *session, const char *format, ...)
+PRINTF_LIKE(2, 3) static void report_file(struct session *session, const char *format, ...)
 {
 	AUTO_TEXT struct text message = {};
 	va_list arguments;
@@ -40,10 +41,11 @@ PRINTF_LIKE(2, 3) static void tell(struct session *session, const char *format, 
 	text_vprintf(&message, format, arguments);
 	va_end(arguments);
 	output_flush(&session->output);
-	diag_loss("files", ++watch_of(session)->losses, "%s", message.bytes);
+	report_loss_to(session->diagnostics, "files", ++watch_of(session)->losses, "%s",
+		       message.bytes);
 }
 
-/* The descriptor stays in use, since the session will close it. */
+/* Detaches the link but keeps its descriptor open, since the session will close that. */
 static void drop_link(const struct probed_link *link)
 {
 	AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -60,11 +62,12 @@ static void drop_probes(struct session *session, struct probed_file *file)
 			drop_link(link);
 	fcntl(object_descriptor(file->object), F_SETLEASE, F_UNLCK);
 	file->is_dropped = true;
-	if (!file->holds_only_callers)
-		tell(session,
-		     "%s is being overwritten, so its probes are removed and later calls are "
-		     "missed",
-		     object_path(file->object));
+	if (!file->has_only_callers)
+		report_file(
+			session,
+			"%s is being overwritten, so its probes are removed and later calls are "
+			"missed",
+			object_path(file->object));
 }
 
 static bool is_being_written(const struct probed_file *file)
@@ -106,11 +109,11 @@ static struct probed_file *file_of(struct session *session, struct object *objec
 		if (known->object == object)
 			return known;
 	fstat(object_descriptor(object), &file.status);
-	vec_push_in(session->options->resolver->arena, &watch->files, file);
+	vec_push_in(&session->arena, &watch->files, file);
 	return vec_last(&watch->files);
 }
 
-/* A lease holds up whoever opens the file to write, until the probes are out. NFS may give none. */
+/* A lease blocks whoever opens the file to write until the probes are out. NFS may give none. */
 static void add_link(struct session *session, const struct probed_link *link)
 {
 	struct probed_file *file = file_of(session, link->object);
@@ -120,7 +123,7 @@ static void add_link(struct session *session, const struct probed_link *link)
 	if (link->fd < 0 || file->has_uprobes)
 		return;
 	file->has_uprobes = true;
-	file->holds_only_callers = link->is_in_caller;
+	file->has_only_callers = link->is_in_caller;
 	file->is_leased = fcntl(object_descriptor(file->object), F_SETLEASE, F_RDLCK) == 0;
 }
 
@@ -141,20 +144,22 @@ static void look_for_copies(struct session *session, bool is_first_look)
 					     object_path(file->object));
 	code_copies_find(&copies);
 	if (copies.older.length && is_first_look)
-		tell(session,
-		     "calls are missed in process %s, which loaded %s before it was replaced\n"
-		     "Give -x PID to probe the copy that a process has.",
-		     copies.older.bytes, copies.older_name);
+		report_file(
+			session,
+			"calls are missed in process %s, which loaded %s before it was replaced\n"
+			"Give -x PID to probe the copy that a process has.",
+			copies.older.bytes, copies.older_name);
 	vec_for_each(pid, &copies.recorded)
 		if (!recorder_ask_to_reread(*pid))
-			tell(session,
-			     "calls are missed in process %d, which is being recorded\n"
-			     "It runs the recorder's copy of its code, and the recorder did not "
-			     "answer.",
-			     *pid);
+			report_file(
+				session,
+				"calls are missed in process %d, which is being recorded\n"
+				"It runs the recorder's copy of its code, and the recorder did not "
+				"answer.",
+				*pid);
 }
 
-/* Return probes add links while the session runs. Gives whether there were any. */
+/* Return probes add links while the session runs. Returns whether there were any. */
 static bool take_new_links(struct session *session)
 {
 	const struct probed_links *links = probed_links(session->options->resolver);
@@ -166,7 +171,7 @@ static bool take_new_links(struct session *session)
 	return watch->link_count > before;
 }
 
-void probed_files_review(struct session *session)
+void probed_files_check(struct session *session)
 {
 	struct watch *watch = watch_of(session);
 
@@ -175,28 +180,29 @@ void probed_files_review(struct session *session)
 	vec_for_each(file, &watch->files) {
 		if (file->has_uprobes && !file->is_dropped && is_being_written(file))
 			drop_probes(session, file);
-		if (file->is_dropped || file->is_replaced || file->holds_only_callers ||
+		if (file->is_dropped || file->is_replaced || file->has_only_callers ||
 		    !has_successor(watch, file))
 			continue;
 		file->is_replaced = true;
-		tell(session,
-		     "%s has been replaced, and what the new file does is missed\n"
-		     "The probes stay in the old one. Start spile again to probe the new one.",
-		     object_path(file->object));
+		report_file(
+			session,
+			"%s has been replaced, and what the new file does is missed\n"
+			"The probes stay in the old one. Start spile again to probe the new one.",
+			object_path(file->object));
 	}
 }
 
-static void answer_writer(void *session)
+static void on_lease_break(void *session)
 {
 	signals_answer(SIGIO);
-	probed_files_review(session);
+	probed_files_check(session);
 }
 
 void probed_files_watch(struct session *session)
 {
 	if (!probed_links(session->options->resolver)->count)
 		return;
-	loop_watch(&session->loop, signals_bell(SIGIO), answer_writer, session);
+	loop_watch(&session->loop, signals_bell(SIGIO), on_lease_break, session);
 	take_new_links(session);
 	if (!session->options->child)
 		look_for_copies(session, true);

@@ -4,18 +4,23 @@
 
 #include "output/files.h"
 #include "output/timing.h"
-#include "run/descendants.h"
-#include "run/parts.h"
 #include "run/peek.h"
-#include "run/probed_files.h"
 #include "run/signals.h"
+#include "run/state.h"
 #include "runtime/platform.h"
 #include "stack/stacks.h"
 
 enum {
 	POLL_NS = 20 * 1000 * 1000, /* for output, and for an exit() in the kernel */
-	REVIEW_NS = 1000 * 1000 * 1000,
+	CHECK_NS = 1000 * 1000 * 1000,
 };
+
+void *session_state(struct session *session, const void *key, size_t size)
+{
+	void **state = map_put_number(&session->states, (uintptr_t)key);
+
+	return *state = *state ?: arena_alloc(&session->arena, size);
+}
 
 bool session_is_running(const struct session *session)
 {
@@ -31,19 +36,14 @@ void session_fail(struct session *session, const char *format, ...)
 	text_vprintf(&message, format, arguments);
 	va_end(arguments);
 	output_flush(&session->output);
-	report_error("%s", text_string(&message));
+	report_error_to(session->diagnostics, "%s", text_string(&message));
 	session->failed = true;
 	rt_exit();
 }
 
-static void take_records(void *data, const void *records, size_t size)
+static void take_records(void *output, const void *records, size_t size)
 {
-	output_records(&((struct session *)data)->output, records, size);
-}
-
-void session_drain(struct session *session)
-{
-	ring_read(&session->ring, take_records, session);
+	output_records(output, records, size);
 }
 
 /* Shows the error that has stopped the session, if one has, and makes room for another. */
@@ -60,27 +60,27 @@ static void take_fatal_error(struct session *session)
 	session->failed = true;
 }
 
-bool session_fire(struct runner *runner)
+bool session_fire(struct active_handler *handler)
 {
-	struct session *session = runner->session;
+	struct session *session = handler->session;
 
 	if (!session_is_running(session))
 		return false;
-	if (!runner->plan)
+	if (!handler->executor->is_concurrent)
 		deltas_merge_running(session);
-	session_drain(session);
+	executors_drain(session);
 	if (!session_is_running(session))
 		return false;
-	programs_start(runner);
-	session_drain(session);
+	handler->executor->start(handler);
+	executors_drain(session);
 	return true;
 }
 
 static int compare_sequences(const void *a, const void *b)
 {
-	const struct runner *first = *(struct runner *const *)a,
-			    *second = *(struct runner *const *)b;
-	s64 one = runner_site(first)->sequence, other = runner_site(second)->sequence;
+	const struct active_handler *first = *(struct active_handler *const *)a,
+				    *second = *(struct active_handler *const *)b;
+	s64 one = first_site(first)->sequence, other = first_site(second)->sequence;
 
 	return one != other ? (one > other) - (one < other) : (first > second) - (first < second);
 }
@@ -88,21 +88,22 @@ static int compare_sequences(const void *a, const void *b)
 /* Runs begin, end or error probes, while no event handler can run. */
 static void run_sequence(struct session *session, enum trigger trigger)
 {
-	VEC(struct runner *) runners = {};
+	VEC(struct active_handler *) handlers = {};
 
-	for_each_runner(runner, session)
-		if (runner_site(runner)->trigger == trigger)
-			vec_push_in(&session->arena, &runners, runner);
-	vec_sort(&runners, compare_sequences);
-	vec_for_each(runner, &runners) {
-		if (trigger == TRIGGER_BEGIN ?
-			    READ_ONCE(session->control->state) == STATE_STOPPING :
-			    trigger == TRIGGER_END && session->failed)
+	vec_for_each(handler, &session->handlers)
+		if (first_site(handler)->trigger == trigger)
+			vec_push_in(&session->arena, &handlers, handler);
+	vec_sort(&handlers, compare_sequences);
+	vec_for_each(handler, &handlers) {
+		if (trigger == TRIGGER_BEGIN &&
+		    READ_ONCE(session->control->state) == STATE_STOPPING)
 			return;
-		if (trigger != TRIGGER_BEGIN && !(*runner)->plan)
+		if (trigger == TRIGGER_END && session->failed)
+			return;
+		if (trigger != TRIGGER_BEGIN && !(*handler)->executor->is_concurrent)
 			deltas_merge_stopped(session);
-		programs_start(*runner);
-		session_drain(session);
+		(*handler)->executor->start(*handler);
+		executors_drain(session);
 		take_fatal_error(session);
 	}
 }
@@ -118,33 +119,28 @@ static void set_epoch(struct session *session)
 	u64 epoch = wall.tv_sec * 1000000000ULL + wall.tv_nsec - before;
 
 	/*
-	 * Only a change of the date moves it, so that intervals never see the error in measuring.
+	 * Only a step of the wall clock changes it, so that this reading's error skews no interval.
 	 */
 	if (!old || (u64)llabs((s64)(epoch - old)) > after - before + 1000 * 1000)
 		WRITE_ONCE(session->control->epoch, epoch);
 }
 
-static void review(void *data)
+static void check_periodically(void *data)
 {
 	struct session *session = data;
 
 	set_epoch(session);
-	probed_files_review(session);
-	losses_tell(session);
-	loop_at(&session->loop, monotonic_ns() + REVIEW_NS, review, session);
+	probed_files_check(session);
+	losses_report(session);
+	loop_at(&session->loop, monotonic_ns() + CHECK_NS, check_periodically, session);
 }
 
-static void read_ring(void *data)
-{
-	session_drain(data);
-}
-
-static void poll_ring(void *data)
+static void poll_output(void *data)
 {
 	struct session *session = data;
 
-	session_drain(session);
-	loop_at(&session->loop, monotonic_ns() + POLL_NS, poll_ring, session);
+	executors_drain(session);
+	loop_at(&session->loop, monotonic_ns() + POLL_NS, poll_output, session);
 }
 
 static void stop(void *data UNUSED)
@@ -158,25 +154,25 @@ static void switch_file(void *data)
 	struct session *session = data;
 
 	signals_answer(SIGUSR2);
-	session_drain(session);
+	executors_drain(session);
 	output_switch_file(&session->output);
 }
 
-static void run_events(struct session *session, int signal_bell)
+static void start_events(struct session *session)
 {
 	const struct session_options *options = session->options;
 
-	if (session->uses_kernel)
-		descendants_find(options);
-	loop_watch(&session->loop, signal_bell, stop, NULL);
-	loop_watch(&session->loop, signals_bell(SIGUSR2), switch_file, session);
+	if (session->is_concurrent)
+		descendants_find(session);
+	if (options->handles_signals) {
+		loop_watch(&session->loop, session->stop_signal, stop, NULL);
+		loop_watch(&session->loop, signals_bell(SIGUSR2), switch_file, session);
+	}
 	if (options->duration_ns)
 		loop_at(&session->loop, monotonic_ns() + options->duration_ns, stop, NULL);
-	if (session->uses_kernel) {
-		loop_watch(&session->loop, session->ring.fd, read_ring, session);
-		poll_ring(session);
-	}
-	review(session);
+	if (session->is_concurrent)
+		poll_output(session);
+	check_periodically(session);
 	stacks_watch(session->stacks);
 	timers_start(session);
 	output_flush(&session->output);
@@ -184,14 +180,10 @@ static void run_events(struct session *session, int signal_bell)
 		loop_watch(&session->loop, options->child->pidfd, stop, NULL);
 		child_start(options->child);
 	}
-	while (session_is_running(session) && !session->output.failure) {
-		loop_turn(&session->loop);
-		output_flush(&session->output);
-	}
 }
 
-/* Whether the command has done well so far. Ctrl-C reaches it too, and is no fault of its own. */
-static bool judge_child(struct session *session)
+/* False if the -c command has failed. Ctrl-C reaches it too, and does not count. */
+static bool check_child(struct session *session)
 {
 	struct child *child = session->options->child;
 	struct error error;
@@ -200,9 +192,9 @@ static bool judge_child(struct session *session)
 		return true;
 	output_flush(&session->output);
 	if (error.code)
-		report_error("%s", error.text);
+		report_error_to(session->diagnostics, "%s", error.text);
 	else
-		report_warning("%s", error.text);
+		report_warning_to(session->diagnostics, "%s", error.text);
 	return false;
 }
 
@@ -214,37 +206,39 @@ static void report_timing(struct session *session)
 	output_print(&session->output, &report);
 }
 
-/*
- * Probes are armed but mute during `begin`, and its output waits: what it announces is then true.
- */
-static bool run(struct session *session, int signal_bell)
+/* While `begin` runs, probes are attached but idle, and its output is kept until they are live. */
+static void run_begin(struct session *session)
 {
 	set_epoch(session);
-	if (session->uses_kernel)
-		descendants_find(session->options);
+	if (session->is_concurrent)
+		descendants_find(session);
 	probed_files_watch(session);
 	run_sequence(session, TRIGGER_BEGIN);
 	if (__sync_bool_compare_and_swap(&session->control->state, STATE_STARTING, STATE_RUNNING))
-		run_events(session, signal_bell);
+		start_events(session);
+}
+
+static bool run_end(struct session *session)
+{
 	rt_exit();
 	heap_await_handlers(session);
-	session_drain(session);
+	executors_drain(session);
 	take_fatal_error(session);
 	stacks_normalize_globals(session->stacks);
 	deltas_merge_stopped(session);
 
-	bool child_did_well = judge_child(session);
+	bool child_succeeded = check_child(session);
 
 	run_sequence(session, TRIGGER_END);
 	if (session->failed)
 		run_sequence(session, TRIGGER_ERROR);
 	if (session->program->is_timed)
 		report_timing(session);
-	probed_files_review(session);
-	losses_tell(session);
+	probed_files_check(session);
+	losses_report(session);
 	output_flush(&session->output);
 	stacks_report_losses(session->stacks);
-	return child_did_well && !session->failed;
+	return child_succeeded && !session->failed;
 }
 
 /* An earlier file is left alone until the session is sure to run. */
@@ -253,7 +247,7 @@ static bool begin_files(struct session *session)
 	struct error error;
 
 	if (session->options->files && !output_files_begin(session->options->files, &error)) {
-		report_error("%s", error.text);
+		report_error_to(session->diagnostics, "%s", error.text);
 		return false;
 	}
 	return true;
@@ -262,6 +256,11 @@ static bool begin_files(struct session *session)
 static void await_handlers(void *session)
 {
 	heap_await_handlers(session);
+}
+
+static void drain_output(void *session)
+{
+	executors_drain(session);
 }
 
 static void merge_deltas(void *session)
@@ -275,81 +274,135 @@ static bool create_stacks(struct session *session)
 		.program = session->program,
 		.image = &session->image,
 		.runtime = &session->runtime,
-		.maps = session->uses_kernel ? session->world.maps : NULL,
+		.maps = session->maps[MAP_heap] >= 0 ? session->maps : NULL,
 		.resolver = session->options->resolver,
-		.diagnostics = session->output.diagnostics,
+		.diagnostics = session->diagnostics,
 		.loop = &session->loop,
 		.frame_limit = session->options->limits.backtrace,
 		.data = session,
 		.await_handlers = await_handlers,
-		.drain_output = read_ring,
+		.drain_output = drain_output,
 		.merge_deltas = merge_deltas,
 	};
 	bool is_created = stacks_create(&options, &session->stacks);
 
 	session->output.traces = stacks_traces(session->stacks);
-	session->world.settings = session->runtime.settings;
 	return is_created;
 }
 
-static bool prepare(struct session *session, const struct program *program,
-		    const struct session_options *options)
+static struct session *session_new(const struct program *program,
+				   const struct session_options *options)
 {
-	*session = (struct session){
+	struct session *session = xcalloc(1, sizeof(*session));
+
+	session->program = program;
+	session->options = options;
+	session->diagnostics = options->resolver->diagnostics;
+	session->states.arena = &session->arena;
+	session->output = (struct output){
 		.program = program,
-		.options = options,
-		.output = { .program = program,
-			    .diagnostics = &diag_settings,
-			    .files = options->files,
-			    .fd = options->output,
-			    .name = options->output_name,
-			    .json = options->json,
-			    .sink = options->sink },
+		.diagnostics = session->diagnostics,
+		.files = options->files,
+		.fd = options->output,
+		.name = options->output_name,
+		.json = options->json,
+		.sink = options->sink,
 	};
-	memset(session->world.maps, -1, sizeof(session->world.maps));
-	if (!programs_plan(session) || !heap_plan(session))
+	session->runtime.output = (struct runtime_output){ &session->output, take_records };
+	session->runtime.host =
+		(struct runtime_host){ options->resolver, peek_memory, peek_task, peek_jiffies };
+	memset(session->maps, -1, sizeof(session->maps));
+	return session;
+}
+
+static void session_free(struct session *session)
+{
+	executors_close(session);
+	detach_all(session);
+	stacks_destroy(session->stacks);
+	heap_destroy(session);
+	loop_free(&session->loop);
+	arena_free(&session->arena);
+	free(session);
+}
+
+static bool compile(struct session *session)
+{
+	if (!executors_plan(session) || !heap_plan(session))
 		return false;
-	programs_compile(session);
+	executors_compile(session);
 	return true;
 }
 
 bool session_check(const struct program *program, const struct session_options *options)
 {
-	struct session session;
-	bool prepared = prepare(&session, program, options);
+	struct session *session = session_new(program, options);
+	USE_RUNTIME(&session->runtime);
+	bool compiled = compile(session);
 
-	arena_free(&session.arena);
-	return prepared;
+	session_free(session);
+	return compiled;
+}
+
+/* Returns whether all output was written. */
+static bool finish(struct session *session)
+{
+	bool is_written = output_finish(&session->output);
+
+	if (session->options->handles_signals)
+		signals_release();
+	session_free(session);
+	return is_written;
+}
+
+struct session *session_begin(const struct program *program, const struct session_options *options)
+{
+	struct session *session = session_new(program, options);
+	USE_RUNTIME(&session->runtime);
+
+	if (!compile(session) || !heap_create(session)) {
+		session_free(session);
+		return NULL;
+	}
+	if (options->handles_signals)
+		session->stop_signal = signals_catch(session->control);
+	output_begin(&session->output);
+	diag_verbose(1, "Pass 5: starting run.");
+	if (!create_stacks(session) || !executors_open(session) || !attach_all(session) ||
+	    !begin_files(session)) {
+		finish(session);
+		return NULL;
+	}
+	run_begin(session);
+	return session;
+}
+
+bool session_step(struct session *session)
+{
+	USE_RUNTIME(&session->runtime);
+
+	if (!session_is_running(session) || session->output.failure)
+		return false;
+	loop_turn(&session->loop);
+	output_flush(&session->output);
+	return true;
+}
+
+bool session_end(struct session *session)
+{
+	USE_RUNTIME(&session->runtime);
+	const struct diagnostics *diagnostics = session->diagnostics;
+	bool succeeded = run_end(session);
+
+	succeeded &= finish(session);
+	return succeeded && !(diagnostics->warnings_are_errors && diagnostics->error_count);
 }
 
 bool session_run(const struct program *program, const struct session_options *options)
 {
-	struct session session;
+	struct session *session = session_begin(program, options);
 
-	USE_RUNTIME(&session.runtime);
-
-	bool succeeded = prepare(&session, program, options) && heap_create(&session);
-
-	if (succeeded) {
-		int signal_bell = signals_catch(session.control);
-
-		output_begin(&session.output);
-		session.runtime.host = (struct runtime_host){ options->resolver, peek_memory,
-							      peek_task, peek_jiffies };
-		session.runtime.output = (struct runtime_output){ &session, take_records };
-		diag_verbose(1, "Pass 5: starting run.");
-		succeeded = create_stacks(&session) && callers_start(&session) &&
-			    attach_all(&session) && begin_files(&session) &&
-			    run(&session, signal_bell);
-		succeeded &= output_finish(&session.output);
-		signals_release();
-	}
-	callers_stop(&session);
-	detach_all(&session);
-	programs_close(&session);
-	stacks_destroy(session.stacks);
-	heap_destroy(&session);
-	loop_free(&session.loop);
-	arena_free(&session.arena);
-	return succeeded && !(diag_settings.warnings_are_errors && diag_error_count());
+	while (session && session_step(session))
+		continue;
+	return session && session_end(session);
 }

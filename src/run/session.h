@@ -15,8 +15,21 @@ struct session_options {
 	const char *output_name;
 	struct output_sink sink;
 	bool json;
+	bool handles_signals; /* see run/signals.h */
 };
 
-/* Compiles the kernel's handlers to BPF, and loads nothing. Both return false after an error. */
+/* For struct sema_options. */
+extern const struct executor *const executors[];
+
+/* Generates the handlers' code, and loads nothing. Both return false after an error. */
 bool session_check(const struct program *program, const struct session_options *options);
 bool session_run(const struct program *program, const struct session_options *options);
+
+/*
+ * session_run() in steps. The first attaches the probes and runs the begin probes; it returns NULL
+ * if it cannot start. The second waits for something to do and does it, and returns false once the
+ * session has stopped. The last runs the end probes and frees the session.
+ */
+struct session *session_begin(const struct program *program, const struct session_options *options);
+bool session_step(struct session *session);
+bool session_end(struct session *session);

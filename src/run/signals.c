@@ -10,24 +10,24 @@ static const int stopping[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 
 static struct control *volatile stopped;
 static volatile u64 first_caught_ns;
-static int bell = -1;
-static int bells[NSIG];
+static int stop_fd = -1;
+static int signal_fds[NSIG];
 
 /* Wrappers such as sudo and timeout pass on a signal that spile has had already. */
 enum {
-	ECHO_NS = 500 * 1000 * 1000
+	DUPLICATE_WITHIN_NS = 500 * 1000 * 1000
 };
 
-/* Handlers fall mute here, since the main loop may be held up by a reader that has stalled. */
-static void catch (int number)
+/* Handlers are stopped at once, since the main loop may be blocked on a reader that has stalled. */
+static void stop_session(int number)
 {
 	int code = errno;
 
 	if (!first_caught_ns) {
 		first_caught_ns = monotonic_ns();
 		stopped->state = STATE_STOPPING;
-		eventfd_write(bell, 1);
-	} else if (monotonic_ns() - first_caught_ns > ECHO_NS) {
+		eventfd_write(stop_fd, 1);
+	} else if (monotonic_ns() - first_caught_ns > DUPLICATE_WITHIN_NS) {
 		signal(number, SIG_DFL);
 		raise(number);
 	}
@@ -50,10 +50,10 @@ int signals_catch(struct control *control)
 {
 	stopped = control;
 	first_caught_ns = 0;
-	bell = eventfd(0, EFD_CLOEXEC);
+	stop_fd = eventfd(0, EFD_CLOEXEC);
 	signal(SIGPIPE, SIG_IGN);
-	handle_all(catch);
-	return bell;
+	handle_all(stop_session);
+	return stop_fd;
 }
 
 bool signals_were_caught(void)
@@ -64,26 +64,27 @@ bool signals_were_caught(void)
 void signals_release(void)
 {
 	handle_all(SIG_DFL);
-	close_descriptor(&bell);
-	bell = -1;
+	close_descriptor(&stop_fd);
+	stop_fd = -1;
 }
 
-static void ring(int number)
+static void note_signal(int number)
 {
 	int code = errno;
 
-	eventfd_write(bells[number], 1);
+	eventfd_write(signal_fds[number], 1);
 	errno = code;
 }
 
 int signals_bell(int number)
 {
-	if (!bells[number]) {
-		bells[number] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-		sigaction(number, &(struct sigaction){ .sa_handler = ring, .sa_flags = SA_RESTART },
+	if (!signal_fds[number]) {
+		signal_fds[number] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+		sigaction(number,
+			  &(struct sigaction){ .sa_handler = note_signal, .sa_flags = SA_RESTART },
 			  NULL);
 	}
-	return bells[number];
+	return signal_fds[number];
 }
 
 bool signals_answer(int number)

@@ -1,4 +1,7 @@
-/* Ctrl-C and its kin end a session in good order. A second one ends spile at once. */
+/*
+ * SIGINT, SIGTERM, SIGHUP and SIGQUIT end a session in good order, and a second one ends spile at
+ * once. Signals belong to the process, so only one session at a time can catch them.
+ */
 #pragma once
 
 #include "abi/heap.h"
@@ -11,8 +14,8 @@ bool signals_were_caught(void);
 void signals_release(void);
 
 /*
- * From now on signal @number does nothing but ring a bell: a descriptor, the same at each call,
- * that is readable until signals_answer() says that it has rung.
+ * From now on signal @number only makes a descriptor readable. This returns it, the same at each
+ * call. signals_answer() clears it, and returns whether the signal had come.
  */
 int signals_bell(int number);
 bool signals_answer(int number);

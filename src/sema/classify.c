@@ -15,6 +15,17 @@ struct footprints {
 	size_t count, capacity;
 };
 
+const struct executor *choose_executor(const struct compiler *compiler, const struct site *site,
+				       bool concurrent)
+{
+	for (const struct executor *const *at = compiler->options->executors; *at; at++)
+		if ((*at)->can_run(site) && (!concurrent || (*at)->is_concurrent))
+			return *at;
+	if (!concurrent)
+		BUG("no executor can run %s", site->point);
+	return choose_executor(compiler, site, false);
+}
+
 static enum trigger trigger_of(const struct unit *unit)
 {
 	return unit->targets.items[0].site->trigger;
@@ -23,7 +34,7 @@ static enum trigger trigger_of(const struct unit *unit)
 /* Whether the interpreter would run it while event handlers are running too. */
 static bool is_interpreted_timer(const struct unit *unit)
 {
-	return !unit->in_kernel &&
+	return !unit->executor->is_concurrent &&
 	       (trigger_of(unit) == TRIGGER_TIMER || trigger_of(unit) == TRIGGER_FIRED);
 }
 
@@ -43,20 +54,23 @@ static enum storage_class class_of(const struct variable *global)
 {
 	if (global->span.source->builtin && starts_with(global->name, "__handler_"))
 		return CLASS_TRANSIENT;
-	if (!global->kernel_uses)
+	if (!global->concurrent_uses)
 		return CLASS_PRIVATE;
-	if (global->kernel_uses == USE_READ && !(global->timer_uses & USE_WRITE))
+	if (global->concurrent_uses == USE_READ && !(global->timer_uses & USE_WRITE))
 		return CLASS_CONSTANT;
 	if (global->global->wraps)
 		return CLASS_LOCKED;
-	if (global->kernel_uses == USE_ADD)
+	if (global->concurrent_uses == USE_ADD)
 		return CLASS_DELTA_ADD;
-	if (global->kernel_uses == USE_OVERWRITE && global->key_count > 0 && global->timer_uses)
+	if (global->concurrent_uses == USE_OVERWRITE && global->key_count > 0 && global->timer_uses)
 		return CLASS_DELTA_SET;
 	return CLASS_LOCKED;
 }
 
-/* Moves the timers that use locked globals, and then those whose globals that has made locked. */
+/*
+ * The interpreter takes no lock, so a timer that uses a locked global moves to a concurrent
+ * executor. That can make more globals locked, and so move more timers.
+ */
 static bool move_timers(struct compiler *compiler, const struct footprint *footprints)
 {
 	CLEANUP(arena_free) struct arena scratch = {};
@@ -81,13 +95,17 @@ static bool move_timers(struct compiler *compiler, const struct footprint *footp
 			map_get_number(&users, (uintptr_t)locked.items[--locked.count]);
 
 		vec_for_each(timer, timers) {
-			if ((*timer)->unit->in_kernel)
+			struct unit *unit = (*timer)->unit;
+
+			if (unit->executor->is_concurrent)
 				continue;
-			moved = (*timer)->unit->in_kernel = true;
+			unit->executor =
+				choose_executor(compiler, unit->targets.items[0].site, true);
+			moved = true;
 			vec_for_each(use, &(*timer)->uses) {
 				struct variable *global = use->variable;
 
-				global->kernel_uses |= use->uses;
+				global->concurrent_uses |= use->uses;
 				if (global->storage.class != CLASS_LOCKED &&
 				    class_of(global) == CLASS_LOCKED) {
 					global->storage.class = CLASS_LOCKED;
@@ -99,17 +117,17 @@ static bool move_timers(struct compiler *compiler, const struct footprint *footp
 	return moved;
 }
 
-/* Returns whether a timer had to move into the kernel, which changes the classes in its turn. */
+/* Returns whether a timer had to move, which in turn changes the classes. */
 static bool classify_once(struct compiler *compiler, const struct footprint *footprints)
 {
 	const struct footprint *end = footprints + compiler->units.count;
 
 	vec_for_each(global, &compiler->global_list)
-		(*global)->kernel_uses = (*global)->timer_uses = (*global)->begin_uses = 0;
+		(*global)->concurrent_uses = (*global)->timer_uses = (*global)->begin_uses = 0;
 	for (const struct footprint *footprint = footprints; footprint < end; footprint++) {
 		vec_for_each(use, &footprint->uses) {
-			if (footprint->unit->in_kernel)
-				use->variable->kernel_uses |= use->uses;
+			if (footprint->unit->executor->is_concurrent)
+				use->variable->concurrent_uses |= use->uses;
 			else if (is_interpreted_timer(footprint->unit))
 				use->variable->timer_uses |= use->uses;
 			else if (trigger_of(footprint->unit) == TRIGGER_BEGIN)
@@ -144,7 +162,7 @@ static void share_lock(const struct footprint *footprint)
 	vec_for_each(use, &footprint->uses) {
 		struct variable *holder = lock_holder(use->variable);
 
-		if (!unit->in_kernel || !needs_lock(use->variable))
+		if (!unit->executor->is_concurrent || !needs_lock(use->variable))
 			continue;
 		if (unit->lock && lock_holder(unit->lock) != holder)
 			lock_holder(unit->lock)->same_lock = holder;
@@ -157,15 +175,8 @@ void classify(struct compiler *compiler)
 	size_t count = compiler->units.count;
 	AUTO_FREE struct footprint *footprints = xcalloc(count, sizeof(*footprints));
 
-	for (size_t i = 0; i < count; i++) {
-		struct unit *unit = compiler->units.items[i];
-
-		unit->in_kernel =
-			trigger_of(unit) == TRIGGER_KERNEL ||
-			(compiler->options->all_in_kernel && trigger_of(unit) != TRIGGER_NEVER &&
-			 unit->span.source != compiler->report_source);
-		footprints[i] = footprint_of(compiler, unit);
-	}
+	for (size_t i = 0; i < count; i++)
+		footprints[i] = footprint_of(compiler, compiler->units.items[i]);
 	while (classify_once(compiler, footprints))
 		continue;
 	for (size_t i = 0; i < count; i++)

@@ -53,7 +53,7 @@ struct variable {
 	struct inference *keys;
 	VEC(const struct node *) sorts; /* the foreach statements that sort it */
 	struct span first_write, histogram;
-	unsigned kernel_uses, timer_uses, begin_uses; /* the last two in the interpreter */
+	unsigned concurrent_uses, timer_uses, begin_uses; /* the last two in the interpreter */
 	bool is_written_in_try, is_written_by_function;
 	struct variable *same_lock; /* as in struct inference */
 	ref lock;
@@ -134,7 +134,7 @@ struct unit {
 	struct scope *scope;
 	bool filtered; /* the first statement is the sites' filter */
 	struct targets targets;
-	bool in_kernel;
+	const struct executor *executor;
 	size_t sites_in_all;   /* of its probe point, in this unit and in others */
 	struct variable *lock; /* a global whose lock it needs, or NULL */
 };
@@ -296,6 +296,10 @@ void report_change_in_foreach(struct span span, const struct variable *array);
 /* units.c: runs the passes up to effects.c over every probe that has been imported. */
 void analyse_probes(struct compiler *compiler, size_t first);
 void analyse_queue(struct compiler *compiler);
+
+/* classify.c: the first executor that can run @site; with @concurrent, such a one if possible. */
+const struct executor *choose_executor(const struct compiler *compiler, const struct site *site,
+				       bool concurrent);
 
 /* report.c, classify.c, stack_flow.c, layout.c and handlers.c */
 void add_report(struct compiler *compiler);

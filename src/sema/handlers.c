@@ -281,7 +281,7 @@ static void add_handler(struct compiler *compiler, const struct lowering *loweri
 	handler->span = lowering->unit->span;
 	handler->ir = lowering->ir;
 	handler->timings = lowering->timings;
-	handler->in_kernel = lowering->unit->in_kernel;
+	handler->executor = lowering->unit->executor;
 	handler->number = lowering->number;
 	vec_for_each(target, &lowering->targets)
 		vec_push_in(compiler->arena, &handler->sites, target_site(lowering, target));

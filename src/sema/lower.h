@@ -111,6 +111,11 @@ static inline bool is_reachable(const struct lowering *lowering)
 	return lowering->builder.block;
 }
 
+static inline struct site_traits lowering_traits(const struct lowering *lowering)
+{
+	return lowering->unit->executor->traits(lowering->access.site);
+}
+
 /* handlers.c */
 PRINTF_LIKE(3, 4)
 void lowering_error(struct lowering *lowering, const struct node *node, const char *format, ...);

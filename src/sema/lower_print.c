@@ -143,7 +143,7 @@ static void write_record(struct lowering *lowering, const struct node *node, u32
 			       OUTPUT_SIZE_LIMIT);
 	program->largest_record = MAX(program->largest_record, size);
 
-	if (lowering->unit->in_kernel && lowering->access.site->trigger != TRIGGER_KERNEL) {
+	if (lowering_traits(lowering).can_spill) {
 		ir_store(builder, IR_FRAME_FIELD(may_spill), 0,
 			 ir_load(builder, IR_FRAME_FIELD(sequence), 0));
 		program->spills = true;

@@ -30,22 +30,8 @@ struct stack_kind stack_kind_of(const struct node *node)
 
 static enum stack_context context_of(struct lowering *lowering)
 {
-	const struct site *site = lowering->access.site;
-	bool is_return = site_constant(site, "is_return");
-
 	lowering->depends_on_site = true;
-	if (site->trigger != TRIGGER_KERNEL)
-		return CONTEXT_NONE;
-	switch (site->hook) {
-	case HOOK_KPROBE:
-		return is_return ? CONTEXT_KRETPROBE : CONTEXT_KPROBE;
-	case HOOK_PERF_EVENT:
-		return CONTEXT_SAMPLE;
-	case HOOK_RAW_TRACEPOINT:
-		return CONTEXT_TRACEPOINT;
-	default:
-		return CONTEXT_UPROBE;
-	}
+	return lowering_traits(lowering).stack_context;
 }
 
 /* At a function's entry: the stack pointer on x86-64, and the link register on aarch64. */
@@ -108,8 +94,9 @@ struct value lower_stack_text(struct lowering *lowering, const struct node *node
 	struct value *arguments = lower_in_order(lowering, node->children, node->count);
 	struct operand trace = arguments[0].operand;
 	struct operand limit = node->count > 3 ? arguments[3].operand : ir_constant(INT32_MAX);
-	enum stack_mode mode =
-		lowering->unit->in_kernel ? needs->modes[kind.space][kind.form] : MODE_TOKEN;
+	enum stack_mode mode = lowering->unit->executor->is_concurrent ?
+				       needs->modes[kind.space][kind.form] :
+				       MODE_TOKEN;
 
 	if (!is_reachable(lowering))
 		return string_value(ir_literal(builder, ""), VALUE_FIXED);

@@ -11,18 +11,13 @@ struct variable *variable_of(struct lowering *lowering, const struct node *node)
 void take_lock(struct lowering *lowering)
 {
 	struct ir_builder *builder = &lowering->builder;
-	const struct site *site = lowering->access.site;
-	s64 flags = LOCK_RETRIED;
 
 	if (!lowering->unit->lock || builder->facts & FACT_LOCKED)
 		return;
-	if (site->trigger == TRIGGER_KERNEL)
-		flags = site->hook == HOOK_UPROBE || site->hook == HOOK_UPROBE_MULTI ?
-				LOCK_PREEMPTIBLE :
-				0;
 
-	struct operand held = ir_routine(
-		builder, RT_lock, ir_constant((s64)lowering->unit->lock->lock), ir_constant(flags));
+	struct operand held =
+		ir_routine(builder, RT_lock, ir_constant((s64)lowering->unit->lock->lock),
+			   ir_constant(lowering_traits(lowering).lock_flags));
 
 	ir_jump_if(builder, IR_EQUAL, held, ir_constant(0), lowering->leave);
 	builder->facts |= FACT_LOCKED;
@@ -38,8 +33,9 @@ struct operand global_place(struct lowering *lowering, const struct variable *gl
 
 static bool writes_delta(const struct lowering *lowering, const struct variable *global)
 {
-	return lowering->unit->in_kernel && (global->storage.class == CLASS_DELTA_ADD ||
-					     global->storage.class == CLASS_DELTA_SET);
+	return lowering->unit->executor->is_concurrent &&
+	       (global->storage.class == CLASS_DELTA_ADD ||
+		global->storage.class == CLASS_DELTA_SET);
 }
 
 /* The copy for the generation that was current when the handler began. */

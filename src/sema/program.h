@@ -1,11 +1,10 @@
 /* A compiled script: all that the executors need of it. Everything in it lives in one arena. */
 #pragma once
 
-#include "abi/stacks.h"
 #include "abi/table.h"
 #include "ir/image.h"
 #include "ir/ir.h"
-#include "provider/provider.h"
+#include "sema/executor.h"
 #include "syntax/format.h"
 
 /* What -D sets. */
@@ -86,7 +85,7 @@ struct handler {
 	struct span span;
 	struct ir_handler ir;
 	VEC(const struct site *) sites;
-	bool in_kernel;
+	const struct executor *executor;
 	u32 number;  /* by which its calls are known, where it has PAIRING_CALLER */
 	ref timings; /* under -t, a struct stats of nanoseconds for each site */
 };

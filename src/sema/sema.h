@@ -7,11 +7,12 @@
 struct sema_options {
 	struct parse_environment *environment; /* with its library open */
 	struct resolver *resolver;
+	const struct executor *const *executors; /* in order of preference, ending with NULL */
 	struct limits limits;
 	struct names assignments; /* -G NAME=VALUE */
 	bool times_handlers;	  /* -t */
 	bool json;		  /* unread globals are reported as JSON */
-	bool all_in_kernel;	  /* begin, end and timer handlers too */
+	bool all_concurrent;	  /* begin, end and timer handlers are not interpreted either */
 	bool skip_bad_variables;  /* a context variable that cannot be had is 0 */
 
 	/* What a tapset reads as @session("name"). False if there is no such fact. */

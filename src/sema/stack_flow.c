@@ -32,10 +32,10 @@ enum {
 struct stack_flow {
 	struct compiler *compiler;
 	struct scope *scope;
-	bool in_kernel;
+	bool is_concurrent;
 	bool changed;
 	u64 followed;	   /* nodes, in this round */
-	struct map places; /* contents, by the address of a struct inference and the executor */
+	struct map places; /* contents, by the address of a struct inference, and .is_concurrent */
 
 	contents read, compared, counted; /* by event handlers */
 	contents read_later;		  /* by the interpreter */
@@ -55,12 +55,12 @@ static contents add_to(struct stack_flow *flow, contents *set, contents more)
 	return *set |= more;
 }
 
-/* Adds to what a place may hold, and gives all of it. Each executor has its own locals. */
+/* Adds to what a place may hold, and gives all of it. Interpreted code has its own locals. */
 static contents add_to_place(struct stack_flow *flow, const struct inference *place, bool is_global,
 			     contents more)
 {
-	void **slot =
-		map_put_number(&flow->places, (uintptr_t)place + (!is_global && flow->in_kernel));
+	void **slot = map_put_number(&flow->places,
+				     (uintptr_t)place + (!is_global && flow->is_concurrent));
 	contents stored = (uintptr_t)*slot;
 
 	*slot = (void *)(uintptr_t)add_to(flow, &stored, more);
@@ -69,8 +69,8 @@ static contents add_to_place(struct stack_flow *flow, const struct inference *pl
 
 static void need_text(struct stack_flow *flow, const struct node *node, contents value)
 {
-	add_to(flow, flow->in_kernel ? &flow->read : &flow->read_later, value & TOKENS);
-	if (flow->in_kernel && value & LINES && (!flow->line_reader || !is_builtin(node)))
+	add_to(flow, flow->is_concurrent ? &flow->read : &flow->read_later, value & TOKENS);
+	if (flow->is_concurrent && value & LINES && (!flow->line_reader || !is_builtin(node)))
 		flow->line_reader = node;
 }
 
@@ -102,7 +102,7 @@ static void compare(struct stack_flow *flow, const struct node *node, contents a
 		return;
 	if (!(a & TOKENS) || !(b & TOKENS) || tokens & (tokens - 1) || tokens & NAMES)
 		need_text(flow, node, tokens);
-	else if (flow->in_kernel)
+	else if (flow->is_concurrent)
 		add_to(flow, &flow->compared, tokens);
 }
 
@@ -125,9 +125,9 @@ static void follow_keys(struct stack_flow *flow, const struct node *node, bool a
 		contents key = follow(flow, node->children[i]);
 		contents known = add_to_place(flow, &array->keys[i - 1], true, adds_them ? key : 0);
 
-		if (flow->in_kernel && (class == CLASS_DELTA_ADD || class == CLASS_DELTA_SET))
+		if (flow->is_concurrent && (class == CLASS_DELTA_ADD || class == CLASS_DELTA_SET))
 			add_to(flow, &flow->counted, key & TOKENS);
-		else if (!adds_them || (flow->in_kernel && key & TOKENS))
+		else if (!adds_them || (flow->is_concurrent && key & TOKENS))
 			compare(flow, node, key, known);
 	}
 }
@@ -235,7 +235,7 @@ static contents follow_source(struct stack_flow *flow, const struct node *node)
 	/* One token can be changed for another, but only text for text. */
 	if (from & JOINED || made & (flow->read | flow->compared))
 		need_text(flow, node, from);
-	if (flow->in_kernel)
+	if (flow->is_concurrent)
 		return made;
 	return made & NAMES ? PLAIN : made | (is_long(flow, made) ? FROM_STACK : 0);
 }
@@ -351,17 +351,17 @@ static contents follow(struct stack_flow *flow, const struct node *node)
 	return value;
 }
 
-static void follow_executor(struct stack_flow *flow, bool in_kernel)
+static void follow_handlers(struct stack_flow *flow, bool is_concurrent)
 {
 	struct scopes roots = {};
 
 	vec_for_each(unit, &flow->compiler->units)
-		if ((*unit)->in_kernel == in_kernel)
+		if ((*unit)->executor->is_concurrent == is_concurrent)
 			vec_push(&roots, (*unit)->scope);
 
 	struct scopes scopes = reachable_scopes(flow->compiler, roots.items, roots.count);
 
-	flow->in_kernel = in_kernel;
+	flow->is_concurrent = is_concurrent;
 	vec_for_each(scope, &scopes) {
 		flow->scope = *scope;
 		vec_for_each(statement, &(*scope)->statements)
@@ -397,9 +397,9 @@ static enum stack_mode mode_of(const struct stack_flow *flow, contents kind)
  * The same for what event handlers write, where a stack whose text only the interpreter reads is a
  * token.
  */
-static bool is_long_in_kernel(const struct stack_flow *flow, contents stored)
+static bool is_long_for_events(const struct stack_flow *flow, contents stored)
 {
-	if (flow->compiler->options->all_in_kernel)
+	if (flow->compiler->options->all_concurrent)
 		return is_long(flow, stored);
 	return stored & (FROM_STACK | (STACKS & formatted_by_events(flow)));
 }
@@ -412,7 +412,7 @@ static void mark_global(struct stack_flow *flow, struct variable *global)
 
 		global->storage.holds_tokens |= stored & TOKENS;
 		global->storage.long_strings |= is_long(flow, stored) << part;
-		global->storage.long_deltas |= is_long_in_kernel(flow, stored) << part;
+		global->storage.long_deltas |= is_long_for_events(flow, stored) << part;
 	}
 }
 
@@ -494,8 +494,8 @@ void follow_stacks(struct compiler *compiler)
 	     round++) {
 		flow.changed = false;
 		flow.followed = 0;
-		follow_executor(&flow, true);
-		follow_executor(&flow, false);
+		follow_handlers(&flow, true);
+		follow_handlers(&flow, false);
 	}
 	for (int i = 0; i < KIND_COUNT; i++) {
 		needs->modes[i / FORM_COUNT][i % FORM_COUNT] = mode_of(&flow, 1 << i);

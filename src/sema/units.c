@@ -75,15 +75,12 @@ static void need_thread_id(struct compiler *compiler)
 		queue_scope(compiler, *overload);
 }
 
-/*
- * Uprobes of several points share a unit if they run the same statements. Other sites must not,
- * since a program cannot have one twice.
- */
-static u64 hash_derivation(const struct derivation *derivation, const struct site *site)
+/* Several probe points share a unit if they run the same statements, and may share a site too. */
+static u64 hash_derivation(const struct derivation *derivation, bool can_repeat)
 {
 	u64 hash = 0;
 
-	if (site->hook != HOOK_UPROBE && site->hook != HOOK_UPROBE_MULTI)
+	if (!can_repeat)
 		return (uintptr_t)derivation;
 	vec_for_each(statement, &derivation->statements)
 		hash = hash_number(hash, (uintptr_t)*statement);
@@ -93,10 +90,13 @@ static u64 hash_derivation(const struct derivation *derivation, const struct sit
 static void add_units(struct compiler *compiler, const struct probe *probe,
 		      const struct derivation *derivation, struct map *units)
 {
+	bool concurrent = compiler->options->all_concurrent &&
+			  derivation->span.source != compiler->report_source;
 	struct scope *plain = NULL;
 
 	vec_for_each(target, &derivation->targets) {
 		const struct site *site = target->site;
+		const struct executor *executor = choose_executor(compiler, site, concurrent);
 		AUTO_TEXT struct text prologue = {};
 
 		if (site->provider->local && !plain) {
@@ -112,7 +112,9 @@ static void add_units(struct compiler *compiler, const struct probe *probe,
 					    site->sharing);
 
 		key = hash_placement(hash_placement(key, site), site->entry);
-		key = hash_number(key, hash_derivation(derivation, site));
+		key = hash_number(key,
+				  hash_derivation(derivation, executor->traits(site).can_repeat));
+		key = hash_number(key, (uintptr_t)executor);
 
 		void **slot =
 			map_put_number(units, hash_string(hash_string(key, site->filter ?: ""),
@@ -122,6 +124,7 @@ static void add_units(struct compiler *compiler, const struct probe *probe,
 		if (!unit) {
 			unit = *slot = arena_new(compiler->arena, struct unit);
 			unit->probe = probe;
+			unit->executor = executor;
 			unit->span = derivation->span;
 			unit->scope = probe_scope(compiler, probe, derivation, site->filter,
 						  text_string(&prologue), site->string);

@@ -49,7 +49,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 			    .string_size = 512,
 			    .map_entries = 2048,
 			    .backtrace = 127 },
-		.all_in_kernel = true,
+		.executors = executors,
+		.all_concurrent = true,
 		.session_fact = facts_of_session,
 	};
 

@@ -9,7 +9,7 @@
 #include "debuginfo/type/type.h"
 #include "provider/code/code.h"
 #include "provider/place/kernel_types.h"
-#include "run/parts.h"
+#include "run/kernel/kernel.h"
 #include "run/peek.h"
 
 enum {
@@ -52,9 +52,14 @@ static bool describe_members(struct resolver *resolver, struct page_cache *layou
 	const struct type *page = kernel_type(resolver, "struct page", &ignored);
 	s64 bit;
 
-	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
-		if (!kernel_offset(resolver, members[i].type, members[i].member, members[i].offset))
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++) {
+		if (!kernel_offset(resolver, members[i].type, members[i].member,
+				   members[i].offset)) {
+			diag_verbose(1, "This kernel has no %s in %s.", members[i].member,
+				     members[i].type);
 			return false;
+		}
+	}
 	if (!page || !page->source->find_enumerator(page->source, "PG_uptodate", &bit))
 		return false;
 	if (!kernel_offset(resolver, "struct vm_area_struct", "vm_userfaultfd_ctx.ctx",
@@ -266,9 +271,9 @@ void page_cache_describe(struct session *session)
 {
 	struct page_cache layout = {};
 
-	if (session->sought_page_cache)
+	if (kernel_session(session)->sought_page_cache)
 		return;
-	session->sought_page_cache = true;
+	kernel_session(session)->sought_page_cache = true;
 	cache_probed_files(session);
 	if (find_layout(session->options->resolver, &layout))
 		session->control->page_cache = layout;

@@ -15,7 +15,7 @@
 
 #include "arch/registers.h"
 #include "provider/uprobe/uprobes.h"
-#include "run/parts.h"
+#include "run/kernel/kernel.h"
 #include "runtime/platform.h"
 
 enum {
@@ -29,7 +29,7 @@ enum {
 
 struct caller_server {
 	struct session *session;
-	struct map runners; /* by their handlers' numbers */
+	struct map handlers; /* by their handlers' numbers */
 	struct ring requests;
 	pthread_t thread;
 	bool has_thread;
@@ -43,22 +43,22 @@ static void answer(void *data, const void *item, size_t size UNUSED)
 {
 	struct caller_server *server = data;
 	const struct caller_request *request = item;
-	const struct runner *runner = map_get_number(&server->runners, request->handler);
+	const struct active_handler *handler = map_get_number(&server->handlers, request->handler);
+	const struct kernel_handler *own = handler->state;
 	struct caller caller = { .state = CALLER_PROBED };
 	struct error error;
 
 	if (READ_ONCE(server->session->control->state) == STATE_STOPPING)
 		return;
 	pthread_mutex_lock(&server->lock);
-	if (!callers_probe(&server->callers, runner->programs[uprobes_hook()], runner_site(runner),
+	if (!callers_probe(&server->callers, own->programs[uprobes_hook()], first_site(handler),
 			   (int)request->thread, request->address, &caller.breakpoint, &error)) {
 		caller = (struct caller){ .state = CALLER_REFUSED };
 		diag_verbose(1, "cannot see the returns to %#" PRIx64 " in thread %" PRIu64 ": %s",
 			     request->address, request->thread, error.text);
 	}
 	pthread_mutex_unlock(&server->lock);
-	bpf_map_update_elem(server->session->world.maps[MAP_callers], &request->key, &caller,
-			    BPF_ANY);
+	bpf_map_update_elem(server->session->maps[MAP_callers], &request->key, &caller, BPF_ANY);
 	__sync_fetch_and_add(&server->session->control->callers.answers, 1);
 }
 
@@ -94,8 +94,8 @@ static void adopt_links(void *data)
 	if (pthread_mutex_trylock(&server->lock))
 		return; /* it will ring again */
 	vec_for_each(link, &server->callers.new_links) {
-		vec_push_in(&session->arena, &session->links,
-			    (struct link){ link->fd, uprobes_hook() == HOOK_UPROBE });
+		attach_keep(session,
+			    (struct probe_link){ link->fd, uprobes_hook() == HOOK_UPROBE });
 		vec_push_in(resolver->arena, probed_links(resolver), *link);
 	}
 	server->callers.new_links.count = 0;
@@ -120,7 +120,7 @@ static bool start_thread(struct caller_server *server, struct error *error)
 
 static bool open_server(struct caller_server *server, struct error *error)
 {
-	int *maps = server->session->world.maps;
+	int *maps = server->session->maps;
 
 	server->stop_bell = eventfd(0, EFD_CLOEXEC);
 	server->link_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -134,39 +134,36 @@ static bool open_server(struct caller_server *server, struct error *error)
 	return start_thread(server, error);
 }
 
-bool callers_start(struct session *session)
+bool callers_start(struct session *session, struct error *error)
 {
 	bool is_x86 = machine_host()->elf == EM_X86_64;
-	struct error error;
 
 	if (!session->program->asks_for_callers)
 		return true;
 
 	struct caller_server *server = arena_new(&session->arena, struct caller_server);
 
-	session->caller_server = server;
+	kernel_session(session)->caller_server = server;
 	server->session = session;
-	server->runners.arena = &session->arena;
+	server->handlers.arena = &session->arena;
 	pthread_mutex_init(&server->lock, NULL);
-	for_each_runner(runner, session)
-		if (runner_site(runner)->pairing == PAIRING_CALLER)
-			*map_put_number(&server->runners, runner->handler->number) = runner;
+	vec_for_each(handler, &session->handlers)
+		if (first_site(handler)->pairing == PAIRING_CALLER)
+			*map_put_number(&server->handlers, handler->compiled->number) = handler;
 	session->control->callers = (struct caller_service){
 		.own_threads = { gettid() },
 		.breakpoint = is_x86 ? X86_BREAKPOINT : AARCH64_BREAKPOINT,
 		.breakpoint_mask = is_x86 ? UINT8_MAX : UINT32_MAX,
 	};
-	if (!open_server(server, &error)) {
-		report_error("%s", error.text);
+	if (!open_server(server, error))
 		return false;
-	}
 	loop_watch(&session->loop, server->link_bell, adopt_links, server);
 	return true;
 }
 
 void callers_stop(struct session *session)
 {
-	struct caller_server *server = session->caller_server;
+	struct caller_server *server = kernel_session(session)->caller_server;
 
 	if (!server)
 		return;
@@ -176,8 +173,8 @@ void callers_stop(struct session *session)
 	adopt_links(server);
 	callers_free(&server->callers);
 	ring_close(&server->requests);
-	session->world.maps[MAP_caller_ring] = -1;
-	close_descriptor(&session->world.maps[MAP_callers]);
+	session->maps[MAP_caller_ring] = -1;
+	close_descriptor(&session->maps[MAP_callers]);
 	close_descriptor(&server->stop_bell);
 	close_descriptor(&server->link_bell);
 }

@@ -1,33 +1,18 @@
 /* Takes the output that a handler has spilled past the ring (abi/format.h). */
 #include <bpf/bpf.h>
-#include <unistd.h>
 
-#include "run/parts.h"
+#include "run/kernel/kernel.h"
 
 /* Every program names the map, so a session that cannot spill has one too. */
 bool spill_create(struct session *session, struct error *error)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_NO_PREALLOC);
-	int *map = &session->world.maps[MAP_spill];
+	int *map = &session->maps[MAP_spill];
 
 	*map = bpf_map_create(BPF_MAP_TYPE_HASH, "spile_spill", sizeof(u32),
 			      sizeof(struct spill_page),
 			      session->program->spills ? SPILL_PAGE_LIMIT : 1, &options);
 	return *map >= 0 || bpf_refused("make a map for long reports", error);
-}
-
-static void take_records(void *data, const void *records, size_t size)
-{
-	output_records(data, records, size);
-}
-
-static void read_ring_to(struct session *session, u64 end)
-{
-	for (;; usleep(20)) {
-		ring_read_to(&session->ring, end, take_records, &session->output);
-		if (ring_has_passed(&session->ring, end))
-			return;
-	}
 }
 
 void spill_take(struct session *session)
@@ -38,15 +23,14 @@ void spill_take(struct session *session)
 
 	session->control->spill_pages = 0;
 	for (u32 number = 0; number < count; number++) {
-		if (bpf_map_lookup_and_delete_elem(session->world.maps[MAP_spill], &number,
-						   &page)) {
+		if (bpf_map_lookup_and_delete_elem(session->maps[MAP_spill], &number, &page)) {
 			session_fail(session, "cannot read a long report from the kernel: %s",
 				     strerror(errno));
 			return;
 		}
 		text_add(&batch, page.bytes, MIN(page.left, sizeof(page.bytes)));
 		if (page.left <= sizeof(page.bytes)) {
-			read_ring_to(session, page.position);
+			kernel_drain_to(session, page.position);
 			output_records(&session->output, batch.bytes, batch.length);
 			text_truncate(&batch, 0);
 		}

@@ -1,20 +1,20 @@
 /*
- * The map in which @entry values wait for their call's return. Calls that never return, such as
- * exit(), leave theirs behind, so it is swept now and then.
+ * The map that keeps @entry values until their call returns. Those of a call that never returns,
+ * such as exit(), would stay for ever, so the map is swept now and then.
  */
 #include <bpf/bpf.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
 
-#include "run/parts.h"
+#include "run/kernel/kernel.h"
 
 enum {
 	MOST_CALLS = 64 * 1024,
 	SWEEP_EVERY_MS = 2000,
 };
 
-/* The kernel's PROC_PID_INIT_INO. Only there are the keys' thread IDs spile's own. */
+/* The kernel's PROC_PID_INIT_INO. Elsewhere, spile cannot look up the keys' thread IDs. */
 static bool is_in_first_pid_namespace(void)
 {
 	struct stat status;
@@ -30,7 +30,7 @@ static bool has_ended(u64 thread)
 static void sweep(void *data)
 {
 	struct session *session = data;
-	int map = session->world.maps[MAP_entries];
+	int map = session->maps[MAP_entries];
 	bool can_ask = is_in_first_pid_namespace();
 	VEC(struct entry_key) kept = {};
 	struct entry_key key, *previous = NULL;
@@ -45,7 +45,7 @@ static void sweep(void *data)
 		}
 	}
 
-	/* With no way to tell which calls are over, all go. Those that do return are counted. */
+	/* If it cannot tell which calls are over, it drops all. Any that return count as lost. */
 	if (kept.count > MOST_CALLS / 2 && (!can_ask || session->control->losses[LOSS_ENTRY])) {
 		session->control->entries_dropped = true;
 		vec_for_each(dropped, &kept)
@@ -56,16 +56,15 @@ static void sweep(void *data)
 	loop_at(&session->loop, monotonic_ns() + SWEEP_EVERY_MS * 1000000ULL, sweep, session);
 }
 
-int entries_create(struct session *session, struct error *error)
+bool entries_create(struct session *session, struct error *error)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_NO_PREALLOC);
-	int map = bpf_map_create(BPF_MAP_TYPE_HASH, "spile_entries", sizeof(struct entry_key),
-				 session->program->entry_size, MOST_CALLS, &options);
+	int *map = &session->maps[MAP_entries];
 
-	if (map < 0)
-		bpf_refused("make a map for @entry values", error);
-	else
-		loop_at(&session->loop, monotonic_ns() + SWEEP_EVERY_MS * 1000000ULL, sweep,
-			session);
-	return map;
+	if (!session->program->entry_size)
+		return true;
+	*map = bpf_map_create(BPF_MAP_TYPE_HASH, "spile_entries", sizeof(struct entry_key),
+			      session->program->entry_size, MOST_CALLS, &options);
+	loop_at(&session->loop, monotonic_ns() + SWEEP_EVERY_MS * 1000000ULL, sweep, session);
+	return *map >= 0 || bpf_refused("make a map for @entry values", error);
 }

@@ -1,0 +1,220 @@
+/* The executor that compiles handlers to BPF, and has the kernel run them. */
+#include <bpf/bpf.h>
+#include <unistd.h>
+
+#include "run/kernel/kernel.h"
+
+enum {
+	MOST_TRIES = 200, /* to start a handler; each waits a while for its lock */
+};
+
+static const struct site_traits hook_traits[HOOK_COUNT] = {
+	[HOOK_KPROBE] = { CONTEXT_KPROBE },
+	[HOOK_UPROBE] = { CONTEXT_UPROBE, LOCK_PREEMPTIBLE, .can_repeat = true },
+	[HOOK_UPROBE_MULTI] = { CONTEXT_UPROBE, LOCK_PREEMPTIBLE, .can_repeat = true },
+	[HOOK_PERF_EVENT] = { CONTEXT_SAMPLE },
+	[HOOK_RAW_TRACEPOINT] = { CONTEXT_TRACEPOINT },
+};
+
+static bool can_run(const struct site *site)
+{
+	return site->trigger != TRIGGER_NEVER;
+}
+
+static struct site_traits traits(const struct site *site)
+{
+	if (site->trigger != TRIGGER_KERNEL)
+		return (struct site_traits){ CONTEXT_NONE, LOCK_RETRIED, .can_spill = true };
+	if (site->hook == HOOK_KPROBE && site_constant(site, "is_return"))
+		return (struct site_traits){ .stack_context = CONTEXT_KRETPROBE };
+	return hook_traits[site->hook];
+}
+
+static bool plan(struct active_handler *handler, struct error *error)
+{
+	struct session *session = handler->session;
+	struct kernel_handler *own = arena_new(&session->arena, struct kernel_handler);
+
+	handler->state = own;
+	memset(own->programs, -1, sizeof(own->programs));
+	own->plan = bpf_plan(&session->arena, &handler->compiled->ir, error);
+	if (own->plan)
+		handler->stack_size = bpf_stack_size(own->plan, session->options->limits.nesting);
+	return own->plan;
+}
+
+static void compile(struct active_handler *handler)
+{
+	struct session *session = handler->session;
+	struct kernel_handler *own = handler->state;
+
+	own->code = bpf_compile(&session->arena, own->plan, &session->runtime.settings,
+				first_site(handler)->trigger == TRIGGER_KERNEL);
+}
+
+static int share_heap(struct session *session, size_t size, struct error *error)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
+	int map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "spile_heap", sizeof(u32), size, 1, &options);
+
+	if (map < 0)
+		bpf_refused("make a BPF map", error);
+	return session->maps[MAP_heap] = map;
+}
+
+static void drain(struct session *session)
+{
+	ring_read(&kernel_session(session)->ring, session->runtime.output.take,
+		  session->runtime.output.data);
+}
+
+void kernel_drain_to(struct session *session, u64 end)
+{
+	struct ring *ring = &kernel_session(session)->ring;
+
+	for (;; usleep(20)) {
+		ring_read_to(ring, end, session->runtime.output.take, session->runtime.output.data);
+		if (ring_has_passed(ring, end))
+			return;
+	}
+}
+
+static void on_output(void *session)
+{
+	drain(session);
+}
+
+static bool open_session(struct session *session, struct error *error)
+{
+	struct ring *ring = &kernel_session(session)->ring;
+
+	if (!ring_open(ring, session->runtime.settings.ring_size, error))
+		return false;
+	session->maps[MAP_ring] = ring->fd;
+	loop_watch(&session->loop, ring->fd, on_output, session);
+	return spill_create(session, error) && entries_create(session, error) &&
+	       callers_start(session, error);
+}
+
+static int load_program(struct attachment *attachment, enum hook hook, struct error *error)
+{
+	struct active_handler *handler = (struct active_handler *)attachment;
+	struct session *session = handler->session;
+	struct kernel_handler *own = handler->state;
+	CLEANUP(arena_free) struct arena arena = {};
+	u64 began_ns = monotonic_ns();
+
+	if (own->programs[hook] >= 0)
+		return own->programs[hook];
+
+	struct bpf_linked linked =
+		bpf_link(&arena, &own->code, &session->runtime.settings, session->maps);
+
+	vec_for_each(function, &linked.functions)
+		if (*function == &runtime_functions[RT_read_cached])
+			page_cache_describe(session);
+	own->programs[hook] = bpf_load(&linked, hook, error);
+	diag_verbose(2, "loaded %zu instructions in %" PRIu64 " us, for %s and %zu more sites",
+		     linked.instructions.count, (monotonic_ns() - began_ns) / 1000,
+		     first_site(handler)->point, attachment->count - 1);
+	return own->programs[hook];
+}
+
+static void keep_link(struct attachment *attachment, int fd)
+{
+	enum hook hook = attachment->sites[0]->hook;
+
+	attach_keep(((struct active_handler *)attachment)->session,
+		    (struct probe_link){ fd, hook == HOOK_KPROBE || hook == HOOK_UPROBE });
+}
+
+/* An event's program is loaded when its provider asks, since that chooses the hook. */
+static bool load(struct active_handler *handler, struct error *error)
+{
+	handler->attachment.program = load_program;
+	handler->attachment.keep = keep_link;
+	return first_site(handler)->trigger == TRIGGER_KERNEL ||
+	       load_program(&handler->attachment, HOOK_RAW_TRACEPOINT, error) >= 0;
+}
+
+static void start(struct active_handler *handler)
+{
+	struct session *session = handler->session;
+	const struct kernel_handler *own = handler->state;
+	LIBBPF_OPTS(bpf_test_run_opts, options);
+
+	for (int tries = 0; tries < MOST_TRIES; tries++) {
+		session->control->retry = false;
+		if (bpf_prog_test_run_opts(own->programs[HOOK_RAW_TRACEPOINT], &options)) {
+			session_fail(session, "cannot run %s in the kernel: %s",
+				     first_site(handler)->point, strerror(errno));
+			return;
+		}
+		spill_take(session);
+
+		/* A provider needs the whole reply, which may be behind an unfinished record. */
+		if (first_site(handler)->trigger == TRIGGER_FIRED)
+			kernel_drain_to(session, ring_end(&kernel_session(session)->ring));
+		if (!session->control->retry)
+			return;
+		usleep(100);
+	}
+	__sync_fetch_and_add(&session->control->losses[LOSS_LOCK], 1);
+}
+
+static u64 count_failures(const struct active_handler *handler)
+{
+	const volatile struct control *control = handler->session->control;
+
+	return control->errors + control->losses[LOSS_RECORDS] + control->losses[LOSS_FRAME] +
+	       control->losses[LOSS_LOCK];
+}
+
+static u64 count_nested(const struct active_handler *handler)
+{
+	const struct kernel_handler *own = handler->state;
+	u64 count = 0;
+
+	for (int hook = 0; hook < HOOK_COUNT; hook++) {
+		struct bpf_prog_info info = {};
+		u32 size = sizeof(info);
+
+		if (own->programs[hook] >= 0 &&
+		    !bpf_obj_get_info_by_fd(own->programs[hook], &info, &size))
+			count += info.recursion_misses;
+	}
+	return count;
+}
+
+static void close_session(struct session *session)
+{
+	callers_stop(session);
+	vec_for_each(handler, &session->handlers) {
+		struct kernel_handler *own = handler->state;
+
+		if (handler->executor == &kernel_executor && own)
+			for (int hook = 0; hook < HOOK_COUNT; hook++)
+				close_descriptor(&own->programs[hook]);
+	}
+	ring_close(&kernel_session(session)->ring);
+	close_descriptor(&session->maps[MAP_heap]);
+	close_descriptor(&session->maps[MAP_spill]);
+	close_descriptor(&session->maps[MAP_entries]);
+}
+
+const struct executor kernel_executor = {
+	.description = "in the kernel",
+	.is_concurrent = true,
+	.can_run = can_run,
+	.traits = traits,
+	.plan = plan,
+	.start = start,
+	.count_failures = count_failures,
+	.compile = compile,
+	.share_heap = share_heap,
+	.open = open_session,
+	.load = load,
+	.drain = drain,
+	.count_nested = count_nested,
+	.close = close_session,
+};

@@ -1,0 +1,7 @@
+sources += files(
+  'callers.c',
+  'entries.c',
+  'executor.c',
+  'page_cache.c',
+  'spill.c',
+)

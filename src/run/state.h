@@ -1,0 +1,116 @@
+/* The state of a session, which the files of run/ and the executors share. */
+#pragma once
+
+#include "bpf/code.h"
+#include "output/output.h"
+#include "run/session.h"
+#include "runtime/native.h"
+
+/* A handler in one session. */
+struct active_handler {
+	struct attachment attachment; /* first, so that its callbacks can find the rest */
+	struct session *session;
+	const struct handler *compiled;
+	const struct executor *executor;
+	void *state;	/* the executor's own */
+	u64 stack_size; /* in a frame, in bytes */
+	u64 due_ns;	/* of a timer */
+};
+
+/* A BPF link or a perf event, which is closed to detach its probes. */
+struct probe_link {
+	int fd;
+	bool closes_slowly;
+};
+
+struct session {
+	const struct program *program;
+	const struct session_options *options;
+	struct diagnostics *diagnostics;
+	struct arena arena;
+	struct loop loop;
+	struct output output;
+
+	VEC(struct active_handler) handlers;	/* in the script's order */
+	VEC(const struct executor *) executors; /* that have any of them */
+	struct map states;			/* see session_state() */
+	bool is_concurrent;			/* as one of those executors is */
+
+	struct image image; /* the program's, with what the session adds */
+	struct runtime runtime;
+	struct control *control;
+	ref own_frame; /* for the interpreter and for merges */
+	size_t mapped_size;
+	int maps[MAP_COUNT];   /* that routines name when they run as BPF; -1 until made */
+	struct stacks *stacks; /* or NULL */
+
+	VEC(struct probe_link) links;
+	u64 attach_began_ns;
+	bool showed_progress;
+
+	int stop_signal;  /* from signals_catch() */
+	bool failed;	  /* so error probes run in place of end probes */
+	u64 missed_ticks; /* of timers */
+	u64 told[LOSS_KINDS], told_ticks, told_nested, told_missed;
+};
+
+/* A handler's sites all have one provider, trigger and hook. */
+static inline const struct site *first_site(const struct active_handler *handler)
+{
+	return handler->compiled->sites.items[0];
+}
+
+/* Below, a function that returns false and takes no struct error has reported the failure. */
+
+/* executors.c: each does one step of struct executor for the whole session. */
+bool executors_plan(struct session *session);
+void executors_compile(struct session *session);
+bool executors_open(struct session *session);
+void executors_drain(struct session *session);
+u64 executors_count_nested(const struct session *session);
+void executors_close(struct session *session);
+
+/* heap.c: sizes the frames and fills in the settings; then makes the memory. */
+bool heap_plan(struct session *session);
+bool heap_create(struct session *session);
+void heap_destroy(struct session *session);
+
+/* Returns once every handler that was running has ended. */
+void heap_await_handlers(const struct session *session);
+
+/* deltas.c: adds what event handlers have gathered to the globals. */
+void deltas_merge_running(struct session *session);
+void deltas_merge_stopped(struct session *session);
+
+/* attach.c */
+bool attach_all(struct session *session);
+void attach_keep(struct session *session, struct probe_link link);
+void detach_all(struct session *session);
+
+/* How many events the kernel has dropped before they reached any program. */
+u64 attach_count_missed(struct session *session);
+
+/*
+ * descendants.c: marks the target and its running descendants in the heap's bitmap, which
+ * tapset/target_set.stp then updates at each fork. Call it before the begin probes, and again once
+ * forks are being seen.
+ */
+void descendants_find(const struct session *session);
+
+/* probed_files.c: starts once the probes are attached; then reports each new loss. */
+void probed_files_watch(struct session *session);
+void probed_files_check(struct session *session);
+
+/* timers.c */
+void timers_start(struct session *session);
+
+/* losses.c: reports what has been lost since the last call. */
+void losses_report(struct session *session);
+
+/* session.c. What the owner of @key keeps for the session: @size zeroed bytes at first. */
+void *session_state(struct session *session, const void *key, size_t size);
+bool session_is_running(const struct session *session);
+PRINTF_LIKE(2, 3) void session_fail(struct session *session, const char *format, ...);
+
+/* Runs a timer's handler, or one that a provider fires. False if the session has stopped. */
+bool session_fire(struct active_handler *handler);
