@@ -3,7 +3,7 @@
 layers = [
   ['base', 'abi'],
   ['sys', 'arch', 'syntax', 'ir', 'runtime'],
-  ['debuginfo'],
+  ['debuginfo', 'tapset'],
   ['symbols', 'provider'],
   ['sema', 'event'],
   ['bpf', 'interp'],

@@ -230,7 +230,7 @@ static bool describe(const struct job *job, const struct program *program, bool 
 static bool gives_metrics(const struct program *program)
 {
 	vec_for_each(handler, &program->handlers) {
-		if (site_gives_metrics((*handler)->sites.items[0]))
+		if ((*handler)->sites.items[0]->gives_metrics)
 			return true;
 	}
 	return false;

@@ -5,11 +5,14 @@
  */
 #pragma once
 
-#include "base/near.h"
-#include "provider/place/place.h"
-#include "syntax/ast.h"
+#include "base/error.h"
+#include "ir/builder.h"
 #include "sys/hook.h"
 #include "sys/loop.h"
+#include "tapset/names.h"
+
+struct object;
+struct place;
 
 /* What makes a site's handler run. */
 enum trigger {
@@ -37,17 +40,33 @@ enum pairing {
 	PAIRING_CALLER, /* it ends a call, but lies in whichever caller that has: see abi/calls.h */
 };
 
-/* A value that differs between sites without changing their code. Tapsets read @site("name"). */
-struct site_constant {
-	const char *name;
+/* A site's value for a row of tapset/site_constants.def. */
+struct site_value {
+	enum site_constant constant;
 	const char *string; /* or NULL, for a number */
 	s64 number;
 };
 
-/* A context variable that is a string, by the tapset functions that serve it. Any may be NULL. */
+/* Which events at a site are meant. It is tested before all else, and zeroed it passes them all. */
+struct site_filter {
+	enum tapset_function tests[3]; /* each must give true, in this order */
+	int pid;		       /* the one process, or 0 */
+	bool in_target_set;	       /* only the target and its descendants */
+	VEC(u32) programs;	       /* if any, the inodes of the programs that may be running */
+};
+
+/* A local that a handler starts with: function($variable), function(), $variable or else 0. */
+struct site_local {
+	const char *name;
+	enum tapset_function function;
+	const char *variable;
+};
+
+/* A context variable that is a string, and the functions that stand for `$v`, `$v =` and `$v .=`.
+ */
 struct site_string {
 	const char *name;
-	const char *get, *set, *append;
+	enum tapset_function get, set, append; /* FUNCTION_NONE if that use is an error */
 };
 
 struct site {
@@ -61,15 +80,18 @@ struct site {
 	enum sharing sharing;
 	u32 key;
 
-	/* Script statements to run before all else, such as `if (pid() != 7) next`; or NULL. */
-	const char *filter;
+	struct site_filter filter;
 	const struct site_string *string; /* or NULL */
+	bool gives_metrics;		  /* it is a `prometheus` probe's */
+
+	const char *module; /* where @cast and @var look when they name none; "kernel" at first */
+	struct object *object; /* the file that SITE_ADDRESS is in, if the site has that */
 
 	/*
-	 * The context variable, if any, that points to a task which pid(), execname() and their kin
-	 * describe in place of the running one. Such a site has SHARING_NONE.
+	 * Whether pid(), execname() and their kin describe the task at HIDDEN_STAND_IN in place of
+	 * the running one. Such a site has SHARING_NONE.
 	 */
-	const char *stand_in;
+	bool has_stand_in;
 
 	/*
 	 * At a return: the site that each call passes first, where @entry() is evaluated. It is
@@ -77,14 +99,12 @@ struct site {
 	 */
 	const struct site *entry;
 	enum pairing pairing;
-	bool calls_migrate; /* a call may end in another thread of the process, as a coroutine's
-			       does */
+	bool calls_migrate; /* a call may end in another thread, as a coroutine's does */
 
 	/*
-	 * Control can come here again within one call, as to the head of a loop. It then passes one
-	 * of these sites just before, whose constant "__is_repeat" is 1; or if it does not come
-	 * after all, one whose constant is 0. They run none of the script, and their .entry is this
-	 * site.
+	 * Control can come here again within one call, as to the head of a loop. Each branch that
+	 * does so has one of these sites, with SITE_IS_REPEAT 1, and if it is conditional another
+	 * just after it, with 0. They run none of the script, and their .entry is this site.
 	 */
 	VEC(const struct site *) repeats;
 
@@ -92,8 +112,8 @@ struct site {
 	u64 changed_context; /* a bit for each word */
 	bool changed_memory;
 
-	VEC(struct site_constant) constants; /* "ppfunc" among them, where there is a function */
-	void *data;			     /* the provider's own */
+	VEC(struct site_value) constants;
+	void *data; /* the provider's own */
 };
 
 /* It grows in the resolver's arena. */
@@ -129,6 +149,32 @@ void *resolver_state(struct resolver *resolver, const char *name, size_t size,
 		     void (*destroy)(void *state));
 void resolver_finish(struct resolver *resolver);
 
+/* The session's ELF files, with its sysroot and release. */
+struct objects *resolver_objects(struct resolver *resolver);
+
+/* One use of context variables, at one site. */
+struct access {
+	struct resolver *resolver;
+	const struct site *site;
+	struct ir_builder *builder;
+	struct error *error;
+
+	/* Loads a number, or a string's ref, from the constants of whichever site fires. */
+	struct operand (*constant)(struct access *access, enum site_constant constant);
+
+	/* Gives the value that @variable had at site->entry, in this call. */
+	bool (*at_entry)(struct access *access, struct hidden_variable variable,
+			 struct operand *value);
+
+	bool is_brief; /* no one will read the error, so it need not give advice */
+};
+
+enum variable_kind {
+	VARIABLE_PARAMETER = 1,
+	VARIABLE_LOCAL = 2,
+	VARIABLE_RETURN = 4, /* the one name "return" */
+};
+
 /* One handler's program, and the sites of one provider that it is to serve. */
 struct attachment {
 	struct resolver *resolver;
@@ -153,15 +199,19 @@ enum lookup {
 	LOOKUP_FOUND,
 	LOOKUP_FAILED,	 /* the error says why */
 	LOOKUP_AT_ENTRY, /* ask site->entry, as if the script had said @entry() */
+	LOOKUP_ABSENT,	 /* only from .hidden: the site has no such variable */
 };
 
-/* Only .forms and .resolve are required. */
+/* Only .forms, .mechanism and .resolve are required. */
 struct provider {
 	/*
 	 * The points served, ending with NULL: "timer.{ms,us}(n){,.randomize(n)}". `(s)` and `(n)`
 	 * stand for arguments, braces for alternatives, and a component `*` for any name.
 	 */
 	const char *const *forms;
+
+	/* What probe_type() gives, and if that differs at returns, what it gives there. */
+	const char *mechanism, *return_mechanism;
 
 	/*
 	 * Adds the sites of @point, which has one of the forms; only a `*` component can still hold
@@ -171,25 +221,27 @@ struct provider {
 			struct error *error);
 
 	/*
-	 * Finds $@name, or with @unit @var("name@unit"); that is "" for @var("name"). The IR
-	 * written must be the same for sites that can share a program: what differs belongs in a
-	 * site constant.
+	 * Finds $@name, as a place (place/place.h). The IR written must be the same for sites that
+	 * can share a program: what differs belongs in a site constant.
 	 */
-	enum lookup (*variable)(struct access *access, const char *name, const char *unit,
-				struct place *place);
+	enum lookup (*variable)(struct access *access, const char *name, struct place *place);
+
+	/* The same for a row of tapset/hidden_variables.def. */
+	enum lookup (*hidden)(struct access *access, struct hidden_variable variable,
+			      struct place *place);
+
+	/* The same for @var("@name"), where that can mean other than a global of site->module. */
+	enum lookup (*var)(struct access *access, const char *name, struct place *place);
 
 	/* Adds the names of the context variables of one kind, for $$vars, -L and near names. */
 	void (*variables)(struct access *access, enum variable_kind kind, struct names *names);
 
 	/*
-	 * The script expression that a local called @name starts with, or NULL. This is how a
-	 * system call has `fd` and `argstr`. .locals lists such names for -L.
+	 * Whether a local called local->name starts with a value; if so, fills in the rest. This is
+	 * how a system call has `fd` and `argstr`. .locals lists such names for -L.
 	 */
-	const char *(*local)(struct resolver *resolver, const struct site *site, const char *name);
+	bool (*local)(struct resolver *resolver, const struct site *site, struct site_local *local);
 	void (*locals)(struct resolver *resolver, const struct site *site, struct names *names);
-
-	/* The module that a @cast at @site looks in when it names none; "kernel" without this. */
-	const char *(*module)(const struct site *site);
 
 	/* For SHARING_KEY: computes the key of the event. It may jump to @leave instead. */
 	struct operand (*key)(struct access *access, struct ir_block *leave);
@@ -245,26 +297,22 @@ static inline enum lookup lookup_from(bool is_found)
 	return is_found ? LOOKUP_FOUND : LOOKUP_FAILED;
 }
 
-/*
- * For providers, as the end of .variable: @var("name@unit") is a global of the site's module, and
- * any other name is an error that offers those from .variables.
- */
-enum lookup site_no_variable(struct access *access, const char *name, const char *unit,
-			     struct place *place);
+/* For providers: offers the names of the site's context variables, for an error's advice. */
+void site_offer_variables(struct access *access, struct near *near);
 
-/* For providers: 3 for "arg3", and 0 for a name of any other form. */
-size_t argument_position(const char *name);
+/* For providers, as the end of .variable: an error that offers near names. */
+enum lookup site_no_variable(struct access *access, const char *name);
 
 /* For providers: adds a TRIGGER_KERNEL site to @sites, for the caller to fill in. */
 struct site *site_add(struct resolver *resolver, struct sites *sites,
 		      const struct provider *provider, const char *point);
-void site_set_string(struct resolver *resolver, struct site *site, const char *name,
+void site_set_string(struct resolver *resolver, struct site *site, enum site_constant constant,
 		     const char *string);
-void site_set_number(struct resolver *resolver, struct site *site, const char *name, s64 number);
-const struct site_constant *site_constant(const struct site *site, const char *name);
+void site_set_number(struct resolver *resolver, struct site *site, enum site_constant constant,
+		     s64 number);
+
+/* NULL if the provider has not set it. */
+const struct site_value *site_constant(const struct site *site, enum site_constant constant);
 
 /* For providers: tells of the loss of @count sites, of which @example is one with its reason. */
 void sites_tell_skipped(struct resolver *resolver, size_t count, size_t of, const char *example);
-
-/* Whether it is a `prometheus` probe's. */
-bool site_gives_metrics(const struct site *site);

@@ -1,4 +1,5 @@
 /* What every provider needs: session state, the parts of a point, and new sites. */
+#include "debuginfo/elf/objects.h"
 #include "provider/provider.h"
 
 void *resolver_state(struct resolver *resolver, const char *name, size_t size,
@@ -25,6 +26,24 @@ void resolver_finish(struct resolver *resolver)
 	}
 	vec_free(&resolver->cleanups);
 	map_free(&resolver->states);
+}
+
+static void destroy_objects(void *state)
+{
+	objects_destroy(*(struct objects **)state);
+}
+
+struct objects *resolver_objects(struct resolver *resolver)
+{
+	struct objects **objects =
+		resolver_state(resolver, "objects", sizeof(struct objects *), destroy_objects);
+
+	if (*objects)
+		return *objects;
+	*objects = objects_create(resolver->sysroot, resolver->release);
+	if (resolver->target)
+		objects_set_target(*objects, resolver->target);
+	return *objects;
 }
 
 const struct component *point_find(const struct point *point, const char *name)
@@ -60,71 +79,59 @@ struct site *site_add(struct resolver *resolver, struct sites *sites,
 	site->provider = provider;
 	site->point = arena_strdup(resolver->arena, point);
 	site->trigger = TRIGGER_KERNEL;
+	site->module = "kernel";
 	vec_push_in(resolver->arena, sites, site);
 	return site;
 }
 
-static void site_set(struct resolver *resolver, struct site *site, struct site_constant constant)
+static void site_set(struct resolver *resolver, struct site *site, struct site_value value)
 {
-	struct site_constant *old = (struct site_constant *)site_constant(site, constant.name);
-
-	if (old)
-		*old = constant;
-	else
-		vec_push_in(resolver->arena, &site->constants, constant);
+	if (site_constant(site, value.constant) ||
+	    site_constants[value.constant].detail != (value.string ? TYPE_STRING : TYPE_LONG))
+		BUG("site constant %d is set twice, or with the wrong type", value.constant);
+	vec_push_in(resolver->arena, &site->constants, value);
 }
 
-void site_set_string(struct resolver *resolver, struct site *site, const char *name,
+void site_set_string(struct resolver *resolver, struct site *site, enum site_constant constant,
 		     const char *string)
 {
-	site_set(resolver, site, (struct site_constant){ .name = name, .string = string });
+	site_set(resolver, site, (struct site_value){ constant, .string = string ?: "" });
 }
 
-void site_set_number(struct resolver *resolver, struct site *site, const char *name, s64 number)
+void site_set_number(struct resolver *resolver, struct site *site, enum site_constant constant,
+		     s64 number)
 {
-	site_set(resolver, site, (struct site_constant){ .name = name, .number = number });
+	site_set(resolver, site, (struct site_value){ constant, .number = number });
 }
 
-const struct site_constant *site_constant(const struct site *site, const char *name)
+const struct site_value *site_constant(const struct site *site, enum site_constant constant)
 {
-	vec_for_each(constant, &site->constants)
-		if (streq(constant->name, name))
-			return constant;
+	vec_for_each(value, &site->constants)
+		if (value->constant == constant)
+			return value;
 	return NULL;
 }
 
-enum lookup site_no_variable(struct access *access, const char *name, const char *unit,
-			     struct place *place)
+void site_offer_variables(struct access *access, struct near *near)
 {
 	const struct provider *provider = access->site->provider;
-	struct near near = { .wanted = name, .sigil = '$' };
 	struct names names = {};
 
-	if (unit) {
-		const char *global = arena_printf(access->resolver->arena, "%s@%s", name, unit);
-
-		return lookup_from(place_global(access, global, NULL, place));
-	}
-	if (provider->variables) {
-		provider->variables(access, VARIABLE_PARAMETER, &names);
-		provider->variables(access, VARIABLE_RETURN, &names);
-	}
-	vec_for_each(other, &names)
-		near_offer(&near, *other);
-	error_set(access->error, 0, "%s has no variable '$%s'%s", access->site->point, name,
-		  near_advice(&near));
-	return LOOKUP_FAILED;
+	for (unsigned kind = VARIABLE_PARAMETER; provider->variables && kind <= VARIABLE_RETURN;
+	     kind <<= 1)
+		provider->variables(access, kind, &names);
+	vec_for_each(name, &names)
+		near_offer(near, *name);
+	hidden_variables_offer(near);
 }
 
-size_t argument_position(const char *name)
+enum lookup site_no_variable(struct access *access, const char *name)
 {
-	if (!starts_with(name, "arg") || name[strlen("arg")] < '1' || name[strlen("arg")] > '9')
-		return 0;
+	struct near near = { .wanted = name, .sigil = '$' };
 
-	char *end;
-	size_t position = strtoul(name + strlen("arg"), &end, 10);
-
-	return *end ? 0 : position;
+	site_offer_variables(access, &near);
+	return lookup_from(fail(access->error, "%s has no variable '$%s'%s", access->site->point,
+				name, near_advice(&near)));
 }
 
 void sites_tell_skipped(struct resolver *resolver, size_t count, size_t of, const char *example)

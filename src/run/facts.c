@@ -79,8 +79,8 @@ const char *facts_of_system(void *data, const char *name)
 	return starts_with(name, "CONFIG_") ? config_option(facts, name) : NULL;
 }
 
-/* @name is "zone_offset", or "zone_name" for its bytes, of which no zone has more than eight. */
-static s64 time_zone(const char *name)
+/* A zone's name is given as its bytes, of which none has more than eight. */
+static s64 time_zone(enum session_fact fact)
 {
 	time_t now = time(NULL);
 	struct tm local = {};
@@ -88,7 +88,7 @@ static s64 time_zone(const char *name)
 
 	tzset();
 	localtime_r(&now, &local);
-	if (streq(name, "zone_offset"))
+	if (fact == SESSION_ZONE_OFFSET)
 		return local.tm_gmtoff;
 	if (local.tm_zone)
 		memcpy(&word, local.tm_zone, strnlen(local.tm_zone, sizeof(word)));
@@ -165,37 +165,37 @@ static s64 cycles_per_ms(void)
 #endif
 }
 
-bool facts_of_session(struct resolver *resolver, const char *name, s64 *value)
+s64 facts_of_session(struct resolver *resolver, enum session_fact fact, const char *argument)
 {
-	if (streq(name, "target"))
-		*value = resolver->target;
-	else if (streq(name, "own_pid"))
-		*value = getpid();
-	else if (streq(name, "own_pid_struct"))
-		*value = (s64)own_pid(resolver)->address;
-	else if (streq(name, "pid_level"))
-		*value = pid_level(resolver);
-	else if (streq(name, "cpu_offsets"))
-		*value = (s64)per_cpu_offsets(resolver);
-	else if (name[0] == '&')
-		*value = symbol_address(resolver, name + 1);
-	else if (streq(name, "nodes"))
-		*value = count_nodes();
-	else if (streq(name, "own_uid"))
-		*value = getuid();
-	else if (streq(name, "cycles_per_ms"))
-		*value = cycles_per_ms();
-	else if (streq(name, "page_size"))
-		*value = getpagesize();
-	else if (streq(name, "cpus_online"))
-		*value = get_nprocs();
-	else if (streq(name, "cpus_possible"))
-		*value = get_nprocs_conf();
-	else if (streq(name, "tick_rate"))
-		*value = (s64)perf_tick_rate();
-	else if (starts_with(name, "zone_"))
-		*value = time_zone(name);
-	else
-		return false;
-	return true;
+	switch (fact) {
+	case SESSION_TARGET:
+		return resolver->target;
+	case SESSION_OWN_UID:
+		return getuid();
+	case SESSION_OWN_PID:
+		return getpid();
+	case SESSION_OWN_PID_STRUCT:
+		return (s64)own_pid(resolver)->address;
+	case SESSION_PID_LEVEL:
+		return pid_level(resolver);
+	case SESSION_SYMBOL:
+		return symbol_address(resolver, argument);
+	case SESSION_CPU_OFFSETS:
+		return (s64)per_cpu_offsets(resolver);
+	case SESSION_CPUS_POSSIBLE:
+		return get_nprocs_conf();
+	case SESSION_NODES:
+		return count_nodes();
+	case SESSION_PAGE_SIZE:
+		return getpagesize();
+	case SESSION_TICK_RATE:
+		return (s64)perf_tick_rate();
+	case SESSION_CYCLES_PER_MS:
+		return cycles_per_ms();
+	case SESSION_ZONE_OFFSET:
+	case SESSION_ZONE_NAME:
+		return time_zone(fact);
+	default:
+		BUG("@session(\"%s\") has no value", session_facts[fact].name);
+	}
 }

@@ -16,4 +16,4 @@ void facts_init(struct facts *facts, struct resolver *resolver, bool guru_mode);
 
 /* For struct parse_environment, whose .fact_data is a struct facts, and for struct sema_options. */
 const char *facts_of_system(void *data, const char *name);
-bool facts_of_session(struct resolver *resolver, const char *name, s64 *value);
+s64 facts_of_session(struct resolver *resolver, enum session_fact fact, const char *argument);

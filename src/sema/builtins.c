@@ -23,10 +23,9 @@ static const struct builtin operators[] = {
 	{ "probewrite", "x:l", lower_probe_write, 0, 0 },
 	{ "kderef", "ll:l", lower_read, 0, SPACE_KERNEL },
 	{ "uderef", "ll:l", lower_read, 0, SPACE_USER },
-	{ "site", "T:?", lower_site_fact, BUILTIN_TAPSET, 0 },
+	{ "site", "T:?", lower_site_constant, BUILTIN_TAPSET, 0 },
 	{ "decoder", "T:l", lower_decoder, BUILTIN_TAPSET, 0 },
-	{ "session", "T:l", lower_session_fact, BUILTIN_TAPSET, 0 },
-	{ "session_text", "T:o", lower_session_text, BUILTIN_TAPSET, 0 },
+	{ "session", "T|T:?", lower_session_fact, BUILTIN_TAPSET, 0 },
 };
 
 static const struct builtin intrinsics[] = {
@@ -84,7 +83,7 @@ bool find_builtin(const struct node *node, struct builtin *builtin)
 	const struct builtin *table = is_call ? intrinsics : operators;
 	size_t count = is_call ? ARRAY_SIZE(intrinsics) : ARRAY_SIZE(operators);
 
-	if (is_call ? !is_builtin(node) || !starts_with(node->text, "__") : node->kind != NODE_AT)
+	if (is_call ? !is_builtin(node) || !is_internal_name(node->text) : node->kind != NODE_AT)
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		if (streq(table[i].name, node->text)) {
@@ -92,7 +91,7 @@ bool find_builtin(const struct node *node, struct builtin *builtin)
 			return is_builtin(node) || !(builtin->flags & BUILTIN_TAPSET);
 		}
 	}
-	return is_call && find_routine(node->text + strlen("__"), builtin);
+	return is_call && find_routine(node->text + strlen(INTERNAL_PREFIX), builtin);
 }
 
 void offer_builtins(enum node_kind kind, struct near *near)
@@ -140,7 +139,7 @@ bool find_print(const struct node *node, struct print_call *print)
 struct callee *print_helper(struct compiler *compiler, const struct node *node)
 {
 	return node->count && is_operator_for(node->children[0], 'h') ?
-		       find_helper(compiler, "__histogram", 3) :
+		       find_tapset_function(compiler, FUNCTION_HISTOGRAM) :
 		       NULL;
 }
 

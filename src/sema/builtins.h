@@ -15,7 +15,7 @@ struct value;
  *
  *	N	a number literal	T	a string literal	a	an aggregate
  *	x	anything		:x	the same		:h	a histogram
- *	:p	a C object, as a number		:?	whatever its user wants
+ *	:p	a C object, as a number		:?	as its first argument is declared
  */
 struct builtin {
 	const char *name;
@@ -47,11 +47,7 @@ bool find_print(const struct node *node, struct print_call *print);
 /* The tapset function that a print needs for its histogram; or NULL. */
 struct callee *print_helper(struct compiler *compiler, const struct node *node);
 
-/* lower_intrinsic.c: the rows for __length() and @site(). */
-struct value lower_length(struct lowering *lowering, const struct node *node);
-struct value lower_site_fact(struct lowering *lowering, const struct node *node);
-
-/* @text as a string. If it does not fit, each use counts as a cut. */
+/* lower_intrinsic.c: @text as a string. If it does not fit, each use counts as a cut. */
 struct value literal_value(struct lowering *lowering, const char *text);
 struct operand string_length(struct lowering *lowering, struct operand string);
 

@@ -45,7 +45,7 @@ struct names sema_list_functions(const struct sema_options *options, const struc
 			queue_scope(&compiler, function_scope(&compiler, *function));
 	analyse_queue(&compiler);
 	vec_for_each(scope, &compiler.queue)
-		if (!(*scope)->function->is_private && !starts_with((*scope)->function->name, "__"))
+		if (!(*scope)->function->is_private && !is_internal_name((*scope)->function->name))
 			vec_push_in(compiler.arena, &lines, signature_of(&compiler, *scope));
 	vec_sort(&lines, in_byte_order);
 	return lines;
@@ -92,7 +92,7 @@ struct names sema_list_aliases(const struct sema_options *options, const struct 
 			check_alias(&compiler, alias);
 			vec_for_each(name, &alias->names)
 				if (streq(name->components.items[0].name, entry->name) &&
-				    !starts_with(entry->name, "__"))
+				    !is_internal_name(entry->name))
 					vec_push_in(compiler.arena, &lines,
 						    definition_of(&compiler, alias, name));
 		}

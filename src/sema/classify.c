@@ -52,7 +52,7 @@ static struct footprint footprint_of(struct compiler *compiler, struct unit *uni
 
 static enum storage_class class_of(const struct variable *global)
 {
-	if (global->span.source->builtin && starts_with(global->name, "__handler_"))
+	if (global->span.source->builtin && is_handler_global(global->name))
 		return CLASS_TRANSIENT;
 	if (!global->concurrent_uses)
 		return CLASS_PRIVATE;

@@ -164,6 +164,7 @@ struct compiler {
 	struct diagnostics *diagnostics;
 	struct program *program;
 	const struct source *script_source, *report_source;
+	const struct source *site_source; /* has no text: see site_code.c */
 
 	/* Definitions by name; each value is a struct definitions. */
 	struct map globals, functions, aliases;
@@ -241,11 +242,8 @@ struct variable *find_array(struct compiler *compiler, struct scope *scope,
 /* What a NODE_CALL runs, or NULL after an error. */
 struct callee *find_callee(struct compiler *compiler, const struct node *call);
 
-/* The tapset function through which @node is carried out. */
-struct callee *find_helper(struct compiler *compiler, const char *name, u32 count);
-
-/* Parses code that spile has written itself. */
-const struct node *parse_generated(struct compiler *compiler, const char *name, const char *text);
+/* The built-in tapsets' function, whatever the script defines. */
+struct callee *find_tapset_function(struct compiler *compiler, enum tapset_function function);
 
 /* refusals.c: why there is no such function, if that is on purpose; or NULL. */
 const char *refusal_of(const char *function);
@@ -254,7 +252,14 @@ const char *refusal_of(const char *function);
 void expand_probe(struct compiler *compiler, const struct probe *probe,
 		  struct derivations *derivations);
 
-/* site_string.c: @node, or a copy in which tapset functions stand for the variable. */
+/* site_code.c: the statements that test @filter, or NULL if it passes everything. */
+const struct node *filter_statement(struct compiler *compiler, const struct site_filter *filter);
+u64 hash_filter(u64 hash, const struct site_filter *filter);
+
+/* The assignment that gives @local its first value. */
+const struct node *local_statement(struct compiler *compiler, const struct site_local *local);
+
+/* @node, or a copy in which calls of tapset functions replace the uses of @string. */
 const struct node *replace_site_string(struct arena *arena, const struct node *node,
 				       const struct site_string *string);
 

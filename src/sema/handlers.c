@@ -31,9 +31,9 @@ void lowering_at(struct lowering *lowering, const struct node *node)
 		lowering->builder.span = node->span;
 }
 
-static struct operand constant_for_provider(struct access *access, const char *name)
+static struct operand constant_for_provider(struct access *access, enum site_constant constant)
 {
-	return site_value((struct lowering *)access, name).operand;
+	return site_value((struct lowering *)access, constant).operand;
 }
 
 /* Clears the transient globals and the state of matched(), where the handler uses them. */

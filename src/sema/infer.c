@@ -2,7 +2,7 @@
  * Type inference, by unification in one walk. A function has one type for all of its calls. This is
  * also where a construct that is out of place is refused, so that lowering can trust the tree.
  */
-#include "sema/builtins.h"
+#include "sema/lower.h"
 
 struct checker {
 	struct compiler *compiler;
@@ -174,6 +174,20 @@ static struct inference *infer_argument(struct checker *checker, const struct no
 	return NULL;
 }
 
+/* The type of what @site or @session names. */
+static enum value_type declared_type(const struct node *node, const struct declaration *table)
+{
+	struct near near = { .wanted = node->children[0]->text };
+	int found = declaration_find(table, near.wanted);
+
+	if (found >= 0)
+		return table[found].detail;
+	declarations_offer(table, "", &near);
+	semantic_error(node->children[0]->span, "@%s has no \"%s\"%s", node->text, near.wanted,
+		       near_advice(&near));
+	return TYPE_UNKNOWN;
+}
+
 static struct inference *infer_builtin(struct checker *checker, const struct node *node,
 				       const struct builtin *builtin)
 {
@@ -193,11 +207,13 @@ static struct inference *infer_builtin(struct checker *checker, const struct nod
 			       node->kind == NODE_AT ? "@" : "", node->text);
 	if (letter[1] == 'x' && passed)
 		return passed;
-	return known(checker,
-		     letter[1] == 'o' ? TYPE_STRING :
-		     letter[1] == '?' ? TYPE_UNKNOWN :
-					TYPE_LONG,
-		     node->span);
+	if (letter[1] == '?' && node->count && node->children[0]->kind == NODE_STRING)
+		return known(checker,
+			     declared_type(node, builtin->lower == lower_session_fact ?
+							 session_facts :
+							 site_constants),
+			     node->span);
+	return known(checker, letter[1] == 'o' ? TYPE_STRING : TYPE_LONG, node->span);
 }
 
 static bool infer_histogram(struct checker *checker, const struct node *node)

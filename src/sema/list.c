@@ -24,20 +24,16 @@ static void list_locals(struct compiler *compiler, const struct derivation *deri
 {
 	struct resolver *resolver = compiler->options->resolver;
 	struct scope *scope = scope_new(compiler);
-	AUTO_TEXT struct text prologue = {};
 	struct names names = {};
 
 	if (site->provider->locals)
 		site->provider->locals(resolver, site, &names);
-	vec_for_each(name, &names)
-		text_printf(&prologue, "%s = %s;\n", *name,
-			    site->provider->local(resolver, site, *name));
+	vec_for_each(name, &names) {
+		struct site_local local = { .name = *name };
 
-	const struct node *generated =
-		parse_generated(compiler, "<provider>", text_string(&prologue));
-
-	if (generated)
-		vec_push_in(compiler->arena, &scope->statements, generated);
+		site->provider->local(resolver, site, &local);
+		vec_push_in(compiler->arena, &scope->statements, local_statement(compiler, &local));
+	}
 	vec_for_each(statement, &derivation->statements)
 		vec_push_in(compiler->arena, &scope->statements, *statement);
 	vec_for_each(statement, &scope->statements)
@@ -45,17 +41,17 @@ static void list_locals(struct compiler *compiler, const struct derivation *deri
 	queue_scope(compiler, scope);
 	analyse_queue(compiler);
 	vec_for_each(local, &scope->locals)
-		if ((*local)->uses & USE_WRITE && !starts_with((*local)->name, "__"))
+		if ((*local)->uses & USE_WRITE && !is_internal_name((*local)->name))
 			add_variable(compiler, variables, "", (*local)->name,
 				     type_name_of(type_of(&(*local)->type)));
 }
 
-static struct operand any_constant(struct access *access UNUSED, const char *name UNUSED)
+static struct operand any_constant(struct access *access UNUSED, enum site_constant constant UNUSED)
 {
 	return ir_constant(0);
 }
 
-static bool any_entry_value(struct access *access UNUSED, const char *name UNUSED,
+static bool any_entry_value(struct access *access UNUSED, struct hidden_variable variable UNUSED,
 			    struct operand *value)
 {
 	*value = ir_constant(0);
@@ -88,11 +84,11 @@ static void list_context(struct compiler *compiler, const struct site *site,
 
 		access.site = site;
 
-		enum lookup lookup = site->provider->variable(&access, *name, NULL, &place);
+		enum lookup lookup = site->provider->variable(&access, *name, &place);
 
 		if (lookup == LOOKUP_AT_ENTRY) {
 			access.site = site->entry;
-			lookup = site->provider->variable(&access, *name, NULL, &place);
+			lookup = site->provider->variable(&access, *name, &place);
 		}
 		if (lookup != LOOKUP_FOUND || (place.kind == PLACE_PIECES && !place.pieces->count))
 			continue;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "provider/place/place.h"
 #include "sema/builtins.h"
 #include "sema/typing.h"
 
@@ -67,7 +68,7 @@ struct lowering {
 	/* The sites that will share the code. It is written for the first. */
 	struct targets targets;
 	struct operand site_index;
-	struct map columns;   /* of site constants in the heap, by name */
+	struct map columns;   /* of site constants in the heap, by their enum */
 	bool is_trial;	      /* only to see whether sites agree: it reserves nothing for them */
 	bool depends_on_site; /* it has asked a provider something */
 	bool failed;	      /* it has reported an error */
@@ -148,7 +149,9 @@ void identify_site(struct lowering *lowering);
  * changed on the way, it cannot: that is an error, or with other sites left a loss.
  */
 bool reads_as_probed(struct lowering *lowering);
-struct value site_value(struct lowering *lowering, const char *name);
+
+/* The constant of whichever site fires. If no site has it, the value has no type. */
+struct value site_value(struct lowering *lowering, enum site_constant constant);
 
 /* lower_filter.c. With @lasting, only tests that a call's entry and its return would both pass. */
 void lower_early_tests(struct lowering *lowering, bool lasting);
@@ -221,16 +224,16 @@ struct value lower_print(struct lowering *lowering, const struct node *node,
 
 /* The rows of builtins.c. lower_context also takes $variables and all that is built on them. */
 typedef struct value lower_builtin(struct lowering *lowering, const struct node *node);
-lower_builtin lower_context, lower_entry, lower_defined, lower_enumerator, lower_type_size;
-lower_builtin lower_stand_in;
+lower_builtin lower_entry, lower_defined, lower_enumerator, lower_type_size;
+lower_builtin lower_context, lower_stand_in, lower_length;
 lower_builtin lower_site_constant, lower_session_fact, lower_decoder, lower_probe_write;
-lower_builtin lower_c_constant, lower_session_text;
+lower_builtin lower_c_constant;
 lower_builtin lower_extractor, lower_message, lower_routine, lower_read, lower_load;
 lower_builtin lower_unsigned, lower_match_state, lower_fault, lower_error, lower_abort;
 lower_builtin lower_kernel_stack, lower_user_stack, lower_stack_text;
 
 /* The .at_entry of a struct access that is in a struct lowering. */
-bool lower_at_entry(struct access *access, const char *name, struct operand *value);
+bool lower_at_entry(struct access *access, struct hidden_variable variable, struct operand *value);
 
 /* lower_stack.c: what a call that lower_stack_text() lowers asks for. */
 struct stack_kind {

@@ -1,13 +1,9 @@
 /* Context variables and all that is built on them: members, casts, @defined and @entry. */
+#include "provider/code/locate.h"
 #include "sema/lower.h"
 
 static enum lookup lower_place(struct lowering *lowering, const struct node *node,
 			       struct place *place);
-
-static enum lookup outcome(bool found)
-{
-	return found ? LOOKUP_FOUND : LOOKUP_FAILED;
-}
 
 /* The last argument of an operator that may name a module there. */
 static const char *module_argument(struct lowering *lowering, const struct node *node, u32 index)
@@ -20,29 +16,86 @@ static const char *module_argument(struct lowering *lowering, const struct node 
 	return NULL;
 }
 
-static enum lookup ask_provider(struct lowering *lowering, const char *name, const char *unit,
-				struct place *place)
+static enum lookup ask_provider(struct lowering *lowering, const char *name, struct place *place)
 {
 	const struct site *site = lowering->access.site;
 
 	lowering->depends_on_site = true;
 	if (site->provider->variable)
-		return site->provider->variable(&lowering->access, name, unit, place);
-	return outcome(fail(&lowering->error, "unresolved target variable $%s: %s has none", name,
-			    site->point));
+		return site->provider->variable(&lowering->access, name, place);
+	if (site->provider->hidden)
+		return site_no_variable(&lowering->access, name);
+	return lookup_from(fail(&lowering->error, "unresolved target variable $%s: %s has none",
+				name, site->point));
+}
+
+static enum lookup ask_for_hidden(struct lowering *lowering, struct hidden_variable variable,
+				  struct place *place)
+{
+	const struct provider *provider = lowering->access.site->provider;
+
+	lowering->depends_on_site = true;
+	return provider->hidden ? provider->hidden(&lowering->access, variable, place) :
+				  LOOKUP_ABSENT;
+}
+
+static bool load_hidden(struct lowering *lowering, struct hidden_variable variable,
+			struct operand *value)
+{
+	struct place place = {};
+
+	return ask_for_hidden(lowering, variable, &place) == LOOKUP_FOUND &&
+	       place_load(&lowering->access, &place, value);
+}
+
+static bool is_program_variable(struct access *access, const char *name)
+{
+	struct names names = {};
+
+	if (access->site->provider->variables)
+		access->site->provider->variables(access, VARIABLE_PARAMETER | VARIABLE_LOCAL,
+						  &names);
+	vec_for_each(other, &names)
+		if (streq(*other, name))
+			return true;
+	return false;
+}
+
+/*
+ * The traced code may have a variable with a hidden one's name, as libstdc++ has `__result`. A
+ * script then means the former, and a built-in tapset always the latter.
+ */
+static enum lookup lower_named(struct lowering *lowering, const struct node *node,
+			       struct place *place)
+{
+	struct hidden_variable variable;
+
+	if (!hidden_variable_find(node->text, &variable) ||
+	    (!is_builtin(node) && is_program_variable(&lowering->access, node->text)))
+		return ask_provider(lowering, node->text, place);
+
+	enum lookup lookup = ask_for_hidden(lowering, variable, place);
+
+	if (lookup != LOOKUP_ABSENT)
+		return lookup;
+	if (!is_builtin(node))
+		return ask_provider(lowering, node->text, place);
+	return lookup_from(fail(&lowering->error, "%s has no variable '$%s'",
+				lowering->access.site->point, node->text));
 }
 
 static enum lookup lower_var(struct lowering *lowering, const struct node *node,
 			     struct place *place)
 {
+	const struct provider *provider = lowering->access.site->provider;
 	const char *text = node->children[0]->text, *at = strchrnul(text, '@');
+	const char *module = node->count > 1 ? node->children[1]->text : NULL;
 
-	if (node->count > 1 || !lowering->access.site->provider->variable)
-		return outcome(place_global(&lowering->access, text,
-					    node->count > 1 ? node->children[1]->text : "kernel",
-					    place));
-	return ask_provider(lowering, arena_strndup(lowering->builder.arena, text, at - text),
-			    *at ? at + 1 : "", place);
+	lowering->depends_on_site |= !module;
+	if (module || !provider->var || (*at && at[1]))
+		return lookup_from(locate_global(&lowering->access, text, module, place));
+	return provider->var(&lowering->access,
+			     arena_strndup(lowering->builder.arena, text, at - text), place);
 }
 
 /*
@@ -77,11 +130,12 @@ static enum lookup lower_pointer(struct lowering *lowering, const struct node *n
 	if (typing_resolve(lowering, value, node, place))
 		return LOOKUP_FOUND;
 	if (node->kind == NODE_NAME)
-		return outcome(fail(
+		return lookup_from(fail(
 			&lowering->error,
 			"'%s' is neither a global array nor a pointer of a known C type; use @cast",
 			node->text));
-	return outcome(fail(&lowering->error, "the C type of this value is not known; use @cast"));
+	return lookup_from(
+		fail(&lowering->error, "the C type of this value is not known; use @cast"));
 }
 
 static enum lookup lower_place(struct lowering *lowering, const struct node *node,
@@ -100,17 +154,17 @@ static enum lookup lower_place(struct lowering *lowering, const struct node *nod
 	}
 	lowering_at(lowering, node);
 	if (node->kind == NODE_CONTEXT)
-		return ask_provider(lowering, node->text, NULL, place);
+		return lower_named(lowering, node, place);
 	if (is_operator_for(node, 'p'))
 		return streq(node->text, "var") ? lower_var(lowering, node, place) :
 						  lower_cast(lowering, node, place);
 	if (!is_step)
 		return lower_pointer(lowering, node, place);
 	if (node->kind == NODE_MEMBER)
-		return outcome(place_member(access, place, node->text));
+		return lookup_from(place_member(access, place, node->text));
 	if (node->kind == NODE_ADDRESS)
-		return outcome(place_address(access, place));
-	return outcome(
+		return lookup_from(place_address(access, place));
+	return lookup_from(
 		place_index(access, place, lower_expression(lowering, node->children[1]).operand));
 }
 
@@ -127,7 +181,7 @@ static enum lookup append_variable(struct lowering *lowering, const char *name, 
 	builder->catch_block = unknown;
 	lowering->access.is_brief = true;
 
-	enum lookup lookup = ask_provider(lowering, name, NULL, &place);
+	enum lookup lookup = ask_provider(lowering, name, &place);
 
 	lowering->access.is_brief = false;
 	builder->catch_block = catch_block;
@@ -143,27 +197,44 @@ static enum lookup append_variable(struct lowering *lowering, const char *name, 
 	return lookup;
 }
 
-/* $$vars and its kin, or a string that the provider has for the site, such as $$name. */
+/* $$vars and its kin, each with its enum variable_kind. */
+static const struct declaration summaries[] = { { "$parms", .detail = VARIABLE_PARAMETER },
+						{ "$locals", .detail = VARIABLE_LOCAL },
+						{ "$return", .detail = VARIABLE_RETURN },
+						{ "$vars",
+						  .detail = VARIABLE_PARAMETER | VARIABLE_LOCAL },
+						{} };
+
+/* A site constant that any script can read, such as $$name. */
+static bool lower_site_string(struct lowering *lowering, const char *name, struct value *value)
+{
+	int constant = declaration_find(site_constants, name);
+	struct near near = { .wanted = name, .sigil = '$' };
+
+	if (constant >= 0) {
+		*value = site_value(lowering, constant);
+		if (value->type)
+			return true;
+	} else if (declaration_find(summaries, name) < 0) {
+		declarations_offer(site_constants, "$", &near);
+		declarations_offer(summaries, "$", &near);
+	}
+	return fail(&lowering->error, "unresolved target variable $%s%s", name, near_advice(&near));
+}
+
 static enum lookup lower_summary(struct lowering *lowering, const char *name, unsigned depth,
 				 struct value *value)
 {
 	const struct provider *provider = lowering->access.site->provider;
 	struct ir_builder *builder = &lowering->builder;
-	enum variable_kind kind = streq(name, "$parms")	 ? VARIABLE_PARAMETER :
-				  streq(name, "$locals") ? VARIABLE_LOCAL :
-				  streq(name, "$return") ? VARIABLE_RETURN :
-				  streq(name, "$vars")	 ? VARIABLE_PARAMETER | VARIABLE_LOCAL :
-							   0;
+	int summary = declaration_find(summaries, name);
 	struct names names = {};
 
 	lowering->depends_on_site = true;
-	if (!kind || !provider->variables) {
-		*value = site_value(lowering, name);
-		return outcome(value->type ||
-			       fail(&lowering->error, "unresolved target variable $%s", name));
-	}
+	if (summary < 0 || !provider->variables)
+		return lookup_from(lower_site_string(lowering, name, value));
 	*value = string_value(ir_string(builder), VALUE_OWNED);
-	provider->variables(&lowering->access, kind, &names);
+	provider->variables(&lowering->access, summaries[summary].detail, &names);
 	vec_for_each(variable, &names) {
 		AUTO_FREE char *label =
 			xasprintf("%s%s=", variable == names.items ? "" : " ", *variable);
@@ -238,12 +309,11 @@ struct value lower_defined(struct lowering *lowering, const struct node *node)
 /* The task that the site describes in place of the running one, or a constant 0. */
 struct value lower_stand_in(struct lowering *lowering, const struct node *node)
 {
-	const char *name = lowering->access.site->stand_in;
-	struct value value = number_value(ir_constant(0));
-	struct place place = {};
+	struct value value = no_value();
 
-	if (name && (ask_provider(lowering, name, NULL, &place) != LOOKUP_FOUND ||
-		     !place_load(&lowering->access, &place, &value.operand)))
+	if (lowering->access.site->has_stand_in &&
+	    !load_hidden(lowering, (struct hidden_variable){ .kind = HIDDEN_STAND_IN },
+			 &value.operand))
 		lowering_error(lowering, node, "%s", lowering->error.text);
 	return value;
 }
@@ -328,13 +398,12 @@ static struct value take_from_entry(struct lowering *lowering, const struct node
 }
 
 /* Inside a call, the first word that is kept says whether the call's entry was seen. */
-bool lower_at_entry(struct access *access, const char *name, struct operand *value)
+bool lower_at_entry(struct access *access, struct hidden_variable variable, struct operand *value)
 {
 	struct lowering *lowering = (struct lowering *)access;
 	struct ir_builder *builder = &lowering->builder;
 	struct operand was_seen = { IR_FRAME, lowering->compiler->entry_offset };
 	bool is_inside = access->site->pairing == PAIRING_INSIDE;
-	struct place place = {};
 
 	*value = ir_context(builder, 0);
 	if (lowering->probing || !is_reachable(lowering))
@@ -342,8 +411,7 @@ bool lower_at_entry(struct access *access, const char *name, struct operand *val
 
 	struct lowering *entry = lowering_of_entry(lowering);
 
-	if (ask_provider(entry, name, NULL, &place) != LOOKUP_FOUND ||
-	    !place_load(&entry->access, &place, value))
+	if (!load_hidden(entry, variable, value))
 		return fail(access->error, "%s", entry->error.text);
 	if (is_inside && !lowering->entry_size)
 		reserve_entry_value(lowering, sizeof(u64));
@@ -352,7 +420,7 @@ bool lower_at_entry(struct access *access, const char *name, struct operand *val
 
 	struct operand kept = reserve_entry_value(lowering, sizeof(u64));
 
-	lowering->entry_layout = hash_string(lowering->entry_layout, name);
+	lowering->entry_layout = hash_bytes(lowering->entry_layout, &variable, sizeof(variable));
 	ir_store(&entry->builder, kept, 0, *value);
 	if (is_inside)
 		ir_raise_if(

@@ -4,26 +4,13 @@
  */
 #include "sema/lower.h"
 
-/*
- * These never fail and need nothing from an alias. The first few answer a call's return as its
- * entry.
- */
-static const char *const plain_functions[] = {
-	"pid",	"tid", "target",   "stp_pid",	"ppid",		  "uid",     "euid", "gid",
-	"egid", "cpu", "execname", "pexecname", "target_set_pid", "isinstr",
-};
-
-enum {
-	LASTING_FUNCTIONS = 4
-};
-
 static bool is_plain_call(struct compiler *compiler, const struct node *call, bool lasting)
 {
-	for (size_t i = 0; i < (lasting ? LASTING_FUNCTIONS : ARRAY_SIZE(plain_functions)); i++)
-		if (streq(call->text, plain_functions[i]))
-			return is_builtin(
-				find_callee(compiler, call)->overloads.items[0]->function->body);
-	return false;
+	int function = declaration_find(tapset_functions, call->text);
+
+	return function >= 0 &&
+	       tapset_functions[function].flags & (lasting ? FUNCTION_LASTING : FUNCTION_PLAIN) &&
+	       is_builtin(find_callee(compiler, call)->overloads.items[0]->function->body);
 }
 
 static bool is_plain(struct lowering *lowering, const struct node *node, bool lasting)

@@ -88,11 +88,18 @@ struct value literal_value(struct lowering *lowering, const char *text)
 	return string_value(literal, VALUE_FIXED);
 }
 
-/* Which site has fired, and so whether its string was cut, is known only at run time. */
-struct value lower_site_fact(struct lowering *lowering, const struct node *node)
+struct value lower_site_constant(struct lowering *lowering, const struct node *node)
 {
-	struct value value = lower_site_constant(lowering, node);
+	int constant = declaration_find(site_constants, node->children[0]->text);
+	struct value value = site_value(lowering, constant);
 
+	if (lowering->probing) {
+		lowering->depends_on_site = true;
+		lowering->probe_failed |= !value.type;
+	}
+	value.type = site_constants[constant].detail;
+
+	/* Which site has fired, and so whether its string was cut, is known only at run time. */
 	if (value.type == TYPE_STRING && !lowering->is_trial &&
 	    lowering->builder.image->has_cut_literals)
 		return counted_copy(lowering, value.operand);
@@ -153,23 +160,15 @@ struct value lower_abort(struct lowering *lowering, const struct node *node UNUS
 struct value lower_session_fact(struct lowering *lowering, const struct node *node)
 {
 	const struct sema_options *options = lowering->compiler->options;
-	s64 fact = 0;
+	const char *name = node->children[0]->text;
+	enum session_fact fact = declaration_find(session_facts, name);
 
-	if (streq(node->children[0]->text, "string_size"))
-		fact = (s64)options->limits.string_size;
-	else if (!options->session_fact(options->resolver, node->children[0]->text, &fact))
-		lowering_error(lowering, node, "the session has no \"%s\"",
-			       node->children[0]->text);
-	return number_value(ir_constant(fact));
-}
-
-/* What the system has no name for is "". */
-struct value lower_session_text(struct lowering *lowering, const struct node *node)
-{
-	const char *text =
-		environment_fact(lowering->compiler->options->environment, node->children[0]->text);
-
-	return literal_value(lowering, text ?: "");
+	if (session_facts[fact].detail == TYPE_STRING)
+		return literal_value(lowering, environment_fact(options->environment, name) ?: "");
+	if (fact == SESSION_STRING_SIZE)
+		return number_value(ir_constant((s64)options->limits.string_size));
+	return number_value(ir_constant(options->session_fact(
+		options->resolver, fact, node->count > 1 ? node->children[1]->text : "")));
 }
 
 struct value lower_decoder(struct lowering *lowering, const struct node *node)

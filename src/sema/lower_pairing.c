@@ -7,11 +7,6 @@ static struct operand entry_values(const struct lowering *lowering)
 	return (struct operand){ IR_FRAME, lowering->compiler->entry_offset };
 }
 
-static struct operand read_register(struct lowering *lowering, unsigned number)
-{
-	return registers_read(&lowering->access, &(struct register_set){}, number);
-}
-
 static struct operand call_identity(struct lowering *lowering)
 {
 	const struct provider *provider = lowering->access.site->provider;
@@ -45,8 +40,9 @@ static void identify_call(struct lowering *lowering, enum pairing pairing, u64 l
 		[PAIRING_INSIDE] = ENTRY_OPTIONAL | ENTRY_KEPT,
 	};
 
-	arguments[0] = ir_binary(&lowering->builder, IR_XOR,
-				 site_value(lowering, "__entry").operand, ir_constant((s64)layout));
+	arguments[0] =
+		ir_binary(&lowering->builder, IR_XOR, site_value(lowering, SITE_ENTRY_ID).operand,
+			  ir_constant((s64)layout));
 	arguments[1] = call_identity(lowering);
 	arguments[2] =
 		ir_constant((s64)(flags[pairing] |
@@ -82,7 +78,7 @@ void save_entry(struct lowering *lowering)
 	/* Each such site has an entry of its own, so the two have the same index. */
 	ir_store(builder, values, offsetof(struct chained_call, site), entry->site_index);
 	ir_store(builder, values, offsetof(struct chained_call, function),
-		 read_register(entry, machine_host()->pc));
+		 registers_read(&entry->access, machine_host()->pc));
 	ir_routine(builder, RT_chain_push, ir_constant(entry->number),
 		   chain_identity(entry, address), address, values);
 }
@@ -136,8 +132,8 @@ struct operand returned_function(struct lowering *lowering)
 void ask_for_caller(struct lowering *lowering)
 {
 	struct ir_builder *builder = &lowering->builder;
-	struct value thread =
-		call_function(lowering, find_helper(lowering->compiler, "tid", 0), NULL);
+	struct value thread = call_function(
+		lowering, find_tapset_function(lowering->compiler, FUNCTION_TID), NULL);
 
 	ir_store(builder, IR_FRAME_FIELD(result), 0,
 		 ir_routine(builder, RT_caller_ask, ir_constant(lowering->number),
@@ -147,12 +143,12 @@ void ask_for_caller(struct lowering *lowering)
 
 /* A repeat is noted as a call with no values is, by the stack pointer, which a branch leaves alone.
  */
-static void identify_repeat(struct lowering *lowering, const char *site, bool of_entry,
+static void identify_repeat(struct lowering *lowering, enum site_constant site, bool of_entry,
 			    struct operand *arguments)
 {
 	arguments[0] = ir_binary(&lowering->builder, IR_XOR, site_value(lowering, site).operand,
 				 ir_constant((s64)hash_number(lowering->number, of_entry)));
-	arguments[1] = read_register(lowering, machine_host()->sp);
+	arguments[1] = registers_read(&lowering->access, machine_host()->sp);
 	arguments[2] = ir_constant(ENTRY_ANY_THREAD | ENTRY_OPTIONAL);
 	arguments[3] = arguments[4] = ir_constant(0);
 }
@@ -163,8 +159,8 @@ void note_repeat(struct lowering *lowering, bool of_entry)
 	struct ir_block *not_taken = ir_block(builder);
 	struct operand repeat[5];
 
-	identify_repeat(lowering, "__entry", of_entry, repeat);
-	ir_jump_if(builder, IR_EQUAL, site_value(lowering, "__is_repeat").operand, ir_constant(0),
+	identify_repeat(lowering, SITE_ENTRY_ID, of_entry, repeat);
+	ir_jump_if(builder, IR_EQUAL, site_value(lowering, SITE_IS_REPEAT).operand, ir_constant(0),
 		   not_taken);
 	ir_routine_with(builder, RT_entry_save, repeat);
 	ir_jump(builder, lowering->leave);
@@ -179,7 +175,7 @@ void skip_repeat(struct lowering *lowering)
 
 	if (!lowering->access.site->repeats.count)
 		return;
-	identify_repeat(lowering, "__self", lowering->is_entry, repeat);
+	identify_repeat(lowering, SITE_OWN_ID, lowering->is_entry, repeat);
 	ir_jump_if(builder, IR_NOT_EQUAL, ir_routine_with(builder, RT_entry_take, repeat),
 		   ir_constant(0), lowering->leave);
 }

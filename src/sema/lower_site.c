@@ -48,56 +48,61 @@ void identify_site(struct lowering *lowering)
 	}
 }
 
-/* As probe_type() names it. */
 static const char *mechanism_of(const struct site *site)
 {
-	bool is_return = site->entry && site->pairing != PAIRING_INSIDE;
+	const struct site_value *own = site_constant(site, SITE_MECHANISM);
 
-	if (site->trigger == TRIGGER_TIMER)
-		return "timer";
-	if (site->trigger != TRIGGER_KERNEL)
-		return site->trigger == TRIGGER_FIRED ? "procfs" : "begin_end_error";
-	if (site->hook == HOOK_KPROBE)
-		return is_return ? "kretprobe" : "kprobe";
-	if (site->hook == HOOK_UPROBE || site->hook == HOOK_UPROBE_MULTI)
-		return is_return ? "uretprobe" : "uprobe";
-	return site->hook == HOOK_PERF_EVENT ? "perf_event" : "kernel_tracepoint";
+	if (own)
+		return own->string;
+	if (site_constant(site, SITE_IS_RETURN) && site->provider->return_mechanism)
+		return site->provider->return_mechanism;
+	return site->provider->mechanism;
 }
 
+/* Fills in value->constant for one site, and says whether the site has it. */
 static bool find_constant(const struct lowering *lowering, const struct target *target,
-			  const char *name, struct site_constant *constant)
+			  struct site_value *value)
 {
-	const struct site_constant *found = site_constant(target_site(lowering, target), name) ?:
-						    site_constant(target->site, name);
+	const struct site *site = target_site(lowering, target);
+	const struct site_value *found;
 
-	*constant = found ? *found : (struct site_constant){};
-	if (streq(name, "pp"))
-		constant->string = target->site->point;
-	else if (streq(name, "pn"))
-		constant->string = target->name;
-	else if (streq(name, "mechanism"))
-		constant->string = mechanism_of(target->site);
-	else if (streq(name, "__entry")) /* tells apart the probes that wait for one return */
-		constant->number =
+	switch (value->constant) {
+	case SITE_POINT:
+		value->string = target->site->point;
+		return true;
+	case SITE_ALIAS:
+		value->string = target->name;
+		return true;
+	case SITE_MECHANISM:
+		value->string = mechanism_of(target->site);
+		return true;
+	case SITE_ENTRY_ID:
+		value->number =
 			(s64)hash_number((uintptr_t)lowering->unit, (uintptr_t)target->site->entry);
-	else if (streq(name, "__self")) /* the same, for a site that is itself the entry */
-		constant->number = (s64)hash_number((uintptr_t)lowering->unit,
-						    (uintptr_t)target_site(lowering, target));
-	return found || constant->string || constant->number;
+		return true;
+	case SITE_OWN_ID:
+		value->number = (s64)hash_number((uintptr_t)lowering->unit, (uintptr_t)site);
+		return true;
+	default:
+		found = site_constant(site, value->constant) ?:
+				site_constant(target->site, value->constant);
+		*value = found ? *found : *value;
+		return found;
+	}
 }
 
 /* A constant that a site lacks is 0, which as a string is "". */
-struct value site_value(struct lowering *lowering, const char *name)
+struct value site_value(struct lowering *lowering, enum site_constant constant)
 {
 	struct ir_builder *builder = &lowering->builder;
 	struct value value = { .operand = ir_constant(0) };
-	ref column = (ref)map_get(&lowering->columns, name);
-	struct site_constant constant;
+	struct site_value one = { .constant = constant };
 
 	if (lowering->is_trial) {
-		if (find_constant(lowering, &lowering->targets.items[0], name, &constant))
-			value.type = constant.string ? TYPE_STRING : TYPE_LONG;
-		value.operand = ir_load(builder, ir_constant(0), (s64)(hash_string(0, name) >> 1));
+		if (find_constant(lowering, &lowering->targets.items[0], &one))
+			value.type = site_constants[constant].detail;
+		value.operand =
+			ir_load(builder, ir_constant(0), (s64)(hash_number(1, constant) >> 1));
 		return value;
 	}
 
@@ -106,36 +111,25 @@ struct value site_value(struct lowering *lowering, const char *name)
 	bool differ = false;
 
 	for (size_t i = 0; i < count; i++) {
-		if (find_constant(lowering, &lowering->targets.items[i], name, &constant)) {
-			value.type = constant.string ? TYPE_STRING : TYPE_LONG;
-			value.operand = constant.string ? ir_literal(builder, constant.string) :
-							  ir_constant(constant.number);
+		if (find_constant(lowering, &lowering->targets.items[i], &one)) {
+			value.type = site_constants[constant].detail;
+			value.operand = one.string ? ir_literal(builder, one.string) :
+						     ir_constant(one.number);
 			words[i] = value.operand.value;
 		}
 		differ |= words[i] != words[0];
 	}
 	if (!differ)
 		return value;
-	if (!column) {
-		column = image_add(builder->image, words, count * sizeof(*words));
-		*map_put(&lowering->columns, arena_strdup(builder->arena, name)) = (void *)column;
-	}
+
+	void **column = map_put_number(&lowering->columns, constant);
+
+	if (!*column)
+		*column = (void *)image_add(builder->image, words, count * sizeof(*words));
 	value.operand = ir_load(
 		builder,
 		ir_binary(builder, IR_MULTIPLY, lowering->site_index, ir_constant(sizeof(u64))),
-		(s64)column);
-	return value;
-}
-
-struct value lower_site_constant(struct lowering *lowering, const struct node *node)
-{
-	struct value value = site_value(lowering, node->children[0]->text);
-
-	if (lowering->probing) {
-		lowering->depends_on_site = true;
-		lowering->probe_failed |= !value.type;
-	}
-	value.type = value.type ?: TYPE_STRING;
+		(s64)*column);
 	return value;
 }
 

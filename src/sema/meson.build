@@ -27,7 +27,7 @@ sources += files(
   'refusals.c',
   'report.c',
   'sema.c',
-  'site_string.c',
+  'site_code.c',
   'stack_flow.c',
   'typing.c',
   'units.c',

@@ -117,6 +117,8 @@ void compiler_init(struct compiler *compiler, const struct sema_options *options
 {
 	struct arena *arena = options->environment->arena;
 	struct map empty = { .arena = arena };
+	struct source site_source = { "<provider>", "", 0, true,
+				      options->environment->diagnostics };
 
 	*compiler = (struct compiler){
 		.options = options,
@@ -124,21 +126,13 @@ void compiler_init(struct compiler *compiler, const struct sema_options *options
 		.diagnostics = options->environment->diagnostics,
 		.program = arena_new(arena, struct program),
 		.script_source = script->source,
+		.site_source = arena_copy(arena, &site_source, sizeof(site_source)),
 	};
 	compiler->globals = compiler->functions = compiler->aliases = empty;
 	compiler->function_scopes = compiler->callees = compiler->calls = empty;
 	compiler->formats = compiler->regexes = compiler->alias_names = compiler->lookups = empty;
 	image_init(&compiler->program->image, arena, options->limits.string_size);
 	import_script(compiler, script);
-}
-
-const struct node *parse_generated(struct compiler *compiler, const char *name, const char *text)
-{
-	struct source source = { name, arena_strdup(compiler->arena, text), strlen(text), true,
-				 compiler->diagnostics };
-
-	return parse_statements(compiler->options->environment,
-				arena_copy(compiler->arena, &source, sizeof(source)));
 }
 
 static bool is_visible(struct span definition, bool is_private, const struct source *from)
@@ -385,11 +379,8 @@ struct callee *find_callee(struct compiler *compiler, const struct node *call)
 	return callee;
 }
 
-struct callee *find_helper(struct compiler *compiler, const char *name, u32 count)
+struct callee *find_tapset_function(struct compiler *compiler, enum tapset_function function)
 {
-	struct callee *callee = look_up(compiler, name, count, NULL);
-
-	if (!callee)
-		BUG("the tapsets lack %s()", name);
-	return callee;
+	return look_up(compiler, tapset_functions[function].name, tapset_functions[function].detail,
+		       NULL);
 }

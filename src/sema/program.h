@@ -26,7 +26,7 @@ enum storage_class {
 	CLASS_DELTA_ADD,
 	CLASS_DELTA_SET,
 	CLASS_LOCKED,
-	CLASS_TRANSIENT, /* a tapset's __handler_NAME: each run of a handler has its own */
+	CLASS_TRANSIENT, /* each run of a handler has its own: tapset/handler_globals.def */
 };
 
 #define OVERFLOW_MESSAGE                                                                           \

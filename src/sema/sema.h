@@ -15,8 +15,9 @@ struct sema_options {
 	bool all_concurrent;	  /* begin, end and timer handlers are not interpreted either */
 	bool skip_bad_variables;  /* a context variable that cannot be had is 0 */
 
-	/* What a tapset reads as @session("name"). False if there is no such fact. */
-	bool (*session_fact)(struct resolver *resolver, const char *name, s64 *value);
+	/* A number of tapset/session_facts.def. @argument is the second of @session(), or "". */
+	s64 (*session_fact)(struct resolver *resolver, enum session_fact fact,
+			    const char *argument);
 };
 
 /* NULL after an error. */

@@ -15,23 +15,21 @@ void analyse_queue(struct compiler *compiler)
 	}
 }
 
-static void add_generated(struct compiler *compiler, struct scope *scope, const char *text)
-{
-	const struct node *statements =
-		*text ? parse_generated(compiler, "<provider>", text) : NULL;
-
-	if (statements)
-		vec_push_in(compiler->arena, &scope->statements, statements);
-}
+struct site_locals {
+	struct site_local *items;
+	size_t count, capacity;
+};
 
 static struct scope *probe_scope(struct compiler *compiler, const struct probe *probe,
-				 const struct derivation *derivation, const char *filter,
-				 const char *prologue, const struct site_string *string)
+				 const struct derivation *derivation, const struct node *filter,
+				 const struct site_locals *locals, const struct site_string *string)
 {
 	struct scope *scope = scope_new(compiler);
 
-	add_generated(compiler, scope, filter ?: "");
-	add_generated(compiler, scope, prologue);
+	if (filter)
+		vec_push_in(compiler->arena, &scope->statements, filter);
+	vec_for_each(local, locals)
+		vec_push_in(compiler->arena, &scope->statements, local_statement(compiler, local));
 	vec_for_each(statement, &derivation->statements) {
 		const struct node *node =
 			string ? replace_site_string(compiler->arena, *statement, string) :
@@ -44,19 +42,23 @@ static struct scope *probe_scope(struct compiler *compiler, const struct probe *
 	return scope;
 }
 
-/* Assignments for those of the locals of @plain that the provider has values for. */
-static void write_prologue(struct compiler *compiler, const struct site *site,
-			   const struct scope *plain, struct text *text)
+/* Adds those of the locals of @plain that the provider has values for, and returns their hash. */
+static u64 find_site_locals(struct compiler *compiler, const struct site *site,
+			    const struct scope *plain, struct site_locals *locals)
 {
-	vec_for_each(local, &plain->locals) {
-		const char *value = (*local)->is_needed ?
-					    site->provider->local(compiler->options->resolver, site,
-								  (*local)->name) :
-					    NULL;
+	u64 hash = 0;
 
-		if (value)
-			text_printf(text, "%s = %s;\n", (*local)->name, value);
+	vec_for_each(used, &plain->locals) {
+		struct site_local local = { .name = (*used)->name };
+
+		if (!(*used)->is_needed ||
+		    !site->provider->local(compiler->options->resolver, site, &local))
+			continue;
+		vec_push(locals, local);
+		hash = hash_string(hash_number(hash_string(hash, local.name), local.function),
+				   local.variable ?: "");
 	}
+	return hash;
 }
 
 /* What else makes the code of a site differ, though the script may ask nothing about it. */
@@ -71,7 +73,7 @@ static u64 hash_placement(u64 hash, const struct site *site)
 /* A thread that asks for a probe in its caller gives its ID. */
 static void need_thread_id(struct compiler *compiler)
 {
-	vec_for_each(overload, &find_helper(compiler, "tid", 0)->overloads)
+	vec_for_each(overload, &find_tapset_function(compiler, FUNCTION_TID)->overloads)
 		queue_scope(compiler, *overload);
 }
 
@@ -97,14 +99,13 @@ static void add_units(struct compiler *compiler, const struct probe *probe,
 	vec_for_each(target, &derivation->targets) {
 		const struct site *site = target->site;
 		const struct executor *executor = choose_executor(compiler, site, concurrent);
-		AUTO_TEXT struct text prologue = {};
+		struct site_locals locals = {};
 
 		if (site->provider->local && !plain) {
-			plain = probe_scope(compiler, probe, derivation, NULL, "", site->string);
+			plain = probe_scope(compiler, probe, derivation, NULL, &locals,
+					    site->string);
 			find_live_statements(compiler, plain);
 		}
-		if (site->provider->local)
-			write_prologue(compiler, site, plain, &prologue);
 
 		u64 key =
 			hash_number(hash_number((uintptr_t)site->provider, (uintptr_t)site->string),
@@ -115,20 +116,22 @@ static void add_units(struct compiler *compiler, const struct probe *probe,
 		key = hash_number(key,
 				  hash_derivation(derivation, executor->traits(site).can_repeat));
 		key = hash_number(key, (uintptr_t)executor);
+		if (site->provider->local)
+			key = hash_number(key, find_site_locals(compiler, site, plain, &locals));
 
-		void **slot =
-			map_put_number(units, hash_string(hash_string(key, site->filter ?: ""),
-							  text_string(&prologue)));
+		void **slot = map_put_number(units, hash_filter(key, &site->filter));
 		struct unit *unit = *slot;
 
 		if (!unit) {
+			const struct node *filter = filter_statement(compiler, &site->filter);
+
 			unit = *slot = arena_new(compiler->arena, struct unit);
 			unit->probe = probe;
 			unit->executor = executor;
 			unit->span = derivation->span;
-			unit->scope = probe_scope(compiler, probe, derivation, site->filter,
-						  text_string(&prologue), site->string);
-			unit->filtered = site->filter && *site->filter;
+			unit->scope = probe_scope(compiler, probe, derivation, filter, &locals,
+						  site->string);
+			unit->filtered = filter;
 			queue_scope(compiler, unit->scope);
 			if (site->pairing == PAIRING_CALLER)
 				need_thread_id(compiler);
@@ -136,6 +139,7 @@ static void add_units(struct compiler *compiler, const struct probe *probe,
 		}
 		unit->sites_in_all = MAX(unit->sites_in_all, derivation->targets.count);
 		vec_push_in(compiler->arena, &unit->targets, *target);
+		vec_free(&locals);
 	}
 }
 

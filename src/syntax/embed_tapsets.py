@@ -1,16 +1,18 @@
 #!/usr/bin/env python3
 """Writes the C file behind syntax/builtin.h: embed_tapsets.py OUTPUT TAPSET...
 
-The index needs only the names that a file defines, so this skims tokens and does not parse. It does
-not expand macros: a definition's name must be written out. A unit test checks the index against the
-real parser.
+It fails if the tapsets use a name that the tables in src/tapset do not declare, or do not use one
+that they do. That and the index need only names, so this skims tokens and does not parse. It does
+not expand macros: a name must be written out. A unit test compares the index with the real parser.
 """
 
+import difflib
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+SRC = Path(__file__).resolve().parent.parent
 KINDS = ["FUNCTION", "GLOBAL", "ALIAS", "MACRO"]  # in the order of enum definition_kind
 STARTERS = {"probe", "global", "private", "function", "@define"}
 TOKEN = re.compile(
@@ -18,6 +20,8 @@ TOKEN = re.compile(
       | "(?:\\.|[^"\\])*" | [$@]\# | @?[\w$]+ | %[()?:] | [-+=!<>]= | =~ | \S""",
     re.VERBOSE | re.DOTALL,
 )
+
+PADDING = ["probe"] * 3  # stops whatever is skimming at the end of a file
 
 Definition = tuple[str, str]  # kind and name
 
@@ -67,11 +71,9 @@ def skim_globals(tokens: list[str], at: int) -> Iterator[Definition]:
         at += 1
 
 
-def skim(text: str, exports_macros: bool) -> Iterator[Definition]:
+def skim(tokens: list[str], exports_macros: bool) -> Iterator[Definition]:
     """Yields the public definitions of one file."""
-    tokens = [match[0] for match in TOKEN.finditer(text) if not match["comment"]]
-    end = len(tokens)
-    tokens += ["probe"] * 3  # stops whatever is skimming at the end of the file
+    end = len(tokens) - len(PADDING)
     at = 0
     while at < end:
         token, before = tokens[at], tokens[at - 1]
@@ -90,25 +92,77 @@ def skim(text: str, exports_macros: bool) -> Iterator[Definition]:
             yield from skim_aliases(tokens, at)
 
 
+def declared(file: str, pattern: str = r'^ROW\((?:\w+, )?"([^"]+)"') -> set[str]:
+    return set(re.findall(pattern, (SRC / file).read_text(), re.MULTILINE))
+
+
+def names_in(tokens: list[str]) -> Iterator[Definition]:
+    """Yields each name that C must know too, and each function with its number of parameters."""
+    for at, token in enumerate(tokens[:-len(PADDING)]):
+        if token in {"@site", "@session"}:
+            yield token, tokens[at + 2].strip('"')
+        elif token.startswith("$$"):
+            yield "@site", token[1:].rstrip("$")
+        elif token.startswith("$__"):
+            yield "hidden variable", re.sub(r"^__arg[1-9]\d*$", "__arg#", token[1:])
+        elif token.startswith("__handler_"):
+            yield "handler's global", token
+        elif tokens[at - 1] == "function" and tokens[at + 1] in {"(", ":"}:
+            inside = tokens[tokens.index("(", at) + 1:tokens.index(")", at)]
+            yield "definition", f"{token}, {inside.count(',') + bool(inside)}"
+        elif token.startswith("__") and tokens[at + 1] == "(" and tokens[at - 1] != "@define":
+            yield "function", token
+
+
+def check_names(files: dict[Path, list[str]]) -> Iterator[str]:
+    """Yields a message for each way in which the tapsets and the tables disagree."""
+    used = {name: path for path, tokens in files.items() for name in names_in(tokens)}
+    defined = {name for kind, name in used if kind == "definition"}
+    registers = declared("arch/registers.c", r'\{ "(\w+)", "') | {f"x{n}" for n in range(31)}
+    site = declared("tapset/site_constants.def")
+    public = {name for name in site if name[0] == "$"} | {"$vars", "$parms", "$locals", "$return"}
+    tables = {  # for each kind, the names that must be used, and those that may be
+        "@site": (site - public, public),
+        "@session": (declared("tapset/session_facts.def"), set()),
+        "hidden variable": (declared("tapset/hidden_variables.def") - {"__*"},
+                            {f"__{name}" for name in registers}),
+        "handler's global": (declared("tapset/handler_globals.def"), set()),
+        "function": (declared("sema/builtins.c", r'\{ "(__\w+)"'),
+                     {f"__{name}" for name in declared("abi/routines.def", r"^\w+\((\w+)")}
+                     | {name.partition(",")[0] for name in defined}),
+    }
+    for kind, (required, optional) in tables.items():
+        names = {name for each, name in used if each == kind}
+        for name in sorted(names - required - optional):
+            near = ", ".join(difflib.get_close_matches(name, required | optional, cutoff=0))
+            yield f'{used[kind, name]}: {kind} "{name}" is not declared (similar: {near})'
+        for name in sorted(required - names):
+            yield f'{kind} "{name}" is declared, but no tapset uses it'
+    for row in sorted(declared("tapset/functions.def", r'^ROW\(\w+, "(\w+", \d+)')):
+        name, count = row.split('", ')
+        if f"{name}, {count}" not in defined:
+            yield f'function "{name}" is declared with {count} parameters, but not so defined'
+
+
 def c_string(data: bytes) -> str:
     plain = re.sub(rb'[^ -~]|["\\?]', lambda match: b"\\%03o" % match[0][0], data)
     return f'"{plain.decode()}"'
 
 
-def generate(paths: list[Path]) -> Iterator[str]:
+def generate(files: dict[Path, list[str]]) -> Iterator[str]:
     index: set[tuple[int, str, int]] = set()
     yield '#include "syntax/builtin.h"\n'
     yield "const struct source builtin_files[] = {"
-    for number, path in enumerate(paths):
+    for number, (path, tokens) in enumerate(files.items()):
         data = path.read_bytes()
-        for kind, name in skim(data.decode(), path.suffix == ".stpm"):
+        for kind, name in skim(tokens, path.suffix == ".stpm"):
             index.add((KINDS.index(kind), name, number))
         yield f'\t{{ .name = "<tapset>/{path.name}", .size = {len(data)}, .builtin = true,'
         yield '\t  .text = ""'
         yield from (f"\t\t{c_string(line)}" for line in data.splitlines(keepends=True))
         yield "\t},"
     yield "};"
-    yield f"const size_t builtin_file_count = {len(paths)};\n"
+    yield f"const size_t builtin_file_count = {len(files)};\n"
     yield "const struct builtin_definition builtin_definitions[] = {"
     for rank, name, number in sorted(index):
         yield f"\t{{ DEFINES_{KINDS[rank]}, {number}, {c_string(name.encode())} }},"
@@ -118,7 +172,13 @@ def generate(paths: list[Path]) -> Iterator[str]:
 
 def main() -> None:
     output, *paths = map(Path, sys.argv[1:])
-    output.write_text("\n".join(generate(paths)) + "\n", encoding="ascii")
+    files = {
+        path: [match[0] for match in TOKEN.finditer(path.read_text("utf-8"))
+               if not match["comment"]] + PADDING for path in paths
+    }
+    if faults := "\n".join(check_names(files)):
+        sys.exit(faults)
+    output.write_text("\n".join(generate(files)) + "\n", encoding="ascii")
 
 
 if __name__ == "__main__":

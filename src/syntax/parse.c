@@ -182,18 +182,3 @@ const struct script *parse_tapset(struct parse_environment *environment,
 	parser.in_tapset = true;
 	return parse_definitions(&parser);
 }
-
-const struct node *parse_statements(struct parse_environment *environment,
-				    const struct source *source)
-{
-	CLEANUP(parser_finish) struct parser parser;
-
-	parser_start(&parser, environment, source, false);
-	parser.may_return = true;
-
-	const struct node *block = parse_statement_list(&parser, parser.token.span);
-
-	if (!parser_at_end(&parser))
-		parser_expected(&parser, "a statement");
-	return parser.preprocessor.failed ? NULL : block;
-}

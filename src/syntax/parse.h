@@ -50,7 +50,3 @@ bool source_check(const char *name, const char *bytes, size_t size, struct error
 
 const struct script *parse_script(struct parse_environment *environment,
 				  const struct source *source);
-
-/* A list of statements, as a NODE_BLOCK. */
-const struct node *parse_statements(struct parse_environment *environment,
-				    const struct source *source);

@@ -12,11 +12,6 @@ enum {
 	GO_STACK_TOP = 8,
 };
 
-static struct operand read_register(struct access *access, unsigned number)
-{
-	return registers_read(access, &(struct register_set){}, number);
-}
-
 static struct operand read_frame_address(struct access *access)
 {
 	const struct term *term = code_frame_address(access);
@@ -61,10 +56,10 @@ static struct operand read_goroutine(struct access *access, const struct go_func
 	s32 offset;
 
 	if (machine_host()->elf != EM_X86_64)
-		return read_register(access, GO_REGISTER_AARCH64);
+		return registers_read(access, GO_REGISTER_AARCH64);
 	if ((function->abi == GO_ABI_REGISTERS && !function->is_assembly) ||
 	    !find_goroutine_offset(object, &offset) || !locate_fs_base(access, &thread))
-		return read_register(access, GO_REGISTER_X86);
+		return registers_read(access, GO_REGISTER_X86);
 	return ir_read_recent(builder, ir_offset(builder, thread, offset), sizeof(u64));
 }
 
@@ -104,7 +99,8 @@ struct operand code_return_address(struct access *access)
 	if (code->moment == MOMENT_RETURNED)
 		return return_address_in_caller(access, pointer_size(code));
 	if (code->moment == MOMENT_CALLING)
-		return ir_binary(access->builder, IR_ADD, read_register(access, machine_host()->pc),
-				 access->constant(access, "__call_length"));
+		return ir_binary(access->builder, IR_ADD,
+				 registers_read(access, machine_host()->pc),
+				 access->constant(access, SITE_CALL_LENGTH));
 	return return_address_read(access, read_frame_address(access), pointer_size(code));
 }

@@ -47,7 +47,7 @@ struct code_request {
 	const struct provider *provider;
 	const char *prefix; /* as in struct process_file */
 	struct code_probe model;
-	const char *filter;
+	struct site_filter filter;
 
 	/*
 	 * Fills in the hook and where the probe goes; or says why not: "" for code that is freed.
@@ -82,9 +82,10 @@ void code_warn_of_inexact(const struct attachment *attachment);
 const struct term *code_frame_address(struct access *access);
 
 /* The members of struct provider. */
-enum lookup code_variable(struct access *access, const char *name, const char *unit,
-			  struct place *place);
+enum lookup code_variable(struct access *access, const char *name, struct place *place);
+enum lookup code_var(struct access *access, const char *name, struct place *place);
+enum lookup code_hidden(struct access *access, struct hidden_variable variable,
+			struct place *place);
 void code_variables(struct access *access, enum variable_kind kind, struct names *names);
-const char *code_module(const struct site *site);
 struct operand code_call_identity(struct access *access);
 struct operand code_return_address(struct access *access);

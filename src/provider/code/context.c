@@ -18,17 +18,6 @@ static bool is_32_bit(const struct code_site *code)
 	return code->object && !object_is_64_bit(code->object);
 }
 
-static struct operand read_register(struct access *access, unsigned number)
-{
-	return registers_read(access, &(struct register_set){}, number);
-}
-
-static enum lookup found_number(struct operand value, struct place *place)
-{
-	*place = (struct place){ .kind = PLACE_VALUE, .type = &type_long, .operand = value };
-	return LOOKUP_FOUND;
-}
-
 const struct term *code_frame_address(struct access *access)
 {
 	const struct code_site *code = code_probe_of(access->site)->code;
@@ -155,7 +144,7 @@ static enum lookup find_plain_result(struct access *access, struct place *place)
 			fail(access->error,
 			     "the result of %s is optimised out, or is in no general register",
 			     code->function));
-	return found_number(read_register(access, machine_host()->result), place);
+	return found_number(registers_read(access, machine_host()->result), place);
 }
 
 static const struct member *find_parameter(const struct type *prototype, const char *name)
@@ -214,11 +203,12 @@ static void warn_of_unchecked(struct access *access, const struct code_site *cod
 }
 
 /* $__arg1 and so on are as the call passed them, whatever has happened to the registers since. */
-static enum lookup find_argument(struct access *access, const char *name, struct place *place)
+static enum lookup find_argument(struct access *access, struct hidden_variable argument,
+				 struct place *place)
 {
 	const struct code_site *code = code_probe_of(access->site)->code;
 	const struct site *entry = access->site->entry;
-	size_t index = argument_position(name + strlen("__")) - 1;
+	size_t index = argument.number;
 	const struct type *type = &type_long;
 	struct operand value;
 
@@ -242,15 +232,8 @@ static enum lookup find_argument(struct access *access, const char *name, struct
 		warn_of_unchecked(access, code);
 	if (!is_kept)
 		return lookup_from(locate_place(access, code->object, &location, type, place));
-	return access->at_entry(access, name, &value) ? found_number(value, place) : LOOKUP_FAILED;
-}
-
-static bool names_program_counter(const char *name)
-{
-	const struct machine *machine = machine_host();
-
-	return streq(name, "__pc") ||
-	       streq(name + strlen("__"), machine->registers[machine->pc].name);
+	return access->at_entry(access, argument, &value) ? found_number(value, place) :
+							    LOOKUP_FAILED;
 }
 
 /* On x86, the register has gone past the breakpoint of a kprobe, or past the call to ftrace. */
@@ -259,82 +242,68 @@ static struct operand find_kernel_address(struct access *access)
 	const struct machine *machine = machine_host();
 
 	if (code_probe_of(access->site)->address)
-		return access->constant(access, "__running_address");
-	return ir_offset(access->builder, read_register(access, machine->pc),
+		return access->constant(access, SITE_KERNEL_ADDRESS);
+	return ir_offset(access->builder, registers_read(access, machine->pc),
 			 machine->elf == EM_X86_64 ? -1 : 0);
 }
 
-/* Hidden variables: those of provider/place/registers.h, and how far the object has been moved. */
-static bool find_hidden(struct access *access, const char *name, struct place *place,
-			enum lookup *lookup)
+static enum lookup refuse_32_bit(struct access *access)
+{
+	return lookup_from(fail(access->error,
+				"%s is a 32-bit program, whose variables spile cannot read",
+				access->site->module));
+}
+
+enum lookup code_hidden(struct access *access, struct hidden_variable variable, struct place *place)
 {
 	const struct code_probe *probe = code_probe_of(access->site);
+	bool is_pc = variable.kind == HIDDEN_PC ||
+		     (variable.kind == HIDDEN_REGISTER && variable.number == machine_host()->pc);
 
-	*lookup = LOOKUP_FOUND;
-	if (!starts_with(name, "__"))
-		return false;
-	if (argument_position(name + strlen("__")))
-		*lookup = find_argument(access, name, place);
-	else if (streq(name, "__bias"))
-		found_number(ir_binary(access->builder, IR_SUBTRACT,
-				       read_register(access, machine_host()->pc),
-				       access->constant(access, "__address")),
-			     place);
-	else if (names_program_counter(name) && probe->is_in_kernel && !is_return(probe->code))
-		found_number(find_kernel_address(access), place);
-	else if (streq(name, "__result"))
-		*lookup = find_plain_result(access, place);
-	else if (!registers_variable(access, &(struct register_set){}, name, place))
-		return false;
-
-	return true;
+	if (variable.kind == HIDDEN_ARGUMENT)
+		return is_32_bit(probe->code) ? refuse_32_bit(access) :
+						find_argument(access, variable, place);
+	if (variable.kind == HIDDEN_RESULT && !is_32_bit(probe->code))
+		return find_plain_result(access, place);
+	if (variable.kind == HIDDEN_BIAS)
+		return found_number(locate_own_bias(access), place);
+	if (is_pc && probe->is_in_kernel && !is_return(probe->code))
+		return found_number(find_kernel_address(access), place);
+	return registers_hidden(access, variable, place);
 }
 
 static enum lookup explain_unknown(struct access *access, const char *name)
 {
 	const struct code_probe *probe = code_probe_of(access->site);
 	struct near near = { .wanted = name, .sigil = '$' };
-	struct names names = {};
 
 	if (uses_btf(probe) && !find_prototype(access))
 		return advise_debug_info(access);
-	code_variables(access, VARIABLE_PARAMETER | VARIABLE_LOCAL | VARIABLE_RETURN, &names);
-	vec_for_each(other, &names)
-		near_offer(&near, *other);
+	site_offer_variables(access, &near);
 	error_set(access->error, 0, "%s has no variable '$%s' here%s", probe->code->function, name,
 		  near_advice(&near));
 	return probe->code->body ? LOOKUP_FAILED : advise_debug_info(access);
 }
 
 /* As in SystemTap, a return probe has every $variable as it was at the entry, and @var as it is. */
-enum lookup code_variable(struct access *access, const char *name, const char *unit,
-			  struct place *place)
+static enum lookup find_named(struct access *access, const char *name, bool is_var,
+			      struct place *place)
 {
 	const struct code_probe *probe = code_probe_of(access->site);
 	const struct code_site *code = probe->code;
 	struct code_variable variable;
-	enum lookup lookup;
 
 	if (is_32_bit(code))
-		return lookup_from(registers_variable(access, &(struct register_set){},
-						      starts_with(name, "__arg") ? "" : name,
-						      place) ||
-				   fail(access->error,
-					"%s is a 32-bit program, whose variables spile cannot read",
-					probe->module));
-	if (unit && *unit)
-		return site_no_variable(access, name, unit, place);
+		return refuse_32_bit(access);
 	if (streq(name, "return"))
 		return find_result(access, place);
 	if (variable_find(code, name, &variable)) {
 		if (is_return(code) && !variable.is_result &&
-		    !(unit && variable_is_static(&variable)))
+		    !(is_var && variable_is_static(&variable)))
 			return LOOKUP_AT_ENTRY;
 		return lookup_from(locate_variable(access, code, &variable, place));
 	}
-	if (find_hidden(access, name, place, &lookup))
-		return lookup;
-	if (is_return(code) && !unit)
+	if (is_return(code) && !is_var)
 		return LOOKUP_AT_ENTRY;
 
 	const struct type *prototype = uses_btf(probe) ? find_prototype(access) : NULL;
@@ -345,12 +314,22 @@ enum lookup code_variable(struct access *access, const char *name, const char *u
 	if (parameter)
 		return lookup_from(locate_parameter(access, prototype, parameter, place));
 	/* Without DWARF, the name could as well be that of a local, which would hide a global. */
-	if (!unit && !code->body)
+	if (!is_var && !code->body)
 		return explain_unknown(access, name);
-	if (place_global(access, name, NULL, place))
+	if (locate_global(access, name, NULL, place))
 		return LOOKUP_FOUND;
-	return !unit && access->error->code == ENOENT ? explain_unknown(access, name) :
-							LOOKUP_FAILED;
+	return !is_var && access->error->code == ENOENT ? explain_unknown(access, name) :
+							  LOOKUP_FAILED;
+}
+
+enum lookup code_variable(struct access *access, const char *name, struct place *place)
+{
+	return find_named(access, name, false, place);
+}
+
+enum lookup code_var(struct access *access, const char *name, struct place *place)
+{
+	return find_named(access, name, true, place);
 }
 
 void code_variables(struct access *access, enum variable_kind kind, struct names *names)

@@ -53,10 +53,9 @@ static bool find_in_module(struct access *access, const char *name, const char *
 	return true;
 }
 
-bool place_global(struct access *access, const char *name, const char *module, struct place *place)
+bool locate_global(struct access *access, const char *name, const char *module, struct place *place)
 {
-	const struct provider *provider = access->site ? access->site->provider : NULL;
-	const char *own = provider && provider->module ? provider->module(access->site) : "kernel";
+	const char *own = access->site->module;
 	const char *at = strchrnul(name, '@'), *file = *at && at[1] ? at + 1 : NULL;
 	AUTO_FREE char *list = xstrdup(module && *module ? module : own);
 

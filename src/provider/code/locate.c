@@ -45,13 +45,6 @@ static bool has_entry_registers(const struct site *site, const struct term *term
 	return is_unchanged(code_probe_of(site->entry)->code, term->number);
 }
 
-static bool locate_entry_register(struct access *access, unsigned number, struct operand *value)
-{
-	AUTO_FREE char *name = xasprintf("__%s", machine_host()->registers[number].name);
-
-	return access->at_entry(access, name, value);
-}
-
 /* Only the way that is taken runs, since the other may read memory that is not there. */
 static bool locate_choice(struct access *access, struct object *object, const struct term *term,
 			  struct operand *value)
@@ -88,9 +81,11 @@ bool locate_term(struct access *access, struct object *object, const struct term
 		if (object && object_machine(object) != machine_host()->elf)
 			*value = ir_context(access->builder, 0);
 		else if (term->kind == TERM_REGISTER)
-			*value = registers_read(access, &(struct register_set){}, term->number);
+			*value = registers_read(access, term->number);
 		else
-			return locate_entry_register(access, term->number, value);
+			return access->at_entry(
+				access, (struct hidden_variable){ HIDDEN_REGISTER, term->number },
+				value);
 		return true;
 	case TERM_ADDRESS:
 		return space_of(object) == SPACE_USER ?

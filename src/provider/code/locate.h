@@ -18,6 +18,10 @@ bool locate_is_possible(const struct access *access, const struct location *loca
 bool locate_variable(struct access *access, const struct code_site *code,
 		     const struct code_variable *variable, struct place *place);
 
+/* @var(@name, @module), where the name may end in "@unit". @module is as for place_cast(). */
+bool locate_global(struct access *access, const char *name, const char *module,
+		   struct place *place);
+
 /* The value of one term. */
 bool locate_term(struct access *access, struct object *object, const struct term *term,
 		 struct operand *value);
@@ -30,7 +34,10 @@ bool locate_kernel_address(struct access *access, struct object *object, u64 add
 bool locate_process_address(struct access *access, struct object *object, u64 address,
 			    struct operand *value);
 
-/* The same for an offset in its thread-local block, and the current thread. */
+/* HIDDEN_BIAS, at a site whose program counter is its SITE_ADDRESS as loaded. */
+struct operand locate_own_bias(struct access *access);
+
+/* As locate_process_address(), for an offset in the thread-local block and the current thread. */
 bool locate_thread_local(struct access *access, struct object *object, u64 offset,
 			 struct operand *value);
 

@@ -2,11 +2,9 @@
 #include <link.h>
 
 #include "debuginfo/elf/linking.h"
-#include "provider/code/code.h"
 #include "provider/code/locate_private.h"
 #include "provider/place/kernel_types.h"
 #include "provider/place/registers.h"
-#include "provider/process/mark.h"
 
 enum {
 	LIBRARY_LIMIT = 4096,
@@ -167,28 +165,28 @@ static bool search_process(struct access *access, struct object *object, struct 
 	return true;
 }
 
+struct operand locate_own_bias(struct access *access)
+{
+	struct operand pc = registers_read(access, machine_host()->pc);
+
+	return ir_binary(access->builder, IR_SUBTRACT, pc, access->constant(access, SITE_ADDRESS));
+}
+
 bool locate_bias(struct access *access, struct object *object, struct operand *bias)
 {
-	const struct code_probe *probe = code_probe_of(access->site);
-	struct place place;
+	const struct site *site = access->site;
 
-	if (access->site && access->site->trigger != TRIGGER_KERNEL)
+	if (site->trigger != TRIGGER_KERNEL)
 		return fail(access->error,
-			    "%s runs in no process, so it cannot read the data of %s",
-			    access->site->point, object_path(object));
-	if (mark_bias(access, object, bias))
-		return true;
-	if (!probe || probe->code->object != object)
+			    "%s runs in no process, so it cannot read the data of %s", site->point,
+			    object_path(object));
+	if (site->object != object)
 		return search_process(access, object, bias);
-	if (object_is_fixed(object)) {
-		*bias = ir_constant(0);
-		return true;
-	}
 	/* Back in the caller, the program counter may be in another object. */
-	if (probe->code->moment == MOMENT_RETURNED)
-		return access->at_entry(access, "__bias", bias);
-	code_variable(access, "__bias", NULL, &place);
-	*bias = place.operand;
+	if (site->pairing == PAIRING_CALLER && !object_is_fixed(object))
+		return access->at_entry(access, (struct hidden_variable){ .kind = HIDDEN_BIAS },
+					bias);
+	*bias = object_is_fixed(object) ? ir_constant(0) : locate_own_bias(access);
 	return true;
 }
 

@@ -109,12 +109,14 @@ static struct site *make_site(struct code_request *request, const struct code_si
 	site->data = probe;
 	site->sharing = SHARING_COOKIE;
 	site->filter = request->filter;
-	site_set_string(resolver, site, "ppfunc", code->function);
-	site_set_string(resolver, site, "ppfunc_full", full_name_of_site(code));
-	site_set_number(resolver, site, "__address", (s64)code->address);
+	site->module = probe->module;
+	site->object = code->object;
+	site_set_string(resolver, site, SITE_FUNCTION, code->function);
+	site_set_string(resolver, site, SITE_FULL_FUNCTION, full_name_of_site(code));
+	site_set_number(resolver, site, SITE_ADDRESS, (s64)code->address);
 	*refusal = request->place(request, site);
 	if (probe->address)
-		site_set_number(resolver, site, "__running_address", (s64)probe->address);
+		site_set_number(resolver, site, SITE_KERNEL_ADDRESS, (s64)probe->address);
 	return *refusal ? NULL : site;
 }
 
@@ -198,7 +200,7 @@ static void add_site(struct code_request *request, const struct code_site *code)
 	if (code->entry) {
 		site->entry = find_entry(request, code, name.bytes);
 		site->pairing = choose_pairing(site);
-		site_set_number(request->resolver, site, "is_return", true);
+		site_set_number(request->resolver, site, SITE_IS_RETURN, true);
 	} else if (code->moment == MOMENT_INSIDE && code->body) {
 		site->entry = find_entry(request, code, name.bytes);
 		site->pairing = PAIRING_INSIDE;
@@ -227,11 +229,6 @@ bool code_request_end(struct code_request *request, struct error *error)
 const struct code_probe *code_probe_of(const struct site *site)
 {
 	return site && site->provider->variable == code_variable ? site->data : NULL;
-}
-
-const char *code_module(const struct site *site)
-{
-	return code_probe_of(site)->module;
 }
 
 static bool is_inexact(const struct site *site)

@@ -64,6 +64,7 @@ static const char *place(struct code_request *request, struct site *site)
 	if (!code->refusal)
 		return NULL;
 	site->hook = HOOK_PERF_EVENT;
+	site_set_string(request->resolver, site, SITE_MECHANISM, "perf_event");
 	return code->takes_breakpoint && probe->allows_breakpoint && (is_present || !is_live) ?
 		       NULL :
 		       code->refusal;
@@ -305,10 +306,13 @@ const struct provider kernel_function_provider = {
 			"{kernel,kprobe}.statement(n).absolute",
 			NULL,
 		},
+	.mechanism = "kprobe",
+	.return_mechanism = "kretprobe",
 	.resolve = resolve,
 	.variable = code_variable,
 	.variables = code_variables,
-	.module = code_module,
+	.hidden = code_hidden,
+	.var = code_var,
 	.call_identity = code_call_identity,
 	.runs_newest_first = true,
 	.attach = kprobes_attach,

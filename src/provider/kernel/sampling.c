@@ -140,7 +140,8 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 		    struct error *error)
 {
 	struct perf_event_attr *attr = arena_new(resolver->arena, struct perf_event_attr);
-	const char *family = point->components.items[0].name, *filter = NULL;
+	const char *family = point->components.items[0].name;
+	struct site_filter filter = {};
 	const struct component *process = point_find(point, "process");
 
 	if (!(streq(family, "timer") ? describe_profile(point, attr, error) :
@@ -160,14 +161,6 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 	site->filter = filter;
 	site->data = attr;
 	return true;
-}
-
-static enum lookup variable(struct access *access, const char *name, const char *unit,
-			    struct place *place)
-{
-	if (!unit && registers_variable(access, &(struct register_set){}, name, place))
-		return LOOKUP_FOUND;
-	return site_no_variable(access, name, unit, place);
 }
 
 static bool attach_on(struct attachment *attachment, size_t index, int cpu, struct error *error)
@@ -212,7 +205,8 @@ const struct provider sampling_provider = {
 			"kernel.data{(n),(s)}{,.length(n)}.{write,rw}",
 			NULL,
 		},
+	.mechanism = "perf_event",
 	.resolve = resolve,
-	.variable = variable,
+	.hidden = registers_hidden,
 	.attach = attach,
 };

@@ -70,12 +70,13 @@ static struct site *add_site(struct resolver *resolver, const char *point, struc
 
 		site->sharing = SHARING_KEY;
 		site->key = row - syscall_rows;
-		site_set_string(resolver, site, "$name", syscall_row_name(row));
-		site_set_string(resolver, site, "ppfunc",
+		site_set_string(resolver, site, SITE_NAME, syscall_row_name(row));
+		site_set_string(resolver, site, SITE_FUNCTION,
 				arena_printf(resolver->arena, "sys_%s", row->name));
-		site_set_number(resolver, site, "format", result_format(row));
 	}
 	if (own.is_return) {
+		site_set_number(resolver, site, SITE_RESULT_FORMAT,
+				own.call ? result_format(own.call->first) : 1);
 		own.is_return = false;
 		site->entry = add_site(resolver, point, own, &(struct sites){});
 	}
@@ -159,7 +160,7 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 	const struct component *parts = point->components.items;
 	size_t count = point->components.count;
 	struct syscall_site own = { .is_plain = streq(parts[0].name, "process") };
-	const char *filter = NULL;
+	struct site_filter filter = {};
 
 	if (ends_with(parts[0].name, "syscall"))
 		return add_calls(resolver, parts[0].name, parts[1].name, count > 2, sites, error);
@@ -337,8 +338,10 @@ const struct provider syscall_provider = {
 			"process{,(s),(n)}.syscall{,.return}",
 			NULL,
 		},
+	.mechanism = "kernel_tracepoint",
 	.resolve = resolve,
 	.variable = syscall_variable,
+	.hidden = syscall_hidden,
 	.variables = syscall_variables,
 	.local = syscall_local,
 	.locals = syscall_locals,

@@ -5,16 +5,19 @@
 #pragma once
 
 #include "provider/decoder/syscall_table.h"
-#include "provider/provider.h"
+#include "provider/place/place.h"
 
 /* Adds the sites of `syscall.@pattern`, for another provider to rename and filter. */
 bool syscall_add_sites(struct resolver *resolver, const char *pattern, struct sites *sites,
 		       struct error *error);
 
-/* Whether the current task makes 32-bit system calls: 0 or 1. It needs the kernel's BTF. */
-bool syscall_is_compat(struct access *access, struct operand *is_compat);
+/* HIDDEN_COMPAT, at any site in the kernel. */
+enum lookup syscall_find_compat(struct access *access, struct place *place);
 
 /* The rest is for those two files. */
+
+/* Whether the current task makes 32-bit system calls: 0 or 1. It needs the kernel's BTF. */
+bool syscall_is_compat(struct access *access, struct operand *is_compat);
 
 /* The rows of one name. */
 struct syscall {
@@ -44,8 +47,9 @@ struct operand syscall_index(struct access *access, const char *name, syscall_in
 /* The number of the call at any of these sites, sign-extended. */
 struct operand syscall_number(struct access *access);
 
-enum lookup syscall_variable(struct access *access, const char *name, const char *unit,
-			     struct place *place);
+enum lookup syscall_variable(struct access *access, const char *name, struct place *place);
+enum lookup syscall_hidden(struct access *access, struct hidden_variable variable,
+			   struct place *place);
 void syscall_variables(struct access *access, enum variable_kind kind, struct names *names);
-const char *syscall_local(struct resolver *resolver, const struct site *site, const char *name);
+bool syscall_local(struct resolver *resolver, const struct site *site, struct site_local *local);
 void syscall_locals(struct resolver *resolver, const struct site *site, struct names *names);

@@ -6,9 +6,10 @@
 #include "provider/place/registers.h"
 
 /*
- * `$__show_x` is the decoder, for the call that fired, that makes the local x from the registers.
+ * A variable that no script can name: with a local's name after it, the decoder that makes that
+ * local's text from the registers of whichever call fired.
  */
-static const char show_prefix[] = "__show_";
+#define DECODER_OF "decoder of "
 
 enum occasion {
 	CALL_ENTRY = 1,
@@ -21,39 +22,38 @@ enum occasion {
 
 /* The locals that are not one of a call's arguments. */
 static const struct fixed_local {
-	const char *name, *expression;
+	struct site_local local;
 	unsigned occasions;
 	const char *calls; /* a glob, or NULL for all */
 } fixed_locals[] = {
-	{ "name", "$$name", CALL, NULL },
-	{ "name", "syscall_name($__number)", ANY, NULL },
-	{ "syscall_nr", "$__number", CALL | ANY, NULL },
-	{ "argstr", "__decode($__show_argstr, $__registers)", CALL_ENTRY, NULL },
-	{ "retval", "$return", CALL_RETURN | ANY_RETURN, NULL },
-	{ "retstr", "return_str(@site(\"format\"), $return)", CALL_RETURN, NULL },
-	{ "retstr", "return_str(1, $return)", ANY_RETURN, NULL },
-	{ "arg1", "$__arg1", ANY_ENTRY, NULL },
-	{ "arg2", "$__arg2", ANY_ENTRY, NULL },
-	{ "arg3", "$__arg3", ANY_ENTRY, NULL },
-	{ "arg4", "$__arg4", ANY_ENTRY, NULL },
-	{ "arg5", "$__arg5", ANY_ENTRY, NULL },
-	{ "arg6", "$__arg6", ANY_ENTRY, NULL },
+	{ { "name", FUNCTION_NONE, "$name" }, CALL, NULL },
+	{ { "name", FUNCTION_SYSCALL_NAME, "syscall" }, ANY, NULL },
+	{ { "syscall_nr", FUNCTION_SYSCALL_NUMBER, NULL }, CALL | ANY, NULL },
+	{ { "argstr", FUNCTION_SYSCALL_TEXT, DECODER_OF "argstr" }, CALL_ENTRY, NULL },
+	{ { "retval", FUNCTION_NONE, "return" }, CALL_RETURN | ANY_RETURN, NULL },
+	{ { "retstr", FUNCTION_RESULT_TEXT, "return" }, CALL_RETURN | ANY_RETURN, NULL },
+	{ { "arg1", FUNCTION_NONE, "arg1" }, ANY_ENTRY, NULL },
+	{ { "arg2", FUNCTION_NONE, "arg2" }, ANY_ENTRY, NULL },
+	{ { "arg3", FUNCTION_NONE, "arg3" }, ANY_ENTRY, NULL },
+	{ { "arg4", FUNCTION_NONE, "arg4" }, ANY_ENTRY, NULL },
+	{ { "arg5", FUNCTION_NONE, "arg5" }, ANY_ENTRY, NULL },
+	{ { "arg6", FUNCTION_NONE, "arg6" }, ANY_ENTRY, NULL },
 
 	/* These have a twin that takes flags, and scripts treat the two alike. */
-	{ "flags", "0", CALL_ENTRY, "dup2" },
-	{ "flags_str", "\"0x0\"", CALL_ENTRY, "dup2" },
-	{ "flags", "0", CALL_ENTRY, "epoll_create" },
-	{ "flags", "0", CALL_ENTRY, "eventfd" },
-	{ "flags_str", "\"0x0\"", CALL_ENTRY, "eventfd" },
-	{ "flags", "0", CALL_ENTRY, "inotify_init" },
-	{ "flags", "0", CALL_ENTRY, "pipe" },
-	{ "flag_str", "\"0x0\"", CALL_ENTRY, "pipe" },
-	{ "flags", "0", CALL_ENTRY, "signalfd" },
+	{ { .name = "flags" }, CALL_ENTRY, "dup2" },
+	{ { "flags_str", FUNCTION_NO_FLAGS_TEXT, NULL }, CALL_ENTRY, "dup2" },
+	{ { .name = "flags" }, CALL_ENTRY, "epoll_create" },
+	{ { .name = "flags" }, CALL_ENTRY, "eventfd" },
+	{ { "flags_str", FUNCTION_NO_FLAGS_TEXT, NULL }, CALL_ENTRY, "eventfd" },
+	{ { .name = "flags" }, CALL_ENTRY, "inotify_init" },
+	{ { .name = "flags" }, CALL_ENTRY, "pipe" },
+	{ { "flag_str", FUNCTION_NO_FLAGS_TEXT, NULL }, CALL_ENTRY, "pipe" },
+	{ { .name = "flags" }, CALL_ENTRY, "signalfd" },
 
-	{ "pipe0", "__user_element($__arg1, 0, 4)", CALL, "pipe*" },
-	{ "pipe1", "__user_element($__arg1, 1, 4)", CALL, "pipe*" },
-	{ "actime", "__user_element($__arg2, 0, $__compat ? 4 : 8)", CALL_ENTRY, "utime" },
-	{ "modtime", "__user_element($__arg2, 1, $__compat ? 4 : 8)", CALL_ENTRY, "utime" },
+	{ { "pipe0", FUNCTION_PIPE_READER, NULL }, CALL, "pipe*" },
+	{ { "pipe1", FUNCTION_PIPE_WRITER, NULL }, CALL, "pipe*" },
+	{ { "actime", FUNCTION_ACCESS_TIME, NULL }, CALL_ENTRY, "utime" },
+	{ { "modtime", FUNCTION_MODIFY_TIME, NULL }, CALL_ENTRY, "utime" },
 };
 
 static const struct syscall_arguments *arguments_of(struct resolver *resolver, struct syscall *call,
@@ -97,25 +97,31 @@ static bool is_offered(const struct fixed_local *local, const struct syscall_sit
 	       (!local->calls || (own->call && glob_matches(local->calls, own->call->first->name)));
 }
 
-const char *syscall_local(struct resolver *resolver, const struct site *site, const char *name)
+bool syscall_local(struct resolver *resolver, const struct site *site, struct site_local *local)
 {
 	const struct syscall_site *own = site->data;
 
-	for (size_t i = 0; i < ARRAY_SIZE(fixed_locals); i++)
-		if (streq(fixed_locals[i].name, name) && is_offered(&fixed_locals[i], own))
-			return fixed_locals[i].expression;
-	if (!own->call || own->is_return)
-		return NULL;
-	vec_for_each(argument, arguments_of(resolver, own->call, ABI_NATIVE)) {
-		const struct syscall_local *local = local_of(argument, name);
-
-		if (local && local->decoder)
-			return arena_printf(resolver->arena, "__decode($%s%s, $__registers)",
-					    show_prefix, name);
-		if (local)
-			return arena_printf(resolver->arena, "$%s", argument->name);
+	for (size_t i = 0; i < ARRAY_SIZE(fixed_locals); i++) {
+		if (streq(fixed_locals[i].local.name, local->name) &&
+		    is_offered(&fixed_locals[i], own)) {
+			*local = fixed_locals[i].local;
+			return true;
+		}
 	}
-	return NULL;
+	if (!own->call || own->is_return)
+		return false;
+	vec_for_each(argument, arguments_of(resolver, own->call, ABI_NATIVE)) {
+		const struct syscall_local *found = local_of(argument, local->name);
+
+		if (!found)
+			continue;
+		local->function = found->decoder ? FUNCTION_SYSCALL_TEXT : FUNCTION_NONE;
+		local->variable = found->decoder ? arena_printf(resolver->arena, DECODER_OF "%s",
+								local->name) :
+						   argument->name;
+		return true;
+	}
+	return false;
 }
 
 void syscall_locals(struct resolver *resolver, const struct site *site, struct names *names)
@@ -124,7 +130,7 @@ void syscall_locals(struct resolver *resolver, const struct site *site, struct n
 
 	for (size_t i = 0; i < ARRAY_SIZE(fixed_locals); i++)
 		if (is_offered(&fixed_locals[i], own))
-			vec_push_in(resolver->arena, names, fixed_locals[i].name);
+			vec_push_in(resolver->arena, names, fixed_locals[i].local.name);
 	if (!own->call || own->is_return)
 		return;
 	vec_for_each(argument, arguments_of(resolver, own->call, ABI_NATIVE))
@@ -155,8 +161,8 @@ static void add_item(struct text *template, const struct syscall_argument *argum
 	text_printf(template, "<%c$%u %s>", argument->type, argument->index + 1, decoder);
 }
 
-static u64 compile_show(struct access *access, struct syscall *call, enum syscall_abi abi,
-			const void *local_name)
+static u64 compile_decoder(struct access *access, struct syscall *call, enum syscall_abi abi,
+			   const void *local_name)
 {
 	bool is_whole = streq(local_name, "argstr");
 	AUTO_TEXT struct text template = {};
@@ -178,7 +184,7 @@ static u64 compile_show(struct access *access, struct syscall *call, enum syscal
 			       abi);
 }
 
-static bool load_show(struct access *access, const char *local_name, struct operand *decoder)
+static bool load_decoder(struct access *access, const char *local_name, struct operand *decoder)
 {
 	struct ir_builder *builder = access->builder;
 	struct operand is_compat;
@@ -186,8 +192,8 @@ static bool load_show(struct access *access, const char *local_name, struct oper
 	if (!syscall_is_compat(access, &is_compat))
 		return false;
 
-	struct operand words =
-		syscall_index(access, local_name, compile_show, local_name, syscall_number(access));
+	struct operand words = syscall_index(access, local_name, compile_decoder, local_name,
+					     syscall_number(access));
 	struct operand step = ir_binary(builder, IR_MULTIPLY, is_compat, ir_constant(sizeof(u64)));
 
 	*decoder = ir_load(builder, ir_binary(builder, IR_ADD, words, step), 0);
@@ -259,7 +265,7 @@ static enum lookup named_argument(struct access *access, const char *name, struc
 		arguments[abi] =
 			find_argument(arguments_of(access->resolver, own->call, abi), name);
 		if (!arguments[abi])
-			return site_no_variable(access, name, NULL, place);
+			return site_no_variable(access, name);
 	}
 	if (own->is_return)
 		return LOOKUP_AT_ENTRY;
@@ -278,42 +284,61 @@ static bool load_registers(struct access *access, struct place *place)
 	return type != NULL;
 }
 
-enum lookup syscall_variable(struct access *access, const char *name, const char *unit,
-			     struct place *place)
+/* An argument by its position, as a whole register. */
+static enum lookup numbered_argument(struct access *access, size_t index, struct place *place)
+{
+	struct syscall_argument word = { .type = 'L', .index = index };
+
+	return lookup_from(load_argument(access, &word, &word, &place->operand));
+}
+
+static const struct place user_number = { PLACE_VALUE, &type_long, .space = SPACE_USER };
+
+enum lookup syscall_variable(struct access *access, const char *name, struct place *place)
 {
 	const struct syscall_site *own = access->site->data;
-	const char *bare = starts_with(name, "__") ? name + 2 : own->call ? "" : name;
-	size_t position = argument_position(bare);
+	size_t position = argument_position(name);
 
-	if (unit)
-		return site_no_variable(access, name, unit, place);
-	*place = (struct place){ .kind = PLACE_VALUE, .type = &type_long, .space = SPACE_USER };
-	if (own->is_return &&
-	    (streq(name, "return") || streq(name, "__result") || streq(name, "ret"))) {
-		place->operand = tracepoint_argument(access, 1);
-		return LOOKUP_FOUND;
-	}
-	if (streq(bare, "number") || streq(bare, "syscall") || streq(bare, "id")) {
-		place->operand = syscall_number(access);
-		return LOOKUP_FOUND;
-	}
-	if (position >= 1 && position <= SYSCALL_REGISTERS) {
-		struct syscall_argument word = { .type = 'L', .index = position - 1 };
-
-		return lookup_from(load_argument(access, &word, &word, &place->operand));
-	}
-	if (streq(name, "regs") || streq(name, "__registers"))
+	*place = user_number;
+	if (own->is_return && (streq(name, "return") || streq(name, "ret")))
+		return found_number(tracepoint_argument(access, 1), place);
+	if (streq(name, "regs"))
 		return lookup_from(load_registers(access, place));
-	if (streq(name, "__compat"))
-		return lookup_from(syscall_is_compat(access, &place->operand));
-	if (own->call && starts_with(name, show_prefix))
-		return lookup_from(load_show(access, name + strlen(show_prefix), &place->operand));
-	if (own->call && !*bare)
+	if (starts_with(name, DECODER_OF))
+		return lookup_from(
+			load_decoder(access, name + strlen(DECODER_OF), &place->operand));
+	if (own->call)
 		return named_argument(access, name, place);
+	if (streq(name, "syscall") || streq(name, "number") || streq(name, "id"))
+		return found_number(syscall_number(access), place);
+	if (position >= 1 && position <= SYSCALL_REGISTERS)
+		return numbered_argument(access, position - 1, place);
+	return site_no_variable(access, name);
+}
 
-	struct register_set saved = { tracepoint_argument(access, 0), .is_system_call = true };
+enum lookup syscall_find_compat(struct access *access, struct place *place)
+{
+	*place = user_number;
+	return lookup_from(syscall_is_compat(access, &place->operand));
+}
 
-	return registers_variable(access, &saved, name, place) ?
-		       LOOKUP_FOUND :
-		       site_no_variable(access, name, NULL, place);
+enum lookup syscall_hidden(struct access *access, struct hidden_variable variable,
+			   struct place *place)
+{
+	const struct syscall_site *own = access->site->data;
+
+	*place = user_number;
+	if (variable.kind == HIDDEN_RESULT && own->is_return)
+		return found_number(tracepoint_argument(access, 1), place);
+	if (variable.kind == HIDDEN_SYSCALL)
+		return found_number(syscall_number(access), place);
+	if (variable.kind == HIDDEN_COMPAT)
+		return syscall_find_compat(access, place);
+	if (variable.kind == HIDDEN_SAVED_REGISTERS)
+		return lookup_from(load_registers(access, place));
+	if (variable.kind != HIDDEN_ARGUMENT)
+		return registers_hidden_in(access, tracepoint_argument(access, 0), variable, place);
+	return variable.number < SYSCALL_REGISTERS ?
+		       numbered_argument(access, variable.number, place) :
+		       LOOKUP_ABSENT;
 }

@@ -28,6 +28,7 @@ enum {
 struct tracepoint {
 	const char *name;
 	const char *module; /* or NULL */
+	const char *task;   /* the parameter that .task() names, or NULL */
 	struct btf_file *btf;
 	const struct type *prototype; /* once it is needed */
 };
@@ -136,8 +137,10 @@ static void add_site(struct resolver *resolver, struct tracepoint *tracepoint, c
 
 	site->hook = HOOK_RAW_TRACEPOINT;
 	site->data = tracepoint;
-	site_set_string(resolver, site, "$name", tracepoint->name);
-	site_set_string(resolver, site, "$system", system ?: "");
+	site->module = tracepoint->module ?: "kernel";
+	site->has_stand_in = tracepoint->task;
+	site_set_string(resolver, site, SITE_NAME, tracepoint->name);
+	site_set_string(resolver, site, SITE_TRACE_SYSTEM, system ?: "");
 }
 
 static bool fail_to_find(struct search *search, struct systems *systems, struct error *error)
@@ -189,14 +192,14 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 	vec_for_each(tracepoint, &search.found) {
 		const char *system = system_of(systems, tracepoint->name);
 
+		tracepoint->task = task ? task->string : NULL;
+
 		/* Where tracefs is out of reach, a whole name is enough. */
 		if (!systems->names.count && search.system && !is_glob(search.name))
 			system = search.system;
 		if (!search.system || glob_matches(search.system, system ?: ""))
 			add_site(resolver, tracepoint, system, sites);
 	}
-	for (size_t i = first; task && i < sites->count; i++)
-		sites->items[i]->stand_in = task->string;
 	if (!task && sites->count - first > SHARED_ABOVE &&
 	    kernel_has_member(resolver, "struct bpf_raw_tp_link", "cookie"))
 		for (size_t i = first; i < sites->count; i++)
@@ -238,27 +241,28 @@ static void variables(struct access *access, enum variable_kind kind, struct nam
 		vec_push_in(access->resolver->arena, names, parameter_name(access, parameters, i));
 }
 
-static enum lookup variable(struct access *access, const char *name, const char *unit,
-			    struct place *place)
+static enum lookup variable(struct access *access, const char *name, struct place *place)
 {
 	const struct members *parameters = parameters_of(access->site->data);
 
-	*place = (struct place){ .kind = PLACE_VALUE, .type = &type_long, .space = SPACE_KERNEL };
-	if (streq(name, "__compat"))
-		return lookup_from(syscall_is_compat(access, &place->operand));
-	for (size_t i = 1; !unit && i < parameters->count; i++) {
+	for (size_t i = 1; i < parameters->count; i++) {
 		if (streq(parameter_name(access, parameters, i), name)) {
-			place->type = parameters->items[i].type;
-			place->operand = tracepoint_argument(access, i - 1);
+			*place = (struct place){ PLACE_VALUE, parameters->items[i].type,
+						 SPACE_KERNEL,
+						 .operand = tracepoint_argument(access, i - 1) };
 			return LOOKUP_FOUND;
 		}
 	}
-	return site_no_variable(access, name, unit, place);
+	return site_no_variable(access, name);
 }
 
-static const char *module(const struct site *site)
+static enum lookup hidden(struct access *access, struct hidden_variable which, struct place *place)
 {
-	return ((const struct tracepoint *)site->data)->module ?: "kernel";
+	const struct tracepoint *tracepoint = access->site->data;
+
+	if (which.kind == HIDDEN_STAND_IN)
+		return variable(access, tracepoint->task, place);
+	return which.kind == HIDDEN_COMPAT ? syscall_find_compat(access, place) : LOOKUP_ABSENT;
 }
 
 bool tracepoint_attach(struct attachment *attachment, const char *name, u64 cookie,
@@ -296,9 +300,10 @@ static bool attach(struct attachment *attachment, struct error *error)
 
 const struct provider tracepoint_provider = {
 	.forms = (const char *const[]){ "kernel.trace(s){,.task(s)}", NULL },
+	.mechanism = "kernel_tracepoint",
 	.resolve = resolve,
 	.variable = variable,
 	.variables = variables,
-	.module = module,
+	.hidden = hidden,
 	.attach = attach,
 };

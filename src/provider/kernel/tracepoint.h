@@ -1,7 +1,7 @@
 /* Raw tracepoints, for the providers that are built on them. */
 #pragma once
 
-#include "provider/provider.h"
+#include "provider/place/place.h"
 
 /* Attaches the attachment's program to the tracepoint @name. Old kernels take no @cookie but 0. */
 bool tracepoint_attach(struct attachment *attachment, const char *name, u64 cookie,

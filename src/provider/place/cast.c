@@ -1,7 +1,6 @@
 /* Types by name: @cast, @sizeof and @enum. */
 #include "debuginfo/type/dwarf.h"
 #include "provider/place/kernel_types.h"
-#include "provider/uprobe/uprobes.h"
 
 /* A search for a type, or for an enumerator. */
 struct search {
@@ -111,8 +110,7 @@ static bool search_module(struct search *search, char *module, const char *site_
 
 static bool search_modules(struct access *access, const char *modules, struct search *search)
 {
-	const struct provider *provider = access->site ? access->site->provider : NULL;
-	const char *own = provider && provider->module ? provider->module(access->site) : "kernel";
+	const char *own = access->site->module;
 	AUTO_FREE char *list = xstrdup(modules && *modules ? modules : own);
 	struct near near = { .wanted = strrchr(search->name, ' ') ?: search->name };
 

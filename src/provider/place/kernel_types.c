@@ -3,7 +3,6 @@
 #include <dirent.h>
 
 #include "debuginfo/type/dwarf.h"
-#include "provider/uprobe/uprobes.h"
 
 static const char folder[] = "/sys/kernel/btf";
 

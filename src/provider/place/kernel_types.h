@@ -1,9 +1,9 @@
 /* The BTF of the kernel and its modules, opened once in a session and only when asked for. */
 #pragma once
 
-#include "debuginfo/elf/object.h"
+#include "debuginfo/elf/objects.h"
 #include "debuginfo/type/btf.h"
-#include "provider/provider.h"
+#include "provider/place/place.h"
 
 /* The BTF of @module, or with NULL of the kernel itself. NULL if there is none. */
 struct btf_file *kernel_btf(struct resolver *resolver, const char *module, struct error *error);

@@ -5,28 +5,8 @@
  */
 #pragma once
 
-#include "base/error.h"
-#include "ir/builder.h"
-
-struct resolver;
-struct site;
-struct type;
-
-/* One use of context variables, at one site. */
-struct access {
-	struct resolver *resolver;
-	const struct site *site;
-	struct ir_builder *builder;
-	struct error *error;
-
-	/* Loads a number, or a string's ref, from the constants of whichever site fires. */
-	struct operand (*constant)(struct access *access, const char *name);
-
-	/* Gives the number that the provider's variable @name had at site->entry, in this call. */
-	bool (*at_entry)(struct access *access, const char *name, struct operand *value);
-
-	bool is_brief; /* no one will read the error, so it need not give advice */
-};
+#include "debuginfo/type/type.h"
+#include "provider/provider.h"
 
 enum place_kind {
 	PLACE_VALUE,  /* .operand holds the object itself, perhaps with rubbish above it */
@@ -64,11 +44,12 @@ struct place_pieces {
 	size_t count, capacity;
 };
 
-enum variable_kind {
-	VARIABLE_PARAMETER = 1,
-	VARIABLE_LOCAL = 2,
-	VARIABLE_RETURN = 4, /* the one name "return" */
-};
+/* For a provider's .variable: a number that the handler has in hand. */
+static inline enum lookup found_number(struct operand value, struct place *place)
+{
+	*place = (struct place){ .kind = PLACE_VALUE, .type = &type_long, .operand = value };
+	return LOOKUP_FOUND;
+}
 
 /* Steps to `->name`, through a pointer or not, and to `[index]`. */
 bool place_member(struct access *access, struct place *place, const char *name);
@@ -94,9 +75,6 @@ void place_append(struct access *access, const struct place *place, unsigned dep
  */
 bool place_cast(struct access *access, struct operand address, const char *type_name,
 		const char *module, struct place *place);
-
-/* @var(@name, @module), where the name may end in @unit: a global of any module. */
-bool place_global(struct access *access, const char *name, const char *module, struct place *place);
 
 /* @enum(@name, @module) and @sizeof(@type_name, @module). @module is as for a cast. */
 bool place_enumerator(struct access *access, const char *name, const char *module, s64 *value);

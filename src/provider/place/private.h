@@ -1,7 +1,6 @@
 /* What the files behind place.h share. */
 #pragma once
 
-#include "debuginfo/type/type.h"
 #include "provider/place/place.h"
 
 /*

@@ -16,7 +16,7 @@ static void add_repeat(struct code_request *request, struct site *site, u64 addr
 	repeat->hook = site->hook;
 	repeat->sharing = site->sharing;
 	repeat->entry = site;
-	site_set_number(resolver, repeat, "__is_repeat", is_repeat);
+	site_set_number(resolver, repeat, SITE_IS_REPEAT, is_repeat);
 	vec_push_in(resolver->arena, &site->repeats, repeat);
 }
 
@@ -43,7 +43,7 @@ static const char *place(struct code_request *request, struct site *site)
 	if (!object_file_offset(code->object, code->address, &probe->placement.probe.offset))
 		return "that code is not in the file";
 	if (code->moment == MOMENT_CALLING && flow_instruction(code->object, code->address, &call))
-		site_set_number(request->resolver, site, "__call_length", call.length);
+		site_set_number(request->resolver, site, SITE_CALL_LENGTH, call.length);
 	vec_for_each(repeat, &code->repeats) {
 		add_repeat(request, site, repeat->branch, true);
 		if (repeat->not_taken)
@@ -99,10 +99,13 @@ static bool attach(struct attachment *attachment, struct error *error)
 
 const struct provider function_provider = {
 	.forms = (const char *const[]){ CODE_FORMS("process{,(s),(n)}{,.library(s)}", ""), NULL },
+	.mechanism = "uprobe",
+	.return_mechanism = "uretprobe",
 	.resolve = resolve,
 	.variable = code_variable,
 	.variables = code_variables,
-	.module = code_module,
+	.hidden = code_hidden,
+	.var = code_var,
 	.call_identity = code_call_identity,
 	.return_address = code_return_address,
 	.runs_newest_first = true,

@@ -1,6 +1,4 @@
 /* process.mark(): the static probes of <sys/sdt.h>, which need no debug info. */
-#include "provider/process/mark.h"
-
 #include "debuginfo/elf/linking.h"
 #include "debuginfo/type/type.h"
 #include "debuginfo/variable/marks.h"
@@ -12,7 +10,6 @@ extern const struct provider mark_provider;
 
 struct mark_site {
 	struct uprobe_placement placement;
-	struct object *object;
 	const struct mark *mark;
 };
 
@@ -34,7 +31,6 @@ static void add_site(struct resolver *resolver, const struct process_file *file,
 		     const struct mark *mark, bool names_provider, struct sites *sites)
 {
 	struct mark_site own = {
-		.object = file->object,
 		.mark = mark,
 		.placement = { .object = file->object, .pid = file->pid },
 	};
@@ -60,14 +56,16 @@ static void add_site(struct resolver *resolver, const struct process_file *file,
 	site->hook = uprobes_hook();
 	site->sharing = SHARING_COOKIE;
 	site->filter = file->filter;
+	site->object = file->object;
+	site->module = object_path(file->object);
 	site->data = arena_copy(resolver->arena, &own, sizeof(own));
-	site_set_number(resolver, site, "__address", (s64)mark->address);
-	site_set_string(resolver, site, "$name", mark->name);
-	site_set_string(resolver, site, "$provider", mark->provider);
+	site_set_number(resolver, site, SITE_ADDRESS, (s64)mark->address);
+	site_set_string(resolver, site, SITE_NAME, mark->name);
+	site_set_string(resolver, site, SITE_MARK_PROVIDER, mark->provider);
 
 	const struct object_symbol *function = object_symbol_at(file->object, mark->address);
 
-	site_set_string(resolver, site, "ppfunc", function ? function->name : "");
+	site_set_string(resolver, site, SITE_FUNCTION, function ? function->name : "");
 }
 
 static bool resolve(struct resolver *resolver, const struct point *point, struct sites *sites,
@@ -107,30 +105,15 @@ static struct operand read_register(struct access *access, const struct register
 			  part->width, is_signed);
 }
 
-/* The program counter is at the mark, and so tells where the file is loaded. */
-bool mark_bias(struct access *access, struct object *object, struct operand *bias)
-{
-	const struct mark_site *own = access->site && access->site->provider == &mark_provider ?
-					      access->site->data :
-					      NULL;
-
-	if (!own || own->object != object)
-		return false;
-	*bias = ir_binary(access->builder, IR_SUBTRACT,
-			  registers_read(access, &(struct register_set){}, machine_host()->pc),
-			  access->constant(access, "__address"));
-	return true;
-}
-
 /* What the linker put in the instruction, for the symbol and the number together. */
 static bool evaluate_displacement(struct access *access, const struct mark_argument *argument,
 				  struct operand *value)
 {
 	const struct mark_site *own = access->site->data;
 	const struct object_symbol *symbol =
-		*argument->symbol ?
-			mark_find_symbol(own->object, own->mark, argument->symbol, access->error) :
-			NULL;
+		*argument->symbol ? mark_find_symbol(access->site->object, own->mark,
+						     argument->symbol, access->error) :
+				    NULL;
 	s64 sum = (s64)((u64)argument->number + (symbol ? symbol->address : 0)), distance = 0;
 	const s64 page_mask = 0xfff;
 
@@ -138,10 +121,10 @@ static bool evaluate_displacement(struct access *access, const struct mark_argum
 		return false;
 	/* In a program, the linker turns offsets in the block into distances too. */
 	if (argument->use == MARK_THREAD_DISTANCE ||
-	    (argument->use == MARK_BLOCK_OFFSET && !linking_is_library(own->object)))
-		linking_thread_block(own->object, &distance);
+	    (argument->use == MARK_BLOCK_OFFSET && !linking_is_library(access->site->object)))
+		linking_thread_block(access->site->object, &distance);
 	if (symbol && argument->use == MARK_ADDRESS &&
-	    locate_process_address(access, own->object, symbol->address, value))
+	    locate_process_address(access, access->site->object, symbol->address, value))
 		*value = ir_offset(access->builder, *value, argument->number);
 	else
 		*value = ir_constant(argument->use == MARK_PAGE_OFFSET ? sum & page_mask :
@@ -166,18 +149,15 @@ static bool evaluate(struct access *access, const struct mark_argument *argument
 	return true;
 }
 
-static enum lookup variable(struct access *access, const char *name, const char *unit,
-			    struct place *place)
+static enum lookup variable(struct access *access, const char *name, struct place *place)
 {
 	const struct mark_site *own = access->site->data;
-	const struct machine *machine = machine_find(object_machine(own->object));
-	size_t position = unit ? 0 : argument_position(name);
+	const struct machine *machine = machine_find(object_machine(access->site->object));
+	size_t position = argument_position(name);
 	struct mark_argument argument;
 
-	if (!unit && registers_variable(access, &(struct register_set){}, name, place))
-		return LOOKUP_FOUND;
 	if (position == 0 || position > own->mark->arguments.count)
-		return site_no_variable(access, name, unit, place);
+		return site_no_variable(access, name);
 
 	const char *text = own->mark->arguments.items[position - 1];
 	struct type *type = arena_new(access->resolver->arena, struct type);
@@ -209,21 +189,17 @@ static void variables(struct access *access, enum variable_kind kind, struct nam
 		vec_push_in(arena, names, arena_printf(arena, "arg%zu", i + 1));
 }
 
-static const char *module(const struct site *site)
-{
-	return object_path(((const struct mark_site *)site->data)->object);
-}
-
 const struct provider mark_provider = {
 	.forms =
 		(const char *const[]){
 			"process{,(s),(n)}{,.library(s)}{,.provider(s)}.mark(s)",
 			NULL,
 		},
+	.mechanism = "uprobe",
 	.resolve = resolve,
 	.variable = variable,
 	.variables = variables,
-	.module = module,
+	.hidden = registers_hidden,
 	.runs_newest_first = true,
 	.attach = uprobes_attach_sites,
 };

@@ -22,12 +22,13 @@ static struct site *add_site(struct resolver *resolver, const struct process_fil
 	site->hook = uprobes_hook();
 	site->sharing = SHARING_COOKIE;
 	site->filter = file->filter;
+	site->module = object_path(file->object);
 	site->data = arena_copy(resolver->arena, &placement, sizeof(placement));
-	site_set_string(resolver, site, "$name", name);
-	site_set_string(resolver, site, "ppfunc", name);
+	site_set_string(resolver, site, SITE_NAME, name);
+	site_set_string(resolver, site, SITE_FUNCTION, name);
 	site->calls_migrate = true;
 	if (is_return) {
-		site_set_number(resolver, site, "is_return", true);
+		site_set_number(resolver, site, SITE_IS_RETURN, true);
 		site->pairing = PAIRING_CALLER;
 		site->entry = add_site(resolver, file, name, placement, false, &(struct sites){});
 	}
@@ -64,22 +65,18 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 		    near.wanted, near_advice(&near));
 }
 
-static enum lookup variable(struct access *access, const char *name, const char *unit,
-			    struct place *place)
+static enum lookup variable(struct access *access, const char *name, struct place *place)
 {
-	bool is_result = access->site->entry && streq(name, "return");
-
-	if (!unit && registers_variable(access, &(struct register_set){},
-					is_result ? "__result" : name, place))
-		return LOOKUP_FOUND;
-	return site_no_variable(access, name, unit, place);
+	if (access->site->entry && streq(name, "return"))
+		return found_number(registers_read(access, machine_host()->result), place);
+	return site_no_variable(access, name);
 }
 
 /* The stack pointer, as it is before the call and after it. */
 static struct operand call_identity(struct access *access)
 {
 	const struct machine *machine = machine_host();
-	struct operand sp = registers_read(access, &(struct register_set){}, machine->sp);
+	struct operand sp = registers_read(access, machine->sp);
 
 	return ir_offset(access->builder, sp,
 			 access->site->entry ? 0 : machine->return_address_size);
@@ -92,17 +89,14 @@ static struct operand return_address(struct access *access)
 		       return_address_read(access, call_identity(access), sizeof(u64));
 }
 
-static const char *module(const struct site *site)
-{
-	return object_path(((const struct uprobe_placement *)site->data)->object);
-}
-
 const struct provider plt_provider = {
 	.forms = (const char *const[]){ "process{,(s),(n)}{,.library(s)}.plt{,(s)}{,.return}",
 					NULL },
+	.mechanism = "uprobe",
+	.return_mechanism = "uretprobe",
 	.resolve = resolve,
 	.variable = variable,
-	.module = module,
+	.hidden = registers_hidden,
 	.call_identity = call_identity,
 	.return_address = return_address,
 	.runs_newest_first = true,

@@ -33,10 +33,11 @@ static const char *local_name(const struct site *site)
 	return wants_characters(site) ? "char" : "line";
 }
 
-static const char *local(UNUSED struct resolver *resolver, const struct site *site,
-			 const char *name)
+static bool local(UNUSED struct resolver *resolver, const struct site *site,
+		  struct site_local *wanted)
 {
-	return streq(name, local_name(site)) ? "__event_text()" : NULL;
+	wanted->function = FUNCTION_REQUEST;
+	return streq(wanted->name, local_name(site));
 }
 
 static void locals(struct resolver *resolver, const struct site *site, struct names *names)
@@ -119,6 +120,7 @@ static bool attach(struct attachment *attachment, UNUSED struct error *error)
 
 const struct provider input_provider = {
 	.forms = (const char *const[]){ "input.{char,line}", NULL },
+	.mechanism = "procfs",
 	.resolve = resolve,
 	.local = local,
 	.locals = locals,

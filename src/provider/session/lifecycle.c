@@ -25,5 +25,6 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 
 const struct provider lifecycle_provider = {
 	.forms = (const char *const[]){ "{begin,end,error}{,(n)}", "never", NULL },
+	.mechanism = "begin_end_error",
 	.resolve = resolve,
 };

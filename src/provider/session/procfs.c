@@ -12,9 +12,9 @@ extern const struct provider procfs_provider;
 
 static const char metrics_path[] = "__prometheus";
 
-static const struct site_string reply = { "value", .set = "__reply_anew",
-					  .append = "__reply_more" };
-static const struct site_string request = { "value", .get = "__request" };
+static const struct site_string reply = { "value", .set = FUNCTION_REPLY_ANEW,
+					  .append = FUNCTION_REPLY_MORE };
+static const struct site_string request = { "value", .get = FUNCTION_REQUEST };
 
 struct procfs_site {
 	const char *path;
@@ -73,6 +73,7 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 
 	site->trigger = TRIGGER_FIRED;
 	site->string = is_written ? &request : &reply;
+	site->gives_metrics = !is_written && streq(own->path, metrics_path);
 	site->data = own;
 	return true;
 }
@@ -202,12 +203,6 @@ static bool open_files(struct resolver *resolver, struct loop *loop, struct erro
 	return true;
 }
 
-bool site_gives_metrics(const struct site *site)
-{
-	return site->string == &reply &&
-	       streq(((const struct procfs_site *)site->data)->path, metrics_path);
-}
-
 const struct provider procfs_provider = {
 	.forms =
 		(const char *const[]){
@@ -216,6 +211,7 @@ const struct provider procfs_provider = {
 			"prometheus",
 			NULL,
 		},
+	.mechanism = "procfs",
 	.resolve = resolve,
 	.attach = attach,
 	.finish_attaching = open_files,

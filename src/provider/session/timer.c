@@ -62,5 +62,6 @@ const struct provider timer_provider = {
 			"timer.hz(n)",
 			NULL,
 		},
+	.mechanism = "timer",
 	.resolve = resolve,
 };

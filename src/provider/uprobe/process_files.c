@@ -11,24 +11,6 @@
 #include "sys/root.h"
 #include "sys/uprobe.h"
 
-static void destroy_objects(void *state)
-{
-	objects_destroy(*(struct objects **)state);
-}
-
-struct objects *resolver_objects(struct resolver *resolver)
-{
-	struct objects **objects =
-		resolver_state(resolver, "objects", sizeof(struct objects *), destroy_objects);
-
-	if (*objects)
-		return *objects;
-	*objects = objects_create(resolver->sysroot, resolver->release);
-	if (resolver->target)
-		objects_set_target(*objects, resolver->target);
-	return *objects;
-}
-
 struct probed_links *probed_links(struct resolver *resolver)
 {
 	return resolver_state(resolver, "probed links", sizeof(struct probed_links), NULL);
@@ -40,11 +22,10 @@ void probed_links_add(struct resolver *resolver, struct object *object, int fd)
 		    (struct probed_link){ object, fd, false });
 }
 
-const char *process_filter(struct resolver *resolver, int pid)
+/* Confines a probe to process @pid; or for 0, under -c or -x, to the target set. */
+static struct site_filter process_filter(struct resolver *resolver, int pid)
 {
-	if (pid)
-		return arena_printf(resolver->arena, "if (pid() != %d) next", pid);
-	return resolver->target ? "if (!__is_target(pid())) next" : NULL;
+	return (struct site_filter){ .pid = pid, .in_target_set = !pid && resolver->target };
 }
 
 /* @link, in /proc, leads to the file even if it has been deleted or is in another namespace. */
@@ -356,20 +337,16 @@ static u32 inode_of(const struct object *object)
 }
 
 /* A library is mapped by other programs too, which `process("a").library("b")` does not mean. */
-static const char *confine_to_programs(struct resolver *resolver,
-				       const struct process_file *programs, size_t count)
+static struct site_filter confine_to_programs(struct resolver *resolver,
+					      const struct process_file *programs, size_t count)
 {
-	AUTO_TEXT struct text test = {};
+	struct site_filter filter = programs->filter;
 
-	if (programs->pid)
-		return programs->filter;
-	for (size_t i = 0; i < count; i++) {
-		text_printf(&test, "%s(__executable_inode() & 0xffffffff) != %" PRIu32,
-			    i ? " && " : "", inode_of(programs[i].object));
+	for (size_t i = 0; !programs->pid && i < count; i++) {
+		vec_push_in(resolver->arena, &filter.programs, inode_of(programs[i].object));
 		probed_links_add(resolver, programs[i].object, -1);
 	}
-	return arena_printf(resolver->arena, "%s; if (%s) next", programs->filter ?: "{}",
-			    test.bytes);
+	return filter;
 }
 
 /* Where the points so far can fire. */
@@ -441,7 +418,7 @@ bool process_files_find(struct resolver *resolver, const struct point *point,
 	return files->count > 0;
 }
 
-bool process_scope(struct resolver *resolver, const struct point *point, const char **filter,
+bool process_scope(struct resolver *resolver, const struct point *point, struct site_filter *filter,
 		   struct error *error)
 {
 	const struct component *process = point_find(point, "process");

@@ -4,9 +4,6 @@
 #include "debuginfo/elf/objects.h"
 #include "provider/provider.h"
 
-/* The objects of the session, with its sysroot and release. */
-struct objects *resolver_objects(struct resolver *resolver);
-
 /* A link that holds uprobes, with the file that they are in. */
 struct probed_link {
 	struct object *object;
@@ -30,8 +27,8 @@ struct probed_links *probed_links(struct resolver *resolver);
 struct process_file {
 	struct object *object;
 	const char *prefix; /* resolved: `process("/bin/ls").library("/lib/libc.so.6")` */
-	const char *filter; /* for site->filter */
-	int pid;	    /* of process(PID), where the kernel can confine probes to it; or 0 */
+	struct site_filter filter;
+	int pid; /* of process(PID), where the kernel can confine probes to it; or 0 */
 	struct object *program; /* for a library, the one that it was named under */
 };
 
@@ -51,14 +48,8 @@ bool process_files_find(struct resolver *resolver, const struct point *point,
 bool process_is_probed(struct resolver *resolver, int pid, bool is_in_target_set);
 
 /*
- * The site->filter that confines a probe to process @pid; or for 0, under -c or -x, to the target
- * and its descendants. NULL when it fires everywhere.
+ * The filter for a `process` component that names no file to probe, as in process("a").begin. It
+ * confines the probe to that process or program; and under -c or -x, to the target set.
  */
-const char *process_filter(struct resolver *resolver, int pid);
-
-/*
- * The same for a `process` component that names no file to probe, as in process("a").begin. With a
- * path it also confines the probe to those who run that program.
- */
-bool process_scope(struct resolver *resolver, const struct point *point, const char **filter,
+bool process_scope(struct resolver *resolver, const struct point *point, struct site_filter *filter,
 		   struct error *error);

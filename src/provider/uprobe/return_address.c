@@ -7,17 +7,12 @@ enum {
 	AARCH64_ADDRESS_BITS = 48, /* a signature may lie above them */
 };
 
-static struct operand read_register(struct access *access, unsigned number)
-{
-	return registers_read(access, &(struct register_set){}, number);
-}
-
 struct operand return_address_read(struct access *access, struct operand frame, unsigned size)
 {
 	struct ir_builder *builder = access->builder;
 
 	if (!machine_host()->return_address_size)
-		return ir_extract(builder, read_register(access, AARCH64_LINK_REGISTER), 0,
+		return ir_extract(builder, registers_read(access, AARCH64_LINK_REGISTER), 0,
 				  AARCH64_ADDRESS_BITS, false);
 	return ir_read_recent(builder, ir_offset(builder, frame, -(s64)size), size);
 }
@@ -30,7 +25,7 @@ struct operand return_address_in_caller(struct access *access, unsigned size)
 	struct ir_block *done = ir_block(builder);
 
 	ir_move(builder, address,
-		ir_binary(builder, IR_ADD, read_register(access, machine->pc),
+		ir_binary(builder, IR_ADD, registers_read(access, machine->pc),
 			  ir_extract(builder, cookie, 0, 32, true)));
 
 	/*
@@ -40,7 +35,7 @@ struct operand return_address_in_caller(struct access *access, unsigned size)
 	if (machine->return_address_size == size) {
 		ir_jump_unless(builder, IR_BELOW, cookie, ir_constant(CALLER_BEFORE_CALL), done);
 		ir_jump_if(builder, IR_EQUAL, address,
-			   return_address_read(access, read_register(access, machine->sp), size),
+			   return_address_read(access, registers_read(access, machine->sp), size),
 			   done);
 		ir_move(builder, address, ir_constant(0));
 	}

@@ -25,7 +25,7 @@ static struct site_traits traits(const struct site *site)
 {
 	if (site->trigger != TRIGGER_KERNEL)
 		return (struct site_traits){ CONTEXT_NONE, LOCK_RETRIED, .can_spill = true };
-	if (site->hook == HOOK_KPROBE && site_constant(site, "is_return"))
+	if (site->hook == HOOK_KPROBE && site_constant(site, SITE_IS_RETURN))
 		return (struct site_traits){ .stack_context = CONTEXT_KRETPROBE };
 	return hook_traits[site->hook];
 }

@@ -156,10 +156,9 @@ static bool open_probed_files(struct stack_files *files, const struct program *p
 	vec_for_each(handler, &program->handlers) {
 		vec_for_each(item, &(*handler)->sites) {
 			const struct site *site = *item;
-			const char *path =
-				site->provider->module ? site->provider->module(site) : NULL;
+			const char *path = site->module;
 
-			if (!path || *path != '/') {
+			if (*path != '/') {
 				fires_anywhere |= site->trigger == TRIGGER_KERNEL;
 			} else if (!map_get(&opened, path)) {
 				*map_put(&opened, path) = files;
