@@ -6,6 +6,7 @@ unit_tests = [
   'decode',
   'decoder',
   'format-syntax',
+  'kernel-layout',
   'library',
   'maps',
   'marks',

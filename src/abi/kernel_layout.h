@@ -1,8 +1,11 @@
 /*
- * Offsets in the kernel's structures, from its BTF, for the routines that take stacks. Those that
- * it lacks are 0. They are settings, so that the verifier can check a plain load at one.
+ * The offsets of the kernel's members that the routines for stacks read, taken from its BTF. They
+ * are link-time constants, so the verifier can check a plain load at one.
  */
 #pragma once
+
+/* The offset of a member that this kernel lacks. It is not 0, which is a real offset. */
+#define MEMBER_ABSENT (~0ULL)
 
 #define KERNEL_LAYOUT(X)                                                                           \
 	X(task_flags)                                                                              \
@@ -35,7 +38,6 @@
 	X(utask_stepping)                                                                          \
 	X(utask_address)                                                                           \
 	X(utask_slot)                                                                              \
-	X(return_function)                                                                         \
 	X(return_stack)                                                                            \
 	X(return_address)                                                                          \
 	X(return_next)                                                                             \

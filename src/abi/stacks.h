@@ -28,11 +28,11 @@ enum stack_form {
 	FORM_COUNT
 };
 
-/* What a handler's string of some form is. It depends on what the script does with such strings. */
+/* How a BPF handler represents a string of some form. It depends on how the script uses it. */
 enum stack_mode {
-	MODE_TOKEN, /* spile may finish the trace, so equal texts can have different tokens */
-	MODE_STEADY_TOKEN, /* it is finished in the kernel, so tokens can be compared */
-	MODE_TEXT_IF_KNOWN,
+	MODE_TOKEN, /* user space may finish the trace, so equal texts can have different tokens */
+	MODE_STEADY_TOKEN,  /* the trace is never finished later, so tokens can be compared */
+	MODE_TEXT_IF_KNOWN, /* text if the address has a symbol or a known file, else a token */
 	MODE_TEXT,
 };
 
@@ -50,8 +50,7 @@ enum stack_context {
 	CONTEXT_UPROBE,
 };
 
-/*
- * A token is the mark, the form and ten digits of a trace's id; each digit is TOKEN_ZERO + 6 bits.
+/* A token is TOKEN_MARK, the form, and ten digits of a trace's id. A digit is TOKEN_ZERO + 6 bits.
  */
 enum {
 	TOKEN_MARK = 0x1a,
@@ -133,9 +132,7 @@ struct stack_module {
 	u32 name;
 };
 
-/*
- * The codes in ORC entries, which differ between kernels. All are 0 where there are frame pointers.
- */
+/* The codes in ORC entries, which differ between kernels. All are 0 on a kernel without ORC. */
 struct stack_orc {
 	u32 type_mask, type_call, base_sp;
 };
@@ -166,17 +163,17 @@ struct stack_memory {
 
 #define TRACE_SIZE(count) (offsetof(struct trace, frames) + (count) * sizeof(struct trace_frame))
 
-/* What one run of a handler works in. Its end is cut to MAXBACKTRACE. */
+/* Scratch memory for one run of a handler. Only MAXBACKTRACE frames of .user are allocated. */
 struct stack_work {
-	u64 kernel_taken, user_taken, user_counted; /* the frame's sequence, once that is done */
-	u64 mm, probes;	   /* the thread's struct mm_struct, and its struct uprobe_task or 0 */
-	u64 mappings;	   /* a hash of whose mappings .user.regions are, and as of when */
-	u64 hash, at, end; /* the state of loops */
-	u64 pc, sp, fp;	   /* of a kernel stack that is being walked */
+	u64 kernel_taken, user_taken, user_counted; /* see done_before() */
+	u64 mm, probes; /* the thread's struct mm_struct, and its struct uprobe_task or 0 */
+	u64 mappings;	/* identifies the process and the moment that .user.regions are valid for */
+	u64 hash, at, end;	 /* the state of loops */
+	u64 pc, sp, fp;		 /* of a kernel stack that is being walked */
 	u64 trace, string, form; /* the arguments of loops */
 	struct unwind_region region;
 	u64 words[SHORT_TRACE_LIMIT];	/* a node of a tree, or addresses */
-	u64 window_start, window_words; /* how many addresses from the start have a word in it */
+	u64 window_start, window_words; /* at how many of its bytes a word begins */
 	char window[STACK_WINDOW_SIZE]; /* a part of the user stack */
 	u64 kernel[TRACE_SIZE(SHORT_TRACE_LIMIT) / sizeof(u64)];
 	u64 other[TRACE_SIZE(SHORT_TRACE_LIMIT) / sizeof(u64)];

@@ -3,7 +3,7 @@
 
 #include "abi/types.h"
 
-/* Registers have their DWARF numbers. The "base" is what stack-aligning code keeps its CFA in. */
+/* Registers have their DWARF numbers. Code that realigns the stack keeps its CFA in BASE. */
 enum {
 	UNWIND_X86_BASE = 3,
 	UNWIND_X86_FP = 6,
@@ -79,9 +79,9 @@ enum {
 };
 
 enum trace_frame_flag {
-	TRACE_EXACT = 1,    /* the address is that of an instruction, and not one to return to */
-	TRACE_GUESSED = 2,  /* found by a frame pointer, so a frame before it may be missing */
-	TRACE_UNPLACED = 4, /* it is in a file, but one that the kernel has not been told of */
+	TRACE_EXACT = 1,   /* the address is that of an instruction, and not one to return to */
+	TRACE_GUESSED = 2, /* found by a frame pointer, so a frame before it may be missing */
+	TRACE_UNKNOWN_FILE = 4, /* it is in a file that is not in the shared block yet */
 };
 
 struct trace_frame {
@@ -129,7 +129,7 @@ struct unwind_region {
 	u64 table; /* what table_at() takes, or 0 */
 };
 
-/* Stands in .code until the kernel has read it. */
+/* The value of .code until the instruction has been read. */
 #define UNWIND_CODE_UNREAD (1ULL << 32)
 
 /* A return address that a return probe has replaced by the trampoline's. */
@@ -138,7 +138,7 @@ struct unwind_pending {
 	u64 address;
 };
 
-/* An unwinding under way. It holds no pointers, so the kernel can hand it over half done. */
+/* The unwinder's state. It has no pointers, so user space can continue from a copy of it. */
 struct unwind {
 	u64 pc, flags; /* of the frame that is next to be recorded */
 	u64 registers[UNWIND_REGISTERS];
@@ -150,7 +150,7 @@ struct unwind {
 	u64 limit;	  /* of frames */
 	u64 trampoline, pending_count;
 	struct unwind_pending pending[UNWIND_PENDING_LIMIT]; /* innermost first */
-	u64 owner; /* for the functions that the unwinder is given */
+	u64 owner; /* context for read_stack() and find_region() */
 	u64 next_region;
 	struct unwind_region regions[UNWIND_REGIONS]; /* those last used */
 	struct trace trace;

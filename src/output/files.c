@@ -31,7 +31,7 @@ static void remove_oldest(struct output_files *files)
 	memmove(paths, paths + 1, --files->kept.count * sizeof(*paths));
 }
 
-static void keep_count(struct output_files *files)
+static void enforce_count(struct output_files *files)
 {
 	if (files->count_limit)
 		vec_push(&files->kept, xstrdup(files->file.path));
@@ -39,7 +39,7 @@ static void keep_count(struct output_files *files)
 		remove_oldest(files);
 }
 
-/* A device or a pipe has no series for -S to make. */
+/* -S is ignored for a device or a pipe. */
 static bool open_stream(struct output_files *files)
 {
 	struct error ignored;
@@ -66,7 +66,7 @@ bool output_files_begin(struct output_files *files, struct error *error)
 {
 	if (!destination_publish(&files->file, error))
 		return false;
-	keep_count(files);
+	enforce_count(files);
 	files->has_begun = true;
 	return true;
 }
@@ -86,7 +86,7 @@ static bool open_next(struct output_files *files, unsigned flags, struct destina
 	}
 }
 
-static bool move_on(struct output_files *files, unsigned flags, struct error *error)
+static bool switch_to_next(struct output_files *files, unsigned flags, struct error *error)
 {
 	CLEANUP(destination_abandon) struct destination next = {};
 
@@ -98,17 +98,18 @@ static bool move_on(struct output_files *files, unsigned flags, struct error *er
 	files->file = next;
 	files->written = 0;
 	next = (struct destination){};
-	keep_count(files);
+	enforce_count(files);
 	return is_finished;
 }
 
-/* There is no /dev/null.1 to go on to. */
+/* A device or a pipe is never switched: there is no /dev/null.1. */
 bool output_files_switch(struct output_files *files, struct error *error)
 {
-	return files->file.is_stream || files->has_failed || move_on(files, DESTINATION_NEW, error);
+	return files->file.is_stream || files->has_failed ||
+	       switch_to_next(files, DESTINATION_NEW, error);
 }
 
-/* -S names its whole series, so it replaces an earlier run's, or restarts would fill the disk. */
+/* -S replaces the files of an earlier run. Otherwise each restart would use more of the disk. */
 static bool write_series(struct output_files *files, const char *bytes, size_t size)
 {
 	struct error error;
@@ -120,7 +121,7 @@ static bool write_series(struct output_files *files, const char *bytes, size_t s
 
 		if (!file_write_all(files->file.fd, bytes, part))
 			return false;
-		if (!move_on(files, 0, &error)) {
+		if (!switch_to_next(files, 0, &error)) {
 			errno = error.code ?: EPERM;
 			return false;
 		}

@@ -4,7 +4,7 @@
 #include "base/vec.h"
 #include "sys/destination.h"
 
-/* Starts with its first three members set. */
+/* The caller sets the first three members, and zeroes the rest. */
 struct output_files {
 	const char *pattern; /* for strftime() */
 	u64 size_limit;	     /* of each file, or 0 */
@@ -13,21 +13,21 @@ struct output_files {
 	struct destination file;
 	u64 written, number; /* of that file */
 	bool has_begun, has_failed;
-	VEC(char *) kept; /* the paths of those that may have to go, oldest first */
+	VEC(char *) kept; /* the paths that count toward .count_limit, oldest first */
 };
 
-/* Readies the first file. An earlier one keeps its name until output_files_begin(). */
+/* Opens the first file. An existing file of that name is replaced only by output_files_begin(). */
 bool output_files_open(struct output_files *files, struct error *error);
 bool output_files_begin(struct output_files *files, struct error *error);
 
-/* Goes on in the next file whose name is free. */
+/* Switches to the next file whose name is free. */
 bool output_files_switch(struct output_files *files, struct error *error);
 
-/* Moves on between lines, before a file would pass its limit. On failure, errno says why. */
+/* Switches files between lines, before one would pass its limit. On failure, errno says why. */
 bool output_files_write(struct output_files *files, const char *bytes, size_t size);
 
 /*
- * An earlier file comes back if a write failed, or if the run has not @succeeded and wrote nothing.
- * Returns whether it has succeeded still, having said why not.
+ * The replaced file is restored if a write failed, or if the run failed and wrote nothing. Returns
+ * @succeeded, or false after reporting that the file could not be finished.
  */
 bool output_files_close(struct output_files *files, bool succeeded);

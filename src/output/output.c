@@ -13,8 +13,7 @@
 
 enum {
 	PENDING_LIMIT = 64 * 1024,
-	SHELL_PATIENCE_MS =
-		2000, /* at the end, so that a short command's output is not left behind */
+	SHELL_TIMEOUT_MS = 2000, /* how long to wait at the end for system()'s commands */
 };
 
 static bool write_text(struct output *output, const char *bytes, size_t size)
@@ -25,7 +24,7 @@ static bool write_text(struct output *output, const char *bytes, size_t size)
 
 static void write_pending(struct output *output)
 {
-	/* Under --json, the messages of attaching wait for the file. */
+	/* Under --json, messages can come before the file is in place. They stay pending. */
 	if (output->files && !output->files->has_begun)
 		return;
 	if (!output->failure && !write_text(output, output->pending.bytes, output->pending.length))
@@ -175,7 +174,7 @@ void output_flush(struct output *output)
 bool output_finish(struct output *output)
 {
 	output_flush(output);
-	for (int waited = 0; output->shells.count && waited < SHELL_PATIENCE_MS; waited++) {
+	for (int waited = 0; output->shells.count && waited < SHELL_TIMEOUT_MS; waited++) {
 		usleep(1000);
 		output_flush(output);
 	}
@@ -185,7 +184,7 @@ bool output_finish(struct output *output)
 	vec_free(&output->commands);
 	vec_free(&output->shells);
 
-	/* A reader that has seen enough, such as head, needs no telling. */
+	/* EPIPE only means that a reader such as head has seen enough. */
 	if (output->failure && output->failure != EPIPE)
 		report_error_to(output->diagnostics, "cannot write %s: %s", output->name,
 				strerror(output->failure));

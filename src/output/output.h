@@ -20,7 +20,7 @@ struct output_sink {
 	void *data;
 };
 
-/* Starts with the members up to .traces set. */
+/* The caller sets the members up to .traces, and zeroes the rest. */
 struct output {
 	const struct program *program;
 	struct diagnostics *diagnostics;
@@ -32,7 +32,7 @@ struct output {
 	struct traces *traces; /* or NULL, for a script that takes no stacks */
 
 	struct text pending;
-	struct text reply; /* of the handler that a provider has fired */
+	struct text reply; /* what a procfs or prometheus handler answers with */
 	struct diag_sink outer_messages;
 	int failure;	      /* the errno of a write that failed; later text is dropped */
 	VEC(char *) commands; /* of system(), which wait for the next flush */
@@ -51,9 +51,9 @@ void output_records(struct output *output, const void *records, size_t size);
 /* Shows a run-time error, after all that was printed before it. */
 void output_error(struct output *output, u64 position, const char *message);
 
-/* Goes on in the next file, if the output is to files. */
+/* Switches to the next file, if the output goes to files. */
 void output_switch_file(struct output *output);
 void output_flush(struct output *output);
 
-/* Returns whether all text was written, having said why not. */
+/* Returns whether all text was written. If not, it has reported why. */
 bool output_finish(struct output *output);

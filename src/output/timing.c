@@ -13,7 +13,7 @@ static void report_site(const struct handler *handler, size_t index, size_t seri
 	if (!figures[EXTRACT_COUNT])
 		return;
 
-	/* Only a handler that was held up for seconds has a variance of more than one word. */
+	/* Only a handler that stalled for seconds has a variance that needs more than 64 bits. */
 	long double variance = (s64)figures[EXTRACT_VARIANCE] +
 			       0x1p64L * rt_stats_get(times, EXTRACT_VARIANCE + EXTRACT_EXCESS);
 

@@ -3,5 +3,5 @@
 
 #include "sema/program.h"
 
-/* It reads the heap, so runtime/native.h must have been set up. */
+/* It reads the heap, so current_runtime must be set. */
 void timing_report(const struct program *program, struct text *text);

@@ -5,6 +5,7 @@
 
 #include "bpf/backend.h"
 #include "bpf/ring.h"
+#include "provider/place/kernel_types.h"
 #include "runtime/string.h"
 #include "stack/block/files.h"
 #include "stack/trace/traces.h"
@@ -81,8 +82,8 @@ static bool locate(void *data, struct trace_frame *frame)
 static void format(void *data, const struct trace *trace, u64 style, u64 limit, ref result)
 {
 	AUTO_TEXT struct text text = {};
-	u32 flags = traces_add_own(((struct stacks *)data)->traces, trace, STYLE_FORM(style), limit,
-				   &text);
+	u32 flags = traces_normalize_trace(((struct stacks *)data)->traces, trace,
+					   STYLE_FORM(style), limit, &text);
 
 	store_string(result, text_string(&text), text.length, flags);
 }
@@ -121,10 +122,13 @@ static bool create_memory(struct stacks *stacks, struct error *error)
 	settings->stack_mask = stacks->block.room - 1;
 	options->runtime->stacks =
 		(struct runtime_stacks){ (char *)stacks->block.memory, stacks, locate, format };
-	if ((options->maps || stacks->needs->tasks) &&
-	    !stack_block_describe_kernel(&stacks->block, settings, options->resolver,
-					 stacks->needs->names[SPACE_USER], error))
-		return false;
+	if (options->maps || stacks->needs->tasks) {
+		struct btf_file *btf = kernel_btf(options->resolver, NULL, error);
+
+		if (!btf || !stack_block_describe_kernel(&stacks->block, btf_types(btf),
+							 stacks->needs, settings, error))
+			return false;
+	}
 	if (!options->maps)
 		return true;
 
@@ -290,7 +294,7 @@ void stacks_normalize_entry(struct stacks *stacks, const struct storage *global,
 	if (global->type == TYPE_STRING)
 		normalize_string(stacks, entry + offsetof(struct entry, value));
 
-	/* Handlers look keys up in a locked array, so its keys are text or stable tokens already.
+	/* Handlers look keys up in a locked array, so its keys are text or steady tokens already.
 	 */
 	for (u32 i = 0; global->class != CLASS_LOCKED && i < table->key_count; i++)
 		if (table->string_keys >> i & 1)

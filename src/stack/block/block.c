@@ -17,7 +17,7 @@ bool stack_block_create(struct stack_block *block, u64 frame_count, u64 frame_li
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
 	u64 work = ROUND_UP(sizeof(struct stack_memory), CACHE_LINE);
 
-	/* A return probe's function comes before the frames that are counted. */
+	/* One frame more than the limit: a return probe adds the function that has returned. */
 	u64 work_size = ROUND_UP(
 		offsetof(struct stack_work, user.trace) + TRACE_SIZE(frame_limit + 1), CACHE_LINE);
 

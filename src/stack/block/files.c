@@ -55,7 +55,7 @@ void stack_files_free(struct stack_files *files)
 	mapped_free(&files->mapped);
 }
 
-/* Of all that a whole system maps, most never appears in a stack. */
+/* Most files that a whole system maps never appear in a stack, so those are opened lazily. */
 static bool opens_at_once(const struct stack_files *files)
 {
 	return files->needs->files_first || !process_events_are_global(files->events);
@@ -94,7 +94,7 @@ static bool listen_to(struct stack_files *files, int pid, struct error *error)
 		process_events_close(files->events);
 	}
 	files->events = events;
-	files->has_widened = process_events_are_global(events);
+	files->follows_all = process_events_are_global(events);
 	loop_watch(files->loop, process_events_descriptor(events), read_events, files);
 	tracker_scan(files->tracker, pid);
 	return true;
@@ -105,11 +105,11 @@ void stack_files_follow(struct stack_files *files, int pid)
 	struct error error;
 
 	stack_files_catch_up(files);
-	if (!files->events || files->has_widened || tracker_knows(files->tracker, pid))
+	if (!files->events || files->follows_all || tracker_knows(files->tracker, pid))
 		return;
 
-	/* The script takes the stacks of others than its target. */
-	files->has_widened = true;
+	/* The script takes stacks outside its target, so listen to every process from now on. */
+	files->follows_all = true;
 	tracker_scan(files->tracker, pid);
 	if (!listen_to(files, -1, &error))
 		report_warning_to(files->diagnostics,
@@ -117,7 +117,7 @@ void stack_files_follow(struct stack_files *files, int pid)
 				  error.text);
 }
 
-/* The file is named as its process names it, which in a container is not spile's path to it. */
+/* Stacks show the path that the process sees, which in a container differs from spile's. */
 static void open_path(struct stack_files *files, struct arena *arena, const char *path)
 {
 	AUTO_CLOSE int handle = root_open("", path, O_PATH | O_CLOEXEC);
@@ -146,7 +146,7 @@ static void open_with_libraries(struct stack_files *files, struct resolver *reso
 		open_path(files, resolver->arena, *library);
 }
 
-/* Gives whether some handler fires elsewhere than in a probed file. */
+/* Returns whether some handler can fire outside the probed files, as a tracepoint's does. */
 static bool open_probed_files(struct stack_files *files, const struct program *program,
 			      struct resolver *resolver)
 {

@@ -1,10 +1,9 @@
 /*
- * Keeps up with the files that traced processes map, and hands each to the block once it is opened.
- * Files that are sure to be met are opened at the start, and the rest when they first are.
+ * Follows the files that traced processes map, and adds each one's tables to the block. Files that
+ * are sure to appear in a stack are opened at the start, and the rest when they first appear.
  */
 #pragma once
 
-#include "sema/program.h"
 #include "stack/block/block.h"
 #include "symbols/tracker.h"
 
@@ -16,7 +15,7 @@ struct stack_files {
 	struct mapped_files mapped;
 	struct tracker *tracker;
 	struct process_events *events; /* or NULL, until it starts */
-	bool has_widened;	       /* has tried to listen to every process */
+	bool follows_all;	       /* it listens to every process, or has tried to */
 };
 
 void stack_files_init(struct stack_files *files, struct stack_block *block,
@@ -28,8 +27,10 @@ void stack_files_free(struct stack_files *files);
 bool stack_files_start(struct stack_files *files, const struct program *program,
 		       struct resolver *resolver, struct error *error);
 
-/* Brings the tracker up to date. The second is for when it is to be asked about @pid. */
+/* Brings the tracker up to date. */
 void stack_files_catch_up(struct stack_files *files);
+
+/* The same, before the tracker is asked about @pid, which may be outside the target. */
 void stack_files_follow(struct stack_files *files, int pid);
 
 /* The unwind table of a file, or NULL. It lasts as long as @files. */

@@ -1,6 +1,6 @@
 sources += files(
   'block.c',
   'files.c',
-  'layout.c',
+  'kernel_layout.c',
   'tables.c',
 )

@@ -1,11 +1,11 @@
-/* Puts symbols, and files with their unwind tables, where handlers find them. */
+/* Adds symbol tables and unwind tables to the block. */
 #include <sys/mman.h>
 
-#include "runtime/native.h"
 #include "stack/block/block.h"
+#include "stack/routines/routines.h"
 #include "sys/kallsyms.h"
 
-struct rows {
+struct symbol_rows {
 	struct symbol_row *items;
 	size_t count, capacity;
 };
@@ -39,8 +39,8 @@ static u32 flags_of(const char *name)
 	return 0;
 }
 
-/* Frees @rows, and gives their SYMBOL_ROWS(); or 0 if they or their names did not fit. */
-static u64 add_rows(struct stack_block *block, struct rows *rows)
+/* Frees @rows, and returns their SYMBOL_ROWS(); or 0 if they or their names did not fit. */
+static u64 add_rows(struct stack_block *block, struct symbol_rows *rows)
 {
 	u64 offset = stack_block_add(block, rows->items, rows->count * sizeof(*rows->items));
 	u64 added = offset ? SYMBOL_ROWS(offset, rows->count) : 0;
@@ -60,7 +60,7 @@ static u64 address_of(const struct kernel_name *all, size_t count, const char *m
 	return 0;
 }
 
-/* The kernel's own table lies between symbols. A module's struct module says where its table is. */
+/* Symbols mark the ends of the kernel's ORC table. A module's is found from its struct module. */
 static void find_orc(struct kernel_names *names, const char *name, struct stack_module *module)
 {
 	size_t count;
@@ -82,14 +82,16 @@ static void find_orc(struct kernel_names *names, const char *name, struct stack_
 		return;
 	}
 
+	/* Without the table, a walk ends in the module and is counted as cut. */
+	if (!HAS_MEMBER(module_orc_count) || !HAS_MEMBER(module_orc_addresses) ||
+	    !HAS_MEMBER(module_orc_entries))
+		return;
+
 	u64 address = address_of(all, count, name, "__this_module");
 
-	runtime_read(SPACE_KERNEL, &module->orc_count,
-		     address + current_runtime->settings.module_orc_count, sizeof(u32));
-	runtime_read(SPACE_KERNEL, &module->orc_addresses,
-		     address + current_runtime->settings.module_orc_addresses, sizeof(u64));
-	runtime_read(SPACE_KERNEL, &module->orc_entries,
-		     address + current_runtime->settings.module_orc_entries, sizeof(u64));
+	module->orc_count = (u32)kernel_word(address + LAYOUT(module_orc_count));
+	module->orc_addresses = kernel_word(address + LAYOUT(module_orc_addresses));
+	module->orc_entries = kernel_word(address + LAYOUT(module_orc_entries));
 }
 
 static u32 add_module(struct stack_block *block, struct kernel_names *names, const char *name,
@@ -109,7 +111,7 @@ static u64 add_kernel_rows(struct stack_block *block, struct kernel_names *names
 	size_t count;
 	const struct kernel_name *all = kernel_names_all(names, &count);
 	struct map modules = {};
-	struct rows rows = {};
+	struct symbol_rows rows = {};
 
 	for (const struct kernel_name *name = all; name < all + count; name++) {
 		if (streq(name->module, "kernel") == of_modules || streq(name->module, "bpf"))
@@ -133,8 +135,7 @@ static u64 add_kernel_rows(struct stack_block *block, struct kernel_names *names
 	return add_rows(block, &rows);
 }
 
-/*
- * ORC's codes have been renumbered more than once. At a function's entry, their meaning is known.
+/* Kernels number ORC's codes differently. Read them from a function's entry, whose rule is known.
  */
 static void learn_orc_codes(struct stack_orc *orc, struct kernel_names *names)
 {
@@ -161,7 +162,7 @@ void stack_block_add_kernel(struct stack_block *block, struct kernel_names *name
 
 static u64 add_object_rows(struct stack_block *block, struct object *object)
 {
-	struct rows rows = {};
+	struct symbol_rows rows = {};
 
 	for (u64 at = 0, offset; at != UINT64_MAX; at = symbol_next_boundary(object, at)) {
 		const struct symbol *symbol = symbol_at(object, at);
@@ -219,10 +220,7 @@ void stack_block_add_file(struct stack_block *block, const struct mapped_file *f
 		struct stack_file *slot = &block->memory->files[STACK_FILE_SLOT(key, i)];
 
 		if (!slot->key) {
-			/*
-			 * Code in a file that is not ELF was written at run time, like that in
-			 * none.
-			 */
+			/* Code in a file that is not ELF is treated as JIT code. */
 			slot->object = file->object ? file->number : 0;
 			__atomic_store_n(&slot->key, key, __ATOMIC_RELEASE);
 			return;

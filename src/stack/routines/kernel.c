@@ -1,4 +1,4 @@
-/* Takes kernel stacks. The kernel unwinds the current one; this puts right what it gets wrong. */
+/* Takes kernel stacks. The kernel unwinds the current one; this corrects its mistakes. */
 #include "stack/routines/routines.h"
 
 enum {
@@ -43,10 +43,10 @@ INLINE u64 find_flags(u64 address)
 
 INLINE u64 flags_at(u64 address)
 {
-	return hinted(stack_memory()->kernel_flags, ROW_FLAGS, find_flags, address);
+	return find_cached(stack_memory()->kernel_flags, ROW_FLAGS, find_flags, address);
 }
 
-/* @address, unless it is the trampoline: then the next that the list at .at has in its place. */
+/* If @address is the return probes' trampoline, takes the real one from the task's list at .at. */
 ROUTINE rt_stack_past_trampoline(u64 place, u64 address)
 {
 	struct stack_work *work = stack_at(place);
@@ -60,7 +60,7 @@ ROUTINE rt_stack_past_trampoline(u64 place, u64 address)
 	return address;
 }
 
-/* The kernel's unwinder gives no sign when it gives up, so this looks at where it got to. */
+/* The kernel's unwinder does not say when it gives up, so the last frame must tell. */
 ROUTINE rt_stack_end_kernel(u64 place, u64 is_full)
 {
 	struct trace *trace = stack_at(place);
@@ -94,8 +94,8 @@ INLINE bool follows_aarch64_call(u64 address)
 }
 
 /*
- * Frame pointers skip the caller of a function that has not made its frame record. This gives that
- * caller or 0, from @link: the link register, or on x86-64 the stack pointer.
+ * Frame pointers skip the caller of a function that has not made its frame record. This returns
+ * that caller, or 0. @link is the link register, or on x86-64 the stack pointer.
  */
 ROUTINE rt_stack_skipped_caller(u64 place, u64 pc, u64 link)
 {
@@ -116,8 +116,8 @@ ROUTINE rt_stack_skipped_caller(u64 place, u64 pc, u64 link)
 		return caller;
 
 	/*
-	 * Later on, the register may be a copy of the record's, or left by a call that has
-	 * returned.
+	 * Past the entry, the link register may only repeat the frame record's return address, or
+	 * be left over from a call that has returned.
 	 */
 	u64 row = rt_stack_kernel_row(caller - 1);
 
@@ -143,7 +143,7 @@ ROUTINE rt_stack_tracer_frames(u64 place)
 	const struct stack_work *work = stack_at(place);
 	u64 count = 0;
 
-	/* BPF programs have no rows, so the run ends at the first known frame after a tracer's. */
+	/* BPF programs have no symbol rows. Skip them and the tracer's functions after them. */
 	for (u64 i = 0; i < TRACER_DEPTH; i++) {
 		if (flags_at(work->words[i] - 1) & ROW_TRACER)
 			count = i + 1;
@@ -154,8 +154,8 @@ ROUTINE rt_stack_tracer_frames(u64 place)
 }
 
 /*
- * Puts the kernel's own trace in .words, unless this run has it already, and gives its size. With
- * no branch, this is written into the handler, which spares the kernel a frame to unwind.
+ * Has the kernel unwind into .words, unless this run of the handler already has, and returns the
+ * size. It has no branch so that it is inlined into the handler, which saves a frame to unwind.
  */
 ROUTINE rt_stack_capture(ref frame, u64 context)
 {
@@ -165,7 +165,8 @@ ROUTINE rt_stack_capture(ref frame, u64 context)
 	return bpf_get_stack((void *)context, work->words, sizeof(work->words) & is_new, 0);
 }
 
-/* @detail is the probed function at a return; and elsewhere, see rt_stack_skipped_caller(). */
+/* At a return, @detail is the probed function. Elsewhere it is rt_stack_skipped_caller()'s @link.
+ */
 ROUTINE rt_stack_kernel(ref frame, u64 size, u64 kind, u64 detail)
 {
 	u64 place = work_of(frame), trace = WORK_FIELD(place, kernel);

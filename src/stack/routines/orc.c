@@ -1,6 +1,6 @@
 /*
- * Walks kernel stacks by the kernel's own rules, where its unwinder will not serve: for another
- * task, and at a tracepoint, where a stack that has been seen before is had for less.
+ * Unwinds kernel stacks by ORC tables or frame pointers, without the kernel's unwinder. This is for
+ * another task's stack, and for tracepoints, where it is faster on a stack that was seen before.
  */
 #include "stack/routines/routines.h"
 
@@ -74,9 +74,7 @@ static long task_step(u64 round, const u64 *place)
 						 step_by_frame_pointer(work));
 }
 
-/*
- * The kernel's helper wants a task that the verifier has followed, and a script has only a number.
- */
+/* bpf_get_task_stack() needs a pointer whose type the verifier knows; a script has a number. */
 ROUTINE rt_stack_task(ref frame, u64 task)
 {
 	u64 place = work_of(frame), trace = WORK_FIELD(place, other);
@@ -96,7 +94,7 @@ ROUTINE rt_stack_task(ref frame, u64 task)
 
 	u64 rounds = repeat(SHORT_TRACE_LIMIT, task_step, place);
 
-	if (LAYOUT(task_on_cpu) && (u8)kernel_word(task + LAYOUT(task_on_cpu))) {
+	if (HAS_MEMBER(task_on_cpu) && (u8)kernel_word(task + LAYOUT(task_on_cpu))) {
 		begin_trace(trace, SPACE_KERNEL);
 		((struct trace *)stack_at(trace))->ending = ENDING_RUNNING;
 	}
@@ -105,11 +103,11 @@ ROUTINE rt_stack_task(ref frame, u64 task)
 
 #ifdef __bpf__
 
-/* Its hash is short, but a wrong entry only makes a walk that is not known. */
+/* The cache's tag is short, but a wrong entry only leads to a walk that is not trusted. */
 INLINE u64 orc_entry_at(u64 address)
 {
-	return hinted(stack_memory()->orc_hints, (1ULL << ORC_ENTRY_BITS) - 1, rt_stack_find_orc,
-		      address);
+	return find_cached(stack_memory()->orc_hints, (1ULL << ORC_ENTRY_BITS) - 1,
+			   rt_stack_find_orc, address);
 }
 
 /* Adds an address to .words, and it and its rule to .hash. BPF code has frame pointers. */
@@ -150,9 +148,9 @@ ROUTINE rt_stack_digest(u64 place, u64 count)
 
 /*
  * As rt_stack_capture(), for a tracepoint. The kernel's ORC unwinder is slow, so this walks the
- * stack itself. But it trusts a walk only once that unwinder has agreed with one of the same
- * addresses and rules. So it need not follow interrupts or trampolines, and gives no stack that the
- * kernel has not.
+ * stack itself. It trusts a walk only if the kernel's unwinder has confirmed an earlier one with
+ * the same addresses and rules. So it need not follow interrupts or trampolines, and it never
+ * returns a stack that the kernel would not.
  */
 ROUTINE rt_stack_recall(ref frame, u64 context)
 {

@@ -1,7 +1,7 @@
 /*
  * From an address of the current process to a file and an offset, by reading the kernel's own tree
  * of mappings. So no table is kept for each process, and one that has just started is unwound as
- * soon as its files are known. No lock is taken: what is found is checked instead.
+ * soon as its files are known. It takes no lock, so it checks each area that it finds.
  */
 #include "stack/routines/routines.h"
 
@@ -17,7 +17,7 @@ enum {
 	MAPLE_DEPTH_LIMIT = 8,
 };
 
-/* What find_area() gives in place of an address. */
+/* What find_area() returns in place of an address. */
 enum {
 	STACK_AREA_NONE,
 	STACK_AREA_UNSURE
@@ -47,10 +47,7 @@ ROUTINE rt_stack_descend(u64 place, u64 node, u64 address)
 	return *(const u64 *)stack_at(WORK_FIELD(place, words) + slots + index * sizeof(u64));
 }
 
-/*
- * The vm_area_struct that holds @address in the work's .mm; or STACK_AREA_NONE, or
- * STACK_AREA_UNSURE.
- */
+/* The vm_area_struct of @address in the work's .mm, or STACK_AREA_NONE or STACK_AREA_UNSURE. */
 INLINE u64 find_area(u64 place, u64 address)
 {
 	u64 mm = ((const struct stack_work *)stack_at(place))->mm;
@@ -82,8 +79,8 @@ ROUTINE rt_stack_area_end(u64 place, u64 address)
 }
 
 /*
- * What tells one file from every other, and from itself once rewritten. spile learns it for a file
- * by mapping that, and running this natively on its own address space.
+ * A hash that identifies a file, and changes when the file is rewritten. To get the same key in
+ * user space, spile maps the file and runs this natively on its own address space.
  */
 ROUTINE rt_stack_file_key(u64 file)
 {
@@ -98,7 +95,7 @@ ROUTINE rt_stack_file_key(u64 file)
 	return key | 1;
 }
 
-/* Fills the struct unwind_region at @result, and gives an ending if it cannot. */
+/* Fills the struct unwind_region at @result, or returns the ending that says why not. */
 ROUTINE rt_stack_find_region(u64 place, u64 address, u64 result, u64 must_be_code)
 {
 	struct unwind_region *region = stack_at(result);

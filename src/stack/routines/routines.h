@@ -1,15 +1,13 @@
 /*
- * What the routines for stacks share. They name things in the block of abi/stacks.h by offset: a
- * "work" is that of a struct stack_work, and a "trace" that of a struct trace within one.
+ * What the routines for stacks share. A routine takes only numbers, so it refers to things in the
+ * block of abi/stacks.h by offset: that of a struct stack_work, or of a struct trace within one.
  */
 #pragma once
 
 #include "abi/stacks.h"
 #include "runtime/platform.h"
 
-/*
- * The same BPF code serves both machines. The verifier drops the half that a session cannot reach.
- */
+/* One BPF build serves both architectures. The verifier drops the other one's code as dead. */
 #define MACHINE() ((enum unwind_machine)SETTING(machine))
 
 #ifdef __bpf__
@@ -32,7 +30,7 @@ HELPER(132, void, bpf_ringbuf_submit, void *record, u64 flags);
 HELPER(133, void, bpf_ringbuf_discard, void *record, u64 flags);
 HELPER(175, const void *, bpf_task_pt_regs, void *task);
 
-/* A member of a structure that the verifier has followed. It costs no call, and is 0 on a fault. */
+/* Loads through a pointer whose BTF type the verifier knows. It needs no call; a fault gives 0. */
 #define MEMBER(type, structure, offset) (*(type const *)((const char *)(structure) + (offset)))
 
 INLINE u32 code_of(struct unwind *unwind)
@@ -65,9 +63,10 @@ enum {
 };
 
 #define LAYOUT(field) SETTING(field)
+#define HAS_MEMBER(field) (LAYOUT(field) != MEMBER_ABSENT)
 #define WORK_FIELD(work, field) ((work) + offsetof(struct stack_work, field))
 
-/* The interpreter's frame has the work after those of the kernel's frames. */
+/* Each handler frame has a work area. The interpreter's comes after those of BPF handlers. */
 INLINE u64 work_of(ref frame)
 {
 #ifdef __bpf__
@@ -99,10 +98,10 @@ INLINE u64 kernel_word(u64 address)
 }
 
 /*
- * What @find gives for a kernel address, in the low bits of @mask. The same few addresses are asked
- * about at every event, so @hints keeps each answer under a hash, until modules change.
+ * Returns @find(@address) & @mask, through the cache @hints: every event asks about the same few
+ * kernel addresses. The bits above @mask are a tag, which changes when a module comes or goes.
  */
-INLINE u64 hinted(u64 *hints, u64 mask, u64 (*find)(u64), u64 address)
+INLINE u64 find_cached(u64 *hints, u64 mask, u64 (*find)(u64), u64 address)
 {
 	u64 hash = mix(READ_ONCE(stack_memory()->module_symbols), address), tag = hash & ~mask;
 	u64 *kept = &hints[(hash >> 32) % STACK_HINT_SLOTS];
@@ -117,7 +116,7 @@ INLINE u64 hinted(u64 *hints, u64 mask, u64 (*find)(u64), u64 address)
 
 INLINE u64 first_return_probe(u64 task)
 {
-	return LAYOUT(task_kretprobes) ? kernel_word(task + LAYOUT(task_kretprobes)) : 0;
+	return HAS_MEMBER(task_kretprobes) ? kernel_word(task + LAYOUT(task_kretprobes)) : 0;
 }
 
 INLINE struct trace_frame *trace_frame_at(u64 trace, u64 index)
@@ -125,7 +124,7 @@ INLINE struct trace_frame *trace_frame_at(u64 trace, u64 index)
 	return stack_at(trace + TRACE_SIZE(index));
 }
 
-/* Only spile needs the time and the user of a trace, so a handler adds them as it sends one. */
+/* Only user space needs the time and the UID of a trace, so they are set only when it is sent. */
 INLINE void stamp_trace(struct trace *trace)
 {
 	if (trace->time) {
@@ -164,7 +163,7 @@ INLINE void count_cut(u64 ending)
 		__sync_fetch_and_add(count, 1);
 }
 
-/* Every bit is set if @a is below @b. Searches use it so as to have no branches to verify. */
+/* All ones if @a < @b, else 0. It keeps searches free of branches for the verifier to explore. */
 INLINE u64 mask_if_below(u64 a, u64 b)
 {
 	s64 difference = (s64)(a - b);

@@ -1,6 +1,6 @@
 /*
- * Between traces and the strings of a script. Where a handler looks inside a name, it is spelled
- * here from the symbol tables, as stack/trace/format.c would spell it.
+ * Converts between traces and a script's strings. If a BPF handler needs the real text of a stack
+ * or a name, it is formatted here, and must match what stack/trace/format.c gives.
  */
 #include "runtime/string.h"
 #include "stack/routines/routines.h"
@@ -16,7 +16,7 @@ ROUTINE rt_stack_none(ref frame, u64 space, u64 ending)
 
 #ifdef __bpf__
 
-/* Fills in the file of a frame of the current process, and gives an ending if it cannot. */
+/* Fills in the file of a frame of the current process, or returns why it cannot. */
 INLINE u64 locate(u64 place, struct trace_frame *frame)
 {
 	struct stack_work *work = stack_at(place);
@@ -45,7 +45,7 @@ INLINE u64 locate(u64 place UNUSED, struct trace_frame *frame)
 
 #endif
 
-/* Adds to a short trace. It gives whether anything is mapped there, if it is a user trace. */
+/* Adds a frame to a short trace. Returns whether it is a user address that lies in a file. */
 ROUTINE rt_stack_add_address(u64 work, u64 place, u64 address)
 {
 	const struct trace *trace = stack_at(place);
@@ -59,7 +59,7 @@ ROUTINE rt_stack_add_address(u64 work, u64 place, u64 address)
 	u64 ending = locate(work, frame);
 
 	if (ending == ENDING_NO_TABLE)
-		frame->flags |= TRACE_UNPLACED;
+		frame->flags |= TRACE_UNKNOWN_FILE;
 	return ending == ENDING_NO_TABLE || frame->object;
 }
 
@@ -94,7 +94,7 @@ static long parse_step(u64 round, const u64 *place)
 	return !byte;
 }
 
-/* The trace of a token has only its id. */
+/* Makes a trace from hex addresses. From a token, it makes one that has only the id. */
 ROUTINE rt_stack_parse(ref frame, u64 space, ref text)
 {
 	u64 trace = rt_stack_none(frame, space, ENDING_WHOLE), id = 0;
@@ -113,7 +113,8 @@ ROUTINE rt_stack_parse(ref frame, u64 space, ref text)
 	return trace;
 }
 
-/* How many of the first @limit frames it has. A user stack that is taken as it is counts as cut. */
+/* The number of frames, up to @limit. User space will not finish this stack, so a cut is counted.
+ */
 ROUTINE rt_stack_count(ref frame, u64 place, u64 limit)
 {
 	struct stack_work *work = stack_at(work_of(frame));
@@ -262,7 +263,7 @@ ROUTINE rt_stack_format(ref frame, ref result, u64 place, u64 style, u64 limit)
 
 	u64 count = rt_stack_count(frame, place, limit);
 
-	if (count && first->flags & TRACE_UNPLACED) {
+	if (count && first->flags & TRACE_UNKNOWN_FILE) {
 		__sync_fetch_and_add(&stack_memory()->unnamed, 1);
 		rt_stack_report_miss(place);
 	}

@@ -52,7 +52,7 @@ ROUTINE rt_stack_send(u64 place, u64 word, u64 count, u64 is_urgent)
 	return sent;
 }
 
-/* Sends it unless spile has had it, and gives whether spile has it now. */
+/* Sends the trace unless it was sent before. Returns false if the ring had no room. */
 INLINE bool send_once(u64 place, u64 word, u64 count, bool is_urgent)
 {
 	u64 *seen = &stack_memory()->seen[word % STACK_SEEN_SLOTS];
@@ -93,8 +93,8 @@ static long page_step(u64 round UNUSED, const u64 *place)
 }
 
 /*
- * Has spile finish the user trace, from a copy of the rest of the stack. Gives its id; or 0 when
- * copies have taken their share of the ring, which must keep room for plain traces.
+ * Sends a copy of the rest of the user stack, for user space to finish unwinding. Returns the
+ * trace's id, or 0 if the ring is three quarters full: the remainder is kept for plain traces.
  */
 ROUTINE rt_stack_hand_over(u64 place, u64 limit)
 {
@@ -121,7 +121,8 @@ ROUTINE rt_stack_hand_over(u64 place, u64 limit)
 												0;
 }
 
-/* A form that shows no addresses has the same token in every process, wherever its files lie. */
+/* A form that shows no addresses has the same token in every process, wherever its files are
+ * mapped. */
 static long hash_step(u64 round UNUSED, const u64 *place)
 {
 	struct stack_work *work = stack_at(*place);

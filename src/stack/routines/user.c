@@ -18,7 +18,7 @@ enum {
 	INSTRUCTION_LIMIT = 16,
 };
 
-/* For each DWARF register, from the lowest digit, its word in x86-64's; the stack pointer apart. */
+/* Hex digit N is the word of x86-64's pt_regs that has DWARF register N; %rsp is set separately. */
 #define X86_SAVED_ORDER 0x0123678904ed5bcaULL
 
 /* One read serves several frames. It stays within the page that it needs, so as not to fault. */
@@ -94,7 +94,7 @@ ROUTINE rt_stack_user_address(void)
 	return user_memory_of(task) ? saved_pc(bpf_task_pt_regs(task)) : 0;
 }
 
-/* Gives whether they are those of a 64-bit program. */
+/* Returns whether they belong to a 64-bit program. */
 INLINE bool take_registers(struct unwind *unwind, const void *registers)
 {
 	unwind->pc = saved_pc(registers);
@@ -123,7 +123,7 @@ INLINE void check_regions(struct stack_work *work, const void *task, const void 
 {
 	u64 mappings = 0;
 
-	if (LAYOUT(mm_changes)) {
+	if (HAS_MEMBER(mm_changes)) {
 		mappings = mix(work->user.trace.pid, MEMBER(u64, task, LAYOUT(task_birth)));
 		mappings = mix(mappings, MEMBER(u64, task, LAYOUT(task_execs)) << 32 |
 						 MEMBER(u32, mm, LAYOUT(mm_changes)));
@@ -175,7 +175,7 @@ static long unwind_round(u64 round UNUSED, const u64 *place)
 	return unwind->trace.ending != ENDING_NOT_YET;
 }
 
-/* Takes the registers, and gives whether there is anything to unwind. */
+/* Takes the registers, and returns whether there is anything to unwind. */
 INLINE bool begin(u64 place)
 {
 	struct stack_work *work = stack_at(place);
@@ -200,7 +200,7 @@ INLINE bool begin(u64 place)
 		return false;
 	}
 	check_regions(work, task, mm);
-	work->probes = LAYOUT(task_utask) ? MEMBER(u64, task, LAYOUT(task_utask)) : 0;
+	work->probes = HAS_MEMBER(task_utask) ? MEMBER(u64, task, LAYOUT(task_utask)) : 0;
 	work->window_words = 0;
 	unwind->owner = place;
 	unwind->flags = TRACE_EXACT;
@@ -210,7 +210,10 @@ INLINE bool begin(u64 place)
 	return true;
 }
 
-/* With @function, that has just returned to here. Several may have, so that stack is not kept. */
+/*
+ * A nonzero @function has just returned, and becomes the first frame. After tail calls, several
+ * functions return in one run of a handler, so such a stack is never reused.
+ */
 ROUTINE rt_stack_user(ref frame, u64 function)
 {
 	u64 place = work_of(frame), trace = WORK_FIELD(place, user.trace);
@@ -253,7 +256,7 @@ ROUTINE rt_stack_user_from(ref frame, u64 pc, u64 sp, u64 fp)
 
 #else
 
-/* The interpreter runs for no thread. */
+/* An interpreted handler has no traced thread. */
 ROUTINE rt_stack_user_address(void)
 {
 	return 0;

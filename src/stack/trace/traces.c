@@ -20,8 +20,9 @@ struct known_trace {
 	struct named_frame frames[];
 };
 
-/* The parts of a trace that is to be finished here. */
-struct half_done {
+/* What has arrived of a trace that BPF code could not finish: its state, and a copy of the stack.
+ */
+struct partial_trace {
 	struct traces *traces;
 	VEC(struct stack_page *) pages;
 	unsigned idle_sweeps;
@@ -33,16 +34,14 @@ struct traces {
 	struct traces_options options;
 	struct kernel_names *kernel;
 	bool sought_kernel;
-	struct map entries, half_done; /* by id */
-	struct map by_text;	       /* the id that stands for all with a text, by its hash */
+	struct map entries, partials; /* by id */
+	struct map by_text;	      /* the id that stands for all with a text, by its hash */
 	u64 last_serial;
 	size_t kept; /* by the last sweep */
 	u64 endings[ENDING_KINDS];
-	u32 gained_flags; /* of the string that is being settled */
+	u32 gained_flags; /* of the string that is being normalized */
 
-	/*
-	 * For the addresses that the interpreter has been shown: the file's number and the offset.
-	 */
+	/* The PLACE() of each user address that the interpreter has been given as text. */
 	struct map places;
 };
 
@@ -67,12 +66,12 @@ static void free_entry(struct known_trace *entry)
 	free(entry);
 }
 
-static void free_half_done(struct half_done *half)
+static void free_partial(struct partial_trace *partial)
 {
-	vec_for_each(page, &half->pages)
+	vec_for_each(page, &partial->pages)
 		free(*page);
-	vec_free(&half->pages);
-	free(half);
+	vec_free(&partial->pages);
+	free(partial);
 }
 
 void traces_destroy(struct traces *traces)
@@ -81,10 +80,10 @@ void traces_destroy(struct traces *traces)
 		return;
 	map_for_each(entry, &traces->entries)
 		free_entry(entry->value);
-	map_for_each(half, &traces->half_done)
-		free_half_done(half->value);
+	map_for_each(partial, &traces->partials)
+		free_partial(partial->value);
 	map_free(&traces->entries);
-	map_free(&traces->half_done);
+	map_free(&traces->partials);
 	map_free(&traces->by_text);
 	map_free(&traces->places);
 	kernel_names_destroy(traces->kernel);
@@ -206,9 +205,9 @@ static struct known_trace *add_entry(struct traces *traces, const struct trace *
 
 static bool read_copy(void *data, u64 address, u64 *word)
 {
-	const struct half_done *half = data;
+	const struct partial_trace *partial = data;
 
-	vec_for_each(page, &half->pages) {
+	vec_for_each(page, &partial->pages) {
 		if (address - (*page)->address <= STACK_PAGE_SIZE - sizeof(*word)) {
 			memcpy(word, (*page)->bytes + (address - (*page)->address), sizeof(*word));
 			return true;
@@ -219,16 +218,14 @@ static bool read_copy(void *data, u64 address, u64 *word)
 
 static enum trace_ending find_tracked(void *data, u64 address, struct unwind_region *found)
 {
-	const struct half_done *half = data;
-	const struct traces_options *options = &half->traces->options;
-	const struct trace *trace = &half->unwind.trace;
+	const struct partial_trace *partial = data;
+	const struct traces_options *options = &partial->traces->options;
+	const struct trace *trace = &partial->unwind.trace;
 	struct tracked_region region;
 
-	/*
-	 * The kernel has seen that the first frame is code, so there it is the tracker that failed.
-	 */
+	/* BPF code has checked that the first frame is code, so a miss there is the tracker's. */
 	if (!tracker_find(options->tracker, (int)trace->pid, trace->time, address, &region))
-		return trace->count + 1 == half->handed_count ? ENDING_NO_FILE : ENDING_NOT_CODE;
+		return trace->count + 1 == partial->handed_count ? ENDING_NO_FILE : ENDING_NOT_CODE;
 	if (region.path && !region.file && !starts_with(region.path, "/memfd:") &&
 	    !streq(region.path, "/dev/zero"))
 		return ENDING_NO_FILE;
@@ -240,46 +237,46 @@ static enum trace_ending find_tracked(void *data, u64 address, struct unwind_reg
 	return ENDING_NOT_YET;
 }
 
-static void finish(struct traces *traces, struct half_done *half, const struct trace *begun)
+static void finish(struct traces *traces, struct partial_trace *partial, const struct trace *begun)
 {
-	struct trace *trace = &half->unwind.trace;
+	struct trace *trace = &partial->unwind.trace;
 
 	memcpy(trace, begun, TRACE_SIZE(begun->count));
-	half->handed_count = begun->count;
+	partial->handed_count = begun->count;
 	traces->options.follow(traces->options.data, (int)trace->pid);
-	unwind_finish(&half->unwind, UNWIND_HOST,
-		      &(struct unwind_source){ read_copy, find_tracked, half });
+	unwind_finish(&partial->unwind, UNWIND_HOST,
+		      &(struct unwind_source){ read_copy, find_tracked, partial });
 
-	/* ucallers() asked for no more. */
-	if (trace->ending == ENDING_TOO_DEEP && half->unwind.limit < traces->options.frame_limit)
+	/* A stack that stops at the depth given to ucallers() is not cut. */
+	if (trace->ending == ENDING_TOO_DEEP && partial->unwind.limit < traces->options.frame_limit)
 		trace->ending = ENDING_WHOLE;
 	traces->endings[trace->ending]++;
 	add_entry(traces, trace, trace->id, trace->pid, trace->count);
 }
 
-static struct half_done *half_done_of(struct traces *traces, u64 id)
+static struct partial_trace *partial_of(struct traces *traces, u64 id)
 {
-	void **half = map_put_number(&traces->half_done, id);
+	void **partial = map_put_number(&traces->partials, id);
 
-	if (!*half) {
-		*half = xcalloc(1, sizeof(struct half_done));
-		((struct half_done *)*half)->traces = traces;
+	if (!*partial) {
+		*partial = xcalloc(1, sizeof(struct partial_trace));
+		((struct partial_trace *)*partial)->traces = traces;
 	}
-	return *half;
+	return *partial;
 }
 
 void traces_receive(struct traces *traces, const void *record, size_t size)
 {
 	const struct trace *trace = record;
 	u64 word = *(const u64 *)record, id = word & TRACE_ID_MASK;
-	struct half_done *half;
+	struct partial_trace *partial;
 
 	switch (word >> TRACE_ID_BITS) {
 	case RECORD_PAGE:
-		vec_push(&half_done_of(traces, id)->pages, memcpy(xmalloc(size), record, size));
+		vec_push(&partial_of(traces, id)->pages, memcpy(xmalloc(size), record, size));
 		break;
 	case RECORD_STATE:
-		memcpy(&half_done_of(traces, id)->unwind, (const u64 *)record + 1,
+		memcpy(&partial_of(traces, id)->unwind, (const u64 *)record + 1,
 		       size - sizeof(u64));
 		break;
 	case RECORD_MISS:
@@ -287,10 +284,10 @@ void traces_receive(struct traces *traces, const void *record, size_t size)
 		tracker_open_files(traces->options.tracker, (int)trace->pid, trace->time);
 		break;
 	default:
-		half = map_remove_number(&traces->half_done, id);
-		if (half) {
-			finish(traces, half, trace);
-			free_half_done(half);
+		partial = map_remove_number(&traces->partials, id);
+		if (partial) {
+			finish(traces, partial, trace);
+			free_partial(partial);
 		} else {
 			add_entry(traces, trace, id, trace->pid, trace->count);
 		}
@@ -467,8 +464,8 @@ u32 traces_normalize(struct traces *traces, const char *string, struct text *tex
 	return traces->gained_flags;
 }
 
-u32 traces_add_own(struct traces *traces, const struct trace *trace, enum stack_form form,
-		   u64 limit, struct text *text)
+u32 traces_normalize_trace(struct traces *traces, const struct trace *trace, enum stack_form form,
+			   u64 limit, struct text *text)
 {
 	size_t count = MIN(trace->count, limit);
 	struct known_trace *entry = trace->id ? find_entry(traces, trace->id) : NULL;
@@ -499,7 +496,7 @@ bool traces_locate(struct traces *traces, struct trace_frame *frame)
 
 bool traces_need_sweep(const struct traces *traces)
 {
-	return traces->entries.count + traces->half_done.count >
+	return traces->entries.count + traces->partials.count >
 	       traces->kept + MAX(FEW_TRACES, traces->kept / 4);
 }
 
@@ -521,7 +518,7 @@ void traces_mark(struct traces *traces, const char *bytes, size_t size)
 
 void traces_sweep(struct traces *traces)
 {
-	struct map entries = {}, half_done = {}, by_text = {};
+	struct map entries = {}, partials = {}, by_text = {};
 
 	map_for_each(known, &traces->entries) {
 		struct known_trace *entry = known->value;
@@ -531,23 +528,23 @@ void traces_sweep(struct traces *traces)
 		else
 			free_entry(entry);
 	}
-	map_for_each(known, &traces->half_done) {
-		struct half_done *half = known->value;
+	map_for_each(known, &traces->partials) {
+		struct partial_trace *partial = known->value;
 
-		if (half->idle_sweeps++ < SWEEPS_SURVIVED)
-			*map_put_number(&half_done, known->number) = half;
+		if (partial->idle_sweeps++ < SWEEPS_SURVIVED)
+			*map_put_number(&partials, known->number) = partial;
 		else
-			free_half_done(half);
+			free_partial(partial);
 	}
 	map_for_each(known, &traces->by_text) {
 		if (map_get_number(&entries, (uintptr_t)known->value))
 			*map_put_number(&by_text, known->number) = known->value;
 	}
 	map_free(&traces->entries);
-	map_free(&traces->half_done);
+	map_free(&traces->partials);
 	map_free(&traces->by_text);
 	traces->entries = entries;
-	traces->half_done = half_done;
+	traces->partials = partials;
 	traces->by_text = by_text;
-	traces->kept = entries.count + half_done.count;
+	traces->kept = entries.count + partials.count;
 }

@@ -1,6 +1,6 @@
 /*
- * The traces that handlers have sent (abi/stacks.h): finishing those that came half done, keeping
- * each while a token may stand for it, and turning tokens into text.
+ * The traces that handlers have sent (abi/stacks.h). This finishes unwinding the partial ones,
+ * keeps each for as long as a token may stand for it, and turns tokens into text.
  */
 #pragma once
 
@@ -15,10 +15,10 @@ struct traces_options {
 	struct diagnostics *diagnostics;
 	u64 frame_limit, string_size;
 
-	/* Takes in what has been sent so far. It is called for a token that is not known yet. */
+	/* Receives all that has been sent so far. It is called when a token is not known yet. */
 	void (*catch_up)(void *data);
 
-	/* Called before the tracker is asked about a process, and for a file's unwind table. */
+	/* Called before the tracker is asked about a process. */
 	void (*follow)(void *data, int pid);
 	const struct unwind_table *(*table)(void *data, struct mapped_file *file);
 	void *data;
@@ -38,7 +38,7 @@ struct kernel_names *traces_kernel_names(struct traces *traces);
 /* Takes one record from the ring. */
 void traces_receive(struct traces *traces, const void *record, size_t size);
 
-/* How many of the stacks that it finished itself had this ending. */
+/* How many of the stacks that were finished in user space had this ending. */
 u64 traces_endings(const struct traces *traces, enum trace_ending ending);
 
 /* The trace that @token stands for, valid until the next sweep. NULL if it is lost or no token. */
@@ -48,22 +48,22 @@ const struct named_trace *traces_find(struct traces *traces, const char *token);
 void traces_expand(struct traces *traces, const char *string, struct text *text);
 
 /*
- * Adds @string as an interpreted handler is to see it. Tokens become text where it needs that;
- * otherwise those with the same text become the same token. Returns the enum string_flag bits that
- * the result has gained.
+ * Adds @string to @text in the form that an interpreted handler needs. If the script looks inside
+ * such stacks, tokens become text. Otherwise all tokens with the same text become one token, so
+ * that they compare equal. Returns the enum string_flag bits that the result has gained.
  */
 u32 traces_normalize(struct traces *traces, const char *string, struct text *text);
 
 /* The same for the first @limit frames of a trace that an interpreted handler has made. */
-u32 traces_add_own(struct traces *traces, const struct trace *trace, enum stack_form form,
-		   u64 limit, struct text *text);
+u32 traces_normalize_trace(struct traces *traces, const struct trace *trace, enum stack_form form,
+			   u64 limit, struct text *text);
 
 /* Finds the file of a user address that comes with no process, as one in an `end` probe does. */
 bool traces_locate(struct traces *traces, struct trace_frame *frame);
 
 /*
- * Forgetting. Once traces_need_sweep(), make handlers send each trace anew, mark all memory that
- * can hold a token, and sweep. A trace goes when two sweeps in a row have found no use for it.
+ * Garbage collection. When a sweep is needed, make handlers send each trace again, mark all memory
+ * that can hold a token, and sweep. A trace is freed when two sweeps in a row find it unused.
  */
 bool traces_need_sweep(const struct traces *traces);
 void traces_mark(struct traces *traces, const char *bytes, size_t size);

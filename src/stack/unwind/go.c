@@ -118,8 +118,8 @@ static bool loads_frame_pointer(const struct describer *self, u32 code)
 	return self->is_x86 ? (code & 0x38fffe) == 0x288b48 : (code & 0xfe40001f) == 0xf840001d;
 }
 
-/* These leave the goroutine for good, so they are the root of the stack that they switch to. */
-static bool leaves_for_good(const struct go_function *function)
+/* These never return to the goroutine, so each is the root of the stack that it switches to. */
+static bool never_switches_back(const struct go_function *function)
 {
 	return is_runtime(function, "mcall") || is_runtime(function, "morestack") ||
 	       is_runtime(function, "clone");
@@ -131,7 +131,7 @@ static struct unwind_rule rule_after_switch(const struct describer *self, u64 ad
 {
 	struct unwind_rule rule = rule_by_size(self, address, size);
 
-	if (leaves_for_good(self->function))
+	if (never_switches_back(self->function))
 		return (struct unwind_rule){ .kind = UNWIND_OUTERMOST };
 	if (self->saved_from == UINT64_MAX)
 		return (struct unwind_rule){ .kind = UNWIND_SWITCHED };
@@ -180,7 +180,7 @@ void unwind_go_run(struct object *object, const struct go_function *function, cf
 	    is_runtime(function, "rt0_go"))
 		add_rule(&self, function->address,
 			 (struct unwind_rule){ .kind = UNWIND_OUTERMOST });
-	else if (function->switches_stack || leaves_for_good(function))
+	else if (function->switches_stack || never_switches_back(function))
 		describe_switching(&self);
 	else
 		describe_plain(&self);

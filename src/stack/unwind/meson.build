@@ -1,6 +1,6 @@
 sources += files(
+  'elf.c',
   'go.c',
-  'input.c',
   'table.c',
   'walk.c',
 )

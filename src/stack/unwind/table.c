@@ -39,7 +39,7 @@ static u32 current_rule(const struct builder *builder)
 	return builder->rows.count ? *vec_last(&builder->rows) & UNWIND_PAGE_MASK : RULE_NONE;
 }
 
-/* Has @rule hold from @offset on, in place of any rule that began there. */
+/* Makes @rule apply from @offset on, replacing any rule that began there. */
 static void add_row(struct builder *builder, u64 offset, u32 rule)
 {
 	if (offset < builder->offset || offset > UINT32_MAX || builder->rows.count > ROW_LIMIT)
@@ -129,7 +129,7 @@ static void describe_signal_return(struct builder *builder, u64 start, u64 end)
 	const u8 *gap = segment->bytes + (start - segment->address);
 	const u8 *found = memmem(gap, end - start, is_x86 ? x86 : arm, size);
 
-	/* A handler's return address is looked up less one, like any other. */
+	/* The unwinder looks up the byte before a return address, so start one byte early. */
 	if (found) {
 		add_kind(builder, start + (found - gap) - (found > gap), UNWIND_SIGNAL);
 		add_kind(builder, start + (found - gap) + size, UNWIND_NONE);
@@ -138,7 +138,7 @@ static void describe_signal_return(struct builder *builder, u64 start, u64 end)
 
 /*
  * glibc's descriptions for x86-64 stop short in two places where a thread can be found in a system
- * call. Gives how many bytes this has described.
+ * call. Returns how many bytes it has covered.
  */
 static u64 describe_after_system_call(struct builder *builder, u64 start, u64 end)
 {
@@ -174,7 +174,7 @@ static void describe_gap(struct builder *builder, u64 start, u64 end)
 		add_kind(builder, plt->address + plt->size, UNWIND_NONE);
 	}
 
-	/* The dynamic loader's first function is a stretch of its own with no description. */
+	/* The dynamic loader's entry code has no CFI, and is the outermost frame. */
 	if (input->entry_point - start < end - start &&
 	    end - input->entry_point <= ENTRY_CODE_LIMIT)
 		add_kind(builder, input->entry_point, UNWIND_OUTERMOST);

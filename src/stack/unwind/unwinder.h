@@ -12,10 +12,10 @@
 
 INLINE bool read_stack(struct unwind *unwind, u64 address, u64 *word);
 
-/* Gives .code, which the kernel reads only once it is wanted. */
+/* Returns .code. The BPF build reads it from the process on first use. */
 INLINE u32 code_of(struct unwind *unwind);
 
-/* Fills .regions[@index] with the mapping of @address. Gives ENDING_NOT_YET, or why it cannot. */
+/* Fills .regions[@index] with the mapping of @address. Returns why not, or ENDING_NOT_YET. */
 INLINE enum trace_ending find_region(struct unwind *unwind, u64 address, u64 index);
 INLINE const void *table_at(u64 table, u64 offset);
 
@@ -74,7 +74,7 @@ INLINE const struct unwind_rule *find_rule(u64 table, u64 offset, u32 *hint)
 	return table_at(table, header->rules + index * sizeof(struct unwind_rule));
 }
 
-/* Gives ENDING_NOT_YET, or why the register's value is not to be had. */
+/* Returns ENDING_NOT_YET, or why the register's value cannot be recovered. */
 INLINE enum trace_ending get_register(struct unwind *unwind, u64 number, u64 *value)
 {
 	number %= UNWIND_REGISTERS;
@@ -140,7 +140,7 @@ INLINE enum trace_ending find_cfa(struct unwind *unwind, enum unwind_machine mac
 	u64 base = rule->base;
 	s64 offset = rule->offset;
 
-	/* An aarch64 frame record does not give the stack pointer, but the next rule places it. */
+	/* An aarch64 frame record does not give the stack pointer, but the next rule does. */
 	if (machine == UNWIND_AARCH64 && !(unwind->known >> UNWIND_ARM_SP & 1) &&
 	    base == UNWIND_ARM_SP && rule->frame_pointer.how == SAVED_AT_CFA) {
 		base = UNWIND_ARM_FP;
@@ -190,7 +190,7 @@ enum {
 	ARM_SIGNAL_REGISTERS = 312,
 };
 
-/* For each DWARF register, from the lowest digit, its index in x86-64's struct sigcontext. */
+/* Hex digit N is the index in x86-64's struct sigcontext of DWARF register N. */
 #define X86_SIGNAL_ORDER 0x76543210fa89becdULL
 
 INLINE enum trace_ending follow_signal(struct unwind *unwind, enum unwind_machine machine)
@@ -212,8 +212,8 @@ INLINE enum trace_ending follow_signal(struct unwind *unwind, enum unwind_machin
 }
 
 /*
- * How many words lie above the stack pointer, up to and with the return address, at an instruction
- * that shows that the function has no frame record yet or no longer; or -1.
+ * If @code belongs to a prologue or an epilogue, where there is no frame record, returns the number
+ * of words on the stack up to and including the return address. Otherwise returns -1.
  */
 INLINE s64 words_before_frame(enum unwind_machine machine, u32 code)
 {
@@ -289,7 +289,7 @@ INLINE void record_frame(struct unwind *unwind, const struct unwind_region *regi
 	};
 }
 
-/* The index in .regions of the one that holds @address; or, negated, why there is none. */
+/* The index in .regions of the one that contains @address; or, negated, why there is none. */
 INLINE s64 region_of(struct unwind *unwind, u64 address)
 {
 	for (s64 i = 0; i < UNWIND_REGIONS; i++)
@@ -306,7 +306,7 @@ INLINE s64 region_of(struct unwind *unwind, u64 address)
 	return -(s64)ending;
 }
 
-/* Records one frame and moves to its caller. Gives ENDING_NOT_YET while there is more to do. */
+/* Records one frame and moves to its caller. Returns ENDING_NOT_YET until the trace ends. */
 INLINE enum trace_ending unwind_step(struct unwind *unwind, enum unwind_machine machine)
 {
 	if (unwind->trace.count >= unwind->limit)
@@ -318,7 +318,7 @@ INLINE enum trace_ending unwind_step(struct unwind *unwind, enum unwind_machine 
 	u64 address = unwind->pc - !(unwind->flags & TRACE_EXACT);
 	s64 index = region_of(unwind, address);
 
-	/* After a call through a null pointer, all is as at a function's first instruction. */
+	/* After a call through a null pointer, the stack is as at a function's entry. */
 	if (!unwind->pc) {
 		record_frame(unwind, NULL);
 		unwind->code = machine == UNWIND_X86_64 ? 0xfa1e0ff3 : 0xd503245f;

@@ -53,7 +53,7 @@ void unwind_finish(struct unwind *unwind, enum unwind_machine machine,
 {
 	unwind->owner = (uintptr_t)source;
 
-	/* Those that the kernel found name their tables in another way. */
+	/* Regions that BPF code found have offsets in the block as their tables, not pointers. */
 	memset(unwind->regions, 0, sizeof(unwind->regions));
 	unwind->trace.count -= unwind->trace.ending == ENDING_NO_TABLE;
 	do

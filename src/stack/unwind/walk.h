@@ -10,7 +10,7 @@ struct unwind_source {
 	bool (*read)(void *data, u64 address, u64 *word);
 
 	/*
-	 * Fills @region, whose .table is the address of a struct unwind_table. Gives
+	 * Fills @region, whose .table is the address of a struct unwind_table. Returns
 	 * ENDING_NOT_YET, or else why it cannot.
 	 */
 	enum trace_ending (*find)(void *data, u64 address, struct unwind_region *region);
@@ -20,7 +20,7 @@ struct unwind_source {
 /* Starts at a thread's innermost frame. @registers are the 16 or 32 that DWARF numbers first. */
 void unwind_begin(struct unwind *unwind, enum unwind_machine machine, const u64 *registers, u64 pc);
 
-/* Runs until the trace has an ending. After ENDING_NO_TABLE, it takes the last frame up again. */
+/* Runs until the trace has an ending. After ENDING_NO_TABLE, it retries the last frame. */
 void unwind_finish(struct unwind *unwind, enum unwind_machine machine,
 		   const struct unwind_source *source);
 

@@ -1,4 +1,4 @@
-/* Finds in an ELF file what its unwind table is made from. */
+/* Gathers the inputs of an unwind table from an ELF file. */
 #include "debuginfo/elf/file.h"
 #include "stack/unwind/table.h"
 
