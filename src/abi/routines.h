@@ -40,6 +40,7 @@ enum routine_flag {
 	ROUTINE_PURE = 1,      /* changes nothing but its result, so an unused call can go */
 	ROUTINE_INVARIANT = 2, /* pure, needs no frame, and constant while a handler runs */
 	ROUTINE_IN_KERNEL = 4, /* it has only BPF code */
+	ROUTINE_STACKS = 8,    /* it needs the block of abi/stacks.h */
 };
 
 /* What a row of abi/routines.def says. */

@@ -99,17 +99,12 @@ static void show_json(const struct diag_sink *sink, const char *head, struct spa
 	sink->write(sink->data, line.bytes, line.length);
 }
 
-PRINTF_LIKE(5, 0)
 static bool show(const char *kind, const char *json_head, struct span span,
-		 struct diag_quota *quota, const char *format, va_list arguments)
+		 struct diag_quota *quota, const struct text *message)
 {
 	const struct diag_sink *json = &owner_of(span)->json;
-	AUTO_TEXT struct text message = {};
+	const char *first = text_string(message), *rest = strchrnul(first, '\n');
 	AUTO_TEXT struct text out = {};
-
-	text_vprintf(&message, format, arguments);
-
-	const char *first = text_string(&message), *rest = strchrnul(first, '\n');
 
 	if (quota && is_place(span) && !is_first_time(quota, span, first))
 		return false;
@@ -141,27 +136,22 @@ static bool show(const char *kind, const char *json_head, struct span span,
 void diag_error(const char *kind, struct span span, const char *format, ...)
 {
 	struct diagnostics *owner = owner_of(span);
-	va_list arguments;
+	AUTO_TEXT struct text message = FORMAT_ARGUMENTS(format);
 
 	owner->error_count++;
-	va_start(arguments, format);
-	owner->last_was_shown = show(kind, "\"error\"", span, &owner->errors, format, arguments);
-	va_end(arguments);
+	owner->last_was_shown = show(kind, "\"error\"", span, &owner->errors, &message);
 }
 
 void diag_warning(struct span span, const char *format, ...)
 {
 	struct diagnostics *owner = owner_of(span);
-	va_list arguments;
+	AUTO_TEXT struct text message = FORMAT_ARGUMENTS(format);
 
 	owner->last_was_shown = false;
 	if (owner->hide_warnings)
 		return;
 	owner->error_count += owner->warnings_are_errors;
-	va_start(arguments, format);
-	owner->last_was_shown =
-		show("WARNING", "\"warning\"", span, &owner->warnings, format, arguments);
-	va_end(arguments);
+	owner->last_was_shown = show("WARNING", "\"warning\"", span, &owner->warnings, &message);
 }
 
 void report_loss_to(struct diagnostics *diagnostics, const char *what, u64 total,
@@ -171,23 +161,18 @@ void report_loss_to(struct diagnostics *diagnostics, const char *what, u64 total
 	struct diagnostics *owner = owner_of(nowhere);
 	AUTO_FREE char *head =
 		xasprintf("\"lost\",\"what\":\"%s\",\"total\":%" PRIu64, what, total);
-	va_list arguments;
+	AUTO_TEXT struct text message = FORMAT_ARGUMENTS(format);
 
 	owner->error_count += owner->warnings_are_errors;
-	va_start(arguments, format);
-	owner->last_was_shown = show("WARNING", head, nowhere, NULL, format, arguments);
-	va_end(arguments);
+	owner->last_was_shown = show("WARNING", head, nowhere, NULL, &message);
 }
 
 void diag_note(struct span span, const char *format, ...)
 {
-	va_list arguments;
+	AUTO_TEXT struct text message = FORMAT_ARGUMENTS(format);
 
-	if (!owner_of(span)->last_was_shown)
-		return;
-	va_start(arguments, format);
-	show("  note", "\"note\"", span, NULL, format, arguments);
-	va_end(arguments);
+	if (owner_of(span)->last_was_shown)
+		show("  note", "\"note\"", span, NULL, &message);
 }
 
 void diag_verbose(int level, const char *format, ...)

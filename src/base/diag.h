@@ -58,6 +58,17 @@ struct diagnostics {
  */
 extern struct diagnostics diag_settings;
 
+/* In a function whose parameters end with `@format, ...`: their output, as a new struct text. */
+#define FORMAT_ARGUMENTS(format)                                                                   \
+	({                                                                                         \
+		struct text text_ = {};                                                            \
+		va_list arguments_;                                                                \
+		va_start(arguments_, format);                                                      \
+		text_vprintf(&text_, format, arguments_);                                          \
+		va_end(arguments_);                                                                \
+		text_;                                                                             \
+	})
+
 /* Adds "file:line:column". */
 void span_describe(struct span span, struct text *text);
 
@@ -86,8 +97,6 @@ PRINTF_LIKE(2, 3) void diag_note(struct span span, const char *format, ...);
 PRINTF_LIKE(4, 5)
 void report_loss_to(struct diagnostics *diagnostics, const char *what, u64 total,
 		    const char *format, ...);
-#define diag_loss(...) report_loss_to(NULL, __VA_ARGS__)
-#define diag_error_count() (diag_settings.error_count)
 
 /* The process's log: prints a line when -v was given at least @level times. */
 PRINTF_LIKE(2, 3) void diag_verbose(int level, const char *format, ...);

@@ -1,5 +1,7 @@
 #include "bpf/allocate.h"
 
+#include "base/search.h"
+
 /* Positions count instructions from 1, through the blocks in order. */
 struct interval {
 	u32 start, end;
@@ -82,16 +84,9 @@ static int by_header(const void *left, const void *right)
 static void extend_over_loops(const struct lifetimes *lifetimes, struct interval *interval)
 {
 	const struct loop_range *loops = lifetimes->loops.items;
-	size_t first = 0, count = lifetimes->loops.count;
+	size_t count = lifetimes->loops.count;
+	size_t first = partition_point(loop, loops, count, loop->header <= interval->start);
 
-	for (size_t end = count; first < end;) {
-		size_t middle = (first + end) / 2;
-
-		if (loops[middle].header <= interval->start)
-			first = middle + 1;
-		else
-			end = middle;
-	}
 	for (size_t i = first; i < count && loops[i].header <= interval->end; i++)
 		interval->end = MAX(interval->end, loops[i].jump + 1);
 }

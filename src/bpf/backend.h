@@ -28,12 +28,14 @@ struct bpf_code bpf_compile(struct arena *arena, const struct bpf_plan *plan,
 struct bpf_linked {
 	VEC(struct bpf_insn) instructions;
 	VEC(const struct bpf_function *) functions; /* in the order of their code */
-	u32 maps_used;				    /* a bit for each enum linked_map */
 };
 
 /* Joins @code with the routines that it reaches, and fills in the settings and the maps. */
 struct bpf_linked bpf_link(struct arena *arena, const struct bpf_code *code,
 			   const struct settings *settings, const int maps[MAP_COUNT]);
+
+/* Whether the program has the routine in it. */
+bool bpf_has_routine(const struct bpf_linked *program, enum routine_id id);
 
 /* Returns the program's descriptor, or -1. */
 int bpf_load(const struct bpf_linked *program, enum hook hook, struct error *error);

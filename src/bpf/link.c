@@ -54,7 +54,6 @@ static void resolve(struct linker *linker, const struct reference *reference, u3
 			instruction[0].src_reg = BPF_PSEUDO_MAP_FD;
 		}
 		instruction[0].imm = linker->maps[reference->target];
-		linker->linked.maps_used |= 1U << reference->target;
 		break;
 	}
 }

@@ -116,10 +116,10 @@ static void explain_rejection(const struct bpf_linked *program, enum hook hook,
 		  tail + (*tail == '\n'));
 }
 
-static bool can_sleep(const struct bpf_linked *program)
+bool bpf_has_routine(const struct bpf_linked *program, enum routine_id id)
 {
 	vec_for_each(function, &program->functions)
-		if (*function == &runtime_functions[RT_caller_wait])
+		if (*function == &runtime_functions[id])
 			return true;
 	return false;
 }
@@ -137,7 +137,7 @@ int bpf_load(const struct bpf_linked *program, enum hook hook, struct error *err
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_btf_fd = btf, .func_info = infos,
 		    .func_info_cnt = program->functions.count, .func_info_rec_size = sizeof(*infos),
 		    .expected_attach_type = kinds[hook].attach_type,
-		    .prog_flags = can_sleep(program) ? BPF_F_SLEEPABLE : 0);
+		    .prog_flags = bpf_has_routine(program, RT_caller_wait) ? BPF_F_SLEEPABLE : 0);
 	int fd = try_load(program, hook, &options);
 
 	if (fd >= 0)

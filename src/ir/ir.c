@@ -73,10 +73,8 @@ static u64 hash_instruction(u64 hash, const struct ir_instruction *instruction)
 
 u64 ir_hash(u64 hash, const struct ir_handler *handler)
 {
-	vec_for_each(function, &handler->functions)
-		vec_for_each(block, &(*function)->blocks)
-			vec_for_each(instruction, &(*block)->instructions)
-				hash = hash_instruction(hash, instruction);
+	ir_for_each_instruction(instruction, handler)
+		hash = hash_instruction(hash, instruction);
 	return hash;
 }
 

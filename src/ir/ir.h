@@ -126,6 +126,12 @@ static inline bool ir_is_constant(struct operand operand)
 
 #define IR_FRAME_FIELD(field) ((struct operand){ IR_FRAME, offsetof(struct frame, field) })
 
+/* These are nested loops, which `break` does not leave. */
+#define ir_for_each_instruction(instruction, handler)                                              \
+	vec_for_each(function_, &(handler)->functions)                                             \
+		vec_for_each(block_, &(*function_)->blocks)                                        \
+			vec_for_each(instruction, &(*block_)->instructions)
+
 /* The one definition of the arithmetic and comparison opcodes. */
 s64 ir_evaluate(enum ir_opcode opcode, s64 a, s64 b);
 

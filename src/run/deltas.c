@@ -178,6 +178,6 @@ void deltas_merge_running(struct session *session)
 void deltas_merge_stopped(struct session *session)
 {
 	vec_for_each(global, &session->program->globals)
-		if ((*global)->class == CLASS_DELTA_ADD || (*global)->class == CLASS_DELTA_SET)
+		if (storage_is_delta(*global))
 			merge(session, *global, session->control->generation);
 }

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "run/peek.h"
-#include "run/per_cpu.h"
 #include "sys/kallsyms.h"
 #include "sys/kconfig.h"
 #include "sys/kprobe.h"
@@ -105,7 +104,7 @@ static const struct own_pid *own_pid(struct resolver *resolver)
 	return pid;
 }
 
-/* How many pid namespaces lie outside spile's. Usually the file tells that there are none. */
+/* How many pid namespaces lie outside spile's. Usually the inode shows that there are none. */
 static s64 pid_level(struct resolver *resolver)
 {
 	const ino_t initial_namespace = 0xeffffffc;
@@ -148,15 +147,17 @@ static s64 cycles_per_ms(void)
 	__asm__("mrs %0, cntfrq_el0" : "=r"(rate));
 	return (s64)rate / 1000;
 #else
-	/* The kernel does not tell it. A pair of readings is taken again if it was interrupted. */
+	/*
+	 * The kernel does not export it. A pair of readings is taken again if it was interrupted.
+	 */
 	u64 times[2], cycles[2];
 
 	for (int i = 0; i < 2 && !rate; i++) {
 		usleep(i * 10000);
-		for (u64 patience = 2000, late = UINT64_MAX; late > patience; patience *= 2) {
+		for (u64 tolerance = 2000, delay = UINT64_MAX; delay > tolerance; tolerance *= 2) {
 			times[i] = monotonic_ns();
 			cycles[i] = __builtin_ia32_rdtsc();
-			late = monotonic_ns() - times[i];
+			delay = monotonic_ns() - times[i];
 		}
 		if (i)
 			rate = (cycles[1] - cycles[0]) * 1000000 / (times[1] - times[0]);

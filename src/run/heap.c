@@ -16,24 +16,15 @@ enum {
 	DEFAULT_RING_SIZE = 4 << 20,
 };
 
-static bool prints(const struct ir_handler *handler)
-{
-	vec_for_each(function, &handler->functions)
-		vec_for_each(block, &(*function)->blocks)
-			vec_for_each(instruction, &(*block)->instructions)
-				if (instruction->opcode == IR_ROUTINE &&
-				    instruction->number == RT_output_begin)
-					return true;
-	return false;
-}
-
 static u64 choose_ring_size(const struct session *session)
 {
 	if (session->options->ring_size)
 		return round_up_to_power_of_two(session->options->ring_size);
 	vec_for_each(handler, &session->handlers)
-		if (handler->executor->is_concurrent && prints(&handler->compiled->ir))
-			return DEFAULT_RING_SIZE;
+		ir_for_each_instruction(instruction, &handler->compiled->ir)
+			if (handler->executor->is_concurrent && instruction->opcode == IR_ROUTINE &&
+			    instruction->number == RT_output_begin)
+				return DEFAULT_RING_SIZE;
 	return QUIET_RING_SIZE;
 }
 

@@ -25,3 +25,9 @@ struct own_pid {
 };
 
 bool peek_own_pid(struct resolver *resolver, struct own_pid *pid);
+
+/*
+ * per_cpu.c: the kernel address of an array that has, for each possible CPU, what to add to a
+ * per-CPU pointer. It lasts as long as @resolver. 0 if the running kernel cannot be asked.
+ */
+u64 per_cpu_offsets(struct resolver *resolver);

@@ -2,8 +2,6 @@
  * Many kernels do not say where __per_cpu_offset is. But a per-CPU map of spile's own has both a
  * per-CPU pointer and, through a helper, the address of each CPU's copy.
  */
-#include "run/per_cpu.h"
-
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 

@@ -34,12 +34,8 @@ static struct watch *watch_of(struct session *session)
 
 PRINTF_LIKE(2, 3) static void report_file(struct session *session, const char *format, ...)
 {
-	AUTO_TEXT struct text message = {};
-	va_list arguments;
+	AUTO_TEXT struct text message = FORMAT_ARGUMENTS(format);
 
-	va_start(arguments, format);
-	text_vprintf(&message, format, arguments);
-	va_end(arguments);
 	output_flush(&session->output);
 	report_loss_to(session->diagnostics, "files", ++watch_of(session)->losses, "%s",
 		       message.bytes);

@@ -29,12 +29,8 @@ bool session_is_running(const struct session *session)
 
 void session_fail(struct session *session, const char *format, ...)
 {
-	AUTO_TEXT struct text message = {};
-	va_list arguments;
+	AUTO_TEXT struct text message = FORMAT_ARGUMENTS(format);
 
-	va_start(arguments, format);
-	text_vprintf(&message, format, arguments);
-	va_end(arguments);
 	output_flush(&session->output);
 	report_error_to(session->diagnostics, "%s", text_string(&message));
 	session->failed = true;
@@ -118,9 +114,7 @@ static void set_epoch(struct session *session)
 	u64 after = monotonic_ns(), old = session->control->epoch;
 	u64 epoch = wall.tv_sec * 1000000000ULL + wall.tv_nsec - before;
 
-	/*
-	 * Only a step of the wall clock changes it, so that this reading's error skews no interval.
-	 */
+	/* Only a step of the wall clock changes it, so a reading's error skews no interval. */
 	if (!old || (u64)llabs((s64)(epoch - old)) > after - before + 1000 * 1000)
 		WRITE_ONCE(session->control->epoch, epoch);
 }

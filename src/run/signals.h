@@ -6,9 +6,7 @@
 
 #include "abi/heap.h"
 
-/*
- * From now on a signal stops the session of @control. Returns a descriptor that is then readable.
- */
+/* From now on a signal stops the session of @control, and makes the result readable. */
 int signals_catch(struct control *control);
 bool signals_were_caught(void);
 void signals_release(void);

@@ -4,12 +4,12 @@
 #include "runtime/platform.h"
 
 enum {
-	FRAMES_PER_CPU =
-		4, /* apart, so that a CPU and its interrupts keep to their own cache lines */
+	/* Each CPU starts its search this far from the next, so they share no cache lines. */
+	FRAMES_PER_CPU = 4,
 
 	/* How long a handler waits for a lock. A holder is only ever slow when it was preempted. */
 	LOCK_TIMEOUT_NS = 50 * 1000 * 1000,
-	PREEMPTIBLE_PATIENCE_NS = 2000 * 1000 * 1000,
+	PREEMPTIBLE_TIMEOUT_NS = 2000 * 1000 * 1000,
 };
 
 INLINE ref frame_at(u64 index)
@@ -148,7 +148,7 @@ ROUTINE rt_lock(ref place, ref lock, u64 flags)
 	waiter->owner = owner;
 	waiter->flags = flags;
 	waiter->deadline = bpf_ktime_get_ns() +
-			   (flags & LOCK_PREEMPTIBLE ? PREEMPTIBLE_PATIENCE_NS : LOCK_TIMEOUT_NS);
+			   (flags & LOCK_PREEMPTIBLE ? PREEMPTIBLE_TIMEOUT_NS : LOCK_TIMEOUT_NS);
 	repeat(REPEAT_LIMIT, wait_step, place);
 	if (frame->lock)
 		return true;

@@ -45,9 +45,6 @@ struct runtime {
 /* With this model, reading it is a load and not a call. */
 extern _Thread_local struct runtime *current_runtime __attribute__((tls_model("initial-exec")));
 
-#define runtime_heap (current_runtime->heap)
-#define runtime_settings (current_runtime->settings)
-
 /* Makes @chosen the current runtime to the end of the block. */
 #define USE_RUNTIME(chosen)                                                                        \
 	__attribute__((cleanup(runtime_restore), unused)) struct runtime *outer_runtime_ =         \

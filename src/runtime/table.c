@@ -20,9 +20,7 @@ INLINE u32 *bucket_of(const struct table *table, u64 hash)
 {
 	u64 index = hash & table->bucket_mask;
 
-	/*
-	 * Reached through its word, since the verifier wants atomic operations seen to be aligned.
-	 */
+	/* Reached through its word, so that the verifier sees that atomics on it are aligned. */
 	return (u32 *)heap_at(table->buckets + index / 2 * sizeof(u64)) + index % 2;
 }
 

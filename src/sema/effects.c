@@ -142,7 +142,9 @@ static void walk_builtin(struct walker *walker, const struct node *node,
 
 	walker->scope->reads_match |= builtin->lower == lower_match_state;
 	walker->compiler->can_abort |= builtin->lower == lower_abort;
-	walker->compiler->takes_stacks |= starts_with(node->text, "__stack_");
+	walker->compiler->takes_stacks |= builtin->lower == lower_stack_text ||
+					  (builtin->lower == lower_routine &&
+					   routines[builtin->detail].flags & ROUTINE_STACKS);
 	if (builtin->lower == lower_probe_write)
 		return;
 	for_each_child(argument, node) {

@@ -7,16 +7,12 @@
 
 void lowering_error(struct lowering *lowering, const struct node *node, const char *format, ...)
 {
-	AUTO_TEXT struct text message = {};
-	va_list arguments;
+	AUTO_TEXT struct text message = FORMAT_ARGUMENTS(format);
 
 	if (lowering->probing) {
 		lowering->probe_failed = true;
 		return;
 	}
-	va_start(arguments, format);
-	text_vprintf(&message, format, arguments);
-	va_end(arguments);
 	if (lowering->depends_on_site && lowering->access.site->trigger == TRIGGER_KERNEL)
 		text_printf(&message, "\nThe probe point is %s.", lowering->access.site->point);
 	semantic_error(is_builtin(node) ? lowering->builder.span : node->span, "%s", message.bytes);

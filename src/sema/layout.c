@@ -125,7 +125,7 @@ static void place_global_variable(struct compiler *compiler, struct variable *gl
 {
 	struct image *image = &compiler->program->image;
 	struct storage *storage = &global->storage;
-	bool is_delta = storage->class == CLASS_DELTA_ADD || storage->class == CLASS_DELTA_SET;
+	bool is_delta = storage_is_delta(storage);
 	enum region region =
 		is_delta || storage->class == CLASS_PRIVATE ? REGION_PRIVATE : REGION_SHARED;
 

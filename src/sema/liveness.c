@@ -4,9 +4,7 @@
  */
 #include "sema/builtins.h"
 
-/*
- * Calls are followed this deep to learn whether they are pure; beyond it they are taken not to be.
- */
+/* Calls that nest deeper than this are taken to be impure. */
 enum {
 	PURITY_HEIGHT_LIMIT = NESTING_LIMIT
 };

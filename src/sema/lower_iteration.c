@@ -65,56 +65,45 @@ static struct value *lower_slice(struct lowering *lowering, const struct node *n
 	return keys;
 }
 
-static struct operand find_entry(struct lowering *lowering, const struct node *node,
-				 struct operand *table)
+/* Finds the element that @node names, or begins a scan of its slice. Returns its table. */
+static struct operand find_elements(struct lowering *lowering, const struct node *node,
+				    struct scan *scan)
 {
-	struct value *keys = lower_in_order(lowering, node->children + 1, node->count - 1);
+	u32 count = node->count - 1;
+	struct value *keys = is_slice(node) ? lower_slice(lowering, node) :
+					      lower_in_order(lowering, node->children + 1, count);
+	struct operand table = global_place(lowering, variable_of(lowering, node));
 
-	*table = global_place(lowering, variable_of(lowering, node));
-	pass_keys(lowering, keys, node->count - 1);
-	return ir_routine(&lowering->builder, RT_table_find, *table);
+	if (is_slice(node)) {
+		*scan = scan_in_order(lowering, table, keys, count);
+	} else {
+		pass_keys(lowering, keys, count);
+		scan->entry = ir_routine(&lowering->builder, RT_table_find, table);
+	}
+	return table;
 }
 
 struct value lower_membership(struct lowering *lowering, const struct node *node)
 {
 	struct ir_builder *builder = &lowering->builder;
-	struct operand table, entry;
+	struct scan scan = {};
 
+	find_elements(lowering, node, &scan);
 	if (is_slice(node)) {
-		struct value *keys = lower_slice(lowering, node);
-
-		table = global_place(lowering, variable_of(lowering, node));
-
-		struct scan scan = scan_in_order(lowering, table, keys, node->count - 1);
-
 		ir_jump(builder, scan.done);
 		scan_end(lowering, &scan);
-		entry = scan.entry;
-	} else {
-		entry = find_entry(lowering, node, &table);
 	}
-	return number_value(ir_binary(builder, IR_NOT_EQUAL, entry, ir_constant(0)));
+	return number_value(ir_binary(builder, IR_NOT_EQUAL, scan.entry, ir_constant(0)));
 }
 
 void lower_delete_elements(struct lowering *lowering, const struct node *node)
 {
-	struct operand table;
-
-	if (!is_slice(node)) {
-		struct operand entry = find_entry(lowering, node, &table);
-
-		ir_routine(&lowering->builder, RT_table_remove, table, entry);
-		return;
-	}
-
-	struct value *keys = lower_slice(lowering, node);
-
-	table = global_place(lowering, variable_of(lowering, node));
-
-	struct scan scan = scan_in_order(lowering, table, keys, node->count - 1);
+	struct scan scan = {};
+	struct operand table = find_elements(lowering, node, &scan);
 
 	ir_routine(&lowering->builder, RT_table_remove, table, scan.entry);
-	scan_end(lowering, &scan);
+	if (is_slice(node))
+		scan_end(lowering, &scan);
 }
 
 enum extractor foreach_extractor(const struct node *foreach)

@@ -22,6 +22,8 @@ struct stack_kind stack_kind_of(const struct node *node)
 {
 	struct stack_kind kind = { streq(node->children[1]->text, "user"), 0 };
 
+	if (kind.space == SPACE_KERNEL && !streq(node->children[1]->text, "kernel"))
+		BUG("a stack has no space '%s'", node->children[1]->text);
 	while (!streq(form_names[kind.form], node->children[2]->text))
 		if (++kind.form == FORM_COUNT)
 			BUG("a stack has no form '%s'", node->children[2]->text);
@@ -114,7 +116,7 @@ struct value lower_stack_text(struct lowering *lowering, const struct node *node
 
 static void note_routine(struct stack_needs *needs, enum routine_id id)
 {
-	needs->memory |= starts_with(routines[id].name, "stack_");
+	needs->memory |= routines[id].flags & ROUTINE_STACKS;
 	needs->symbols[SPACE_KERNEL] |=
 		id == RT_stack_kernel || id == RT_stack_task || id == RT_stack_kernel_row;
 	needs->tasks |= id == RT_stack_task;
@@ -124,17 +126,10 @@ static void note_routine(struct stack_needs *needs, enum routine_id id)
 	needs->files_first |= id == RT_stack_count;
 }
 
-static void note_function(struct stack_needs *needs, const struct ir_function *function)
-{
-	vec_for_each(block, &function->blocks)
-		vec_for_each(instruction, &(*block)->instructions)
-			if (instruction->opcode == IR_ROUTINE)
-				note_routine(needs, instruction->number);
-}
-
 void find_stack_needs(struct program *program)
 {
 	vec_for_each(handler, &program->handlers)
-		vec_for_each(function, &(*handler)->ir.functions)
-			note_function(&program->stacks, *function);
+		ir_for_each_instruction(instruction, &(*handler)->ir)
+			if (instruction->opcode == IR_ROUTINE)
+				note_routine(&program->stacks, instruction->number);
 }

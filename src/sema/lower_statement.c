@@ -72,9 +72,7 @@ void charge_actions(struct lowering *lowering, const struct node *body)
 		    "MAXACTION exceeded");
 }
 
-/*
- * A library's macro counts as the script's own code, but the script is not charged for its loops.
- */
+/* A library's macro counts as the script's own code, but its loops are not charged. */
 static bool is_loop_of_macro(const struct node *loop)
 {
 	return loop->kind == NODE_FOREACH &&

@@ -33,9 +33,7 @@ struct operand global_place(struct lowering *lowering, const struct variable *gl
 
 static bool writes_delta(const struct lowering *lowering, const struct variable *global)
 {
-	return lowering->unit->executor->is_concurrent &&
-	       (global->storage.class == CLASS_DELTA_ADD ||
-		global->storage.class == CLASS_DELTA_SET);
+	return lowering->unit->executor->is_concurrent && storage_is_delta(&global->storage);
 }
 
 /* The copy for the generation that was current when the handler began. */

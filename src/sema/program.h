@@ -58,6 +58,11 @@ struct storage {
 	u32 position; /* of a write, for an overflow that only a merge reveals */
 };
 
+static inline bool storage_is_delta(const struct storage *storage)
+{
+	return storage->class == CLASS_DELTA_ADD || storage->class == CLASS_DELTA_SET;
+}
+
 enum channel {
 	CHANNEL_OUTPUT,
 	CHANNEL_WARNING,

@@ -119,13 +119,12 @@ static struct variable *flow_variable(struct stack_flow *flow, const struct node
 static void follow_keys(struct stack_flow *flow, const struct node *node, bool adds_them)
 {
 	struct variable *array = flow_variable(flow, node);
-	enum storage_class class = array->storage.class;
 
 	for (u32 i = 1; i < node->count; i++) {
 		contents key = follow(flow, node->children[i]);
 		contents known = add_to_place(flow, &array->keys[i - 1], true, adds_them ? key : 0);
 
-		if (flow->is_concurrent && (class == CLASS_DELTA_ADD || class == CLASS_DELTA_SET))
+		if (flow->is_concurrent && storage_is_delta(&array->storage))
 			add_to(flow, &flow->counted, key & TOKENS);
 		else if (!adds_them || (flow->is_concurrent && key & TOKENS))
 			compare(flow, node, key, known);
@@ -449,8 +448,7 @@ static u32 room_for_stacks(const struct stack_flow *flow)
 	vec_for_each(item, &flow->compiler->global_list) {
 		struct variable *array = *item;
 		const struct storage *storage = &array->storage;
-		bool is_delta =
-			storage->class == CLASS_DELTA_ADD || storage->class == CLASS_DELTA_SET;
+		bool is_delta = storage_is_delta(storage);
 		u64 count =
 			MIN((u64)array->global->size ?: limits->map_entries, (u64)ARRAY_SIZE_LIMIT);
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/search.h"
 #include "syntax/builtin.h"
 #include "syntax/preprocess.h"
 
@@ -35,18 +36,9 @@ struct library {
 /* The first built-in definition that does not sort before this one. */
 static const struct builtin_definition *find_builtin(enum definition_kind kind, const char *name)
 {
-	size_t low = 0, high = builtin_definition_count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		const struct builtin_definition *at = &builtin_definitions[middle];
-
-		if (at->kind < kind || (at->kind == kind && strcmp(at->name, name) < 0))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return &builtin_definitions[low];
+	return builtin_definitions +
+	       partition_point(at, &builtin_definitions[0], builtin_definition_count,
+			       at->kind != kind ? at->kind < kind : strcmp(at->name, name) < 0);
 }
 
 static bool is_builtin_of_kind(const struct builtin_definition *at, enum definition_kind kind)

@@ -137,48 +137,33 @@ static void parse_definition(struct parser *parser, struct script *script)
 	}
 }
 
-static void parser_start(struct parser *parser, struct parse_environment *environment,
-			 const struct source *source, bool only_warns)
+static const struct script *parse_file(struct parse_environment *environment,
+				       const struct source *source, bool in_tapset, bool only_warns)
 {
-	*parser = (struct parser){ .arena = environment->arena };
-	preprocessor_start(&parser->preprocessor, environment, source);
-	parser->preprocessor.only_warns = only_warns;
-	parser_take(parser);
-}
+	struct parser parser = { .arena = environment->arena, .in_tapset = in_tapset };
+	struct script *script = arena_new(parser.arena, struct script);
 
-static void parser_finish(struct parser *parser)
-{
-	preprocessor_finish(&parser->preprocessor);
-	vec_free(&parser->pending);
-}
-
-static const struct script *parse_definitions(struct parser *parser)
-{
-	struct script *script = arena_new(parser->arena, struct script);
-
-	script->source = parser->preprocessor.lexer.source;
-	while (!parser_at_end(parser))
-		parse_definition(parser, script);
-	return parser->preprocessor.failed ? NULL : script;
+	script->source = source;
+	preprocessor_start(&parser.preprocessor, environment, source);
+	parser.preprocessor.only_warns = only_warns;
+	parser_take(&parser);
+	while (!parser_at_end(&parser))
+		parse_definition(&parser, script);
+	preprocessor_finish(&parser.preprocessor);
+	vec_free(&parser.pending);
+	return parser.preprocessor.failed ? NULL : script;
 }
 
 const struct script *parse_script(struct parse_environment *environment,
 				  const struct source *source)
 {
-	CLEANUP(parser_finish) struct parser parser;
-
 	if (environment->library)
 		library_exclude(environment->library, source);
-	parser_start(&parser, environment, source, false);
-	return parse_definitions(&parser);
+	return parse_file(environment, source, false, false);
 }
 
 const struct script *parse_tapset(struct parse_environment *environment,
 				  const struct source *source, bool only_warns)
 {
-	CLEANUP(parser_finish) struct parser parser;
-
-	parser_start(&parser, environment, source, only_warns);
-	parser.in_tapset = true;
-	return parse_definitions(&parser);
+	return parse_file(environment, source, true, only_warns);
 }

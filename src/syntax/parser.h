@@ -73,7 +73,6 @@ const struct node *parse_index(struct parser *parser, const struct node *base);
 
 /* syntax/statement.c */
 const struct node *parse_block(struct parser *parser);
-const struct node *parse_statement_list(struct parser *parser, struct span span);
 
 /* syntax/point.c: adds a list with commas to @points. */
 void parse_points(struct parser *parser, struct points *points);

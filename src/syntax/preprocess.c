@@ -22,15 +22,11 @@ void preprocessor_finish(struct preprocessor *preprocessor)
 
 void preprocessor_fail(struct preprocessor *preprocessor, struct span span, const char *format, ...)
 {
-	AUTO_TEXT struct text message = {};
-	va_list arguments;
+	AUTO_TEXT struct text message = FORMAT_ARGUMENTS(format);
 
 	if (preprocessor->failed)
 		return;
 	preprocessor->failed = true;
-	va_start(arguments, format);
-	text_vprintf(&message, format, arguments);
-	va_end(arguments);
 	if (preprocessor->only_warns)
 		diag_warning(span, "skipping tapset %s: %s", preprocessor->lexer.source->name,
 			     text_string(&message));

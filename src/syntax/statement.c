@@ -3,23 +3,17 @@
 
 static const struct node *parse_statement(struct parser *parser);
 
-const struct node *parse_statement_list(struct parser *parser, struct span span)
-{
-	size_t mark = parser->pending.count;
-
-	while (!parser_at_end(parser) && !parser_sees(parser, "}"))
-		if (!parser_accept(parser, ";"))
-			parser_push(parser, parse_statement(parser));
-	return parser_collect(parser, NODE_BLOCK, span, mark);
-}
-
 const struct node *parse_block(struct parser *parser)
 {
 	struct span open = parser->token.span;
+	size_t mark = parser->pending.count;
 
 	parser_expect(parser, "{");
+	while (!parser_at_end(parser) && !parser_sees(parser, "}"))
+		if (!parser_accept(parser, ";"))
+			parser_push(parser, parse_statement(parser));
 
-	const struct node *block = parse_statement_list(parser, open);
+	const struct node *block = parser_collect(parser, NODE_BLOCK, open, mark);
 
 	if (!parser_accept(parser, "}"))
 		parser_fail(parser, open, "this { has no closing }");

@@ -110,9 +110,8 @@ static int load_program(struct attachment *attachment, enum hook hook, struct er
 	struct bpf_linked linked =
 		bpf_link(&arena, &own->code, &session->runtime.settings, session->maps);
 
-	vec_for_each(function, &linked.functions)
-		if (*function == &runtime_functions[RT_read_cached])
-			page_cache_describe(session);
+	if (bpf_has_routine(&linked, RT_read_cached))
+		page_cache_describe(session);
 	own->programs[hook] = bpf_load(&linked, hook, error);
 	diag_verbose(2, "loaded %zu instructions in %" PRIu64 " us, for %s and %zu more sites",
 		     linked.instructions.count, (monotonic_ns() - began_ns) / 1000,
