@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes the table behind cmd/examples.c: embed.py OUTPUT EXAMPLE..."""
+"""Writes the table behind cmd/script/examples.c: embed.py OUTPUT EXAMPLE..."""
 import json
 import sys
 from pathlib import Path

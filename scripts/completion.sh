@@ -77,8 +77,8 @@ _spile() {
 			_spile_points "${BASH_REMATCH[1]}" "${BASH_REMATCH[3]}"
 		return
 		;;
-	:-x:* | profile:-x:* | path\ record:-p:*) offered=$(cd /proc && echo [0-9]*) ;;
-	:-c:* | profile:-c:*) offered=$(compgen -c -- "$word") ;;
+	:-x:* | profile:-[xp]:* | path\ record:-[xp]:*) offered=$(cd /proc && echo [0-9]*) ;;
+	:-c:* | profile:-c:* | path\ record:-c:*) offered=$(compgen -c -- "$word") ;;
 	*:-r:*) offered=$(ls /lib/modules 2>/dev/null) ;;
 	probe:-[aDLV]:[!-]*) offered=$("$spile" probe -F "$word*" 2>/dev/null) ;;
 	:--example:*) offered=$("$spile" --example | cut -d' ' -f1) ;;

@@ -11,6 +11,7 @@
 #include "base/diag.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "cmd/args/args.h"
 #include "cmd/commands.h"
 #include "debuginfo/elf/objects.h"
 #include "sys/http.h"
@@ -27,7 +28,7 @@ static const char usage[] =
 struct examination {
 	struct arena arena;
 	struct objects *objects;
-	const char *state, *fix; /* of the check in hand; there is no fix if all is well */
+	const char *state, *fix; /* of the current check; .fix is NULL if it has passed */
 };
 
 PRINTF_LIKE(3, 4)
@@ -43,9 +44,9 @@ static void conclude(struct examination *self, const char *fix, const char *form
 	self->fix = fix;
 }
 
-#define well(self, ...) conclude(self, NULL, __VA_ARGS__)
+#define pass(self, ...) conclude(self, NULL, __VA_ARGS__)
 
-/* An error's last line is its advice, if it has several. */
+/* If an error has several lines, the last is its advice, and serves as the fix. */
 static void conclude_from(struct examination *self, const struct error *error, const char *fix)
 {
 	const char *advice = strrchr(error->text, '\n');
@@ -97,9 +98,9 @@ static const char *fix_for_denial(void)
 static void check_privileges(struct examination *self)
 {
 	if (has_capability(CAP_SYS_ADMIN))
-		well(self, "%s", geteuid() ? "CAP_SYS_ADMIN" : "root");
+		pass(self, "%s", geteuid() ? "CAP_SYS_ADMIN" : "root");
 	else if (is_privileged())
-		well(self, "CAP_BPF and CAP_PERFMON; some probes need CAP_SYS_ADMIN as well");
+		pass(self, "CAP_BPF and CAP_PERFMON; some probes need CAP_SYS_ADMIN as well");
 	else if (geteuid())
 		conclude(self, fix_for_denial(), "not root, and without CAP_BPF and CAP_PERFMON");
 	else
@@ -115,9 +116,9 @@ static void check_lockdown(struct examination *self)
 		conclude(self, "boot with lockdown=integrity, or with Secure Boot off",
 			 "confidentiality, which forbids kprobes and reading the kernel's memory");
 	else if (strstr(modes, "[integrity]"))
-		well(self, "integrity, which allows tracing");
+		pass(self, "integrity, which allows tracing");
 	else
-		well(self, "%s", modes[0] ? "off" : "none that securityfs shows");
+		pass(self, "%s", modes[0] ? "off" : "none that securityfs shows");
 }
 
 static void check_bpf(struct examination *self)
@@ -139,7 +140,7 @@ static void check_bpf(struct examination *self)
 		conclude(self, "use Linux 6.1 or later", "Linux %s has no bpf_loop()",
 			 objects_release(self->objects));
 	else
-		well(self, "Linux %s loads tracing programs", objects_release(self->objects));
+		pass(self, "Linux %s loads tracing programs", objects_release(self->objects));
 	close_descriptor(&program);
 	close_descriptor(&map);
 }
@@ -149,7 +150,7 @@ static void check_btf(struct examination *self)
 	static const char path[] = "/sys/kernel/btf/vmlinux";
 
 	if (access(path, R_OK) == 0)
-		well(self, "%s", path);
+		pass(self, "%s", path);
 	else
 		conclude(self, "use a kernel with CONFIG_DEBUG_INFO_BTF=y", "%s: %s", path,
 			 strerror(errno));
@@ -162,7 +163,7 @@ static void check_kprobes(struct examination *self)
 	else if (streq(setting(self, "/sys/kernel/debug/kprobes/enabled"), "0"))
 		conclude(self, "echo 1 >/sys/kernel/debug/kprobes/enabled", "switched off");
 	else
-		well(self, "present");
+		pass(self, "present");
 }
 
 static void check_uprobes(struct examination *self)
@@ -170,7 +171,7 @@ static void check_uprobes(struct examination *self)
 	if (perf_source_type("uprobe") < 0)
 		conclude(self, "use a kernel with CONFIG_UPROBE_EVENTS=y", "the kernel has none");
 	else
-		well(self, "present%s", uprobe_has_multi() ? ", with fast uprobe_multi links" : "");
+		pass(self, "present%s", uprobe_has_multi() ? ", with fast uprobe_multi links" : "");
 }
 
 static void check_tracefs(struct examination *self)
@@ -179,7 +180,7 @@ static void check_tracefs(struct examination *self)
 	AUTO_CLOSE int events = tracefs_open("events", O_RDONLY | O_DIRECTORY, &error);
 
 	if (events >= 0)
-		well(self, "readable");
+		pass(self, "readable");
 	else if (is_denial(error.code))
 		conclude(self, fix_for_denial(), "cannot be read: %s", strerror(error.code));
 	else
@@ -194,7 +195,7 @@ static void check_function_graph(struct examination *self)
 	if (!tracefs_read("available_tracers", &tracers, &error) && is_denial(error.code))
 		conclude(self, fix_for_denial(), "cannot be examined: %s", strerror(error.code));
 	else if (strstr(text_string(&tracers), "function_graph"))
-		well(self, "present");
+		pass(self, "present");
 	else
 		conclude(self, "use a kernel with CONFIG_FUNCTION_GRAPH_TRACER=y",
 			 "the kernel has no such tracer");
@@ -206,7 +207,7 @@ static void check_symbols(struct examination *self)
 	u64 address;
 
 	if (kallsyms_address("_stext", &address, &error))
-		well(self, "/proc/kallsyms");
+		pass(self, "/proc/kallsyms");
 	else if (access("/proc/kallsyms", F_OK))
 		conclude(self, "use a kernel with CONFIG_KALLSYMS=y", "there is no /proc/kallsyms");
 	else
@@ -223,7 +224,7 @@ static void check_kernel_dwarf(struct examination *self)
 	struct object *kernel = objects_kernel(self->objects, &error);
 
 	if (kernel)
-		well(self, "%s", object_path(kernel));
+		pass(self, "%s", object_path(kernel));
 	else
 		conclude_from(self, &error, "install the kernel's debug package");
 }
@@ -239,9 +240,9 @@ static void check_libc_dwarf(struct examination *self)
 	if (paths.count)
 		libc = objects_open(self->objects, paths.items[0], &error);
 	if (!libc)
-		well(self, "none is needed: /bin/sh uses no shared C library");
+		pass(self, "none is needed: /bin/sh uses no shared C library");
 	else if (object_dwarf(libc, &error))
-		well(self, "%s", object_debug_path(libc));
+		pass(self, "%s", object_debug_path(libc));
 	else
 		conclude(self,
 			 "install the package libc6-dbg or glibc-debuginfo, or set DEBUGINFOD_URLS",
@@ -258,7 +259,7 @@ static void check_counters(struct examination *self)
 	AUTO_CLOSE int event = perf_open(&attr, 0, -1, "a counter", &error);
 
 	if (event >= 0)
-		well(self, "present");
+		pass(self, "present");
 	else if (is_denial(error.code))
 		conclude(self, fix_for_denial(), "cannot be opened: %s", strerror(error.code));
 	else
@@ -269,9 +270,9 @@ static void check_counters(struct examination *self)
 static void check_branch_hardware(struct examination *self)
 {
 	if (perf_source_type("intel_pt") >= 0)
-		well(self, "Intel PT");
+		pass(self, "Intel PT");
 	else if (perf_source_type("intel_bts") >= 0)
-		well(self, "Intel BTS");
+		pass(self, "Intel BTS");
 	else
 		conclude(self,
 			 "use an Intel processor outside a virtual machine; without one, "
@@ -282,7 +283,7 @@ static void check_branch_hardware(struct examination *self)
 static void check_decoder(struct examination *self)
 {
 	if (decode_supported(DECODE_HOST))
-		well(self, "built in");
+		pass(self, "built in");
 	else
 		conclude(self, "install libzydis-dev, and build spile again",
 			 "this build of spile cannot decode x86-64");
@@ -293,7 +294,7 @@ static void check_http(struct examination *self)
 	struct error error;
 
 	if (http_is_available(&error))
-		well(self, "libmicrohttpd");
+		pass(self, "libmicrohttpd");
 	else
 		conclude_from(self, &error, "install libmicrohttpd");
 }
@@ -343,19 +344,27 @@ static void print_plain(const struct check *check, const struct examination *res
 		       result->fix);
 }
 
+static void take_option(void *is_json, struct arg *arg UNUSED)
+{
+	*(bool *)is_json = true;
+}
+
 int command_doctor(int argc, char **argv)
 {
+	static const struct option words[] = { { "json", no_argument, NULL, 'j' },
+					       { "help", no_argument, NULL, 'h' },
+					       {} };
+	static const struct args_syntax syntax = { "spile doctor", usage, ":h", words,
+						   take_option };
 	struct examination self = {};
 	bool is_json = false, can_probe = true;
+	enum args_outcome outcome = args_parse(&syntax, &is_json, argc, argv);
 
-	for (int i = 1; i < argc; i++) {
-		if (streq(argv[i], "--help") || streq(argv[i], "-h"))
-			return fputs(usage, stdout) < 0;
-		if (!streq(argv[i], "--json")) {
-			report_error("spile doctor takes only --json, not '%s'", argv[i]);
-			return 1;
-		}
-		is_json = true;
+	if (outcome != ARGS_READY)
+		return outcome;
+	if (optind < argc) {
+		report_error("spile doctor takes only --json, not '%s'", argv[optind]);
+		return 1;
 	}
 	/* A kernel's debug info would take minutes to download. */
 	unsetenv("DEBUGINFOD_URLS");

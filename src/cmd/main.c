@@ -1,9 +1,11 @@
 /* Hands the command line to a subcommand, or runs it as a script. */
-#include "base/base.h"
 #include "cmd/commands.h"
-#include "cmd/options.h"
+#include "cmd/path/path.h"
+#include "cmd/probe/probe.h"
+#include "cmd/script/remote.h"
+#include "cmd/script/script.h"
 
-static const struct command {
+static const struct {
 	const char *name;
 	int (*run)(int argc, char **argv);
 } commands[] = {

@@ -2,7 +2,6 @@
  */
 #include "output/profile.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -10,21 +9,22 @@
 #include "abi/routines.h"
 #include "base/file.h"
 #include "cmd/commands.h"
-#include "cmd/script.h"
+#include "cmd/script/script.h"
 #include "symbols/events.h"
 #include "sys/process.h"
 
 static const char usage[] =
-	"Usage: spile profile [-c COMMAND | -x PID] [OPTION...] -o FILE\n"
+	"Usage: spile profile [OPTION...] -o FILE [-x PID | -c COMMAND | -- COMMAND...]\n"
 	"\n"
 	"Shows where time goes, by user and kernel stack. With no target it takes the whole "
 	"system.\n"
 	"It ends with the command, after -T, or at Ctrl-C.\n"
 	"\n"
 	"  -c COMMAND       start a command, and profile it and its descendants\n"
-	"  -x PID           profile a running process and its descendants\n"
-	"  -F HZ            samples a second on each CPU: 999 with a target, and else 99\n"
-	"  -T SECONDS       end after this long\n"
+	"  -x PID           profile a running process and its descendants; also -p or --pid\n"
+	"  -T TIME          end after this long, such as 10 (seconds), 500ms or 2m; also "
+	"--duration\n"
+	"  -F HZ            samples a second on each CPU: 999 with a target, 99 without\n"
 	"  --off-cpu        measure time spent waiting, in place of time spent running\n"
 	"  --format FORMAT  html, a flame graph in one page (the default); folded; or pprof\n"
 	"  -o FILE          where to write it; - is standard output\n"
@@ -32,7 +32,7 @@ static const char usage[] =
 	"  -W               make a warning, or a lost sample, an error\n"
 	"  -v, -h           say more; show this help\n";
 
-/* Neither is a divisor of the usual periods of timers, so samples do not keep step with those. */
+/* The default rates are odd, so that samples do not run in step with a program's timers. */
 enum {
 	TARGET_RATE = 999,
 	SYSTEM_RATE = 99,
@@ -43,13 +43,11 @@ enum {
 	STACK_CACHE_LIMIT = 1 << 16
 };
 
-static const struct format_row {
-	const char *name;
-	void (*write)(struct profile *profile, struct text *text);
-} formats[] = {
-	{ "html", profile_write_html },
-	{ "folded", profile_write_folded },
-	{ "pprof", profile_write_pprof },
+static const char *const format_names[] = { "html", "folded", "pprof", NULL };
+static void (*const format_writers[])(struct profile *profile, struct text *text) = {
+	profile_write_html,
+	profile_write_folded,
+	profile_write_pprof,
 };
 
 /* A thread that is off its CPU. */
@@ -59,8 +57,8 @@ struct wait {
 };
 
 struct profiler {
-	struct options options;
-	const struct format_row *format;
+	struct script_options options;
+	unsigned format; /* an index of format_names */
 	u64 rate;
 	struct destination file;
 
@@ -170,7 +168,7 @@ static void add_thread(void *script, int thread)
 	text_printf(script, "__profile_found(%d)\n", thread);
 }
 
-/* A thread that sleeps through the whole profile never passes the scheduler's tracepoint. */
+/* A thread that sleeps through the whole profile never hits the scheduler's tracepoint. */
 static void add_waiting_threads(int target, struct text *script)
 {
 	struct process_list processes = {};
@@ -195,12 +193,12 @@ static void add_waiting_threads(int target, struct text *script)
 
 static void write_script(const struct profiler *profiler, struct text *script)
 {
-	bool has_target = profiler->options.command || profiler->options.target;
+	bool has_target = profiler->options.target.command || profiler->options.target.pid;
 
 	text_add_string(script, "probe begin { __profile_note(\"begin\", 0) }\n"
 				"probe end, error { __profile_note(\"end\", 0) }\n");
-	if (profiler->profile.is_off_cpu && profiler->options.target)
-		add_waiting_threads(profiler->options.target, script);
+	if (profiler->profile.is_off_cpu && profiler->options.target.pid)
+		add_waiting_threads(profiler->options.target.pid, script);
 	if (profiler->profile.is_off_cpu)
 		text_printf(script,
 			    "probe kernel.trace(\"sched_switch\") { __profile_switch(%s, "
@@ -212,70 +210,58 @@ static void write_script(const struct profiler *profiler, struct text *script)
 			    profiler->rate, has_target ? ".process" : "");
 }
 
-static bool choose_format(struct profiler *profiler, const char *name)
+static void take_option(void *data, struct arg *arg)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		if (streq(formats[i].name, name)) {
-			profiler->format = &formats[i];
-			return true;
-		}
-	}
-	report_error("--format takes html, folded or pprof, not '%s'", name);
-	return false;
-}
+	struct profiler *profiler = data;
 
-static bool take_option(struct profiler *profiler, int option, const char *argument)
-{
-	switch (option) {
+	switch (arg->code) {
 	case 'F':
-		return options_parse_number("-F", optarg, 1, HIGHEST_RATE, &profiler->rate);
+		profiler->rate = arg_number(arg, 1, HIGHEST_RATE);
+		break;
 	case 'f':
-		return choose_format(profiler, optarg);
+		profiler->format = arg_choice(arg, format_names);
+		break;
 	case 'O':
 		profiler->profile.is_off_cpu = true;
-		return true;
+		break;
 	case 'o':
-		profiler->options.result_path = optarg;
-		return true;
-	case ':':
-		report_error("%s needs a value", argument);
-		return false;
-	case '?':
-		report_error("there is no option %s\nspile profile --help lists them.", argument);
-		return false;
+		profiler->options.result_path = arg->value;
+		break;
+	case 'p':
+		target_take(&profiler->options.target, arg);
+		break;
 	default:
-		return options_take(&profiler->profile.arena, &profiler->options, option);
+		options_take(&profiler->options, arg);
 	}
 }
 
-static enum options_outcome parse(struct profiler *profiler, int argc, char **argv)
+static enum args_outcome parse(struct profiler *profiler, int argc, char **argv)
 {
 	static const struct option words[] = {
+		TARGET_WORDS,
 		{ "format", required_argument, NULL, 'f' },
 		{ "off-cpu", no_argument, NULL, 'O' },
 		{ "help", no_argument, NULL, 'h' },
 		{},
 	};
+	static const struct args_syntax syntax = { "spile profile", usage,
+						   "+:" TARGET_LETTERS "p:F:o:D:vWh", words,
+						   take_option };
+	struct script_options *options = &profiler->options;
+	enum args_outcome outcome = args_parse(&syntax, profiler, argc, argv);
 
-	for (int option;
-	     (option = getopt_long(argc, argv, ":c:x:F:T:o:D:vWh", words, NULL)) != -1;) {
-		if (option == 'h') {
-			fputs(usage, stdout);
-			return OPTIONS_ANSWERED;
-		}
-		if (!take_option(profiler, option, argv[optind - 1]))
-			return OPTIONS_REFUSED;
-	}
-	if (optind < argc)
-		report_error("'%s' is not an option\nGive a command as -c 'COMMAND'.",
-			     argv[optind]);
-	else if (!profiler->options.result_path)
-		report_error("there is nowhere to write the profile: give -o FILE");
+	if (outcome != ARGS_READY)
+		return outcome;
+	if (!target_finish(&options->target, options->arena, argv + optind))
+		return ARGS_REFUSED;
+	if (!options->result_path)
+		report_error("there is nowhere to write the profile: give -o FILE%s",
+			     optind < argc ? ", before the command" : "");
 	else if (profiler->rate && profiler->profile.is_off_cpu)
 		report_error("--off-cpu times every wait, so it takes no -F");
 	else
-		return OPTIONS_READY;
-	return OPTIONS_REFUSED;
+		return ARGS_READY;
+	return ARGS_REFUSED;
 }
 
 static bool save(struct destination *file, const struct text *text, struct error *error)
@@ -302,7 +288,7 @@ static bool run_into(struct profiler *profiler, struct destination *file)
 	if (!profiler->profile.root.total)
 		report_warning("the profile is empty: nothing %s for long enough",
 			       profiler->profile.is_off_cpu ? "waited" : "ran");
-	profiler->format->write(&profiler->profile, &text);
+	format_writers[profiler->format](&profiler->profile, &text);
 	if (!save(file, &text, &error))
 		report_error("%s", error.text);
 	return succeeded && !diag_settings.error_count;
@@ -310,18 +296,16 @@ static bool run_into(struct profiler *profiler, struct destination *file)
 
 static bool run(struct profiler *profiler)
 {
-	struct options *options = &profiler->options;
+	struct script_options *options = &profiler->options;
+	const struct target_args *target = &options->target;
 	struct profile *profile = &profiler->profile;
 	AUTO_TEXT struct text script = {};
 
-	profiler->rate = profiler->rate				     ?:
-				 options->command || options->target ? TARGET_RATE :
-								       SYSTEM_RATE;
+	if (!profiler->rate)
+		profiler->rate = target->command || target->pid ? TARGET_RATE : SYSTEM_RATE;
 	profile->period_ns = 1000000000 / profiler->rate;
-	profile->title = options->target ?
-				 arena_printf(&profile->arena, "Process %d", options->target) :
-			 options->command ?:
-					    "The whole system";
+	profile->title = target->pid ? arena_printf(&profile->arena, "Process %d", target->pid) :
+				       (target->command ?: "The whole system");
 	write_script(profiler, &script);
 	options->text = script.bytes;
 	options->sink = (struct output_sink){ take_event, profiler };
@@ -331,12 +315,12 @@ static bool run(struct profiler *profiler)
 
 int command_profile(int argc, char **argv)
 {
-	struct profiler profiler = { .options = options_defaults(), .format = formats };
-	enum options_outcome outcome = parse(&profiler, argc, argv);
-	bool failed = outcome == OPTIONS_READY ? !run(&profiler) : outcome == OPTIONS_REFUSED;
+	struct profiler profiler = { .options = options_defaults(&profiler.profile.arena) };
+	enum args_outcome outcome = parse(&profiler, argc, argv);
+	int status = outcome == ARGS_READY ? !run(&profiler) : (int)outcome;
 
 	destination_abandon(&profiler.file);
 	map_free(&profiler.stacks);
 	profile_free(&profiler.profile);
-	return failed;
+	return status;
 }

@@ -7,15 +7,15 @@ refused() {
 	check [ ! -e spile.path ]
 }
 
-refused 'either a command or -p'
-refused 'either a command or -p' -p 1 true
+refused 'either a command or -x'
+refused "'true' would be a command, but -x already names the target" -p 1 true
 refused 'cannot run ./absent: No such file' ./absent
 refused 'no such process' -p 2147483647
 refused "process ID, not 'x'" -p x
 refused "auto, translate, step, pt or bts, not 'guess'" --source guess true
-refused "positive number of seconds, not '-1'" --duration -1 true
+refused "number of seconds, or a time such as 500ms, not '-1'" --duration -1 true
 refused "size such as .* not '3 apples'" --last '3 apples' true
-refused 'must be from 4K' --last 10 true
+refused 'takes a size from 4K' --last 10 true
 refused 'no option --fast' --fast true
 refused 'needs a value' --last
 refused 'cannot write absent/file' -o absent/file true

@@ -59,7 +59,7 @@ refused 'needs a recording' show
 refused 'only one recording' show spile.path spile.path
 refused 'needs -d' split spile.path
 refused 'calls has no option --json' calls --json spile.path
-refused "--pid takes a positive number, not 'x'" show --pid 1,x spile.path
+refused "--pid takes a process ID, not 'x'" show --pid 1,x spile.path
 refused '--from takes a number of seconds' show --from soon spile.path
 refused '--to is before --from' show --from 2 --to 1 spile.path
 refused 'would be overwritten' export spile.path -o spile.path

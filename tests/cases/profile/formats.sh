@@ -27,3 +27,9 @@ spile_fails profile -o file --format svg -c true
 err_has 'html, folded or pprof'
 spile_fails profile -o file -F 0 -c true
 err_has '^ERROR: -F takes a number'
+
+# A thread's name is escaped, and a semicolon cannot pass for the end of a frame.
+odd=$(printf 'a\tb;c')
+cp "$PROGRAMS/stacks" "$odd"
+spile profile --format folded -o - -- "./$odd" spin 100
+out_has '^a\\tb:c;_start;.*;main;spin'

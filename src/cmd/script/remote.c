@@ -1,5 +1,5 @@
-/* The near side of --remote: an ssh for each host, and their lines brought together. */
-#include "cmd/remote.h"
+/* The local side of --remote: it runs an ssh for each host, and merges their lines. */
+#include "cmd/script/remote.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -18,7 +18,7 @@ enum {
 	STATUS_NOT_FOUND = 127,
 	STATUS_OF_SSH = 255,
 	LINE_LIMIT = 16 << 20,
-	ECHO_NS = 500 * 1000 * 1000, /* sudo and timeout pass on a signal that has come already */
+	REPEAT_NS = 500 * 1000 * 1000, /* sudo and timeout forward a signal that spile also got */
 };
 
 static const char direct[] = "direct://";
@@ -35,13 +35,13 @@ struct host {
 };
 
 struct fleet {
-	const struct options *options;
+	const struct script_options *options;
 	struct host *hosts, *end;
 	struct output_files *files; /* or NULL, for standard output */
-	bool has_failed, is_mute;
+	bool has_failed, cannot_write;
 };
 
-/* For the signal handlers, which act at once: the loop may be held up by a slow reader. */
+/* For the signal handlers, which act at once: the loop may be blocked by a slow reader. */
 static struct fleet *volatile running;
 static volatile u64 stopped_ns;
 
@@ -52,16 +52,16 @@ static volatile u64 stopped_ns;
 static void stop(int number UNUSED)
 {
 	int code = errno;
-	bool is_impatient = stopped_ns && monotonic_ns() - stopped_ns > ECHO_NS;
+	bool is_second_signal = stopped_ns && monotonic_ns() - stopped_ns > REPEAT_NS;
 
 	stopped_ns = stopped_ns ?: monotonic_ns();
 	for_each_host(host, running)
 	{
 		shutdown(host->fds[STDIN_FILENO], SHUT_WR);
-		if (host->pid && (is_impatient || !host->has_greeted)) {
+		if (host->pid && (is_second_signal || !host->has_greeted)) {
 			host->was_dropped = true;
 			kill(host->pid, SIGKILL);
-			/* Its ProxyCommand may linger, and hold these open. */
+			/* Its ProxyCommand may linger, and keep these open. */
 			shutdown(host->fds[STDOUT_FILENO], SHUT_RD);
 			shutdown(host->fds[STDERR_FILENO], SHUT_RD);
 		}
@@ -69,7 +69,7 @@ static void stop(int number UNUSED)
 	errno = code;
 }
 
-static void beat(int number UNUSED)
+static void send_heartbeat(int number UNUSED)
 {
 	int code = errno;
 
@@ -87,7 +87,7 @@ static void handle_signals(void (*on_stop)(int), void (*on_alarm)(int))
 	struct sigaction old;
 
 	for (size_t i = 0; i < ARRAY_SIZE(stopping); i++) {
-		/* nohup's choice stands. */
+		/* Under nohup, SIGHUP stays ignored. */
 		if (stopping[i] != SIGHUP || sigaction(SIGHUP, NULL, &old) ||
 		    old.sa_handler != SIG_IGN)
 			signal(stopping[i], on_stop);
@@ -95,7 +95,8 @@ static void handle_signals(void (*on_stop)(int), void (*on_alarm)(int))
 	signal(SIGALRM, on_alarm);
 }
 
-static _Noreturn void become_ssh(const struct options *options, const char *host, const int *fds)
+static _Noreturn void become_ssh(const struct script_options *options, const char *host,
+				 const int *fds)
 {
 	AUTO_FREE char *command = xasprintf("exec %s --agent", options->remote_command);
 
@@ -106,8 +107,8 @@ static _Noreturn void become_ssh(const struct options *options, const char *host
 		execl("/proc/self/exe", "spile", "--agent", NULL);
 	} else {
 		/*
-		 * It keeps the terminal, for passwords, but must outlive Ctrl-C to bring the last
-		 * lines.
+		 * ssh keeps the terminal, to ask for passwords, so it gets Ctrl-C too. It must
+		 * ignore that, or the output of the end probes would be lost.
 		 */
 		handle_signals(SIG_IGN, SIG_DFL);
 		execlp("ssh", "ssh", "-T", "-o", "ServerAliveInterval=15", "--", host, command,
@@ -118,7 +119,7 @@ static _Noreturn void become_ssh(const struct options *options, const char *host
 	_exit(STATUS_OF_SSH);
 }
 
-static bool start(const struct options *options, struct host *host)
+static bool start(const struct script_options *options, struct host *host)
 {
 	int far[3] = { -1, -1, -1 }, ends[2], fd = 0;
 
@@ -162,10 +163,10 @@ static void write_output(void *data, const char *bytes, size_t length)
 {
 	struct fleet *fleet = data;
 
-	if (fleet->is_mute || (fleet->files ? output_files_write(fleet->files, bytes, length) :
-					      file_write_all(STDOUT_FILENO, bytes, length)))
+	if (fleet->cannot_write || (fleet->files ? output_files_write(fleet->files, bytes, length) :
+						   file_write_all(STDOUT_FILENO, bytes, length)))
 		return;
-	fleet->is_mute = fleet->has_failed = true;
+	fleet->cannot_write = fleet->has_failed = true;
 	if (errno != EPIPE)
 		fprintf(stderr, "ERROR: cannot write %s: %s\n",
 			fleet->options->output ?: "standard output", strerror(errno));
@@ -177,7 +178,7 @@ static void write_output(void *data, const char *bytes, size_t length)
 static void add_line(const struct fleet *fleet, const struct host *host, int fd, const char *line,
 		     size_t length, struct text *text)
 {
-	const struct options *options = fleet->options;
+	const struct script_options *options = fleet->options;
 
 	if (options->json && fd == STDOUT_FILENO) {
 		text_add(text, line, length - 1);
@@ -248,7 +249,7 @@ static void reap(struct fleet *fleet, struct host *host)
 
 static void receive(struct fleet *fleet, struct host *host, int fd)
 {
-	const struct options *options = fleet->options;
+	const struct script_options *options = fleet->options;
 	bool is_alone =
 		options->remotes.count == 1 && !options->has_remote_prefix && !options->json;
 	struct text *rest = &host->unfinished[fd];
@@ -279,7 +280,7 @@ static void switch_file(struct fleet *fleet)
 }
 
 /* Returns false once every host has ended. */
-static bool turn(struct fleet *fleet)
+static bool poll_hosts(struct fleet *fleet)
 {
 	size_t count = 3 * (fleet->end - fleet->hosts);
 	AUTO_FREE struct pollfd *polled = xcalloc(count + 1, sizeof(*polled));
@@ -335,9 +336,9 @@ static void run_hosts(struct fleet *fleet, const char *script, int argc, char **
 	}
 	running = fleet;
 	signal(SIGPIPE, SIG_IGN);
-	handle_signals(stop, beat);
+	handle_signals(stop, send_heartbeat);
 	alarm(REMOTE_HEARTBEAT_S);
-	while (turn(fleet))
+	while (poll_hosts(fleet))
 		continue;
 	handle_signals(SIG_DFL, SIG_IGN);
 	running = NULL;
@@ -350,7 +351,7 @@ static void run_hosts(struct fleet *fleet, const char *script, int argc, char **
 	}
 }
 
-bool remote_run(const struct options *options, const char *script, int argc, char **argv)
+bool remote_run(const struct script_options *options, const char *script, int argc, char **argv)
 {
 	AUTO_FREE struct host *hosts = xcalloc(options->remotes.count, sizeof(*hosts));
 	struct output_files files = { .pattern = options->output,

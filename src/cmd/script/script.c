@@ -1,4 +1,4 @@
-#include "cmd/script.h"
+#include "cmd/script/script.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -8,9 +8,8 @@
 #include "base/file.h"
 #include "base/inputs.h"
 #include "base/json.h"
-#include "cmd/commands.h"
-#include "cmd/examples.h"
-#include "cmd/remote.h"
+#include "cmd/script/examples.h"
+#include "cmd/script/remote.h"
 #include "output/files.h"
 #include "run/facts.h"
 #include "run/session.h"
@@ -25,7 +24,7 @@ enum {
 };
 
 struct job {
-	const struct options *options;
+	const struct script_options *options;
 	struct arena arena;
 	struct resolver resolver;
 	struct facts facts;
@@ -62,7 +61,7 @@ static bool show(const struct job *job, const struct text *text)
 	return write_out(job, job->options->json ? &record : text);
 }
 
-static bool read_script(const struct options *options, struct text *text)
+static bool read_script(const struct script_options *options, struct text *text)
 {
 	struct error error;
 
@@ -84,7 +83,7 @@ static bool read_script(const struct options *options, struct text *text)
 
 static const struct source *read_source(struct job *job)
 {
-	const struct options *options = job->options;
+	const struct script_options *options = job->options;
 	bool is_file = options->path && !streq(options->path, "-");
 	AUTO_TEXT struct text text = {};
 
@@ -117,16 +116,16 @@ static const struct script *parse(struct job *job)
 /* target() is a constant in the script's code, so the command needs its process before that. */
 static bool choose_target(struct job *job)
 {
-	int given = job->options->target;
+	int given = job->options->target.pid;
 	struct error error;
 
 	job->resolver.target = given ? (int)process_status_number(given, "Tgid") ?: given : 0;
 	if (job->resolver.target != given)
 		diag_verbose(1, "-x %d is a thread, so the target is its process, %d", given,
 			     job->resolver.target);
-	if (!job->options->command)
+	if (!job->options->target.command)
 		return true;
-	if (!child_prepare(&job->arena, job->options->command, &job->child, &error)) {
+	if (!child_prepare(&job->arena, job->options->target.command, &job->child, &error)) {
 		report_error("%s", error.text);
 		return false;
 	}
@@ -239,11 +238,11 @@ static bool gives_metrics(const struct program *program)
 /* By now spile has read all that the script needs, so it knows what must not be written. */
 static bool open_output(const struct job *job, struct output_files *files, struct error *error)
 {
-	const struct options *options = job->options;
+	const struct script_options *options = job->options;
 
-	if (options->target)
+	if (options->target.pid)
 		inputs_add_path(arena_printf(job->resolver.arena, "/proc/%d/exe",
-					     process_live_thread(options->target)));
+					     process_live_thread(options->target.pid)));
 	if (options->result && !destination_open(options->result, options->result_path, 0, error))
 		return false;
 	return !options->output || output_files_open(files, error);
@@ -251,12 +250,12 @@ static bool open_output(const struct job *job, struct output_files *files, struc
 
 static bool run(struct job *job, const struct program *program)
 {
-	const struct options *options = job->options;
+	const struct script_options *options = job->options;
 	struct session_options session = {
 		.resolver = &job->resolver,
 		.limits = job->sema.limits,
-		.child = options->command ? &job->child : NULL,
-		.duration_ns = options->duration_ns,
+		.child = options->target.command ? &job->child : NULL,
+		.duration_ns = options->target.duration_ns,
 		.ring_size = options->ring_size,
 		.output = job->standard_output,
 		.json = options->json,
@@ -287,7 +286,7 @@ static bool run(struct job *job, const struct program *program)
 
 static bool run_passes(struct job *job)
 {
-	const struct options *options = job->options;
+	const struct script_options *options = job->options;
 	const struct script *script = parse(job);
 	AUTO_TEXT struct text text = {};
 
@@ -333,7 +332,7 @@ static void begin_json(struct job *job)
 	diag_settings.json = (struct diag_sink){ .write = write_message, .data = job };
 }
 
-bool script_run(const struct options *options)
+bool script_run(const struct script_options *options)
 {
 	struct job job = { .options = options,
 			   .pass_began_ns = monotonic_ns(),
@@ -375,7 +374,7 @@ bool script_run(const struct options *options)
 	return succeeded;
 }
 
-static bool run_remotely(const struct options *options, int argc, char **argv)
+static bool run_remotely(const struct script_options *options, int argc, char **argv)
 {
 	AUTO_TEXT struct text script = {};
 
@@ -386,13 +385,15 @@ static bool run_remotely(const struct options *options, int argc, char **argv)
 int command_script(int argc, char **argv)
 {
 	CLEANUP(arena_free) struct arena arena = {};
-	struct options options;
+	struct script_options options;
 
 	options_split_interpreter_line(&arena, &argc, &argv);
 
-	enum options_outcome outcome = options_parse(&arena, argc, argv, &options);
+	enum args_outcome outcome = options_parse(&arena, argc, argv, &options);
 
-	if (outcome == OPTIONS_READY && options.remotes.count && (options.path || options.text))
+	if (outcome != ARGS_READY)
+		return outcome;
+	if (options.remotes.count && (options.path || options.text))
 		return !run_remotely(&options, argc, argv);
-	return outcome == OPTIONS_READY ? !script_run(&options) : outcome == OPTIONS_REFUSED;
+	return !script_run(&options);
 }

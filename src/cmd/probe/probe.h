@@ -10,20 +10,24 @@ struct probe_settings {
 	size_t site_limit;
 };
 
+/* Returns the exit status. */
+int command_probe(int argc, char **argv);
+
 /* Prints a line. Names come from files that others control, so control characters are escaped. */
 PRINTF_LIKE(1, 2) void probe_print(const char *format, ...);
 
-/* In probe_events.c: -a, -D, -d and -l. */
+/* In events.c: -a, -D, -d and -l. */
 bool probe_add(struct event_definitions *definitions, const struct map *removed,
 	       const struct probe_settings *settings, struct error *error);
 bool probe_print_definitions(struct event_definitions *definitions, struct error *error);
 
-/* Makes each "GROUP:EVENT" that it removes, or in a dry run would, a key of @removed. */
+/* Adds to @removed the "GROUP:EVENT" of each event that it removes, or in a dry run would remove.
+ */
 bool probe_delete(const char *pattern, struct map *removed, const struct probe_settings *settings,
 		  struct error *error);
 bool probe_list(struct objects *objects, const char *pattern, struct error *error);
 
-/* In probe_show.c: -L, -V and -F. */
+/* In show.c: -L, -V and -F. */
 bool probe_show_lines(struct event_target *target, const char *lines, struct error *error);
 bool probe_show_variables(struct event_target *target, const char *point,
 			  const struct probe_settings *settings, struct error *error);

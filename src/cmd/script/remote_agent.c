@@ -1,4 +1,4 @@
-/* The far side of --remote. */
+/* `spile --agent`: what --remote runs on each host. */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -6,9 +6,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "cmd/commands.h"
-#include "cmd/remote.h"
-#include "cmd/script.h"
+#include "cmd/script/remote.h"
+#include "cmd/script/script.h"
 
 static const char *read_string(struct arena *arena)
 {
@@ -28,7 +27,7 @@ static bool read_request(struct arena *arena, struct names *fields)
 	return count > REMOTE_ARGUMENTS && fields->count == count;
 }
 
-/* It is a process of its own, since the session can be held up in writing to a dead connection. */
+/* This is a separate process, because the session can block in a write to a dead connection. */
 static _Noreturn void watch_connection(int session)
 {
 	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
@@ -39,17 +38,17 @@ static _Noreturn void watch_connection(int session)
 	close(STDOUT_FILENO);
 	if (getppid() != session)
 		_exit(0);
-	while ((ready = poll(&input, 1, REMOTE_PATIENCE_S * 1000)) > 0 &&
+	while ((ready = poll(&input, 1, REMOTE_TIMEOUT_S * 1000)) > 0 &&
 	       read(STDIN_FILENO, beats, sizeof(beats)) > 0)
 		continue;
 	if (!ready && poll(&(struct pollfd){ .fd = STDERR_FILENO, .events = POLLOUT }, 1, 0) > 0) {
 		signal(SIGPIPE, SIG_IGN);
 		report_warning("ending the session, since the connection has been silent for %d s",
-			       REMOTE_PATIENCE_S);
+			       REMOTE_TIMEOUT_S);
 	}
 	kill(session, SIGTERM);
 
-	/* With nobody left to read the output, only a second signal may end it. */
+	/* If nobody reads its output, the session blocks, and only a second signal ends it. */
 	if (!ready) {
 		sleep(REMOTE_HEARTBEAT_S);
 		kill(session, SIGTERM);
@@ -73,7 +72,7 @@ int command_agent(int argc UNUSED, char **argv UNUSED)
 {
 	CLEANUP(arena_free) struct arena arena = {};
 	struct names fields = {};
-	struct options options;
+	struct script_options options;
 
 	if (!read_request(&arena, &fields)) {
 		report_error("--agent is for another spile's --remote, which has sent no request");
@@ -87,7 +86,7 @@ int command_agent(int argc UNUSED, char **argv UNUSED)
 	fputs(REMOTE_GREETING, stderr);
 	setenv("SPILE_REMOTE", fields.items[REMOTE_IDENTITY], true);
 	if (options_parse(&arena, (int)fields.count - REMOTE_ARGUMENTS,
-			  (char **)fields.items + REMOTE_ARGUMENTS, &options) != OPTIONS_READY)
+			  (char **)fields.items + REMOTE_ARGUMENTS, &options) != ARGS_READY)
 		return 1;
 	options.text = fields.items[REMOTE_SCRIPT];
 	options.output = NULL;

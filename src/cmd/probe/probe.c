@@ -1,12 +1,12 @@
 /* `spile probe`: its options, and the order in which they take effect. */
-#include "cmd/probe.h"
+#include "cmd/probe/probe.h"
 
-#include <getopt.h>
+#include <limits.h>
 #include <stdio.h>
 
 #include "base/diag.h"
 #include "base/file.h"
-#include "cmd/commands.h"
+#include "cmd/args/args.h"
 #include "event/table.h"
 
 enum {
@@ -33,9 +33,9 @@ static const char usage[] =
 	"      --sysroot FOLDER      another system's files\n"
 	"  -s, --source FOLDER       where the source is\n"
 	"  -n, --dry-run             check everything and change nothing\n"
-	"  -f, --force               number an event whose name is taken\n"
+	"  -f, --force               if the name is taken, add a number to it\n"
 	"      --no-inlines          leave out a function's inlined copies\n"
-	"      --max-probes COUNT    allow a probe so many sites (1024)\n"
+	"      --max-probes COUNT    the most sites that a probe may have (1024)\n"
 	"      --externs             with -V, show globals too\n"
 	"      --filter FILTER       with -V or -F: globs joined by !, & and |\n"
 	"      --no-demangle         with -F, show C++ and Rust symbols as they are\n"
@@ -87,9 +87,7 @@ static const struct option long_options[] = {
 	{},
 };
 
-/*
- * What -x or -m named. It holds for the requests after it, and the first for those before it too.
- */
+/* What -x or -m named. It applies to the requests after it; the first also to those before it. */
 struct subject {
 	enum object_kind kind;
 	const char *name;
@@ -109,7 +107,6 @@ struct probing {
 	const char *kernel, *sysroot;
 	VEC(struct subject) subjects;
 	VEC(struct request) requests;
-	bool wants_help;
 };
 
 void probe_print(const char *format, ...)
@@ -136,28 +133,29 @@ static void add_subject(struct probing *self, enum object_kind kind, const char 
 	vec_push_in(&self->arena, &self->subjects, (struct subject){ kind, name, NULL });
 }
 
-static bool take_option(struct probing *self, int option, struct error *error)
+static void take_option(void *data, struct arg *arg)
 {
+	struct probing *self = data;
 	struct probe_settings *settings = &self->settings;
-	char *end;
+	int option = arg->code;
 
 	switch (option) {
 	case 'x':
 	case 'm':
-		add_subject(self, option == 'x' ? OBJECT_PROGRAM : OBJECT_MODULE, optarg);
+		add_subject(self, option == 'x' ? OBJECT_PROGRAM : OBJECT_MODULE, arg->value);
 		break;
 	case 'k':
-		self->kernel =
-			arena_printf(&self->arena, strchr(optarg, '/') ? "%s" : "./%s", optarg);
+		self->kernel = arena_printf(&self->arena, strchr(arg->value, '/') ? "%s" : "./%s",
+					    arg->value);
 		break;
 	case 'r':
-		self->kernel = optarg;
+		self->kernel = arg->value;
 		break;
 	case OPTION_SYSROOT:
-		self->sysroot = optarg;
+		self->sysroot = arg->value;
 		break;
 	case 's':
-		self->model.source_folder = optarg;
+		self->model.source_folder = arg->value;
 		break;
 	case 'n':
 		settings->is_dry = true;
@@ -169,14 +167,13 @@ static bool take_option(struct probing *self, int option, struct error *error)
 		self->model.skips_inlines = true;
 		break;
 	case OPTION_MAX_PROBES:
-		settings->site_limit = strtoul(optarg, &end, 10);
-		return (settings->site_limit && !*end && optarg[0] != '-') ||
-		       fail(error, "--max-probes takes a positive number, not '%s'", optarg);
+		settings->site_limit = arg_number(arg, 1, INT_MAX);
+		break;
 	case OPTION_EXTERNS:
 		settings->shows_globals = true;
 		break;
 	case OPTION_FILTER:
-		settings->filter = optarg;
+		settings->filter = arg->value;
 		break;
 	case OPTION_DEMANGLE:
 	case OPTION_NO_DEMANGLE:
@@ -188,13 +185,9 @@ static bool take_option(struct probing *self, int option, struct error *error)
 	case 'q':
 		settings->is_quiet = diag_settings.hide_warnings = true;
 		break;
-	case 'h':
-		self->wants_help = true;
-		break;
 	default:
-		add_request(self, option, optarg);
+		add_request(self, option, arg->value);
 	}
-	return true;
 }
 
 /* Words that follow no option are a probe, the rest of one, or the pattern of -l or -F. */
@@ -227,24 +220,9 @@ static bool take_words(struct probing *self, char **words, struct error *error)
 	return true;
 }
 
-static bool parse_options(struct probing *self, int argc, char **argv, struct error *error)
+static bool check_requests(struct probing *self, char **words, struct error *error)
 {
-	for (int option; (option = getopt_long(argc, argv, ":a:D:d:l::L:V:F::x:m:k:r:s:nfvqh",
-					       long_options, NULL)) != -1;) {
-		if (option == ':')
-			return fail(error, "%s needs an argument", argv[optind - 1]);
-		if (option == '?' && optopt)
-			return fail(error, "there is no option -%c; see spile probe --help",
-				    optopt);
-		if (option == '?')
-			return fail(error, "there is no option %s; see spile probe --help",
-				    argv[optind - 1]);
-		if (!take_option(self, option, error))
-			return false;
-	}
-	if (self->wants_help)
-		return true;
-	if (!take_words(self, argv + optind, error))
+	if (!take_words(self, words, error))
 		return false;
 	vec_for_each(request, &self->requests) {
 		int first = self->requests.items[0].action;
@@ -294,7 +272,7 @@ static bool define(struct probing *self, const struct request *request,
 	return true;
 }
 
-/* Nothing changes until every probe has been worked out. Removals come before additions. */
+/* Nothing changes until every probe has been resolved. Removals come before additions. */
 static bool change(struct probing *self, struct error *error)
 {
 	struct event_definitions definitions = {};
@@ -327,17 +305,14 @@ static bool show(struct probing *self, const struct request *request, struct err
 		return probe_show_lines(target, request->text, error);
 	if (request->action == 'V')
 		return probe_show_variables(target, request->text, &self->settings, error);
-	return probe_show_functions(target,
-				    request->text		  ?:
-					    self->settings.filter ?:
-								    "!_*",
-				    &self->settings, error);
+
+	const char *filter = request->text ?: self->settings.filter;
+
+	return probe_show_functions(target, filter ?: "!_*", &self->settings, error);
 }
 
 static bool run(struct probing *self, struct error *error)
 {
-	if (self->wants_help)
-		return fputs(usage, stdout) >= 0;
 	self->model.arena = &self->arena;
 	self->model.objects = objects_create(self->sysroot, self->kernel);
 	if (strchr("aDd", self->requests.items[0].action))
@@ -351,12 +326,22 @@ static bool run(struct probing *self, struct error *error)
 
 int command_probe(int argc, char **argv)
 {
+	static const struct args_syntax syntax = { "spile probe", usage,
+						   ":a:D:d:l::L:V:F::x:m:k:r:s:nfvqh", long_options,
+						   take_option };
 	struct probing self = { .settings.site_limit = DEFAULT_SITE_LIMIT };
 	struct error error = {};
 
 	file_make_stdout_printable();
 
-	bool is_done = parse_options(&self, argc, argv, &error) && run(&self, &error);
+	enum args_outcome outcome = args_parse(&syntax, &self, argc, argv);
+
+	if (outcome != ARGS_READY) {
+		arena_free(&self.arena);
+		return outcome;
+	}
+
+	bool is_done = check_requests(&self, argv + optind, &error) && run(&self, &error);
 
 	if (fflush(stdout) && is_done)
 		is_done = fail_errno(&error, "cannot write the output");

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/diag.h"
-#include "cmd/probe.h"
+#include "cmd/probe/probe.h"
 #include "event/origin.h"
 #include "sys/code_copies.h"
 
@@ -21,7 +21,7 @@ static struct event_definition *end_of_probe(const struct event_definitions *def
 	return end;
 }
 
-/* Says which sites of one probe are refused, and why. Gives how many are left. */
+/* Says which sites of one probe are refused, and why. Returns how many are left. */
 static size_t explain_refusals(const struct event_definition *first,
 			       const struct event_definition *end, struct error *error)
 {
@@ -94,7 +94,7 @@ static bool name_events(struct event_definitions *definitions, const struct map 
 	return event_definitions_name(definitions, &existing, is_forced, error);
 }
 
-/* An event that has been added, by the first of its sites. */
+/* An event that has been added, and the definition of its first site. */
 struct addition {
 	const struct event_definition *definition;
 	size_t site_count;

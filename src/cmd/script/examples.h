@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-/* The text of the one called @name, with or without ".stp"; or NULL, having said so. */
+/* The text of the one called @name, with or without ".stp"; or NULL, after an error. */
 const char *example_find(const char *name);
 
 /* Adds a line for each: its name, and what it shows. */

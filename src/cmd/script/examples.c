@@ -1,4 +1,4 @@
-#include "cmd/examples.h"
+#include "cmd/script/examples.h"
 
 #include "base/diag.h"
 #include "base/near.h"

@@ -1,13 +1,10 @@
-#include "cmd/options.h"
+#include "cmd/script/options.h"
 
 #include <fcntl.h>
-#include <getopt.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
-
-#include "base/near.h"
 
 static const char usage[] =
 	"Usage: spile [OPTION...] FILE [ARGUMENT...]       run a script; - is standard input\n"
@@ -18,10 +15,11 @@ static const char usage[] =
 	"       spile probe|profile|path|doctor ...        each has its own --help\n"
 	"\n"
 	"  -c COMMAND       start a command as the target, and end with it\n"
-	"  -x PID           take a running process as the target\n"
-	"  -T SECONDS       end after this long\n"
+	"  -x PID           take a running process as the target; also --pid\n"
+	"  -T TIME          end after this long, such as 10 (seconds), 500ms or 2m; also "
+	"--duration\n"
 	"  -o FILE          write the script's output to a file\n"
-	"  -S MB[,COUNT]    to FILE.0, FILE.1 and so on, each this large; keep the last COUNT\n"
+	"  -S MB[,COUNT]    split it into FILE.0, FILE.1 and so on; keep the last COUNT\n"
 	"  -s MEGABYTES     the size of the kernel's output buffer\n"
 	"  -m NAME          name the session\n"
 	"  -G NAME=VALUE    set a global\n"
@@ -35,16 +33,16 @@ static const char usage[] =
 	"  --remote-command COMMAND  how to start spile there, such as 'sudo -n spile'\n"
 	"  -r RELEASE       resolve probes against another kernel\n"
 	"  --sysroot FOLDER find kernels and programs under a folder\n"
-	"  --skip-badvars   a context variable that cannot be had is 0\n"
+	"  --skip-badvars   a context variable that is not available is 0\n"
 	"  --in-kernel      run begin, end and timer handlers as BPF too\n"
 	"  -p PASS          stop after 1 parsing, 2 analysis, 3 lowering or 4 compiling\n"
 	"  -t               report each probe's hits and time at the end\n"
 	"  -v               say more; repeat for more still\n"
-	"  -w, -W           hide warnings; make them errors\n"
+	"  -w, -W           hide warnings; make them and losses errors\n"
 	"  -h, -V           show this help; show the version\n";
 
 enum {
-	INTERPRETER_LINE_LIMIT = 256 /* the kernel's */
+	INTERPRETER_LINE_LIMIT = 256 /* the kernel's BINPRM_BUF_SIZE */
 };
 
 enum {
@@ -65,10 +63,11 @@ enum {
 	OPTION_NO_TIME_LIMITS,
 };
 
-/* Those that are ignored only matter to building a kernel module. */
-static const char letters[] = ":e:c:x:T:o:I:D:G:s:S:m:p:l:L:r:vwWgthV"
+/* stap's options for building a kernel module are accepted and ignored. */
+static const char letters[] = ":" TARGET_LETTERS "e:o:I:D:G:s:S:m:p:l:L:r:vwWgthV"
 			      "d:B:kuP";
 static const struct option words[] = {
+	TARGET_WORDS,
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
 	{ "example", no_argument, NULL, OPTION_EXAMPLE },
@@ -99,46 +98,27 @@ static const struct option words[] = {
 	{},
 };
 
-bool options_parse_number(const char *what, const char *text, u64 least, u64 most, u64 *number)
+/* For a value with several parts: one of them, as a number. */
+static u64 part_as_number(struct arg *arg, const char *name, char *part, u64 least, u64 most)
 {
-	char *end;
+	struct arg own = { arg->code, name, part, arg->is_refused };
+	u64 number = arg_number(&own, least, most);
 
-	errno = 0;
-	*number = strtoull(text, &end, starts_with(text, "0x") ? 16 : 10);
-	if (!errno && *text >= '0' && *text <= '9' && !*end && *number >= least && *number <= most)
-		return true;
-	report_error("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", what, least,
-		     most, text);
-	return false;
+	arg->is_refused = own.is_refused;
+	return number;
 }
 
-static bool parse_duration(const char *text, u64 *duration_ns)
+static void take_file_limits(struct script_options *options, struct arg *arg)
 {
-	char *end;
-	double seconds = strtod(text, &end);
+	char *count = arena_strdup(options->arena, arg->value);
 
-	if (end == text || *end || !(seconds >= 1e-6 && seconds <= 1e9)) {
-		report_error("-T takes a positive number of seconds, not '%s'", text);
-		return false;
-	}
-	*duration_ns = (u64)(seconds * 1e9);
-	return true;
-}
-
-static bool parse_file_limits(struct options *options, const char *text)
-{
-	const char *comma = strchrnul(text, ',');
-	AUTO_FREE char *size = xasprintf("%.*s", (int)(comma - text), text);
-
-	if (!options_parse_number("-S", size, 1, INT_MAX, &options->file_size))
-		return false;
-	options->file_size <<= 20;
-	return !*comma ||
-	       options_parse_number("-S's count", comma + 1, 1, INT_MAX, &options->file_count);
+	options->file_size = part_as_number(arg, "-S", strsep(&count, ","), 1, INT_MAX) << 20;
+	if (count)
+		options->file_count = part_as_number(arg, "-S's count", count, 1, INT_MAX);
 }
 
 /* Any other macro tunes SystemTap's own runtime, and means nothing here. */
-static bool define(struct limits *limits, const char *definition)
+static void take_limit(struct limits *limits, struct arg *arg)
 {
 	const struct {
 		const char *name;
@@ -153,81 +133,75 @@ static bool define(struct limits *limits, const char *definition)
 		{ "MAXERRORS", &limits->errors, 0, INT64_MAX },
 		{ "MAXSKIPPED", &limits->skipped, 0, INT64_MAX },
 	};
-	size_t length = strcspn(definition, "=");
+	size_t length = strcspn(arg->value, "=");
+	char *value = arg->value + length + !!arg->value[length];
 
 	for (size_t i = 0; i < ARRAY_SIZE(macros); i++)
-		if (strlen(macros[i].name) == length && starts_with(definition, macros[i].name))
-			return options_parse_number(
-				macros[i].name, definition + length + !!definition[length],
-				macros[i].least, macros[i].most, macros[i].value);
-	return true;
+		if (strlen(macros[i].name) == length && starts_with(arg->value, macros[i].name))
+			*macros[i].value = part_as_number(arg, macros[i].name, value,
+							  macros[i].least, macros[i].most);
 }
 
-static bool take_script(struct options *options, const char *text, enum listing_mode listing)
+static void take_script(struct script_options *options, struct arg *arg, enum listing_mode listing)
 {
-	if (options->text) {
+	arg->is_refused = options->text;
+	if (arg->is_refused)
 		report_error("only one of -e, -l, -L and the --dump options can be given, and only "
 			     "once");
-		return false;
-	}
-	options->text = text;
+	options->text = arg->value ?: "never";
 	options->listing = listing;
-	return true;
 }
 
-bool options_take(struct arena *arena, struct options *options, int option)
+void options_take(void *data, struct arg *arg)
 {
-	u64 number = 0;
-	bool is_good = true;
+	struct script_options *options = data;
 
-	switch (option) {
+	switch (arg->code) {
 	case 'e':
-		return take_script(options, optarg, LIST_NOTHING);
+		take_script(options, arg, LIST_NOTHING);
+		break;
 	case 'l':
-		return take_script(options, optarg, LIST_POINTS);
 	case 'L':
-		return take_script(options, optarg, LIST_VARIABLES);
+		take_script(options, arg, arg->code == 'l' ? LIST_POINTS : LIST_VARIABLES);
+		break;
 	case OPTION_DUMP_FUNCTIONS:
-		return take_script(options, "never", LIST_FUNCTIONS);
+		take_script(options, arg, LIST_FUNCTIONS);
+		break;
 	case OPTION_DUMP_ALIASES:
-		return take_script(options, "never", LIST_ALIASES);
+		take_script(options, arg, LIST_ALIASES);
+		break;
 	case OPTION_DUMP_FORMS:
-		return take_script(options, "never", LIST_FORMS);
-	case 'T':
-		return parse_duration(optarg, &options->duration_ns);
+		take_script(options, arg, LIST_FORMS);
+		break;
 	case 'D':
-		return define(&options->limits, optarg);
+		take_limit(&options->limits, arg);
+		break;
 	case 'S':
-		return parse_file_limits(options, optarg);
-	case 'x':
-		is_good = options_parse_number("-x", optarg, 1, INT_MAX, &number);
-		options->target = (int)number;
+		take_file_limits(options, arg);
 		break;
 	case 's':
-		is_good = options_parse_number("-s", optarg, 1, 2048, &number);
-		options->ring_size = number << 20;
+		options->ring_size = arg_number(arg, 1, 2048) << 20;
 		break;
 	case 'p':
-		is_good = options_parse_number("-p", optarg, 1, 5, &number);
-		options->last_pass = (int)number;
+		options->last_pass = (int)arg_number(arg, 1, 5);
 		break;
-	case 'c':
-		options->command = optarg;
+	case 'V':
+		options->wants_version = true;
 		break;
 	case 'o':
-		options->output = optarg;
+		options->output = arg->value;
 		break;
 	case 'm':
-		options->name = optarg;
+		options->name = arg->value;
 		break;
 	case 'r':
-		options->release = optarg;
+		options->release = arg->value;
 		break;
 	case 'I':
-		vec_push_in(arena, &options->folders, optarg);
+		vec_push_in(options->arena, &options->folders, arg->value);
 		break;
 	case 'G':
-		vec_push_in(arena, &options->assignments, optarg);
+		vec_push_in(options->arena, &options->assignments, arg->value);
 		break;
 	case 'v':
 		diag_settings.verbosity++;
@@ -248,22 +222,22 @@ bool options_take(struct arena *arena, struct options *options, int option)
 		options->is_example = true;
 		break;
 	case OPTION_SYSROOT:
-		options->sysroot = optarg;
+		options->sysroot = arg->value;
 		break;
 	case OPTION_JSON:
 		options->json = true;
 		break;
 	case OPTION_LISTEN:
-		options->listen = optarg;
+		options->listen = arg->value;
 		break;
 	case OPTION_REMOTE:
-		vec_push_in(arena, &options->remotes, optarg);
+		vec_push_in(options->arena, &options->remotes, arg->value);
 		break;
 	case OPTION_REMOTE_PREFIX:
 		options->has_remote_prefix = true;
 		break;
 	case OPTION_REMOTE_COMMAND:
-		options->remote_command = optarg;
+		options->remote_command = arg->value;
 		break;
 	case OPTION_IN_KERNEL:
 		options->all_in_kernel = true;
@@ -278,48 +252,31 @@ bool options_take(struct arena *arena, struct options *options, int option)
 		options->limits.actions = INT64_MAX / 10;
 		break;
 	default:
-		break;
+		target_take(&options->target, arg);
 	}
-	return is_good;
 }
 
-static void refuse_option(int outcome, const char *argument)
-{
-	struct near near = { .wanted = argument + strspn(argument, "-") };
-	char letter[] = { '-', (char)optopt, '\0' };
-	bool is_word = !optopt || optopt >= OPTION_IGNORED;
-
-	for (const struct option *word = words; is_word && word->name; word++)
-		near_offer(&near, word->name);
-	if (outcome == ':')
-		report_error("%s needs a value", is_word ? argument : letter);
-	else
-		report_error("there is no option %s%s\nspile --help lists them.",
-			     is_word ? argument : letter, near_advice(&near));
-}
-
-bool options_are_consistent(const struct options *options)
+bool options_are_consistent(const struct script_options *options)
 {
 	if (!options->path && !options->text && !options->is_example)
 		report_error("there is no script: name a file, or give -e SCRIPT\n"
 			     "spile --help says more.");
-	else if (options->command && options->target)
-		report_error("-c and -x each name the target, so only one can be given");
 	else if (options->file_size && !options->output)
 		report_error("-S limits the files of -o, which is not given");
 	else if (options->name && (!*options->name || strpbrk(options->name, "/.")))
 		report_error("-m takes a name with no slash or dot, not '%s'", options->name);
-	else if (options->target && !options->remotes.count && kill(options->target, 0) &&
+	else if (options->target.pid && !options->remotes.count && kill(options->target.pid, 0) &&
 		 errno == ESRCH)
-		report_error("-x %d: there is no such process", options->target);
+		report_error("-x %d: there is no such process", options->target.pid);
 	else
 		return true;
 	return false;
 }
 
-struct options options_defaults(void)
+struct script_options options_defaults(struct arena *arena)
 {
-	return (struct options){
+	return (struct script_options){
+		.arena = arena,
 		.limits = { .actions = 1000,
 			    .nesting = 16,
 			    .string_size = 512,
@@ -336,7 +293,7 @@ static bool is_from_interpreter_line(const char *options, const char *script)
 	AUTO_CLOSE int fd = open(script, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	char line[INTERPRETER_LINE_LIMIT + 1] = "";
 
-	/* This fails on a pipe, and so takes nothing from one. */
+	/* pread() fails on a pipe, so it cannot consume the start of a piped script. */
 	if (pread(fd, line, INTERPRETER_LINE_LIMIT, 0) < 0)
 		return false;
 	*strchrnul(line, '\n') = '\0';
@@ -367,28 +324,29 @@ bool options_are_for_stap(const char *program)
 	return streq(basename(program), "stap");
 }
 
-enum options_outcome options_parse(struct arena *arena, int argc, char **argv,
-				   struct options *options)
+enum args_outcome options_parse(struct arena *arena, int argc, char **argv,
+				struct script_options *options)
 {
-	*options = options_defaults();
-	for (int option; (option = getopt_long(argc, argv, letters, words, NULL)) != -1;) {
-		if (option == 'h' || option == 'V') {
-			fputs(option == 'h'		    ? usage :
-			      options_are_for_stap(argv[0]) ? "Systemtap translator/driver "
-							      "(version 4.8/spile " SPILE_VERSION
-							      ")\n" :
-							      "spile " SPILE_VERSION "\n",
-			      stdout);
-			return OPTIONS_ANSWERED;
-		}
-		if (option == '?' || option == ':')
-			refuse_option(option, argv[optind - 1]);
-		if (option == '?' || option == ':' || !options_take(arena, options, option))
-			return OPTIONS_REFUSED;
+	static const struct args_syntax syntax = { "spile", usage, letters, words, options_take };
+
+	*options = options_defaults(arena);
+
+	enum args_outcome outcome = args_parse(&syntax, options, argc, argv);
+
+	if (outcome != ARGS_READY)
+		return outcome;
+	if (options->wants_version) {
+		puts(options_are_for_stap(argv[0]) ?
+			     "Systemtap translator/driver (version 4.8/spile " SPILE_VERSION ")" :
+			     "spile " SPILE_VERSION);
+		return ARGS_ANSWERED;
 	}
 	if (!options->text && optind < argc)
 		options->path = argv[optind++];
 	while (optind < argc)
 		vec_push_in(arena, &options->arguments, argv[optind++]);
-	return options_are_consistent(options) ? OPTIONS_READY : OPTIONS_REFUSED;
+	return target_finish(&options->target, arena, argv + argc) &&
+			       options_are_consistent(options) ?
+		       ARGS_READY :
+		       ARGS_REFUSED;
 }

@@ -1,11 +1,10 @@
-#include "cmd/path.h"
+#include "cmd/path/path.h"
 
 #include <stdio.h>
 
 #include "base/diag.h"
-#include "cmd/commands.h"
 
-static const struct subcommand {
+static const struct {
 	const char *name;
 	int (*run)(int argc, char **argv);
 	const char *summary;
@@ -18,23 +17,6 @@ static const struct subcommand {
 	{ "export", command_path_view, "write a timeline for Perfetto" },
 	{ "split", command_path_view, "make one recording of each process" },
 };
-
-/* Commas between brackets belong to a C++ name. */
-void command_path_split_list(struct arena *arena, const char *list, struct names *names)
-{
-	const char *start = list;
-	int depth = 0;
-
-	for (const char *at = list;; at++) {
-		depth += (*at == '(' || *at == '<') - (*at == ')' || *at == '>');
-		if (*at && (*at != ',' || depth > 0))
-			continue;
-		vec_push_in(arena, names, arena_strndup(arena, start, at - start));
-		if (!*at)
-			return;
-		start = at + 1;
-	}
-}
 
 static void print_usage(FILE *out)
 {

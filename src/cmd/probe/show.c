@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/diag.h"
-#include "cmd/probe.h"
+#include "cmd/probe/probe.h"
 #include "event/filter.h"
 #include "event/source.h"
 #include "symbols/symbol.h"
@@ -12,7 +12,7 @@ enum {
 	CLOSING_LIMIT = 16 /* lines without code that may end a function */
 };
 
-/* The sites in one function, with all its copies; or in one file. They are in order of line. */
+/* The sites in all copies of one function, or in one file, sorted by line. */
 struct excerpt {
 	struct code_site **first, **end;
 	int base; /* the line that numbers count from */
@@ -45,7 +45,7 @@ static int compare_by_function(const void *first, const void *second)
 							       compare_by_line(first, second);
 }
 
-/* A function goes on from its last statement to a brace at the margin. */
+/* After its last statement, a function extends to the next closing brace in the first column. */
 static int find_closing(const struct names *source, int last)
 {
 	for (int line = last; line > 0 && line <= MIN((int)source->count, last + CLOSING_LIMIT);
@@ -130,7 +130,7 @@ static bool shares_excerpt(const struct code_site *a, const struct code_site *b,
 	       (!by_function || scope_same_function(a->scope->function, b->scope->function));
 }
 
-/* The line that declares a function often has no code, and stands for its entry. */
+/* The line that declares a function often has no code. A probe there means the entry. */
 static void add_entries(struct event_target *target, const struct event_range *range,
 			struct code_sites *sites)
 {

@@ -1,0 +1,4 @@
+command_sources += files(
+  'args.c',
+  'target.c',
+)

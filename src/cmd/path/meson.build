@@ -1,0 +1,6 @@
+command_sources += files(
+  'import.c',
+  'path.c',
+  'record.c',
+  'view.c',
+)

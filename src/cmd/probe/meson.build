@@ -1,0 +1,5 @@
+command_sources += files(
+  'events.c',
+  'probe.c',
+  'show.c',
+)

@@ -1,0 +1,7 @@
+command_sources += files(
+  'examples.c',
+  'options.c',
+  'remote.c',
+  'remote_agent.c',
+  'script.c',
+)
