@@ -12,3 +12,13 @@ void *vec_grow(struct arena *arena, void *items, size_t *capacity, size_t item_s
 
 	return used ? memcpy(moved, items, used) : moved;
 }
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+void names_sort(struct names *names)
+{
+	vec_sort(names, compare_names);
+}

@@ -47,3 +47,6 @@ struct names {
 	const char **items;
 	size_t count, capacity;
 };
+
+/* Sorts in byte order. */
+void names_sort(struct names *names);

@@ -27,17 +27,17 @@ enum trigger {
 
 /* How a program that serves several sites learns which one fired. */
 enum sharing {
-	SHARING_NONE,	/* it cannot: each site gets a program of its own */
+	SHARING_NONE,	/* each site gets a program of its own */
 	SHARING_COOKIE, /* from the BPF cookie that it was attached with */
-	SHARING_KEY,	/* provider->key() computes the .key of a site, or that of none */
+	SHARING_KEY,	/* provider->key() computes the .key of the site that fired */
 };
 
-/* How a site stands to its .entry. */
+/* How a site is related to its .entry. */
 enum pairing {
-	PAIRING_RETURN,	  /* it ends a call; with no values from the entry, that is a loss */
-	PAIRING_REQUIRED, /* other calls end there too, and only the entry tells which are meant */
-	PAIRING_INSIDE,	  /* it is within the call, and only the provider asks for the entry */
-	PAIRING_CALLER, /* it ends a call, but lies in whichever caller that has: see abi/calls.h */
+	PAIRING_RETURN,	  /* a return; if the entry was not seen, the hit counts as lost */
+	PAIRING_REQUIRED, /* a return that other calls share; only the entry tells them apart */
+	PAIRING_INSIDE,	  /* a point inside the call; only the provider uses entry values */
+	PAIRING_CALLER,	  /* a return that is probed in the callers: see abi/calls.h */
 };
 
 /* A site's value for a row of tapset/site_constants.def. */
@@ -88,8 +88,8 @@ struct site {
 	struct object *object; /* the file that SITE_ADDRESS is in, if the site has that */
 
 	/*
-	 * Whether pid(), execname() and their kin describe the task at HIDDEN_STAND_IN in place of
-	 * the running one. Such a site has SHARING_NONE.
+	 * Whether pid(), execname() and so on describe the task at HIDDEN_STAND_IN instead of the
+	 * running one. Such a site has SHARING_NONE.
 	 */
 	bool has_stand_in;
 
@@ -108,21 +108,21 @@ struct site {
 	 */
 	VEC(const struct site *) repeats;
 
-	/* What differs from the probed place, because the probe had to be put a little later. */
-	u64 changed_context; /* a bit for each word */
+	/* What the skipped instruction overwrites, if the probe had to go one instruction later. */
+	u64 changed_context; /* a bit for each word of the context */
 	bool changed_memory;
 
 	VEC(struct site_value) constants;
 	void *data; /* the provider's own */
 };
 
-/* It grows in the resolver's arena. */
+/* The list grows in the resolver's arena. */
 struct sites {
 	struct site **items;
 	size_t count, capacity;
 };
 
-/* What resolving depends on. It outlives every site. */
+/* The settings and state that providers share in a session. It outlives every site. */
 struct resolver {
 	struct arena *arena;
 	struct diagnostics *diagnostics;
@@ -142,8 +142,8 @@ struct resolver_cleanup {
 };
 
 /*
- * What providers keep for the session under @name, such as open debug files: @size zeroed bytes at
- * first. @destroy, which may be NULL, is called by resolver_finish().
+ * The session's state called @name, such as open debug files. The first call makes it, as @size
+ * zeroed bytes. resolver_finish() calls @destroy, which may be NULL.
  */
 void *resolver_state(struct resolver *resolver, const char *name, size_t size,
 		     void (*destroy)(void *state));
@@ -189,8 +189,8 @@ struct attachment {
 	void (*keep)(struct attachment *attachment, int fd);
 
 	/*
-	 * Runs the handler of a TRIGGER_FIRED site. The handler sees @text as __event_text(). Its
-	 * answer lasts until the next call, and is NULL unless it is whole.
+	 * Runs the handler of a TRIGGER_FIRED site, which sees @text as __event_text(). Returns its
+	 * reply, which lasts until the next call; or NULL if the reply is incomplete.
 	 */
 	const char *(*fire)(struct attachment *attachment, size_t index, const char *text);
 };
@@ -214,7 +214,7 @@ struct provider {
 	const char *mechanism, *return_mechanism;
 
 	/*
-	 * Adds the sites of @point, which has one of the forms; only a `*` component can still hold
+	 * Adds the sites of @point, which has one of the forms; only a `*` component can still be
 	 * a glob. Finding none is a failure, and the error offers near names.
 	 */
 	bool (*resolve)(struct resolver *resolver, const struct point *point, struct sites *sites,
@@ -247,8 +247,9 @@ struct provider {
 	struct operand (*key)(struct access *access, struct ir_block *leave);
 
 	/*
-	 * At a return or its entry: a number that both compute alike, and that tells the call from
-	 * the thread's other pending calls. 0 without this, for calls that do not nest.
+	 * A number that a call's entry and return both compute, and that distinguishes it from the
+	 * thread's other pending calls. Without this hook it is 0, which suits calls that never
+	 * nest.
 	 */
 	struct operand (*call_identity)(struct access *access);
 
@@ -261,22 +262,27 @@ struct provider {
 	 */
 	bool runs_newest_first;
 
-	/* Arms the sites. Those that it skips, it warns about. The attachment outlives the call. */
+	/* Attaches to the sites, and warns of any that it skips. @attachment outlives the call. */
 	bool (*attach)(struct attachment *attachment, struct error *error);
 
-	/* How many events the kernel has had to pass over so far, with no program run. */
+	/* How many events the kernel has dropped so far without running a program. */
 	u64 (*count_missed)(struct resolver *resolver);
 
 	/* Called once, when all the handlers have been attached. */
 	bool (*finish_attaching)(struct resolver *resolver, struct loop *loop, struct error *error);
 };
 
-/* Resolves @point, which may have wildcards anywhere, with every provider whose forms it fits. */
+#define PROVIDER(name) extern const struct provider name##_provider;
+#include "provider/providers.def"
+#undef PROVIDER
+
 enum resolution {
 	RESOLVED,
 	RESOLVED_NO_FORM, /* no provider has such points */
 	RESOLVED_NO_SITE, /* the error says why */
 };
+
+/* Resolves @point, which may have wildcards anywhere, with every provider whose forms it fits. */
 enum resolution provider_resolve(struct resolver *resolver, const struct point *point,
 				 struct sites *sites, struct error *error);
 
@@ -314,5 +320,5 @@ void site_set_number(struct resolver *resolver, struct site *site, enum site_con
 /* NULL if the provider has not set it. */
 const struct site_value *site_constant(const struct site *site, enum site_constant constant);
 
-/* For providers: tells of the loss of @count sites, of which @example is one with its reason. */
+/* For providers: reports @count skipped sites. @example names one, with the reason. */
 void sites_tell_skipped(struct resolver *resolver, size_t count, size_t of, const char *example);

@@ -1,10 +1,6 @@
 /* The table of providers, and the matching of probe points against their forms. */
 #include "provider/provider.h"
 
-#define PROVIDER(name) extern const struct provider name##_provider;
-#include "provider/providers.def"
-#undef PROVIDER
-
 static const struct provider *const providers[] = {
 #define PROVIDER(name) &name##_provider,
 #include "provider/providers.def"
@@ -16,7 +12,7 @@ enum {
 	FORM_LIMIT = 1024,
 };
 
-/* A form with no braces left, cut into its components. */
+/* A form whose braces have been expanded, split into its components. */
 struct form {
 	char names[FORM_LIMIT];
 	struct component components[COMPONENT_LIMIT];
@@ -85,12 +81,12 @@ static const char *alternative_end(const char *text)
 static void walk_form(struct walk *walk, const char *text)
 {
 	const char *open = strchr(text, '{');
-	const char *settled = open ? memrchr(text, '.', open - text) ?: text : strchr(text, '\0');
+	const char *fixed_end = open ? memrchr(text, '.', open - text) ?: text : strchr(text, '\0');
 	struct form form;
 
 	if (strlen(text) >= FORM_LIMIT)
 		BUG("a provider's form is too long");
-	form_parse(&form, text, settled - text);
+	form_parse(&form, text, fixed_end - text);
 	if (!form_agrees(&form, walk))
 		return;
 	if (!open) {

@@ -27,7 +27,7 @@ struct builtin {
 
 enum builtin_flag {
 	BUILTIN_EFFECT = 1, /* it is not pure */
-	BUILTIN_TAPSET = 2, /* scripts cannot use it */
+	BUILTIN_TAPSET = 2, /* an operator that only built-in tapsets can use */
 };
 
 /* What a NODE_AT or a NODE_CALL names, if it is built in. The print family is apart. */

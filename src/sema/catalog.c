@@ -11,11 +11,6 @@ static void import_library(struct compiler *compiler, const struct sema_options 
 		import_script(compiler, tapset);
 }
 
-static int in_byte_order(const void *left, const void *right)
-{
-	return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 static const char *type_word(struct inference *inference)
 {
 	return type_name_of(type_of(inference));
@@ -47,7 +42,7 @@ struct names sema_list_functions(const struct sema_options *options, const struc
 	vec_for_each(scope, &compiler.queue)
 		if (!(*scope)->function->is_private && !is_internal_name((*scope)->function->name))
 			vec_push_in(compiler.arena, &lines, signature_of(&compiler, *scope));
-	vec_sort(&lines, in_byte_order);
+	names_sort(&lines);
 	return lines;
 }
 
@@ -98,6 +93,6 @@ struct names sema_list_aliases(const struct sema_options *options, const struct 
 		}
 	}
 	analyse_queue(&compiler);
-	vec_sort(&lines, in_byte_order);
+	names_sort(&lines);
 	return lines;
 }

@@ -17,7 +17,7 @@
 #include "sema/sema.h"
 #include "syntax/library.h"
 
-/* A type being inferred. Those known to be equal form a tree, whose root holds the answer. */
+/* A type being inferred. Those known to be equal form a tree, whose root has the answer. */
 struct inference {
 	struct inference *same;
 	enum value_type type;
@@ -103,7 +103,7 @@ struct callee {
 	bool has_result; /* once a call has needed one */
 };
 
-/* A site as a script reached it. */
+/* A site, with the name by which the script reached it. */
 struct target {
 	const struct site *site;
 	const char *name; /* pn(): the outermost alias, or else the site's point */
@@ -114,7 +114,7 @@ struct targets {
 	size_t count, capacity;
 };
 
-/* A probe point followed down to its sites, with the code met on the way. */
+/* A probe point resolved to its sites, with the statements of the aliases that led there. */
 struct derivation {
 	struct span span;
 	VEC(const struct node *) statements;
@@ -176,7 +176,7 @@ struct compiler {
 	struct map callees;	    /* by the hash of their overloads */
 	struct map lookups;	    /* the same, by the hash of a name, an arity and a file */
 	struct map calls;	    /* callees, by the address of the call */
-	struct scopes queue;	    /* all that matter, in the order of analysis */
+	struct scopes queue;	    /* every scope in use, in the order of analysis */
 	size_t analysed;
 	VEC(struct unit *) units;
 	VEC(struct foreach_call) foreach_calls;
@@ -224,7 +224,7 @@ void import_script(struct compiler *compiler, const struct script *script);
 void import_definitions(struct compiler *compiler, enum definition_kind kind, const char *name);
 u64 hash_component(u64 hash, const struct component *component);
 
-/* Whether a message may search @names for similar ones. Few of very many messages are shown. */
+/* Whether an error may search @names for near names. After very many errors, it may not. */
 bool can_advise(struct compiler *compiler, size_t names);
 struct scope *scope_new(struct compiler *compiler);
 struct scope *function_scope(struct compiler *compiler, const struct function *function);
@@ -290,7 +290,7 @@ void queue_scope(struct compiler *compiler, struct scope *scope);
 /* calls.c: @roots and all that they call, each once. The caller frees the list. */
 struct scopes reachable_scopes(struct compiler *compiler, struct scope *const *roots, size_t count);
 
-/* The same, for a question that each of many places asks. Its cost goes to spend(). */
+/* The same, but its cost goes to spend(), for callers that ask at many places. */
 struct scopes paid_reachable_scopes(struct compiler *compiler, struct scope *const *roots,
 				    size_t count, struct span span);
 bool is_recursive(struct callee *callee);

@@ -5,12 +5,12 @@ enum {
 	ALIAS_DEPTH_LIMIT = 100,
 	SITE_LIMIT = 1000000,
 
-	/* What spend() is told, in proportion to the time and memory that each takes. */
+	/* Costs for spend(), in proportion to the time and memory that each takes. */
 	POINT_COST = 32,
 	DERIVATION_COST = 32,
 };
 
-/* One step of the way down: a point, and the alias that it named. */
+/* One step from a probe towards its sites: a point, and the alias that it names. */
 struct route {
 	const struct route *outer;
 	const struct point *point;
@@ -28,7 +28,7 @@ struct expansion {
 	/* Why the last point failed. */
 	struct error error;
 	struct span failed_at;
-	struct point mismatch; /* if it has components, .error has yet to be made from it */
+	struct point mismatch; /* if it has components, explain() makes .error from it */
 };
 
 static bool expand_points(struct expansion *expansion, const struct points *points,
@@ -97,11 +97,6 @@ static void match_aliases(struct compiler *compiler, const char *first, const st
 	}
 }
 
-static int by_first_name(const void *left, const void *right)
-{
-	return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 static bool has_glob(const struct point *point)
 {
 	vec_for_each(component, &point->components)
@@ -146,7 +141,7 @@ static struct alias_matches find_matches(struct compiler *compiler, const struct
 		map_for_each(entry, &compiler->aliases)
 			if (glob_matches(first, entry->name))
 				vec_push(&firsts, entry->name);
-		vec_sort(&firsts, by_first_name);
+		names_sort(&firsts);
 	} else if (map_get(&compiler->aliases, first)) {
 		vec_push(&firsts, first);
 	}
@@ -157,7 +152,7 @@ static struct alias_matches find_matches(struct compiler *compiler, const struct
 }
 
 /* `a.b.return` means the alias of that name where there is one, and not `a.b` with a suffix. */
-static bool is_outdone(const struct alias_match *match, const struct alias_matches *matches)
+static bool has_longer_match(const struct alias_match *match, const struct alias_matches *matches)
 {
 	vec_for_each(other, matches)
 		if (other->used > match->used &&
@@ -182,7 +177,7 @@ static struct point joined(struct arena *arena, const struct point *point,
 	return whole;
 }
 
-static void blame(struct expansion *expansion, const struct point *point)
+static void note_failure(struct expansion *expansion, const struct point *point)
 {
 	expansion->failed_at = point->span;
 	expansion->mismatch = (struct point){};
@@ -202,7 +197,7 @@ static bool expand_alias(struct expansion *expansion, const struct alias_match *
 	route.name = point_name(expansion->compiler->options->resolver, &name);
 	for (const struct route *outer = route.outer; outer; outer = outer->outer) {
 		if (outer->alias == route.alias || route.depth > ALIAS_DEPTH_LIMIT) {
-			blame(expansion, route.point);
+			note_failure(expansion, route.point);
 			return fail(&expansion->error, "the alias %s is %s", route.name,
 				    outer->alias == route.alias ? "recursive" :
 								  "nested too deeply");
@@ -291,7 +286,7 @@ static void offer_aliases(struct compiler *compiler, const struct point *point, 
 				near_offer(near, name->components.items[depth].name);
 }
 
-/* Blames the last component that has alternatives. */
+/* Reports the last component for which there are alternatives to offer. */
 static void explain_mismatch(struct expansion *expansion, const struct point *point)
 {
 	const char *name = point_name(expansion->compiler->options->resolver, point);
@@ -313,7 +308,7 @@ static void explain_mismatch(struct expansion *expansion, const struct point *po
 	}
 }
 
-/* Most points that fail are optional, and nobody reads why. */
+/* The message is made only on demand, since most points that fail are optional. */
 static const char *explain(struct expansion *expansion)
 {
 	if (expansion->mismatch.components.count)
@@ -343,7 +338,7 @@ static bool expand_point(struct expansion *expansion, const struct point *point,
 
 		if (expansion->work <= SITE_LIMIT &&
 		    spend(expansion->compiler, point->span, has_rival ? matches.count / 16 : 0) &&
-		    !(has_rival && is_outdone(match, &matches)))
+		    !(has_rival && has_longer_match(match, &matches)))
 			found |= expand_alias(expansion, match, route);
 	}
 	vec_free(&matches);
@@ -353,7 +348,7 @@ static bool expand_point(struct expansion *expansion, const struct point *point,
 
 	expansion->work += 1 + sites.count;
 	if (expansion->work > SITE_LIMIT) {
-		blame(expansion, point);
+		note_failure(expansion, point);
 		return fail(&expansion->error, "a probe has more than %d sites", SITE_LIMIT);
 	}
 	if (resolution == RESOLVED)
@@ -362,7 +357,7 @@ static bool expand_point(struct expansion *expansion, const struct point *point,
 		return true;
 	if (has_alias)
 		return false;
-	blame(expansion, point);
+	note_failure(expansion, point);
 	if (resolution == RESOLVED_NO_SITE)
 		expansion->error = error;
 	else

@@ -123,7 +123,7 @@ static struct inference *infer_element(struct checker *checker, const struct nod
 	return array ? &array->type : known(checker, TYPE_UNKNOWN, node->span);
 }
 
-/* A variable or an array's element: the only things that can be assigned, or hold an aggregate. */
+/* A variable or an array's element: the only things that can be assigned or be an aggregate. */
 static struct inference *infer_target(struct checker *checker, const struct node *node)
 {
 	if (node->kind == NODE_NAME) {
@@ -362,7 +362,7 @@ static struct inference *infer_index(struct checker *checker, const struct node 
 {
 	const struct node *base = node->children[0];
 
-	/* A local can be indexed only as a pointer, which it has to be given somewhere. */
+	/* A local can be indexed only as a pointer, so something must have assigned it. */
 	if (base->kind == NODE_NAME) {
 		struct variable *variable = find_variable(checker->compiler, checker->scope, base);
 		enum value_type type = root_of(&variable->type)->type;

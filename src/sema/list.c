@@ -92,7 +92,7 @@ static void list_context(struct compiler *compiler, const struct site *site,
 		}
 		if (lookup != LOOKUP_FOUND || (place.kind == PLACE_PIECES && !place.pieces->count))
 			continue;
-		place_describe_type(&place, &type);
+		type_describe(place.type, &type);
 		add_variable(compiler, variables, "$", *name, text_string(&type));
 	}
 }

@@ -58,9 +58,7 @@ struct lowering {
 	struct instance *instance;
 	struct ir_block *leave; /* ends the handler, from its first function */
 
-	/*
-	 * Under -t: where the times go, when the handler began, and the way out that is not timed.
-	 */
+	/* Under -t: where the times go, when the handler began, and the exit that skips timing. */
 	ref timings;
 	struct operand began_ns;
 	struct ir_block *leave_untimed;
@@ -69,10 +67,10 @@ struct lowering {
 	struct targets targets;
 	struct operand site_index;
 	struct map columns;   /* of site constants in the heap, by their enum */
-	bool is_trial;	      /* only to see whether sites agree: it reserves nothing for them */
+	bool is_trial;	      /* it only compares sites' code, and reserves no memory */
 	bool depends_on_site; /* it has asked a provider something */
 	bool failed;	      /* it has reported an error */
-	unsigned probing;     /* inside @defined(), where a failure is an answer */
+	unsigned probing;     /* inside @defined(), where a failure is not an error */
 	bool probe_failed;
 
 	struct map tested[2]; /* tests already made, by their truth and then their address */
@@ -82,7 +80,7 @@ struct lowering {
 	u64 spent; /* by lowering_spend() */
 
 	u32 loop_depth;
-	VEC(struct typing *) open_typings; /* that the loops around may yet add to */
+	VEC(struct typing *) open_typings; /* that the enclosing loops may still add to */
 
 	/* The handler that evaluates @entry() for this one, begun when first needed. */
 	struct lowering *entry;
@@ -127,7 +125,7 @@ void lowering_at(struct lowering *lowering, const struct node *node);
 /* The lowering of the handler at the function's entry. */
 struct lowering *lowering_of_entry(struct lowering *lowering);
 
-/* lower_pairing.c: pairs a return with its call's entry, and keeps one call to one hit. */
+/* lower_pairing.c: pairs a return with its call's entry, and ensures one hit for each call. */
 void begin_entry_values(struct lowering *lowering);
 void save_entry(struct lowering *lowering);
 void take_entry(struct lowering *lowering, const struct lowering *earlier);
@@ -145,8 +143,9 @@ const struct site *target_site(const struct lowering *lowering, const struct tar
 void identify_site(struct lowering *lowering);
 
 /*
- * Whether the finished handler can serve sites that were moved. If it reads a register that has
- * changed on the way, it cannot: that is an error, or with other sites left a loss.
+ * Whether the finished handler is valid at sites whose probe was moved on by an instruction. If it
+ * reads a register that the instruction overwrites, that is an error, or a loss if other sites
+ * remain.
  */
 bool reads_as_probed(struct lowering *lowering);
 

@@ -1,7 +1,6 @@
 /*
- * Calls of script functions. A function is inlined, so that constants fold through it and most
- * handlers need no state machine. One that is recursive, or large and used again, is called
- * instead.
+ * Calls of script functions. A function is inlined, so that constants fold and most handlers need
+ * no state machine. A recursive one, or a large one that is used again, is called instead.
  */
 #include "sema/lower.h"
 
@@ -144,7 +143,7 @@ static struct value inline_function(struct lowering *lowering, const struct call
 	return value;
 }
 
-/* A string's function is handed the place for its result, after its arguments. */
+/* A function that returns a string takes the place for it as a last argument. */
 void lower_outlined(struct lowering *lowering, struct outlined outlined)
 {
 	struct ir_builder *builder = &lowering->builder;
@@ -157,7 +156,7 @@ void lower_outlined(struct lowering *lowering, struct outlined outlined)
 	vec_push_in(builder->arena, &lowering->ir.functions, builder->function);
 	builder->function->recursive = is_recursive(callee);
 	builder->span = outlined.first_call;
-	builder->facts = FACT_LOCKED; /* the caller has seen to it */
+	builder->facts = FACT_LOCKED; /* the caller has taken the lock */
 	lowering->instance = NULL;
 	if (!ir_is_constant(lowering->site_index))
 		lowering->site_index = ir_load(builder, IR_FRAME_FIELD(site), 0);
@@ -203,7 +202,7 @@ static void change_depth(struct lowering *lowering, s64 change)
 	ir_store(builder, IR_FRAME_FIELD(depth), 0, ir_offset(builder, depth, change));
 }
 
-/* An error inside the library is the fault of the script's own call. */
+/* An error inside the library is reported at the script's call. */
 static void pass_on_error(struct lowering *lowering, const struct callee *callee)
 {
 	struct ir_builder *builder = &lowering->builder;

@@ -99,7 +99,8 @@ static enum lookup lower_var(struct lowering *lowering, const struct node *node,
 }
 
 /*
- * A type that a function's own site lacks is looked for in the kernel, where casts once all looked.
+ * In a function, a type that the site's module lacks is also sought in the kernel, which was
+ * once the default for every cast.
  */
 static enum lookup lower_cast(struct lowering *lowering, const struct node *node,
 			      struct place *place)
@@ -120,7 +121,7 @@ static enum lookup lower_cast(struct lowering *lowering, const struct node *node
 	return LOOKUP_FAILED;
 }
 
-/* A number that the script has kept, with the C type that it came with. */
+/* A number from one of the script's own expressions, with the C type that it carries. */
 static enum lookup lower_pointer(struct lowering *lowering, const struct node *node,
 				 struct place *place)
 {
@@ -197,7 +198,7 @@ static enum lookup append_variable(struct lowering *lowering, const char *name, 
 	return lookup;
 }
 
-/* $$vars and its kin, each with its enum variable_kind. */
+/* The variables that list others, each with its enum variable_kind. */
 static const struct declaration summaries[] = { { "$parms", .detail = VARIABLE_PARAMETER },
 						{ "$locals", .detail = VARIABLE_LOCAL },
 						{ "$return", .detail = VARIABLE_RETURN },
@@ -275,7 +276,7 @@ static enum lookup lower_object(struct lowering *lowering, const struct node *no
 	return LOOKUP_FOUND;
 }
 
-/* Lowers @node with a builder that nothing will come of, and says whether it met no error. */
+/* Lowers @node into a scratch function, and returns whether that met no error. */
 static bool can_lower(struct lowering *lowering, const struct node *node)
 {
 	struct ir_builder real = lowering->builder;

@@ -40,7 +40,7 @@ static bool is_plain(struct lowering *lowering, const struct node *node, bool la
 	}
 }
 
-/* Leaves the handler unless the leading terms of @test allow @truth. Says whether that was all. */
+/* Leaves the handler if the first terms of @test rule out @truth. True if it tested them all. */
 static bool require(struct lowering *lowering, const struct node *test, bool truth, bool lasting)
 {
 	if (test->kind == NODE_UNARY && test->op == OP_NOT)
@@ -59,9 +59,7 @@ static bool require(struct lowering *lowering, const struct node *test, bool tru
 	return true;
 }
 
-/*
- * The first statement that matters, within any blocks; *@is_alone stays set if it is the only one.
- */
+/* The first live statement, inside any blocks. Clears *@is_alone if there are others. */
 static const struct node *first_statement(const struct scope *scope, const struct node *node,
 					  bool *is_alone)
 {

@@ -14,8 +14,7 @@ struct value lower_routine(struct lowering *lowering, const struct node *node)
 {
 	enum routine_id id = builtin_detail(node);
 
-	/* A string that is to be changed comes first. It is a local, and a copy of it would not do.
-	 */
+	/* A string that the routine changes is its first argument: a local, never a copy. */
 	u32 first = strchr(routines[id].signature, 'S') != NULL;
 	struct value *arguments =
 		lower_in_order(lowering, node->children + first, node->count - first);

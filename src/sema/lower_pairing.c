@@ -1,4 +1,4 @@
-/* Pairs a return with its call's entry (abi/calls.h), and keeps one call to one hit. */
+/* Pairs a return with its call's entry (abi/calls.h), and ensures one hit for each call. */
 #include "provider/place/registers.h"
 #include "sema/lower.h"
 
@@ -16,7 +16,10 @@ static struct operand call_identity(struct lowering *lowering)
 					 ir_constant(0);
 }
 
-/* A frame may have calls from several places that exceptions have ended, and keeps them apart. */
+/*
+ * Includes the return address, since a frame may have stale records from calls that exceptions
+ * ended.
+ */
 static struct operand chain_identity(struct lowering *lowering, struct operand address)
 {
 	struct ir_builder *builder = &lowering->builder;
@@ -141,8 +144,7 @@ void ask_for_caller(struct lowering *lowering)
 	lowering->ir.waits = true;
 }
 
-/* A repeat is noted as a call with no values is, by the stack pointer, which a branch leaves alone.
- */
+/* A repeat is saved like an entry with no values, keyed by the stack pointer. */
 static void identify_repeat(struct lowering *lowering, enum site_constant site, bool of_entry,
 			    struct operand *arguments)
 {

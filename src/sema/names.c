@@ -258,7 +258,7 @@ static bool is_replaceable(const struct definitions *known)
 	return false;
 }
 
-/* Of pointers into one list of definitions, whose order breaks ties. */
+/* Compares pointers into one list of definitions, whose order breaks ties. */
 static int by_priority(const void *left, const void *right)
 {
 	const void *const *a = *(const void *const *const *)left;
@@ -270,7 +270,7 @@ static int by_priority(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-/* The overloads in order of priority, up to one that never passes the call on. */
+/* The overloads in order of priority, up to the first that has no `next`. */
 static struct callee *gather_overloads(struct compiler *compiler, const char *name, u32 count,
 				       const struct source *from)
 {

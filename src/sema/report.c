@@ -1,6 +1,4 @@
-/*
- * Writes the probe that prints, at the very end, each global that the script sets and never reads.
- */
+/* Writes a last `end` probe, which prints each global that the script sets and never reads. */
 #include "sema/compiler.h"
 
 /* The pieces of the formats that show a global. */

@@ -17,14 +17,14 @@ struct c_type {
 };
 
 struct typing {
-	struct c_type types[2]; /* that it can have; two are enough to show a conflict */
+	struct c_type types[2]; /* its possible types; two are enough to show a conflict */
 	u32 count;
 	bool is_leaf, is_followed;
 	bool may_point; /* as far as can be told without following it */
 	VEC(struct typing *) sources, users;
 	const struct node *use; /* the use that needs it to have one type */
 
-	/* If it is what a local holds at the start of a block. */
+	/* Set if it stands for a local at the start of a block. */
 	struct typed_local *local;
 	struct ir_block *block;
 	const struct ir_edge *newest_edge; /* that is among its sources */

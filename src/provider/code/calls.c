@@ -1,4 +1,4 @@
-/* Tells one pending call of a function from the others. */
+/* Identifies a pending call of a function, so that its return can be paired with its entry. */
 #include "debuginfo/elf/go_table.h"
 #include "provider/code/code.h"
 #include "provider/code/locate.h"
@@ -63,7 +63,7 @@ static struct operand read_goroutine(struct access *access, const struct go_func
 	return ir_read_recent(builder, ir_offset(builder, thread, offset), sizeof(u64));
 }
 
-/* A goroutine's stack moves, but a call stays as far from its top. */
+/* A goroutine's stack can move, but a frame's distance from its top stays the same. */
 static struct operand identify_go_call(struct access *access, const struct go_function *function,
 				       struct operand frame)
 {

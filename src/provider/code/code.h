@@ -14,7 +14,7 @@
 		start ".function(s).callee(s){,.call,.return}",                                    \
 		start ".statement{(s),(n)}{,.nearest}"
 
-/* The sites that one point has given. It is an error only if the kernel takes none of them. */
+/* Counts one point's sites. Attaching fails only if the kernel refuses all of them. */
 struct code_tally {
 	size_t sites, refused;
 };
@@ -35,7 +35,7 @@ struct code_probe {
 	struct code_tally *tally;
 };
 
-/* One point, on its way to being sites. */
+/* The state for resolving one point to sites. */
 struct code_request {
 	struct resolver *resolver;
 	const struct point *point;
@@ -49,9 +49,7 @@ struct code_request {
 	struct code_probe model;
 	struct site_filter filter;
 
-	/*
-	 * Fills in the hook and where the probe goes; or says why not: "" for code that is freed.
-	 */
+	/* Sets the hook and the address. Returns NULL, or why it cannot: "" for freed code. */
 	const char *(*place)(struct code_request *request, struct site *site);
 
 	struct map entries; /* the site of each struct code_site that is an entry */
@@ -69,16 +67,16 @@ bool code_request_find(const struct code_request *request, struct object *object
 /* Makes a site of each. */
 void code_request_add(struct code_request *request, const struct code_sites *found);
 
-/* Warns of what was skipped. With no sites it fails, keeping @error unless a refusal is why. */
+/* Warns of skipped sites. Fails if none was added, and then sets @error if one was refused. */
 bool code_request_end(struct code_request *request, struct error *error);
 
 /* The data of @site if it is on a function or a statement; or NULL. */
 const struct code_probe *code_probe_of(const struct site *site);
 
-/* Warns, as they are attached, of sites whose hits may not be one for each pass of the source. */
+/* Warns of sites that may not fire exactly once for each pass through their source. */
 void code_warn_of_inexact(const struct attachment *attachment);
 
-/* The caller's stack pointer before the call, which stays the same for as long as that lasts. */
+/* The caller's stack pointer before the call, which is constant throughout the call. */
 const struct term *code_frame_address(struct access *access);
 
 /* The members of struct provider. */

@@ -63,7 +63,7 @@ static struct convention convention_of(struct access *access, const struct type 
 				    prototype, LANGUAGE_C, access->resolver->arena, false };
 }
 
-/* Says what it would take to have the variable, after whatever the error says already. */
+/* Adds to the error which debug info would provide the variable. */
 static enum lookup advise_debug_info(struct access *access)
 {
 	const struct code_probe *probe = code_probe_of(access->site);
@@ -285,7 +285,9 @@ static enum lookup explain_unknown(struct access *access, const char *name)
 	return probe->code->body ? LOOKUP_FAILED : advise_debug_info(access);
 }
 
-/* As in SystemTap, a return probe has every $variable as it was at the entry, and @var as it is. */
+/*
+ * As in SystemTap, a return probe sees a $variable as it was at the entry, and @var as it is now.
+ */
 static enum lookup find_named(struct access *access, const char *name, bool is_var,
 			      struct place *place)
 {

@@ -9,7 +9,7 @@ static enum address_space space_of(struct object *object)
 	return object && object_kind(object) == OBJECT_PROGRAM ? SPACE_USER : SPACE_KERNEL;
 }
 
-/* Whether the register is at @entry what it was at the function's first instruction. */
+/* Whether the register is unchanged from the function's first instruction to @entry. */
 static bool is_unchanged(const struct code_site *entry, unsigned number)
 {
 	struct instruction instruction;
@@ -30,7 +30,7 @@ static bool is_unchanged(const struct code_site *entry, unsigned number)
 	return true;
 }
 
-/* Whether the site's entry can keep each of its own registers that @term needs. */
+/* Whether the site's entry can save every entry-time register that @term needs. */
 static bool has_entry_registers(const struct site *site, const struct term *term)
 {
 	if (!term)
@@ -45,7 +45,7 @@ static bool has_entry_registers(const struct site *site, const struct term *term
 	return is_unchanged(code_probe_of(site->entry)->code, term->number);
 }
 
-/* Only the way that is taken runs, since the other may read memory that is not there. */
+/* Only the chosen branch runs, since the other may read unmapped memory. */
 static bool locate_choice(struct access *access, struct object *object, const struct term *term,
 			  struct operand *value)
 {
@@ -158,7 +158,7 @@ bool locate_variable(struct access *access, const struct code_site *code,
 	struct location location = variable_locate(code, variable);
 
 	if (object_kind(variable->object) != OBJECT_PROGRAM)
-		kernel_types_back(access->resolver, variable->object);
+		kernel_types_add_fallback(access->resolver, variable->object);
 	if (locate_is_possible(access, &location))
 		return locate_place(access, variable->object, &location, variable->type, place);
 	if (access->is_brief)

@@ -4,17 +4,14 @@
 #include "debuginfo/variable/variables.h"
 #include "provider/place/place.h"
 
-/*
- * The place of a value of @type at @location in @object, which is NULL for a kernel with no file.
- */
+/* The place of a @type at @location. @object is NULL for a kernel that has no file. */
 bool locate_place(struct access *access, struct object *object, const struct location *location,
 		  const struct type *type, struct place *place);
 
-/* Whether any piece of it can be had at the site. */
+/* Whether any piece of @location can be read at the site. */
 bool locate_is_possible(const struct access *access, const struct location *location);
 
-/* The same as locate_place() for a variable, at @code if it is a local. Failing, it says where else
- * to look. */
+/* The place of a variable; a local is located at @code. The error says where else to probe. */
 bool locate_variable(struct access *access, const struct code_site *code,
 		     const struct code_variable *variable, struct place *place);
 
@@ -37,7 +34,7 @@ bool locate_process_address(struct access *access, struct object *object, u64 ad
 /* HIDDEN_BIAS, at a site whose program counter is its SITE_ADDRESS as loaded. */
 struct operand locate_own_bias(struct access *access);
 
-/* As locate_process_address(), for an offset in the thread-local block and the current thread. */
+/* The address of @offset in the thread-local block of @object, for the current thread. */
 bool locate_thread_local(struct access *access, struct object *object, u64 offset,
 			 struct operand *value);
 

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "provider/code/locate.h"
 #include "provider/place/kernel_types.h"
-#include "provider/uprobe/uprobes.h"
 #include "sys/kallsyms.h"
 
 static bool find_kernel_bias(struct resolver *resolver, struct object *kernel, u64 *bias,
@@ -114,7 +113,10 @@ static bool search_modules(struct access *access, const char *name, struct place
 	return test_name(access, *module, name, again);
 }
 
-/* What /sys/module/NAME/sections will say. Linux 6.14 took a layer out of each attribute. */
+/*
+ * Reads a section's address from the data behind /sys/module/NAME/sections. Before Linux 6.14, each
+ * attribute was wrapped in one more struct.
+ */
 static bool search_sections(struct access *access, struct place table, const char *name,
 			    struct operand *start)
 {

@@ -8,9 +8,9 @@ bool locate_in_task(struct access *access, const char *const *members, struct op
 #define READ_TASK(access, value, ...)                                                              \
 	locate_in_task(access, (const char *const[]){ __VA_ARGS__, NULL }, value)
 
-/* How far @object is from where it was linked to be. To lack it is a run-time error. */
+/* How far @object is from its link address. It is a run-time error if it is not loaded. */
 bool locate_bias(struct access *access, struct object *object, struct operand *bias);
 
-/* The same for any object that has a build ID, but a process that lacks it goes to @missing. */
+/* The same, found by build ID. If the process has not loaded it, jumps to @missing. */
 bool locate_search_process(struct access *access, struct object *object, struct ir_block *missing,
 			   struct operand *bias);

@@ -122,7 +122,10 @@ static void try_libraries(const struct search *search, struct operand auxiliary)
 	ir_jump_if(builder, IR_NOT_EQUAL, left, ir_constant(0), again);
 }
 
-/* The current process may be any at all, so the object's build ID has to be where it should. */
+/*
+ * The current process can be any process, so each candidate address is checked against the build
+ * ID.
+ */
 bool locate_search_process(struct access *access, struct object *object, struct ir_block *missing,
 			   struct operand *bias)
 {

@@ -2,13 +2,13 @@
  * Where a thread-local variable is, in whichever thread a handler runs. A program's block is at a
  * fixed distance from the thread pointer. A library's is where the loader has put it: either there
  * too, or wherever the thread's dynamic thread vector (DTV) says. In glibc's DTV each entry has two
- * words, the length comes before entry 0, and that holds a generation. musl's has one word for
+ * words, the length comes before entry 0, and entry 0 has a generation. musl's has one word for
  * each, and the length in entry 0.
  */
 #include "arch/registers.h"
 #include "debuginfo/elf/linking.h"
 #include "provider/code/locate_private.h"
-#include "provider/uprobe/process_files.h"
+#include "provider/place/kernel_types.h"
 
 enum {
 	WORD = sizeof(u64),
@@ -113,7 +113,7 @@ struct module_list {
 	u32 slot_size, generation, map; /* of each slot */
 };
 
-/* A description is a size in bits, a count and an offset. */
+/* Reads one of libthread_db's field descriptions: a size in bits, a count and an offset. */
 static bool describe(struct object *libc, const char *name, u32 *bits, u32 *offset)
 {
 	const struct object_symbol *symbol = object_symbol(libc, name);
@@ -155,7 +155,7 @@ static bool describe_modules(struct access *access, struct object *library,
 	return true;
 }
 
-/* A library, as the thread's vector knows it. All but .bias are registers. */
+/* A library, as the DTV knows it. All but .bias are IR registers. */
 struct module {
 	struct operand bias;
 	struct operand index;	   /* 0 while it is unknown */
@@ -206,7 +206,7 @@ static bool search_modules(struct access *access, const struct module_list *list
 	return true;
 }
 
-/* The thread's vector; but if that is musl's, this gives the module's block and goes to @done. */
+/* Returns glibc's DTV. If the thread has musl's, it sets @block and jumps to @done instead. */
 static struct operand find_glibc_vector(struct ir_builder *builder, struct operand thread,
 					struct operand index, struct operand block,
 					struct ir_block *done)
@@ -253,8 +253,7 @@ static struct operand find_block(struct ir_builder *builder, struct operand thre
 	return block;
 }
 
-/* Goes to @fixed if a descriptor's argument is a distance from the thread pointer, not an address.
- */
+/* Jumps to @fixed if a TLS descriptor's argument is an offset from the thread pointer. */
 static void test_descriptor(struct ir_builder *builder, struct operand descriptor,
 			    struct operand argument, struct ir_block *fixed)
 {
@@ -273,8 +272,7 @@ static void test_descriptor(struct ir_builder *builder, struct operand descripto
 			   ir_constant((s64)plain_function), fixed);
 }
 
-/* The argument of any other descriptor points to an index, an offset and, in glibc, a generation.
- */
+/* Any other descriptor's argument points to an index, an offset and (in glibc) a generation. */
 static struct operand follow_descriptor(struct ir_builder *builder, struct operand thread,
 					struct operand descriptor)
 {

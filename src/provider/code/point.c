@@ -120,7 +120,10 @@ static struct site *make_site(struct code_request *request, const struct code_si
 	return *refusal ? NULL : site;
 }
 
-/* A prologue changes argument registers, and past it only frame rules tell calls apart. */
+/*
+ * Where a return's entry probe goes: normally the first instruction, since a prologue changes the
+ * argument registers and past it only unwind rules can find the frame.
+ */
 static const struct code_site *choose_entry(const struct code_site *code)
 {
 	const struct code_site *entry = code->entry;

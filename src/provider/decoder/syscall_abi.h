@@ -22,13 +22,8 @@ enum {
 	COMPAT_BIT = 1, /* TS_COMPAT, which `int $0x80` sets in a 64-bit program too */
 };
 #define COMPAT_MEMBER "status"
-#define SYSCALL_OFFSETS                                                                            \
-	{                                                                                          \
-		{ 112, 104, 96, 56, 72, 64 },                                                      \
-		{                                                                                  \
-			40, 88, 96, 104, 112, 32                                                   \
-		}                                                                                  \
-	}
+#define NATIVE_OFFSETS 112, 104, 96, 56, 72, 64
+#define COMPAT_OFFSETS 40, 88, 96, 104, 112, 32
 
 #else
 
@@ -40,20 +35,16 @@ enum {
 #define COMPAT_MEMBER "flags"
 
 /* The first is orig_x0, because x0 is overwritten by the result. */
-#define SYSCALL_OFFSETS                                                                            \
-	{                                                                                          \
-		{ 272, 8, 16, 24, 32, 40 },                                                        \
-		{                                                                                  \
-			272, 8, 16, 24, 32, 40                                                     \
-		}                                                                                  \
-	}
+#define NATIVE_OFFSETS 272, 8, 16, 24, 32, 40
+#define COMPAT_OFFSETS NATIVE_OFFSETS
 
 #endif
 
-/* Of argument register @index, counting from 0. */
+/* The offset of argument register @index, counting from 0. */
 static inline unsigned syscall_register_offset(enum syscall_abi abi, unsigned index)
 {
-	static const u16 offsets[ABI_COUNT][SYSCALL_REGISTERS] = SYSCALL_OFFSETS;
+	static const u16 offsets[ABI_COUNT][SYSCALL_REGISTERS] = { { NATIVE_OFFSETS },
+								   { COMPAT_OFFSETS } };
 
 	return offsets[abi][index];
 }

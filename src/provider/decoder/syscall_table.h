@@ -18,9 +18,7 @@ struct syscall_row {
 extern const struct syscall_row syscall_rows[];
 extern const size_t syscall_row_count;
 
-/*
- * What scripts see as `name`, and the other name that a probe point may use; the latter may be "".
- */
+/* The name that scripts see, and another that a probe point may use, which may be "". */
 const char *syscall_row_name(const struct syscall_row *row);
 const char *syscall_row_alias(const struct syscall_row *row);
 

@@ -11,10 +11,8 @@
 #include "sys/kallsyms.h"
 #include "sys/kprobe.h"
 
-extern const struct provider kernel_function_provider;
-
 enum {
-	BREAKPOINT_LIMIT = 4 /* as many as every processor has */
+	BREAKPOINT_LIMIT = 4 /* every processor has at least this many */
 };
 
 static void name_symbol(struct code_probe *probe)
@@ -70,7 +68,7 @@ static const char *place(struct code_request *request, struct site *site)
 		       code->refusal;
 }
 
-static void aim(struct code_request *request, const char *module)
+static void set_module(struct code_request *request, const char *module)
 {
 	struct arena *arena = request->resolver->arena;
 	const char *family = request->point->components.items[0].name;
@@ -88,11 +86,11 @@ static void add_from_object(struct code_request *request, struct object *object,
 	struct code_sites found = {};
 	size_t breakpoints = 0;
 
-	aim(request, object_name(object));
+	set_module(request, object_name(object));
 	code_request_find(request, object, &found, error);
 	vec_for_each(code, &found)
 		breakpoints += (*code)->takes_breakpoint;
-	/* There are too few to spend on whatever a pattern happens to match. */
+	/* Hardware breakpoints are scarce, so a broad pattern gets none. */
 	request->model.allows_breakpoint =
 		breakpoints <= BREAKPOINT_LIMIT &&
 		(!is_glob(request->query.function) || found.count <= BREAKPOINT_LIMIT);
@@ -116,7 +114,7 @@ static void add_symbol(struct code_request *request, struct kallsyms *kallsyms,
 		code->moment = MOMENT_RETURNED;
 		code->entry = entry;
 	}
-	aim(request, symbol->module ?: "kernel");
+	set_module(request, symbol->module ?: "kernel");
 	request->model.symbol = symbol->name;
 	request->model.has_namesakes = false;
 	for (const struct kernel_symbol *other = kallsyms_find(kallsyms, symbol->name); other;
@@ -247,11 +245,6 @@ static void add_from(struct code_request *request, const char *name, struct erro
 	}
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* A pattern means the loaded modules that match it, or with none of those the installed ones. */
 static void add_from_modules(struct code_request *request, const char *pattern, struct error *error)
 {
@@ -260,7 +253,7 @@ static void add_from_modules(struct code_request *request, const char *pattern, 
 	bool only_loaded = false;
 
 	objects_find_modules(objects, pattern, &names, request->resolver->arena);
-	vec_sort(&names, compare_names);
+	names_sort(&names);
 	vec_for_each(name, &names)
 		only_loaded |= objects_are_live(objects) && objects_module_is_loaded(*name);
 	vec_for_each(name, &names)

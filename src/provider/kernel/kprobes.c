@@ -17,20 +17,20 @@ enum {
 	SMALLEST_BATCH = 8
 };
 
-/* A link whose kprobes' misses the kernel counts, where it is new enough. */
+/* A link. Newer kernels count the hits that its kprobes miss. */
 struct counted_link {
 	int fd;
 	const struct site *site;
 };
 
-/* A module whose probes are by address, and so would not come back with it. */
+/* A module that is probed by address. If it is reloaded, its probes are not restored. */
 struct probed_module {
 	const char *name;
 	u64 identity;
 };
 
-/* The events of the session, with the site of each, and its other kprobes. */
-struct defined {
+/* The session's tracefs events, with the site of each, and its other kprobes. */
+struct kprobes {
 	struct kprobe_events events;
 	VEC(const struct site *) sites;
 	VEC(struct counted_link) links;
@@ -41,27 +41,27 @@ struct defined {
 
 static void finish(void *state)
 {
-	struct defined *defined = state;
+	struct kprobes *kprobes = state;
 
-	map_for_each(entry, &defined->misses)
+	map_for_each(entry, &kprobes->misses)
 		diag_verbose(1, "the kernel missed %s %zu times",
 			     ((const struct site *)entry->number)->point, (size_t)entry->value);
-	kprobe_events_finish(&defined->events);
-	vec_free(&defined->sites);
-	vec_free(&defined->links);
-	vec_free(&defined->modules);
-	map_free(&defined->misses);
+	kprobe_events_finish(&kprobes->events);
+	vec_free(&kprobes->sites);
+	vec_free(&kprobes->links);
+	vec_free(&kprobes->modules);
+	map_free(&kprobes->misses);
 }
 
-static struct defined *defined_of(struct resolver *resolver)
+static struct kprobes *kprobes_of(struct resolver *resolver)
 {
-	return resolver_state(resolver, "kprobe events", sizeof(struct defined), finish);
+	return resolver_state(resolver, "kprobe events", sizeof(struct kprobes), finish);
 }
 
-static u64 note_misses(struct defined *defined, const struct site *site, u64 count)
+static u64 note_misses(struct kprobes *kprobes, const struct site *site, u64 count)
 {
 	if (count)
-		*map_put_number(&defined->misses, (uintptr_t)site) = (void *)count;
+		*map_put_number(&kprobes->misses, (uintptr_t)site) = (void *)count;
 	return count;
 }
 
@@ -74,23 +74,23 @@ static u64 identify_module(const char *name)
 	return stat(path, &status) ? 0 : status.st_ino;
 }
 
-static void note_module(struct defined *defined, const char *name)
+static void note_module(struct kprobes *kprobes, const char *name)
 {
-	vec_for_each(module, &defined->modules)
+	vec_for_each(module, &kprobes->modules)
 		if (streq(module->name, name))
 			return;
-	vec_push(&defined->modules, (struct probed_module){ name, identify_module(name) });
+	vec_push(&kprobes->modules, (struct probed_module){ name, identify_module(name) });
 }
 
-static void tell_of_reloads(struct resolver *resolver, struct defined *defined)
+static void report_reloads(struct resolver *resolver, struct kprobes *kprobes)
 {
-	vec_for_each(module, &defined->modules) {
+	vec_for_each(module, &kprobes->modules) {
 		u64 identity = module->identity ? identify_module(module->name) : 0;
 
 		if (!identity || identity == module->identity)
 			continue;
 		module->identity = 0;
-		report_loss_to(resolver->diagnostics, "modules", ++defined->reloads,
+		report_loss_to(resolver->diagnostics, "modules", ++kprobes->reloads,
 			       "module %s has been loaded again, and its probes ended when it was "
 			       "unloaded",
 			       module->name);
@@ -99,28 +99,28 @@ static void tell_of_reloads(struct resolver *resolver, struct defined *defined)
 
 u64 kprobes_count_missed(struct resolver *resolver)
 {
-	struct defined *defined = defined_of(resolver);
-	AUTO_FREE u64 *misses = xcalloc(defined->events.count + 1, sizeof(*misses));
+	struct kprobes *kprobes = kprobes_of(resolver);
+	AUTO_FREE u64 *misses = xcalloc(kprobes->events.count + 1, sizeof(*misses));
 	u64 total = 0;
 
-	tell_of_reloads(resolver, defined);
-	kprobe_events_count_misses(&defined->events, misses);
-	for (size_t i = 0; i < defined->events.count; i++)
-		total += note_misses(defined, defined->sites.items[i], misses[i]);
-	vec_for_each(link, &defined->links)
-		total += note_misses(defined, link->site, kprobe_count_misses(link->fd));
+	report_reloads(resolver, kprobes);
+	kprobe_events_count_misses(&kprobes->events, misses);
+	for (size_t i = 0; i < kprobes->events.count; i++)
+		total += note_misses(kprobes, kprobes->sites.items[i], misses[i]);
+	vec_for_each(link, &kprobes->links)
+		total += note_misses(kprobes, link->site, kprobe_count_misses(link->fd));
 	return total;
 }
 
 static int count_link(struct attachment *attachment, size_t index, int link)
 {
 	if (link >= 0)
-		vec_push(&defined_of(attachment->resolver)->links,
+		vec_push(&kprobes_of(attachment->resolver)->links,
 			 (struct counted_link){ link, attachment->sites[index] });
 	return link;
 }
 
-/* The kernel looks a symbol up by name, so it takes one that the module has only once. */
+/* Names the place as MODULE:SYMBOL+OFFSET, by a symbol whose name is unique in the module. */
 static char *place_in_module(const struct code_site *code)
 {
 	const struct object_section *section = object_section_at(code->object, code->address);
@@ -150,7 +150,7 @@ static int attach_event(struct attachment *attachment, size_t index, int program
 {
 	const struct site *site = attachment->sites[index];
 	const struct code_probe *probe = code_probe_of(site);
-	struct defined *defined = defined_of(attachment->resolver);
+	struct kprobes *kprobes = kprobes_of(attachment->resolver);
 	AUTO_FREE char *place = probe->address ? xasprintf("%#" PRIx64, probe->address) :
 						 place_in_module(probe->code);
 	size_t share = MAX(INSTANCE_BUDGET / probe->tally->sites, FEWEST_INSTANCES);
@@ -160,14 +160,14 @@ static int attach_event(struct attachment *attachment, size_t index, int program
 		error_set(error, 0, "no symbol before it has a name of its own");
 		return -1;
 	}
-	defined->sites.count = defined->events.count;
-	vec_push(&defined->sites, site);
-	return kprobe_events_attach(&defined->events, program, place,
+	kprobes->sites.count = kprobes->events.count;
+	vec_push(&kprobes->sites, site);
+	return kprobe_events_attach(&kprobes->events, program, place,
 				    probe->code->moment == MOMENT_RETURNED ? instances : 0, index,
 				    error);
 }
 
-/* All CPUs or none, since a count from some of them would look right. */
+/* Attaches on all CPUs or none, since counts from only some would be wrong with no sign. */
 static bool attach_breakpoint(struct attachment *attachment, size_t index, struct error *error)
 {
 	int program = attachment->program(attachment, HOOK_PERF_EVENT, error);
@@ -311,7 +311,7 @@ bool kprobes_attach(struct attachment *attachment, struct error *error)
 		const struct code_probe *probe = code_probe_of(attachment->sites[i]);
 
 		if (probe->address && !streq(probe->module, "kernel"))
-			note_module(defined_of(attachment->resolver), probe->module);
+			note_module(kprobes_of(attachment->resolver), probe->module);
 	}
 	if (program >= 0)
 		attach_entries(attachment, is_attached);

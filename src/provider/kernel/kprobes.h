@@ -1,4 +1,4 @@
-/* Arms the sites of kernel_function.c: by kprobes, or by hardware breakpoints where those fail. */
+/* Attaches the sites of function.c by kprobes, or where those fail by hardware breakpoints. */
 #pragma once
 
 #include "provider/provider.h"

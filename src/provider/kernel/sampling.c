@@ -1,6 +1,4 @@
-/*
- * Probes that a perf event fires on every CPU: timer.profile, perf.* and kernel.data watchpoints.
- */
+/* Probes that a perf event fires on every CPU: timer.profile, perf.* and kernel.data. */
 #include <linux/hw_breakpoint.h>
 #include <unistd.h>
 
@@ -9,8 +7,6 @@
 #include "provider/uprobe/uprobes.h"
 #include "sys/kallsyms.h"
 #include "sys/perf.h"
-
-extern const struct provider sampling_provider;
 
 enum {
 	SECOND_NS = 1000000000,

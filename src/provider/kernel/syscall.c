@@ -4,8 +4,6 @@
 #include "provider/place/kernel_types.h"
 #include "provider/uprobe/uprobes.h"
 
-extern const struct provider syscall_provider;
-
 /* A word of the index of keys. */
 enum {
 	KEY_MASK = 0xffff, /* the key, plus one */
@@ -43,13 +41,13 @@ static bool is_among(const char *name, const char *const *names)
 
 #define IS_AMONG(name, ...) is_among(name, (const char *const[]){ __VA_ARGS__, NULL })
 
-/* The two kinds of sigreturn go back to the interrupted code, and erase their number on the way. */
+/* The two kinds of sigreturn resume the interrupted code, and erase the call number. */
 static bool returns(const struct syscall_row *row)
 {
 	return !IS_AMONG(row->name, "exit", "exit_group", "sigreturn", "rt_sigreturn");
 }
 
-/* As return_str() takes it. */
+/* The format for return_str(): 1 is decimal, 2 hexadecimal and 3 octal. */
 static s64 result_format(const struct syscall_row *row)
 {
 	if (IS_AMONG(row->name, "mmap", "mmap2", "old_mmap", "mremap", "brk", "shmat",
@@ -96,9 +94,7 @@ static struct syscall gather_rows(size_t *next)
 	return call;
 }
 
-/*
- * A call that only other machines have can be named, so that portable scripts run, and never fires.
- */
+/* Another architecture's call can be named, so that portable scripts run. It never fires. */
 static bool is_wanted(const struct syscall *call, const char *pattern)
 {
 	if (!is_glob(pattern))
@@ -288,7 +284,7 @@ static u64 key_word(UNUSED struct access *access, struct syscall *call, UNUSED e
 	return (call->first - syscall_rows + 1) | (forks ? KEY_OF_FORK : 0);
 }
 
-/* This runs at every system call on the machine, so it leaves before it asks about the task. */
+/* This runs at every system call, so it rejects unprobed numbers before it reads the task. */
 static struct operand key(struct access *access, struct ir_block *leave)
 {
 	struct ir_builder *builder = access->builder;

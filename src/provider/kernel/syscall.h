@@ -33,7 +33,7 @@ struct syscall_site {
 	bool is_plain; /* process.syscall, which has only context variables */
 };
 
-/* What an index should hold for @call. */
+/* The index's word for @call. */
 typedef u64 syscall_indexer(struct access *access, struct syscall *call, enum syscall_abi abi,
 			    const void *data);
 

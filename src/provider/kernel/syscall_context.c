@@ -39,7 +39,7 @@ static const struct fixed_local {
 	{ { "arg5", FUNCTION_NONE, "arg5" }, ANY_ENTRY, NULL },
 	{ { "arg6", FUNCTION_NONE, "arg6" }, ANY_ENTRY, NULL },
 
-	/* These have a twin that takes flags, and scripts treat the two alike. */
+	/* Each of these has a newer variant with flags, and scripts treat the two alike. */
 	{ { .name = "flags" }, CALL_ENTRY, "dup2" },
 	{ { "flags_str", FUNCTION_NO_FLAGS_TEXT, NULL }, CALL_ENTRY, "dup2" },
 	{ { .name = "flags" }, CALL_ENTRY, "epoll_create" },

@@ -3,8 +3,6 @@
 #include "provider/kernel/tracepoint.h"
 #include "provider/uprobe/uprobes.h"
 
-extern const struct provider task_provider;
-
 static const char forks[] = "sched_process_fork", execs[] = "sched_process_exec",
 		  exits[] = "sched_process_exit", signals[] = "signal_deliver";
 

@@ -13,8 +13,6 @@
 #include "provider/place/kernel_types.h"
 #include "sys/tracefs.h"
 
-extern const struct provider tracepoint_provider;
-
 static const char typedef_prefix[] = "btf_trace_";
 
 /*
@@ -27,13 +25,15 @@ enum {
 
 struct tracepoint {
 	const char *name;
-	const char *module; /* or NULL */
-	const char *task;   /* the parameter that .task() names, or NULL */
+	const char *module;
+	const char *task; /* the parameter that .task() names, or NULL */
 	struct btf_file *btf;
 	const struct type *prototype; /* once it is needed */
 };
 
-/* What tracefs says. Listing every event takes long, so one name is sought before all are read. */
+/*
+ * The systems that tracefs lists. Reading all their events is slow, so a few are looked up singly.
+ */
 struct systems {
 	bool is_open, is_indexed;
 	struct names names;
@@ -107,9 +107,10 @@ static void search_module(struct search *search, const char *module)
 		if (search->near)
 			near_offer(search->near, name);
 		else if (glob_matches(search->name, name))
-			vec_push_in(
-				search->resolver->arena, &search->found,
-				(struct tracepoint){ .name = name, .module = module, .btf = btf });
+			vec_push_in(search->resolver->arena, &search->found,
+				    (struct tracepoint){ .name = name,
+							 .module = module ?: "kernel",
+							 .btf = btf });
 	}
 	vec_free(&typedefs);
 }
@@ -137,7 +138,7 @@ static void add_site(struct resolver *resolver, struct tracepoint *tracepoint, c
 
 	site->hook = HOOK_RAW_TRACEPOINT;
 	site->data = tracepoint;
-	site->module = tracepoint->module ?: "kernel";
+	site->module = tracepoint->module;
 	site->has_stand_in = tracepoint->task;
 	site_set_string(resolver, site, SITE_NAME, tracepoint->name);
 	site_set_string(resolver, site, SITE_TRACE_SYSTEM, system ?: "");
@@ -194,7 +195,7 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 
 		tracepoint->task = task ? task->string : NULL;
 
-		/* Where tracefs is out of reach, a whole name is enough. */
+		/* If tracefs cannot be read, a full name is taken on trust. */
 		if (!systems->names.count && search.system && !is_glob(search.name))
 			system = search.system;
 		if (!search.system || glob_matches(search.system, system ?: ""))

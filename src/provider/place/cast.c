@@ -12,8 +12,8 @@ struct search {
 	s64 value;
 	enum address_space space;
 
-	struct type_source *first; /* that was searched, and offers near names */
-	struct error obstacle;	   /* the first thing that could not be opened */
+	struct type_source *first; /* the first one searched, which offers near names */
+	struct error open_error;   /* the first thing that could not be opened */
 };
 
 static bool search_source(struct search *search, struct type_source *source)
@@ -25,10 +25,10 @@ static bool search_source(struct search *search, struct type_source *source)
 	return search->type != NULL;
 }
 
-static bool note_obstacle(struct search *search, const struct error *error)
+static bool note_open_error(struct search *search, const struct error *error)
 {
-	if (!*search->obstacle.text)
-		search->obstacle = *error;
+	if (!*search->open_error.text)
+		search->open_error = *error;
 	return false;
 }
 
@@ -46,14 +46,12 @@ static bool search_dwarf(struct search *search, const char *module)
 	struct object *object = objects_any(resolver_objects(search->resolver), module, &error);
 
 	if (!object || !object_dwarf(object, &error))
-		return note_obstacle(search, &error);
+		return note_open_error(search, &error);
 	search->space = object_kind(object) == OBJECT_PROGRAM ? SPACE_USER : SPACE_KERNEL;
 	return dwarf_types(object) && search_source(search, dwarf_types(object));
 }
 
-/*
- * A header of the kernel's may describe a module's types. DWARF comes last, as it is slow to open.
- */
+/* A kernel header may describe a module's types. DWARF is slow to open, so it comes last. */
 static bool search_kernel(struct search *search, const char *module)
 {
 	search->space = SPACE_KERNEL;
@@ -125,8 +123,8 @@ static bool search_modules(struct access *access, const char *modules, struct se
 	error_set(access->error, 0, "%s '%s' not found in '%s'%s",
 		  search->wants_enumerator ? "enumerator" : "type definition", search->name,
 		  modules && *modules ? modules : own, near_advice(&near));
-	if (*search->obstacle.text)
-		error_append(access->error, "\n%s", search->obstacle.text);
+	if (*search->open_error.text)
+		error_append(access->error, "\n%s", search->open_error.text);
 	return false;
 }
 

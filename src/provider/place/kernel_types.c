@@ -12,9 +12,9 @@ struct kernel_types {
 	bool is_listed;
 };
 
-/* Where the DWARF is for what a BTF file lacks. */
-struct origin {
-	struct objects *objects;
+/* The module whose DWARF supplies the types that its BTF lacks, or the reverse. */
+struct fallback {
+	struct resolver *resolver;
 	const char *module;
 };
 
@@ -59,9 +59,10 @@ static struct btf_file *open_installed(struct objects *objects, const char *modu
 
 static struct type_source *open_dwarf(void *data)
 {
-	const struct origin *origin = data;
+	const struct fallback *fallback = data;
 	struct error ignored;
-	struct object *object = objects_any(origin->objects, origin->module, &ignored);
+	struct object *object =
+		objects_any(resolver_objects(fallback->resolver), fallback->module, &ignored);
 
 	return object ? dwarf_types(object) : NULL;
 }
@@ -70,51 +71,46 @@ struct btf_file *kernel_btf(struct resolver *resolver, const char *module, struc
 {
 	struct objects *objects = resolver_objects(resolver);
 	struct kernel_types *types = kernel_types(resolver);
-	struct origin origin = { objects,
-				 module ? objects_module_name(resolver->arena, module) : "kernel" };
-	struct btf_file *btf = map_get(&types->files, origin.module), *base = NULL;
+	struct fallback fallback = { resolver,
+				     module ? objects_module_name(resolver->arena, module) :
+					      "kernel" };
+	struct btf_file *btf = map_get(&types->files, fallback.module), *base = NULL;
 
 	if (btf || (module && !(base = kernel_btf(resolver, NULL, error))))
 		return btf;
 	if (objects_are_live(objects))
-		btf = open_running(module ? origin.module : NULL, base, error);
+		btf = open_running(module ? fallback.module : NULL, base, error);
 	if (!btf && (module || !objects_are_live(objects)))
 		btf = open_installed(objects, module, base, error);
 	if (!btf)
 		return NULL;
 	btf_types(btf)->fallback = open_dwarf;
-	btf_types(btf)->fallback_data = arena_copy(resolver->arena, &origin, sizeof(origin));
-	*map_put(&types->files, origin.module) = btf;
+	btf_types(btf)->fallback_data = arena_copy(resolver->arena, &fallback, sizeof(fallback));
+	*map_put(&types->files, fallback.module) = btf;
 	return btf;
 }
 
-/* Where the BTF is for what DWARF only declares. */
-struct backing {
-	struct resolver *resolver;
-	const char *module;
-};
-
 static struct type_source *open_btf(void *data)
 {
-	const struct backing *backing = data;
+	const struct fallback *fallback = data;
 	struct error ignored;
-	struct btf_file *btf = kernel_btf(backing->resolver, backing->module, &ignored) ?:
-				       kernel_btf(backing->resolver, NULL, &ignored);
+	struct btf_file *btf = kernel_btf(fallback->resolver, fallback->module, &ignored) ?:
+				       kernel_btf(fallback->resolver, NULL, &ignored);
 
 	return btf ? btf_types(btf) : NULL;
 }
 
-void kernel_types_back(struct resolver *resolver, struct object *object)
+void kernel_types_add_fallback(struct resolver *resolver, struct object *object)
 {
 	struct type_source *source = dwarf_types(object);
-	struct backing backing = { resolver, object_kind(object) == OBJECT_MODULE ?
-						     object_name(object) :
-						     NULL };
+	struct fallback fallback = { resolver, object_kind(object) == OBJECT_MODULE ?
+						       object_name(object) :
+						       NULL };
 
 	if (source->fallback)
 		return;
 	source->fallback = open_btf;
-	source->fallback_data = arena_copy(resolver->arena, &backing, sizeof(backing));
+	source->fallback_data = arena_copy(resolver->arena, &fallback, sizeof(fallback));
 }
 
 const struct names *kernel_btf_modules(struct resolver *resolver)

@@ -9,7 +9,7 @@
 struct btf_file *kernel_btf(struct resolver *resolver, const char *module, struct error *error);
 
 /* Has BTF supply the types that the DWARF of the kernel, or of a module, lacks. */
-void kernel_types_back(struct resolver *resolver, struct object *object);
+void kernel_types_add_fallback(struct resolver *resolver, struct object *object);
 
 /* The names of the loaded modules that have BTF. */
 const struct names *kernel_btf_modules(struct resolver *resolver);
@@ -17,7 +17,7 @@ const struct names *kernel_btf_modules(struct resolver *resolver);
 /* A type of the kernel itself, by a name that type_find() takes; from BTF alone. */
 const struct type *kernel_type(struct resolver *resolver, const char *name, struct error *error);
 
-/* Whether the kernel's struct @type_name has @member: a test for features that costs no call. */
+/* Whether the kernel's struct @type_name has @member: a feature test with no system call. */
 bool kernel_has_member(struct resolver *resolver, const char *type_name, const char *member);
 
 /* The offset of a member, which may be a path such as "a.b", in one of the kernel's structs. */

@@ -1,6 +1,5 @@
 /* Steps from one place to another, and loads. */
 #include "provider/place/private.h"
-#include "provider/provider.h"
 
 enum {
 	VIRTUAL_BASE_LIMIT = 64 /* only damaged debug info leads through more */
@@ -56,7 +55,7 @@ static struct operand read_memory(struct gathering *bits, struct operand address
 	return value;
 }
 
-/* It reads no byte but those that hold the bits, since the next may be on an absent page. */
+/* Reads only the bytes that contain the bits, since the next may be on an absent page. */
 static void gather_memory(struct gathering *bits, struct operand address, u32 offset, u32 count)
 {
 	struct ir_builder *builder = bits->access->builder;
@@ -374,9 +373,4 @@ bool place_load(struct access *access, const struct place *place, struct operand
 	if (type->kind == CTYPE_FLOAT && type->size == sizeof(float))
 		*value = widen_float(access->builder, *value);
 	return true;
-}
-
-void place_describe_type(const struct place *place, struct text *text)
-{
-	type_describe(place->type, text);
 }

@@ -9,7 +9,7 @@
 #include "provider/provider.h"
 
 enum place_kind {
-	PLACE_VALUE,  /* .operand holds the object itself, perhaps with rubbish above it */
+	PLACE_VALUE,  /* .operand is the object itself, and its higher bits are undefined */
 	PLACE_MEMORY, /* .operand is its address */
 	PLACE_PIECES, /* it is scattered over registers and memory */
 };
@@ -17,13 +17,13 @@ enum place_kind {
 struct place {
 	enum place_kind kind;
 	const struct type *type;
-	enum address_space space; /* of its address, and of those that it holds */
+	enum address_space space; /* of its address, and of any pointers in it */
 	struct operand operand;
 	u32 bit_offset; /* where the object starts, in the value, the pieces or the first byte */
 	u32 bit_size;	/* of a bit-field; else 0 */
 	const struct place_pieces *pieces;
-	bool is_cast;		     /* straight from place_cast() */
-	const char *untyped_because; /* of a global that has only an address */
+	bool is_cast;		     /* it is the direct result of place_cast() */
+	const char *untyped_because; /* why a global has an address but no type; or NULL */
 };
 
 enum piece_kind {
@@ -79,6 +79,3 @@ bool place_cast(struct access *access, struct operand address, const char *type_
 /* @enum(@name, @module) and @sizeof(@type_name, @module). @module is as for a cast. */
 bool place_enumerator(struct access *access, const char *name, const char *module, s64 *value);
 bool place_type_size(struct access *access, const char *type_name, const char *module, s64 *size);
-
-/* Adds the place's type as -L shows it: "char const*". */
-void place_describe_type(const struct place *place, struct text *text);

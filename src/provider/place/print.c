@@ -13,14 +13,14 @@ struct printer {
 	struct ir_block *faulted;
 	bool is_deep;
 
-	/* Fixed text is held back, so that each run of it is one append. */
+	/* Fixed text is collected here, so that each run of it is one append. */
 	struct text pending;
 
-	/* The least length that the result has so far. What could never fit needs no code. */
+	/* The minimum length of the result so far. No code is written for what cannot fit. */
 	size_t length;
 };
 
-static void say(struct printer *printer, const char *text)
+static void put(struct printer *printer, const char *text)
 {
 	text_add_string(&printer->pending, text);
 	printer->length += strlen(text);
@@ -35,14 +35,14 @@ static void flush(struct printer *printer)
 	text_truncate(&printer->pending, 0);
 }
 
-static void say_number(struct printer *printer, struct operand value, u32 style)
+static void put_number(struct printer *printer, struct operand value, u32 style)
 {
 	flush(printer);
 	ir_append_number(printer->access->builder, printer->string, value, style);
 	printer->length++;
 }
 
-static void say_decoded(struct printer *printer, const char *decoder, struct operand value,
+static void put_decoded(struct printer *printer, const char *decoder, struct operand value,
 			u64 count)
 {
 	struct ir_builder *builder = printer->access->builder;
@@ -55,9 +55,9 @@ static void say_decoded(struct printer *printer, const char *decoder, struct ope
 }
 
 /* Text that cannot be read shows as its address. */
-static void say_text(struct printer *printer, const struct place *characters, u64 limit)
+static void put_text(struct printer *printer, const struct place *characters, u64 limit)
 {
-	say_decoded(printer,
+	put_decoded(printer,
 		    characters->space == SPACE_USER ? "counted_text" : "counted_kernel_text",
 		    characters->operand, limit ?: STRING_SIZE_LIMIT);
 }
@@ -68,7 +68,7 @@ static void print_members(struct printer *printer, const struct place *place, un
 {
 	const char *separator = "";
 
-	say(printer, "{");
+	put(printer, "{");
 	vec_for_each(member, type_members(place->type)) {
 		if (printer->length >= printer->access->builder->image->string_size)
 			return;
@@ -80,18 +80,18 @@ static void print_members(struct printer *printer, const struct place *place, un
 			part = place_part(printer->access, place, member);
 		else if (!place_virtual_base(printer->access, &part, member, printer->faulted))
 			continue;
-		say(printer, separator);
+		put(printer, separator);
 		if (member->name) {
-			say(printer, ".");
-			say(printer, member->name);
+			put(printer, ".");
+			put(printer, member->name);
 		} else {
-			say(printer, type->kind == CTYPE_UNION ? "<union>" : "<class>");
+			put(printer, type->kind == CTYPE_UNION ? "<union>" : "<class>");
 		}
-		say(printer, "=");
+		put(printer, "=");
 		print(printer, &part, level + 1);
 		separator = ", ";
 	}
-	say(printer, "}");
+	put(printer, "}");
 }
 
 static void print_array(struct printer *printer, const struct place *place, unsigned level)
@@ -101,12 +101,12 @@ static void print_array(struct printer *printer, const struct place *place, unsi
 		place_part(printer->access, place, &(struct member){ .type = array->target });
 
 	if (type_strip(array->target)->is_character && place->kind == PLACE_MEMORY) {
-		say_text(printer, place, array->count);
+		put_text(printer, place, array->count);
 		return;
 	}
-	say(printer, "[");
+	put(printer, "[");
 	print(printer, &first, level + 1);
-	say(printer, ", ...]");
+	put(printer, ", ...]");
 }
 
 /* Only the pointer that the script names is followed, except to text. */
@@ -117,12 +117,12 @@ static void print_pointer(struct printer *printer, const struct place *place, st
 	const struct type *target = type_complete(pointee.type);
 
 	if (target->is_character) {
-		say_text(printer, &pointee, 0);
+		put_text(printer, &pointee, 0);
 	} else if (level > 0 || target->kind == CTYPE_VOID || target->is_declaration) {
-		say_number(printer, value, 'p');
+		put_number(printer, value, 'p');
 	} else if (target->kind == CTYPE_FUNCTION) {
-		say(printer, "<function>:");
-		say_number(printer, value, 'p');
+		put(printer, "<function>:");
+		put_number(printer, value, 'p');
 	} else {
 		print(printer, &pointee, target->kind == CTYPE_POINTER);
 	}
@@ -138,23 +138,23 @@ static void print(struct printer *printer, const struct place *place, unsigned l
 		if (opens && !type->is_declaration)
 			print_members(printer, place, level);
 		else
-			say(printer, "{...}");
+			put(printer, "{...}");
 	} else if (type->kind == CTYPE_ARRAY) {
 		if (opens)
 			print_array(printer, place, level);
 		else
-			say(printer, "[...]");
+			put(printer, "[...]");
 	} else if (type->kind == CTYPE_FLOAT ||
 		   !place_fetch(printer->access, place, printer->faulted, &value)) {
-		say(printer, "?");
+		put(printer, "?");
 	} else if (type->kind == CTYPE_POINTER || type->kind == CTYPE_REFERENCE) {
 		print_pointer(printer, place, value, level);
 	} else if (type->is_character && !place->bit_size) {
-		say(printer, "'");
-		say_decoded(printer, "character", value, 0);
-		say(printer, "'");
+		put(printer, "'");
+		put_decoded(printer, "character", value, 0);
+		put(printer, "'");
 	} else {
-		say_number(printer, value, type->is_signed ? 'd' : 'u');
+		put_number(printer, value, type->is_signed ? 'd' : 'u');
 	}
 }
 
@@ -164,13 +164,13 @@ static void print_briefly(struct printer *printer, const struct place *place)
 	struct operand value;
 
 	if (kind == CTYPE_STRUCT || kind == CTYPE_UNION)
-		say(printer, "{...}");
+		put(printer, "{...}");
 	else if (kind == CTYPE_ARRAY)
-		say(printer, "[...]");
+		put(printer, "[...]");
 	else if (place_fetch(printer->access, place, printer->faulted, &value))
-		say_number(printer, value, 'x' | FORMAT_ALTERNATE);
+		put_number(printer, value, 'x' | FORMAT_ALTERNATE);
 	else
-		say(printer, "?");
+		put(printer, "?");
 }
 
 static bool is_missing(const struct place *place)
@@ -199,7 +199,7 @@ void place_append(struct access *access, const struct place *place, unsigned dep
 	};
 
 	if (is_missing(place))
-		say(&printer, "?");
+		put(&printer, "?");
 	else if (depth)
 		print(&printer, place, 0);
 	else

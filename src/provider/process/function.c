@@ -2,8 +2,6 @@
 #include "arch/registers.h"
 #include "provider/code/code.h"
 
-extern const struct provider function_provider;
-
 static void add_repeat(struct code_request *request, struct site *site, u64 address, bool is_repeat)
 {
 	struct resolver *resolver = request->resolver;
@@ -81,20 +79,11 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 	return code_request_end(&request, error);
 }
 
-/* Of the lines that begin on one instruction, the kernel runs the last that was attached first. */
 static bool attach(struct attachment *attachment, struct error *error)
 {
-	size_t count = attachment->count;
-	AUTO_FREE struct uprobe_placement *placements = xcalloc(count, sizeof(*placements));
-
-	if (attachment->sites[0]->pairing == PAIRING_CALLER)
-		return uprobes_attach_sites(attachment, error);
-	code_warn_of_inexact(attachment);
-	for (size_t i = 0; i < count; i++) {
-		placements[count - 1 - i] = code_probe_of(attachment->sites[i])->placement;
-		placements[count - 1 - i].probe.cookie = i;
-	}
-	return uprobes_attach(attachment, placements, count, error);
+	if (attachment->sites[0]->pairing != PAIRING_CALLER)
+		code_warn_of_inexact(attachment);
+	return uprobes_attach(attachment, error);
 }
 
 const struct provider function_provider = {

@@ -6,8 +6,6 @@
 #include "provider/place/registers.h"
 #include "provider/uprobe/uprobes.h"
 
-extern const struct provider mark_provider;
-
 struct mark_site {
 	struct uprobe_placement placement;
 	const struct mark *mark;
@@ -201,5 +199,5 @@ const struct provider mark_provider = {
 	.variables = variables,
 	.hidden = registers_hidden,
 	.runs_newest_first = true,
-	.attach = uprobes_attach_sites,
+	.attach = uprobes_attach,
 };

@@ -5,8 +5,6 @@
 #include "provider/uprobe/return_address.h"
 #include "provider/uprobe/uprobes.h"
 
-extern const struct provider plt_provider;
-
 static struct site *add_site(struct resolver *resolver, const struct process_file *file,
 			     const char *name, struct uprobe_placement placement, bool is_return,
 			     struct sites *sites)
@@ -100,5 +98,5 @@ const struct provider plt_provider = {
 	.call_identity = call_identity,
 	.return_address = return_address,
 	.runs_newest_first = true,
-	.attach = uprobes_attach_sites,
+	.attach = uprobes_attach,
 };

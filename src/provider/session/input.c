@@ -4,8 +4,6 @@
 
 #include "provider/provider.h"
 
-extern const struct provider input_provider;
-
 struct input {
 	struct loop *loop;
 	VEC(struct attachment *) attachments;
@@ -88,7 +86,7 @@ static void destroy(void *state)
 	text_free(&input->line);
 }
 
-/* A terminal otherwise holds keys back until the end of the line. */
+/* A terminal otherwise buffers input until the end of the line. */
 static void take_each_key(struct input *input)
 {
 	if (input->changed_terminal || tcgetpgrp(STDIN_FILENO) != getpgrp() ||

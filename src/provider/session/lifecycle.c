@@ -1,8 +1,6 @@
 /* begin, end, error and never. */
 #include "provider/provider.h"
 
-extern const struct provider lifecycle_provider;
-
 static bool resolve(struct resolver *resolver, const struct point *point, struct sites *sites,
 		    UNUSED struct error *error)
 {

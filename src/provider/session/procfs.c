@@ -1,14 +1,12 @@
 /*
- * Probes that someone outside asks for: procfs files under a run folder, and `prometheus`, which is
- * served over HTTP, or else is one more file.
+ * Probes that fire on a request from outside: procfs files, and `prometheus`, which is served over
+ * HTTP with --listen and is otherwise one more file.
  */
 #include <unistd.h>
 
 #include "provider/provider.h"
 #include "sys/http.h"
 #include "sys/live_files.h"
-
-extern const struct provider procfs_provider;
 
 static const char metrics_path[] = "__prometheus";
 
@@ -78,7 +76,7 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 	return true;
 }
 
-/* Half an answer could pass for a whole one, so there is all of it or none. */
+/* A partial reply would look complete, so it fails unless every handler finishes. */
 static bool ask(void *data, struct text *contents)
 {
 	const struct procfs_file *file = data;

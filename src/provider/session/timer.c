@@ -2,8 +2,6 @@
 #include "provider/provider.h"
 #include "sys/perf.h"
 
-extern const struct provider timer_provider;
-
 enum {
 	SECOND_NS = 1000000000,
 

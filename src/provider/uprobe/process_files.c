@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "sys/maps.h"
 #include "sys/process.h"
 #include "sys/root.h"
@@ -81,55 +80,38 @@ static void add_file(struct resolver *resolver, struct process_files *files, str
 					   process_filter(resolver, pid), pid, NULL });
 }
 
-/* A file with code that a process has mapped. */
+/* The mappings of code from files in one process. */
 struct mapped_code {
-	const char *path; /* as the kernel shows it */
-	const char *link;
-	bool is_deleted;
+	int tid;
+	VEC(struct maps_entry) entries;
 };
 
-struct mapped_codes {
-	struct mapped_code *items;
-	size_t count, capacity;
-};
-
-static struct mapped_codes list_mapped(struct resolver *resolver, int pid)
+static struct mapped_code list_mapped(struct resolver *resolver, int pid)
 {
-	struct arena *arena = resolver->arena;
-	struct mapped_codes codes = {};
-	int tid = process_live_thread(pid);
+	struct mapped_code code = { .tid = process_live_thread(pid) };
 	AUTO_TEXT struct text maps = {};
 	struct maps_entry entry;
-	struct error ignored;
 
-	file_read(arena_printf(arena, "/proc/%d/maps", tid), &maps, &ignored);
-	for (char *rest = maps.bytes; maps_next(&rest, &entry);) {
-		size_t length = maps_name_length(entry.path);
-
+	maps_read(code.tid, &maps, &(struct error){});
+	for (char *rest = arena_strdup(resolver->arena, text_string(&maps));
+	     maps_next(&rest, &entry);)
 		if (entry.executable && entry.path[0] == '/')
-			vec_push_in(arena, &codes,
-				    (struct mapped_code){ arena_strndup(arena, entry.path, length),
-							  arena_printf(arena,
-								       "/proc/%d/map_files/%" PRIx64
-								       "-%" PRIx64,
-								       tid, entry.start, entry.end),
-							  entry.path[length] != '\0' });
-	}
-	return codes;
+			vec_push_in(resolver->arena, &code.entries, entry);
+	return code;
 }
 
-/* Following a link of map_files takes more privilege than looking in the process's root. */
-static struct object *open_mapped(struct resolver *resolver, const struct mapped_code *code)
+/* The mapping's path, without any " (deleted)". */
+static const char *mapped_name(struct resolver *resolver, const struct maps_entry *entry)
 {
-	struct arena *arena = resolver->arena;
-	struct error error;
-	struct object *object = open_link(resolver, code->link, &error);
+	return arena_strndup(resolver->arena, entry->path, maps_name_length(entry->path));
+}
 
-	if (object || code->is_deleted || error.code != EPERM)
-		return object;
-	return open_link(resolver,
-			 arena_printf(arena, "%s%s", root_of_path(arena, code->link), code->path),
-			 &error);
+static struct object *open_mapped(struct resolver *resolver, int tid,
+				  const struct maps_entry *entry)
+{
+	const char *path = maps_locate(resolver->arena, tid, entry);
+
+	return path ? open_link(resolver, path, &(struct error){}) : NULL;
 }
 
 /* The process of -x, or 0. The one of -c has not begun to run its program. */
@@ -163,7 +145,7 @@ static bool was_called(const char *name, const char *path)
 	       (strstr(name, ".so") && starts_with(path, name) && path[strlen(name)] == '.');
 }
 
-/* A running target keeps the files that it loaded, though others may have taken their names. */
+/* A running target still uses the files that it loaded, even if they have been replaced. */
 static void add_loaded_copies(struct resolver *resolver, const char *name,
 			      struct process_files *files)
 {
@@ -171,21 +153,22 @@ static void add_loaded_copies(struct resolver *resolver, const char *name,
 	    (starts_with(name, "/proc/") && !root_strip(name)))
 		return;
 
-	struct mapped_codes codes = list_mapped(resolver, resolver->target);
+	struct mapped_code code = list_mapped(resolver, resolver->target);
 	struct names names = {};
 
 	vec_push_in(resolver->arena, &names, shown_name(resolver, name));
 	vec_for_each(file, files)
 		vec_push_in(resolver->arena, &names,
 			    root_shown_path(resolver->arena, object_descriptor(file->object)));
-	vec_for_each(code, &codes)
+	vec_for_each(entry, &code.entries)
 		vec_for_each(each, &names)
-			if (code->is_deleted && was_called(*each, code->path))
-				add_file(resolver, files, open_mapped(resolver, code), "",
-					 "process", 0);
+			if (entry->path[maps_name_length(entry->path)] &&
+			    was_called(*each, mapped_name(resolver, entry)))
+				add_file(resolver, files, open_mapped(resolver, code.tid, entry),
+					 "", "process", 0);
 }
 
-/* The target may still have it under another name, as a bind mount gives. */
+/* Warns of a file outside the target's root, unless the target maps it, as by a bind mount. */
 static void warn_if_outside(struct resolver *resolver, const char *name, struct object *object)
 {
 	struct objects *objects = resolver_objects(resolver);
@@ -194,10 +177,10 @@ static void warn_if_outside(struct resolver *resolver, const char *name, struct 
 	    objects_find_in_target(objects, name))
 		return;
 
-	struct mapped_codes codes = list_mapped(resolver, resolver->target);
+	struct mapped_code code = list_mapped(resolver, resolver->target);
 
-	vec_for_each(code, &codes)
-		if (is_same_object(open_mapped(resolver, code), object))
+	vec_for_each(entry, &code.entries)
+		if (is_same_object(open_mapped(resolver, code.tid, entry), object))
 			return;
 	report_warning_to(resolver->diagnostics,
 			  "process %d has no %s in its root, and has not loaded the one outside",
@@ -282,7 +265,7 @@ static void find_programs(struct resolver *resolver, const struct component *pro
 	}
 }
 
-/* A running process shows which libraries it has, however it came by them. */
+/* A running process's mappings show all its libraries, those from dlopen() too. */
 static void add_mapped_libraries(struct resolver *resolver, const struct process_file *program,
 				 int pid, const char *pattern, struct process_files *files)
 {
@@ -292,16 +275,17 @@ static void add_mapped_libraries(struct resolver *resolver, const struct process
 	if (!is_same_object(open_executable(resolver, pid, &ignored), program->object))
 		return;
 
-	struct mapped_codes codes = list_mapped(resolver, pid);
+	struct mapped_code code = list_mapped(resolver, pid);
 	const char *shown = strchr(pattern, '/') ? shown_name(resolver, pattern) : pattern;
 
-	vec_for_each(code, &codes) {
-		if (!objects_library_matches(pattern, code->path) &&
-		    !was_called(shown,
-				strchr(pattern, '/') ? code->path : strrchr(code->path, '/') + 1))
+	vec_for_each(entry, &code.entries) {
+		const char *path = mapped_name(resolver, entry);
+
+		if (!objects_library_matches(pattern, path) &&
+		    !was_called(shown, strchr(pattern, '/') ? path : strrchr(path, '/') + 1))
 			continue;
 
-		struct object *library = open_mapped(resolver, code);
+		struct object *library = open_mapped(resolver, code.tid, entry);
 
 		if (!is_same_object(library, program->object))
 			add_file(resolver, files, library, before, "library", program->pid);
@@ -349,7 +333,7 @@ static struct site_filter confine_to_programs(struct resolver *resolver,
 	return filter;
 }
 
-/* Where the points so far can fire. */
+/* The processes in which one resolved point can fire. */
 struct firing_scope {
 	int pid;     /* or 0, for any */
 	u32 program; /* the same, by inode */
@@ -382,8 +366,8 @@ bool process_is_probed(struct resolver *resolver, int pid, bool is_in_target_set
 }
 
 /*
- * The kernel knows a process by its main thread, and puts no probe in one that has lost it. A perf
- * event, which older kernels make uprobes through, even stops firing when that thread exits.
+ * The kernel filters uprobes by a process's main thread, and places none if that thread has exited.
+ * A perf event, which older kernels use for uprobes, even stops firing when it exits.
  */
 static bool kernel_can_confine(int pid)
 {

@@ -4,7 +4,7 @@
 #include "debuginfo/elf/objects.h"
 #include "provider/provider.h"
 
-/* A link that holds uprobes, with the file that they are in. */
+/* A link of uprobes, with the file that they are in. */
 struct probed_link {
 	struct object *object;
 	int fd; /* or -1, where a filter only tests that the file is the running program */

@@ -4,7 +4,7 @@
 
 enum {
 	AARCH64_LINK_REGISTER = 30,
-	AARCH64_ADDRESS_BITS = 48, /* a signature may lie above them */
+	AARCH64_ADDRESS_BITS = 48, /* the bits above may be a pointer signature */
 };
 
 struct operand return_address_read(struct access *access, struct operand frame, unsigned size)
@@ -29,8 +29,9 @@ struct operand return_address_in_caller(struct access *access, unsigned size)
 			  ir_extract(builder, cookie, 0, 32, true)));
 
 	/*
-	 * A catch block that lies elsewhere may jump here, with the call that threw still noted.
-	 * But only a return leaves this address just below the stack, where signals do not write.
+	 * A catch block can also jump here, while the record of the call that threw is still saved.
+	 * Only a real return leaves this address just below the stack pointer, in the red zone that
+	 * signals do not overwrite.
 	 */
 	if (machine->return_address_size == size) {
 		ir_jump_unless(builder, IR_BELOW, cookie, ir_constant(CALLER_BEFORE_CALL), done);

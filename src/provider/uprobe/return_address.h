@@ -3,8 +3,8 @@
 
 #include "provider/place/place.h"
 
-/* At the entry of a call whose stack pointer was @frame before it. @size is a pointer's. */
+/* At a function's entry. @frame is the stack pointer before the call, and @size a pointer's. */
 struct operand return_address_read(struct access *access, struct operand frame, unsigned size);
 
-/* At the probes in the caller, which know it from their cookies. */
+/* At a probe in the caller, whose cookie gives the distance to the return address. */
 struct operand return_address_in_caller(struct access *access, unsigned size);

@@ -23,7 +23,7 @@ struct arming {
 	struct error refusal; /* the latest, with its point */
 };
 
-/* A link that is refused is halved until the culprits are alone. */
+/* If the kernel refuses a link, each half is tried, down to the probes that are at fault. */
 static void arm(struct arming *arming, const struct uprobe_placement *file,
 		const struct uprobe *probes, size_t count)
 {
@@ -50,8 +50,8 @@ static void arm(struct arming *arming, const struct uprobe_placement *file,
 }
 
 /*
- * The kernel looks at an instruction only when some process maps it, and a refusal after the link
- * is made reaches no one. So spile maps the file itself meanwhile.
+ * The kernel checks an instruction only when some process maps it, and does not report a refusal
+ * that comes after the link is made. So spile maps the file itself while it attaches.
  */
 static void arm_while_mapped(struct arming *arming, const struct uprobe_placement *file,
 			     const struct uprobe *probes, size_t count)
@@ -69,27 +69,32 @@ static void arm_while_mapped(struct arming *arming, const struct uprobe_placemen
 		munmap(mapping, size);
 }
 
-bool uprobes_attach(struct attachment *attachment, const struct uprobe_placement *placements,
-		    size_t count, struct error *error)
+bool uprobes_attach(struct attachment *attachment, struct error *error)
 {
 	struct arming arming = { .attachment = attachment,
 				 .program =
 					 attachment->program(attachment, uprobes_hook(), error) };
+	size_t count = attachment->count;
 	AUTO_FREE struct uprobe *batch = xcalloc(count + 1, sizeof(*batch));
 	AUTO_FREE bool *done = xcalloc(count + 1, sizeof(*done));
 
-	if (arming.program < 0)
-		return false;
-	for (size_t first = 0; first < count; first++) {
-		const struct uprobe_placement *file = &placements[first];
+	/* Probes in callers are attached later, as calls are seen. */
+	if (arming.program < 0 || attachment->sites[0]->pairing == PAIRING_CALLER)
+		return arming.program >= 0;
+
+	/* Backwards, because the kernel runs the newest first, and lines can share an address. */
+	for (size_t last = count; last--;) {
+		const struct uprobe_placement *file = attachment->sites[last]->data;
 		size_t size = 0;
 
-		if (done[first])
+		if (done[last])
 			continue;
-		for (size_t i = first; i < count; i++) {
-			if (placements[i].object == file->object &&
-			    placements[i].pid == file->pid) {
-				batch[size++] = placements[i].probe;
+		for (size_t i = last + 1; i--;) {
+			const struct uprobe_placement *placement = attachment->sites[i]->data;
+
+			if (placement->object == file->object && placement->pid == file->pid) {
+				batch[size] = placement->probe;
+				batch[size++].cookie = i;
 				done[i] = true;
 			}
 		}
@@ -101,18 +106,4 @@ bool uprobes_attach(struct attachment *attachment, const struct uprobe_placement
 		sites_tell_skipped(attachment->resolver, arming.refused, count,
 				   arming.refusal.text);
 	return true;
-}
-
-bool uprobes_attach_sites(struct attachment *attachment, struct error *error)
-{
-	AUTO_FREE struct uprobe_placement *placements =
-		xcalloc(attachment->count, sizeof(*placements));
-
-	if (attachment->sites[0]->pairing == PAIRING_CALLER)
-		return attachment->program(attachment, uprobes_hook(), error) >= 0;
-	for (size_t i = 0; i < attachment->count; i++) {
-		placements[i] = *(const struct uprobe_placement *)attachment->sites[i]->data;
-		placements[i].probe.cookie = i;
-	}
-	return uprobes_attach(attachment, placements, attachment->count, error);
 }

@@ -10,18 +10,14 @@ enum hook uprobes_hook(void);
 struct uprobe_placement {
 	struct object *object;
 	int pid;	     /* of process(PID), or 0 */
-	struct uprobe probe; /* its cookie is the index of its site in the attachment */
+	struct uprobe probe; /* uprobes_attach() supplies the cookie */
 };
 
 /*
- * Attaches the program to every placement, in as few links as it can. Those that the kernel refuses
- * are skipped as a loss, unless that leaves none.
+ * A provider's .attach, where the data of each site begins with its placement. It uses as few links
+ * as it can. Sites that the kernel refuses are skipped as a loss, unless that leaves none.
  */
-bool uprobes_attach(struct attachment *attachment, const struct uprobe_placement *placements,
-		    size_t count, struct error *error);
-
-/* A provider's .attach, where the data of each site begins with its one placement. */
-bool uprobes_attach_sites(struct attachment *attachment, struct error *error);
+bool uprobes_attach(struct attachment *attachment, struct error *error);
 
 /* One link for all of @probes or none; or -1. Without uprobe_multi, it takes only one. */
 int uprobes_link(int program, struct object *object, int pid, const struct uprobe *probes,
