@@ -7,6 +7,7 @@ unit_tests = [
   'decoder',
   'format-syntax',
   'kernel-layout',
+  'inject',
   'library',
   'maps',
   'marks',

@@ -1,5 +1,5 @@
 /*
- * One machine instruction at a time: how long it is, where it sends control, and how it reads.
+ * One machine instruction at a time: how long it is, where it sends control, and its assembly text.
  * Any build decodes aarch64. x86-64 needs Zydis, which is an optional feature of the build.
  */
 #pragma once

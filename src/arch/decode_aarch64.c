@@ -1,4 +1,4 @@
-/* aarch64: a table classifies, and Capstone, where there is one, spells the other instructions. */
+/* aarch64: a table classifies, and Capstone, where there is one, formats the other instructions. */
 #include <stdio.h>
 
 #include "arch/decode_machines.h"
@@ -97,7 +97,7 @@ static const struct {
 	{ 0x3fe00000, 0x08000000, EXCLUSIVE_STORE }, /* stxr */
 	{ 0xbfe00000, 0x88200000, EXCLUSIVE_STORE }, /* stxp */
 	{ 0x3f800000, 0x08000000,
-	  INSTRUCTION_NO_UPROBE }, /* casp, which it takes for one of those */
+	  INSTRUCTION_NO_UPROBE }, /* casp, which the kernel takes for an exclusive */
 	{ 0x3b000000, 0x18000000, INSTRUCTION_NO_UPROBE }, /* load of a literal */
 	{ 0xff000000, 0xd4000000, INSTRUCTION_NO_UPROBE }, /* svc, brk, hlt */
 	{ 0xfff00000, 0xd5100000, INSTRUCTION_NO_UPROBE }, /* msr */
@@ -165,28 +165,28 @@ static void load_capstone(void)
 		capstone.open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &capstone.handle);
 }
 
-static bool spell_with_capstone(const u8 *code, u64 address, char *text)
+static bool format_with_capstone(const u8 *code, u64 address, char *text)
 {
-	cs_insn *spelled;
+	cs_insn *decoded;
 
 	if (!capstone.tried)
 		load_capstone();
 	if (!capstone.handle ||
-	    capstone.disassemble(capstone.handle, code, 4, address, 1, &spelled) != 1)
+	    capstone.disassemble(capstone.handle, code, 4, address, 1, &decoded) != 1)
 		return false;
-	snprintf(text, INSTRUCTION_TEXT_SIZE, "%.30s%s%.90s", spelled->mnemonic,
-		 spelled->op_str[0] ? " " : "", spelled->op_str);
-	capstone.free(spelled, 1);
+	snprintf(text, INSTRUCTION_TEXT_SIZE, "%.30s%s%.90s", decoded->mnemonic,
+		 decoded->op_str[0] ? " " : "", decoded->op_str);
+	capstone.free(decoded, 1);
 	return true;
 }
 #else
-static bool spell_with_capstone(UNUSED const u8 *code, UNUSED u64 address, UNUSED const char *text)
+static bool format_with_capstone(UNUSED const u8 *code, UNUSED u64 address, UNUSED const char *text)
 {
 	return false;
 }
 #endif
 
-static void spell(const struct encoding *encoding, u32 word, u64 address, char *text)
+static void format_known(const struct encoding *encoding, u32 word, u64 address, char *text)
 {
 	static const char conditions[][3] = { "eq", "ne", "cs", "cc", "mi", "pl", "vs", "vc",
 					      "hi", "ls", "ge", "lt", "gt", "le", "al", "nv" };
@@ -232,8 +232,8 @@ bool decode_aarch64_text(const u8 *code, size_t size, u64 address, char *text)
 		return false;
 	encoding = find_encoding(read_word(code));
 	if (encoding)
-		spell(encoding, read_word(code), address, text);
-	else if (!spell_with_capstone(code, address, text))
+		format_known(encoding, read_word(code), address, text);
+	else if (!format_with_capstone(code, address, text))
 		snprintf(text, INSTRUCTION_TEXT_SIZE, ".inst 0x%08x", read_word(code));
 	return true;
 }

@@ -16,7 +16,7 @@ bool decode_x86_text(const u8 *code, size_t size, u64 address, char *text);
 unsigned decode_x86_register_use(const u8 *code, size_t size, unsigned number);
 bool decode_x86_writes_memory(const u8 *code, size_t size);
 
-/* For those who rewrite code: Zydis's whole account. @operands may be NULL. */
+/* For relocation: all that Zydis decodes. @operands may be NULL. */
 bool decode_x86_fully(const u8 *code, size_t size, ZydisDecodedInstruction *decoded,
 		      ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT]);
 

@@ -73,7 +73,7 @@ static bool takes_uprobe(const ZydisDecodedInstruction *decoded)
 	switch (decoded->meta.category) {
 	case ZYDIS_CATEGORY_STRINGOP: /* each round of a `rep` would hit the probe */
 		return !decoded->raw.prefix_count;
-	case ZYDIS_CATEGORY_SYSCALL: /* signals are held off during a step, however long */
+	case ZYDIS_CATEGORY_SYSCALL: /* signals are blocked during a step, however long */
 	case ZYDIS_CATEGORY_INTERRUPT:
 	case ZYDIS_CATEGORY_IO:
 	case ZYDIS_CATEGORY_IOSTRINGOP:

@@ -4,7 +4,7 @@ sources += files('decode.c', 'decode_aarch64.c', 'registers.c')
 zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h',
   required: get_option('zydis').disable_auto_if(static))
 if zydis.found()
-  sources += files('decode_x86.c')
+  sources += files('decode_x86.c', 'relocate_x86.c')
   libraries += declare_dependency(dependencies: zydis, compile_args: '-DHAVE_ZYDIS')
 endif
 

@@ -136,13 +136,13 @@ const struct machine *machine_host(void)
 }
 
 /* Whether @name is @prefix, @length bytes of @stem, and @suffix. */
-static bool is_spelt(const char *name, const char *prefix, const char *stem, int length,
-		     const char *suffix)
+static bool is_joined(const char *name, const char *prefix, const char *stem, int length,
+		      const char *suffix)
 {
-	char spelling[32];
+	char joined[32];
 
-	snprintf(spelling, sizeof(spelling), "%s%.*s%s", prefix, length, stem, suffix);
-	return streq(name, spelling);
+	snprintf(joined, sizeof(joined), "%s%.*s%s", prefix, length, stem, suffix);
+	return streq(name, joined);
 }
 
 static unsigned x86_part_width(unsigned number, const char *name, unsigned *shift)
@@ -150,31 +150,33 @@ static unsigned x86_part_width(unsigned number, const char *name, unsigned *shif
 	const char *stem = x86_registers[number].event_name;
 
 	if (number >= R8 && number <= R15) {
-		if (is_spelt(name, "", stem, 3, "d"))
+		if (is_joined(name, "", stem, 3, "d"))
 			return 32;
-		if (is_spelt(name, "", stem, 3, "w"))
+		if (is_joined(name, "", stem, 3, "w"))
 			return 16;
-		return is_spelt(name, "", stem, 3, "b") || is_spelt(name, "", stem, 3, "l") ? 8 : 0;
+		return is_joined(name, "", stem, 3, "b") || is_joined(name, "", stem, 3, "l") ? 8 :
+												0;
 	}
 	if (number > RIP)
 		return streq(name, stem) ? 64 : 0;
-	if (is_spelt(name, "e", stem, 2, ""))
+	if (is_joined(name, "e", stem, 2, ""))
 		return 32;
 	if (streq(name, stem))
 		return 16;
-	if (number <= RBX && is_spelt(name, "", stem, 1, "h")) {
+	if (number <= RBX && is_joined(name, "", stem, 1, "h")) {
 		*shift = 8;
 		return 8;
 	}
-	return is_spelt(name, "", stem, number <= RBX ? 1 : 2, "l") ? 8 : 0;
+	return is_joined(name, "", stem, number <= RBX ? 1 : 2, "l") ? 8 : 0;
 }
 
 static unsigned aarch64_part_width(unsigned number, const char *name)
 {
 	if ((number == 29 && streq(name, "fp")) || (number == 30 && streq(name, "lr")))
 		return 64;
-	return number <= 30 && is_spelt(name, "w", aarch64_registers[number].name + 1, 2, "") ? 32 :
-												0;
+	return number <= 30 && is_joined(name, "w", aarch64_registers[number].name + 1, 2, "") ?
+		       32 :
+		       0;
 }
 
 bool machine_find_register(const struct machine *machine, const char *name,

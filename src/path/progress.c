@@ -9,13 +9,13 @@ enum {
 	PERIOD_NS = 250 * 1000 * 1000
 };
 
-struct progress progress_start(bool wanted)
+struct progress_line progress_start(bool wanted)
 {
-	return (struct progress){ .enabled = wanted && isatty(STDERR_FILENO),
-				  .next_time = monotonic_ns() + PERIOD_NS };
+	return (struct progress_line){ .enabled = wanted && isatty(STDERR_FILENO),
+				       .next_time = monotonic_ns() + PERIOD_NS };
 }
 
-void progress_show(struct progress *progress, const char *format, ...)
+void progress_show(struct progress_line *progress, const char *format, ...)
 {
 	AUTO_TEXT struct text line = {};
 	va_list arguments;
@@ -30,7 +30,7 @@ void progress_show(struct progress *progress, const char *format, ...)
 	progress->next_time = monotonic_ns() + PERIOD_NS;
 }
 
-void progress_clear(struct progress *progress)
+void progress_clear(struct progress_line *progress)
 {
 	if (progress->shown)
 		fputs("\033[K", stderr);

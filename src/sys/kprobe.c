@@ -1,20 +1,13 @@
 #include "sys/kprobe.h"
 
 #include <bpf/bpf.h>
-#include <fcntl.h>
 #include <linux/hw_breakpoint.h>
 #include <stdio.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "sys/perf.h"
 #include "sys/tracefs.h"
-
-enum {
-	RETRY_US = 100 * 1000,
-	RETRY_LIMIT = 6000
-};
+#include "sys/tracefs_undo.h"
 
 bool kprobe_is_supported(struct error *error)
 {
@@ -54,7 +47,7 @@ int kprobe_attach_multi(int program, const u64 *addresses, const u64 *cookies, s
 	return MAX(link, -1);
 }
 
-/* A kernel that has them gets as far as objecting to an empty list. */
+/* A kernel that has such links rejects an empty list with EINVAL. */
 bool kprobe_has_multi(void)
 {
 	const struct bpf_insn code[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
@@ -83,78 +76,22 @@ int kprobe_attach_breakpoint(int program, u64 address, int cpu, u64 cookie, stru
 	return attach(&attr, cpu, "a hardware breakpoint", program, cookie, error);
 }
 
-/* Returns whether none is left. A line reads "r4096:GROUP/EVENT PLACE". */
-static bool remove_events(const char *group)
+static bool start_group(struct kprobe_events *events, struct error *error)
 {
-	AUTO_TEXT struct text list = {};
-	struct error ignored;
-	bool is_done = true;
-
-	tracefs_read("kprobe_events", &list, &ignored);
-	for (const char *name = text_string(&list); (name = strstr(name, group)); name++) {
-		if (name[-1] != ':' || name[strlen(group)] != '/')
-			continue;
-
-		AUTO_FREE char *removal = xasprintf("-:%.*s\n", (int)strcspn(name, " "), name);
-
-		is_done &= tracefs_append("kprobe_events", removal, &ignored);
-	}
-	return is_done;
-}
-
-static _Noreturn void watch(const char *group, int pipe, int root)
-{
-	char byte;
-
-	prctl(PR_SET_NAME, "spile-watcher");
-	for (int fd = 0; fd < MAX(pipe, root); fd++)
-		if (fd != pipe && fd != root)
-			close(fd);
-	closefrom(MAX(pipe, root) + 1);
-	while (read(pipe, &byte, 1) < 0 && errno == EINTR)
-		continue;
-	for (int i = 0; i < RETRY_LIMIT && !remove_events(group); i++)
-		usleep(RETRY_US);
-	_exit(0);
-}
-
-/* The watcher is a grandchild in a session of its own, out of reach of waits and of signals. */
-static bool start_watcher(struct kprobe_events *events, struct error *error)
-{
-	int root = tracefs_root(error), ends[2], status = -1;
-	char group[sizeof(events->group)];
-
-	if (root < 0)
+	events->undo = tracefs_undo_start(-1, error);
+	if (!events->undo)
 		return false;
-	if (pipe2(ends, O_CLOEXEC))
-		return fail_errno(error, "cannot make a pipe");
 	/* A process in another PID namespace may have the same number. */
-	snprintf(group, sizeof(group), "spile_%d_%x", getpid(), (u32)monotonic_ns());
-
-	pid_t child = fork();
-
-	if (child == 0) {
-		setsid();
-		if ((child = fork()) == 0)
-			watch(group, ends[0], root);
-		_exit(child < 0);
-	}
-	close(ends[0]);
-	while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
-		continue;
-	if (status) {
-		close(ends[1]);
-		return fail(error, "cannot start the process that would clean up after a kill");
-	}
-	memcpy(events->group, group, sizeof(group));
-	events->watcher = ends[1];
+	snprintf(events->group, sizeof(events->group), "spile_%d_%x", getpid(),
+		 (u32)monotonic_ns());
+	tracefs_undo_add(events->undo, UNDO_REMOVE_GROUP, "kprobe_events", events->group);
 	return true;
 }
 
 int kprobe_events_attach(struct kprobe_events *events, int program, const char *place,
 			 unsigned instances, u64 cookie, struct error *error)
 {
-	if (!events->group[0] && !start_watcher(events, error))
+	if (!events->undo && !start_group(events, error))
 		return -1;
 
 	const char *group = events->group;
@@ -195,10 +132,8 @@ void kprobe_events_count_misses(const struct kprobe_events *events, u64 *misses)
 
 void kprobe_events_finish(struct kprobe_events *events)
 {
-	if (!events->group[0])
-		return;
-	remove_events(events->group);
-	close(events->watcher);
+	if (events->undo)
+		tracefs_undo_hand_over(events->undo);
 	*events = (struct kprobe_events){};
 }
 

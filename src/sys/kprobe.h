@@ -1,8 +1,8 @@
 /*
  * Attaches BPF programs to the kernel's instructions. A plain kprobe is a perf event, which ends
  * with its descriptor. Only an event that is defined in tracefs can wait for a module, or have room
- * for more than a few pending returns; such events outlive a process, so a watcher removes them if
- * spile is killed.
+ * for more than a few pending returns; such events outlive a process, so tracefs_undo.h removes
+ * them if spile is killed.
  */
 #pragma once
 
@@ -36,7 +36,7 @@ enum {
 struct kprobe_events {
 	char group[32];
 	size_t count;
-	int watcher; /* the pipe whose closing wakes it */
+	struct tracefs_undo *undo;
 };
 
 /*
@@ -49,5 +49,5 @@ int kprobe_events_attach(struct kprobe_events *events, int program, const char *
 /* Sets each of .count numbers to how often the kernel has had to skip that event. */
 void kprobe_events_count_misses(const struct kprobe_events *events, u64 *misses);
 
-/* Removes the events. Any whose link is still open, the watcher removes when it is closed. */
+/* Removes the events. One whose link is still open is removed after that is closed. */
 void kprobe_events_finish(struct kprobe_events *events);

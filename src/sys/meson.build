@@ -11,6 +11,7 @@ sources += files(
   'command.c',
   'destination.c',
   'http.c',
+  'inject.c',
   'kallsyms.c',
   'kconfig.c',
   'kprobe.c',
@@ -22,6 +23,7 @@ sources += files(
   'recorder.c',
   'root.c',
   'tracefs.c',
+  'tracefs_undo.c',
   'trust.c',
   'uprobe.c',
 )

@@ -9,7 +9,8 @@
 #include "base/base.h"
 
 #define RECORDER_NAME "path-recorder"
-#define RECORDER_CACHE_PATH "/memfd:spile (deleted)"
+#define RECORDER_CACHE_NAME "spile"
+#define RECORDER_CACHE_PATH "/memfd:" RECORDER_CACHE_NAME " (deleted)"
 
 /* For a session. Returns once the recorder of process @pid has complied; false if it does not. */
 bool recorder_ask_to_reread(int pid);

@@ -91,7 +91,7 @@ static void stops_at_each_loss(UNUSED void **state)
 #define KERNEL 0xffffffff81000000
 
 /* Instructions of one byte. The region of an address is 1 in user space, and 2 in the kernel. */
-static const struct flow_instruction *fetch(UNUSED void *context, u64 address)
+static const struct replay_instruction *fetch(UNUSED void *context, u64 address)
 {
 	static const struct instruction branches[] = {
 		{ USER + 1, 0, INSTRUCTION_SYSCALL, 1, 0 },
@@ -101,11 +101,11 @@ static const struct flow_instruction *fetch(UNUSED void *context, u64 address)
 		{ KERNEL + 0x21, KERNEL + 0x28, INSTRUCTION_JUMP, 1, 0 },
 		{ KERNEL + 0x28, 0, INSTRUCTION_RETURN, 1, 0 },
 	};
-	static struct flow_instruction found;
+	static struct replay_instruction found;
 
-	found = (struct flow_instruction){ { address, 0, INSTRUCTION_PLAIN, 1, 0 },
-					   1 + flow_is_kernel(address),
-					   .is_hidden = address == KERNEL + 0x20 };
+	found = (struct replay_instruction){ { address, 0, INSTRUCTION_PLAIN, 1, 0 },
+					     1 + replay_is_kernel(address),
+					     .is_hidden = address == KERNEL + 0x20 };
 	for (size_t i = 0; i < ARRAY_SIZE(branches); i++)
 		if (branches[i].address == address)
 			found.decoded = branches[i];
@@ -120,7 +120,7 @@ static void describe(struct recording *recording, struct text *text)
 		u64 end = event->from.address + path_kind_is_branch(event->kind);
 
 		for (u64 at = event->since.address; event->since.region && at < end; at++)
-			text_printf(text, "%c%x ", flow_is_kernel(at) ? 'k' : 'u', (u8)at);
+			text_printf(text, "%c%x ", replay_is_kernel(at) ? 'k' : 'u', (u8)at);
 		if (event->kind == PATH_GAP || event->kind == PATH_MOVE)
 			text_add_string(text, event->kind == PATH_GAP ? "gap " : "enter ");
 	}
@@ -142,7 +142,7 @@ static void follows_the_kernel(UNUSED void **state)
 	};
 	int fd = memfd_create("recording", MFD_CLOEXEC);
 	struct path_writer *writer = path_writer_create(fd, "recording", EM_X86_64, 0);
-	struct flow flow = {
+	struct replay replay = {
 		fetch, NULL, true, .user.track = { .writer = writer, .thread = { 1, 1, 0 } },
 		.kernel.track = { .writer = writer, .thread = { 1, 1, PATH_STREAM_KERNEL } }
 	};
@@ -152,10 +152,10 @@ static void follows_the_kernel(UNUSED void **state)
 
 	path_define_region(writer, &(struct path_region){ .start = USER, .size = 0x100 });
 	path_define_region(writer, &(struct path_region){ .start = KERNEL, .size = 0x100 });
-	flow_arrive(&flow, USER);
-	bts_decode(&flow, (const u8 *)records, sizeof(records), 0);
-	bts_run_to(&flow, USER + 6);
-	flow_end(&flow);
+	replay_arrive(&replay, USER);
+	bts_decode(&replay, (const u8 *)records, sizeof(records), 0);
+	bts_run_to(&replay, USER + 6);
+	replay_end(&replay);
 	assert_true(path_writer_finish(writer, &error));
 
 	recording = recording_open_descriptor(fd, "recording", &error);

@@ -3,10 +3,10 @@
 #include "path/kernel/pages.h"
 #include "unit.h"
 
-static struct outcome plan(int machine, const void *code, size_t size, const char *callee)
+static struct branch_outcome plan(int machine, const void *code, size_t size, const char *callee)
 {
 	struct instruction instruction;
-	struct outcome outcome;
+	struct branch_outcome outcome;
 
 	assert_true(decode_instruction(machine, code, size, 0x1000, &instruction));
 	assert_true(outcome_plan(machine, code, &instruction, callee, &outcome));
@@ -46,7 +46,7 @@ static void conditions_agree_with_the_processor(UNUSED void **state)
 			u8 codes[][6] = { { 0x70 + condition },
 					  { 0x0f, 0x80 + condition },
 					  { condition, 0, 0, 0x54 } };
-			struct outcome outcome = plan(
+			struct branch_outcome outcome = plan(
 				DECODE_HOST, codes[DECODE_HOST == EM_AARCH64 ? 2 : i % 2], 6, NULL);
 
 			assert_int_equal(outcome_is_taken(&outcome, flags), holds[condition]);
@@ -68,7 +68,7 @@ static void aarch64_tests_registers(UNUSED void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(branches); i++) {
-		struct outcome outcome = plan(EM_AARCH64, &branches[i].word, 4, NULL);
+		struct branch_outcome outcome = plan(EM_AARCH64, &branches[i].word, 4, NULL);
 
 		assert_string_equal(outcome.fetch, branches[i].fetch);
 		assert_true(outcome_is_taken(&outcome, branches[i].taken));
@@ -80,7 +80,7 @@ static void aarch64_tests_registers(UNUSED void **state)
 
 static void thunks_count_as_their_branches(UNUSED void **state)
 {
-	struct outcome outcome;
+	struct branch_outcome outcome;
 
 	if (!decode_supported(EM_X86_64))
 		return;

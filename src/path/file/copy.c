@@ -121,7 +121,10 @@ void path_copy_event(struct path_copy *copy, const struct path_event *event)
 	if (event->edge) {
 		copy_edge(copy, copied->stream, event);
 	} else {
-		/* A gap that the cursor made takes no time, but one in a file does. */
+		/*
+		 * A gap that the cursor inserted has no time of its own, but one in a file must
+		 * have.
+		 */
 		if (event->kind == PATH_GAP)
 			path_stream_time(copied->stream, event->time);
 		copy_note(copy, copied->stream, event);

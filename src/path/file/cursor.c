@@ -1,6 +1,6 @@
 #include "path/file/cursor.h"
 
-/* The state of decoding one stream, which exists only while the stream is under way. */
+/* The state of decoding one stream. It exists from the stream's first event to its last. */
 struct decoder {
 	struct path_event event;
 	struct path_place position;
@@ -16,7 +16,9 @@ struct decoder {
 	/* The events between two times are spread evenly, without dividing for each. */
 	u64 time, span_end, step, spare, span_events, carry;
 
-	/* A user stream's times are partly estimates, so its events wait for a visit's end. */
+	/*
+	 * A user stream's times are partly estimates, so its events wait for a kernel visit to end.
+	 */
 	struct decoder *partner; /* of the same thread: its user stream, or the kernel's */
 	bool is_visiting;	 /* .event is inside a visit to the kernel */
 	u64 not_before;
@@ -41,7 +43,7 @@ struct cursor {
 	u64 chunks_read, chunk_count;
 };
 
-/* Looks ahead to the next time, and counts the events before it. */
+/* Looks ahead to the next time stamp, and counts the events before it. */
 static void measure_span(struct decoder *decoder)
 {
 	struct format_input input = decoder->input;
@@ -361,7 +363,7 @@ static void start_due_streams(struct cursor *cursor)
 		start_stream(cursor, cursor->starts.items[--cursor->starts.count]);
 }
 
-/* Puts the earliest event after its thread's next in the kernel, if it falls inside a visit. */
+/* If the earliest event falls inside a kernel visit, moves it after the visit's next event. */
 static bool postpone_top(struct cursor *cursor)
 {
 	struct decoder *top = cursor->heap.items[0];

@@ -1,6 +1,6 @@
 /*
- * Reads the events of a recording, with its streams merged in time order. It holds one chunk of
- * each stream that is under way. Where chunks are missing or damaged, it yields a PATH_GAP.
+ * Reads the events of a recording, with its streams merged in time order. It keeps one chunk of
+ * each active stream in memory. Where chunks are missing or damaged, it yields a PATH_GAP.
  */
 #pragma once
 
@@ -10,7 +10,7 @@ struct cursor;
 
 /* Zeroed, it selects everything. */
 struct cursor_selection {
-	const u32 *pids, *tids; /* either list that is not empty must hold the thread */
+	const u32 *pids, *tids; /* a list that is not empty must include the thread */
 	size_t pid_count, tid_count;
 	u64 from_time, to_time; /* both included; a to_time of 0 sets no limit */
 	bool with_times;	/* yields each PATH_TIME too */
@@ -27,7 +27,7 @@ struct path_event {
 	 */
 	struct path_place since, from, to;
 	u64 time;
-	u64 next_time; /* that the stream's next event will have, at the least */
+	u64 next_time; /* the earliest that the stream's next event can have */
 
 	u64 value;	  /* of a note */
 	const char *text; /* of a note; never NULL */

@@ -105,13 +105,13 @@ struct path_region {
 	const u8 *code; /* all .size bytes, or NULL to take them from the object's file */
 };
 
-/* A symbol that travels in the recording, for an object that has no file. */
+/* A symbol that is stored in the recording, for an object that has no file. */
 struct path_symbol {
 	u64 offset, size;
 	const char *name;
 };
 
-/* What some bytes of an object's file were, so that a change to them is noticed. */
+/* The checksum of some bytes of an object's file, so that a change to them is noticed. */
 struct path_check {
 	u64 offset;
 	u32 size, checksum;
@@ -148,7 +148,7 @@ static inline bool path_place_equal(struct path_place a, struct path_place b)
 	return a.address == b.address && a.region == b.region;
 }
 
-/* The edge that an instruction makes when it sends control away; PATH_FALL if it never does. */
+/* The kind of edge that an instruction makes when it branches; PATH_FALL if it never does. */
 static inline enum path_kind path_kind_of(enum instruction_kind kind)
 {
 	switch (kind) {

@@ -9,7 +9,7 @@
 
 struct loader {
 	struct recording *recording;
-	struct path_region region; /* whose code is still arriving, if it has a size */
+	struct path_region region; /* whose code is still being read, if it has a size */
 	struct text code;
 };
 
@@ -219,7 +219,7 @@ static bool index_chunk(struct recording *recording, const struct format_chunk *
 	return true;
 }
 
-/* Stops at the first flaw, since all that follows may rest on a definition that was lost. */
+/* Stops at the first flaw, since later chunks may use a definition that was lost. */
 static void load_chunks(struct loader *loader, u64 file_size)
 {
 	struct recording *recording = loader->recording;

@@ -9,9 +9,10 @@
 #include "path/file/format.h"
 
 enum {
-	CHUNK_TARGET = 36 * 1024, /* past this, a chunk ends at the next time */
+	CHUNK_TARGET = 36 * 1024, /* past this, a chunk ends at the next time stamp */
 	TOKEN_ROOM = 64,	  /* for one edge, and then for ending the chunk */
-	FRESH_PERIOD = 16,	  /* trades the cost of relearning against that of seeking */
+	FRESH_PERIOD =
+		16, /* in chunks; a fresh chunk compresses worse, but reading can start there */
 	CODE_PIECE = 16 * 1024,
 };
 
@@ -33,7 +34,7 @@ struct path_stream {
 	struct format_chunk chunk;
 	u64 time;
 	u32 previous, run;
-	bool at_time; /* no event has come since the last time */
+	bool at_time; /* there has been no event since the last time stamp */
 	bool overdue;
 	u8 *at;
 	u8 tokens[FORMAT_CHUNK_LIMIT];
@@ -129,7 +130,7 @@ static void write_chunk(struct path_writer *writer, struct format_chunk header,
 	header.checksum = format_checksum(&header, offsetof(struct format_chunk, checksum));
 	memcpy(bytes, &header, sizeof(header));
 
-	/* The code of kernel functions is defined before it is known that there will be events. */
+	/* Kernel code is defined at the start, when the recording may yet fail to begin. */
 	if (header.type == CHUNK_DEFINITIONS &&
 	    (writer->keep || (!writer->size && !writer->stream_count))) {
 		text_add(&writer->kept_definitions, bytes, sizeof(header) + stored_size);

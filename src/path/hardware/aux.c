@@ -99,9 +99,7 @@ enum aux_state aux_drain(struct aux_ring *ring, struct text *out)
 		}
 	}
 
-	/*
-	 * So it is too with a ring of records that has filled, until there is room to report that.
-	 */
+	/* The same goes for a full ring of records, until there is room to report the loss. */
 	if (state == AUX_DRAINED &&
 	    (was_full || head - page->data_tail + sizeof(struct aux_record) >= page->data_size))
 		state = AUX_CUT;

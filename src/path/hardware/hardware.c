@@ -1,7 +1,9 @@
-#include "path/hardware/hardware.h"
-
+/*
+ * The source for Intel PT and BTS. Threads run their own code, each with a perf event of its own. A
+ * thread's trace is decoded whenever it stops, which it does at each system call, so the code is
+ * still mapped as it was when it ran.
+ */
 #include <sys/ioctl.h>
-#include <sys/ptrace.h>
 #include <unistd.h>
 
 #include "base/diag.h"
@@ -10,7 +12,8 @@
 #include "path/hardware/bts.h"
 #include "path/hardware/pt.h"
 #include "path/kernel/image.h"
-#include "path/record/machine.h"
+#include "path/tracer/machine.h"
+#include "path/tracer/source.h"
 #include "sys/perf.h"
 
 enum {
@@ -42,9 +45,9 @@ struct hardware {
 	u64 gap_count;
 };
 
-/* The code may have changed or gone by the next stop, but PT goes over its tail again. */
+/* Kept across stops: PT decodes the tail of its trace again, when the code may be gone. */
 struct known_instruction {
-	struct flow_instruction instruction;
+	struct replay_instruction instruction;
 	u64 stop;
 };
 
@@ -53,11 +56,11 @@ struct thread {
 	struct task *task;
 	int event;
 	struct aux_ring ring;
-	struct flow flow;
+	struct replay replay;
 	struct pt_stream pt;
 	struct arena arena;
 	struct map instructions; /* by address */
-	u64 stop;		 /* counts them */
+	u64 stop;		 /* how many stops it has had */
 	u64 resume_time;
 };
 
@@ -76,7 +79,8 @@ static int open_event(enum hardware_kind kind, int tid, bool with_kernel, struct
 	return perf_open(&attr, tid, -1, kinds[kind].name, error);
 }
 
-bool hardware_is_usable(enum hardware_kind kind, struct error *error)
+/* Fails if this machine has no such hardware, or the user may not use it. */
+static bool is_usable(enum hardware_kind kind, struct error *error)
 {
 	if (perf_source_type(kinds[kind].source) < 0)
 		return fail(
@@ -111,16 +115,27 @@ static bool open_kernel(struct hardware *hardware, struct error *error)
 	return false;
 }
 
-struct hardware *hardware_create(struct path_writer *writer, enum hardware_kind kind,
-				 bool needs_kernel, struct error *error)
+/* The kernel is recorded too if the user may read it. With --kernel it is an error if not. */
+static void *create(const struct source_setup *setup, struct error *error)
 {
-	struct hardware *hardware = xcalloc(1, sizeof(*hardware));
+	const struct kernel_options *kernel = &setup->options->kernel;
+	enum hardware_kind kind = setup->options->source == RECORD_PT ? HARDWARE_PT : HARDWARE_BTS;
+	struct hardware *hardware;
 
-	hardware->writer = writer;
+	if (kernel->call_patterns.count || kernel->branch_patterns.count) {
+		error_set(error, 0,
+			  "hardware records all of the kernel's branches, or none\n"
+			  "Narrow the views instead, with --function.");
+		return NULL;
+	}
+	if (!is_usable(kind, error))
+		return NULL;
+	hardware = xcalloc(1, sizeof(*hardware));
+	hardware->writer = setup->writer;
 	hardware->kind = kind;
 	if (open_kernel(hardware, error))
 		return hardware;
-	if (!needs_kernel) {
+	if (!kernel->calls) {
 		report_warning("only user space is recorded: %s", error->text);
 		return hardware;
 	}
@@ -128,10 +143,10 @@ struct hardware *hardware_create(struct path_writer *writer, enum hardware_kind 
 	return NULL;
 }
 
-void hardware_destroy(struct hardware *hardware)
+static void destroy(void *state)
 {
-	if (!hardware)
-		return;
+	struct hardware *hardware = state;
+
 	if (hardware->gap_count)
 		report_warning("the path has %" PRIu64 " gaps", hardware->gap_count);
 	kernel_image_destroy(hardware->kernel);
@@ -140,7 +155,7 @@ void hardware_destroy(struct hardware *hardware)
 	free(hardware);
 }
 
-static void read_kernel(struct kernel_image *kernel, u64 address, struct flow_instruction *found)
+static void read_kernel(struct kernel_image *kernel, u64 address, struct replay_instruction *found)
 {
 	struct kernel_function *function = kernel_image_function(kernel, address);
 	size_t size = sizeof(found->bytes);
@@ -166,17 +181,17 @@ static void read_kernel(struct kernel_image *kernel, u64 address, struct flow_in
 		found->decoded.length = 0;
 }
 
-static const struct flow_instruction *fetch(void *context, u64 address)
+static const struct replay_instruction *fetch(void *context, u64 address)
 {
 	struct thread *thread = context;
 	void **slot = map_put_number(&thread->instructions, address);
 	struct known_instruction *known = *slot ?: arena_new(&thread->arena, typeof(*known));
-	struct flow_instruction found = {};
+	struct replay_instruction found = {};
 
 	*slot = known;
 	if (known->stop == thread->stop)
 		return &known->instruction;
-	if (!flow_is_kernel(address))
+	if (!replay_is_kernel(address))
 		found.region = space_decode(thread->task->space, thread->task->tid, address,
 					    &found.decoded, found.bytes)
 				       .region;
@@ -198,18 +213,16 @@ static struct pt_clock read_clock(void)
 	return clock;
 }
 
-void hardware_thread_starts(struct hardware *hardware, struct task *task)
+static void thread_starts(void *state, struct task *task)
 {
-	if (!hardware)
-		return;
-
+	struct hardware *hardware = state;
 	struct thread *thread = xcalloc(1, sizeof(*thread));
 	struct error error;
 
 	thread->hardware = hardware;
 	thread->task = task;
 	thread->instructions.arena = &thread->arena;
-	thread->flow = (struct flow){
+	thread->replay = (struct replay){
 		fetch,
 		thread,
 		hardware->kernel,
@@ -229,14 +242,17 @@ void hardware_thread_starts(struct hardware *hardware, struct task *task)
 	report_warning("the path of thread %d is not recorded: %s", task->tid, error.text);
 }
 
-void hardware_thread_ends(struct hardware *hardware, struct task *task)
+static void thread_ends(void *state, struct task *task)
 {
-	struct thread *thread = hardware ? map_remove_number(&hardware->threads, task->tid) : NULL;
+	struct hardware *hardware = state;
+	struct thread *thread = map_remove_number(&hardware->threads, task->tid);
 
 	if (!thread)
 		return;
-	hardware->gap_count += thread->flow.gap_count;
-	track_close(&thread->flow.kernel.track);
+	if (task->source == &hardware_source)
+		task->position = (struct path_place){}; /* it died without stopping */
+	hardware->gap_count += thread->replay.gap_count;
+	track_close(&thread->replay.kernel.track);
 	aux_unmap(&thread->ring);
 	close_descriptor(&thread->event);
 	pt_stream_reset(&thread->pt);
@@ -251,12 +267,12 @@ static void decode(struct thread *thread, const struct pt_clock *now)
 	struct pt_clock *clock = &thread->pt.clock;
 
 	if (thread->hardware->kind == HARDWARE_BTS) {
-		bts_decode(&thread->flow, (const u8 *)trace->bytes, trace->length, now->time);
+		bts_decode(&thread->replay, (const u8 *)trace->bytes, trace->length, now->time);
 		return;
 	}
 	if (now->ticks > clock->ticks)
 		clock->rate = (double)(now->time - clock->time) / (now->ticks - clock->ticks);
-	pt_decode(&thread->pt, &thread->flow, (const u8 *)trace->bytes, trace->length, NULL);
+	pt_decode(&thread->pt, &thread->replay, (const u8 *)trace->bytes, trace->length, NULL);
 }
 
 static void drain(struct thread *thread)
@@ -272,62 +288,79 @@ static void drain(struct thread *thread)
 		decode(thread, &now);
 		if (state == AUX_DRAINED)
 			break;
-		flow_lose(&thread->flow, "the trace buffer was full");
+		replay_lose(&thread->replay, "the trace buffer was full");
 		pt_stream_reset(&thread->pt);
 		ioctl(thread->event, PERF_EVENT_IOC_ENABLE, 0);
 	}
 	thread->pt.clock = now;
 }
 
-void hardware_collect(struct hardware *hardware, struct task *task)
+/* A thread that stayed inside a system call since its last stop has kernel code to report. */
+static bool stopped(void *state, struct task *task, UNUSED struct task_stop *stop)
 {
-	struct thread *thread = hardware ? map_get_number(&hardware->threads, task->tid) : NULL;
-	bool has_run = task->state == TASK_HARDWARE;
+	struct hardware *hardware = state;
+	struct thread *thread = map_get_number(&hardware->threads, task->tid);
+	bool has_run = task->source == &hardware_source;
 
 	if (!thread)
-		return;
+		return true;
 
-	struct flow *flow = &thread->flow;
+	struct replay *replay = &thread->replay;
 
 	thread->stop++;
-	flow->user.position = task->position;
-	flow_time(flow, thread->resume_time);
+	replay->user.position = task->position;
+	replay_time(replay, thread->resume_time);
 	if (thread->ring.page)
 		drain(thread);
 	if (has_run && hardware->kind == HARDWARE_BTS)
-		bts_run_to(flow, machine_pc(task));
-	flow_leave(flow);
+		bts_run_to(replay, machine_pc(task));
+	replay_leave(replay);
 
 	/* Where it stopped is known for certain, so the trace can be checked against that. */
-	if (has_run && flow->user.position.address != machine_pc(task)) {
-		flow_lose(flow, "the trace does not lead to where the thread stopped");
-		flow_arrive(flow, machine_pc(task));
-		flow_leave(flow);
+	if (has_run && replay->user.position.address != machine_pc(task)) {
+		replay_lose(replay, "the trace does not lead to where the thread stopped");
+		replay_arrive(replay, machine_pc(task));
+		replay_leave(replay);
 	}
-	task->position = flow->user.position;
-	task->state = TASK_NATIVE;
+	task->position = replay->user.position;
+	task->source = NULL;
 	thread->resume_time = monotonic_ns();
+	return true;
 }
 
-void hardware_resume(struct hardware *hardware, struct task *task)
+static bool resume(void *state, struct task *task)
 {
+	struct hardware *hardware = state;
 	struct thread *thread = map_get_number(&hardware->threads, task->tid);
 
 	if (thread)
 		thread->resume_time = monotonic_ns();
-	task->state = TASK_HARDWARE;
+	task->source = &hardware_source;
 	task_resume(task, PTRACE_SYSCALL, 0);
+	return true;
 }
 
-void hardware_check(struct hardware *hardware)
+static void stop_filling_threads(void *state)
 {
-	if (!hardware)
-		return;
+	struct hardware *hardware = state;
+
 	map_for_each(entry, &hardware->threads) {
 		const struct thread *thread = entry->value;
 
-		if (thread->task->state == TASK_HARDWARE && thread->ring.page &&
+		if (thread->task->source == &hardware_source && thread->ring.page &&
 		    aux_backlog(&thread->ring) > thread->ring.page->aux_size / 8)
 			task_interrupt(thread->task);
 	}
 }
+
+const struct path_source hardware_source = {
+	.reveals_kernel = true,
+	.create = create,
+	.destroy = destroy,
+	.thread_starts = thread_starts,
+	.thread_ends = thread_ends,
+	.resume = resume,
+	.stopped = stopped,
+	.tick = stop_filling_threads,
+	.tick_ns = 2 * 1000 * 1000,
+};

@@ -42,7 +42,7 @@ struct import {
 	VEC(struct file *) files;
 	VEC(struct segment) segments;
 	struct map instructions; /* by address */
-	struct progress progress;
+	struct progress_line progress;
 	u64 unknown; /* the first address that no file has */
 	bool has_kernel;
 };
@@ -62,7 +62,7 @@ static bool add_segment(struct import *import, struct segment segment, struct er
 		    other->region.start < added->start + added->size)
 			return fail(error, "%s and %s overlap at %#" PRIx64,
 				    object_path(other->file->object), path, added->start);
-	import->has_kernel |= flow_is_kernel(added->start);
+	import->has_kernel |= replay_is_kernel(added->start);
 	vec_push_in(&import->arena, &import->segments, segment);
 	return true;
 }
@@ -143,7 +143,7 @@ static void define_segment(struct import *import, struct segment *segment)
 }
 
 static void read_instruction(struct import *import, struct segment *segment, u64 address,
-			     struct flow_instruction *found)
+			     struct replay_instruction *found)
 {
 	u64 within = address - segment->region.start, offset = segment->region.offset + within;
 	size_t size = MIN(sizeof(found->bytes), segment->region.size - within);
@@ -158,18 +158,18 @@ static void read_instruction(struct import *import, struct segment *segment, u64
 	check_page(import, segment->file, offset + size - 1);
 }
 
-static const struct flow_instruction *fetch(void *context, u64 address)
+static const struct replay_instruction *fetch(void *context, u64 address)
 {
-	static const struct flow_instruction none;
+	static const struct replay_instruction none;
 	struct import *import = context;
-	struct flow_instruction *known = map_get_number(&import->instructions, address);
+	struct replay_instruction *known = map_get_number(&import->instructions, address);
 
 	if (known)
 		return known;
 	vec_for_each(segment, &import->segments) {
 		if (address - segment->region.start >= segment->region.size)
 			continue;
-		known = arena_new(&import->arena, struct flow_instruction);
+		known = arena_new(&import->arena, struct replay_instruction);
 		read_instruction(import, segment, address, known);
 		return *map_put_number(&import->instructions, address) = known;
 	}
@@ -184,25 +184,25 @@ static void report(void *context, double done)
 	progress_show(&import->progress, "decoding %s: %.0f%%", import->options->trace, 100 * done);
 }
 
-static bool decode_pt(struct import *import, struct flow *flow, const u8 *trace, size_t size,
+static bool decode_pt(struct import *import, struct replay *replay, const u8 *trace, size_t size,
 		      struct error *error)
 {
 	struct pt_stream stream = { .clock.rate = 1e9 / import->options->ticks_per_second };
 
-	pt_decode(&stream, flow, trace, size, report);
+	pt_decode(&stream, replay, trace, size, report);
 	pt_stream_reset(&stream);
 	return stream.has_synchronized ||
 	       fail(error, "%s is not Intel PT: it has no PSB packet", import->options->trace);
 }
 
 /* Each record is taken to last a nanosecond. */
-static void decode_bts(struct import *import, struct flow *flow, const u8 *trace, size_t size)
+static void decode_bts(struct import *import, struct replay *replay, const u8 *trace, size_t size)
 {
 	const size_t record = sizeof(struct bts_record);
 
 	for (size_t done = 0, piece; done < size; done += piece) {
 		piece = MIN(size - done, BTS_BATCH * record);
-		bts_decode(flow, trace + done, piece, (done + piece) / record);
+		bts_decode(replay, trace + done, piece, (done + piece) / record);
 		report(import, (double)done / size);
 	}
 	if (size % record)
@@ -212,7 +212,7 @@ static void decode_bts(struct import *import, struct flow *flow, const u8 *trace
 static bool decode(struct import *import, const u8 *trace, size_t size, struct error *error)
 {
 	const struct import_options *options = import->options;
-	struct flow flow = {
+	struct replay replay = {
 		fetch,
 		import,
 		import->has_kernel,
@@ -224,11 +224,11 @@ static bool decode(struct import *import, const u8 *trace, size_t size, struct e
 	bool decoded = true;
 
 	if (options->kind == HARDWARE_PT)
-		decoded = decode_pt(import, &flow, trace, size, error);
+		decoded = decode_pt(import, &replay, trace, size, error);
 	else
-		decode_bts(import, &flow, trace, size);
+		decode_bts(import, &replay, trace, size);
 	progress_clear(&import->progress);
-	flow_end(&flow);
+	replay_end(&replay);
 	if (!decoded)
 		return false;
 
@@ -237,10 +237,10 @@ static bool decode(struct import *import, const u8 *trace, size_t size, struct e
 						   import->unknown) :
 					 xstrdup("");
 
-	if (!flow.instruction_count)
+	if (!replay.instruction_count)
 		return fail(error, "none of %s could be decoded%s", options->trace, advice);
-	if (flow.gap_count)
-		report_warning("the path has %" PRIu64 " gaps%s", flow.gap_count, advice);
+	if (replay.gap_count)
+		report_warning("the path has %" PRIu64 " gaps%s", replay.gap_count, advice);
 	return true;
 }
 

@@ -1,7 +1,8 @@
 /* Makes a recording of one thread from a raw hardware trace and the files of its code. */
 #pragma once
 
-#include "path/hardware/hardware.h"
+#include "base/vec.h"
+#include "path/hardware/replay.h"
 
 struct import_file {
 	const char *path;

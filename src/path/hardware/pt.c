@@ -17,9 +17,9 @@ enum {
 /* One pass over some trace. A step is an instruction, an event or an error. */
 struct pass {
 	struct pt_stream *stream;
-	struct flow *flow;
+	struct replay *replay;
 	struct pt_insn_decoder *decoder;
-	u64 steps, silent_steps; /* the first so many do not reach the flow */
+	u64 steps, silent_steps; /* that many first steps were replayed already */
 	u64 stalled;
 	bool is_foreign; /* the code is not 64-bit */
 	size_t size;
@@ -34,8 +34,8 @@ bool pt_is_available(UNUSED struct error *error)
 static int read_code(u8 *buffer, size_t size, UNUSED const struct pt_asid *space, u64 address,
 		     void *context)
 {
-	struct flow *flow = context;
-	const struct flow_instruction *instruction = flow->fetch(flow->context, address);
+	struct replay *replay = context;
+	const struct replay_instruction *instruction = replay->fetch(replay->context, address);
 
 	size = MIN(size, instruction->decoded.length);
 	memcpy(buffer, instruction->bytes, size);
@@ -75,7 +75,7 @@ static bool step(struct pass *pass)
 
 	if (pass->report && pass->steps % REPORT_PERIOD == 0 &&
 	    pt_insn_get_offset(pass->decoder, &offset) >= 0)
-		pass->report(pass->flow->context, (double)offset / pass->size);
+		pass->report(pass->replay->context, (double)offset / pass->size);
 	return ++pass->steps > pass->silent_steps;
 }
 
@@ -86,12 +86,12 @@ static void take_ticks(struct pass *pass, u64 ticks)
 	long double time = clock->time + (long double)elapsed * clock->rate;
 
 	if ((elapsed < TSC_MASK / 2 || !clock->ticks) && time < INT64_MAX / 2)
-		flow_time(pass->flow, time);
+		replay_time(pass->replay, time);
 }
 
 static void take_event(struct pass *pass, const struct pt_event *event)
 {
-	struct flow *flow = pass->flow;
+	struct replay *replay = pass->replay;
 
 	if (event->type == ptev_exec_mode)
 		pass->is_foreign = event->variant.exec_mode.mode != ptem_64bit;
@@ -101,26 +101,26 @@ static void take_event(struct pass *pass, const struct pt_event *event)
 		take_ticks(pass, event->tsc);
 	switch (event->type) {
 	case ptev_enabled:
-		flow_arrive(flow, event->variant.enabled.ip);
+		replay_arrive(replay, event->variant.enabled.ip);
 		break;
 	case ptev_disabled:
 		if (!event->ip_suppressed)
-			flow_arrive(flow, event->variant.disabled.ip);
-		flow_leave(flow);
+			replay_arrive(replay, event->variant.disabled.ip);
+		replay_leave(replay);
 		break;
 	case ptev_async_disabled:
-		flow_arrive(flow, event->variant.async_disabled.at);
-		flow_leave(flow);
+		replay_arrive(replay, event->variant.async_disabled.at);
+		replay_leave(replay);
 		break;
 	case ptev_async_branch:
-		flow_arrive(flow, event->variant.async_branch.from);
+		replay_arrive(replay, event->variant.async_branch.from);
 		if (event->ip_suppressed)
-			flow_leave(flow);
+			replay_leave(replay);
 		else
-			flow_interrupt(flow, event->variant.async_branch.to);
+			replay_interrupt(replay, event->variant.async_branch.to);
 		break;
 	case ptev_overflow:
-		flow_lose(flow, "the processor's trace buffer overflowed");
+		replay_lose(replay, "the processor's trace buffer overflowed");
 		break;
 	default:
 		break;
@@ -139,10 +139,10 @@ static void take_instruction(struct pass *pass, const struct pt_insn *instructio
 	if (!step(pass))
 		return;
 	if (pass->is_foreign) {
-		flow_lose(pass->flow, "the code is not 64-bit");
+		replay_lose(pass->replay, "the code is not 64-bit");
 		return;
 	}
-	flow_run(pass->flow, instruction->ip);
+	replay_run(pass->replay, instruction->ip);
 	if (instruction->iclass != ptic_other &&
 	    pt_insn_time(pass->decoder, &ticks, NULL, NULL) >= 0)
 		take_ticks(pass, ticks);
@@ -194,7 +194,7 @@ static void take_error(struct pass *pass, int status)
 							       pt_errstr(pt_errcode(status)));
 
 	if (step(pass))
-		flow_lose(pass->flow, why);
+		replay_lose(pass->replay, why);
 }
 
 static u64 run_pass(struct pass pass, const u8 *bytes, size_t size)
@@ -207,7 +207,7 @@ static u64 run_pass(struct pass pass, const u8 *bytes, size_t size)
 	pass.decoder = pt_insn_alloc_decoder(&config);
 	if (!pass.decoder)
 		BUG("cannot make a decoder of Intel PT");
-	pt_image_set_callback(pt_insn_get_image(pass.decoder), read_code, pass.flow);
+	pt_image_set_callback(pt_insn_get_image(pass.decoder), read_code, pass.replay);
 	while ((status = pt_insn_sync_forward(pass.decoder)) != -pte_eos &&
 	       pt_insn_get_sync_offset(pass.decoder, &offset) >= 0 && offset != previous) {
 		previous = offset;
@@ -234,10 +234,10 @@ static size_t find_last_psb(const struct pt_stream *stream, const u8 *bytes, siz
 	return offset;
 }
 
-void pt_decode(struct pt_stream *stream, struct flow *flow, const u8 *bytes, size_t size,
+void pt_decode(struct pt_stream *stream, struct replay *replay, const u8 *bytes, size_t size,
 	       void (*report)(void *context, double done))
 {
-	struct pass pass = { stream, flow, .silent_steps = stream->tail_steps, .report = report };
+	struct pass pass = { stream, replay, .silent_steps = stream->tail_steps, .report = report };
 	struct text tail = {};
 	size_t start;
 
@@ -256,7 +256,7 @@ void pt_decode(struct pt_stream *stream, struct flow *flow, const u8 *bytes, siz
 	stream->tail = tail;
 	if (tail.length)
 		stream->tail_steps =
-			run_pass((struct pass){ stream, flow, .silent_steps = UINT64_MAX },
+			run_pass((struct pass){ stream, replay, .silent_steps = UINT64_MAX },
 				 (const u8 *)tail.bytes, tail.length);
 }
 

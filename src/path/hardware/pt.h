@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "path/hardware/flow.h"
+#include "path/hardware/replay.h"
 
 /* Nanoseconds are .time at the time stamp counter's .ticks, and go on at .rate for each tick. */
 struct pt_clock {
@@ -31,6 +31,6 @@ bool pt_is_available(struct error *error);
  * Decodes the next piece of a trace. A piece must end where tracing was off, or be followed by
  * pt_stream_reset(), which also frees the stream's memory. @report may be NULL.
  */
-void pt_decode(struct pt_stream *stream, struct flow *flow, const u8 *bytes, size_t size,
+void pt_decode(struct pt_stream *stream, struct replay *replay, const u8 *bytes, size_t size,
 	       void (*report)(void *context, double done));
 void pt_stream_reset(struct pt_stream *stream);

@@ -116,7 +116,7 @@ static bool make_instance(struct ftrace *ftrace, struct error *error)
 	int root = tracefs_root(error);
 
 	snprintf(ftrace->folder, sizeof(ftrace->folder), "instances/spile-%d/", getpid());
-	guardian_add(ftrace->guardian, UNDO_REMOVE_FOLDER, ftrace->folder, "");
+	tracefs_undo_add(ftrace->undo, UNDO_REMOVE_FOLDER, ftrace->folder, "");
 	if (mkdirat(root, ftrace->folder, 0700) < 0)
 		return fail_errno(error, "cannot make %s in tracefs", ftrace->folder);
 	if (!has_graph_tracer(ftrace->folder, error)) {
@@ -151,7 +151,7 @@ bool ftrace_set(struct ftrace *ftrace, const char *path, const char *value, cons
 	AUTO_FREE char *whole = xasprintf("%s%s", ftrace->folder, path);
 
 	if (afterwards)
-		guardian_add(ftrace->guardian, UNDO_WRITE, whole, afterwards);
+		tracefs_undo_add(ftrace->undo, UNDO_WRITE, whole, afterwards);
 	if (tracefs_write(whole, value, error))
 		return true;
 	if (error->code == EBUSY)
@@ -199,7 +199,7 @@ static bool configure(struct ftrace *ftrace, u64 buffer_size, struct error *erro
 		{ "options/userstacktrace", "0" }, { "trace_clock", "mono" },
 	};
 	AUTO_FREE char *kilobytes = xasprintf("%" PRIu64, buffer_size >> 10);
-	AUTO_FREE char *idler = xasprintf("%d", guardian_pid(ftrace->guardian));
+	AUTO_FREE char *idler = xasprintf("%d", tracefs_undo_pid(ftrace->undo));
 
 	if (!replace(ftrace, "tracing_on", "0", error))
 		return false;
@@ -218,7 +218,7 @@ bool ftrace_claim(struct ftrace *ftrace, u64 buffer_size, struct error *error)
 	if (!is_usable(error))
 		return false;
 	ftrace->lock_fd = tracefs_open(".", O_RDONLY | O_DIRECTORY, error);
-	if (ftrace->lock_fd < 0 || !(ftrace->guardian = guardian_start(ftrace->lock_fd, error)))
+	if (ftrace->lock_fd < 0 || !(ftrace->undo = tracefs_undo_start(ftrace->lock_fd, error)))
 		return false;
 	return make_instance(ftrace, error) &&
 	       (ftrace->folder[0] || take_top_level(ftrace, error)) &&
@@ -227,8 +227,8 @@ bool ftrace_claim(struct ftrace *ftrace, u64 buffer_size, struct error *error)
 
 void ftrace_release(struct ftrace *ftrace)
 {
-	if (ftrace->guardian)
-		guardian_finish(ftrace->guardian);
+	if (ftrace->undo)
+		tracefs_undo_finish(ftrace->undo);
 	close_descriptor(&ftrace->lock_fd);
 	*ftrace = (struct ftrace){ .lock_fd = -1 };
 }

@@ -5,12 +5,12 @@
  */
 #pragma once
 
-#include "path/kernel/guardian.h"
 #include "sys/tracefs.h"
+#include "sys/tracefs_undo.h"
 
 struct ftrace {
 	char folder[48]; /* "" for the top level, or else it ends in a slash */
-	struct guardian *guardian;
+	struct tracefs_undo *undo;
 	int lock_fd;
 };
 

@@ -1,5 +1,8 @@
-#include "path/kernel/kernel.h"
-
+/*
+ * The source for the kernel's side of the traced threads: its calls, from the function graph
+ * tracer, and the branches of chosen functions, from kprobes. It resumes no thread, and so is used
+ * beside other sources.
+ */
 #include <dirent.h>
 #include <unistd.h>
 
@@ -7,6 +10,7 @@
 #include "base/map.h"
 #include "path/kernel/visits.h"
 #include "path/progress.h"
+#include "path/tracer/tracer.h"
 
 enum {
 	BUFFER_SIZE = 16 << 20, /* holds about 30 ms of a CPU that does nothing but call */
@@ -16,19 +20,18 @@ enum {
 struct kernel_recorder {
 	struct path_writer *writer;
 	const struct kernel_options *options;
-	kernel_ownership *owns;
-	void *context;
+	const struct tracer *tracer;
 
 	struct ftrace ftrace;
 	struct pages pages;
-	struct sites sites;
+	struct kernel_sites sites;
 	struct visit_rules rules;
 	struct map visitors, expected; /* by tid */
 	u64 lost_until, loss_count;
 };
 
 /* @line is "NAME" or "NAME [MODULE]", and is cut up. Marks in @used each pattern that matches. */
-static bool is_wanted(const struct kernel_options *options, char *line, bool *used)
+static bool is_traced(const struct kernel_options *options, char *line, bool *used)
 {
 	char *rest = line, *name = strsep(&rest, " ");
 	const char *module = rest && rest[0] == '[' ? strsep(&rest, "]") + 1 : NULL;
@@ -57,7 +60,7 @@ static bool narrow_graph(struct kernel_recorder *recorder, struct error *error)
 	if (!tracefs_read("available_filter_functions", &functions, error))
 		return false;
 	for (char *rest = functions.bytes; rest && *rest; number++)
-		if (is_wanted(recorder->options, strsep(&rest, "\n"), used))
+		if (is_traced(recorder->options, strsep(&rest, "\n"), used))
 			text_printf(&numbers, "%zu\n", number);
 	for (size_t i = 0; i < patterns->count; i++)
 		if (!used[i])
@@ -97,7 +100,7 @@ static bool want_events(struct kernel_recorder *recorder, struct error *error)
 static bool want_branches(struct kernel_recorder *recorder, struct error *error)
 {
 	const struct names *patterns = &recorder->options->branch_patterns;
-	struct sites *sites = &recorder->sites;
+	struct kernel_sites *sites = &recorder->sites;
 
 	return !patterns->count ||
 	       (sites_choose(sites, recorder->rules.image, patterns, error) &&
@@ -110,7 +113,7 @@ static bool start(struct kernel_recorder *recorder, struct error *error)
 	u64 size = recorder->options->buffer_size ?:
 			   (u64)MIN(BUFFER_SIZE, ALL_BUFFERS_SIZE / sysconf(_SC_NPROCESSORS_CONF));
 	struct ftrace *ftrace = &recorder->ftrace;
-	struct progress progress = progress_start(true);
+	struct progress_line progress = progress_start(true);
 	bool started;
 
 	if (!ftrace_claim(ftrace, size, error) ||
@@ -126,27 +129,6 @@ static bool start(struct kernel_recorder *recorder, struct error *error)
 	       ftrace_set(ftrace, "tracing_on", "1", "0", error);
 }
 
-struct kernel_recorder *kernel_recorder_create(struct path_writer *writer,
-					       const struct kernel_options *options,
-					       kernel_ownership *owns, void *context,
-					       struct error *error)
-{
-	struct kernel_recorder *recorder = xcalloc(1, sizeof(*recorder));
-
-	*recorder = (struct kernel_recorder){
-		writer,
-		options,
-		owns,
-		context,
-		.rules = { NULL, &recorder->sites, options->calls, &options->call_patterns,
-			   &options->branch_patterns },
-	};
-	if (start(recorder, error))
-		return recorder;
-	kernel_recorder_destroy(recorder);
-	return NULL;
-}
-
 static void remove_visitor(struct visitor *visitor)
 {
 	if (visitor)
@@ -154,12 +136,11 @@ static void remove_visitor(struct visitor *visitor)
 	free(visitor);
 }
 
-void kernel_recorder_destroy(struct kernel_recorder *recorder)
+/* Restores tracefs, and reports what was lost. */
+static void destroy(void *state)
 {
-	if (!recorder)
-		return;
-
-	struct progress progress = progress_start(true);
+	struct kernel_recorder *recorder = state;
+	struct progress_line progress = progress_start(true);
 
 	map_for_each(entry, &recorder->visitors)
 		remove_visitor(entry->value);
@@ -191,10 +172,11 @@ static void take_loss(struct kernel_recorder *recorder, const struct traced *rec
 	recorder->lost_until = MAX(recorder->lost_until, record->fields[0]);
 }
 
-void kernel_read(struct kernel_recorder *recorder)
+/* Moves what the kernel has seen into the recording. */
+static void read_records(void *state)
 {
-	if (!recorder)
-		return;
+	struct kernel_recorder *recorder = state;
+
 	pages_read(&recorder->pages);
 	for (const struct traced *record; (record = pages_next(&recorder->pages));) {
 		struct visitor *visitor = map_get_number(&recorder->visitors, record->tid);
@@ -209,7 +191,7 @@ void kernel_read(struct kernel_recorder *recorder)
 			continue;
 		else if (record->kind == TRACED_FAULT)
 			visitor->fault_is_recorders =
-				recorder->owns(recorder->context, record->tid, record->fields[0]);
+				tracer_owns(recorder->tracer, record->tid, record->fields[0]);
 		else
 			visitor_take(visitor, record);
 	}
@@ -223,10 +205,11 @@ static void follow(struct kernel_recorder *recorder, const char *tids)
 		report_warning("the kernel's side of some threads is not recorded: %s", error.text);
 }
 
-void kernel_expect_process(struct kernel_recorder *recorder, int pid)
+/* Follows all the threads that a process has now, which is quicker than one at a time. */
+static void expect_process(struct kernel_recorder *recorder, int pid)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
-	DIR *folder = recorder ? opendir(path) : NULL;
+	DIR *folder = opendir(path);
 	AUTO_TEXT struct text tids = {};
 
 	if (!folder)
@@ -243,34 +226,68 @@ void kernel_expect_process(struct kernel_recorder *recorder, int pid)
 	follow(recorder, text_string(&tids));
 }
 
-void kernel_thread_starts(struct kernel_recorder *recorder, int pid, int tid, bool is_inherited)
+static void *create(const struct source_setup *setup, struct error *error)
 {
-	if (!recorder)
-		return;
+	const struct kernel_options *options = &setup->options->kernel;
+	struct kernel_recorder *recorder = xcalloc(1, sizeof(*recorder));
 
-	AUTO_FREE char *number = xasprintf("%d", tid);
+	*recorder = (struct kernel_recorder){
+		.writer = setup->writer,
+		.options = options,
+		.tracer = setup->tracer,
+		.rules = { NULL, &recorder->sites, options->calls, &options->call_patterns,
+			   &options->branch_patterns },
+	};
+	if (!start(recorder, error)) {
+		destroy(recorder);
+		return NULL;
+	}
+	if (setup->options->pid)
+		expect_process(recorder, setup->options->pid);
+	return recorder;
+}
+
+static void thread_ends(void *state, struct task *task)
+{
+	struct kernel_recorder *recorder = state;
+
+	read_records(recorder);
+	remove_visitor(map_remove_number(&recorder->visitors, task->tid));
+}
+
+static void thread_starts(void *state, struct task *task)
+{
+	struct kernel_recorder *recorder = state;
+	AUTO_FREE char *number = xasprintf("%d", task->tid);
 	struct visitor *visitor = xmalloc(sizeof(*visitor));
 
-	/* What it did before it was recorded is dropped here. */
-	kernel_thread_ends(recorder, tid);
-	if (!map_remove_number(&recorder->expected, tid) && !is_inherited)
+	/* This drops what the thread did before it was recorded. */
+	thread_ends(recorder, task);
+	/* ftrace itself follows the children of a thread that it follows. */
+	if (!map_remove_number(&recorder->expected, task->tid) && !task->parent)
 		follow(recorder, number);
-	visitor_start(visitor, &recorder->rules, recorder->writer, pid, tid);
-	*map_put_number(&recorder->visitors, tid) = visitor;
+	visitor_start(visitor, &recorder->rules, recorder->writer, task->pid, task->tid);
+	*map_put_number(&recorder->visitors, task->tid) = visitor;
 }
 
-void kernel_thread_calls(struct kernel_recorder *recorder, int tid, long syscall)
+static void syscall_enters(void *state, struct task *task, long number)
 {
-	struct visitor *visitor = recorder ? map_get_number(&recorder->visitors, tid) : NULL;
+	struct kernel_recorder *recorder = state;
+	struct visitor *visitor = map_get_number(&recorder->visitors, task->tid);
 
-	kernel_read(recorder);
+	read_records(recorder);
 	if (visitor)
-		visitor->announced = syscall;
+		visitor->announced = number;
 }
 
-void kernel_thread_ends(struct kernel_recorder *recorder, int tid)
-{
-	kernel_read(recorder);
-	if (recorder)
-		remove_visitor(map_remove_number(&recorder->visitors, tid));
-}
+const struct path_source kernel_source = {
+	.is_wanted = record_wants_kernel,
+	.reveals_kernel = true,
+	.create = create,
+	.destroy = destroy,
+	.thread_starts = thread_starts,
+	.thread_ends = thread_ends,
+	.syscall_enters = syscall_enters,
+	.tick = read_records,
+	.tick_ns = 5 * 1000 * 1000,
+};

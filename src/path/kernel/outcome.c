@@ -4,7 +4,7 @@
 
 #include "arch/registers.h"
 
-static bool fetch_x86_register(struct outcome *outcome, const char *name)
+static bool fetch_x86_register(struct branch_outcome *outcome, const char *name)
 {
 	const struct machine *machine = machine_find(EM_X86_64);
 	struct register_part part;
@@ -17,7 +17,7 @@ static bool fetch_x86_register(struct outcome *outcome, const char *name)
 	return true;
 }
 
-static bool plan_x86_condition(const u8 *code, struct outcome *outcome)
+static bool plan_x86_condition(const u8 *code, struct branch_outcome *outcome)
 {
 	const u8 segment_cs = 0x2e, segment_ds = 0x3e, bnd = 0xf2, escape = 0x0f;
 
@@ -32,7 +32,7 @@ static bool plan_x86_condition(const u8 *code, struct outcome *outcome)
 }
 
 static bool plan_x86(const u8 *code, const struct instruction *instruction, const char *callee,
-		     struct outcome *outcome)
+		     struct branch_outcome *outcome)
 {
 	char text[INSTRUCTION_TEXT_SIZE];
 	const char *operand;
@@ -41,7 +41,7 @@ static bool plan_x86(const u8 *code, const struct instruction *instruction, cons
 		return plan_x86_condition(code, outcome);
 	if (outcome->kind == PATH_RETURN ||
 	    (outcome->kind == PATH_JUMP && callee && ends_with(callee, "_return_thunk"))) {
-		*outcome = (struct outcome){ PATH_RETURN, OUTCOME_TO_VALUE, 0, "$stack0" };
+		*outcome = (struct branch_outcome){ PATH_RETURN, OUTCOME_TO_VALUE, 0, "$stack0" };
 		return true;
 	}
 	if (callee && starts_with(callee, "__x86_indirect_")) {
@@ -56,7 +56,7 @@ static bool plan_x86(const u8 *code, const struct instruction *instruction, cons
 	return operand && fetch_x86_register(outcome, operand + 2);
 }
 
-static bool fetch_aarch64_register(struct outcome *outcome, unsigned number)
+static bool fetch_aarch64_register(struct branch_outcome *outcome, unsigned number)
 {
 	const unsigned zero_register = 31;
 
@@ -65,7 +65,7 @@ static bool fetch_aarch64_register(struct outcome *outcome, unsigned number)
 }
 
 static bool plan_aarch64(const u8 *code, const struct instruction *instruction,
-			 struct outcome *outcome)
+			 struct branch_outcome *outcome)
 {
 	u32 word = code[0] | code[1] << 8 | code[2] << 16 | (u32)code[3] << 24;
 	bool is_wide = word >> 31;
@@ -79,8 +79,8 @@ static bool plan_aarch64(const u8 *code, const struct instruction *instruction,
 	if (outcome->kind != PATH_CONDITIONAL)
 		return true;
 	if (word >> 24 == 0x54) {
-		*outcome = (struct outcome){ PATH_CONDITIONAL, OUTCOME_AARCH64_FLAGS, word & 0xf,
-					     "%pstate" };
+		*outcome = (struct branch_outcome){ PATH_CONDITIONAL, OUTCOME_AARCH64_FLAGS,
+						    word & 0xf, "%pstate" };
 		return true;
 	}
 
@@ -94,9 +94,10 @@ static bool plan_aarch64(const u8 *code, const struct instruction *instruction,
 }
 
 bool outcome_plan(int machine, const u8 *code, const struct instruction *instruction,
-		  const char *callee, struct outcome *outcome)
+		  const char *callee, struct branch_outcome *outcome)
 {
-	*outcome = (struct outcome){ path_kind_of(instruction->kind), OUTCOME_ALWAYS, 0, "\\0" };
+	*outcome = (struct branch_outcome){ path_kind_of(instruction->kind), OUTCOME_ALWAYS, 0,
+					    "\\0" };
 	if (!instruction_is_branch(instruction->kind))
 		return false;
 	return machine == EM_AARCH64 ? plan_aarch64(code, instruction, outcome) :
@@ -135,7 +136,7 @@ static bool aarch64_condition_holds(unsigned condition, u64 flags)
 	return condition / 2 == ARRAY_SIZE(tests) || tests[condition / 2] != condition % 2;
 }
 
-bool outcome_is_taken(const struct outcome *outcome, u64 value)
+bool outcome_is_taken(const struct branch_outcome *outcome, u64 value)
 {
 	switch (outcome->test) {
 	case OUTCOME_X86_FLAGS:

@@ -12,11 +12,11 @@ enum outcome_test {
 	OUTCOME_IF_SET,
 };
 
-struct outcome {
+struct branch_outcome {
 	enum path_kind kind;
 	enum outcome_test test;
 	u64 operand;
-	char fetch[16]; /* as kprobe_events spells it */
+	char fetch[16]; /* in the syntax of kprobe_events */
 };
 
 /*
@@ -24,6 +24,6 @@ struct outcome {
  * return thunk counts as the branch that it stands for. Fails if no one value can tell.
  */
 bool outcome_plan(int machine, const u8 *code, const struct instruction *instruction,
-		  const char *callee, struct outcome *outcome);
+		  const char *callee, struct branch_outcome *outcome);
 
-bool outcome_is_taken(const struct outcome *outcome, u64 value);
+bool outcome_is_taken(const struct branch_outcome *outcome, u64 value);

@@ -100,7 +100,7 @@ u64 pages_add(struct pages *pages, const u8 *page, size_t size)
 	memcpy(&header, page, sizeof(header));
 	size = MIN(size, sizeof(header) + (header.commit & COMMIT_LENGTH_MASK));
 
-	/* What was lost came after the last reading. How soon after is not known. */
+	/* The lost records came some time after the last reading. */
 	if (header.commit & COMMIT_LOST_EVENTS)
 		add_record(pages, (struct traced){ .time = MIN(pages->read_until, header.time),
 						   .fields = { header.time },
@@ -160,8 +160,8 @@ void pages_settle(struct pages *pages, u64 until)
 }
 
 /*
- * A thread finishes writing one record before it times the next, on whichever CPU. So all of its
- * records before one that is older than @now can be read by now.
+ * A thread finishes writing one record before it takes the time for the next, on whichever CPU. So
+ * if one of its records is older than @now, all its earlier ones can be read.
  */
 void pages_read(struct pages *pages)
 {

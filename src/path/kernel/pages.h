@@ -10,7 +10,7 @@ enum traced_kind {
 	TRACED_SYSCALL_EXIT,
 	TRACED_FAULT, /* address */
 	TRACED_PROBE, /* site, value */
-	TRACED_LOST,  /* until when; it is of no thread */
+	TRACED_LOST,  /* the time at which the loss ended; it belongs to no thread */
 };
 
 struct traced {

@@ -16,11 +16,11 @@ enum {
 };
 
 struct arming {
-	struct sites *sites;
+	struct kernel_sites *sites;
 	struct kernel_image *image;
 	int events_fd;
 	struct map taken; /* the number of the site at each address, plus 1 */
-	struct progress progress;
+	struct progress_line progress;
 };
 
 static bool ends_block(enum instruction_kind kind)
@@ -43,7 +43,7 @@ static bool decode_at(const struct kernel_function *function, const u8 *code, u6
 				  instruction);
 }
 
-/* Another kprobe shows as a breakpoint, or as a jump to a page of the kernel's making. */
+/* Another kprobe shows as a breakpoint, or if optimized, as a jump to a kprobe page. */
 static bool is_others_probe(struct kernel_image *image, const u8 *code,
 			    const struct instruction *instruction, enum instruction_kind before)
 {
@@ -81,7 +81,7 @@ static bool check_code(struct kernel_image *image, const struct kernel_function 
 	return true;
 }
 
-static bool choose(struct sites *sites, struct kernel_image *image, u64 address,
+static bool choose(struct kernel_sites *sites, struct kernel_image *image, u64 address,
 		   size_t *branch_count, struct error *error)
 {
 	struct kernel_function *function = kernel_image_function(image, address);
@@ -104,8 +104,8 @@ static bool choose(struct sites *sites, struct kernel_image *image, u64 address,
 	return true;
 }
 
-bool sites_choose(struct sites *sites, struct kernel_image *image, const struct names *patterns,
-		  struct error *error)
+bool sites_choose(struct kernel_sites *sites, struct kernel_image *image,
+		  const struct names *patterns, struct error *error)
 {
 	struct kallsyms *kallsyms = kallsyms_running(error);
 	size_t branch_count = 0;
@@ -131,10 +131,10 @@ bool sites_choose(struct sites *sites, struct kernel_image *image, const struct 
 	return true;
 }
 
-/* The kernel tells the probes of one event apart by their arguments, which the number varies. */
-static bool arm(struct arming *arming, const struct site *site)
+/* The kernel tells the probes of one event apart by their arguments, so each has a number. */
+static bool arm(struct arming *arming, const struct kernel_site *site)
 {
-	struct sites *sites = arming->sites;
+	struct kernel_sites *sites = arming->sites;
 	AUTO_FREE char *line = xasprintf("p:%s 0x%" PRIx64 " site=\\%zu:u32 value=%s:u64\n",
 					 sites->event, site->instruction.address, sites->all.count,
 					 site->is_branch ? site->outcome.fetch : "\\0");
@@ -143,7 +143,7 @@ static bool arm(struct arming *arming, const struct site *site)
 	return TEMP_FAILURE_RETRY(write(arming->events_fd, line, strlen(line))) > 0;
 }
 
-static void add_site(struct arming *arming, struct site site)
+static void add_site(struct arming *arming, struct kernel_site site)
 {
 	vec_push(&arming->sites->all, site);
 	*map_put_number(&arming->taken, site.instruction.address) =
@@ -152,7 +152,7 @@ static void add_site(struct arming *arming, struct site site)
 
 static void add_branches(struct arming *arming, const struct kernel_function *function)
 {
-	struct site site = { .function = function, .is_branch = true };
+	struct kernel_site site = { .function = function, .is_branch = true };
 	struct instruction *instruction = &site.instruction;
 
 	for (u64 at = function->start; decode_at(function, function->code, at, instruction);
@@ -174,14 +174,14 @@ static void add_branches(struct arming *arming, const struct kernel_function *fu
 }
 
 /*
- * Sees to it that a probe is passed at @address, or as soon after it as the kernel allows. With
- * @if_needed, the next branch will do. Gives the site, or NULL.
+ * Puts a probe at @address, or as soon after it as the kernel allows. With @if_needed, a probe on
+ * the next branch is enough. Returns the site, or NULL.
  */
-static struct site *add_landing(struct arming *arming, u64 address, bool if_needed)
+static struct kernel_site *add_site_near(struct arming *arming, u64 address, bool if_needed)
 {
 	const struct kernel_function *function = kernel_image_function(arming->image, address);
-	struct site site = { .function = function, .is_armed = true };
-	struct sites *sites = arming->sites;
+	struct kernel_site site = { .function = function, .is_armed = true };
+	struct kernel_sites *sites = arming->sites;
 	u64 end = address;
 	size_t next;
 
@@ -207,7 +207,7 @@ static void add_entry(struct arming *arming, const struct kernel_function *funct
 {
 	u64 at = function->start, body = at;
 	struct instruction instruction;
-	struct site *site;
+	struct kernel_site *site;
 
 	for (int i = 0;
 	     i < PATCH_AREA && body == function->start &&
@@ -217,11 +217,11 @@ static void add_entry(struct arming *arming, const struct kernel_function *funct
 		if (instruction.kind == INSTRUCTION_NOP)
 			body = at;
 	}
-	if (!strstr(function->name, ".cold") && (site = add_landing(arming, body, false)))
+	if (!strstr(function->name, ".cold") && (site = add_site_near(arming, body, false)))
 		site->is_entry = true;
 }
 
-static void add_landings_after(struct arming *arming, struct site branch)
+static void add_recovery_sites(struct arming *arming, struct kernel_site branch)
 {
 	const struct instruction *instruction = &branch.instruction;
 	u64 after = instruction->address + instruction->length;
@@ -229,28 +229,28 @@ static void add_landings_after(struct arming *arming, struct site branch)
 
 	if (branch.is_armed) {
 		if (instruction_is_call(instruction->kind))
-			add_landing(arming, after, true);
+			add_site_near(arming, after, true);
 		return;
 	}
 	if (instruction->kind == INSTRUCTION_JUMP || instruction->kind == INSTRUCTION_CONDITIONAL)
-		add_landing(arming, instruction->target, false);
+		add_site_near(arming, instruction->target, false);
 
 	/* A jump may be a static key, and become a nop. A trap may be only a warning. */
 	if (!is_padding && instruction->kind != INSTRUCTION_RETURN)
-		add_landing(arming, after, false);
+		add_site_near(arming, after, false);
 }
 
 static int by_address(const void *a, const void *b)
 {
-	u64 left = (*(struct site *const *)a)->instruction.address;
-	u64 right = (*(struct site *const *)b)->instruction.address;
+	u64 left = (*(struct kernel_site *const *)a)->instruction.address;
+	u64 right = (*(struct kernel_site *const *)b)->instruction.address;
 
 	return (left > right) - (left < right);
 }
 
 static bool arm_all(struct arming *arming, struct error *error)
 {
-	struct sites *sites = arming->sites;
+	struct kernel_sites *sites = arming->sites;
 	AUTO_TEXT struct text refused = {};
 	size_t branch_count, armed_count = 0;
 
@@ -272,11 +272,11 @@ static bool arm_all(struct arming *arming, struct error *error)
 	vec_for_each(function, &sites->functions)
 		add_entry(arming, *function);
 	for (size_t i = 0; i < branch_count; i++)
-		add_landings_after(arming, sites->all.items[i]);
+		add_recovery_sites(arming, sites->all.items[i]);
 	return true;
 }
 
-bool sites_arm(struct sites *sites, struct kernel_image *image, struct ftrace *ftrace,
+bool sites_arm(struct kernel_sites *sites, struct kernel_image *image, struct ftrace *ftrace,
 	       struct error *error)
 {
 	AUTO_CLOSE int fd = tracefs_open("kprobe_events", O_WRONLY | O_APPEND, error);
@@ -289,7 +289,7 @@ bool sites_arm(struct sites *sites, struct kernel_image *image, struct ftrace *f
 
 	AUTO_FREE char *removal = xasprintf("-:%s\n", sites->event);
 
-	guardian_add(ftrace->guardian, UNDO_APPEND, "kprobe_events", removal);
+	tracefs_undo_add(ftrace->undo, UNDO_APPEND, "kprobe_events", removal);
 	armed = arm_all(&arming, error);
 	progress_clear(&arming.progress);
 	map_free(&arming.taken);
@@ -299,7 +299,7 @@ bool sites_arm(struct sites *sites, struct kernel_image *image, struct ftrace *f
 	return armed;
 }
 
-void sites_report_misses(const struct sites *sites)
+void sites_report_misses(const struct kernel_sites *sites)
 {
 	AUTO_TEXT struct text profile = {};
 	struct error ignored;
@@ -322,16 +322,16 @@ void sites_report_misses(const struct sites *sites)
 			       misses);
 }
 
-void sites_free(struct sites *sites)
+void sites_free(struct kernel_sites *sites)
 {
 	vec_free(&sites->all);
 	vec_free(&sites->ordered);
 	vec_free(&sites->functions);
 }
 
-const struct site *sites_ahead(const struct sites *sites, u64 address)
+const struct kernel_site *sites_ahead(const struct kernel_sites *sites, u64 address)
 {
-	struct site *const *ordered = sites->ordered.items;
+	struct kernel_site *const *ordered = sites->ordered.items;
 	size_t low = 0, high = sites->ordered.count;
 
 	while (low < high) {

@@ -9,34 +9,34 @@
 #include "path/kernel/image.h"
 #include "path/kernel/outcome.h"
 
-struct site {
+struct kernel_site {
 	const struct kernel_function *function;
 	struct instruction instruction;
-	struct outcome outcome;
+	struct branch_outcome outcome;
 	bool is_branch; /* or a trap */
 	bool is_entry;	/* the first to be passed when the function is called */
 	bool is_armed;	/* only a branch can fail to be */
 };
 
 /* Starts zeroed. */
-struct sites {
-	VEC(struct site) all;	    /* by the number that its probe reports */
-	VEC(struct site *) ordered; /* by address */
+struct kernel_sites {
+	VEC(struct kernel_site) all;	   /* by the number that its probe reports */
+	VEC(struct kernel_site *) ordered; /* by address */
 	VEC(struct kernel_function *) functions;
 	char event[48];
 };
 
 /* Reads the functions that match @patterns. Do it before ftrace patches them. */
-bool sites_choose(struct sites *sites, struct kernel_image *image, const struct names *patterns,
-		  struct error *error);
+bool sites_choose(struct kernel_sites *sites, struct kernel_image *image,
+		  const struct names *patterns, struct error *error);
 
 /* Defines .event with a probe at each site. Its fields are "site" and "value". */
-bool sites_arm(struct sites *sites, struct kernel_image *image, struct ftrace *ftrace,
+bool sites_arm(struct kernel_sites *sites, struct kernel_image *image, struct ftrace *ftrace,
 	       struct error *error);
 
 /* Warns if the kernel has had to skip any hits. */
-void sites_report_misses(const struct sites *sites);
-void sites_free(struct sites *sites);
+void sites_report_misses(const struct kernel_sites *sites);
+void sites_free(struct kernel_sites *sites);
 
 /* The first site that code which runs straight on from @address comes to; or NULL. */
-const struct site *sites_ahead(const struct sites *sites, u64 address);
+const struct kernel_site *sites_ahead(const struct kernel_sites *sites, u64 address);

@@ -9,8 +9,8 @@ struct track {
 	struct path_thread thread;
 	struct path_stream *stream;
 
-	/* A visit to the kernel leaves its gaps only if something in it is recorded. */
-	const char *entry; /* why the path begins with a gap, or NULL once it has */
+	/* A visit's entry and exit gaps are written only if something in it is recorded. */
+	const char *entry; /* the text of the entry gap, or NULL once written */
 	u64 entry_time;
 	bool is_visiting;
 };

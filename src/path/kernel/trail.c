@@ -17,7 +17,7 @@ static void expect_return(struct trail *trail, const struct instruction *call, b
 /* Runs straight on from @address, up to a probe or to a branch that has none. */
 static void run_from(struct trail *trail, u64 time, u64 address)
 {
-	const struct site *next = sites_ahead(trail->sites, address);
+	const struct kernel_site *next = sites_ahead(trail->sites, address);
 
 	trail->address = address;
 	trail->next = next && next->is_armed ? next : NULL;
@@ -30,7 +30,7 @@ static void run_from(struct trail *trail, u64 time, u64 address)
 		expect_return(trail, &next->instruction, false);
 }
 
-/* With the function graph beside it, this stream need not tell of calls whose sites are unknown. */
+/* Calls from unknown sites are left out if the function graph records them. */
 static void come_from_outside(struct trail *trail, u64 time, enum path_kind kind, u64 address)
 {
 	if (trail->track.thread.flags & PATH_STREAM_DETAIL)
@@ -40,7 +40,7 @@ static void come_from_outside(struct trail *trail, u64 time, enum path_kind kind
 	trail->address = address;
 }
 
-static bool resume(struct trail *trail, u64 time, const struct site *site)
+static bool resume(struct trail *trail, u64 time, const struct kernel_site *site)
 {
 	for (size_t i = trail->resumptions.count; i--;) {
 		struct resumption resumption = trail->resumptions.items[i];
@@ -55,8 +55,8 @@ static bool resume(struct trail *trail, u64 time, const struct site *site)
 	return false;
 }
 
-/* The thread has turned up at a site that it was not on its way to. */
-static void find_again(struct trail *trail, u64 time, const struct site *site)
+/* Resumes the path at a site other than the one that was expected next. */
+static void find_again(struct trail *trail, u64 time, const struct kernel_site *site)
 {
 	u64 address = site->instruction.address;
 
@@ -87,7 +87,7 @@ static bool is_trampoline(const struct trail *trail, u64 address)
 			    ends_with(function->name, "kretprobe_trampoline"));
 }
 
-static void take_branch(struct trail *trail, u64 time, const struct site *site, u64 value)
+static void take_branch(struct trail *trail, u64 time, const struct kernel_site *site, u64 value)
 {
 	const struct instruction *instruction = &site->instruction;
 	u64 target = site->outcome.test == OUTCOME_TO_VALUE ? value : instruction->target;
@@ -107,7 +107,7 @@ static void take_branch(struct trail *trail, u64 time, const struct site *site, 
 	run_from(trail, time, target);
 }
 
-void trail_hit(struct trail *trail, u64 time, const struct site *site, u64 value)
+void trail_hit(struct trail *trail, u64 time, const struct kernel_site *site, u64 value)
 {
 	u64 from;
 

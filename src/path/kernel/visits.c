@@ -61,7 +61,7 @@ static bool any_matches(const struct names *patterns, const char *name)
 	return false;
 }
 
-/* The kernel's filter lets through only what was asked for, and the landmarks. */
+/* ftrace's filter passes only the chosen functions, and those that delimit visits. */
 static const struct traits *traits_of(const struct visit_rules *rules,
 				      struct kernel_function *function)
 {
@@ -181,7 +181,7 @@ static void on_return(struct visitor *visitor, u64 time, u64 address, u32 depth)
 	if (visitor->visit == VISIT_SYSCALL || depth > visitor->visit_depth)
 		return;
 
-	/* An interrupt is a row of calls at one depth. */
+	/* An interrupt is a series of calls at one depth. */
 	if (visitor->visit == VISIT_FAULT || depth < visitor->visit_depth ||
 	    traits_of(visitor->rules, kernel_image_function(visitor->rules->image, address))
 			    ->role == ROLE_INTERRUPT_END)
@@ -211,7 +211,7 @@ static void on_loss(struct visitor *visitor, u64 time)
 
 void visitor_take(struct visitor *visitor, const struct traced *record)
 {
-	const struct sites *sites = visitor->rules->sites;
+	const struct kernel_sites *sites = visitor->rules->sites;
 	const u64 *fields = record->fields;
 
 	switch (record->kind) {

@@ -1,8 +1,8 @@
 /*
- * Picks out of one thread's kernel records those that its program caused, and records its calls.
- *
- * A visit is a system call that the tracer has announced, a page fault or an interrupt. All else
- * outside a system call is ptrace at work. So are the stops that ptrace makes inside one.
+ * Picks out of one thread's kernel records those that its program caused, and records its calls. A
+ * *visit* is one stay in the kernel: a system call that the tracer has announced, a page fault or
+ * an interrupt. Anything else is left out as ptrace's work, and so are ptrace's stops inside a
+ * system call.
  */
 #pragma once
 
@@ -20,7 +20,7 @@ enum visit {
 /* What all the threads share. */
 struct visit_rules {
 	struct kernel_image *image;
-	const struct sites *sites;
+	const struct kernel_sites *sites;
 	bool records_calls;
 	const struct names *patterns; /* of the calls to record; empty for all */
 	const struct names *branch_patterns;
@@ -45,7 +45,7 @@ struct visitor {
 	u64 too_deep;
 };
 
-/* Whether the function graph must have @name for visits to be told apart. */
+/* Whether function @name delimits visits, and so must always be traced. */
 bool visits_need(const char *name);
 
 void visitor_start(struct visitor *visitor, const struct visit_rules *rules,

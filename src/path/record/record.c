@@ -10,9 +10,8 @@
 #include "base/inputs.h"
 #include "path/file/copy.h"
 #include "path/progress.h"
-#include "path/record/guard.h"
-#include "path/record/sleep.h"
-#include "path/record/tracer.h"
+#include "path/record/supervisor.h"
+#include "path/tracer/tracer.h"
 #include "sys/child.h"
 #include "sys/destination.h"
 #include "sys/process.h"
@@ -23,75 +22,79 @@ enum {
 	FLUSH_NS = 500 * 1000 * 1000,
 };
 
-struct session {
+/* The sources for each --source, in the order in which they are offered a thread. */
+static const struct path_source *const source_lists[][3] = {
+	[RECORD_AUTO] = { &translator_source, &step_source, &kernel_source },
+	[RECORD_TRANSLATE] = { &translator_source, &step_source, &kernel_source },
+	[RECORD_STEP] = { &step_source, &kernel_source },
+	[RECORD_PT] = { &hardware_source },
+	[RECORD_BTS] = { &hardware_source },
+};
+
+struct recorder {
 	const struct record_options *options;
 	struct path_writer *writer;
 	struct tracer *tracer;
-	struct kernel_recorder *kernel; /* or NULL */
-	struct hardware *hardware;	/* or NULL */
-	int child;			/* or 0 */
+	VEC(const struct path_source *) sources;
+	int child; /* or 0 */
 	bool abandoned;
 };
 
 /* Passes on what the user sent, and returns whether it asks for the recording to end. */
-static bool obey_user(struct session *session)
+static bool handle_user_request(struct recorder *recorder)
 {
-	struct guard_request request = guard_take_request();
+	struct supervisor_request request = supervisor_take_request();
 	int status;
-	bool child_runs = session->child && !tracer_child_ended(session->tracer, &status);
+	bool child_runs = recorder->child && !tracer_child_ended(recorder->tracer, &status);
 
-	session->abandoned = request.abandoned;
+	recorder->abandoned = request.abandoned;
 	if (request.signal && child_runs && !request.from_terminal)
-		kill(session->child, request.signal);
+		kill(recorder->child, request.signal);
 	return request.abandoned || (request.signal && !(child_runs && request.from_terminal));
 }
 
-static void follow(struct session *session)
+static void follow(struct recorder *recorder)
 {
 	/* A command's own output would be mixed with the line. */
-	struct progress progress = progress_start(!session->child || !isatty(STDOUT_FILENO));
+	struct progress_line progress = progress_start(!recorder->child || !isatty(STDOUT_FILENO));
 	u64 now = monotonic_ns(), start = now, flushed = now;
-	u64 end = session->options->duration ? now + session->options->duration : UINT64_MAX;
-	u64 tick = session->hardware ? HARDWARE_CHECK_PERIOD_NS :
-		   session->kernel   ? KERNEL_READ_PERIOD_NS :
-				       TICK_NS;
+	u64 end = recorder->options->duration ? now + recorder->options->duration : UINT64_MAX;
 
-	while (tracer_run(session->tracer, now < end ? MIN(now + tick, end) : now + tick)) {
-		kernel_read(session->kernel);
-		hardware_check(session->hardware);
-		recorder_serve_request(tracer_reread_code, session->tracer);
+	while (tracer_run(recorder->tracer, now < end ? MIN(now + TICK_NS, end) : now + TICK_NS)) {
+		recorder_serve_request(tracer_reread_code, recorder->tracer);
 		now = monotonic_ns();
-		if (obey_user(session) || now >= end || path_writer_failed(session->writer))
-			tracer_detach(session->tracer);
+		if (handle_user_request(recorder) || now >= end ||
+		    path_writer_failed(recorder->writer))
+			tracer_detach(recorder->tracer);
 		if (now - flushed > FLUSH_NS) {
-			path_writer_flush(session->writer);
+			path_writer_flush(recorder->writer);
 			flushed = now;
 		}
 		progress_show(&progress, "recording: %.0f s, %" PRIu64 " branches, %.1f MB",
-			      (now - start) / 1e9, path_writer_event_count(session->writer),
-			      path_writer_size(session->writer) / 1e6);
+			      (now - start) / 1e9, path_writer_event_count(recorder->writer),
+			      path_writer_size(recorder->writer) / 1e6);
 	}
 	progress_clear(&progress);
 }
 
-static int await_child(struct session *session)
+static int await_child(struct recorder *recorder)
 {
 	int status = 0;
 
-	while (session->child && !tracer_child_ended(session->tracer, &status)) {
+	while (recorder->child && !tracer_child_ended(recorder->tracer, &status)) {
 		u32 seen = sleep_wake_count();
 
-		if (waitpid(session->child, &status, WNOHANG) != 0)
+		if (waitpid(recorder->child, &status, WNOHANG) != 0)
 			break;
-		obey_user(session);
-		if (session->abandoned)
+		handle_user_request(recorder);
+		if (recorder->abandoned)
 			break;
-		sleep_until(monotonic_ns() + FLUSH_NS, seen, NULL);
+		sleep_until(monotonic_ns() + FLUSH_NS, seen, &(struct doorbells){});
 	}
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-/* What --last kept still has the definitions of the whole run. This leaves out the unused. */
+/* Copies what --last kept to @fd, without the definitions that only the dropped part used. */
 static bool copy_out(int kept_fd, int fd, const char *name, struct error *error)
 {
 	struct recording *kept = recording_open_descriptor(dup(kept_fd), name, error);
@@ -112,112 +115,62 @@ static bool copy_out(int kept_fd, int fd, const char *name, struct error *error)
 	return path_writer_finish(writer, error);
 }
 
-static bool uses_hardware(const struct record_options *options)
+static bool start(struct recorder *recorder, struct error *error)
 {
-	return options->source == RECORD_PT || options->source == RECORD_BTS;
-}
-
-static enum hardware_kind hardware_kind_of(const struct record_options *options)
-{
-	return options->source == RECORD_PT ? HARDWARE_PT : HARDWARE_BTS;
-}
-
-/* Comes first, so that a command does not run at all if it cannot be recorded as asked. */
-static bool extend(struct session *session, struct error *error)
-{
-	const struct record_options *options = session->options;
-
-	if (uses_hardware(options)) {
-		session->hardware = hardware_create(session->writer, hardware_kind_of(options),
-						    options->kernel.calls, error);
-		if (!session->hardware)
-			return false;
-	} else if (kernel_is_wanted(&options->kernel)) {
-		session->kernel = kernel_recorder_create(session->writer, &options->kernel,
-							 tracer_owns, session->tracer, error);
-		if (!session->kernel)
-			return false;
-		if (guard_is_interrupted())
-			return fail(error, "interrupted before the recording began");
-		if (options->pid)
-			kernel_expect_process(session->kernel, options->pid);
-	}
-	tracer_extend(session->tracer, session->kernel, session->hardware);
-	return true;
-}
-
-static bool start(struct session *session, struct error *error)
-{
-	const struct record_options *options = session->options;
+	const struct record_options *options = recorder->options;
 	struct rlimit files;
 
-	if (!extend(session, error))
-		return false;
+	/* These come first, so that a command does not run if it cannot be recorded as asked. */
+	vec_for_each(source, &recorder->sources)
+		if (!tracer_add_source(recorder->tracer, *source, options, error))
+			return false;
+	if (supervisor_is_interrupted())
+		return fail(error, "interrupted before the recording began");
 
 	/* Only once the command has started, or it would inherit what is changed here. */
 	if (options->command) {
-		session->child = tracer_launch(session->tracer, options->command,
-					       guard_restore_signals, error);
-		if (session->child < 0) {
-			session->child = 0;
+		recorder->child = tracer_launch(recorder->tracer, options->command,
+						supervisor_restore_signals, error);
+		if (recorder->child < 0) {
+			recorder->child = 0;
 			return false;
 		}
 	}
-	guard_listen(tracer_wake);
+	supervisor_listen(tracer_wake);
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	return options->command || tracer_attach(session->tracer, options->pid, error);
+	return options->command || tracer_attach(recorder->tracer, options->pid, error);
 }
 
-static struct translator *choose_translator(const struct session *session)
+static int record_into(struct recorder *recorder, struct destination *file)
 {
-	const struct record_options *options = session->options;
-
-	if (options->source == RECORD_STEP || uses_hardware(options) || !translator_is_available())
-		return NULL;
-	return translator_create(
-		session->writer,
-		&(struct translator_options){
-			.cache_size = options->cache_size,
-			.time_calls = options->time_calls || kernel_is_wanted(&options->kernel),
-			.stops_at_syscalls = kernel_is_wanted(&options->kernel),
-			.despite_filter = options->source == RECORD_TRANSLATE });
-}
-
-static int record_into(const struct record_options *options, struct destination *file)
-{
+	const struct record_options *options = recorder->options;
 	AUTO_CLOSE int kept_fd = options->last ? memfd_create("spile-last", MFD_CLOEXEC) : -1;
-	struct session session = { .options = options };
-	struct translator *translator;
 	struct error error;
 	bool started, written;
 	int status;
 
-	session.writer = path_writer_create(options->last ? kept_fd : file->fd, options->output,
-					    DECODE_HOST, options->last);
-	translator = choose_translator(&session);
-	session.tracer = tracer_create(session.writer, translator);
-	started = start(&session, &error) && destination_publish(file, &error);
+	recorder->writer = path_writer_create(options->last ? kept_fd : file->fd, options->output,
+					      DECODE_HOST, options->last);
+	recorder->tracer = tracer_create(recorder->writer);
+	started = start(recorder, &error) && destination_publish(file, &error);
 	if (!started) {
-		path_writer_abandon(session.writer, &error);
-		tracer_detach(session.tracer);
+		path_writer_abandon(recorder->writer, &error);
+		tracer_detach(recorder->tracer);
 	}
-	path_writer_flush(session.writer);
-	follow(&session);
-	kernel_recorder_destroy(session.kernel);
-	hardware_destroy(session.hardware);
-	if (translator)
-		translator_destroy(translator);
+	path_writer_flush(recorder->writer);
+	follow(recorder);
+	tracer_end_sources(recorder->tracer);
 
-	written = path_writer_finish(session.writer, &error) &&
+	written = path_writer_finish(recorder->writer, &error) &&
 		  (!options->last || copy_out(kept_fd, file->fd, options->output, &error)) &&
 		  destination_finish(file, &error);
 	if (!written)
 		report_error("%s%s", error.text,
 			     started ? "\nThe recording ends there, and is incomplete." : "");
 	destination_abandon(file);
-	status = await_child(&session);
-	tracer_destroy(session.tracer);
+	status = await_child(recorder);
+	tracer_destroy(recorder->tracer);
 	return status ?: !written;
 }
 
@@ -236,44 +189,38 @@ static void add_inputs(const struct record_options *options)
 static int work(void *data)
 {
 	const struct record_options *options = data;
-	/* The kernel's addresses are a secret, whoever could read the file that was there before.
-	 */
-	bool is_secret = kernel_is_wanted(&options->kernel) || uses_hardware(options);
+	struct recorder recorder = { .options = options };
 	struct destination file;
 	struct error error;
+	int flags = 0, status = 1;
 
+	for (size_t i = 0; i < ARRAY_SIZE(source_lists[0]); i++) {
+		const struct path_source *source = source_lists[options->source][i];
+
+		if (!source || (source->is_wanted && !source->is_wanted(options)))
+			continue;
+		vec_push(&recorder.sources, source);
+		/* The kernel's addresses are secret, even from those who could read the old file.
+		 */
+		if (source->reveals_kernel)
+			flags = DESTINATION_SECRET;
+	}
 	add_inputs(options);
-	if (destination_open(&file, options->output, is_secret ? DESTINATION_SECRET : 0, &error))
-		return record_into(options, &file);
-	report_error("%s", error.text);
-	return 1;
-}
-
-static bool check_hardware(const struct record_options *options, struct error *error)
-{
-	if (options->kernel.call_patterns.count || options->kernel.branch_patterns.count)
-		return fail(error, "hardware records all of the kernel's branches, or none\n"
-				   "Narrow the views instead, with --function.");
-	return hardware_is_usable(hardware_kind_of(options), error);
+	if (destination_open(&file, options->output, flags, &error))
+		status = record_into(&recorder, &file);
+	else
+		report_error("%s", error.text);
+	vec_free(&recorder.sources);
+	return status;
 }
 
 int record_run(struct record_options *options)
 {
-	struct error error;
-
-	if (uses_hardware(options) && !check_hardware(options, &error)) {
-		report_error("%s", error.text);
-		return 1;
-	}
 	if (!decode_supported(DECODE_HOST)) {
 		report_error("this spile cannot record: it was built without Zydis");
 		return 1;
 	}
-	if (options->source == RECORD_TRANSLATE && !translator_is_available()) {
-		report_error("the translator is for x86-64 only\nUse --source step.");
-		return 1;
-	}
 	if (options->pid)
 		options->pid = (int)process_status_number(options->pid, "Tgid") ?: options->pid;
-	return guard_run(work, options);
+	return supervisor_run(work, options);
 }

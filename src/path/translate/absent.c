@@ -1,77 +1,15 @@
-/* Where there is no translator. Nothing but the first function is ever called. */
-#include "path/translate/translator.h"
+/* For a machine that has no back end. The source is left out, unless it was asked for by name. */
+#include "path/tracer/source.h"
 
-bool translator_is_available(void)
+static bool is_wanted(const struct record_options *options)
 {
-	return false;
+	return options->source == RECORD_TRANSLATE;
 }
 
-struct translator *translator_create(UNUSED struct path_writer *writer,
-				     UNUSED const struct translator_options *options)
+static void *create(UNUSED const struct source_setup *setup, struct error *error)
 {
+	error_set(error, 0, "the translator is for x86-64 only\nUse --source step.");
 	return NULL;
 }
 
-void translator_destroy(UNUSED struct translator *translator)
-{
-}
-
-bool translator_enter(UNUSED struct translator *translator, UNUSED struct task *task)
-{
-	return false;
-}
-
-int translator_leave(UNUSED struct translator *translator, UNUSED struct task *task,
-		     UNUSED int signal)
-{
-	return 0;
-}
-
-void translator_withdraw(UNUSED struct translator *translator, UNUSED struct task *task)
-{
-}
-
-void translator_release(UNUSED struct translator *translator, UNUSED struct task *task)
-{
-}
-
-void translator_drop(UNUSED struct translator *translator, UNUSED struct space *space)
-{
-}
-
-bool translator_serve(UNUSED struct translator *translator)
-{
-	return false;
-}
-
-void translator_collect(UNUSED struct translator *translator)
-{
-}
-
-size_t translator_doorbells(UNUSED struct translator *translator, UNUSED struct futex_waitv *words,
-			    UNUSED size_t room)
-{
-	return 0;
-}
-
-void translator_make_way(UNUSED struct translator *translator, UNUSED struct task *task,
-			 UNUSED struct address_range range)
-{
-}
-
-void translator_forget(UNUSED struct space *space, UNUSED struct address_range range)
-{
-}
-
-void translator_reconsider(UNUSED struct translator *translator, UNUSED struct task *task)
-{
-}
-
-bool translator_owns(UNUSED const struct space *space, UNUSED u64 address)
-{
-	return false;
-}
-
-void translator_add_section(UNUSED struct space *space, UNUSED const struct rseq_section *section)
-{
-}
+const struct path_source translator_source = { .is_wanted = is_wanted, .create = create };

@@ -1,39 +1,45 @@
 #include "path/translate/cache.h"
 
-#include "path/record/syscalls.h"
-#include "path/translate/block.h"
+#include "path/tracer/syscalls.h"
+#include "path/translate/backend.h"
 
-/* Asking the recorder costs more than translating a few blocks that are then never run. */
+/* Blocks to translate on speculation: a few unused ones cost less than another request. */
 enum {
 	LOOK_AHEAD = 12
 };
 
 bool cache_create(struct cache *cache, struct task *task, u32 size,
-		  const struct translator_options *options, struct error *error)
+		  const struct record_options *options, struct error *error)
 {
-	*cache = (struct cache){ .space = task->space, .time_calls = options->time_calls };
-	if (!share_create(&cache->code.share, task, size, error))
+	/* The kernel's side is placed by the times of calls, and by the stops at system calls. */
+	bool with_kernel = record_wants_kernel(options);
+	struct share *share = &cache->code.share;
+
+	*cache = (struct cache){ .space = task->space,
+				 .time_calls = options->time_calls || with_kernel };
+	if (!share_create(share, task, size, error))
 		return false;
+	cache->code.buffer = (struct code_buffer){ share->code, share->address, 0 };
 	for (long number = 0; number < SYSCALL_LIMIT; number++)
-		cache->code.share.header->needs_tracer[number] =
-			options->stops_at_syscalls || syscall_needs_tracer(number);
-	x86_begin(&cache->code);
+		share->header->needs_tracer[number] = with_kernel || syscall_needs_tracer(number);
+	backend_begin(&cache->code);
 	vec_push(&cache->blocks, NULL);
-	vec_push(&cache->links, (struct link){});
+	vec_push(&cache->links, (struct cache_link){});
 	vec_push(&cache->summaries, (struct link_summary){});
 	return true;
 }
 
-void cache_destroy(struct cache *cache)
+void cache_destroy(struct cache *cache, struct address_ranges *leftovers)
 {
-	share_destroy(&cache->code.share, cache->space);
+	share_destroy(&cache->code.share, leftovers);
 	vec_free(&cache->code.marks);
 	vec_free(&cache->blocks);
 	vec_free(&cache->exits);
 	vec_free(&cache->links);
 	vec_free(&cache->summaries);
-	vec_free(&cache->sources);
+	vec_free(&cache->mappings);
 	vec_free(&cache->sections);
+	vec_free(&cache->threads);
 	map_free(&cache->spans);
 	map_free(&cache->landings);
 	arena_free(&cache->arena);
@@ -42,7 +48,8 @@ void cache_destroy(struct cache *cache)
 
 bool cache_is_full(const struct cache *cache)
 {
-	return cache->code.used + BLOCK_ROOM > x86_exit_stub(&cache->code, cache->exits.count);
+	return cache->code.buffer.used + BLOCK_ROOM >
+	       backend_exit_stub(&cache->code, cache->exits.count);
 }
 
 static struct cache_entrance find_entrance(const struct cache *cache, u64 address)
@@ -54,7 +61,7 @@ static struct cache_entrance find_entrance(const struct cache *cache, u64 addres
 			if (address < block->start || address >= block->end)
 				continue;
 			for (u32 i = 0; i < block->entrance_count; i++)
-				if (block->start + block->entrances[i].source == address)
+				if (block->start + block->entrances[i].original == address)
 					return (struct cache_entrance){
 						block, block->offset + block->entrances[i].code
 					};
@@ -63,12 +70,50 @@ static struct cache_entrance find_entrance(const struct cache *cache, u64 addres
 	return (struct cache_entrance){};
 }
 
-static void note_source(struct cache *cache, const struct maps_entry *mapping)
+struct block *cache_begin_block(struct cache *cache, int tid, u64 start, const u8 *bytes,
+				const struct instruction *last, size_t count)
 {
-	vec_for_each(source, &cache->sources)
-		if (source->start <= mapping->start && source->end >= mapping->end)
+	u64 end = last->address + last->length;
+	u32 region = space_region(cache->space, tid, start, bytes, end - start);
+	struct block *block =
+		arena_alloc(&cache->arena, sizeof(*block) + count * sizeof(block->entrances[0]));
+
+	*block =
+		(struct block){ .start = start,
+				.end = end,
+				.last = { path_kind_of(last->kind), { last->address, region }, {} },
+				.offset = cache->code.buffer.used,
+				.first_exit = cache->exits.count };
+	return block;
+}
+
+u32 cache_add_exit(struct cache *cache, struct block *block, enum path_kind kind, u64 from, u64 to)
+{
+	struct path_edge edge = { kind, { from, block->last.from.region }, { to, 0 } };
+
+	backend_emit_exit_stub(&cache->code, cache->exits.count, cache_native_address(cache, to));
+	vec_push(&cache->exits, (struct cache_exit){ .edge = edge });
+	block->exit_count++;
+	return cache->exits.count - 1;
+}
+
+u32 cache_add_branch_exit(struct cache *cache, struct block *block,
+			  const struct instruction *branch)
+{
+	/* Nobody can tell whether a branch to the next instruction was taken. */
+	if (branch->kind == INSTRUCTION_CONDITIONAL &&
+	    branch->target == branch->address + branch->length)
+		return cache_add_exit(cache, block, PATH_FALL, branch->target, branch->target);
+	return cache_add_exit(cache, block, path_kind_of(branch->kind), branch->address,
+			      branch->target);
+}
+
+static void note_mapping(struct cache *cache, const struct maps_entry *mapping)
+{
+	vec_for_each(known, &cache->mappings)
+		if (known->start <= mapping->start && known->end >= mapping->end)
 			return;
-	vec_push(&cache->sources, (struct address_range){ mapping->start, mapping->end });
+	vec_push(&cache->mappings, (struct address_range){ mapping->start, mapping->end });
 }
 
 static struct cache_entrance translate(struct cache *cache, int tid, u64 address)
@@ -79,15 +124,13 @@ static struct cache_entrance translate(struct cache *cache, int tid, u64 address
 
 	if (!mapping || cache_is_full(cache))
 		return (struct cache_entrance){};
-	/*
-	 * Code that another mapping can change must be checked as it runs, and this cannot be read.
-	 */
+	/* Shared code must be checked as it runs, which cannot be done if it is not readable. */
 	if (mapping->entry.shared && !space_is_volatile(mapping))
 		return (struct cache_entrance){};
-	block = block_translate(cache, tid, mapping, address);
+	block = backend_translate(cache, tid, mapping, address);
 	if (!block)
 		return (struct cache_entrance){};
-	note_source(cache, &mapping->entry);
+	note_mapping(cache, &mapping->entry);
 	block->number = cache->blocks.count;
 	vec_push(&cache->blocks, block);
 	first = map_put_number(&cache->spans, address / BLOCK_SPAN);
@@ -96,36 +139,16 @@ static struct cache_entrance translate(struct cache *cache, int tid, u64 address
 	return (struct cache_entrance){ block, block->offset };
 }
 
-/* Emits the part that all links have. The store to the log's head is what commits the branch. */
-static u32 add_link(struct cache *cache, struct link link, struct cache_entrance to,
+/* Emits the part that exits' links and landings have in common. */
+static u32 add_link(struct cache *cache, struct cache_link link, struct cache_entrance to,
 		    bool always_logs_time)
 {
-	struct x86_code *code = &cache->code;
 	u32 number = cache->links.count;
 
-	x86_borrow(code, SAVED_RCX);
-	x86_emit(code, 0x65, 0x8b, 0x0c, 0x25); /* mov %gs:head, %ecx */
-	x86_u32(code, THREAD_HEAD);
-	x86_emit(code, 0x65, 0xc7, 0x81); /* movl $number, %gs:log(%rcx) */
-	x86_u32(code, THREAD_LOG);
-	x86_u32(code, number);
-	x86_emit(code, 0x8d, 0x49, 0x04);	/* lea 4(%rcx), %ecx */
-	x86_emit(code, 0x65, 0x89, 0x0c, 0x25); /* mov %ecx, %gs:head */
-	x86_u32(code, THREAD_HEAD);
-
-	x86_mark(code, MARK_AT, link.address);
-	x86_mark_flags(code, SAVED_RCX);
-	if (!always_logs_time) {
-		u32 segment_ends;
-
-		x86_emit(code, 0x0f, 0xb7, 0xc9); /* movzwl %cx, %ecx */
-		segment_ends = x86_short_jump(code, X86_JRCXZ);
-		x86_load(code, X86_RCX, THREAD_RCX);
-		x86_jump(code, to.offset);
-		x86_land(code, segment_ends);
-	}
-	x86_helper_call(code, CALL_TIME, cache_native_address(cache, link.address));
-	x86_jump(code, to.offset);
+	backend_emit_link(&cache->code,
+			  &(struct backend_link){ number, to.offset, link.address,
+						  cache_native_address(cache, link.address),
+						  always_logs_time });
 
 	link.block = to.block;
 	link.next_incoming = to.block->incoming;
@@ -137,14 +160,14 @@ static u32 add_link(struct cache *cache, struct link link, struct cache_entrance
 
 static void link_exit(struct cache *cache, u32 number, struct cache_entrance to)
 {
-	struct exit *exit = &cache->exits.items[number];
-	struct link link = { .address = exit->edge.to.address,
-			     .offset = cache->code.used,
-			     .exit = number };
+	struct cache_exit *exit = &cache->exits.items[number];
+	struct cache_link link = { .address = exit->edge.to.address,
+				   .offset = cache->code.buffer.used,
+				   .exit = number };
 
-	x86_mark(&cache->code, MARK_EXIT, number);
+	mark_begin(&cache->code, MARK_EXIT, number);
 	exit->link = add_link(cache, link, to, exit->edge.kind == PATH_SYSCALL);
-	x86_redirect(&cache->code, exit->jump, link.offset);
+	backend_redirect(&cache->code, exit->jump, link.offset);
 }
 
 static u32 first_landing(const struct cache *cache, u64 address)
@@ -170,28 +193,19 @@ static u32 find_landing(const struct cache *cache, u64 address)
 
 static void add_landing(struct cache *cache, u64 address, struct cache_entrance to)
 {
-	struct x86_code *code = &cache->code;
-	struct link link = { .address = address,
-			     .offset = code->used,
-			     .is_landing = true,
-			     .next_landing = first_landing(cache, address) };
-	u32 matches;
+	struct cache_link link = { .address = address,
+				   .offset = cache->code.buffer.used,
+				   .is_landing = true,
+				   .next_landing = first_landing(cache, address) };
 
-	x86_mark(code, MARK_INDIRECT, 0);
-	x86_mark_flags(code, SAVED_RCX | SAVED_RAX);
-	x86_load(code, X86_RCX, THREAD_TARGET);
-	x86_constant(code, X86_RAX, -address);
-	x86_emit(code, 0x48, 0x8d, 0x0c, 0x08); /* lea (%rax, %rcx), %rcx */
-	matches = x86_short_jump(code, X86_JRCXZ);
-	link.jump = x86_jump(code, cache->links.items[link.next_landing].offset);
-	x86_land(code, matches);
-	x86_give_back(code, SAVED_RAX);
+	link.jump = backend_emit_landing(&cache->code, address,
+					 cache->links.items[link.next_landing].offset);
 	set_first_landing(cache, address, add_link(cache, link, to, false));
 }
 
 static void remove_landing(struct cache *cache, u32 number)
 {
-	struct link *links = cache->links.items;
+	struct cache_link *links = cache->links.items;
 	u32 before = first_landing(cache, links[number].address),
 	    after = links[number].next_landing;
 
@@ -202,11 +216,12 @@ static void remove_landing(struct cache *cache, u32 number)
 	while (links[before].next_landing != number)
 		before = links[before].next_landing;
 	links[before].next_landing = after;
-	x86_redirect(&cache->code, links[before].jump, links[after].offset);
+	backend_redirect(&cache->code, links[before].jump, links[after].offset);
 }
 
 /* Code that may still be being written is translated only when a thread has reached it. */
-static struct cache_entrance guess(struct cache *cache, int tid, u64 address, int *budget)
+static struct cache_entrance find_or_translate(struct cache *cache, int tid, u64 address,
+					       int *budget)
 {
 	struct cache_entrance entrance = find_entrance(cache, address);
 
@@ -233,13 +248,13 @@ static void look_ahead(struct cache *cache, int tid, size_t first)
 		for (u32 i = block->first_exit; i < block->first_exit + block->exit_count; i++) {
 			struct path_edge edge = cache->exits.items[i].edge;
 
-			to = guess(cache, tid, edge.to.address,
-				   edge.kind == PATH_CALL ? &none : &budget);
+			to = find_or_translate(cache, tid, edge.to.address,
+					       edge.kind == PATH_CALL ? &none : &budget);
 			if (to.block)
 				link_exit(cache, i, to);
 		}
 		if (path_kind_is_call(block->last.kind) && !find_landing(cache, block->end)) {
-			to = guess(cache, tid, block->end, &budget);
+			to = find_or_translate(cache, tid, block->end, &budget);
 			if (to.block)
 				add_landing(cache, block->end, to);
 		}
@@ -252,9 +267,7 @@ struct cache_entrance cache_enter(struct cache *cache, int tid, u64 address)
 
 	if (!entrance.block && (entrance = translate(cache, tid, address)).block) {
 		look_ahead(cache, tid, entrance.block->number);
-		/*
-		 * Looking ahead can find a restartable sequence, and drop the blocks that hold it.
-		 */
+		/* Looking ahead can find a restartable sequence, and drop its blocks. */
 		entrance = find_entrance(cache, address);
 	}
 	return entrance;
@@ -282,15 +295,15 @@ u32 cache_link_landing(struct cache *cache, int tid, u64 address)
 static void unlink_block(struct cache *cache, struct block *block)
 {
 	for (u32 number = block->incoming; number;) {
-		const struct link *link = &cache->links.items[number];
+		const struct cache_link *link = &cache->links.items[number];
 
 		if (link->is_landing) {
 			remove_landing(cache, number);
 		} else {
-			struct exit *exit = &cache->exits.items[link->exit];
+			struct cache_exit *exit = &cache->exits.items[link->exit];
 
-			x86_redirect(&cache->code, exit->jump,
-				     x86_exit_stub(&cache->code, link->exit));
+			backend_redirect(&cache->code, exit->jump,
+					 backend_exit_stub(&cache->code, link->exit));
 			exit->link = 0;
 		}
 		number = link->next_incoming;
@@ -328,8 +341,8 @@ void cache_invalidate(struct cache *cache, struct address_range range)
 {
 	bool has_code = false;
 
-	vec_for_each(source, &cache->sources)
-		has_code |= ranges_overlap(*source, range);
+	vec_for_each(known, &cache->mappings)
+		has_code |= ranges_overlap(*known, range);
 	if (!has_code)
 		return;
 	if ((range.end - range.start) / BLOCK_SPAN < cache->spans.count) {
@@ -340,17 +353,17 @@ void cache_invalidate(struct cache *cache, struct address_range range)
 		entry->value = invalidate_list(cache, entry->value, range);
 }
 
-bool cache_find_mark(const struct cache *cache, u64 address, struct mark *mark)
+bool cache_find_mark(const struct cache *cache, u64 address, struct code_mark *mark)
 {
 	u64 offset = address - cache->code.share.address;
 
 	if (offset >= cache->code.share.code_size)
 		return false;
-	if (offset < cache->code.used) {
-		*mark = x86_find_mark(&cache->code, offset);
+	if (offset < cache->code.buffer.used) {
+		*mark = mark_find(&cache->code, offset);
 		return true;
 	}
-	*mark = x86_find_exit_mark(&cache->code, offset);
+	*mark = backend_exit_stub_mark(&cache->code, offset);
 	return mark->value < cache->exits.count;
 }
 
@@ -377,7 +390,7 @@ void cache_forget(struct cache *cache, struct address_range range)
 const struct rseq_section *cache_find_section(const struct cache *cache, u64 address)
 {
 	vec_for_each(section, &cache->sections)
-		if (range_holds(section->range, address))
+		if (range_contains(section->range, address))
 			return section;
 	return NULL;
 }

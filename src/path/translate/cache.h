@@ -10,19 +10,17 @@
 #pragma once
 
 #include "base/map.h"
-#include "path/record/rseq.h"
-#include "path/translate/translator.h"
-#include "path/translate/x86.h"
+#include "path/tracer/options.h"
+#include "path/translate/code.h"
 
 enum {
-	BLOCK_SPAN = 256, /* each instruction of a block starts within this many bytes */
-	BLOCK_INSTRUCTIONS = 48,
+	BLOCK_SPAN = 256,	/* each instruction of a block starts within this many bytes */
 	BLOCK_ROOM = 24 * 1024, /* is enough for any block and its stubs */
 };
 
 struct block {
 	u64 start, end;
-	struct path_edge last; /* the branch that ends it, but for its target */
+	struct path_edge last; /* the branch that ends it, without its target */
 	u32 number, offset;
 	u32 first_exit, exit_count;
 	u32 incoming;	    /* the first of the links that lead here */
@@ -30,17 +28,17 @@ struct block {
 
 	u32 entrance_count;
 	struct block_entrance {
-		u16 source, code; /* from .start and from .offset */
+		u16 original, code; /* from .start and from .offset */
 	} entrances[];
 };
 
-struct exit {
-	struct path_edge edge; /* but for the target's region */
+struct cache_exit {
+	struct path_edge edge; /* without the target's region */
 	u32 jump;
 	u32 link; /* or 0 */
 };
 
-struct link {
+struct cache_link {
 	struct block *block;
 	u64 address;
 	u32 offset;
@@ -59,29 +57,32 @@ struct link_summary {
 };
 
 struct cache {
-	struct space *space;
-	struct x86_code code;
+	struct traced_space *space;
+	struct cache_code code;
 	bool time_calls;
 
 	/* Blocks and links are numbered from 1. */
 	struct arena arena;
 	VEC(struct block *) blocks;
-	VEC(struct exit) exits;
-	VEC(struct link) links;
+	VEC(struct cache_exit) exits;
+	VEC(struct cache_link) links;
 	VEC(struct link_summary) summaries;
 
 	struct map spans, landings;
-	VEC(struct address_range) sources; /* the mappings that blocks came from */
+	struct address_ranges mappings; /* that blocks came from */
 	VEC(struct rseq_section) sections;
 	bool has_had_sections;
 
 	struct log_memo *memos; /* log.c's */
+
+	VEC(struct cache_thread *) threads; /* that have a slot in it */
+	u32 bell;			    /* as last seen */
 };
 
 /* Even after a failure, it must be destroyed. */
 bool cache_create(struct cache *cache, struct task *task, u32 size,
-		  const struct translator_options *options, struct error *error);
-void cache_destroy(struct cache *cache);
+		  const struct record_options *options, struct error *error);
+void cache_destroy(struct cache *cache, struct address_ranges *leftovers);
 
 bool cache_is_full(const struct cache *cache);
 
@@ -99,14 +100,23 @@ struct cache_entrance cache_enter(struct cache *cache, int tid, u64 address);
 u32 cache_link_exit(struct cache *cache, int tid, u32 exit); /* returns the link's offset */
 u32 cache_link_landing(struct cache *cache, int tid, u64 address);
 
-/* Has no thread enter the translations of these addresses again. */
+/* For the back end. The block has @count instructions, of which @last is the last. */
+struct block *cache_begin_block(struct cache *cache, int tid, u64 start, const u8 *bytes,
+				const struct instruction *last, size_t count);
+
+/* Each emits a stub, and returns the exit's number. The back end then sets the exit's .jump. */
+u32 cache_add_exit(struct cache *cache, struct block *block, enum path_kind kind, u64 from, u64 to);
+u32 cache_add_branch_exit(struct cache *cache, struct block *block,
+			  const struct instruction *branch);
+
+/* Unlinks the translations of these addresses, so that no thread enters them again. */
 void cache_invalidate(struct cache *cache, struct address_range range);
 
 /* The same, when something else may be mapped there. */
 void cache_forget(struct cache *cache, struct address_range range);
 
-/* The mark that holds at @address in the process, if that is generated code. */
-bool cache_find_mark(const struct cache *cache, u64 address, struct mark *mark);
+/* The mark that applies at @address in the process, if that is generated code. */
+bool cache_find_mark(const struct cache *cache, u64 address, struct code_mark *mark);
 
 void cache_add_section(struct cache *cache, const struct rseq_section *section);
 const struct rseq_section *cache_find_section(const struct cache *cache, u64 address);

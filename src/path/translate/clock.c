@@ -1,6 +1,6 @@
 #include "path/translate/clock.h"
 
-#include <x86intrin.h>
+#include "path/translate/backend.h"
 
 enum {
 	BASELINE_NS = 1000 * 1000 * 1000
@@ -13,7 +13,8 @@ static struct clock_reading read_both(void)
 	u64 least = UINT64_MAX;
 
 	for (int i = 0; i < 3; i++) {
-		u64 before = __rdtsc(), time = monotonic_ns(), spread = __rdtsc() - before;
+		u64 before = backend_read_counter(), time = monotonic_ns(),
+		    spread = backend_read_counter() - before;
 
 		if (spread <= least) {
 			least = spread;

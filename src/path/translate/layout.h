@@ -1,5 +1,5 @@
 /*
- * The memory that a traced process shares with the recorder. helper.S includes this too.
+ * The memory that a traced process shares with the recorder. A back end's helper includes it too.
  *
  *   | code ->     <- exit stubs | landing table | header | thread | thread | ...
  *
@@ -30,19 +30,14 @@
 #define REQUEST_POSTED 1
 #define REQUEST_SLEEPING 2
 
-#define THREAD_RCX 0
-#define THREAD_RAX 8
-#define THREAD_SCRATCH 16
-#define THREAD_TARGET 24
-#define THREAD_HEAD 32
-#define THREAD_FLAGS 36
-#define THREAD_SAVED 40
-#define THREAD_HEADER 88
-#define THREAD_GS_BASE 96
-#define THREAD_RSEQ 104
-#define THREAD_RSEQ_CLEAR 112
-#define THREAD_SELF 120
-#define THREAD_MUST_ASK 128
+#define THREAD_TARGET 0
+#define THREAD_HEAD 8
+#define THREAD_MUST_ASK 12
+#define THREAD_SAVED 16
+#define THREAD_HEADER 144
+#define THREAD_SELF 152
+#define THREAD_RSEQ 160
+#define THREAD_RSEQ_CLEAR 168
 #define THREAD_LINK 192
 #define THREAD_REQUEST 200
 #define THREAD_WANTS_ROOM 204
@@ -58,19 +53,13 @@
 #ifndef __ASSEMBLER__
 #include "base/base.h"
 
-/* While a thread runs translated code, %gs points at one of these. */
 struct shared_thread {
-	u64 rcx, rax, scratch; /* the program's values, while translated code borrows registers */
-	u64 target;	       /* of an indirect branch; where to go on if the recorder has died */
-	u32 head;	       /* of the log, in bytes */
-	u32 flags;	       /* as the helper saved them, with lahf and seto */
-	struct {
-		u64 rax, rdx, rsi, rdi, r10, r11;
-	} saved; /* by the helper */
-	u64 header, gs_base;
+	u64 target;	      /* of an indirect branch; where to go on if the recorder has died */
+	u32 head;	      /* of the log, in bytes */
+	u32 must_ask;	      /* has the helper treat any call as CALL_ASK */
+	u64 saved[16];	      /* the program's values of the registers that the back end borrows */
+	u64 header, self;     /* addresses in the process */
 	u64 rseq, rseq_clear; /* the address of the thread's rseq_cs, or those of .no_rseq[] */
-	u64 self;
-	u32 must_ask; /* has the helper treat any call as CALL_ASK */
 	u64 no_rseq[2];
 
 	_Alignas(64) u64 link; /* where the helper returns to; an answer may change it */
@@ -100,7 +89,4 @@ LIES_AT(shared_thread, tail, THREAD_TAIL);
 LIES_AT(shared_thread, log, THREAD_LOG);
 LIES_AT(shared_header, bell, HEADER_BELL);
 LIES_AT(shared_header, needs_tracer, HEADER_SYSCALLS);
-
-/* Places in helper.S. From each on, more of the program's state is in the struct shared_thread. */
-extern const u8 helper_start[], helper_linked[], helper_saved[], helper_flags_saved[], helper_end[];
 #endif

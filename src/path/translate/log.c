@@ -1,5 +1,5 @@
 /* Turns the links in a thread's log into edges. Every branch of the program passes through here. */
-#include "path/translate/runner.h"
+#include "path/translate/thread.h"
 
 enum {
 	MEMOS = 1 << 14,
@@ -11,8 +11,8 @@ struct log_memo {
 	u32 block, link, edge;
 };
 
-struct reader {
-	struct runner *runner;
+struct log_reader {
+	struct cache_thread *thread;
 	struct path_writer *writer;
 	struct clock *clock;
 };
@@ -22,22 +22,22 @@ static struct log_memo *find_memo(struct log_memo *memos, u32 block, u32 link)
 	return &memos[(block * 0x9e5 + link) % MEMOS];
 }
 
-static void lose_track(struct runner *runner)
+static void lose_track(struct cache_thread *thread)
 {
 	struct path_note gap = { .kind = PATH_GAP, .text = "the program wrote over its log" };
 
-	if (runner->block)
-		path_stream_note(runner->task->stream, &gap);
-	runner->block = 0;
+	if (thread->block)
+		path_stream_note(thread->task->stream, &gap);
+	thread->block = 0;
 }
 
-/* The edge for link @number, where it is not at hand; or 0 if the link is no edge. */
-static u32 define_edge(const struct reader *reader, u32 number)
+/* Defines the edge for link @number, which has none yet. Returns 0 if the link is no edge. */
+static u32 define_edge(const struct log_reader *reader, u32 number)
 {
-	struct cache *cache = reader->runner->cache;
-	const struct link *link = &cache->links.items[number];
+	struct cache *cache = reader->thread->cache;
+	const struct cache_link *link = &cache->links.items[number];
 	struct path_place to = { link->address, link->block->last.from.region };
-	u32 block = reader->runner->block, defined;
+	u32 block = reader->thread->block, defined;
 	struct path_edge edge;
 
 	if (link->is_landing && !block)
@@ -57,13 +57,13 @@ static u32 define_edge(const struct reader *reader, u32 number)
 }
 
 /* Reads up to the first word that is no link, and returns how many words that was. */
-static size_t read_links(const struct reader *reader, const volatile u32 *words, size_t count)
+static size_t read_links(const struct log_reader *reader, const volatile u32 *words, size_t count)
 {
-	struct runner *runner = reader->runner;
-	const struct link_summary *summaries = runner->cache->summaries.items;
-	struct log_memo *memos = runner->cache->memos;
+	struct cache_thread *thread = reader->thread;
+	const struct link_summary *summaries = thread->cache->summaries.items;
+	struct log_memo *memos = thread->cache->memos;
 	u32 edges[BATCH_WORDS], *next = edges;
-	u32 block = runner->block, link_count = runner->cache->links.count - 1;
+	u32 block = thread->block, link_count = thread->cache->links.count - 1;
 	size_t done;
 
 	for (done = 0; done < count; done++) {
@@ -77,7 +77,7 @@ static size_t read_links(const struct reader *reader, const volatile u32 *words,
 
 			edge = memo->edge;
 			if (__builtin_expect(memo->link != number || memo->block != block, 0)) {
-				runner->block = block;
+				thread->block = block;
 				edge = define_edge(reader, number);
 			}
 		}
@@ -85,13 +85,13 @@ static size_t read_links(const struct reader *reader, const volatile u32 *words,
 		next += edge != 0;
 		block = summaries[number].block;
 	}
-	runner->block = block;
-	path_stream_edges(runner->task->stream, edges, next - edges);
+	thread->block = block;
+	path_stream_edges(thread->task->stream, edges, next - edges);
 	return done;
 }
 
 /* Reads some of @count words, and returns how many. */
-static size_t read_words(const struct reader *reader, const volatile u32 *words, size_t count)
+static size_t read_words(const struct log_reader *reader, const volatile u32 *words, size_t count)
 {
 	size_t done = read_links(reader, words, MIN(count, BATCH_WORDS));
 	u32 word;
@@ -102,27 +102,28 @@ static size_t read_words(const struct reader *reader, const volatile u32 *words,
 	if (word & LOG_TIME && done < count) {
 		u64 stamp = (u64)(word & ~LOG_TIME) << 32 | words[done++];
 
-		path_stream_time(reader->runner->task->stream, clock_time(reader->clock, stamp));
+		path_stream_time(reader->thread->task->stream, clock_time(reader->clock, stamp));
 	} else if (word) {
-		lose_track(reader->runner);
+		lose_track(reader->thread);
 	}
 	return done;
 }
 
-void runner_read_log(struct runner *runner, struct path_writer *writer, struct clock *clock)
+void cache_thread_read_log(struct cache_thread *thread, struct path_writer *writer,
+			   struct clock *clock)
 {
-	const struct reader reader = { runner, writer, clock };
-	struct shared_thread *shared = runner->shared;
+	const struct log_reader reader = { thread, writer, clock };
+	struct shared_thread *shared = thread->shared;
 	u32 head = __atomic_load_n(&shared->head, __ATOMIC_ACQUIRE) % LOG_BYTES & ~3U;
 
-	if (!runner->cache->memos)
-		runner->cache->memos = xcalloc(MEMOS, sizeof(struct log_memo));
-	while (runner->tail != head) {
-		u32 end = head > runner->tail ? head : LOG_BYTES, tail = runner->tail;
+	if (!thread->cache->memos)
+		thread->cache->memos = xcalloc(MEMOS, sizeof(struct log_memo));
+	while (thread->tail != head) {
+		u32 end = head > thread->tail ? head : LOG_BYTES, tail = thread->tail;
 
 		tail += 4 * read_words(&reader, shared->log + tail / 4, (end - tail) / 4);
-		if ((tail ^ runner->tail) >= LOG_SEGMENT || tail == end)
+		if ((tail ^ thread->tail) >= LOG_SEGMENT || tail == end)
 			__atomic_store_n(&shared->tail, tail % LOG_BYTES, __ATOMIC_RELEASE);
-		runner->tail = tail % LOG_BYTES;
+		thread->tail = tail % LOG_BYTES;
 	}
 }

@@ -1,10 +1,11 @@
 #include "path/translate/share.h"
 
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "sys/recorder.h"
 
 enum {
 	DATA_BYTES = LANDING_SLOTS * sizeof(u32) + PAGE_BYTES,
@@ -23,7 +24,7 @@ static struct robust_list *robust_entry(const struct share *share)
 	return (struct robust_list *)((u8 *)share->header + PAGE_BYTES);
 }
 
-static void promise_life(struct share *share)
+static void add_robust_futex(struct share *share)
 {
 	share->header->recorder = gettid();
 	robust_entry(share)->next = robust.list.next;
@@ -31,7 +32,7 @@ static void promise_life(struct share *share)
 	syscall(SYS_set_robust_list, &robust, sizeof(robust));
 }
 
-static void withdraw_promise(struct share *share)
+static void remove_robust_futex(struct share *share)
 {
 	struct robust_list *before = &robust.list;
 
@@ -53,33 +54,12 @@ static size_t fixed_size(const struct share *share)
 	return (size_t)share->code_size + DATA_BYTES;
 }
 
-/* The file's name borrows the top of the thread's red zone. */
-static s64 make_file(struct injection *injection)
+static bool map_here(struct share *share, struct error *error)
 {
-	const struct space *space = injection->task->space;
-	char name[8] = "spile", borrowed[sizeof(name)];
-	u64 address = injection->registers.rsp - sizeof(name);
-	s64 fd;
-
-	if (!space_read(space, address, borrowed, sizeof(name)) ||
-	    !space_write(space, address, name, sizeof(name)))
-		return -EFAULT;
-	fd = inject(injection, SYS_memfd_create, address, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	space_write(space, address, borrowed, sizeof(name));
-	return fd;
-}
-
-static bool map_here(struct share *share, int tid, int remote_fd, struct error *error)
-{
-	AUTO_FREE char *path = xasprintf("/proc/%d/fd/%d", tid, remote_fd);
 	const int access = PROT_READ | PROT_WRITE;
 	size_t size = fixed_size(share);
 	u8 *memory;
 
-	share->fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (share->fd < 0 || fcntl(share->fd, F_ADD_SEALS, F_SEAL_SHRINK) < 0 ||
-	    ftruncate(share->fd, size) < 0)
-		return fail_errno(error, "memory cannot be shared with it");
 	memory = mmap(NULL, size + PAGE_BYTES, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
 		      -1, 0);
 	if (memory == MAP_FAILED)
@@ -92,40 +72,37 @@ static bool map_here(struct share *share, int tid, int remote_fd, struct error *
 	share->code = memory;
 	share->landings = (u32 *)(memory + share->code_size);
 	share->header = (struct shared_header *)(memory + size - PAGE_BYTES);
-	promise_life(share);
+	add_robust_futex(share);
 	return true;
 }
 
 /* It starts out executable, since some processes may not make memory so afterwards. */
-static bool map_there(struct share *share, struct injection *injection, int fd, struct error *error)
+static bool map_there(struct share *share, struct injection *injection, struct error *error)
 {
 	size_t size = fixed_size(share);
-	s64 result = inject(injection, SYS_mmap, 0, size, PROT_READ | PROT_EXEC, MAP_SHARED, fd);
 
-	if (result > 0) {
-		share->address = result;
-		share->header_address = result + size - PAGE_BYTES;
-		inject(injection, SYS_madvise, share->address, size, MADV_DONTFORK);
-		inject(injection, SYS_madvise, share->address, size, MADV_DONTDUMP);
-		result = inject(injection, SYS_mprotect, share->address + share->code_size,
-				DATA_BYTES, PROT_READ | PROT_WRITE);
-	}
-	return succeeded(result, "map a code cache", error);
+	share->fd = inject_shared_memory(injection, RECORDER_CACHE_NAME, size,
+					 PROT_READ | PROT_EXEC, &share->address, error);
+	if (share->fd < 0)
+		return false;
+	share->header_address = share->address + size - PAGE_BYTES;
+	inject(injection, SYS_madvise, share->address, size, MADV_DONTFORK);
+	inject(injection, SYS_madvise, share->address, size, MADV_DONTDUMP);
+	return succeeded(inject(injection, SYS_mprotect, share->address + share->code_size,
+				DATA_BYTES, PROT_READ | PROT_WRITE),
+			 "map a code cache", error);
 }
 
 bool share_create(struct share *share, struct task *task, u32 code_size, struct error *error)
 {
-	struct injection injection = inject_begin(task);
-	s64 fd = make_file(&injection);
-	bool is_made;
+	struct injection injection;
+	bool is_mapped;
 
-	*share = (struct share){ .fd = -1, .code_size = code_size };
-	is_made = succeeded(fd, "make a file in memory", error) &&
-		  map_here(share, task->tid, fd, error) && map_there(share, &injection, fd, error);
-	if (fd >= 0)
-		inject(&injection, SYS_close, fd);
-	inject_end(&injection);
-	return is_made;
+	*share = (struct share){ .code_size = code_size };
+	task_begin_injection(task, &injection);
+	is_mapped = map_there(share, &injection, error);
+	task_end_injection(task, &injection);
+	return is_mapped && map_here(share, error);
 }
 
 static struct address_range fixed_range(const struct share *share)
@@ -138,16 +115,16 @@ static struct address_range slot_range(const struct share_slot *slot)
 	return (struct address_range){ slot->address - PAGE_BYTES, slot->address + SLOT_BYTES };
 }
 
-void share_destroy(struct share *share, struct space *space)
+void share_destroy(struct share *share, struct address_ranges *leftovers)
 {
 	vec_for_each(slot, &share->slots) {
 		munmap(slot->thread, SLOT_BYTES);
-		vec_push(&space->leftovers, slot_range(slot));
+		vec_push(leftovers, slot_range(slot));
 	}
 	if (share->address)
-		vec_push(&space->leftovers, fixed_range(share));
+		vec_push(leftovers, fixed_range(share));
 	if (share->code) {
-		withdraw_promise(share);
+		remove_robust_futex(share);
 		munmap(share->code, fixed_size(share) + PAGE_BYTES);
 	}
 	close_descriptor(&share->fd);
@@ -172,10 +149,10 @@ static bool add_slot(struct share *share, struct task *task, struct error *error
 			      offset);
 	if (thread == MAP_FAILED)
 		return fail_errno(error, "a thread's log cannot be mapped");
-	injection = inject_begin(task);
+	task_begin_injection(task, &injection);
 	address = inject(&injection, SYS_mremap, last_page, 0, PAGE_BYTES + SLOT_BYTES,
 			 MREMAP_MAYMOVE);
-	inject_end(&injection);
+	task_end_injection(task, &injection);
 	if (!succeeded(address, "map a thread's log", error)) {
 		munmap(thread, SLOT_BYTES);
 		return false;
@@ -204,24 +181,24 @@ bool share_overlaps(const struct share *share, struct address_range range)
 	return ranges_overlap(fixed_range(share), range);
 }
 
-void share_unmap_leftovers(struct task *task)
+void leftovers_unmap(struct address_ranges *leftovers, struct task *task)
 {
 	struct injection injection;
 
-	if (!task->space->leftovers.count)
+	if (!leftovers->count)
 		return;
-	injection = inject_begin(task);
-	vec_for_each(range, &task->space->leftovers)
+	task_begin_injection(task, &injection);
+	vec_for_each(range, leftovers)
 		inject(&injection, SYS_munmap, range->start, range->end - range->start);
-	inject_end(&injection);
-	vec_free(&task->space->leftovers);
+	task_end_injection(task, &injection);
+	vec_free(leftovers);
 }
 
-void share_cede_leftovers(struct space *space, struct address_range range)
+void leftovers_remove(struct address_ranges *leftovers, struct address_range range)
 {
-	typeof(space->leftovers) kept = {};
+	struct address_ranges kept = {};
 
-	vec_for_each(old, &space->leftovers) {
+	vec_for_each(old, leftovers) {
 		struct address_range below = { old->start, MIN(old->end, range.start) };
 		struct address_range above = { MAX(old->start, range.end), old->end };
 
@@ -230,6 +207,6 @@ void share_cede_leftovers(struct space *space, struct address_range range)
 		if (above.start < above.end)
 			vec_push(&kept, above);
 	}
-	vec_free(&space->leftovers);
-	space->leftovers = kept;
+	vec_free(leftovers);
+	*leftovers = kept;
 }

@@ -1,9 +1,13 @@
 /* Puts the memory of layout.h into a traced process and into the recorder, and takes it out. */
 #pragma once
 
-#include "base/error.h"
-#include "path/translate/inject.h"
+#include "path/tracer/task.h"
 #include "path/translate/layout.h"
+
+struct address_ranges {
+	struct address_range *items;
+	size_t count, capacity;
+};
 
 struct share_slot {
 	struct shared_thread *thread;
@@ -24,16 +28,16 @@ struct share {
 /* The process's children do not inherit it. Even after a failure, it must be destroyed. */
 bool share_create(struct share *share, struct task *task, u32 code_size, struct error *error);
 
-/* Ends the recorder's side, and adds the process's side to its space's leftovers. */
-void share_destroy(struct share *share, struct space *space);
+/* Unmaps the recorder's side. The process's side is added to @leftovers, to be unmapped later. */
+void share_destroy(struct share *share, struct address_ranges *leftovers);
 
 /* Finds or makes a slot that no thread has, and takes it. Returns its index, or -1. */
 int share_take_slot(struct share *share, struct task *task, struct error *error);
 
 bool share_overlaps(const struct share *share, struct address_range range);
 
-/* Has @task unmap its space's leftovers. */
-void share_unmap_leftovers(struct task *task);
+/* Has @task unmap them all. */
+void leftovers_unmap(struct address_ranges *leftovers, struct task *task);
 
-/* Says that the program is about to use @range for something of its own. */
-void share_cede_leftovers(struct space *space, struct address_range range);
+/* Leaves out @range, which the program is about to use for something of its own. */
+void leftovers_remove(struct address_ranges *leftovers, struct address_range range);

@@ -1,15 +1,20 @@
-#include "path/translate/translator.h"
-
-#include <signal.h>
+/*
+ * The source that runs threads from translated copies of their code, which log each branch.
+ *
+ * All translating is done here, in the recorder. The process gets only a piece of shared memory,
+ * with the code, a log for each thread, and a doorbell to ring when a thread needs more code or
+ * more room. A thread is inside the cache only while it runs: it leaves at each ptrace stop.
+ */
 #include <sys/prctl.h>
-#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/diag.h"
-#include "path/record/machine.h"
-#include "path/translate/runner.h"
+#include "path/tracer/machine.h"
+#include "path/tracer/source.h"
+#include "path/tracer/syscalls.h"
+#include "path/translate/backend.h"
 #include "sys/process.h"
 
 enum {
@@ -18,139 +23,146 @@ enum {
 	/* New code is asked for in bursts, and waking takes longer than translating. */
 	RECORDER_SPIN_NS = 30 * 1000,
 	THREAD_SPINS = 2000,
-	TRUST_LIMIT = 16,
-	TRUST_RETRY = 256,
+	SPIN_CREDIT_LIMIT = 16,
+	SPIN_RETRY = 256, /* without credit, spinning is tried again after this many answers */
 };
 
-/* A cache and the threads that have a slot in it. */
-struct tenancy {
-	struct cache cache;
-	VEC(struct runner *) runners;
-	u32 bell; /* as last seen */
+/* The .source_data of a space. That of a task is its struct cache_thread, or NULL. */
+struct translation {
+	struct cache *cache; /* the current one, or NULL */
+	bool is_stepped;     /* translating it has been given up */
+	bool is_confined;    /* it may be killed for a system call that is not its own */
+	struct address_ranges leftovers; /* of caches that are no longer used */
 };
 
 struct translator {
 	struct path_writer *writer;
-	struct translator_options options;
+	const struct record_options *options;
 	struct clock clock;
 	long own_filters;
 
 	/* A space has one current cache. Others are retired, and last until their threads stop. */
-	VEC(struct tenancy *) tenancies;
+	VEC(struct cache *) caches;
 
-	/* Spinning pays only while both sides have a processor. .trust says how well it has. */
+	/*
+	 * Spinning helps only while both sides have a processor. A spin that is answered earns
+	 * credit, and one that times out loses it.
+	 */
 	u64 spin_end;
-	int trust;
+	int spin_credit;
 	unsigned answers;
 };
 
-bool translator_is_available(void)
-{
-	return true;
-}
-
-struct translator *translator_create(struct path_writer *writer,
-				     const struct translator_options *options)
+static void *create(const struct source_setup *setup, UNUSED struct error *error)
 {
 	struct translator *translator = xcalloc(1, sizeof(*translator));
 
-	translator->writer = writer;
-	translator->options = *options;
-	translator->options.cache_size = options->cache_size ?: DEFAULT_CACHE_SIZE;
+	translator->writer = setup->writer;
+	translator->options = setup->options;
 	translator->clock = clock_start();
 	translator->own_filters = process_status_number(getpid(), "Seccomp_filters");
 	return translator;
 }
 
-void translator_destroy(struct translator *translator)
+static void destroy(void *state)
 {
-	vec_free(&translator->tenancies);
+	struct translator *translator = state;
+
+	vec_free(&translator->caches);
 	free(translator);
 }
 
-static struct tenancy *tenancy_of(struct cache *cache)
+static struct translation *translation_of(struct traced_space *space)
 {
-	return (struct tenancy *)cache;
+	if (!space->source_data)
+		space->source_data = xcalloc(1, sizeof(struct translation));
+	return space->source_data;
 }
 
-static void read_log(struct translator *translator, struct runner *runner)
+static void read_log(struct translator *translator, struct cache_thread *thread)
 {
-	runner_read_log(runner, translator->writer, &translator->clock);
+	cache_thread_read_log(thread, translator->writer, &translator->clock);
 }
 
-static bool is_inside(const struct runner *runner)
+static bool is_inside(const struct cache_thread *thread)
 {
-	return runner->task->state == TASK_TRANSLATED;
+	return thread->task->source == &translator_source;
 }
 
-static void stop_runner(struct runner *runner)
+static void stop_thread(struct cache_thread *thread)
 {
-	if (is_inside(runner) && !runner->is_stopping)
-		task_interrupt(runner->task);
-	runner->is_stopping = true;
+	if (is_inside(thread) && !thread->is_stopping)
+		task_interrupt(thread->task);
+	thread->is_stopping = true;
 }
 
 /* Frees a retired cache if no thread is inside it. */
-static void sweep(struct translator *translator, struct tenancy *tenancy)
+static void sweep(struct translator *translator, struct cache *cache)
 {
-	if (tenancy->cache.space->cache == &tenancy->cache)
+	struct translation *translation = translation_of(cache->space);
+
+	if (translation->cache == cache)
 		return;
-	vec_for_each(runner, &tenancy->runners)
-		if (is_inside(*runner))
+	vec_for_each(thread, &cache->threads)
+		if (is_inside(*thread))
 			return;
-	vec_for_each(runner, &tenancy->runners) {
-		(*runner)->task->runner = NULL;
-		free(*runner);
+	vec_for_each(thread, &cache->threads) {
+		(*thread)->task->source_data = NULL;
+		free(*thread);
 	}
-	vec_for_each(each, &translator->tenancies)
-		if (*each == tenancy)
-			*each = translator->tenancies.items[--translator->tenancies.count];
-	cache_destroy(&tenancy->cache);
-	vec_free(&tenancy->runners);
-	free(tenancy);
+	vec_for_each(each, &translator->caches)
+		if (*each == cache)
+			*each = translator->caches.items[--translator->caches.count];
+	cache_destroy(cache, &translation->leftovers);
+	free(cache);
 }
 
-static void retire(struct translator *translator, struct space *space)
+static void retire(struct translator *translator, struct translation *translation)
 {
-	struct tenancy *tenancy = tenancy_of(space->cache);
+	struct cache *cache = translation->cache;
 
-	if (!tenancy)
+	if (!cache)
 		return;
-	space->cache = NULL;
-	vec_for_each(runner, &tenancy->runners)
-		stop_runner(*runner);
-	sweep(translator, tenancy);
+	translation->cache = NULL;
+	vec_for_each(thread, &cache->threads)
+		stop_thread(*thread);
+	sweep(translator, cache);
 }
 
 /* Has every thread of the space stepped from now on. */
 static void give_up(struct translator *translator, struct task *task, const char *why)
 {
+	struct translation *translation = translation_of(task->space);
+
 	if (task->is_dying)
 		return;
-	if (!task->space->untranslatable)
+	if (!translation->is_stepped)
 		report_warning("process %d is single-stepped, which is slow: %s", task->pid, why);
-	task->space->untranslatable = true;
-	retire(translator, task->space);
+	translation->is_stepped = true;
+	retire(translator, translation);
 }
 
-/* A filter may kill a process for the calls that translating needs. The recorder's own does not. */
+/*
+ * Why the thread may not be translated, or NULL. A seccomp filter may kill it for the system calls
+ * that translating needs, unless the recorder runs under the same one.
+ */
 static const char *confinement(const struct translator *translator, const struct task *task)
 {
-	AUTO_FREE char *features = process_status(task->tid, "x86_Thread_features");
+	const char *obstacle = backend_obstacle(task);
 	long mode = process_status_number(task->tid, "Seccomp");
 
-	if (features && strstr(features, "shstk"))
-		return "it has a shadow stack";
+	if (obstacle)
+		return obstacle;
 	if (mode == 1)
 		return "it is in seccomp's strict mode";
-	if (mode && !translator->options.despite_filter &&
+	if (mode && translator->options->source != RECORD_TRANSLATE &&
 	    process_status_number(task->tid, "Seccomp_filters") != translator->own_filters)
 		return "it has a seccomp filter\n"
 		       "If that allows memfd_create, mremap and futex, use --source translate.";
 	return NULL;
 }
 
-void translator_reconsider(struct translator *translator, struct task *task)
+static void check_confinement(struct translator *translator, struct task *task)
 {
 	const char *why = confinement(translator, task);
 
@@ -158,15 +170,15 @@ void translator_reconsider(struct translator *translator, struct task *task)
 	    task->arguments[1])
 		why = "it intercepts its own system calls";
 	if (why) {
-		task->space->is_confined = true;
+		translation_of(task->space)->is_confined = true;
 		give_up(translator, task, why);
 	}
 }
 
-/* The cache counts as a file of the recorder's, and as memory of the process's. */
+/* The cache counts against the recorder's limit on files, and the process's on memory. */
 static u32 fitting_size(const struct translator *translator, const struct task *task)
 {
-	u64 size = translator->options.cache_size;
+	u64 size = translator->options->cache_size ?: DEFAULT_CACHE_SIZE;
 	struct rlimit limit;
 
 	if (getrlimit(RLIMIT_FSIZE, &limit) == 0)
@@ -178,87 +190,104 @@ static u32 fitting_size(const struct translator *translator, const struct task *
 
 static bool create_cache(struct translator *translator, struct task *task, struct error *error)
 {
-	struct tenancy *tenancy = xcalloc(1, sizeof(*tenancy));
+	struct translation *translation = translation_of(task->space);
+	struct cache *cache = xmalloc(sizeof(*cache));
 
-	share_unmap_leftovers(task);
-	vec_push(&translator->tenancies, tenancy);
-	if (!cache_create(&tenancy->cache, task, fitting_size(translator, task),
-			  &translator->options, error)) {
-		sweep(translator, tenancy);
+	leftovers_unmap(&translation->leftovers, task);
+	vec_push(&translator->caches, cache);
+	if (!cache_create(cache, task, fitting_size(translator, task), translator->options,
+			  error)) {
+		sweep(translator, cache);
 		return false;
 	}
-	task->space->cache = &tenancy->cache;
+	translation->cache = cache;
 	return true;
 }
 
-static bool create_runner(struct task *task, struct error *error)
+static bool create_thread(struct cache *cache, struct task *task, struct error *error)
 {
-	struct cache *cache = task->space->cache;
 	int slot = share_take_slot(&cache->code.share, task, error);
+	struct cache_thread *thread;
 
 	if (slot < 0)
 		return false;
-	task->runner = xmalloc(sizeof(*task->runner));
-	*task->runner = (struct runner){ .task = task,
+	thread = task->source_data = xmalloc(sizeof(*thread));
+	*thread = (struct cache_thread){ .task = task,
 					 .cache = cache,
 					 .slot = slot,
 					 .shared = cache->code.share.slots.items[slot].thread };
-	vec_push(&tenancy_of(cache)->runners, task->runner);
+	vec_push(&cache->threads, thread);
 	return true;
 }
 
-void translator_release(struct translator *translator, struct task *task)
+static void release_thread(struct translator *translator, struct task *task)
 {
-	struct runner *runner = task->runner;
-	struct tenancy *tenancy;
+	struct cache_thread *thread = task->source_data;
+	struct cache *cache;
 
-	if (!runner)
+	if (!thread)
 		return;
-	if (is_inside(runner))
-		read_log(translator, runner);
-	tenancy = tenancy_of(runner->cache);
-	vec_for_each(each, &tenancy->runners)
-		if (*each == runner)
-			*each = tenancy->runners.items[--tenancy->runners.count];
-	runner->cache->code.share.slots.items[runner->slot].is_taken = false;
-	free(runner);
-	task->runner = NULL;
-	sweep(translator, tenancy);
+	if (is_inside(thread)) { /* it died without stopping */
+		read_log(translator, thread);
+		task->position = (struct path_place){};
+	}
+	cache = thread->cache;
+	vec_for_each(each, &cache->threads)
+		if (*each == thread)
+			*each = cache->threads.items[--cache->threads.count];
+	cache->code.share.slots.items[thread->slot].is_taken = false;
+	free(thread);
+	task->source_data = NULL;
+	sweep(translator, cache);
 }
 
 /* Gives the thread a slot in its space's current cache. */
 static bool admit(struct translator *translator, struct task *task)
 {
-	struct space *space = task->space;
+	struct translation *translation = translation_of(task->space);
+	const struct cache_thread *thread;
 	struct error error;
 
-	if (space->cache && cache_is_full(space->cache))
-		retire(translator, space);
-	if (task->runner && task->runner->cache == space->cache)
+	if (translation->cache && cache_is_full(translation->cache))
+		retire(translator, translation);
+	if ((thread = task->source_data) && thread->cache == translation->cache)
 		return true;
-	translator_release(translator, task);
-	if (!space->untranslatable)
-		translator_reconsider(translator, task);
-	if (space->untranslatable)
+	release_thread(translator, task);
+	check_confinement(translator, task);
+	if (translation->is_stepped)
 		return false;
-	if ((space->cache || create_cache(translator, task, &error)) && create_runner(task, &error))
+	if ((translation->cache || create_cache(translator, task, &error)) &&
+	    create_thread(translation->cache, task, &error))
 		return true;
 	give_up(translator, task, error.text);
 	return false;
 }
 
-bool translator_enter(struct translator *translator, struct task *task)
+/* A thread that is at a system call was stopped for it, and is left to make it natively. */
+static bool resume(void *state, struct task *task)
 {
+	struct translation *translation = translation_of(task->space);
 	struct cache_entrance entrance;
+	struct rseq_section section;
 
-	if (task->registers.eflags & MACHINE_TRAP_FLAG || !admit(translator, task))
+	if (translation->is_stepped || task->instruction.kind == INSTRUCTION_SYSCALL)
 		return false;
-	entrance = cache_enter(task->space->cache, task->tid, task->registers.rip);
+	/* The cache may not have recognized this sequence, which is now to be run again. */
+	if (rseq_is_armed(task, &section)) {
+		if (translation->cache)
+			cache_add_section(translation->cache, &section);
+		rseq_abort(task, &section);
+		task_fetch_instruction(task);
+	}
+	if (!backend_can_enter(task) || !admit(state, task))
+		return false;
+	entrance = cache_enter(translation->cache, task->tid, machine_pc(task));
 	if (!entrance.block)
 		return false;
-	runner_enter(task->runner, entrance);
+	throttle_count(task, THROTTLE_STEPS);
+	cache_thread_enter(task->source_data, entrance);
 	path_stream_time(task->stream, monotonic_ns());
-	task->state = TASK_TRANSLATED;
+	task->source = &translator_source;
 	if (task->owes_stop)
 		task_interrupt(task);
 	task_resume(task, PTRACE_CONT, 0);
@@ -275,154 +304,189 @@ static bool is_fault(const struct task *task, int signal, siginfo_t *info)
 	       ptrace(PTRACE_GETSIGINFO, task->tid, 0, info) == 0 && info->si_code > 0;
 }
 
-int translator_leave(struct translator *translator, struct task *task, int signal)
+static bool stopped(void *state, struct task *task, struct task_stop *stop)
 {
-	struct tenancy *tenancy = tenancy_of(task->runner->cache);
-	u64 cache_pc = task->registers.rip;
+	if (task->source != &translator_source)
+		return true;
+
+	struct cache_thread *thread = task->source_data;
+	u64 cache_pc = machine_pc(task);
 	bool was_in_helper;
 	siginfo_t info;
 
-	read_log(translator, task->runner);
-	was_in_helper = runner_leave(task->runner);
-	task->state = TASK_NATIVE;
-	sweep(translator, tenancy);
-	if (!is_fault(task, signal, &info))
-		return signal;
-	if (was_in_helper && signal != SIGTRAP) {
-		task->space->is_confined = true;
-		give_up(translator, task, "it may not read the time-stamp counter or use futexes");
-		return 0;
-	}
-	if ((uintptr_t)info.si_addr == cache_pc) {
-		info.si_addr = (void *)(uintptr_t)task->registers.rip;
+	read_log(state, thread);
+	was_in_helper = cache_thread_leave(thread);
+	task->source = NULL;
+	sweep(state, thread->cache);
+	if (!is_fault(task, stop->delivered, &info))
+		return true;
+	if (was_in_helper && stop->delivered != SIGTRAP) {
+		translation_of(task->space)->is_confined = true;
+		give_up(state, task, "it may not read the time-stamp counter or use futexes");
+		stop->delivered = 0;
+	} else if ((uintptr_t)info.si_addr == cache_pc) {
+		info.si_addr = (void *)(uintptr_t)machine_pc(task);
 		ptrace(PTRACE_SETSIGINFO, task->tid, 0, &info);
 	}
-	return signal;
+	return true;
 }
 
-void translator_withdraw(struct translator *translator, struct task *task)
+/* The last thread to leave the cache takes it out of the process. */
+static void detaches(void *state, struct task *task)
 {
-	retire(translator, task->space);
-	if (task->space->leftovers.count && !task->space->is_confined &&
-	    !confinement(translator, task))
-		share_unmap_leftovers(task);
+	struct translation *translation = translation_of(task->space);
+
+	retire(state, translation);
+	if (translation->leftovers.count && !translation->is_confined && !confinement(state, task))
+		leftovers_unmap(&translation->leftovers, task);
 }
 
-void translator_drop(struct translator *translator, struct space *space)
+static void leaves_space(void *state, struct task *task)
 {
-	retire(translator, space);
+	struct translation *translation = translation_of(task->space);
+
+	release_thread(state, task);
+	if (task->space->users > 1)
+		return;
+	retire(state, translation);
+	vec_free(&translation->leftovers);
+	free(translation);
+}
+
+static void code_changed(void *state)
+{
+	struct translator *translator = state;
+
+	/* Retiring may remove a cache from the list, and move the last one into its place. */
+	for (size_t i = translator->caches.count; i--;) {
+		struct translation *translation =
+			translation_of(translator->caches.items[i]->space);
+
+		if (translation->cache == translator->caches.items[i])
+			retire(translator, translation);
+	}
 }
 
 /* Takes every thread out of a cache now. Their stops stay queued for the tracer. */
-static void evict(struct translator *translator, struct tenancy *tenancy)
+static void evict(struct translator *translator, struct cache *cache)
 {
-	if (tenancy->cache.space->cache == &tenancy->cache)
-		tenancy->cache.space->cache = NULL;
-	vec_for_each(runner, &tenancy->runners)
-		stop_runner(*runner);
-	vec_for_each(runner, &tenancy->runners) {
-		struct task *task = (*runner)->task;
+	struct translation *translation = translation_of(cache->space);
 
-		if (!is_inside(*runner))
+	if (translation->cache == cache)
+		translation->cache = NULL;
+	vec_for_each(thread, &cache->threads)
+		stop_thread(*thread);
+	vec_for_each(thread, &cache->threads) {
+		struct task *task = (*thread)->task;
+
+		if (!is_inside(*thread))
 			continue;
 		if (task_await_report(task) && task_read_registers(task)) {
-			read_log(translator, *runner);
-			runner_leave(*runner);
+			read_log(translator, *thread);
+			cache_thread_leave(*thread);
 			task_write_registers(task);
 		}
-		task->state = TASK_NATIVE;
+		task->source = NULL;
 	}
-	sweep(translator, tenancy);
+	sweep(translator, cache);
 }
 
-void translator_make_way(struct translator *translator, struct task *task,
-			 struct address_range range)
+/* The program does not know of the cache, and may be about to map something over it. */
+static void syscall_enters(void *state, struct task *task, UNUSED long number)
 {
-	for (size_t i = translator->tenancies.count; i--;) {
-		struct tenancy *tenancy = translator->tenancies.items[i];
+	struct translator *translator = state;
+	struct address_range ranges[2];
 
-		if (tenancy->cache.space == task->space &&
-		    share_overlaps(&tenancy->cache.code.share, range))
-			evict(translator, tenancy);
+	for (size_t r = syscall_remaps(task, 0, ranges); r--;) {
+		for (size_t i = translator->caches.count; i--;) {
+			struct cache *cache = translator->caches.items[i];
+
+			if (cache->space == task->space &&
+			    share_overlaps(&cache->code.share, ranges[r]))
+				evict(translator, cache);
+		}
+		leftovers_remove(&translation_of(task->space)->leftovers, ranges[r]);
 	}
-	share_cede_leftovers(task->space, range);
 }
 
-void translator_forget(struct space *space, struct address_range range)
+static void syscall_exits(void *state, struct task *task, s64 result)
 {
-	if (space->cache)
-		cache_forget(space->cache, range);
+	struct cache *cache = translation_of(task->space)->cache;
+	struct address_range ranges[2];
+
+	for (size_t i = syscall_remaps(task, result, ranges); cache && i--;)
+		cache_forget(cache, ranges[i]);
+	if (syscall_may_confine(task))
+		check_confinement(state, task);
 }
 
-bool translator_owns(const struct space *space, u64 address)
+static bool owns(UNUSED void *state, const struct task *task, u64 address)
 {
-	return space->cache && share_overlaps(&space->cache->code.share,
-					      (struct address_range){ address, address + 1 });
-}
+	const struct cache *cache = translation_of(task->space)->cache;
 
-void translator_add_section(struct space *space, const struct rseq_section *section)
-{
-	if (space->cache)
-		cache_add_section(space->cache, section);
+	return cache &&
+	       share_overlaps(&cache->code.share, (struct address_range){ address, address + 1 });
 }
 
 /* Makes the link that the thread waits for. Fails if it must be stopped instead. */
-static bool make_link(struct runner *runner)
+static bool make_link(struct cache_thread *thread)
 {
-	struct shared_thread *shared = runner->shared;
-	struct cache *cache = runner->cache;
-	struct mark mark;
+	struct shared_thread *shared = thread->shared;
+	struct cache *cache = thread->cache;
+	struct code_mark mark;
 	u32 offset;
 
 	if (!cache_find_mark(cache, shared->link, &mark))
 		return false;
 	if (mark.kind == MARK_INDIRECT)
-		return cache_link_landing(cache, runner->task->tid, shared->target);
+		return cache_link_landing(cache, thread->task->tid, shared->target);
 	if (mark.kind != MARK_EXIT)
 		return false;
-	offset = cache_link_exit(cache, runner->task->tid, mark.value);
+	offset = cache_link_exit(cache, thread->task->tid, mark.value);
 	if (offset)
-		shared->link = x86_address(&cache->code, offset);
+		shared->link = cache->code.buffer.address + offset;
 	return offset;
 }
 
-static void expect_more(struct translator *translator, struct tenancy *tenancy)
+static void expect_more(struct translator *translator, struct cache *cache)
 {
-	bool spins = translator->trust > 0 || ++translator->answers % TRUST_RETRY < 2;
+	bool spins = translator->spin_credit > 0 || ++translator->answers % SPIN_RETRY < 2;
 
-	tenancy->cache.code.share.header->spins = spins ? THREAD_SPINS : 0;
+	cache->code.share.header->spins = spins ? THREAD_SPINS : 0;
 	translator->spin_end = spins ? monotonic_ns() + RECORDER_SPIN_NS : 0;
 }
 
-static void answer(struct translator *translator, struct runner *runner)
+static void answer(struct translator *translator, struct cache_thread *thread)
 {
-	struct shared_thread *shared = runner->shared;
+	struct shared_thread *shared = thread->shared;
 	bool has_asked = __atomic_load_n(&shared->request, __ATOMIC_ACQUIRE) != REQUEST_NONE;
 
 	if (!has_asked || shared->wants_room)
-		read_log(translator, runner);
-	if (!has_asked || runner->is_stopping)
+		read_log(translator, thread);
+	if (!has_asked || thread->is_stopping)
 		return;
 	if (!shared->wants_room) {
-		if (!make_link(runner)) {
-			stop_runner(runner);
+		if (!make_link(thread)) {
+			stop_thread(thread);
 			return;
 		}
 		if (translator->spin_end)
-			translator->trust = MIN(translator->trust + 1, TRUST_LIMIT);
-		expect_more(translator, tenancy_of(runner->cache));
+			translator->spin_credit =
+				MIN(translator->spin_credit + 1, SPIN_CREDIT_LIMIT);
+		expect_more(translator, thread->cache);
 	}
 	if (__atomic_exchange_n(&shared->request, REQUEST_NONE, __ATOMIC_RELEASE) ==
 	    REQUEST_SLEEPING)
 		syscall(SYS_futex, &shared->request, FUTEX_WAKE, 1);
 }
 
-bool translator_serve(struct translator *translator)
+static bool serve(void *state)
 {
+	struct translator *translator = state;
 	bool has_rung = false;
 
-	vec_for_each(each, &translator->tenancies) {
-		struct shared_header *header = (*each)->cache.code.share.header;
+	vec_for_each(each, &translator->caches) {
+		struct shared_header *header = (*each)->code.share.header;
 		u32 bell = __atomic_load_n(&header->bell, __ATOMIC_ACQUIRE);
 
 		if (header->asleep)
@@ -431,36 +495,52 @@ bool translator_serve(struct translator *translator)
 			continue;
 		(*each)->bell = bell;
 		has_rung = true;
-		vec_for_each(runner, &(*each)->runners)
-			if (is_inside(*runner))
-				answer(translator, *runner);
+		vec_for_each(thread, &(*each)->threads)
+			if (is_inside(*thread))
+				answer(translator, *thread);
 	}
 	if (!has_rung && translator->spin_end && monotonic_ns() > translator->spin_end) {
 		translator->spin_end = 0;
-		translator->trust = MAX(translator->trust - 2, 0);
+		translator->spin_credit = MAX(translator->spin_credit - 2, 0);
 	}
 	return has_rung || translator->spin_end;
 }
 
-void translator_collect(struct translator *translator)
+/* Even those of threads that have not rung. */
+static void read_all_logs(void *state)
 {
-	vec_for_each(each, &translator->tenancies)
-		vec_for_each(runner, &(*each)->runners)
-			if (is_inside(*runner))
-				read_log(translator, *runner);
+	struct translator *translator = state;
+
+	vec_for_each(each, &translator->caches)
+		vec_for_each(thread, &(*each)->threads)
+			if (is_inside(*thread))
+				read_log(translator, *thread);
 }
 
-size_t translator_doorbells(struct translator *translator, struct futex_waitv *words, size_t room)
+static void add_doorbells(void *state, struct doorbells *doorbells)
 {
-	size_t count = MIN(translator->tenancies.count, room);
+	struct translator *translator = state;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct tenancy *tenancy = translator->tenancies.items[i];
-		struct shared_header *header = tenancy->cache.code.share.header;
+	vec_for_each(cache, &translator->caches) {
+		struct shared_header *header = (*cache)->code.share.header;
 
 		__atomic_store_n(&header->asleep, true, __ATOMIC_SEQ_CST);
-		words[i] = (struct futex_waitv){ tenancy->bell, (uintptr_t)&header->bell, FUTEX_32,
-						 0 };
+		doorbells_add(doorbells, &header->bell, (*cache)->bell);
 	}
-	return count;
 }
+
+const struct path_source translator_source = {
+	.create = create,
+	.destroy = destroy,
+	.leaves_space = leaves_space,
+	.detaches = detaches,
+	.resume = resume,
+	.stopped = stopped,
+	.syscall_enters = syscall_enters,
+	.syscall_exits = syscall_exits,
+	.code_changed = code_changed,
+	.owns = owns,
+	.serve = serve,
+	.add_doorbells = add_doorbells,
+	.tick = read_all_logs,
+};

@@ -1,6 +1,6 @@
 /*
  * The call tree. All the calls of one function from one node are one node, which folds loops. A
- * call of a function that is already on the way down is a leaf, and what it does is counted at the
+ * call of a function that is already on the stack is a leaf, and what it does is counted at the
  * earlier node, which folds recursion.
  */
 #include <stdio.h>
@@ -12,30 +12,31 @@ enum {
 	NODE_LIMIT = 1 << 21
 };
 
-struct node {
+struct call_node {
 	const struct code_function *function;
-	struct node *parent, *first_child, *last_child, *sibling;
-	struct node *same_hash;
-	struct node *counted_at; /* itself, unless it is a recursive call */
+	struct call_node *parent, *first_child, *last_child, *sibling;
+	struct call_node *same_hash;
+	struct call_node *counted_at; /* itself, unless it is a recursive call */
 	u64 calls, self, total;
 	u32 depth;
 };
 
 struct tree {
 	struct arena arena;
-	struct node root;
+	struct call_node root;
 	struct map nodes;
 	size_t count;
 	u64 unplaced; /* calls that found the tree full */
 };
 
-static struct node *add_node(struct tree *tree, struct node *parent,
-			     const struct code_function *function)
+static struct call_node *add_node(struct tree *tree, struct call_node *parent,
+				  const struct code_function *function)
 {
-	struct node *node = arena_new(&tree->arena, struct node);
+	struct call_node *node = arena_new(&tree->arena, struct call_node);
 
-	*node = (struct node){ function, parent, .counted_at = node, .depth = parent->depth + 1 };
-	for (struct node *above = parent; above; above = above->parent)
+	*node = (struct call_node){ function, parent, .counted_at = node,
+				    .depth = parent->depth + 1 };
+	for (struct call_node *above = parent; above; above = above->parent)
 		if (above->function == function)
 			node->counted_at = above;
 	*(parent->last_child ? &parent->last_child->sibling : &parent->first_child) = node;
@@ -45,11 +46,11 @@ static struct node *add_node(struct tree *tree, struct node *parent,
 }
 
 /* NULL if it is new and the tree is full. */
-static struct node *child_of(struct tree *tree, struct node *parent,
-			     const struct code_function *function)
+static struct call_node *child_of(struct tree *tree, struct call_node *parent,
+				  const struct code_function *function)
 {
 	u64 hash = hash_number((uintptr_t)parent, (uintptr_t)function);
-	struct node *first = map_get_number(&tree->nodes, hash), *node;
+	struct call_node *first = map_get_number(&tree->nodes, hash), *node;
 
 	for (node = first; node; node = node->same_hash)
 		if (node->parent == parent && node->function == function)
@@ -64,9 +65,9 @@ static struct node *child_of(struct tree *tree, struct node *parent,
 static void on_enter(void *context, struct frame_stack *stack)
 {
 	struct tree *tree = context;
-	struct frame *frame = vec_last(&stack->frames);
-	struct node *parent = stack->frames.count > 1 ? frame[-1].data : &tree->root;
-	struct node *node = child_of(tree, parent, frame->function);
+	struct call_frame *frame = vec_last(&stack->frames);
+	struct call_node *parent = stack->frames.count > 1 ? frame[-1].data : &tree->root;
+	struct call_node *node = child_of(tree, parent, frame->function);
 
 	frame->data = node ? node->counted_at : parent;
 	*(node ? &node->calls : &tree->unplaced) += frame->was_called;
@@ -74,14 +75,14 @@ static void on_enter(void *context, struct frame_stack *stack)
 
 static void on_leave(UNUSED void *context, struct frame_stack *stack)
 {
-	const struct frame *frame = vec_last(&stack->frames);
-	struct node *node = frame->data;
+	const struct call_frame *frame = vec_last(&stack->frames);
+	struct call_node *node = frame->data;
 
 	node->self += frame->end - frame->start - frame->nested_time;
 }
 
 /* Parents come before their children. */
-static struct node *next_node(struct node *node)
+static struct call_node *next_node(struct call_node *node)
 {
 	if (node->first_child)
 		return node->first_child;
@@ -101,7 +102,7 @@ static void add_duration(struct text *out, u64 nanoseconds)
 	text_printf(out, " %8.3f %-2s", amount, units[unit]);
 }
 
-static void print_node(struct text *out, const struct node *node)
+static void print_node(struct text *out, const struct call_node *node)
 {
 	const struct code_object *object = node->function->object;
 	bool is_recursive = node->counted_at != node;
@@ -121,15 +122,15 @@ static void print_node(struct text *out, const struct node *node)
 		    is_recursive ? " (recursive)" : "");
 }
 
-static void print_tree(struct view *view, struct tree *tree)
+static void print_tree(struct path_view *view, struct tree *tree)
 {
 	u32 depth = view->options->depth ?: UINT32_MAX;
 
-	for (struct node *node = next_node(&tree->root); node; node = next_node(node))
-		for (struct node *above = node; above; above = above->parent)
+	for (struct call_node *node = next_node(&tree->root); node; node = next_node(node))
+		for (struct call_node *above = node; above; above = above->parent)
 			above->total += node->self;
 	text_printf(&view->out, "%10s %11s %11s  %s\n", "calls", "total", "self", "function");
-	for (struct node *node = next_node(&tree->root); node; node = next_node(node)) {
+	for (struct call_node *node = next_node(&tree->root); node; node = next_node(node)) {
 		if (node->depth <= depth)
 			print_node(&view->out, node);
 		view_flush_if_full(view);
@@ -146,7 +147,7 @@ int view_calls(const struct view_options *options)
 {
 	static const struct frame_observer observer = { on_enter, on_leave, NULL };
 	struct tree tree = {};
-	struct view view;
+	struct path_view view;
 
 	if (view_start(&view, options, true) && view_open(&view, options->files.items[0])) {
 		frames_walk(&view, &observer, &tree);

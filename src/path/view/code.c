@@ -51,7 +51,7 @@ bool code_filter_allows_function(const struct code_filter *filter, const char *n
 	if (!filter->functions.count)
 		return true;
 
-	/* A name also stands for a function's overloads, and for its clones such as f.cold. */
+	/* A name also matches a function's overloads, and its clones such as f.cold. */
 	AUTO_FREE char *bare = xasprintf("%.*s", (int)strcspn(name, "(."), name);
 
 	vec_for_each(pattern, &filter->functions)

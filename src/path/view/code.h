@@ -49,7 +49,7 @@ bool code_is_flawed(const struct code *code);
 const struct code_object *code_object(struct code *code, u32 region);
 struct code_name code_name(struct code *code, struct path_place place);
 
-/* Stands for code with no symbol that is called at @name, and is named after that place. */
+/* A made-up function for code with no symbol that is called at @name, named after that place. */
 const struct code_function *code_nameless_function(struct code *code, struct code_name name);
 
 bool code_selects(const struct code *code, struct code_name name);

@@ -53,7 +53,7 @@ static void print_ratio(struct text *out, struct ratio ratio)
 		text_printf(out, "%18s  ", "-");
 }
 
-static void print_row(struct view *view, const struct summary *summary, const char *indent,
+static void print_row(struct path_view *view, const struct summary *summary, const char *indent,
 		      const char *name)
 {
 	print_ratio(&view->out, summary->functions);
@@ -63,7 +63,7 @@ static void print_row(struct view *view, const struct summary *summary, const ch
 	view_flush_if_full(view);
 }
 
-static void print_object(struct view *view, struct tally_object *object)
+static void print_object(struct path_view *view, struct tally_object *object)
 {
 	enum coverage_rows rows = view->options->rows;
 	struct sheet sheet = { .by_function = rows == COVERAGE_BY_FUNCTION };
@@ -76,7 +76,7 @@ static void print_object(struct view *view, struct tally_object *object)
 	if (sheet.pages.count || !view->options->filter.functions.count)
 		print_row(view, &whole, "", object->name);
 
-	/* Nobody wants the thousand files of the C library unless they ask. */
+	/* The C library's thousand files are listed only when a filter asks for them. */
 	if (rows == COVERAGE_BY_FILE && !object->is_kernel && !view_is_filtered(view) &&
 	    !has_sources(&sheet))
 		rows = COVERAGE_BY_OBJECT;
@@ -90,7 +90,7 @@ static void print_object(struct view *view, struct tally_object *object)
 	sheet_free(&sheet);
 }
 
-static void print_table(struct view *view, const struct tally *tally)
+static void print_table(struct path_view *view, const struct tally *tally)
 {
 	text_printf(&view->out, "%18s  %18s  %18s\n", "functions", "lines", "branches");
 	vec_for_each(object, &tally->objects)
@@ -148,7 +148,7 @@ static bool object_has_sources(struct tally_object *object)
 }
 
 /* genhtml stops at a source file that it cannot read, so those are kept only when asked for. */
-static void print_lcov(struct view *view, const struct tally *tally)
+static void print_lcov(struct path_view *view, const struct tally *tally)
 {
 	bool keeps_all = view_is_filtered(view);
 	AUTO_TEXT struct text left_out = {};
@@ -187,7 +187,7 @@ static void print_lcov(struct view *view, const struct tally *tally)
 int view_coverage(const struct view_options *options)
 {
 	struct tally tally = {};
-	struct view view;
+	struct path_view view;
 	bool opened = view_start(&view, options, true);
 
 	for (size_t i = 0; opened && i < options->files.count; i++) {

@@ -4,7 +4,7 @@
 #include "path/view/words.h"
 
 struct timeline {
-	struct view view;
+	struct path_view view;
 	bool has_events;
 };
 
@@ -23,7 +23,7 @@ static struct text *begin_event(struct timeline *timeline, char phase,
 }
 
 static void begin_slice(struct timeline *timeline, const struct path_thread *thread,
-			struct frame *frame)
+			struct call_frame *frame)
 {
 	const struct code_object *object = frame->function->object;
 	struct text *out = begin_event(timeline, 'B', thread, frame->start);
@@ -40,7 +40,7 @@ static void begin_slice(struct timeline *timeline, const struct path_thread *thr
 static void on_leave(void *context, struct frame_stack *stack)
 {
 	struct timeline *timeline = context;
-	struct frame *last = vec_last(&stack->frames), *first = last + 1;
+	struct call_frame *last = vec_last(&stack->frames), *first = last + 1;
 
 	if (last->end - last->start < timeline->view.options->least_duration)
 		return;
@@ -85,7 +85,7 @@ int view_export(const struct view_options *options)
 {
 	static const struct frame_observer observer = { NULL, on_leave, on_note };
 	struct timeline timeline = {};
-	struct view *view = &timeline.view;
+	struct path_view *view = &timeline.view;
 
 	if (view_start(view, options, true) && view_open(view, options->files.items[0])) {
 		text_add_string(&view->out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");

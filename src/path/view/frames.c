@@ -10,7 +10,7 @@ enum {
 enum arrival {
 	ARRIVAL_FOUND, /* it was running already */
 	ARRIVAL_CALL,
-	ARRIVAL_TAIL,	/* it returns for the level below it too */
+	ARRIVAL_TAIL,	/* a tail call: its return ends the level below it too */
 	ARRIVAL_SIGNAL, /* no function, but the kernel's frame under a handler */
 };
 
@@ -39,7 +39,7 @@ struct edge_facts {
 };
 
 struct walk {
-	struct view *view;
+	struct path_view *view;
 	const struct frame_observer *observer;
 	void *context;
 	struct edge_facts *edges;
@@ -52,9 +52,9 @@ struct walk {
 static void tell_enter(struct walk *walk, struct thread *thread, const struct level *level,
 		       bool was_called)
 {
-	vec_push(&thread->stack.frames, (struct frame){ .function = level->function,
-							.was_called = was_called,
-							.start = thread->time });
+	vec_push(&thread->stack.frames, (struct call_frame){ .function = level->function,
+							     .was_called = was_called,
+							     .start = thread->time });
 	if (walk->observer->enter)
 		walk->observer->enter(walk->context, &thread->stack);
 }
@@ -65,7 +65,7 @@ static void pop_to(struct walk *walk, struct thread *thread, size_t depth)
 		if (!thread->levels.items[--thread->levels.count].is_shown || !thread->in_range)
 			continue;
 
-		struct frame *frame = vec_last(&thread->stack.frames);
+		struct call_frame *frame = vec_last(&thread->stack.frames);
 
 		frame->end = thread->time;
 		walk->observer->leave(walk->context, &thread->stack);
@@ -115,7 +115,7 @@ static bool is_empty(const struct thread *thread)
 	return thread->levels.count == thread->floor;
 }
 
-/* Begins again in the function that holds @name, with nothing known of its callers. */
+/* Restarts the stack with the function that contains @name, whose callers are unknown. */
 static void start_over(struct walk *walk, struct thread *thread, struct code_name name)
 {
 	pop_to(walk, thread, thread->floor);
@@ -160,7 +160,7 @@ static void follow_return(struct walk *walk, struct thread *thread, u64 address,
 		start_over(walk, thread, to);
 }
 
-/* Functions that jump to each other in a ring do not make the stack grow. */
+/* A cycle of tail calls does not make the stack grow. */
 static void follow_tail_call(struct walk *walk, struct thread *thread,
 			     const struct code_function *function, bool is_at_start)
 {
@@ -324,13 +324,13 @@ static void follow(struct walk *walk, const struct path_event *event)
 		follow_note(walk, thread, event);
 }
 
-void frames_walk(struct view *view, const struct frame_observer *observer, void *context)
+void frames_walk(struct path_view *view, const struct frame_observer *observer, void *context)
 {
 	struct walk walk = { view, observer, context, .from_time = view->selection.from_time };
 	u64 to_time = view->selection.to_time ?: UINT64_MAX;
 	const struct path_event *event;
 
-	/* What is on a stack when the range begins follows from all that went before. */
+	/* The stacks at the start of the range depend on all earlier events, so all are read. */
 	view->selection.from_time = view->selection.to_time = 0;
 	walk.edges = xcalloc(view->recording->edges.count, sizeof(*walk.edges));
 	walk.by_stream = xcalloc(view->recording->streams.count, sizeof(*walk.by_stream));

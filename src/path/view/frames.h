@@ -1,25 +1,25 @@
 /*
  * Turns branches into the entering and leaving of functions, by keeping each thread's stack. It
  * follows tail calls, longjmp, exceptions and signal handlers, and puts the kernel's calls on top
- * of the user's. Only frames that the view's options select are told of: those in the chosen
- * objects, at or under a chosen function, and cut to the range of time.
+ * of the user's. The observer sees only the frames that the view's options select: those in the
+ * chosen objects, at or under a chosen function, and cut to the range of time.
  */
 #pragma once
 
 #include "path/view/view.h"
 
-struct frame {
+struct call_frame {
 	const struct code_function *function;
-	bool was_called; /* rather than found under way */
+	bool was_called; /* false if it was already running when first seen */
 	u64 start, end;
 	u64 nested_time; /* spent in the frames that it called */
 	void *data;	 /* the observer's; NULL at first */
 };
 
-/* The frames that are told of, outermost first. The last is the one in question. */
+/* The selected frames, outermost first. The last is the one being entered or left. */
 struct frame_stack {
 	const struct path_thread *thread;
-	VEC(struct frame) frames;
+	VEC(struct call_frame) frames;
 };
 
 struct frame_observer {
@@ -29,4 +29,4 @@ struct frame_observer {
 };
 
 /* Reads all of @view. Each frame that is entered is left. */
-void frames_walk(struct view *view, const struct frame_observer *observer, void *context);
+void frames_walk(struct path_view *view, const struct frame_observer *observer, void *context);

@@ -3,8 +3,8 @@
 #include <dwarf.h>
 #include <unistd.h>
 
-/* Code that one line of source became. */
-struct row {
+/* The code that was compiled from one line of source. */
+struct sheet_row {
 	u64 start, end;
 	const char *file;
 	int line;
@@ -15,7 +15,7 @@ struct row {
 struct layout {
 	struct sheet *sheet;
 	struct tally_object *object;
-	VEC(struct row) rows;
+	VEC(struct sheet_row) rows;
 	struct map paths;  /* by the address of libdw's name for the file */
 	struct map copies; /* the count so far of each copy of a line */
 };
@@ -34,7 +34,7 @@ static int by_start(const void *a, const void *b)
 
 static int by_address(const void *a, const void *b)
 {
-	const struct row *left = a, *right = b;
+	const struct sheet_row *left = a, *right = b;
 
 	return compare_numbers(left->start, right->start) ?:
 		       compare_numbers(left->order, right->order);
@@ -114,7 +114,7 @@ static void read_rows(struct layout *layout, Dwarf_Die *unit)
 	for (size_t i = 0; i + 1 < count; i++) {
 		Dwarf_Line *line = dwarf_onesrcline(lines, i);
 		const char *file = dwarf_linesrc(line, NULL, NULL);
-		struct row row = { .order = layout->rows.count };
+		struct sheet_row row = { .order = layout->rows.count };
 		bool ends = false;
 
 		dwarf_lineendsequence(line, &ends);
@@ -130,7 +130,7 @@ static void read_rows(struct layout *layout, Dwarf_Die *unit)
 }
 
 static struct sheet_page *page_of(struct layout *layout, const struct tally_function *function,
-				  const struct row *row)
+				  const struct sheet_row *row)
 {
 	struct sheet *sheet = layout->sheet;
 	const char *name = sheet->by_function ? function->name : row ? row->file : "(no source)";
@@ -163,7 +163,7 @@ static u64 copy_at(const struct layout *layout, const struct tally_function *fun
  * A copy of a line ran as often as its busiest instruction, and a line as often as all its copies.
  */
 static void add_line(struct layout *layout, const struct tally_function *function,
-		     const struct row *row)
+		     const struct sheet_row *row)
 {
 	struct sheet *sheet = layout->sheet;
 	struct sheet_page *page = page_of(layout, function, row);
@@ -191,11 +191,11 @@ static void add_line(struct layout *layout, const struct tally_function *functio
 
 /* @rows are those that begin inside the function. */
 static void add_function(struct layout *layout, const struct tally_function *function,
-			 const struct row *rows, size_t count)
+			 const struct sheet_row *rows, size_t count)
 {
 	struct arena *arena = &layout->sheet->arena;
 	struct tally_count entry = tally_at(layout->object, function->start);
-	const struct row *row = count ? rows : NULL;
+	const struct sheet_row *row = count ? rows : NULL;
 
 	if (!function->is_fragment)
 		vec_push_in(arena, &page_of(layout, function, row)->functions,

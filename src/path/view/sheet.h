@@ -1,4 +1,4 @@
-/* Lays the counts of a tally out by source file or by function, through the DWARF line tables. */
+/* Groups the counts of a tally by source file or by function, through the DWARF line tables. */
 #pragma once
 
 #include "path/view/tally.h"

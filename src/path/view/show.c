@@ -20,7 +20,7 @@ struct shown_instruction {
 };
 
 struct show {
-	struct view view;
+	struct path_view view;
 	struct arena arena;
 	struct text scratch;
 	struct phrase *edges, *threads; /* by number */
@@ -156,7 +156,7 @@ static void print_run(struct show *show, const struct path_event *event)
 	}
 }
 
-/* A filter keeps what happens to the thread, but not the routine gaps of code that it hides. */
+/* Under a filter, a thread's own events stay, but not the routine gaps in hidden code. */
 static bool shows_note(struct show *show, const struct path_event *note)
 {
 	return note->kind != PATH_GAP || note->value == PATH_GAP_LOST || selects(show, note->from);

@@ -10,7 +10,7 @@ enum verdict {
 };
 
 struct split {
-	struct view view;
+	struct path_view view;
 	u8 *verdicts; /* by edge */
 };
 
@@ -33,7 +33,7 @@ static bool keeps(struct split *split, const struct path_event *event)
 
 static bool write_process(struct split *split, u32 pid, struct error *error)
 {
-	struct view *view = &split->view;
+	struct path_view *view = &split->view;
 	AUTO_FREE char *path = xasprintf("%s/%u.path", view->options->output, pid);
 	const struct path_event *event;
 	CLEANUP(destination_abandon) struct destination file = {};
@@ -61,7 +61,7 @@ static bool write_process(struct split *split, u32 pid, struct error *error)
 
 static bool write_processes(struct split *split, struct error *error)
 {
-	struct view *view = &split->view;
+	struct path_view *view = &split->view;
 	struct cursor_selection wanted = view->selection;
 	struct map done = {};
 	bool written = true;

@@ -33,7 +33,7 @@ static struct run *find_run(struct runs *runs, const struct path_event *event)
 	return *first = run;
 }
 
-static void count_runs(struct tally *tally, struct view *view, struct runs *runs)
+static void count_runs(struct tally *tally, struct path_view *view, struct runs *runs)
 {
 	for (const struct path_event *event; (event = view_next(view));) {
 		struct run **latest = &runs->latest[event->edge];
@@ -74,7 +74,7 @@ static void add_function(struct tally *tally, struct tally_object *object, int m
 }
 
 static void add_file_functions(struct tally *tally, struct tally_object *object,
-			       const struct view *view)
+			       const struct path_view *view)
 {
 	size_t count, available;
 	const struct object_symbol *symbols = object_symbols(object->file, &count);
@@ -106,7 +106,7 @@ static void add_file_functions(struct tally *tally, struct tally_object *object,
 }
 
 /* Gives NULL for code that is left out, and otherwise the address that the tally has for @place. */
-static struct tally_object *object_at(struct tally *tally, struct view *view,
+static struct tally_object *object_at(struct tally *tally, struct path_view *view,
 				      struct path_place place, u64 *address)
 {
 	const struct path_region *region = &view->recording->regions.items[place.region];
@@ -145,8 +145,8 @@ static struct tally_object *object_at(struct tally *tally, struct view *view,
 	return object;
 }
 
-/* Of the kernel, the functions that could be seen to run are those whose code was recorded. */
-static void add_kernel_functions(struct tally *tally, struct view *view)
+/* A kernel function counts only if its code was recorded, since no other could be seen to run. */
+static void add_kernel_functions(struct tally *tally, struct path_view *view)
 {
 	vec_for_each(region, &view->recording->regions) {
 		struct path_place place = { region->start,
@@ -189,7 +189,7 @@ static bool loops_to_start(struct code *code, const struct path_edge *edge)
 	       !to.offset && code_name(code, edge->from).function == to.function;
 }
 
-static void add_run(struct tally *tally, struct view *view, const struct run *run)
+static void add_run(struct tally *tally, struct path_view *view, const struct run *run)
 {
 	struct path_place place = run->since;
 	struct instruction instruction;
@@ -212,7 +212,7 @@ static void add_run(struct tally *tally, struct view *view, const struct run *ru
 		count_at(tally, object, run->end.to.address + bias)->looped += run->count;
 }
 
-void tally_add(struct tally *tally, struct view *view)
+void tally_add(struct tally *tally, struct path_view *view)
 {
 	struct runs runs = {};
 

@@ -37,7 +37,7 @@ struct tally {
 };
 
 /* Reads all of the view's open recording. */
-void tally_add(struct tally *tally, struct view *view);
+void tally_add(struct tally *tally, struct path_view *view);
 void tally_free(struct tally *tally);
 
 struct tally_count tally_at(const struct tally_object *object, u64 address);

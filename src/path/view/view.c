@@ -10,11 +10,11 @@ enum {
 	PROGRESS_PERIOD = 1 << 16 /* events */
 };
 
-bool view_start(struct view *view, const struct view_options *options, bool writes)
+bool view_start(struct path_view *view, const struct view_options *options, bool writes)
 {
 	struct error error;
 
-	*view = (struct view){ .options = options };
+	*view = (struct path_view){ .options = options };
 	view->objects = objects_create(options->sysroot, options->release);
 	view->progress = progress_start(true);
 	vec_for_each(file, &options->files)
@@ -27,12 +27,12 @@ bool view_start(struct view *view, const struct view_options *options, bool writ
 	return !view->failed;
 }
 
-static u64 absolute_time(const struct view *view, struct view_time time)
+static u64 absolute_time(const struct path_view *view, struct view_time time)
 {
 	return time.nanoseconds + (time.is_relative ? view->recording->start_time : 0);
 }
 
-static bool selects_a_thread(const struct view *view)
+static bool selects_a_thread(const struct path_view *view)
 {
 	vec_for_each(stream, &view->recording->streams)
 		if (stream->chunks.count && cursor_selects(&view->selection, &stream->thread))
@@ -40,7 +40,7 @@ static bool selects_a_thread(const struct view *view)
 	return false;
 }
 
-bool view_open(struct view *view, const char *file)
+bool view_open(struct path_view *view, const char *file)
 {
 	const struct view_options *options = view->options;
 	struct error error;
@@ -70,14 +70,14 @@ bool view_open(struct view *view, const char *file)
 	return true;
 }
 
-void view_rewind(struct view *view)
+void view_rewind(struct path_view *view)
 {
 	if (view->cursor)
 		cursor_destroy(view->cursor);
 	view->cursor = NULL;
 }
 
-const struct path_event *view_next(struct view *view)
+const struct path_event *view_next(struct path_view *view)
 {
 	if (!view->cursor)
 		view->cursor = cursor_create(view->recording, &view->selection);
@@ -87,13 +87,13 @@ const struct path_event *view_next(struct view *view)
 	return view->out_failed ? NULL : cursor_next(view->cursor);
 }
 
-void view_flush(struct view *view)
+void view_flush(struct path_view *view)
 {
 	const char *path = view->file.path;
 	int fd = path ? view->file.fd : STDOUT_FILENO;
 	struct error error;
 
-	/* Output that goes to a terminal, or through a pager to one, is progress enough. */
+	/* No progress line is shown if the output goes to a terminal or a pager. */
 	if (view->progress.enabled && lseek(fd, 0, SEEK_CUR) < 0) {
 		progress_clear(&view->progress);
 		view->progress.enabled = false;
@@ -109,7 +109,7 @@ void view_flush(struct view *view)
 	text_truncate(&view->out, 0);
 }
 
-void view_close(struct view *view)
+void view_close(struct path_view *view)
 {
 	if (!view->recording)
 		return;
@@ -123,8 +123,8 @@ void view_close(struct view *view)
 	view->recording = NULL;
 }
 
-/* What can be shown of a damaged recording is kept, but does not take an earlier result's place. */
-static void close_file(struct view *view)
+/* The output from a damaged recording is kept, but does not replace an earlier file. */
+static void close_file(struct path_view *view)
 {
 	struct error error;
 
@@ -137,7 +137,7 @@ static void close_file(struct view *view)
 	destination_abandon(&view->file);
 }
 
-int view_finish(struct view *view)
+int view_finish(struct path_view *view)
 {
 	if (view->out.length)
 		view_flush(view);

@@ -45,10 +45,10 @@ int view_export(const struct view_options *options);
 
 /* The rest is for the views themselves. */
 
-struct view {
+struct path_view {
 	const struct view_options *options;
 	struct objects *objects;
-	struct progress progress;
+	struct progress_line progress;
 	bool failed;
 
 	/* Add to .out, and call view_flush_if_full() now and then. */
@@ -66,26 +66,26 @@ struct view {
 };
 
 /* With @writes, it opens the output. Whatever these return, call view_finish() in the end. */
-bool view_start(struct view *view, const struct view_options *options, bool writes);
-bool view_open(struct view *view, const char *file);
-void view_close(struct view *view);
-int view_finish(struct view *view);
+bool view_start(struct path_view *view, const struct view_options *options, bool writes);
+bool view_open(struct path_view *view, const char *file);
+void view_close(struct path_view *view);
+int view_finish(struct path_view *view);
 
 /* The next event; or NULL at the end, or if the output has failed. */
-const struct path_event *view_next(struct view *view);
+const struct path_event *view_next(struct path_view *view);
 
 /* Has view_next() begin again, with the selection as it now is. */
-void view_rewind(struct view *view);
+void view_rewind(struct path_view *view);
 
-void view_flush(struct view *view);
+void view_flush(struct path_view *view);
 
-static inline void view_flush_if_full(struct view *view)
+static inline void view_flush_if_full(struct path_view *view)
 {
 	if (view->out.length >= 60 * 1024)
 		view_flush(view);
 }
 
-static inline bool view_is_filtered(const struct view *view)
+static inline bool view_is_filtered(const struct path_view *view)
 {
 	return view->options->filter.functions.count || view->options->filter.objects.count;
 }

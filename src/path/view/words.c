@@ -36,7 +36,7 @@ struct end {
 	struct symbol_line line;
 };
 
-static struct end end_at(const struct view *view, struct path_place place, bool is_exact)
+static struct end end_at(const struct path_view *view, struct path_place place, bool is_exact)
 {
 	struct end end = {
 		place, code_name(view->code, place), is_exact && path_place_is_known(place), {}
@@ -99,7 +99,7 @@ static void add_json_end(struct text *line, const char *key, const struct end *e
 }
 
 /* @to is NULL for an instruction that does not branch. */
-static void add_step(struct text *line, const struct view *view, enum path_kind kind,
+static void add_step(struct text *line, const struct path_view *view, enum path_kind kind,
 		     const struct end *from, const struct end *to)
 {
 	int machine = view->recording->machine;
@@ -134,7 +134,7 @@ static void add_step(struct text *line, const struct view *view, enum path_kind 
 	text_add_char(line, '\n');
 }
 
-void words_add_edge(struct text *line, const struct view *view, const struct path_edge *edge)
+void words_add_edge(struct text *line, const struct path_view *view, const struct path_edge *edge)
 {
 	struct end from = end_at(view, edge->from, edge->kind != PATH_LEAVE);
 	struct end to = end_at(view, edge->to, true);
@@ -142,7 +142,7 @@ void words_add_edge(struct text *line, const struct view *view, const struct pat
 	add_step(line, view, edge->kind, &from, &to);
 }
 
-void words_add_instruction(struct text *line, const struct view *view, struct path_place place)
+void words_add_instruction(struct text *line, const struct path_view *view, struct path_place place)
 {
 	struct end at = end_at(view, place, true);
 
@@ -212,7 +212,7 @@ void words_add_summary(struct text *text, const struct path_event *note)
 	}
 }
 
-void words_add_note(struct text *line, const struct view *view, const struct path_event *note)
+void words_add_note(struct text *line, const struct path_view *view, const struct path_event *note)
 {
 	struct end from = end_at(view, note->from, true), to = end_at(view, note->to, true);
 	AUTO_TEXT struct text summary = {};

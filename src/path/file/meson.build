@@ -1,0 +1,1 @@
+sources += files('copy.c', 'cursor.c', 'format.c', 'recording.c', 'writer.c')

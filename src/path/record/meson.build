@@ -1,0 +1,1 @@
+sources += files('record.c', 'supervisor.c')

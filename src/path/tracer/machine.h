@@ -1,0 +1,22 @@
+/* What tracing a stopped thread needs to know about the machine that spile runs on. */
+#pragma once
+
+#include "path/tracer/task.h"
+
+u64 machine_pc(const struct task *task);
+void machine_set_pc(struct task *task, u64 pc);
+
+/* Whether PTRACE_GET_SYSCALL_INFO's @architecture is the one that SYS_* numbers are for. */
+bool machine_is_own_abi(u32 architecture);
+
+/*
+ * A few system calls fail with EINTR merely because a tracer stopped the thread. This has them
+ * restart unless a signal handler runs. Call it only at a signal's stop or PTRACE_EVENT_STOP.
+ */
+void machine_undo_interruption(struct task *task);
+
+/* Prepares to run task->instruction alone, and returns the ptrace request that does it. */
+int machine_begin_step(struct task *task);
+
+/* Removes all that a step left behind. */
+void machine_end_step(struct task *task, bool has_run);

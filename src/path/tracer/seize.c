@@ -1,0 +1,118 @@
+#include "path/tracer/seize.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "sys/process.h"
+
+static bool seize(int tid)
+{
+	const long options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
+			     PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT;
+
+	return ptrace(PTRACE_SEIZE, tid, 0, options) == 0;
+}
+
+static _Noreturn void run_command(char *const *argv, void (*prepare)(void), int go, int failure)
+{
+	char byte;
+	int code;
+
+	if (read(go, &byte, 1) != 1)
+		_exit(1);
+	prepare();
+	execvp(argv[0], argv);
+	code = errno;
+	_exit(write(failure, &code, sizeof(code)) == sizeof(code) ? 1 : 2);
+}
+
+static bool await_exec(int pid, struct task_reports *reports)
+{
+	int status;
+
+	while (TEMP_FAILURE_RETRY(waitpid(pid, &status, __WALL)) == pid && WIFSTOPPED(status)) {
+		int event = status >> 16, signal = WSTOPSIG(status);
+
+		if (event == PTRACE_EVENT_EXEC) {
+			vec_push(&reports->queue, (struct task_report){ pid, status });
+			return true;
+		}
+		if (event == PTRACE_EVENT_STOP && signal != SIGTRAP)
+			ptrace(PTRACE_LISTEN, pid, 0, 0);
+		else
+			ptrace(PTRACE_CONT, pid, 0, event ? 0L : signal);
+	}
+	return false;
+}
+
+int seize_command(char *const *argv, void (*prepare)(void), struct task_reports *reports,
+		  struct error *error)
+{
+	int go[2], failure[2], pid, code = 0;
+	bool seized;
+
+	if (pipe2(go, O_CLOEXEC) < 0 || pipe2(failure, O_CLOEXEC) < 0 || (pid = fork()) < 0) {
+		error_set(error, errno, "cannot start %s", argv[0]);
+		return -1;
+	}
+	if (pid == 0) {
+		close(go[1]);
+		run_command(argv, prepare, go[0], failure[1]);
+	}
+	close(failure[1]);
+	seized = seize(pid) && write(go[1], "", 1) == 1;
+	if (!seized)
+		error_set(error, errno, "cannot trace %s", argv[0]);
+	close(go[0]);
+	close(go[1]);
+	if (!await_exec(pid, reports)) {
+		if (seized && read(failure[0], &code, sizeof(code)) >= 0)
+			error_set(error, code, "cannot run %s", argv[0]);
+		pid = -1;
+	}
+	close(failure[0]);
+	return pid;
+}
+
+/* Whether a thread that could not be seized is dead, or is traced by this process already. */
+static bool can_skip(int pid, int tid, int code, struct error *error)
+{
+	AUTO_FREE char *state = process_status(tid, "State");
+	long tracer = process_status_number(tid, "TracerPid");
+
+	if (code == ESRCH || !state || state[0] == 'Z' || state[0] == 'X' || tracer == getpid())
+		return true;
+	if (tracer)
+		return fail(error, "cannot attach to process %d: process %ld is already tracing it",
+			    pid, tracer);
+	error_set(error, code, "cannot attach to process %d", pid);
+	if (code == EPERM)
+		error_append(error,
+			     "\nIt must be your own, and kernel.yama.ptrace_scope must allow it.");
+	return false;
+}
+
+bool seize_threads(int pid, struct tids *tids, struct error *error)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+	DIR *threads = opendir(path);
+	bool is_well = true;
+
+	if (!threads)
+		return fail(error, "cannot attach to process %d: there is no such process", pid);
+	for (struct dirent *entry; is_well && (entry = readdir(threads));) {
+		int tid = strtol(entry->d_name, NULL, 10);
+
+		if (tid && seize(tid)) {
+			ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+			vec_push(tids, tid);
+		} else if (tid) {
+			is_well = can_skip(pid, tid, errno, error);
+		}
+	}
+	closedir(threads);
+	return is_well;
+}

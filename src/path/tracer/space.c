@@ -1,0 +1,164 @@
+#include "path/tracer/space.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "sys/inject.h"
+
+static int open_in_proc(int tid, const char *name, int flags)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/%s", tid, name);
+
+	return open(path, flags | O_CLOEXEC);
+}
+
+struct traced_space *space_create(struct catalog *catalog, int tid)
+{
+	struct traced_space *space = xcalloc(1, sizeof(*space));
+
+	space->catalog = catalog;
+	space->users = 1;
+	/* Both stay open, since they cannot be opened once the process is not dumpable. */
+	space->memory_fd = open_in_proc(tid, "mem", O_RDWR);
+	space->maps_fd = open_in_proc(tid, "maps", O_RDONLY);
+	return space;
+}
+
+void space_destroy(struct traced_space *space)
+{
+	close_descriptor(&space->memory_fd);
+	close_descriptor(&space->maps_fd);
+	text_free(&space->maps);
+	vec_free(&space->mappings);
+	free(space);
+}
+
+bool space_read(const struct traced_space *space, u64 address, void *bytes, size_t size)
+{
+	return pread(space->memory_fd, bytes, size, address) == (ssize_t)size;
+}
+
+size_t space_read_some(const struct traced_space *space, u64 address, void *bytes, size_t size)
+{
+	ssize_t done = pread(space->memory_fd, bytes, size, address);
+
+	return MAX(done, 0);
+}
+
+bool space_write(const struct traced_space *space, u64 address, const void *bytes, size_t size)
+{
+	return pwrite(space->memory_fd, bytes, size, address) == (ssize_t)size;
+}
+
+static struct space_mapping *find_mapping(const struct traced_space *space, u64 address)
+{
+	size_t low = 0, high = space->mappings.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (space->mappings.items[middle].entry.end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == space->mappings.count || space->mappings.items[low].entry.start > address)
+		return NULL;
+	return &space->mappings.items[low];
+}
+
+static bool read_maps(int fd, struct text *text)
+{
+	struct error ignored;
+
+	text_truncate(text, 0);
+	return lseek(fd, 0, SEEK_SET) == 0 && file_read_descriptor(fd, "maps", text, &ignored) &&
+	       text->length;
+}
+
+static void read_mappings(struct traced_space *space, int tid)
+{
+	typeof(space->mappings) mappings = {};
+	struct space_mapping mapping;
+
+	/* The descriptor is tied to one thread, which may have ended. */
+	if (!read_maps(space->maps_fd, &space->maps)) {
+		close_descriptor(&space->maps_fd);
+		space->maps_fd = open_in_proc(tid, "maps", O_RDONLY);
+		read_maps(space->maps_fd, &space->maps);
+	}
+	for (char *rest = space->maps.bytes; maps_next(&rest, &mapping.entry);) {
+		const struct space_mapping *old = find_mapping(space, mapping.entry.start);
+
+		mapping.object =
+			old && old->entry.inode == mapping.entry.inode ? old->object : NULL;
+		if (mapping.entry.executable)
+			vec_push(&mappings, mapping);
+	}
+	vec_free(&space->mappings);
+	space->mappings = mappings;
+}
+
+const struct space_mapping *space_mapping(struct traced_space *space, int tid, u64 address)
+{
+	if (tid && !find_mapping(space, address))
+		read_mappings(space, tid);
+	return find_mapping(space, address);
+}
+
+u64 space_syscall_instruction(struct traced_space *space, int tid)
+{
+	VEC(struct maps_entry) entries = {};
+
+	if (space->syscall_instruction)
+		return space->syscall_instruction;
+	read_mappings(space, tid);
+	vec_for_each(mapping, &space->mappings)
+		vec_push(&entries, mapping->entry);
+	space->syscall_instruction =
+		inject_find_syscall(space->memory_fd, entries.items, entries.count);
+	vec_free(&entries);
+	return space->syscall_instruction;
+}
+
+void space_forget(struct traced_space *space, struct address_range range)
+{
+	size_t kept = 0;
+
+	if (range_contains(range, space->syscall_instruction))
+		space->syscall_instruction = 0;
+
+	vec_for_each(mapping, &space->mappings)
+		if (mapping->entry.end <= range.start || mapping->entry.start >= range.end)
+			space->mappings.items[kept++] = *mapping;
+	space->mappings.count = kept;
+}
+
+u32 space_region(struct traced_space *space, int tid, u64 address, const u8 *code, size_t size)
+{
+	struct space_mapping *mapping = find_mapping(space, address);
+
+	if (!mapping)
+		return 0;
+	if (!mapping->object)
+		mapping->object =
+			catalog_object(space->catalog, tid, space->memory_fd, &mapping->entry);
+	return catalog_region(space->catalog, mapping->object, &mapping->entry, address, code,
+			      size);
+}
+
+struct path_place space_decode(struct traced_space *space, int tid, u64 address,
+			       struct instruction *instruction, u8 code[INSTRUCTION_MAX_LENGTH])
+{
+	struct path_place place = { .address = address };
+	size_t size = 0;
+
+	if (space_mapping(space, tid, address))
+		size = space_read_some(space, address, code, INSTRUCTION_MAX_LENGTH);
+	if (decode_instruction(DECODE_HOST, code, size, address, instruction))
+		place.region = space_region(space, tid, address, code, instruction->length);
+	else
+		instruction->length = 0;
+	return place;
+}

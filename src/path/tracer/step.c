@@ -1,0 +1,162 @@
+/* The source that runs one instruction at a time, in place, and records what it did. */
+#include <sys/syscall.h>
+
+#include "path/tracer/machine.h"
+#include "path/tracer/source.h"
+
+#define TRAP_BIT (1ULL << (SIGTRAP - 1))
+
+static bool resume(UNUSED void *state, struct task *task)
+{
+	rseq_begin_step(task);
+	if (task->instruction.kind == INSTRUCTION_SYSCALL) {
+		task_resume(task, PTRACE_SYSCALL, 0);
+		return true;
+	}
+	throttle_count(task, 1);
+	/* If the trap found SIGTRAP blocked, the kernel would unblock it and reset its handler. */
+	task->has_mask = task->instruction.kind != INSTRUCTION_TRAP &&
+			 task_get_mask(task, &task->mask) && task->mask & TRAP_BIT;
+	if (task->has_mask)
+		task_set_mask(task, task->mask & ~TRAP_BIT);
+	task->source = &step_source;
+	task_resume(task, machine_begin_step(task), 0);
+	return true;
+}
+
+static bool is_step_trap(const struct task *task, int signal)
+{
+	bool traps = task->instruction.kind == INSTRUCTION_TRAP;
+	siginfo_t info;
+
+	if (signal != SIGTRAP || ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) < 0)
+		return false;
+	switch (info.si_code) {
+	case TRAP_TRACE:
+		return true;
+	case TRAP_HWBKPT:
+		return task->exclusive.end;
+	case TRAP_BRKPT:
+		return !traps;
+	case SI_USER: /* how the kernel ends a step over a uprobe */
+		return traps && machine_pc(task) != task->instruction.address;
+	default:
+		return false;
+	}
+}
+
+static void lose_track(struct task *task, const char *why)
+{
+	task_note(task, PATH_GAP, task_place(task, machine_pc(task)), 0, why);
+}
+
+static void run_straight_to(struct task *task, u64 address)
+{
+	struct instruction instruction = task->instruction;
+	u8 code[INSTRUCTION_MAX_LENGTH];
+
+	while ((task->position.address += instruction.length) < address && instruction.length) {
+		struct path_place place = space_decode(task->space, task->tid,
+						       task->position.address, &instruction, code);
+
+		task_enter_region(task, place.region);
+	}
+}
+
+static void record_exclusive_run(struct task *task, u64 pc)
+{
+	const struct exclusive_run *run = &task->exclusive;
+	const struct instruction *taken = NULL;
+	bool is_inside = pc > task->instruction.address && pc <= run->end;
+	size_t ways = is_inside;
+
+	for (size_t i = 0; i < run->branch_count; i++) {
+		if (run->branches[i].target == pc) {
+			taken = &run->branches[i];
+			ways++;
+		}
+	}
+	if (ways != 1) {
+		lose_track(task, "an atomic sequence ran unseen");
+		return;
+	}
+	run_straight_to(task, taken ? taken->address : pc);
+	if (taken) {
+		task_enter_region(task, task_place(task, taken->address).region);
+		task_branch(task, PATH_CONDITIONAL, task_place(task, pc));
+	}
+}
+
+static void record_instruction(struct task *task, u64 pc)
+{
+	const struct instruction *instruction = &task->instruction;
+	enum path_kind kind = path_kind_of(instruction->kind);
+	bool has_target = instruction_has_target(instruction->kind);
+	bool may_go_on = kind == PATH_FALL || kind == PATH_CONDITIONAL;
+
+	if (!instruction->length)
+		lose_track(task, "an instruction could not be read");
+	else if (may_go_on && pc == instruction->address + instruction->length)
+		task->position.address = pc;
+	else if (has_target ? pc == instruction->target : kind != PATH_FALL)
+		task_branch(task, kind, task_place(task, pc));
+	else if (pc != instruction->address) /* a string instruction stops at each repetition */
+		lose_track(task, "the kernel moved the thread, or a probe hid an instruction");
+}
+
+/* Returns the signal that the program is to receive, or 0. */
+static int end_step(struct task *task, int signal)
+{
+	bool is_ours = is_step_trap(task, signal);
+	u64 pc = machine_pc(task);
+	bool has_run = is_ours || pc != task->instruction.address;
+
+	if (has_run && task->exclusive.end)
+		record_exclusive_run(task, pc);
+	else if (has_run)
+		record_instruction(task, pc);
+	machine_end_step(task, has_run);
+	if (task->has_mask)
+		task_set_mask(task, task->mask);
+	task->source = NULL;
+	return is_ours && !task->steps_itself ? 0 : signal;
+}
+
+static bool stopped(UNUSED void *state, struct task *task, struct task_stop *stop)
+{
+	if (task->source != &step_source)
+		return true;
+	/* The step's own trap may be queued behind this stop, and must not be left there. */
+	if (stop->event == PTRACE_EVENT_STOP) {
+		task->owes_stop |= stop->signal != SIGTRAP;
+		task_resume(task, PTRACE_SINGLESTEP, 0);
+		return false;
+	}
+	stop->delivered = end_step(task, stop->delivered);
+	return true;
+}
+
+static void syscall_enters(UNUSED void *state, struct task *task, UNUSED long number)
+{
+	u64 next = machine_pc(task), address = next - SYSCALL_LENGTH;
+
+	throttle_end(task);
+	if (task->position.address == next)
+		task_note(task, PATH_MOVE, task_place(task, address), PATH_MOVE_RESTART, NULL);
+	else if (task->position.address + task->instruction.length != next)
+		task_note(task, PATH_GAP, task_place(task, address), 0, "code changed as it ran");
+	task_branch(task, PATH_SYSCALL, (struct path_place){ next, task->position.region });
+}
+
+static void syscall_exits(UNUSED void *state, struct task *task, UNUSED s64 result)
+{
+	if (task->syscall == SYS_rt_sigreturn)
+		throttle_begin(task);
+}
+
+const struct path_source step_source = {
+	.resume = resume,
+	.stopped = stopped,
+	.syscall_enters = syscall_enters,
+	.syscall_exits = syscall_exits,
+};

@@ -1,0 +1,533 @@
+#include "path/tracer/tracer.h"
+
+#include <limits.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "base/map.h"
+#include "path/tracer/machine.h"
+#include "path/tracer/seize.h"
+#include "path/tracer/syscalls.h"
+#include "sys/process.h"
+
+#define NOWHERE_KNOWN ((struct path_place){})
+
+/* Calls a hook of each source that has it. */
+#define notify(tracer, hook, ...)                                                                  \
+	do {                                                                                       \
+		vec_for_each(each, &(tracer)->sources)                                             \
+			if (each->source->hook)                                                    \
+				each->source->hook(each->state, ##__VA_ARGS__);                    \
+	} while (0)
+
+struct source_instance {
+	const struct path_source *source;
+	void *state;
+};
+
+struct tracer {
+	struct path_writer *writer;
+	VEC(struct source_instance) sources;
+	struct catalog *catalog;
+	struct task_reports reports;
+	struct map tasks;
+	struct map orphans; /* the status of each new thread that stopped before its parent did */
+
+	int attaching; /* the pid, until none of its threads is left to find */
+	int child, child_status;
+	bool child_ended, detaching;
+};
+
+static volatile bool woken;
+
+static struct task *add_task(struct tracer *tracer, int tid, int pid, struct traced_space *shared)
+{
+	struct task *task = xcalloc(1, sizeof(*task));
+
+	task->tid = tid;
+	task->pid = pid;
+	task->reports = &tracer->reports;
+	task->syscall = -1;
+	task->space = shared ?: space_create(tracer->catalog, tid);
+	task->space->users += shared != NULL;
+	*map_put_number(&tracer->tasks, tid) = task;
+	return task;
+}
+
+static void leave_space(struct tracer *tracer, struct task *task)
+{
+	notify(tracer, leaves_space, task);
+	if (--task->space->users == 0)
+		space_destroy(task->space);
+}
+
+static void start_stream(struct tracer *tracer, struct task *task, struct path_place place)
+{
+	AUTO_FREE char *name = process_status(task->tid, "Name");
+
+	task->stream = path_stream_open(
+		tracer->writer, &(struct path_thread){ task->pid, task->tid, 0 }, monotonic_ns());
+	task->position = NOWHERE_KNOWN;
+	rseq_locate(task);
+	task_note(task, PATH_START, place, task->parent, name);
+	notify(tracer, thread_starts, task);
+}
+
+static void remove_task(struct tracer *tracer, struct task *task, enum path_kind kind, int status)
+{
+	/* The stream of a thread that crashed is closed last, so that --last is sure to keep it. */
+	bool crashed =
+		kind == PATH_END && WIFSIGNALED(status) && WTERMSIG(status) == task->last_signal;
+
+	if (tracer->reports.critical == task)
+		tracer->reports.critical = NULL;
+	notify(tracer, thread_ends, task);
+	leave_space(tracer, task);
+	if (task->stream)
+		task_note(task, kind, NOWHERE_KNOWN, status, NULL);
+	if (task->stream && !crashed)
+		path_stream_close(task->stream);
+	map_remove_number(&tracer->tasks, task->tid);
+	free(task);
+}
+
+static void detach(struct tracer *tracer, struct task *task)
+{
+	struct rseq_section section;
+
+	throttle_end(task);
+	/* A source may inject system calls, after which the kernel would not abort the sequence. */
+	if (task->stream && !task->is_foreign && rseq_is_armed(task, &section))
+		rseq_abort(task, &section);
+	if (!task->is_foreign)
+		notify(tracer, detaches, task);
+	task_resume(task, PTRACE_DETACH, 0);
+	remove_task(tracer, task, PATH_DETACH, 0);
+}
+
+/* Lets the kernel deliver @signal and any that are pending, and stops the thread again. */
+static void deliver_signals(struct task *task, int signal)
+{
+	task->owes_stop = false;
+	task_interrupt(task);
+	task_resume(task, PTRACE_CONT, signal);
+}
+
+static void continue_syscall(const struct tracer *tracer, struct task *task)
+{
+	if (tracer->detaching)
+		task_interrupt(task);
+	task_resume(task, PTRACE_SYSCALL, 0);
+}
+
+/* Why a thread cannot be recorded at all, or NULL. */
+static const char *why_unrecordable(const struct task *task)
+{
+	if (task->is_foreign)
+		return "it runs 32-bit code";
+	return task->space->memory_fd < 0 ? "its memory cannot be read" : NULL;
+}
+
+/* Resumes or detaches a thread that has no signal to take. */
+static void proceed(struct tracer *tracer, struct task *task)
+{
+	const char *why = why_unrecordable(task);
+
+	if (why) {
+		report_warning("thread %d is not recorded: %s", task->tid, why);
+		task_note(task, PATH_GAP, NOWHERE_KNOWN, 0, why);
+	}
+	if (why || tracer->detaching || task->owes_stop)
+		rseq_preempt(task);
+	if (why || tracer->detaching) {
+		detach(tracer, task);
+		return;
+	}
+	if (task->owes_stop) {
+		deliver_signals(task, 0);
+		return;
+	}
+	if (tracee_will_restart(&task->registers)) {
+		task_resume(task, PTRACE_SYSCALL, 0);
+		return;
+	}
+	task_fetch_instruction(task);
+	if (task->instruction.kind != INSTRUCTION_SYSCALL)
+		task->restarts = 0;
+	vec_for_each(each, &tracer->sources)
+		if (each->source->resume && each->source->resume(each->state, task))
+			return;
+	BUG("no source resumes thread %d", task->tid);
+}
+
+static void on_syscall_entry(struct tracer *tracer, struct task *task,
+			     const struct __ptrace_syscall_info *info)
+{
+	task->syscall = machine_is_own_abi(info->arch) ? (long)info->entry.nr : -1;
+	memcpy(task->arguments, info->entry.args, sizeof(task->arguments));
+	notify(tracer, syscall_enters, task, (long)info->entry.nr);
+	continue_syscall(tracer, task);
+}
+
+static void on_syscall_exit(struct tracer *tracer, struct task *task, s64 result)
+{
+	bool is_sigreturn = task->syscall == SYS_rt_sigreturn;
+	struct address_range ranges[2];
+
+	for (size_t i = syscall_remaps(task, result, ranges); i--;)
+		space_forget(task->space, ranges[i]);
+	notify(tracer, syscall_exits, task, result);
+	if (task->syscall == SYS_rseq)
+		rseq_locate(task);
+	if (is_sigreturn && machine_pc(task) != task->position.address)
+		task_note(task, PATH_MOVE, task_place(task, machine_pc(task)), PATH_MOVE_SIGRETURN,
+			  NULL);
+	task->syscall = -1;
+	if (!is_sigreturn && (result == -EINTR || syscall_result_restarts(result))) {
+		deliver_signals(task, 0);
+		return;
+	}
+	path_stream_time(task->stream, monotonic_ns());
+	proceed(tracer, task);
+}
+
+static void on_syscall(struct tracer *tracer, struct task *task)
+{
+	struct __ptrace_syscall_info info;
+
+	if (ptrace(PTRACE_GET_SYSCALL_INFO, task->tid, sizeof(info), &info) < 0)
+		return;
+	if (info.op == PTRACE_SYSCALL_INFO_ENTRY)
+		on_syscall_entry(tracer, task, &info);
+	else
+		on_syscall_exit(tracer, task, info.exit.rval);
+}
+
+static unsigned long event_message(int tid)
+{
+	unsigned long message = 0;
+
+	ptrace(PTRACE_GETEVENTMSG, tid, 0, &message);
+	return message;
+}
+
+static void on_clone(struct tracer *tracer, struct task *task, int event)
+{
+	int tid = event_message(task->tid), pid = tid ? process_status_number(tid, "Tgid") : 0;
+	int status = (intptr_t)map_remove_number(&tracer->orphans, tid);
+
+	/* If the thread was seized inside the call, this is its first stop. */
+	if (!task->stream)
+		start_stream(tracer, task,
+			     task->is_foreign ? NOWHERE_KNOWN : task_place(task, machine_pc(task)));
+	/* It may have been killed, and be gone already. */
+	if (pid && process_status_number(tid, "TracerPid")) {
+		bool shares = pid == task->pid || (task->syscall < 0 ? event == PTRACE_EVENT_VFORK :
+								       syscall_shares_memory(task));
+
+		add_task(tracer, tid, pid, shares ? task->space : NULL)->parent = task->tid;
+		if (status)
+			vec_push(&tracer->reports.queue, (struct task_report){ tid, status });
+	}
+	continue_syscall(tracer, task);
+}
+
+/* A thread that calls exec takes the place, and the number, of its process's first thread. */
+static struct task *find_exec_task(struct tracer *tracer, int pid)
+{
+	struct task *leader = map_get_number(&tracer->tasks, pid);
+	struct task *task = map_get_number(&tracer->tasks, event_message(pid)), *heir;
+
+	if (!task || task == leader)
+		return leader;
+	if (leader)
+		remove_task(tracer, leader, PATH_END, 0);
+	heir = add_task(tracer, pid, pid, task->space);
+	heir->parent = task->tid;
+	remove_task(tracer, task, PATH_END, 0);
+	return heir;
+}
+
+static void on_exec(struct tracer *tracer, struct task *task)
+{
+	AUTO_FREE char *link = xasprintf("/proc/%d/exe", task->tid);
+	char program[PATH_MAX] = "";
+
+	leave_space(tracer, task);
+	task->space = space_create(tracer->catalog, task->tid);
+	task->syscall = -1;
+	if (!task->stream)
+		start_stream(tracer, task, NOWHERE_KNOWN);
+	task->rseq = 0; /* the kernel drops the old program's only after this stop */
+	if (readlink(link, program, sizeof(program) - 1) < 0)
+		strcpy(program, "?");
+	task_note(task, PATH_EXEC,
+		  task->is_foreign ? NOWHERE_KNOWN : task_place(task, machine_pc(task)), 0,
+		  program);
+	deliver_signals(task, 0);
+}
+
+static void on_event_stop(struct tracer *tracer, struct task *task, bool is_group_stop)
+{
+	const char *why = why_unrecordable(task);
+
+	if (!task->stream)
+		start_stream(tracer, task,
+			     why ? NOWHERE_KNOWN : task_place(task, machine_pc(task)));
+	if (is_group_stop && !why && !tracer->detaching) {
+		task_resume(task, PTRACE_LISTEN, 0);
+		return;
+	}
+	if (!why)
+		machine_undo_interruption(task);
+	task->owes_stop = false;
+	proceed(tracer, task);
+}
+
+static void on_signal(struct task *task, int signal)
+{
+	throttle_notice_signal(task, signal);
+	rseq_preempt(task);
+	if (task->stream) {
+		task_note(task, PATH_SIGNAL, task->position, signal, NULL);
+		machine_undo_interruption(task);
+	}
+	task->move = PATH_MOVE_HANDLER;
+	task->last_signal = signal;
+	deliver_signals(task, signal);
+}
+
+static void on_stop(struct tracer *tracer, struct task *task, int event, int signal)
+{
+	bool is_signal = !event && signal != SYSCALL_STOP;
+	struct task_stop stop = { event, signal, is_signal ? signal : 0 };
+
+	vec_for_each(each, &tracer->sources)
+		if (each->source->stopped && !each->source->stopped(each->state, task, &stop))
+			return;
+	if (stop.delivered) {
+		on_signal(task, stop.delivered);
+	} else if (is_signal) {
+		proceed(tracer, task);
+	} else if (event == PTRACE_EVENT_STOP) {
+		on_event_stop(tracer, task, signal != SIGTRAP);
+	} else if (event == PTRACE_EVENT_EXIT) {
+		int status = event_message(task->tid);
+
+		task_resume(task, PTRACE_DETACH, 0);
+		remove_task(tracer, task, PATH_END, status);
+	} else if (event == PTRACE_EVENT_EXEC) {
+		on_exec(tracer, task);
+	} else if (event) {
+		on_clone(tracer, task, event);
+	} else {
+		on_syscall(tracer, task);
+	}
+}
+
+static void on_report(struct tracer *tracer, int tid, int status)
+{
+	int event = status >> 16;
+	struct task *task = event == PTRACE_EVENT_EXEC ? find_exec_task(tracer, tid) :
+							 map_get_number(&tracer->tasks, tid);
+
+	if (!WIFSTOPPED(status)) {
+		if (tid == tracer->child) {
+			tracer->child_ended = true;
+			tracer->child_status = status;
+		}
+		map_remove_number(&tracer->orphans, tid);
+		if (task)
+			remove_task(tracer, task, PATH_END, status);
+	} else if (!task && event == PTRACE_EVENT_EXIT) {
+		map_remove_number(&tracer->orphans, tid);
+		ptrace(PTRACE_DETACH, tid, 0, 0);
+	} else if (!task) {
+		*map_put_number(&tracer->orphans, tid) = (void *)(intptr_t)status;
+	} else if (task_read_registers(task)) {
+		task->is_dying = false;
+		on_stop(tracer, task, event, WSTOPSIG(status));
+	}
+}
+
+static bool seize_more(struct tracer *tracer, struct error *error)
+{
+	struct traced_space *space = NULL;
+	struct tids tids = {};
+	bool seized = seize_threads(tracer->attaching, &tids, error);
+
+	map_for_each(entry, &tracer->tasks)
+		if (((struct task *)entry->value)->pid == tracer->attaching)
+			space = ((struct task *)entry->value)->space;
+	vec_for_each(tid, &tids)
+		space = add_task(tracer, *tid, tracer->attaching, space)->space;
+	if (!tids.count)
+		tracer->attaching = 0;
+	vec_free(&tids);
+	return seized;
+}
+
+/* A thread that was inside clone when it was seized has a child that no event announces. */
+static void finish_attaching(struct tracer *tracer)
+{
+	struct error ignored;
+
+	map_for_each(entry, &tracer->tasks)
+		if (!((struct task *)entry->value)->stream)
+			return;
+	seize_more(tracer, &ignored);
+}
+
+bool tracer_attach(struct tracer *tracer, int pid, struct error *error)
+{
+	tracer->attaching = process_status_number(pid, "Tgid") ?: pid;
+	if (!seize_more(tracer, error))
+		return false;
+	return tracer->tasks.count || fail(error, "cannot attach to process %d: it has ended", pid);
+}
+
+int tracer_launch(struct tracer *tracer, char *const *argv, void (*prepare)(void),
+		  struct error *error)
+{
+	tracer->child = seize_command(argv, prepare, &tracer->reports, error);
+	if (tracer->child > 0)
+		add_task(tracer, tracer->child, tracer->child, NULL);
+	return tracer->child;
+}
+
+static bool next_report(struct tracer *tracer, struct task_report *report)
+{
+	if (tracer->reports.critical && task_await(tracer->reports.critical, &report->status)) {
+		report->tid = tracer->reports.critical->tid;
+		return true;
+	}
+	tracer->reports.critical = NULL;
+	return task_poll(&tracer->reports, report);
+}
+
+static bool serve(struct tracer *tracer)
+{
+	bool busy = false;
+
+	vec_for_each(each, &tracer->sources)
+		busy |= each->source->serve && each->source->serve(each->state);
+	return busy;
+}
+
+static void sleep_until_needed(struct tracer *tracer, u64 deadline, u32 seen)
+{
+	struct doorbells doorbells;
+
+	doorbells.count = 0;
+	notify(tracer, add_doorbells, &doorbells);
+	sleep_until(deadline, seen, &doorbells);
+}
+
+bool tracer_run(struct tracer *tracer, u64 deadline)
+{
+	u32 seen = sleep_wake_count() - 1;
+	struct task_report report;
+
+	vec_for_each(each, &tracer->sources)
+		if (each->source->tick_ns)
+			deadline = MIN(deadline, monotonic_ns() + each->source->tick_ns);
+	while (tracer->tasks.count && !woken && monotonic_ns() < deadline) {
+		u32 count = sleep_wake_count();
+		bool busy = count != seen && next_report(tracer, &report);
+
+		if (busy)
+			on_report(tracer, report.tid, report.status);
+		else
+			seen = count;
+		if (tracer->attaching && !tracer->detaching)
+			finish_attaching(tracer);
+		if (!serve(tracer) && !busy)
+			sleep_until_needed(tracer, deadline, seen);
+	}
+	notify(tracer, tick);
+	woken = false;
+	return tracer->tasks.count;
+}
+
+void tracer_wake(void)
+{
+	woken = true;
+	sleep_wake();
+}
+
+void tracer_detach(struct tracer *tracer)
+{
+	if (tracer->detaching)
+		return;
+	tracer->detaching = true;
+	map_for_each(entry, &tracer->tasks) {
+		struct task *task = entry->value;
+
+		task->restarts = 0;
+		task_interrupt(task);
+	}
+}
+
+void tracer_reread_code(void *data)
+{
+	struct tracer *tracer = data;
+
+	notify(tracer, code_changed);
+}
+
+bool tracer_child_ended(const struct tracer *tracer, int *status)
+{
+	*status = tracer->child_status;
+	return tracer->child_ended;
+}
+
+struct tracer *tracer_create(struct path_writer *writer)
+{
+	struct tracer *tracer = xcalloc(1, sizeof(*tracer));
+
+	tracer->writer = writer;
+	tracer->catalog = catalog_create(writer);
+	sleep_prepare();
+	return tracer;
+}
+
+bool tracer_add_source(struct tracer *tracer, const struct path_source *source,
+		       const struct record_options *options, struct error *error)
+{
+	struct source_setup setup = { tracer, tracer->writer, options };
+	void *state = NULL;
+
+	if (source->create && !(state = source->create(&setup, error)))
+		return false;
+	vec_push(&tracer->sources, (struct source_instance){ source, state });
+	return true;
+}
+
+void tracer_end_sources(struct tracer *tracer)
+{
+	notify(tracer, destroy);
+	vec_free(&tracer->sources);
+}
+
+bool tracer_owns(const struct tracer *tracer, int tid, u64 address)
+{
+	const struct task *task = map_get_number(&tracer->tasks, tid);
+
+	vec_for_each(each, &tracer->sources)
+		if (task && each->source->owns && each->source->owns(each->state, task, address))
+			return true;
+	return false;
+}
+
+void tracer_destroy(struct tracer *tracer)
+{
+	map_for_each(orphan, &tracer->orphans)
+		ptrace(PTRACE_DETACH, (int)orphan->number, 0, 0);
+	catalog_destroy(tracer->catalog);
+	map_free(&tracer->tasks);
+	map_free(&tracer->orphans);
+	vec_free(&tracer->reports.queue);
+	free(tracer);
+}

@@ -1,0 +1,66 @@
+/*
+ * What the translator needs of a machine. A back end is a folder that defines these functions, and
+ * a build has only that of its own machine. Places in the cache are offsets from its start.
+ *
+ * Generated code reaches its struct shared_thread by a register of the back end's choice, and saves
+ * the program's registers only there. Each instruction of it lies under a mark; see code.h. For all
+ * but logging a link it calls the helper, a routine of the back end's that follows layout.h.
+ */
+#pragma once
+
+#include "path/translate/thread.h"
+
+/* Emits the helper, and at offset 0 the code for indirect branches that have no landing yet. */
+void backend_begin(struct cache_code *code);
+
+/*
+ * Emits the block at @address, with cache_begin_block() and cache_add_exit(), in at most BLOCK_ROOM
+ * bytes. Returns NULL if its first instruction must be stepped.
+ */
+struct block *backend_translate(struct cache *cache, int tid, const struct space_mapping *mapping,
+				u64 address);
+
+struct backend_link {
+	u32 number; /* to log */
+	u32 target;
+	u64 address, native_address; /* of the target, and as cache_native_address() gives it */
+	bool logs_time;		     /* always, and not only at the end of a segment of the log */
+};
+
+void backend_emit_link(struct cache_code *code, const struct backend_link *link);
+
+/*
+ * Emits the start of a landing, which falls into its link if the branch goes to @address, and
+ * otherwise jumps to @next. Returns that jump.
+ */
+u32 backend_emit_landing(struct cache_code *code, u64 address, u32 next);
+
+/* Changes the target of an exit's or a landing's jump, while threads may be running it. */
+void backend_redirect(struct cache_code *code, u32 jump, u32 target);
+
+/*
+ * An exit's stub asks the recorder for its link. Stubs are all of one size and fill the cache from
+ * its end downwards, so their marks are computed rather than stored.
+ */
+u32 backend_exit_stub(const struct cache_code *code, u32 exit);
+void backend_emit_exit_stub(struct cache_code *code, u32 exit, u64 native_address);
+struct code_mark backend_exit_stub_mark(const struct cache_code *code, u32 offset);
+
+/* Why the thread's process cannot be translated at all, or NULL. */
+const char *backend_obstacle(const struct task *task);
+
+/* Whether the thread's registers let it enter the cache now. */
+bool backend_can_enter(const struct task *task);
+
+/* Points the stopped thread's register at its struct shared_thread, which is at @self. */
+void backend_enter(struct cache_thread *thread, u64 self);
+
+/* Undoes that. A thread in the helper is moved as if that had returned; the result says if it was.
+ */
+bool backend_leave(struct cache_thread *thread);
+
+/* Restores the registers that were borrowed at @mark. The pc is already the program's. */
+void backend_restore(struct cache_thread *thread, struct code_mark mark);
+
+/* Reads the counter whose values the helper logs as times. */
+u64 backend_read_counter(void);

@@ -1,0 +1,43 @@
+#include "path/translate/code.h"
+
+struct code_mark *mark_continue(struct cache_code *code)
+{
+	if (!code->marks.count)
+		vec_push(&code->marks, (struct code_mark){});
+	else if (vec_last(&code->marks)->offset != code->buffer.used)
+		vec_push(&code->marks, *vec_last(&code->marks));
+	vec_last(&code->marks)->offset = code->buffer.used;
+	return vec_last(&code->marks);
+}
+
+void mark_begin(struct cache_code *code, enum mark_kind kind, u64 value)
+{
+	const struct code_mark *last = code->marks.count ? vec_last(&code->marks) : NULL;
+
+	if (kind == MARK_COPIED && last && last->kind == MARK_COPIED &&
+	    last->value + (code->buffer.used - last->offset) == value)
+		return;
+	*mark_continue(code) =
+		(struct code_mark){ .value = value, .offset = code->buffer.used, .kind = kind };
+}
+
+struct code_mark mark_find(const struct cache_code *code, u32 offset)
+{
+	size_t low = 0, high = code->marks.count;
+	struct code_mark mark;
+
+	while (high - low > 1) {
+		size_t middle = (low + high) / 2;
+
+		if (code->marks.items[middle].offset <= offset)
+			low = middle;
+		else
+			high = middle;
+	}
+	mark = code->marks.items[low];
+	if (mark.kind == MARK_COPIED) {
+		mark.kind = MARK_AT;
+		mark.value += offset - mark.offset;
+	}
+	return mark;
+}

@@ -1,0 +1,40 @@
+/*
+ * The generated code of one cache, and its *marks*, which give the program's state at each of its
+ * instructions. Only the targets of some jumps are ever overwritten, so threads can run on while
+ * more code is added.
+ */
+#pragma once
+
+#include "arch/code_buffer.h"
+#include "path/translate/share.h"
+
+enum mark_kind {
+	MARK_AT,       /* the program is about to run the instruction at .value */
+	MARK_COPIED,   /* the same, for a run of instructions that are as long as the program's */
+	MARK_STALE,    /* as MARK_AT, and the translation was found to be out of date */
+	MARK_EXIT,     /* it has taken exit number .value, and not yet logged that */
+	MARK_INDIRECT, /* the same, for the indirect branch that ends its block */
+};
+
+/* It applies from .offset up to the next mark. */
+struct code_mark {
+	u64 value;
+	u32 offset;
+	u8 kind;
+	u8 flags, scratch; /* tell the back end which registers are borrowed; 0 for none */
+};
+
+struct cache_code {
+	struct share share;
+	struct code_buffer buffer;
+	VEC(struct code_mark) marks;
+};
+
+/* Begins a mark at the code that is emitted next. */
+void mark_begin(struct cache_code *code, enum mark_kind kind, u64 value);
+
+/* The same, with a copy of the last mark, which the caller then changes. */
+struct code_mark *mark_continue(struct cache_code *code);
+
+/* The mark that applies at @offset, which is in the code emitted so far. Never a MARK_COPIED. */
+struct code_mark mark_find(const struct cache_code *code, u32 offset);

@@ -1,0 +1,105 @@
+/* Moves a stopped thread between the program's code and any instruction of the cache. */
+#include "path/translate/thread.h"
+
+#include "path/tracer/machine.h"
+#include "path/translate/backend.h"
+
+enum {
+	LOG_START = 4, /* not the start of a segment, which only the helper may begin */
+};
+
+void cache_thread_enter(struct cache_thread *thread, struct cache_entrance entrance)
+{
+	const struct share *share = &thread->cache->code.share;
+	u64 self = share->slots.items[thread->slot].address;
+	u64 no_rseq = self + offsetof(struct shared_thread, no_rseq);
+	struct shared_thread *shared = thread->shared;
+	struct task *task = thread->task;
+
+	shared->self = self;
+	shared->header = share->header_address;
+	shared->rseq = task->rseq ?: no_rseq;
+	shared->rseq_clear = task->rseq ?: no_rseq + sizeof(u64);
+	shared->no_rseq[0] = 1;
+	shared->request = REQUEST_NONE;
+	shared->must_ask = task->throttle.is_on;
+	shared->head = shared->tail = thread->tail = LOG_START;
+
+	thread->block = entrance.block->number;
+	thread->is_stopping = false;
+	task_enter_region(task, entrance.block->last.from.region);
+	backend_enter(thread, self);
+	machine_set_pc(task, share->address + entrance.offset);
+}
+
+/* Records the branch that the thread took and had not logged. A system call is timed already. */
+static void finish_branch(struct task *task, struct path_edge edge)
+{
+	if (edge.kind == PATH_FALL) {
+		task->position = edge.from;
+		return;
+	}
+	edge.to = task_place(task, edge.to.address);
+	path_stream_edge(task->stream, &edge);
+	task->position = edge.to;
+}
+
+static void lose_track(struct task *task)
+{
+	task->position = (struct path_place){};
+	task_note(task, PATH_GAP, task_place(task, machine_pc(task)), 0,
+		  "the program wrote over its log");
+}
+
+static void follow_mark(struct cache_thread *thread, struct code_mark mark)
+{
+	struct cache *cache = thread->cache;
+	const struct block *block = cache->blocks.items[thread->block];
+	struct task *task = thread->task;
+	struct path_edge edge = block ? block->last : (struct path_edge){};
+
+	if (mark.kind == MARK_EXIT) {
+		edge = cache->exits.items[mark.value].edge;
+	} else if (mark.kind == MARK_INDIRECT) {
+		edge.to.address = thread->shared->target;
+	} else {
+		edge.kind = PATH_FALL;
+		edge.from.address = edge.to.address = mark.value;
+	}
+	machine_set_pc(task, edge.to.address);
+	backend_restore(thread, mark);
+	if (mark.kind == MARK_STALE)
+		cache_invalidate(cache, (struct address_range){ mark.value, mark.value + 1 });
+
+	if (block &&
+	    (mark.kind != MARK_AT || mark.value - block->start <= block->end - block->start))
+		finish_branch(task, edge);
+	else
+		lose_track(task);
+}
+
+/* A stop counts as preemption. Also, rseq_cs must not be left pointing into the cache. */
+static void leave_section(const struct cache_thread *thread)
+{
+	struct task *task = thread->task;
+	const struct rseq_section *section = cache_find_section(thread->cache, machine_pc(task));
+
+	if (task->rseq && section)
+		rseq_abort(task, section);
+	else if (thread->cache->has_had_sections)
+		rseq_disarm(task);
+}
+
+bool cache_thread_leave(struct cache_thread *thread)
+{
+	struct task *task = thread->task;
+	bool was_in_helper = backend_leave(thread);
+	struct code_mark mark;
+
+	if (cache_find_mark(thread->cache, machine_pc(task), &mark))
+		follow_mark(thread, mark);
+	else
+		lose_track(task);
+	leave_section(thread);
+	return was_in_helper;
+}

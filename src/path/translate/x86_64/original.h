@@ -1,0 +1,31 @@
+/* The program's instructions that make one block, and what the translator must know of each. */
+#pragma once
+
+#include "arch/relocate_x86.h"
+#include "path/translate/cache.h"
+
+enum {
+	BLOCK_INSTRUCTIONS = 48
+};
+
+struct original {
+	u8 bytes[BLOCK_SPAN + INSTRUCTION_MAX_LENGTH];
+	u64 start, end;
+	size_t count;
+	struct x86_instruction instructions[BLOCK_INSTRUCTIONS];
+};
+
+/* Reads up to a branch that is always taken, or up to an instruction that must be stepped. */
+void original_read(struct original *original, const struct traced_space *space, u64 start,
+		   u64 limit);
+
+bool original_touches_memory(const struct x86_instruction *instruction);
+
+/* Whether it may write to memory other than the stack. */
+bool original_may_write_code(const struct x86_instruction *instruction);
+
+/*
+ * The constant address that instruction @index stores in memory, if that could be the descriptor of
+ * a restartable sequence; or 0.
+ */
+u64 original_stored_descriptor(const struct original *original, size_t index);

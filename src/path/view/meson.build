@@ -1,0 +1,13 @@
+sources += files(
+  'calls.c',
+  'code.c',
+  'coverage.c',
+  'export.c',
+  'frames.c',
+  'sheet.c',
+  'show.c',
+  'split.c',
+  'tally.c',
+  'view.c',
+  'words.c',
+)

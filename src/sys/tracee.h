@@ -1,0 +1,60 @@
+/* The registers of a thread that ptrace has stopped, on the machine that spile runs on. */
+#pragma once
+
+#include <elf.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+
+#include "base/base.h"
+
+/* The signal in the wait status of a system call's stop, with PTRACE_O_TRACESYSGOOD. */
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+
+/* What an interrupted system call returns while the kernel decides whether to restart it. */
+enum {
+	ERESTARTSYS = 512,
+	ERESTARTNOHAND = 514,
+	ERESTART_RESTARTBLOCK = 516,
+};
+
+static inline bool syscall_result_restarts(s64 result)
+{
+	return result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK;
+}
+
+/* Returns how many bytes were read, which is fewer for a 32-bit thread, and 0 on failure. */
+static inline size_t tracee_get_registers(int tid, struct user_regs_struct *registers)
+{
+	struct iovec buffer = { registers, sizeof(*registers) };
+
+	return ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &buffer) == 0 ? buffer.iov_len : 0;
+}
+
+static inline void tracee_set_registers(int tid, struct user_regs_struct *registers)
+{
+	ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS,
+	       &(struct iovec){ registers, sizeof(*registers) });
+}
+
+#ifdef __aarch64__
+#define SYSCALL_CODE "\x01\x00\x00\xd4" /* svc #0 */
+
+/* The kernel moves the thread back to the system call before it stops for a signal, not after. */
+static inline bool tracee_will_restart(UNUSED const struct user_regs_struct *registers)
+{
+	return false;
+}
+#else
+#define SYSCALL_CODE "\x0f\x05"
+#define X86_TRAP_FLAG 0x100
+
+/* Whether the kernel, on resuming the thread, will move it back to restart a system call. */
+static inline bool tracee_will_restart(const struct user_regs_struct *registers)
+{
+	return (s64)registers->orig_rax >= 0 && syscall_result_restarts(registers->rax);
+}
+#endif
+
+#define SYSCALL_LENGTH (sizeof(SYSCALL_CODE) - 1)
