@@ -1,8 +1,8 @@
 /* The kernel's own monotonic clock, which BPF, perf and ftrace read whatever the time namespace. */
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/duration.h"
 #include "base/file.h"
 
 /* A process shows the offsets of its children's namespace, which need not be the one it is in. */
@@ -45,7 +45,7 @@ u64 monotonic_ns(void)
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec - offset_ns;
+	return timespec_ns(now) - offset_ns;
 }
 
 u64 monotonic_to_local(u64 time_ns)

@@ -1,5 +1,7 @@
-/* Lengths of time, as users write them. */
+/* Lengths of time, in nanoseconds. */
 #pragma once
+
+#include <time.h>
 
 #include "base/base.h"
 
@@ -9,3 +11,8 @@
  * 4e9 seconds, is not.
  */
 bool duration_parse(const char *text, u64 *nanoseconds);
+
+static inline s64 timespec_ns(struct timespec time)
+{
+	return time.tv_sec * 1000000000LL + time.tv_nsec;
+}

@@ -1,22 +1,5 @@
 #include "base/json.h"
 
-size_t utf8_length(const char *bytes, size_t size)
-{
-	const u8 *at = (const u8 *)bytes;
-	size_t length = at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : 2;
-	u8 least = at[0] == 0xe0 ? 0xa0 : at[0] == 0xf0 ? 0x90 : 0x80;
-	u8 most = at[0] == 0xed ? 0x9f : at[0] == 0xf4 ? 0x8f : 0xbf;
-
-	if (at[0] < 0x80)
-		return 1;
-	if (length > size || at[0] < 0xc2 || at[0] > 0xf4 || at[1] < least || at[1] > most)
-		return 0;
-	for (size_t i = 2; i < length; i++)
-		if ((at[i] & 0xc0) != 0x80)
-			return 0;
-	return length;
-}
-
 void json_add_bytes(struct text *text, const char *bytes, size_t size)
 {
 	text_add_char(text, '"');

@@ -12,10 +12,3 @@ void json_add_member(struct text *text, const char *name, const char *string);
 
 /* Adds the line that stands for plain output under --json. */
 void json_add_print(struct text *text, const char *bytes, size_t size);
-
-enum {
-	UTF8_LIMIT = 4
-};
-
-/* The length of the well-formed character that begins @size bytes, of at least one; or 0. */
-size_t utf8_length(const char *bytes, size_t size);

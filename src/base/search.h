@@ -1,7 +1,19 @@
-/* Binary search. It is a macro so that the comparison is compiled in place, with no call. */
+/* Sorting and binary search. The search is a macro so that its comparison needs no call. */
 #pragma once
 
 #include "base/base.h"
+
+/* -1, 0 or 1, for a comparison function. */
+static inline int compare_u64(u64 a, u64 b)
+{
+	return (a > b) - (a < b);
+}
+
+/* The comparison function for an array of u64. */
+static inline int compare_u64_items(const void *a, const void *b)
+{
+	return compare_u64(*(const u64 *)a, *(const u64 *)b);
+}
 
 /*
  * The index of the first of @count items for which @is_before is false, or @count if there is none.

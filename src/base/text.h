@@ -25,6 +25,13 @@ void text_add_quoted(struct text *text, const char *string);
 /* Adds bytes that a terminal only shows: control characters, tabs aside, become \xNN. */
 void text_add_printable(struct text *text, const char *bytes, size_t length);
 
+enum {
+	UTF8_LIMIT = 4
+};
+
+/* The length of the well-formed character that begins @size bytes, of at least one; or 0. */
+size_t utf8_length(const char *bytes, size_t size);
+
 /* Adds @length bytes for the caller to fill, and returns where they begin. */
 char *text_extend(struct text *text, size_t length);
 void text_truncate(struct text *text, size_t length);

@@ -13,10 +13,7 @@
 
 static const struct machine *machine_of(const struct event_target *target)
 {
-	if (!target->object)
-		return machine_host();
-	return object_is_64_bit(target->object) ? machine_find(object_machine(target->object)) :
-						  NULL;
+	return target->object ? object_registers(target->object) : machine_host();
 }
 
 static bool has_dwarf(const struct event_site *site)
@@ -247,7 +244,7 @@ static bool check_special(const struct event_value *value, const char *name)
 }
 
 /* The kernel's spelling of what a raw argument starts from, or NULL. */
-static const char *spell_raw_base(const struct event_value *value, const char *base)
+static const char *format_raw_base(const struct event_value *value, const char *base)
 {
 	struct event_target *target = value->target;
 	const struct machine *machine = machine_of(target);
@@ -272,7 +269,7 @@ static const char *spell_raw_base(const struct event_value *value, const char *b
 	symbol = object_symbol(target->object, arena_strndup(target->arena, base + 1, length));
 	if (symbol && symbol->kind == OBJECT_SYMBOL_DATA &&
 	    (!base[1 + length] || is_number(base + 1 + length)))
-		return event_target_spell_data(
+		return event_target_format_data(
 			target, symbol->address + strtoll(base + 1 + length, NULL, 0),
 			value->site->code->address, value->error);
 	error_set(value->error, 0, "%s has no data symbol %s", target->name, base + 1);
@@ -283,7 +280,7 @@ static bool fetch_raw(const struct event_value *value, const struct event_argume
 		      struct event_field *field)
 {
 	struct arena *arena = value->target->arena;
-	const char *base = spell_raw_base(value, argument->base), *type = argument->type;
+	const char *base = format_raw_base(value, argument->base), *type = argument->type;
 	const char *inside = strstr(argument->text, argument->base);
 
 	if (!base)

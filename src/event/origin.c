@@ -152,23 +152,8 @@ static bool describe_address(struct arena *arena, struct object *object, u64 add
 	return true;
 }
 
-/* The address in @object of a symbol that no other could be mistaken for. */
-static bool find_symbol(struct object *object, const char *name, u64 *address)
-{
-	size_t count, found = 0;
-	const struct object_symbol *symbols = object_symbols(object, &count);
-
-	for (size_t i = 0; i < count; i++) {
-		if (streq(symbols[i].name, name) && (!found || symbols[i].address != *address)) {
-			*address = symbols[i].address;
-			found++;
-		}
-	}
-	return found == 1;
-}
-
 /* Restates a place in the running kernel by the symbol that holds it, and finds its module. */
-static void find_holder(struct event_entry *entry)
+static void find_enclosing_symbol(struct event_entry *entry)
 {
 	struct error ignored;
 	struct kallsyms *kallsyms = kallsyms_running(&ignored);
@@ -180,15 +165,15 @@ static void find_holder(struct event_entry *entry)
 	if (!kallsyms || (entry->symbol && !base))
 		return;
 	u64 address = (base ? base->address : 0) + entry->offset;
-	const struct kernel_symbol *holder = kallsyms_at(kallsyms, address);
+	const struct kernel_symbol *enclosing = kallsyms_at(kallsyms, address);
 
-	if (!holder || (base && holder->address == base->address))
-		holder = base;
+	if (!enclosing || (base && enclosing->address == base->address))
+		enclosing = base;
 	/* The kernel lists a bare address scrambled, and then it is in no code. */
-	if (holder && kernel_symbol_is_code(holder)) {
-		entry->object = holder->module;
-		entry->symbol = holder->name;
-		entry->offset = address - holder->address;
+	if (enclosing && kernel_symbol_is_code(enclosing)) {
+		entry->object = enclosing->module;
+		entry->symbol = enclosing->name;
+		entry->offset = address - enclosing->address;
 	}
 }
 
@@ -198,10 +183,11 @@ static bool describe_in_kernel(struct arena *arena, struct objects *objects,
 	struct error ignored;
 	struct object *object = entry->object ? objects_module(objects, entry->object, &ignored) :
 						objects_kernel(objects, &ignored);
-	u64 address = 0;
+	const struct object_symbol *symbol =
+		object && entry->symbol ? object_unique_symbol(object, entry->symbol) : NULL;
 
-	return object && entry->symbol && find_symbol(object, entry->symbol, &address) &&
-	       describe_address(arena, object, address + entry->offset, entry, text);
+	return symbol &&
+	       describe_address(arena, object, symbol->address + entry->offset, entry, text);
 }
 
 static bool describe_in_program(struct arena *arena, struct objects *objects,
@@ -218,22 +204,23 @@ static bool describe_in_program(struct arena *arena, struct objects *objects,
 void event_describe_origin(struct arena *arena, struct objects *objects,
 			   const struct event_entry *entry, struct text *text)
 {
-	struct event_entry held = *entry;
+	struct event_entry restated = *entry;
 	bool is_described = entry->kind == OBJECT_PROGRAM ?
 				    describe_in_program(arena, objects, entry, text) :
 				    describe_in_kernel(arena, objects, entry, text);
 
 	if (!is_described && entry->kind != OBJECT_PROGRAM) {
-		find_holder(&held);
-		is_described = describe_in_kernel(arena, objects, &held, text);
+		find_enclosing_symbol(&restated);
+		is_described = describe_in_kernel(arena, objects, &restated, text);
 	}
 	if (!is_described) {
-		if (held.symbol)
-			text_add_string(text, held.symbol);
-		if (held.offset || !held.symbol)
-			text_printf(text, held.symbol ? "+%" PRIu64 : "%#" PRIx64, held.offset);
-		text_add_string(text, held.is_return ? "%return" : "");
+		if (restated.symbol)
+			text_add_string(text, restated.symbol);
+		if (restated.offset || !restated.symbol)
+			text_printf(text, restated.symbol ? "+%" PRIu64 : "%#" PRIx64,
+				    restated.offset);
+		text_add_string(text, restated.is_return ? "%return" : "");
 	}
-	if (held.object)
-		text_printf(text, " in %s", held.object);
+	if (restated.object)
+		text_printf(text, " in %s", restated.object);
 }

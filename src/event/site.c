@@ -19,7 +19,7 @@ static bool add_site(struct event_target *target, const struct code_site *code,
 		.function = code->function,
 		.symbol = symbol ? symbol->name : NULL,
 		.offset = symbol ? code->address - symbol->address : 0,
-		.place = event_target_spell_code(target, code->address, error),
+		.place = event_target_format_code(target, code->address, error),
 		.moment = code->moment,
 		.refusal = code->refusal,
 		.code = code,
@@ -189,7 +189,7 @@ static const char *function_of(struct event_target *target, const struct kernel_
 	const char *name = symbol->name;
 
 	if (!kernel_symbol_is_code(symbol) || !event_target_owns(target, symbol) ||
-	    symbol_is_fragment(name) || starts_with(name, "__pfx_") || starts_with(name, "__cfi_"))
+	    symbol_is_fragment(name) || symbol_is_prefix(name))
 		return NULL;
 	return name[symbol_stem_length(name)] ?
 		       arena_strndup(target->arena, name, symbol_stem_length(name)) :
@@ -218,8 +218,8 @@ static bool find_running(struct event_target *target, const struct event_point *
 				    .function = function,
 				    .symbol = symbol->name,
 				    .offset = point->offset,
-				    .place = event_target_spell_symbol(target, symbol,
-								       point->offset, error),
+				    .place = event_target_format_symbol(target, symbol,
+									point->offset, error),
 				    .moment = point->kind == EVENT_AT_RETURN ? MOMENT_RETURNED :
 					      point->offset		     ? MOMENT_INSIDE :
 									       MOMENT_ENTRY,

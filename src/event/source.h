@@ -1,7 +1,7 @@
 /* The source files of a target, where they are at hand. */
 #pragma once
 
-#include "debuginfo/search/code_site.h"
+#include "debuginfo/code/site.h"
 #include "event/target.h"
 
 /* The lines of the file that @site is in, from line 1; or NULL. They last as long as the target. */

@@ -1,7 +1,5 @@
 #include "event/target.h"
 
-#include <unistd.h>
-
 /* Every kernel lists this symbol once, so offsets from it stand in for names that repeat. */
 static const char text_start[] = "_stext";
 
@@ -12,8 +10,7 @@ bool event_target_is_running(const struct event_target *target)
 {
 	if (!objects_are_live(target->objects))
 		return false;
-	return target->kind == OBJECT_KERNEL ||
-	       !access(arena_printf(target->arena, "/sys/module/%s/initstate", target->name), F_OK);
+	return target->kind == OBJECT_KERNEL || objects_module_is_loaded(target->name);
 }
 
 bool event_target_open(struct event_target *target, enum object_kind kind, const char *name,
@@ -43,10 +40,8 @@ bool event_target_open(struct event_target *target, enum object_kind kind, const
 
 void event_target_close(struct event_target *target)
 {
-	if (target->module_btf)
-		btf_close(target->module_btf);
-	if (target->kernel_btf)
-		btf_close(target->kernel_btf);
+	btf_close(target->module_btf);
+	btf_close(target->kernel_btf);
 }
 
 bool event_target_has_dwarf(struct event_target *target, struct error *error)
@@ -93,18 +88,6 @@ static bool kernel_agrees(const struct event_target *target, const char *name)
 	return !symbol->namesake && event_target_owns(target, symbol);
 }
 
-static bool is_unique(struct object *object, const struct object_symbol *symbol)
-{
-	size_t count;
-	const struct object_symbol *symbols = object_symbols(object, &count);
-
-	for (size_t i = 0; i < count; i++) {
-		if (symbols[i].address != symbol->address && streq(symbols[i].name, symbol->name))
-			return false;
-	}
-	return true;
-}
-
 /*
  * The kernel looks a name up among all its symbols, and takes the first or refuses it if there are
  * several. So this finds one that cannot be mistaken, at a fixed distance before @address.
@@ -119,7 +102,8 @@ static const struct object_symbol *find_anchor(const struct event_target *target
 	for (u64 at = address; section && at >= section->address && at <= address; at--) {
 		const struct object_symbol *symbol = object_symbol_at(object, at);
 
-		if (symbol && !strpbrk(symbol->name, separators) && is_unique(object, symbol) &&
+		if (symbol && !strpbrk(symbol->name, separators) &&
+		    object_unique_symbol(object, symbol->name) &&
 		    (is_qualified || kernel_agrees(target, symbol->name)))
 			return symbol;
 		if (target->kind == OBJECT_KERNEL)
@@ -129,7 +113,7 @@ static const struct object_symbol *find_anchor(const struct event_target *target
 	return NULL;
 }
 
-static const char *spell_in_program(struct event_target *target, u64 address, struct error *error)
+static const char *format_in_program(struct event_target *target, u64 address, struct error *error)
 {
 	u64 offset;
 
@@ -143,7 +127,7 @@ static const char *spell_in_program(struct event_target *target, u64 address, st
 	return NULL;
 }
 
-static const char *spell_in_kernel(struct event_target *target, const char *symbol, u64 offset)
+static const char *format_in_kernel(struct event_target *target, const char *symbol, u64 offset)
 {
 	bool is_module = target->kind == OBJECT_MODULE;
 
@@ -151,39 +135,39 @@ static const char *spell_in_kernel(struct event_target *target, const char *symb
 			    is_module ? ":" : "", symbol, offset);
 }
 
-const char *event_target_spell_code(struct event_target *target, u64 address, struct error *error)
+const char *event_target_format_code(struct event_target *target, u64 address, struct error *error)
 {
 	if (target->kind == OBJECT_PROGRAM)
-		return spell_in_program(target, address, error);
+		return format_in_program(target, address, error);
 
 	const struct object_symbol *anchor = find_anchor(target, address, true);
 
 	if (anchor && anchor->address <= address)
-		return spell_in_kernel(target, anchor->name, address - anchor->address);
+		return format_in_kernel(target, anchor->name, address - anchor->address);
 	error_set(error, 0, "no symbol of %s before that place has a name of its own",
 		  target->name);
 	return NULL;
 }
 
-const char *event_target_spell_symbol(struct event_target *target,
-				      const struct kernel_symbol *symbol, u64 offset,
-				      struct error *error)
+const char *event_target_format_symbol(struct event_target *target,
+				       const struct kernel_symbol *symbol, u64 offset,
+				       struct error *error)
 {
 	struct kallsyms *kallsyms = kallsyms_running(error);
 
 	if (kallsyms_find(kallsyms, symbol->name) == symbol && !symbol->namesake)
-		return spell_in_kernel(target, symbol->name, offset);
+		return format_in_kernel(target, symbol->name, offset);
 
 	const struct kernel_symbol *start = kallsyms_find(kallsyms, text_start);
 
 	if (target->kind == OBJECT_KERNEL && start && start->address <= symbol->address)
-		return spell_in_kernel(target, text_start,
-				       symbol->address + offset - start->address);
+		return format_in_kernel(target, text_start,
+					symbol->address + offset - start->address);
 	return arena_printf(target->arena, "%#" PRIx64, symbol->address + offset);
 }
 
-const char *event_target_spell_data(struct event_target *target, u64 address, u64 code,
-				    struct error *error)
+const char *event_target_format_data(struct event_target *target, u64 address, u64 code,
+				     struct error *error)
 {
 	const struct object_section *section = object_section_at(target->object, address);
 	u64 offset;

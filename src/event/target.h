@@ -43,16 +43,16 @@ bool event_target_has_dwarf(struct event_target *target, struct error *error);
 const struct type *event_target_prototype(struct event_target *target, const char *function);
 
 /* The place of an instruction in an event's definition: "nfs:nfs_open+16" or "/bin/ls:0x4a0". */
-const char *event_target_spell_code(struct event_target *target, u64 address, struct error *error);
+const char *event_target_format_code(struct event_target *target, u64 address, struct error *error);
 
 /* The fetch argument for the data at @address, in a probe at @code: "@jiffies" or "@+0x4010". */
-const char *event_target_spell_data(struct event_target *target, u64 address, u64 code,
-				    struct error *error);
+const char *event_target_format_data(struct event_target *target, u64 address, u64 code,
+				     struct error *error);
 
-/* The same as event_target_spell_code(), for a target with no object. */
-const char *event_target_spell_symbol(struct event_target *target,
-				      const struct kernel_symbol *symbol, u64 offset,
-				      struct error *error);
+/* The same as event_target_format_code(), for a target with no object. */
+const char *event_target_format_symbol(struct event_target *target,
+				       const struct kernel_symbol *symbol, u64 offset,
+				       struct error *error);
 
 /* Whether a symbol of the running kernel belongs to the target. */
 bool event_target_owns(const struct event_target *target, const struct kernel_symbol *symbol);

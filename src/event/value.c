@@ -136,14 +136,14 @@ bool event_value_step(struct event_value *value, const struct event_step *step, 
 			      step_to_element(value, step->index, is_user);
 }
 
-static const char *spell_term(struct event_value *value, const struct term *term,
-			      unsigned user_reads);
+static const char *format_term(struct event_value *value, const struct term *term,
+			       unsigned user_reads);
 
-static const char *spell_global(struct event_value *value, u64 address)
+static const char *format_global(struct event_value *value, u64 address)
 {
 	struct error *error = value->error;
 	const char *text =
-		event_target_spell_data(value->target, address, value->site->code->address, error);
+		event_target_format_data(value->target, address, value->site->code->address, error);
 
 	if (!text)
 		error_set(error, 0, "'%s' cannot be read: %s", value->text, error->text);
@@ -151,8 +151,8 @@ static const char *spell_global(struct event_value *value, u64 address)
 	return text;
 }
 
-static const char *spell_memory(struct event_value *value, const struct term *address,
-				unsigned user_reads)
+static const char *format_memory(struct event_value *value, const struct term *address,
+				 unsigned user_reads)
 {
 	s64 offset = 0;
 
@@ -162,19 +162,19 @@ static const char *spell_memory(struct event_value *value, const struct term *ad
 		address = address->a;
 	}
 	if (address->kind == TERM_ADDRESS)
-		return spell_global(value, address->number + offset);
+		return format_global(value, address->number + offset);
 	if (offset < -INT32_MAX || offset > INT32_MAX) {
 		needs_computing(value);
 		return NULL;
 	}
-	const char *base = spell_term(value, address, user_reads - (user_reads > 0));
+	const char *base = format_term(value, address, user_reads - (user_reads > 0));
 
 	return base ? arena_printf(value->target->arena, "%c%s%lld(%s)", offset < 0 ? '-' : '+',
 				   user_reads ? "u" : "", llabs(offset), base) :
 		      NULL;
 }
 
-static const char *spell_register(struct event_value *value, u64 number)
+static const char *format_register(struct event_value *value, u64 number)
 {
 	struct object *object = value->target->object;
 	const struct machine *machine =
@@ -190,15 +190,15 @@ static const char *spell_register(struct event_value *value, u64 number)
 	return arena_printf(value->target->arena, "%%%s", machine->registers[number].event_name);
 }
 
-static const char *spell_term(struct event_value *value, const struct term *term,
-			      unsigned user_reads)
+static const char *format_term(struct event_value *value, const struct term *term,
+			       unsigned user_reads)
 {
 	if (term->kind == TERM_CONSTANT)
 		return arena_printf(value->target->arena, "\\%" PRId64, (s64)term->number);
 	if (term->kind == TERM_REGISTER)
-		return spell_register(value, term->number);
+		return format_register(value, term->number);
 	if (term->kind == TERM_READ && term->number == sizeof(u64))
-		return spell_memory(value, term->a, user_reads);
+		return format_memory(value, term->a, user_reads);
 	if (term_has(term, TERM_ENTRY_REGISTER))
 		out_of_reach(value, "is optimised out");
 	else if (term_has(term, TERM_THREAD_LOCAL))
@@ -208,40 +208,41 @@ static const char *spell_term(struct event_value *value, const struct term *term
 	return NULL;
 }
 
+/* Fetches the value from memory as @type, once a pointer has been followed. */
+static bool fetch_from_memory(struct event_value *value, u64 count, const char *type,
+			      struct event_field *field)
+{
+	struct bits bits;
+
+	if (!find_bits(value, count, &bits))
+		return false;
+	if (!bits.is_in_memory)
+		return out_of_reach(value, "is in a register, not in memory");
+	field->type = type;
+	field->fetch = format_memory(value, bits.term, value->user_reads);
+	return field->fetch != NULL;
+}
+
 static bool fetch_string(struct event_value *value, const char *type, bool is_user,
 			 struct event_field *field)
 {
 	const struct type *whole = type_strip(value->type);
 	bool has_elements = is_pointer(whole) || whole->kind == CTYPE_ARRAY;
-	struct bits bits;
 
 	if (!has_elements ||
 	    (type_size(whole->target) != 1 && type_strip(whole->target) != &type_void))
 		return fail(value->error, "%s is '%s', not a string", value->text,
 			    describe(value, value->type));
-	if ((is_pointer(whole) && !follow(value, is_user)) || !find_bits(value, 8, &bits))
-		return false;
-	if (!bits.is_in_memory)
-		return out_of_reach(value, "is in a register, not in memory");
-	field->type = type;
-	field->fetch = spell_memory(value, bits.term, value->user_reads);
-	return field->fetch != NULL;
+	return (!is_pointer(whole) || follow(value, is_user)) &&
+	       fetch_from_memory(value, 8, type, field);
 }
 
 /* For a type such as x8[16], from an array or from what a pointer points to. */
 static bool fetch_array(struct event_value *value, const char *type, bool is_user,
 			struct event_field *field)
 {
-	struct bits bits;
-
-	if ((is_pointer(value->type) && !follow(value, is_user)) ||
-	    !find_bits(value, 8 * type_size(value->type), &bits))
-		return false;
-	if (!bits.is_in_memory)
-		return out_of_reach(value, "is in a register, not in memory");
-	field->type = type;
-	field->fetch = spell_memory(value, bits.term, value->user_reads);
-	return field->fetch != NULL;
+	return (!is_pointer(value->type) || follow(value, is_user)) &&
+	       fetch_from_memory(value, 8 * type_size(value->type), type, field);
 }
 
 /* The type that shows a scalar as C would, or NULL. @style is 'u', 's', 'x' or 0. */
@@ -302,8 +303,8 @@ static bool fetch_scalar(struct event_value *value, const char *type, struct eve
 	if (!bits.is_in_memory && bits.term->kind == TERM_READ && event_type_size(field->type) &&
 	    event_type_size(field->type) <= bits.term->number)
 		bits = (struct bits){ bits.term->a, true, 0 };
-	field->fetch = (bits.is_in_memory ? spell_memory : spell_term)(value, bits.term,
-								       value->user_reads);
+	field->fetch = (bits.is_in_memory ? format_memory : format_term)(value, bits.term,
+									 value->user_reads);
 	return field->fetch != NULL;
 }
 

@@ -1,6 +1,5 @@
 #include "symbols/events.h"
 
-#include <dirent.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -8,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/search.h"
 #include "sys/perf.h"
 #include "sys/process.h"
 
@@ -89,38 +88,14 @@ static bool listen_to(struct process_events *events, int thread, int cpu, int *o
 	       fail_errno(error, "cannot wait for process events");
 }
 
-void process_events_list(const char *folder, void (*visit)(void *data, int number), void *data)
-{
-	DIR *entries = opendir(folder);
-
-	if (!entries)
-		return;
-	for (const struct dirent *entry; (entry = readdir(entries));)
-		if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
-			visit(data, (int)strtol(entry->d_name, NULL, 10));
-	closedir(entries);
-}
-
-struct threads {
-	int *items;
-	size_t count, capacity;
-};
-
-static void add_thread(void *threads, int thread)
-{
-	vec_push((struct threads *)threads, thread);
-}
-
 struct process_events *process_events_open(int pid, struct error *error)
 {
 	struct process_events *events = xcalloc(1, sizeof(*events));
-	AUTO_FREE char *folder = xasprintf("/proc/%d/task", pid);
-	struct threads threads = {};
+	struct process_ids threads = process_list_threads(pid);
 	struct cpus cpus = {};
 	bool opened = perf_online_cpus(&cpus, error);
 
 	events->poll = epoll_create1(EPOLL_CLOEXEC);
-	process_events_list(folder, add_thread, &threads);
 	if (pid < 0 || (threads.count > 1 && threads.count * cpus.count > DESCRIPTOR_LIMIT)) {
 		events->is_global = true;
 		threads.count = 0;
@@ -149,7 +124,7 @@ void process_events_close(struct process_events *events)
 	vec_for_each(fd, &events->descriptors)
 		close(*fd);
 	vec_for_each(event, &events->waiting)
-		free((char *)event->path);
+		free((char *)event->mapping.path);
 	close_descriptor(&events->poll);
 	vec_free(&events->rings);
 	vec_free(&events->descriptors);
@@ -176,12 +151,14 @@ static void take_record(struct process_events *events, const struct perf_event_h
 	memcpy(&event.time, (const char *)header + header->size - sizeof(u64), sizeof(u64));
 	if (header->type == PERF_RECORD_MMAP2) {
 		event.kind = PROCESS_MAPPED;
-		event.start = map->start;
-		event.size = map->size;
-		event.offset = map->offset;
-		event.device = makedev(map->major, map->minor);
-		event.inode = map->inode;
-		event.path = xstrdup(map->path);
+		event.mapping = (struct maps_entry){
+			.start = map->start,
+			.end = map->start + map->size,
+			.offset = map->offset,
+			.device = makedev(map->major, map->minor),
+			.inode = map->inode,
+			.path = xstrdup(map->path),
+		};
 	} else if (header->type == PERF_RECORD_FORK && task->pid == task->tid) {
 		event.kind = PROCESS_FORKED;
 		event.parent = (int)task->parent;
@@ -220,7 +197,7 @@ static int compare_events(const void *left, const void *right)
 {
 	const struct process_event *a = left, *b = right;
 
-	return (a->time > b->time) - (a->time < b->time);
+	return compare_u64(a->time, b->time);
 }
 
 void process_events_drain(struct process_events *events, process_event_visitor *visit, void *data)
@@ -238,46 +215,10 @@ void process_events_drain(struct process_events *events, process_event_visitor *
 	vec_sort(&events->waiting, compare_events);
 	for (; done < events->waiting.count && events->waiting.items[done].time <= now; done++) {
 		visit(data, &events->waiting.items[done]);
-		free((char *)events->waiting.items[done].path);
+		free((char *)events->waiting.items[done].mapping.path);
 	}
 	events->waiting.count -= done;
 	if (done)
 		memmove(events->waiting.items, events->waiting.items + done,
 			events->waiting.count * sizeof(struct process_event));
-}
-
-/* Reads "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH", if it is executable. */
-static bool parse_mapping(char *line, struct process_event *event)
-{
-	event->start = strtoull(line, &line, 16);
-	if (*line != '-')
-		return false;
-	event->size = strtoull(line + 1, &line, 16) - event->start;
-	if (strlen(line) < sizeof(" r-xp") || line[3] != 'x')
-		return false;
-	event->offset = strtoull(line + 5, &line, 16);
-
-	unsigned major = strtoul(line, &line, 16);
-
-	event->device = makedev(major, strtoul(line + (*line == ':'), &line, 16));
-	event->inode = strtoull(line, &line, 10);
-	event->path = line + strspn(line, " ");
-	return true;
-}
-
-bool process_events_read_maps(int pid, process_event_visitor *visit, void *data)
-{
-	AUTO_FREE char *path = xasprintf("/proc/%d/maps", process_live_thread(pid));
-	AUTO_TEXT struct text text = {};
-	struct error ignored;
-
-	if (!file_read(path, &text, &ignored) || !text.length)
-		return false;
-	for (char *rest = text.bytes; rest;) {
-		struct process_event event = { .kind = PROCESS_MAPPED, .pid = pid };
-
-		if (parse_mapping(strsep(&rest, "\n"), &event))
-			visit(data, &event);
-	}
-	return true;
 }

@@ -1,7 +1,8 @@
-/* What processes map, fork and exec, as perf events tell it and as /proc shows it. */
+/* What processes map, fork and exec, as perf events report it. */
 #pragma once
 
-#include "base/error.h"
+#include "sys/maps.h"
+#include "sys/process.h"
 
 enum process_event_kind {
 	PROCESS_MAPPED, /* executable memory */
@@ -15,9 +16,10 @@ struct process_event {
 	enum process_event_kind kind;
 	u64 time; /* on the monotonic clock */
 	int pid, parent;
-	u64 start, size, offset;
-	u64 device, inode; /* 0 for memory with no file */
-	const char *path;
+	union {
+		struct maps_entry mapping; /* without its permissions */
+		u64 start;
+	};
 };
 
 typedef void process_event_visitor(void *data, const struct process_event *event);
@@ -37,8 +39,14 @@ int process_events_descriptor(const struct process_events *events);
 /* Visits, in order of time, every event that has happened until now. */
 void process_events_drain(struct process_events *events, process_event_visitor *visit, void *data);
 
-/* Visits the executable mappings that a process has now, with a time of 0. False if it has none. */
-bool process_events_read_maps(int pid, process_event_visitor *visit, void *data);
+/* Old: use process_list_ids() or process_list_threads(). */
+static inline void process_events_list(const char *folder, void (*visit)(void *data, int number),
+				       void *data)
+{
+	struct process_ids ids =
+		folder[5] ? process_list_threads(atoi(folder + 6)) : process_list_ids();
 
-/* Calls back with each number that names an entry of @folder, such as /proc. */
-void process_events_list(const char *folder, void (*visit)(void *data, int number), void *data);
+	vec_for_each(id, &ids)
+		visit(data, *id);
+	vec_free(&ids);
+}

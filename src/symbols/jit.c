@@ -4,8 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/vec.h"
-#include "symbols/mapped.h"
+#include "sys/root.h"
 
 enum {
 	JIT_SIZE_LIMIT = 256 << 20,
@@ -22,7 +23,7 @@ struct jit_map {
 struct jit_map *jit_map_open(int root, int pid, u32 owner, s64 since)
 {
 	AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", pid);
-	AUTO_CLOSE int handle = mapped_find_under(root, path, O_NOFOLLOW);
+	AUTO_CLOSE int handle = root_open_under(root, path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct stat status;
 
 	/* A second link would let its maker pass off any of root's files as a map. */
@@ -32,7 +33,7 @@ struct jit_map *jit_map_open(int root, int pid, u32 owner, s64 since)
 	    status.st_ctime < since)
 		return NULL;
 
-	int fd = mapped_reopen(handle);
+	int fd = file_reopen(handle);
 
 	if (fd < 0)
 		return NULL;

@@ -1,6 +1,7 @@
 #include "symbols/kernel.h"
 
 #include "base/file.h"
+#include "base/search.h"
 #include "debuginfo/elf/objects.h"
 #include "symbols/programs.h"
 #include "sys/kallsyms.h"
@@ -87,8 +88,7 @@ void kernel_names_destroy(struct kernel_names *names)
 {
 	if (!names)
 		return;
-	if (names->objects)
-		objects_destroy(names->objects);
+	objects_destroy(names->objects);
 	loaded_programs_free(&names->programs);
 	kallsyms_free(&names->reread);
 	vec_free(&names->all);
@@ -117,16 +117,8 @@ static void follow_modules(struct kernel_names *names)
 static const struct kernel_name *search(const struct kernel_names *names, u64 address)
 {
 	const struct kernel_name *all = names->all.items;
-	size_t low = 0, high = names->all.count;
+	size_t low = vec_partition_point(name, &names->all, name->symbol.start <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (all[middle].symbol.start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low && address - all[low - 1].symbol.start < all[low - 1].symbol.size ?
 		       &all[low - 1] :
 		       NULL;

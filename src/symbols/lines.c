@@ -1,9 +1,10 @@
 /* Source lines and inlined calls, from DWARF or else from Go's function table. */
 #include <dwarf.h>
 
-#include "base/map.h"
+#include "base/search.h"
 #include "base/vec.h"
 #include "debuginfo/elf/go_table.h"
+#include "debuginfo/name/function_name.h"
 #include "symbols/symbol.h"
 
 enum {
@@ -11,77 +12,61 @@ enum {
 };
 
 /* Code that belongs to a unit or to a function. */
-struct range {
+struct die_range {
 	u64 start, end;
 	Dwarf_Die die;
 };
 
-struct ranges {
-	struct range *items;
+struct die_ranges {
+	struct die_range *items;
 	size_t count, capacity;
 };
 
 /* What is kept with an object. Clang writes no .debug_aranges, so the units are indexed here. */
 struct lines_state {
-	struct arena arena;
-	struct ranges units;
-	struct map functions; /* struct ranges, by the address of their unit's entry */
+	struct arena *arena;
+	struct die_ranges units;
+	struct map functions; /* struct die_ranges, by the address of their unit's entry */
 	struct map shown;     /* names as they are shown, by the address of the original */
 };
 
-static void destroy_state(void *data)
-{
-	struct lines_state *state = data;
-
-	arena_free(&state->arena);
-	free(state);
-}
-
-static void add_ranges(struct lines_state *state, struct ranges *ranges, Dwarf_Die *die)
+static void add_ranges(struct lines_state *state, struct die_ranges *ranges, Dwarf_Die *die)
 {
 	Dwarf_Addr base, start, end;
 
 	/* The linker leaves discarded code at address 0. */
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
 		if (start && start < end)
-			vec_push_in(&state->arena, ranges, (struct range){ start, end, *die });
+			vec_push_in(state->arena, ranges, (struct die_range){ start, end, *die });
 }
 
 static int compare_ranges(const void *left, const void *right)
 {
-	const struct range *a = left, *b = right;
+	const struct die_range *a = left, *b = right;
 
-	return (a->start > b->start) - (a->start < b->start);
+	return compare_u64(a->start, b->start);
 }
 
-static Dwarf_Die *find_range(const struct ranges *ranges, u64 address)
+static Dwarf_Die *find_range(const struct die_ranges *ranges, u64 address)
 {
-	size_t low = 0, high = ranges->count;
+	size_t low = vec_partition_point(range, ranges, range->start <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (ranges->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low && address < ranges->items[low - 1].end ? &ranges->items[low - 1].die : NULL;
 }
 
 static struct lines_state *state_of(struct object *object)
 {
-	void **known = object_state(object, "source lines", destroy_state);
+	void **known = object_state(object, "source lines", NULL);
 
 	if (*known)
 		return *known;
 
-	struct lines_state *state = *known = xcalloc(1, sizeof(*state));
+	struct lines_state *state = *known = arena_new(object_arena(object), struct lines_state);
 	struct error ignored;
 	Dwarf *dwarf = object_dwarf(object, &ignored);
 	Dwarf_Die die;
 
-	state->functions.arena = state->shown.arena = &state->arena;
+	state->functions.arena = state->shown.arena = state->arena = object_arena(object);
 	for (Dwarf_CU *unit = NULL;
 	     dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
 		add_ranges(state, &state->units, &die);
@@ -90,7 +75,7 @@ static struct lines_state *state_of(struct object *object)
 }
 
 /* Functions can lie within namespaces, classes and other functions. */
-static void index_functions(struct lines_state *state, struct ranges *ranges, Dwarf_Die *unit)
+static void index_functions(struct lines_state *state, struct die_ranges *ranges, Dwarf_Die *unit)
 {
 	Dwarf_Die path[NESTING_LIMIT];
 	int depth = dwarf_child(unit, &path[0]) == 0 ? 0 : -1;
@@ -118,7 +103,7 @@ static Dwarf_Die *find_function(struct lines_state *state, Dwarf_Die *unit, u64 
 
 	if (!*known) {
 		dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-		*known = arena_new(&state->arena, struct ranges);
+		*known = arena_new(state->arena, struct die_ranges);
 		index_functions(state, *known, split.addr ? &split : unit);
 	}
 	return find_range(*known, address);
@@ -134,7 +119,7 @@ static const char *shown(struct lines_state *state, const char *name)
 
 	if (!*known) {
 		symbol_add_demangled(&text, name);
-		*known = arena_strdup(&state->arena, text_string(&text));
+		*known = arena_strdup(state->arena, text_string(&text));
 	}
 	return *known;
 }
@@ -148,8 +133,7 @@ static const char *function_name(Dwarf_Die *die)
 	const char *name =
 		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
 
-	return name && (starts_with(name, "_Z") || starts_with(name, "_R")) ? name :
-									      dwarf_diename(die);
+	return name && function_name_is_mangled(name) ? name : dwarf_diename(die);
 }
 
 static struct symbol_line call_of(struct lines_state *state, Dwarf_Die *unit, Dwarf_Die *inlined)

@@ -2,10 +2,9 @@
 
 #include <fcntl.h>
 #include <gelf.h>
-#include <linux/openat2.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "symbols/symbol.h"
 
 /*
@@ -16,20 +15,6 @@ enum {
 	COPY_LIMIT = 4 << 20,
 	COPY_BUDGET = 256 << 20,
 };
-
-int mapped_find_under(int root, const char *path, int flags)
-{
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC | flags, .resolve = RESOLVE_IN_ROOT };
-
-	return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
-}
-
-int mapped_reopen(int handle)
-{
-	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", handle);
-
-	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
 
 static u64 identity(const struct stat *status)
 {
@@ -113,7 +98,7 @@ struct mapped_file *mapped_open(struct mapped_files *files, int handle, const ch
 	if (file || files->all.count == MAPPED_LIMIT)
 		return file;
 
-	AUTO_CLOSE int fd = mapped_reopen(handle);
+	AUTO_CLOSE int fd = file_reopen(handle);
 	struct text shown = {};
 
 	if (fd < 0)

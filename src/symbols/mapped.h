@@ -40,10 +40,3 @@ void mapped_free(struct mapped_files *files);
 
 /* The file's contents. NULL if it is not ELF, or has been written to since it was opened. */
 struct object *mapped_object(const struct mapped_file *file);
-
-/*
- * Others choose these paths, so they are opened in two steps. The first gives an O_PATH descriptor,
- * which wakes no device or FIFO, and cannot be led out of @root. The second opens that for reading.
- */
-int mapped_find_under(int root, const char *path, int flags);
-int mapped_reopen(int handle);

@@ -5,7 +5,7 @@ sources += files(
   'lines.c',
   'mapped.c',
   'programs.c',
+  'saved_roots.c',
   'symbol.c',
   'tracker.c',
-  'views.c',
 )

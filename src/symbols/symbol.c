@@ -2,13 +2,12 @@
 
 #include <sys/auxv.h>
 
-#include "base/map.h"
+#include "base/search.h"
 #include "debuginfo/elf/debug_file.h"
 #include "debuginfo/elf/plt.h"
 
 /* What is kept with an object. */
 struct names_state {
-	struct arena arena;
 	struct map by_start; /* of struct symbol */
 	bool has_stubs;
 	struct plt_stubs stubs;
@@ -21,23 +20,17 @@ static void destroy_state(void *data)
 
 	map_free(&state->by_start);
 	vec_free(&state->boundaries);
-	arena_free(&state->arena);
-	free(state);
 }
 
 static struct names_state *state_of(struct object *object)
 {
-	void **state = object_state(object, "symbol names", destroy_state);
-
-	if (!*state)
-		*state = xcalloc(1, sizeof(struct names_state));
-	return *state;
+	return object_data(object, "symbol names", sizeof(struct names_state), destroy_state);
 }
 
-static const struct symbol *intern(struct names_state *state, const char *name, const char *suffix,
+static const struct symbol *intern(struct object *object, const char *name, const char *suffix,
 				   u64 start, u64 size)
 {
-	void **known = map_put_number(&state->by_start, start);
+	void **known = map_put_number(&state_of(object)->by_start, start);
 
 	if (!*known) {
 		AUTO_TEXT struct text text = {};
@@ -45,18 +38,20 @@ static const struct symbol *intern(struct names_state *state, const char *name, 
 		symbol_add_demangled(&text, name);
 		text_add_string(&text, suffix);
 
-		struct symbol symbol = { arena_strdup(&state->arena, text_string(&text)), start,
-					 size };
+		struct symbol symbol = { arena_strdup(object_arena(object), text_string(&text)),
+					 start, size };
 
-		*known = arena_copy(&state->arena, &symbol, sizeof(symbol));
+		*known = arena_copy(object_arena(object), &symbol, sizeof(symbol));
 	}
 	return *known;
 }
 
-static const struct plt_stubs *stubs_of(struct object *object, struct names_state *state)
+static const struct plt_stubs *stubs_of(struct object *object)
 {
+	struct names_state *state = state_of(object);
+
 	if (!state->has_stubs)
-		plt_read_stubs(object, &state->arena, &state->stubs);
+		plt_read_stubs(object, object_arena(object), &state->stubs);
 	state->has_stubs = true;
 	return &state->stubs;
 }
@@ -64,35 +59,27 @@ static const struct plt_stubs *stubs_of(struct object *object, struct names_stat
 const struct symbol *symbol_at(struct object *object, u64 address)
 {
 	const struct object_symbol *symbol = object_symbol_at(object, address);
-	struct names_state *state = state_of(object);
 
 	if (symbol)
-		return intern(state, symbol->name, "", symbol->address, symbol->size);
+		return intern(object, symbol->name, "", symbol->address, symbol->size);
 
 	const struct object_section *section = object_section_at(object, address);
 
 	if (!section || !strstr(section->name, "plt"))
 		return NULL;
 
-	const struct plt_stubs *stubs = stubs_of(object, state);
+	const struct plt_stubs *stubs = stubs_of(object);
 
 	vec_for_each(stub, stubs) {
 		if (address - stub->start < stub->size)
-			return intern(state, stub->target, "@plt", stub->start, stub->size);
+			return intern(object, stub->target, "@plt", stub->start, stub->size);
 	}
 	return NULL;
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-	u64 a = *(const u64 *)left, b = *(const u64 *)right;
-
-	return (a > b) - (a < b);
-}
-
 static void list_boundaries(struct object *object, struct names_state *state)
 {
-	const struct plt_stubs *stubs = stubs_of(object, state);
+	const struct plt_stubs *stubs = stubs_of(object);
 	size_t count;
 	const struct object_symbol *symbols = object_symbols(object, &count);
 
@@ -109,7 +96,7 @@ static void list_boundaries(struct object *object, struct names_state *state)
 		vec_push(&state->boundaries, stub->start + stub->size);
 	}
 	vec_push(&state->boundaries, UINT64_MAX);
-	vec_sort(&state->boundaries, compare_addresses);
+	vec_sort(&state->boundaries, compare_u64_items);
 }
 
 u64 symbol_next_boundary(struct object *object, u64 address)
@@ -119,17 +106,9 @@ u64 symbol_next_boundary(struct object *object, u64 address)
 	if (!state->boundaries.count)
 		list_boundaries(object, state);
 
-	size_t low = 0, high = state->boundaries.count - 1;
+	const u64 *all = state->boundaries.items;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (state->boundaries.items[middle] <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return state->boundaries.items[low];
+	return all[partition_point(each, all, state->boundaries.count - 1, *each <= address)];
 }
 
 struct object *symbol_open_object(const struct build_id *id, const char *path, struct error *error)

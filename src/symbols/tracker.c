@@ -1,14 +1,12 @@
 #include "symbols/tracker.h"
 
-#include <fcntl.h>
 #include <signal.h>
-#include <sys/mman.h>
-#include <time.h>
-#include <unistd.h>
 
-#include "base/file.h"
+#include "base/duration.h"
+#include "base/search.h"
 #include "symbols/jit.h"
-#include "symbols/views.h"
+#include "symbols/saved_roots.h"
+#include "sys/maps.h"
 #include "sys/process.h"
 
 enum {
@@ -32,12 +30,12 @@ struct mapping {
 };
 
 /* What one process had mapped between a fork or an exec and the next exec or its exit. */
-struct space {
-	struct space *earlier; /* with the same pid */
+struct tracked_space {
+	struct tracked_space *earlier; /* with the same pid */
 	int pid;
 	u64 began, ended;
 	bool may_have_ended; /* though other threads can outlive the first */
-	u64 view;
+	u64 root_id;
 	VEC(struct mapping *) mappings; /* oldest first */
 	size_t tidied_count;
 
@@ -49,7 +47,7 @@ struct tracker {
 	struct mapped_files *files;
 	struct map spaces;	/* the latest of each pid */
 	struct map last_opened; /* files by the .name of their mappings */
-	struct views views;
+	struct saved_roots roots;
 	size_t size;
 };
 
@@ -70,10 +68,10 @@ static void release(struct tracker *tracker, struct mapping *mapping)
 }
 
 /* Frees a space and those before it. */
-static void free_spaces(struct tracker *tracker, struct space *space)
+static void free_spaces(struct tracker *tracker, struct tracked_space *space)
 {
 	while (space) {
-		struct space *earlier = space->earlier;
+		struct tracked_space *earlier = space->earlier;
 
 		vec_for_each(mapping, &space->mappings)
 			release(tracker, *mapping);
@@ -93,85 +91,80 @@ void tracker_destroy(struct tracker *tracker)
 		free_spaces(tracker, entry->value);
 	map_free(&tracker->spaces);
 	map_free(&tracker->last_opened);
-	views_free(&tracker->views);
+	saved_roots_free(&tracker->roots);
 	free(tracker);
 }
 
-static struct space *begin_space(struct tracker *tracker, int pid, u64 time)
+static struct tracked_space *begin_space(struct tracker *tracker, int pid, u64 time)
 {
 	void **latest = map_put_number(&tracker->spaces, pid);
-	struct space *space = xmalloc(sizeof(*space));
+	struct tracked_space *space = xmalloc(sizeof(*space));
 
-	*space = (struct space){ .earlier = *latest, .pid = pid, .began = time };
+	*space = (struct tracked_space){ .earlier = *latest, .pid = pid, .began = time };
 	if (space->earlier && !space->earlier->ended)
 		space->earlier->ended = MAX(time, 1);
 	tracker->size++;
 	return *latest = space;
 }
 
-static void add_mapping(struct tracker *tracker, struct space *space,
-			const struct process_event *event)
+static void add_mapping(struct tracker *tracker, struct tracked_space *space,
+			const struct maps_entry *entry, u64 time)
 {
-	const char *path = event->inode || streq(event->path, "[vdso]") ? event->path : "";
-	size_t length = strlen(path) - (ends_with(path, " (deleted)") ? strlen(" (deleted)") : 0);
+	const char *path = entry->inode || streq(entry->path, "[vdso]") ? entry->path : "";
+	size_t length = maps_name_length(path);
 	struct mapping *mapping = xcalloc(1, sizeof(*mapping) + length + 1);
 
 	mapping->users = 1;
-	mapping->start = event->start;
-	mapping->end = event->start + event->size;
-	mapping->offset = event->inode ? event->offset : 0;
-	mapping->time = event->time;
-	mapping->inode = event->inode;
-	mapping->name = hash_bytes(hash_number(event->device, event->inode), path, length);
+	mapping->start = entry->start;
+	mapping->end = entry->end;
+	mapping->offset = entry->inode ? entry->offset : 0;
+	mapping->time = time;
+	mapping->inode = entry->inode;
+	mapping->name = hash_bytes(hash_number(entry->device, entry->inode), path, length);
 	memcpy(mapping->path, path, length);
 	vec_push(&space->mappings, mapping);
 	tracker->size++;
 }
 
-struct scan {
-	struct tracker *tracker;
-	u64 time;
-	struct space *space;
-};
-
-static void add_scanned(void *data, const struct process_event *event)
+/* Begins an address space from /proc. NULL if the process has no executable mapping. */
+static struct tracked_space *scan_process(struct tracker *tracker, int pid, u64 time)
 {
-	struct scan *scan = data;
+	struct tracked_space *space = NULL;
+	AUTO_TEXT struct text maps = {};
+	struct maps_entry entry;
+	struct error ignored;
 
-	if (!scan->space) {
-		scan->space = begin_space(scan->tracker, event->pid, scan->time);
-		scan->space->may_have_ended = true;
-		views_visit(&scan->tracker->views, event->pid, &scan->space->view);
+	if (!maps_read(process_live_thread(pid), &maps, &ignored))
+		return NULL;
+	for (char *rest = maps.bytes; maps_next(&rest, &entry);) {
+		if (!entry.executable)
+			continue;
+		if (!space) {
+			space = begin_space(tracker, pid, time);
+			space->may_have_ended = true;
+			saved_roots_add(&tracker->roots, pid, &space->root_id);
+		}
+		add_mapping(tracker, space, &entry, 0);
 	}
-	add_mapping(scan->tracker, scan->space, event);
+	return space;
 }
 
-static struct space *scan_process(struct tracker *tracker, int pid, u64 time)
+static struct tracked_space *latest_space(struct tracker *tracker, int pid)
 {
-	struct scan scan = { tracker, time, NULL };
-
-	process_events_read_maps(pid, add_scanned, &scan);
-	return scan.space;
-}
-
-static struct space *latest_space(struct tracker *tracker, int pid)
-{
-	struct space *space = map_get_number(&tracker->spaces, pid);
+	struct tracked_space *space = map_get_number(&tracker->spaces, pid);
 
 	return space ? space : scan_process(tracker, pid, 0);
 }
 
-static void scan_if_new(void *tracker, int pid)
-{
-	latest_space(tracker, pid);
-}
-
 void tracker_scan(struct tracker *tracker, int pid)
 {
-	if (pid < 0)
-		process_events_list("/proc", scan_if_new, tracker);
-	else
+	struct process_ids pids = pid < 0 ? process_list_ids() : (struct process_ids){};
+
+	if (pid >= 0)
 		latest_space(tracker, pid);
+	vec_for_each(each, &pids)
+		latest_space(tracker, *each);
+	vec_free(&pids);
 }
 
 bool tracker_knows(const struct tracker *tracker, int pid)
@@ -181,13 +174,13 @@ bool tracker_knows(const struct tracker *tracker, int pid)
 
 static void apply_fork(struct tracker *tracker, const struct process_event *event)
 {
-	struct space *parent = latest_space(tracker, event->parent);
-	struct space *child = begin_space(tracker, event->pid, event->time);
+	struct tracked_space *parent = latest_space(tracker, event->parent);
+	struct tracked_space *child = begin_space(tracker, event->pid, event->time);
 
 	if (!parent)
 		return;
-	views_visit(&tracker->views, parent->pid, &parent->view);
-	child->view = parent->view;
+	saved_roots_add(&tracker->roots, parent->pid, &parent->root_id);
+	child->root_id = parent->root_id;
 	vec_for_each(mapping, &parent->mappings) {
 		(*mapping)->users++;
 		vec_push(&child->mappings, *mapping);
@@ -200,7 +193,7 @@ static void apply_loss(struct tracker *tracker, u64 time)
 	VEC(int) pids = {};
 
 	map_for_each(entry, &tracker->spaces) {
-		struct space *space = entry->value;
+		struct tracked_space *space = entry->value;
 
 		if (!space->ended)
 			vec_push(&pids, space->pid);
@@ -213,20 +206,21 @@ static void apply_loss(struct tracker *tracker, u64 time)
 
 void tracker_apply(struct tracker *tracker, const struct process_event *event)
 {
-	struct space *space = map_get_number(&tracker->spaces, event->pid);
-	u64 view = space ? space->view : VIEW_OWN;
+	struct tracked_space *space = map_get_number(&tracker->spaces, event->pid);
+	u64 root_id = space ? space->root_id : OWN_ROOT;
 
 	switch (event->kind) {
 	case PROCESS_MAPPED:
 		space = latest_space(tracker, event->pid);
-		add_mapping(tracker, space ? space : begin_space(tracker, event->pid, 0), event);
+		add_mapping(tracker, space ?: begin_space(tracker, event->pid, 0), &event->mapping,
+			    event->time);
 		break;
 	case PROCESS_FORKED:
 		apply_fork(tracker, event);
 		break;
 	case PROCESS_EXECUTED:
-		views_visit(&tracker->views, event->pid, &view);
-		begin_space(tracker, event->pid, event->time)->view = view;
+		saved_roots_add(&tracker->roots, event->pid, &root_id);
+		begin_space(tracker, event->pid, event->time)->root_id = root_id;
 		break;
 	case PROCESS_EXITED:
 		if (space)
@@ -238,84 +232,52 @@ void tracker_apply(struct tracker *tracker, const struct process_event *event)
 	}
 }
 
-static s64 wall_ns(struct timespec time)
-{
-	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
-}
-
 static s64 to_wall_ns(u64 time)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	return wall_ns(now) - (s64)(monotonic_ns() - time);
+	return timespec_ns(now) - (s64)(monotonic_ns() - time);
 }
 
-struct inode_search {
-	u64 address, inode;
-};
-
-static void note_inode(void *data, const struct process_event *event)
-{
-	struct inode_search *search = data;
-
-	if (event->start == search->address)
-		search->inode = event->inode;
-}
-
-/* On overlayfs, the inode of a mapping can differ from that which stat() reports. */
-static u64 inode_when_mapped(int handle)
-{
-	AUTO_CLOSE int fd = mapped_reopen(handle);
-	void *page = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
-	struct inode_search search = { (uintptr_t)page, 0 };
-
-	if (page == MAP_FAILED)
-		return 0;
-	process_events_read_maps(getpid(), note_inode, &search);
-	munmap(page, 1);
-	return search.inode;
-}
-
-/* Opens what @handle refers to, if it is the file that was mapped and has not been rewritten. */
-static struct mapped_file *open_if_same(struct tracker *tracker, const struct mapping *mapping,
-					int handle)
+/* Opens @handle, which it closes, unless the file has been rewritten since it was mapped. */
+static struct mapped_file *open_if_unchanged(struct tracker *tracker, const struct mapping *mapping,
+					     int handle, const struct stat *status)
 {
 	AUTO_CLOSE int owned = handle;
-	struct stat status;
 
-	if (owned < 0 || fstat(owned, &status) || !S_ISREG(status.st_mode) ||
-	    (status.st_ino != mapping->inode && inode_when_mapped(owned) != mapping->inode))
-		return NULL;
-	if (mapping->time &&
-	    MIN(wall_ns(status.st_mtim), wall_ns(status.st_ctim)) > to_wall_ns(mapping->time))
+	if (owned < 0 ||
+	    (mapping->time && MIN(timespec_ns(status->st_mtim), timespec_ns(status->st_ctim)) >
+				      to_wall_ns(mapping->time)))
 		return NULL;
 	return mapped_open(tracker->files, owned, mapping->path);
 }
 
-static struct mapped_file *open_in_view(struct tracker *tracker, const struct mapping *mapping,
-					u64 view)
+static struct mapped_file *open_in_root(struct tracker *tracker, const struct mapping *mapping,
+					u64 root_id)
 {
-	AUTO_CLOSE int root = views_open_root(&tracker->views, view);
+	AUTO_CLOSE int root = saved_roots_open(&tracker->roots, root_id);
+	const struct maps_entry entry = { .inode = mapping->inode, .path = mapping->path };
+	struct stat status;
 
-	return open_if_same(tracker, mapping, mapped_find_under(root, mapping->path, 0));
+	return open_if_unchanged(tracker, mapping, maps_open_under(root, &entry, &status), &status);
 }
 
-static struct mapped_file *open_mapping(struct tracker *tracker, const struct space *space,
+static struct mapped_file *open_mapping(struct tracker *tracker, const struct tracked_space *space,
 					const struct mapping *mapping)
 {
-	AUTO_FREE char *link =
-		xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
-			  process_live_thread(space->pid), mapping->start, mapping->end);
-	struct mapped_file *file = open_if_same(tracker, mapping, open(link, O_PATH | O_CLOEXEC));
-	u64 view = space->view;
+	const struct maps_entry entry = { mapping->start, mapping->end, .inode = mapping->inode };
+	struct stat status;
+	int handle = maps_open_link(process_live_thread(space->pid), &entry, &status);
+	struct mapped_file *file = open_if_unchanged(tracker, mapping, handle, &status);
+	u64 root_id = space->root_id;
 
-	if (!file && view != VIEW_OWN) {
-		views_visit(&tracker->views, space->pid, &view);
-		file = open_in_view(tracker, mapping, view);
+	if (!file && root_id != OWN_ROOT) {
+		saved_roots_add(&tracker->roots, space->pid, &root_id);
+		file = open_in_root(tracker, mapping, root_id);
 	}
 	if (!file)
-		file = open_in_view(tracker, mapping, VIEW_OWN);
+		file = open_in_root(tracker, mapping, OWN_ROOT);
 	if (!file)
 		return map_get_number(&tracker->last_opened, mapping->name);
 	if (tracker->last_opened.count < MAPPED_LIMIT)
@@ -323,7 +285,7 @@ static struct mapped_file *open_mapping(struct tracker *tracker, const struct sp
 	return file;
 }
 
-static struct tracked_region describe(struct tracker *tracker, const struct space *space,
+static struct tracked_region describe(struct tracker *tracker, const struct tracked_space *space,
 				      struct mapping *mapping)
 {
 	if (!mapping->was_sought && mapping->path[0])
@@ -334,17 +296,17 @@ static struct tracked_region describe(struct tracker *tracker, const struct spac
 					mapping->path[0] ? mapping->path : NULL, mapping->file };
 }
 
-static struct space *space_at(struct tracker *tracker, int pid, u64 time)
+static struct tracked_space *space_at(struct tracker *tracker, int pid, u64 time)
 {
-	struct space *space = latest_space(tracker, pid);
+	struct tracked_space *space = latest_space(tracker, pid);
 
 	while (space && space->began > time)
 		space = space->earlier;
 	return space;
 }
 
-static bool find_in(struct tracker *tracker, const struct space *space, u64 time, u64 address,
-		    struct tracked_region *region)
+static bool find_in(struct tracker *tracker, const struct tracked_space *space, u64 time,
+		    u64 address, struct tracked_region *region)
 {
 	u64 low = 0, high = UINT64_MAX; /* what later mappings have left around the address */
 
@@ -371,7 +333,7 @@ static bool find_in(struct tracker *tracker, const struct space *space, u64 time
 bool tracker_find(struct tracker *tracker, int pid, u64 time, u64 address,
 		  struct tracked_region *region)
 {
-	const struct space *space = space_at(tracker, pid, time);
+	const struct tracked_space *space = space_at(tracker, pid, time);
 
 	return space && find_in(tracker, space, time, address, region);
 }
@@ -382,7 +344,8 @@ bool tracker_find_anywhere(struct tracker *tracker, u64 address, struct tracked_
 	bool found = false;
 
 	map_for_each(entry, &tracker->spaces) {
-		for (const struct space *space = entry->value; space; space = space->earlier) {
+		for (const struct tracked_space *space = entry->value; space;
+		     space = space->earlier) {
 			if (!find_in(tracker, space, UINT64_MAX, address, &other))
 				continue;
 			if (found && (other.file != region->file ||
@@ -397,7 +360,7 @@ bool tracker_find_anywhere(struct tracker *tracker, u64 address, struct tracked_
 
 void tracker_open_files(struct tracker *tracker, int pid, u64 time)
 {
-	const struct space *space = space_at(tracker, pid, time);
+	const struct tracked_space *space = space_at(tracker, pid, time);
 
 	for (size_t i = 0; space && i < space->mappings.count; i++)
 		describe(tracker, space, space->mappings.items[i]);
@@ -406,31 +369,23 @@ void tracker_open_files(struct tracker *tracker, int pid, u64 time)
 /* The number by which a process knows itself in its own pid namespace. */
 static int innermost_pid(int pid)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/status", pid);
-	AUTO_TEXT struct text text = {};
-	struct error ignored;
-	char *line =
-		file_read(path, &text, &ignored) ? strstr(text_string(&text), "\nNSpid:") : NULL;
+	AUTO_FREE char *ids = process_status(pid, "NSpid");
 
-	if (!line)
-		return pid;
-	line[1 + strcspn(line + 1, "\n")] = '\0';
-	line = strrchr(line, '\t');
-	return line ? (int)strtol(line, NULL, 10) : pid;
+	return ids ? (int)strtol(strrchr(ids, '\t') ?: ids, NULL, 10) : pid;
 }
 
 const struct symbol *tracker_find_jit(struct tracker *tracker, int pid, u64 time, u32 owner,
 				      u64 address)
 {
-	struct space *space = space_at(tracker, pid, time);
+	struct tracked_space *space = space_at(tracker, pid, time);
 
 	if (!space)
 		return NULL;
 	if (!space->jit &&
 	    (time > space->jit_sought || monotonic_ns() - space->jit_sought > JIT_RETRY_NS)) {
-		views_visit(&tracker->views, pid, &space->view);
+		saved_roots_add(&tracker->roots, pid, &space->root_id);
 
-		AUTO_CLOSE int root = views_open_root(&tracker->views, space->view);
+		AUTO_CLOSE int root = saved_roots_open(&tracker->roots, space->root_id);
 
 		/* A map that is older than the process was left by another with its number. */
 		space->jit_sought = monotonic_ns();
@@ -440,7 +395,7 @@ const struct symbol *tracker_find_jit(struct tracker *tracker, int pid, u64 time
 	return space->jit ? jit_map_find(space->jit, address) : NULL;
 }
 
-static bool is_hidden(const struct space *space, size_t index, u64 time)
+static bool is_hidden(const struct tracked_space *space, size_t index, u64 time)
 {
 	const struct mapping *mapping = space->mappings.items[index];
 
@@ -458,7 +413,7 @@ static bool is_hidden(const struct space *space, size_t index, u64 time)
  * No event tells of unmapping, so mappings go when later ones hide them. Past the limit the oldest
  * after the first few go too; the program and its libraries come first.
  */
-static void tidy_mappings(struct tracker *tracker, struct space *space, u64 time)
+static void tidy_mappings(struct tracker *tracker, struct tracked_space *space, u64 time)
 {
 	size_t kept = 0, count = space->mappings.count;
 
@@ -477,20 +432,13 @@ static void tidy_mappings(struct tracker *tracker, struct space *space, u64 time
 	space->tidied_count = MIN(kept, MAPPING_LIMIT);
 }
 
-static int compare_times(const void *left, const void *right)
-{
-	u64 a = *(const u64 *)left, b = *(const u64 *)right;
-
-	return (a > b) - (a < b);
-}
-
 /* Frees the spaces that ended at @time or before. */
 static void forget_ended(struct tracker *tracker, u64 time)
 {
 	VEC(u64) emptied = {};
 
 	map_for_each(entry, &tracker->spaces) {
-		struct space *latest = entry->value, **link = &latest;
+		struct tracked_space *latest = entry->value, **link = &latest;
 
 		while (*link && !((*link)->ended && (*link)->ended <= time))
 			link = &(*link)->earlier;
@@ -509,7 +457,7 @@ void tracker_expire(struct tracker *tracker, u64 time)
 	VEC(u64) endings = {};
 
 	map_for_each(entry, &tracker->spaces) {
-		struct space *space = entry->value;
+		struct tracked_space *space = entry->value;
 
 		if (space->may_have_ended && !space->ended && kill(space->pid, 0) && errno == ESRCH)
 			space->ended = monotonic_ns();
@@ -518,11 +466,11 @@ void tracker_expire(struct tracker *tracker, u64 time)
 			if (space->ended && space->ended < time)
 				vec_push(&endings, space->ended);
 	}
-	vec_sort(&endings, compare_times);
+	vec_sort(&endings, compare_u64_items);
 	if (endings.count > ENDED_KEPT)
 		forget_ended(tracker, endings.items[endings.count - ENDED_KEPT - 1]);
 	vec_free(&endings);
-	views_expire(&tracker->views, time);
+	saved_roots_expire(&tracker->roots, time);
 }
 
 size_t tracker_size(const struct tracker *tracker)

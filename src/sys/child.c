@@ -16,7 +16,7 @@
  * Memory that both processes see. The child waits by stopping itself and then reads this, so the
  * first system call that a script sees it make is its execve, or one of its redirections.
  */
-struct child_board {
+struct child_shared {
 	volatile bool started;
 	volatile int failure; /* of execve, or of a redirection */
 	const struct redirection *volatile failed;
@@ -55,7 +55,7 @@ static const char *search_path_of(const struct command *command)
 	return path;
 }
 
-static _Noreturn void wait_and_run(struct child_board *board, int parent, const char *path,
+static _Noreturn void wait_and_run(struct child_shared *shared, int parent, const char *path,
 				   const struct command *command)
 {
 	int self = getpid();
@@ -63,17 +63,17 @@ static _Noreturn void wait_and_run(struct child_board *board, int parent, const 
 	vec_for_each(assignment, &command->assignments)
 		putenv(*assignment);
 	prctl(PR_SET_PDEATHSIG, SIGCONT);
-	while (!board->started) {
+	while (!shared->started) {
 		if (getppid() != parent)
 			_exit(127);
 		kill(self, SIGSTOP);
 	}
 	vec_for_each(redirection, &command->redirections)
-		if (!board->failed && !redirection_apply(redirection))
-			board->failed = redirection;
-	if (!board->failed)
+		if (!shared->failed && !redirection_apply(redirection))
+			shared->failed = redirection;
+	if (!shared->failed)
 		execvp(path, command->words.items);
-	board->failure = errno;
+	shared->failure = errno;
 	_exit(127);
 }
 
@@ -118,19 +118,19 @@ bool child_prepare(struct arena *arena, const char *text, struct child *child, s
 		return fail(error, "cannot run %s: there is no such program", first);
 	add_inputs(child, &command);
 
-	child->board = mmap(NULL, sizeof(*child->board), PROT_READ | PROT_WRITE,
-			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	child->shared = mmap(NULL, sizeof(*child->shared), PROT_READ | PROT_WRITE,
+			     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 	/* Or a script would see the child send a signal, as it goes on from its stop. */
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP },
 		  NULL);
 
-	int pid = child->board == MAP_FAILED ? -1 : fork();
+	int pid = child->shared == MAP_FAILED ? -1 : fork();
 
 	if (pid < 0)
 		return fail_errno(error, "cannot start %s", first);
 	if (pid == 0)
-		wait_and_run(child->board, parent, is_direct ? child->program : "/bin/sh",
+		wait_and_run(child->shared, parent, is_direct ? child->program : "/bin/sh",
 			     &command);
 	child->pid = pid;
 	child->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
@@ -144,7 +144,7 @@ bool child_prepare(struct arena *arena, const char *text, struct child *child, s
 
 void child_start(struct child *child)
 {
-	child->board->started = true;
+	child->shared->started = true;
 	kill(child->pid, SIGCONT);
 }
 
@@ -162,9 +162,9 @@ bool child_reap(struct child *child, struct error *error)
 	child->pid = 0;
 	close(child->pidfd);
 
-	const struct redirection *failed_at = child->board->failed;
+	const struct redirection *failed_at = child->shared->failed;
 
-	errno = child->board->failure;
+	errno = child->shared->failure;
 	if (failed_at && failed_at->path)
 		return fail_errno(error, "cannot open %s for %s", failed_at->path, child->program);
 	if (failed_at)
@@ -184,7 +184,7 @@ void child_dismiss(struct child *child)
 
 	if (!child->pid)
 		return;
-	kill(child->pid, child->board->started ? SIGTERM : SIGKILL);
-	if (!child->board->started)
+	kill(child->pid, child->shared->started ? SIGTERM : SIGKILL);
+	if (!child->shared->started)
 		child_reap(child, &ignored);
 }

@@ -8,7 +8,7 @@ struct child {
 	int pid;	     /* 0 once it has been reaped */
 	int pidfd;	     /* readable when it has ended */
 	const char *program; /* that the command names first, or NULL if only a shell can tell */
-	struct child_board *board;
+	struct child_shared *shared;
 };
 
 /* Anything but a simple command (sys/command.h) is left to the shell. */

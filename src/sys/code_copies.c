@@ -1,9 +1,8 @@
 #include "sys/code_copies.h"
 
-#include <time.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/duration.h"
 #include "base/map.h"
 #include "sys/maps.h"
 #include "sys/process.h"
@@ -50,14 +49,13 @@ static const struct code_file *find_successor(const struct code_copies *copies, 
 static void examine(struct code_copies *copies, int pid)
 {
 	int tid = process_live_thread(pid);
-	AUTO_FREE char *path = xasprintf("/proc/%d/maps", tid);
 	const struct code_file *successor = NULL;
 	bool is_translated = false, has_file = false;
 	AUTO_TEXT struct text maps = {};
 	struct maps_entry mapping;
 	struct error ignored;
 
-	file_read(path, &maps, &ignored);
+	maps_read(tid, &maps, &ignored);
 	for (char *rest = maps.bytes; maps_next(&rest, &mapping);) {
 		if (!mapping.executable)
 			continue;
@@ -75,11 +73,6 @@ static void examine(struct code_copies *copies, int pid)
 		vec_push_in(&copies->arena, &copies->recorded, pid);
 }
 
-static s64 nanoseconds(struct timespec time)
-{
-	return time.tv_sec * 1000000000LL + time.tv_nsec;
-}
-
 /* When the newest of the files took its name, on the clock of process_entry.start_ns. */
 static s64 newest_change(const struct code_copies *copies)
 {
@@ -88,10 +81,10 @@ static s64 newest_change(const struct code_copies *copies)
 	s64 newest = 0;
 
 	vec_for_each(file, &copies->files)
-		newest = MAX(newest, nanoseconds(file->status.st_ctim));
+		newest = MAX(newest, timespec_ns(file->status.st_ctim));
 	clock_gettime(CLOCK_REALTIME, &wall);
 	clock_gettime(CLOCK_BOOTTIME, &boot);
-	return newest - nanoseconds(wall) + nanoseconds(boot) + clock_error_ns;
+	return newest - timespec_ns(wall) + timespec_ns(boot) + clock_error_ns;
 }
 
 /* The start of a process's program. A child that has only forked runs what its parent did. */

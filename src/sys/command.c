@@ -22,14 +22,14 @@ static const struct redirector {
 	{ "<", STDIN_FILENO, O_RDONLY },
 };
 
-struct parser {
+struct command_parser {
 	struct arena *arena;
 	const char *at;
 	struct command *command;
 };
 
 /* A word as it is written. wordexp() refuses one that holds any other operator. */
-static const char *take_word(struct parser *parser)
+static const char *take_word(struct command_parser *parser)
 {
 	const char *start = parser->at, *at = start;
 	char quote = 0;
@@ -47,7 +47,7 @@ static const char *take_word(struct parser *parser)
 	return arena_strndup(parser->arena, start, at - start);
 }
 
-static bool expand(struct parser *parser, const char *word, struct command *into)
+static bool expand(struct command_parser *parser, const char *word, struct command *into)
 {
 	wordexp_t fields;
 
@@ -61,7 +61,7 @@ static bool expand(struct parser *parser, const char *word, struct command *into
 }
 
 /* For a word that the shell neither splits nor matches against files. NULL if wordexp() would. */
-static char *expand_whole(struct parser *parser, const char *word)
+static char *expand_whole(struct command_parser *parser, const char *word)
 {
 	struct command one = {};
 
@@ -70,7 +70,7 @@ static char *expand_whole(struct parser *parser, const char *word)
 		       NULL;
 }
 
-static bool take_redirection(struct parser *parser)
+static bool take_redirection(struct command_parser *parser)
 {
 	const struct redirector *row = redirectors;
 	int fd = isdigit((u8)*parser->at) ? *parser->at++ - '0' : -1;
@@ -103,7 +103,7 @@ static bool is_assignment(const char *word)
 }
 
 /* A later value may refer to an earlier one, which only a shell has at hand. */
-static bool take_assignment(struct parser *parser, const char *word)
+static bool take_assignment(struct command_parser *parser, const char *word)
 {
 	char *assignment = expand_whole(parser, word);
 
@@ -113,7 +113,7 @@ static bool take_assignment(struct parser *parser, const char *word)
 	return true;
 }
 
-static bool take_next(struct parser *parser)
+static bool take_next(struct command_parser *parser)
 {
 	char after_number = parser->at[isdigit((u8)*parser->at) != 0];
 
@@ -131,7 +131,7 @@ static bool take_next(struct parser *parser)
 
 bool command_parse(struct arena *arena, const char *text, struct command *command)
 {
-	struct parser parser = { arena, text + strspn(text, blanks), command };
+	struct command_parser parser = { arena, text + strspn(text, blanks), command };
 
 	*command = (struct command){};
 	while (*parser.at)

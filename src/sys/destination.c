@@ -7,6 +7,7 @@
 
 #include "base/diag.h"
 #include "base/inputs.h"
+#include "sys/root.h"
 
 enum {
 	PRIVATE_MODE = S_IRUSR | S_IWUSR,
@@ -64,7 +65,7 @@ static bool open_handle(struct destination *destination, int handle, struct erro
 	struct stat folder, own;
 
 	if (fstat(place->folder, &folder) || stat("/proc/self/fd", &own) ||
-	    folder.st_dev != own.st_dev || folder.st_ino != own.st_ino)
+	    !is_same_file(&folder, &own))
 		return reopen(destination, handle, O_APPEND, error);
 	destination->fd = fcntl((int)strtol(place->name, NULL, 10), F_DUPFD_CLOEXEC, 0);
 	return destination->fd >= 0 || cannot_write(destination, error);
@@ -346,15 +347,15 @@ bool destination_make_folder(const char *path, struct error *error)
 		bare[--length] = '\0';
 
 	bool is_found = trust_walk(bare, &place, error);
-	AUTO_CLOSE int holder = place.folder;
+	AUTO_CLOSE int parent = place.folder;
 
 	if (!is_found)
 		return false;
-	if (mkdirat(holder, place.name, S_IRWXU))
+	if (mkdirat(parent, place.name, S_IRWXU))
 		return errno == EEXIST || fail_errno(error, "cannot make the folder %s", path);
 
 	AUTO_CLOSE int folder =
-		openat(holder, place.name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		openat(parent, place.name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 	trust_hand_over(folder);
 	return true;

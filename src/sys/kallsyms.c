@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/search.h"
 
 static const char running_path[] = "/proc/kallsyms";
 
@@ -35,9 +36,8 @@ static int compare_symbols(const void *left, const void *right)
 {
 	const struct kernel_symbol *a = left, *b = right;
 
-	if (a->address != b->address)
-		return a->address < b->address ? -1 : 1;
-	return (a->name > b->name) - (a->name < b->name);
+	return compare_u64(a->address, b->address) ?:
+		       compare_u64((uintptr_t)a->name, (uintptr_t)b->name);
 }
 
 bool kallsyms_read(struct kallsyms *kallsyms, const char *path, struct error *error)
@@ -99,16 +99,8 @@ const struct kernel_symbol *kallsyms_find(struct kallsyms *kallsyms, const char 
 const struct kernel_symbol *kallsyms_at(const struct kallsyms *kallsyms, u64 address)
 {
 	const struct kernel_symbol *symbols = kallsyms->symbols.items;
-	size_t low = 0, high = kallsyms->symbols.count;
+	size_t low = vec_partition_point(symbol, &kallsyms->symbols, symbol->address <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (symbols[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	while (low > 1 && symbols[low - 2].address == symbols[low - 1].address)
 		low--;
 	return low ? &symbols[low - 1] : NULL;

@@ -34,13 +34,13 @@ struct live_files {
 };
 
 /* The kernel announces an opener with a signal. */
-static int bell = -1;
+static int wakeup = -1;
 
-static void ring(int number UNUSED)
+static void wake_loop(int number UNUSED)
 {
 	int code = errno;
 
-	eventfd_write(bell, 1);
+	eventfd_write(wakeup, 1);
 	errno = code;
 }
 
@@ -130,7 +130,7 @@ static void take_all_written(struct live_files *files)
 		bool is_taken = take_written(*inode);
 
 		if (!is_taken)
-			eventfd_write(bell, 1);
+			eventfd_write(wakeup, 1);
 		if (is_left && is_taken)
 			free_inode(*inode);
 		else
@@ -170,10 +170,10 @@ static void admit_writer(struct live_files *files, const struct live_file *file,
 static void serve(void *data)
 {
 	struct live_files *files = data;
-	eventfd_t rings;
+	eventfd_t wakeups;
 	struct error error;
 
-	eventfd_read(bell, &rings);
+	eventfd_read(wakeup, &wakeups);
 	take_all_written(files);
 	vec_for_each(each, &files->named) {
 		struct inode *inode = *each;
@@ -226,15 +226,15 @@ struct live_files *live_files_open(const char *folder, struct loop *loop, struct
 	files->path = arena_strdup(&files->arena, folder);
 	files->folder = fd;
 	files->changes = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-	sigaction(SIGIO, &(struct sigaction){ .sa_handler = ring, .sa_flags = SA_RESTART },
+	wakeup = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	sigaction(SIGIO, &(struct sigaction){ .sa_handler = wake_loop, .sa_flags = SA_RESTART },
 		  &files->old_action);
-	if (files->changes < 0 || bell < 0) {
+	if (files->changes < 0 || wakeup < 0) {
 		error_set(error, errno, "cannot watch the files in %s", folder);
 		live_files_close(files);
 		return NULL;
 	}
-	loop_watch(loop, bell, serve, files);
+	loop_watch(loop, wakeup, serve, files);
 	loop_watch(loop, files->changes, serve, files);
 	return files;
 }
@@ -272,7 +272,7 @@ void live_files_close(struct live_files *files)
 		free_inode(*inode);
 	rmdir(files->path);
 	sigaction(SIGIO, &files->old_action, NULL);
-	close_descriptor(&bell);
+	close_descriptor(&wakeup);
 	close_descriptor(&files->changes);
 	close(files->folder);
 	arena_free(&files->arena);

@@ -40,13 +40,30 @@ long process_status_number(int tid, const char *field)
 	return value ? strtol(value, NULL, 10) : 0;
 }
 
-/* The next numbered entry of a folder, or 0. */
-static int next_id(DIR *folder)
+static struct process_ids list_numbered(const char *path)
 {
-	for (const struct dirent *entry; folder && (entry = readdir(folder));)
+	DIR *folder = opendir(path);
+	struct process_ids ids = {};
+
+	if (!folder)
+		return ids;
+	for (const struct dirent *entry; (entry = readdir(folder));)
 		if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
-			return (int)strtol(entry->d_name, NULL, 10);
-	return 0;
+			vec_push(&ids, (int)strtol(entry->d_name, NULL, 10));
+	closedir(folder);
+	return ids;
+}
+
+struct process_ids process_list_ids(void)
+{
+	return list_numbered("/proc");
+}
+
+struct process_ids process_list_threads(int pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+
+	return list_numbered(path);
 }
 
 static bool has_memory(int tid)
@@ -62,15 +79,14 @@ int process_live_thread(int pid)
 	if (has_memory(pid))
 		return pid;
 
-	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
-	DIR *threads = opendir(path);
-	int tid;
+	struct process_ids threads = process_list_threads(pid);
+	int live = 0;
 
-	while ((tid = next_id(threads)) && !has_memory(tid))
-		continue;
-	if (threads)
-		closedir(threads);
-	return tid ?: pid;
+	vec_for_each(tid, &threads)
+		if (!live && has_memory(*tid))
+			live = *tid;
+	vec_free(&threads);
+	return live ?: pid;
 }
 
 /* The name is in parentheses, and may hold any character. */
@@ -102,12 +118,11 @@ static bool read_entry(int pid, struct process_entry *entry)
 
 void process_list_all(struct process_list *list)
 {
-	DIR *processes = opendir("/proc");
+	struct process_ids pids = process_list_ids();
 	struct process_entry entry;
 
-	for (int pid; (pid = next_id(processes));)
-		if (read_entry(pid, &entry))
+	vec_for_each(pid, &pids)
+		if (read_entry(*pid, &entry))
 			vec_push(list, entry);
-	if (processes)
-		closedir(processes);
+	vec_free(&pids);
 }

@@ -14,6 +14,15 @@ long process_status_number(int tid, const char *field);
  */
 int process_live_thread(int pid);
 
+struct process_ids {
+	int *items;
+	size_t count, capacity;
+};
+
+/* The ID of every process, and of every thread of one. Free them with vec_free(). */
+struct process_ids process_list_ids(void);
+struct process_ids process_list_threads(int pid);
+
 struct process_entry {
 	int pid, parent;
 	char name[16];

@@ -21,7 +21,7 @@ static id_t sudo_id(const char *variable)
 }
 
 /* In a user namespace, the real root is whoever seems to own "/". */
-bool trust_owner(const struct stat *status)
+static bool has_trusted_owner(const struct stat *status)
 {
 	uid_t owner = status->st_uid;
 	struct stat root;
@@ -32,12 +32,12 @@ bool trust_owner(const struct stat *status)
 
 bool trust_may_be_planted(int folder, const struct stat *status)
 {
-	struct stat holder;
+	struct stat parent;
 
-	if (trust_owner(status) && status->st_nlink <= 1)
+	if (has_trusted_owner(status) && status->st_nlink <= 1)
 		return false;
-	return fstat(folder, &holder) || !trust_owner(&holder) ||
-	       holder.st_mode & (S_IWGRP | S_IWOTH);
+	return fstat(folder, &parent) || !has_trusted_owner(&parent) ||
+	       parent.st_mode & (S_IWGRP | S_IWOTH);
 }
 
 /* Some file systems have no owners, or deny root this. The file is then as private as they allow.
@@ -131,7 +131,7 @@ static bool walk_on(struct walk *walk, const char *path, struct error *error)
 		if (!S_ISLNK(status.st_mode) && !*walk->rest)
 			return true;
 		if (S_ISLNK(status.st_mode) &&
-		    (!trust_owner(&status) || trust_may_be_planted(at->folder, &status)))
+		    (!has_trusted_owner(&status) || trust_may_be_planted(at->folder, &status)))
 			return fail(error, "will not write %s: %s is another user's symbolic link",
 				    path, at->name);
 		if (!(!S_ISLNK(status.st_mode) ? enter(walk, entry, ".", 0) :

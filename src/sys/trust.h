@@ -9,8 +9,6 @@
 
 #include "base/error.h"
 
-bool trust_owner(const struct stat *status);
-
 /* Whether another user may have put the entry @status in @folder, as their own or as a hard link.
  */
 bool trust_may_be_planted(int folder, const struct stat *status);

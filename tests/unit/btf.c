@@ -102,9 +102,10 @@ static void modules_and_fallbacks_complete_types(UNUSED void **state)
 	btf__add_func(split, "work", BTF_FUNC_GLOBAL, prototype);
 	btf__add_struct(split, "later", 4);
 	btf__add_field(split, "first", 1, 0, 0);
+	btf__add_typedef(split, "opaque", btf__add_fwd(split, "nowhere", BTF_FWD_STRUCT));
 
 	struct btf_file *base = reopen(made, NULL), *module = reopen(split, base);
-	const struct type *outer = type_find(btf_types(module), "outer");
+	const struct type *outer = type_find_here(btf_types(module), "outer");
 	AUTO_TEXT struct text text = {};
 	struct member member;
 	s64 value;
@@ -113,7 +114,7 @@ static void modules_and_fallbacks_complete_types(UNUSED void **state)
 	assert_int_equal(member.bit_offset, 64);
 	type_describe(member.type, &text);
 	assert_string_equal(text_string(&text), "char const*");
-	assert_true(type_find_enumerator(btf_types(module), "BELOW", &value));
+	assert_true(btf_types(module)->find_enumerator(btf_types(module), "BELOW", &value));
 	assert_int_equal(value, -2);
 	assert_string_equal(type_members(btf_function(module, "work"))->items[0].name, "count");
 	assert_null(btf_function(base, "work"));
@@ -124,7 +125,8 @@ static void modules_and_fallbacks_complete_types(UNUSED void **state)
 	btf_types(module)->fallback_data = btf_types(base);
 	assert_true(type_find_member(outer, "next", &member));
 	assert_int_equal(type_size(member.type->target), 4);
-	assert_null(type_find(btf_types(base), "struct nowhere"));
+	assert_null(type_find_here(btf_types(base), "struct nowhere"));
+	assert_true(type_complete(type_find_here(btf_types(module), "opaque"))->is_declaration);
 
 	btf_close(module);
 	btf_close(base);
@@ -148,7 +150,7 @@ static void damage_is_survived(UNUSED void **state)
 		copy[random % size] = random >> 32 & (round % 2 ? 0xff : 7);
 
 		struct btf_file *btf = btf_open_bytes(copy, size - (round % 16 == 0), NULL, &error);
-		const struct type *outer = btf ? type_find(btf_types(btf), "outer") : NULL;
+		const struct type *outer = btf ? type_find_here(btf_types(btf), "outer") : NULL;
 		struct member member;
 
 		refused += !btf;

@@ -90,8 +90,10 @@ static void apply(struct tracker *tracker, enum process_event_kind kind, int pid
 
 static void map(struct tracker *tracker, int pid, u64 time, u64 start, u64 size, const char *path)
 {
-	tracker_apply(tracker, &(struct process_event){ PROCESS_MAPPED, time, pid, 0, start, size,
-							0, 1, 1, path });
+	const struct maps_entry entry = { start, start + size, 0, 1, 1, .path = path };
+
+	tracker_apply(tracker,
+		      &(struct process_event){ PROCESS_MAPPED, time, pid, .mapping = entry });
 }
 
 static const char *path_at(struct tracker *tracker, int pid, u64 time, u64 address)

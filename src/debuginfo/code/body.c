@@ -5,29 +5,6 @@ enum {
 	NESTING_LIMIT = 256
 };
 
-size_t symbol_stem_length(const char *name)
-{
-	static const char *const additions[] = { "isra", "constprop", "part",	    "cold",
-						 "llvm", "lto_priv",  "localalias", "__uniq" };
-
-	for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
-		size_t length = strcspn(dot + 1, ".");
-
-		for (size_t i = 0; i < ARRAY_SIZE(additions); i++) {
-			if (length == strlen(additions[i]) && starts_with(dot + 1, additions[i]))
-				return dot - name;
-		}
-	}
-	return strlen(name);
-}
-
-bool symbol_is_fragment(const char *name)
-{
-	const char *additions = name + symbol_stem_length(name);
-
-	return strstr(additions, ".cold") || strstr(additions, ".part.");
-}
-
 bool scope_same_function(const struct code_scope *a, const struct code_scope *b)
 {
 	return a->file == b->file && a->line == b->line && streq(a->name, b->name);
@@ -214,21 +191,9 @@ static struct body *read_body(struct object *object, Dwarf_Die *die)
 	return body;
 }
 
-static struct map *state_map(struct object *object, const char *name)
-{
-	void **state = object_state(object, name, NULL);
-
-	if (!*state) {
-		struct map *map = *state = arena_new(object_arena(object), struct map);
-
-		map->arena = object_arena(object);
-	}
-	return *state;
-}
-
 struct body *body_of(struct object *object, Dwarf_Die *die)
 {
-	struct map *bodies = state_map(object, "bodies");
+	struct map *bodies = object_map(object, "bodies");
 	struct body *body = map_get_number(bodies, (uintptr_t)die->addr);
 
 	if (!body && (body = read_body(object, die)))

@@ -4,7 +4,9 @@
  */
 #pragma once
 
+#include "debuginfo/dwarf/unit.h"
 #include "debuginfo/elf/flow.h"
+#include "debuginfo/name/function_name.h"
 
 /* The function itself, an inlined copy of another, or a block of either. */
 struct code_scope {
@@ -62,9 +64,3 @@ const struct row *body_row_at(struct body *body, u64 address);
 
 /* Whether two scopes are copies of one function of the source. */
 bool scope_same_function(const struct code_scope *a, const struct code_scope *b);
-
-/* How much of a symbol's name comes before what the compiler added, such as ".isra.0". */
-size_t symbol_stem_length(const char *name);
-
-/* Whether a symbol names a piece of a function that no call enters: ".cold" or ".part". */
-bool symbol_is_fragment(const char *name);

@@ -1,5 +1,6 @@
 #include "debuginfo/code/function_code.h"
 
+#include "base/search.h"
 #include "debuginfo/code/body.h"
 #include "debuginfo/elf/cfi.h"
 
@@ -7,21 +8,13 @@ static int compare_ranges(const void *first, const void *second)
 {
 	const struct range *a = first, *b = second;
 
-	return (a->start > b->start) - (a->start < b->start);
-}
-
-static int compare_to_range(const void *address, const void *range)
-{
-	const struct range *a = range;
-
-	return (*(const u64 *)address >= a->end) - (*(const u64 *)address < a->start);
+	return compare_u64(a->start, b->start);
 }
 
 /* The code that each entry of .eh_frame describes, in order. */
 static const struct ranges *unwind_ranges(struct object *object)
 {
 	void **state = object_state(object, "unwind ranges", NULL);
-	const struct object_section *section = object_section(object, ".eh_frame");
 	CLEANUP(arena_free) struct arena arena = {};
 	struct cfi_entries entries = {};
 
@@ -30,10 +23,7 @@ static const struct ranges *unwind_ranges(struct object *object)
 
 	struct ranges *ranges = *state = arena_new(object_arena(object), struct ranges);
 
-	if (section && section->bytes)
-		cfi_read(&(struct cfi_section){ section->bytes, section->size, section->address,
-						false },
-			 &arena, &entries);
+	cfi_read_eh_frame(object, &arena, &entries);
 	vec_for_each(entry, &entries)
 		vec_push_in(object_arena(object), ranges,
 			    (struct range){ entry->start, entry->end });
@@ -50,13 +40,12 @@ static void add_range(struct function_code *code, u64 start, u64 size)
 static bool add_unwind_range(struct object *object, u64 address, struct function_code *code)
 {
 	const struct ranges *ranges = unwind_ranges(object);
-	const struct range *range = ranges->count ? bsearch(&address, ranges->items, ranges->count,
-							    sizeof(*range), compare_to_range) :
-						    NULL;
+	size_t after = vec_partition_point(range, ranges, range->start <= address);
 
-	if (range)
-		add_range(code, range->start, range->end - range->start);
-	return range != NULL;
+	if (!after || address >= ranges->items[after - 1].end)
+		return false;
+	vec_push_in(&code->arena, &code->ranges, ranges->items[after - 1]);
+	return true;
 }
 
 static bool add_symbol_ranges(struct object *object, u64 address, struct function_code *code)

@@ -1,5 +1,6 @@
 sources += files(
   'body.c',
   'function_code.c',
+  'site.c',
   'statements.c',
 )

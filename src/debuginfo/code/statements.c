@@ -1,5 +1,7 @@
 #include "debuginfo/code/statements.h"
 
+#include "base/search.h"
+
 u32 statement_view(const struct body *body, const struct row *row)
 {
 	return row->is_statement && body_marks_statements(body) ? row->view : VIEW_LAST;
@@ -111,23 +113,18 @@ const struct code_scope *statement_owner(struct body *body, size_t index)
 	return body->owners[index];
 }
 
-static int compare_numbers(u64 a, u64 b)
-{
-	return a < b ? -1 : a > b;
-}
-
 static int compare_lines(const struct statement *a, const struct statement *b)
 {
-	return compare_numbers(a->function->number, b->function->number) ?:
-		       strcmp(a->row->file, b->row->file)		 ?:
-		       compare_numbers(a->row->line, b->row->line);
+	return compare_u64(a->function->number, b->function->number) ?:
+		       strcmp(a->row->file, b->row->file)	     ?:
+		       compare_u64(a->row->line, b->row->line);
 }
 
 static int compare_statements(const void *first, const void *second)
 {
 	const struct statement *a = first, *b = second;
 
-	return compare_lines(a, b) ?: compare_numbers((uintptr_t)a->row, (uintptr_t)b->row);
+	return compare_lines(a, b) ?: compare_u64((uintptr_t)a->row, (uintptr_t)b->row);
 }
 
 /* The rows of one line of one copy. A row that is ruled out is set to NULL. */

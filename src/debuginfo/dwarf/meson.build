@@ -1,5 +1,6 @@
 sources += files(
   'cache.c',
+  'die.c',
   'index.c',
   'name_table.c',
   'scanner.c',

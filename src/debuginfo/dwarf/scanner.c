@@ -30,7 +30,7 @@ struct step {
 
 struct abbreviation {
 	bool is_defined, has_children;
-	bool holds_only_members; /* in C, nothing inside it is wanted */
+	bool has_only_members; /* in C, nothing inside it is wanted */
 	enum scan_kind kind;
 	u32 first_step, step_count;
 	u32 tail; /* bytes after the last step */
@@ -180,8 +180,8 @@ static enum role role_of(const struct abbreviation *abbreviation, u64 attribute,
 
 	switch (attribute) {
 	case DW_AT_sibling:
-		return abbreviation->holds_only_members && is_local_reference(form) ? ROLE_SIBLING :
-										      ROLE_NONE;
+		return abbreviation->has_only_members && is_local_reference(form) ? ROLE_SIBLING :
+										    ROLE_NONE;
 	case DW_AT_name:
 		return is_type && (form == DW_FORM_strp || is_string_index(form)) ? ROLE_NAME :
 										    ROLE_NONE;
@@ -207,8 +207,8 @@ static struct abbreviation compile_abbreviation(struct scan *scan, struct reader
 	bool has_code = false, has_value = false, has_name = false, is_declaration = false;
 	bool is_abstract = false;
 
-	result.holds_only_members = result.kind == SCAN_STRUCT || result.kind == SCAN_UNION ||
-				    tag == DW_TAG_subroutine_type;
+	result.has_only_members = result.kind == SCAN_STRUCT || result.kind == SCAN_UNION ||
+				  tag == DW_TAG_subroutine_type;
 	for (;;) {
 		u64 attribute = reader_leb(reader), form = reader_leb(reader);
 
@@ -401,7 +401,7 @@ static bool offer_file(const struct line_header *header, u64 folder, const char 
 }
 
 /* From version 5, the folders and the files are each a table that describes its own columns. */
-static bool scan_table(struct line_header *header, bool holds_files)
+static bool scan_table(struct line_header *header, bool is_of_files)
 {
 	struct reader *reader = &header->reader;
 	unsigned column_count = reader_number(reader, 1);
@@ -426,7 +426,7 @@ static bool scan_table(struct line_header *header, bool holds_files)
 			else
 				read_form(&header->sizes, reader, forms[i]);
 		}
-		if (!holds_files)
+		if (!is_of_files)
 			vec_push(&header->folders, path);
 		else if (offer_file(header, folder, path))
 			return true;

@@ -2,11 +2,8 @@
 
 #include <gelf.h>
 
+#include "base/search.h"
 #include "base/text.h"
-
-enum {
-	ORIGIN_LIMIT = 16
-};
 
 struct unit_range {
 	struct range range;
@@ -19,7 +16,6 @@ struct dies {
 };
 
 struct units {
-	struct arena arena;
 	struct map by_root;
 	struct map files_by_pointer, files; /* from libdw's strings, and from ours, to ours */
 	struct map children;		    /* struct dies, by their parent's address */
@@ -38,73 +34,11 @@ static void destroy_units(void *state)
 	map_free(&units->files);
 	map_free(&units->children);
 	vec_free(&units->ranges);
-	arena_free(&units->arena);
-	free(units);
 }
 
 static struct units *units_of(struct object *object)
 {
-	void **state = object_state(object, "units", destroy_units);
-
-	if (!*state)
-		*state = xcalloc(1, sizeof(struct units));
-	return *state;
-}
-
-struct arena *object_arena(struct object *object)
-{
-	return &units_of(object)->arena;
-}
-
-bool ranges_contain(const struct ranges *ranges, u64 address)
-{
-	vec_for_each(range, ranges) {
-		if (address >= range->start && address < range->end)
-			return true;
-	}
-	return false;
-}
-
-u64 die_number(Dwarf_Die *die, unsigned attribute, u64 otherwise)
-{
-	Dwarf_Attribute found;
-	Dwarf_Word value;
-
-	return dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &value) ? otherwise :
-										       value;
-}
-
-bool die_flag(Dwarf_Die *die, unsigned attribute)
-{
-	Dwarf_Attribute found;
-	bool value = false;
-
-	return dwarf_formflag(dwarf_attr_integrate(die, attribute, &found), &value) == 0 && value;
-}
-
-bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
-{
-	Dwarf_Attribute found;
-
-	return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &found), target) != NULL;
-}
-
-static const char *die_string(Dwarf_Die *die, unsigned attribute)
-{
-	Dwarf_Attribute found;
-	const char *string = dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
-
-	return string ? string : "";
-}
-
-void die_ranges(Dwarf_Die *die, struct arena *arena, struct ranges *ranges)
-{
-	Dwarf_Addr base, start, end;
-
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-		if (start < end)
-			vec_push_in(arena, ranges, (struct range){ start, end });
-	}
+	return object_data(object, "units", sizeof(struct units), destroy_units);
 }
 
 static enum language language_of(Dwarf_Die *root)
@@ -149,7 +83,7 @@ static struct dwarf_unit *unit_from(struct object *object, Dwarf_CU *handle)
 
 	if (*entry)
 		return *entry;
-	struct dwarf_unit *unit = *entry = arena_new(&units->arena, struct dwarf_unit);
+	struct dwarf_unit *unit = *entry = arena_new(object_arena(object), struct dwarf_unit);
 
 	dwarf_cu_die(handle, &unit->root, NULL, NULL, NULL, NULL, NULL, NULL);
 	const char *producer = die_string(&unit->root, DW_AT_producer);
@@ -188,12 +122,11 @@ struct dwarf_unit *unit_next(struct object *object, const struct dwarf_unit *pre
 	return NULL;
 }
 
-static int compare_unit_ranges(const void *a, const void *b)
+static int compare_unit_ranges(const void *left, const void *right)
 {
-	u64 first = ((const struct unit_range *)a)->range.start;
-	u64 second = ((const struct unit_range *)b)->range.start;
+	const struct unit_range *a = left, *b = right;
 
-	return first < second ? -1 : first > second;
+	return compare_u64(a->range.start, b->range.start);
 }
 
 /* .debug_aranges would be quicker, but clang leaves it out. */
@@ -222,16 +155,8 @@ struct dwarf_unit *unit_at(struct object *object, u64 address)
 
 	if (!units->has_ranges)
 		find_unit_ranges(object, units);
-	size_t low = 0, high = units->ranges.count;
+	size_t low = vec_partition_point(each, &units->ranges, each->range.start <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (units->ranges.items[middle].range.start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (!low || address >= units->ranges.items[low - 1].range.end)
 		return NULL;
 
@@ -266,7 +191,7 @@ static void add_tidy_path(struct text *text, const char *path)
 	}
 }
 
-static void spell_file(const struct dwarf_unit *unit, const char *path, struct text *text)
+static void add_file_name(const struct dwarf_unit *unit, const char *path, struct text *text)
 {
 	size_t length = strlen(unit->folder);
 	bool is_below = length && starts_with(path, unit->folder) && path[length] == '/';
@@ -289,11 +214,11 @@ static const char *intern_file(struct dwarf_unit *unit, const char *path)
 
 	if (name || !path)
 		return name;
-	AUTO_TEXT struct text spelt = {};
+	AUTO_TEXT struct text tidy = {};
 
-	spell_file(unit, path, &spelt);
-	if (!(name = map_get(&units->files, text_string(&spelt)))) {
-		name = arena_strdup(&units->arena, text_string(&spelt));
+	add_file_name(unit, path, &tidy);
+	if (!(name = map_get(&units->files, text_string(&tidy)))) {
+		name = arena_strdup(object_arena(unit->object), text_string(&tidy));
 		*map_put(&units->files, name) = (void *)name;
 	}
 	*map_put_number(&units->files_by_pointer, (uintptr_t)path) = (void *)name;
@@ -353,17 +278,7 @@ const struct rows *unit_rows(struct dwarf_unit *unit)
 
 size_t rows_search(const struct rows *rows, u64 address)
 {
-	size_t low = 0, high = rows->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (rows->items[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return vec_partition_point(row, rows, row->address < address);
 }
 
 struct bytes dwarf_section(Dwarf *dwarf, const char *name)
@@ -474,10 +389,10 @@ static bool accepts_file(const char *folder, const char *name, void *data)
 		return false;
 	AUTO_FREE char *path =
 		name[0] == '/' || !folder[0] ? xstrdup(name) : xasprintf("%s/%s", folder, name);
-	AUTO_TEXT struct text spelt = {};
+	AUTO_TEXT struct text tidy = {};
 
-	spell_file(search->unit, path, &spelt);
-	return source_file_matches(search->pattern, text_string(&spelt));
+	add_file_name(search->unit, path, &tidy);
+	return source_file_matches(search->pattern, text_string(&tidy));
 }
 
 bool unit_mentions_file(struct dwarf_unit *unit, const char *pattern)
@@ -496,28 +411,20 @@ bool unit_mentions_file(struct dwarf_unit *unit, const char *pattern)
 }
 
 /* Steps from @parent to the child that is, or holds, @wanted. */
-static bool step_towards(struct units *units, Dwarf_Die *parent, const Dwarf_Die *wanted)
+static bool step_towards(struct object *object, Dwarf_Die *parent, const Dwarf_Die *wanted)
 {
-	void **known = map_put_number(&units->children, (uintptr_t)parent->addr);
+	void **known = map_put_number(&units_of(object)->children, (uintptr_t)parent->addr);
 	struct dies *children = *known;
 
 	/* A namespace may have any number of members, so they are listed once and then searched. */
 	if (!children) {
-		*known = children = arena_new(&units->arena, struct dies);
+		*known = children = arena_new(object_arena(object), struct dies);
 		die_for_each_child(child, parent)
-			vec_push_in(&units->arena, children, *child);
+			vec_push_in(object_arena(object), children, *child);
 	}
 
-	size_t low = 0, high = children->count;
+	size_t low = vec_partition_point(child, children, child->addr <= wanted->addr);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if ((const u8 *)children->items[middle].addr <= (const u8 *)wanted->addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (low)
 		*parent = children->items[low - 1];
 	return low > 0;
@@ -530,12 +437,12 @@ const char *die_qualified_name(struct object *object, Dwarf_Die *die)
 	Dwarf_Attribute link;
 
 	for (int i = 0;
-	     i < ORIGIN_LIMIT && (dwarf_attr(&declaration, DW_AT_abstract_origin, &link) ||
-				  dwarf_attr(&declaration, DW_AT_specification, &link));
+	     i < DIE_ORIGIN_LIMIT && (dwarf_attr(&declaration, DW_AT_abstract_origin, &link) ||
+				      dwarf_attr(&declaration, DW_AT_specification, &link));
 	     i++)
 		dwarf_formref_die(&link, &declaration);
 	at = unit_of(object, &declaration)->root;
-	while (at.addr != declaration.addr && step_towards(units_of(object), &at, &declaration)) {
+	while (at.addr != declaration.addr && step_towards(object, &at, &declaration)) {
 		if (dwarf_diename(&at))
 			text_printf(&name, "%s%s", name.length ? "::" : "", dwarf_diename(&at));
 	}

@@ -4,22 +4,9 @@
  */
 #pragma once
 
-#include <dwarf.h>
-
-#include "base/map.h"
+#include "debuginfo/dwarf/die.h"
 #include "debuginfo/dwarf/scanner.h"
 #include "debuginfo/elf/object.h"
-
-struct range {
-	u64 start, end;
-};
-
-struct ranges {
-	struct range *items;
-	size_t count, capacity;
-};
-
-bool ranges_contain(const struct ranges *ranges, u64 address);
 
 /* GCC tells apart the statements that begin at one address by numbering them: these are views. */
 enum {
@@ -53,16 +40,13 @@ struct dwarf_unit {
 	Dwarf_CU *listed; /* the skeleton of split DWARF; set by unit_next() */
 	const char *name, *folder;
 	enum language language;
-	bool is_from_gcc,
-		is_optimised; /* the latter only where the compiler recorded its options */
+	bool is_from_gcc;
+	bool is_optimised; /* the latter only where the compiler recorded its options */
 
 	bool has_rows, has_functions;
 	struct rows rows;
 	VEC(Dwarf_Die) functions, codeless;
 };
-
-/* Where everything that is derived from an object's DWARF is kept. */
-struct arena *object_arena(struct object *object);
 
 /* The unit that holds @die, and the one whose code holds @address or else NULL. */
 struct dwarf_unit *unit_of(struct object *object, Dwarf_Die *die);
@@ -95,20 +79,8 @@ bool source_file_matches(const char *pattern, const char *path);
 /* The contents of a section such as ".debug_loc", or of its twin in a .dwo file. */
 struct bytes dwarf_section(Dwarf *dwarf, const char *name);
 
-/* These read attributes, from the DIE or from those that it is a copy or a definition of. */
-u64 die_number(Dwarf_Die *die, unsigned attribute, u64 otherwise);
-bool die_flag(Dwarf_Die *die, unsigned attribute);
-bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
-
 /* A file attribute, as an absolute path in a program and from the top of the tree in a kernel. */
 const char *die_file(struct object *object, Dwarf_Die *die, unsigned attribute);
 
-/* Adds the address ranges of @die, in the compiler's order. */
-void die_ranges(Dwarf_Die *die, struct arena *arena, struct ranges *ranges);
-
 /* The name with its namespaces and classes: "shapes::Square::area". */
 const char *die_qualified_name(struct object *object, Dwarf_Die *die);
-
-#define die_for_each_child(child, parent)                                                          \
-	for (Dwarf_Die child##_, *(child) = dwarf_child(parent, &child##_) ? NULL : &child##_;     \
-	     (child); (child) = dwarf_siblingof(child, child) ? NULL : (child))

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "base/map.h"
+#include "base/reader.h"
 
 enum {
 	REMEMBER_LIMIT = 16,
@@ -21,120 +21,64 @@ struct cfi_common {
 	size_t size;
 };
 
-/* Reading past the end gives zeros and sets .failed. */
-struct cursor {
-	const u8 *at, *end;
-	bool failed;
-};
-
-static struct cursor take(struct cursor *cursor, u64 size)
+static u8 read_byte(struct reader *reader)
 {
-	struct cursor part = { cursor->at, cursor->at, true };
-
-	if (size > (u64)(cursor->end - cursor->at)) {
-		cursor->at = cursor->end;
-		cursor->failed = true;
-		return part;
-	}
-	cursor->at += size;
-	return (struct cursor){ part.at, cursor->at, false };
+	return reader_number(reader, 1);
 }
 
-static u64 read_fixed(struct cursor *cursor, size_t size)
-{
-	struct cursor part = take(cursor, size);
-	u64 value = 0;
-
-	if (!part.failed)
-		memcpy(&value, part.at, size);
-	return value;
-}
-
-static u8 read_byte(struct cursor *cursor)
-{
-	return read_fixed(cursor, 1);
-}
-
-static u64 read_leb(struct cursor *cursor, bool is_signed)
-{
-	u64 value = 0;
-
-	for (unsigned shift = 0; shift < 64; shift += 7) {
-		u8 byte = read_byte(cursor);
-
-		value |= (u64)(byte & 0x7f) << shift;
-		if (byte & 0x80)
-			continue;
-		return is_signed && byte & 0x40 && shift < 57 ? value | ~0ULL << (shift + 7) :
-								value;
-	}
-	cursor->failed = true;
-	return 0;
-}
-
-static u64 read_unsigned(struct cursor *cursor)
-{
-	return read_leb(cursor, false);
-}
-
-static u64 read_signed(struct cursor *cursor)
-{
-	return read_leb(cursor, true);
-}
-
-static u64 read_encoded(struct cursor *cursor, u8 encoding)
+static u64 read_encoded(struct reader *reader, u8 encoding)
 {
 	switch (encoding & 0x0f) {
 	case DW_EH_PE_absptr:
 	case DW_EH_PE_udata8:
 	case DW_EH_PE_sdata8:
-		return read_fixed(cursor, 8);
+		return reader_number(reader, 8);
 	case DW_EH_PE_udata4:
-		return read_fixed(cursor, 4);
+		return reader_number(reader, 4);
 	case DW_EH_PE_sdata4:
-		return (s32)read_fixed(cursor, 4);
+		return (s32)reader_number(reader, 4);
 	case DW_EH_PE_udata2:
-		return read_fixed(cursor, 2);
+		return reader_number(reader, 2);
 	case DW_EH_PE_sdata2:
-		return (s16)read_fixed(cursor, 2);
+		return (s16)reader_number(reader, 2);
 	case DW_EH_PE_uleb128:
-		return read_unsigned(cursor);
+		return reader_leb(reader);
 	case DW_EH_PE_sleb128:
-		return read_signed(cursor);
+		return reader_signed_leb(reader);
 	default:
-		cursor->failed = true;
+		reader->failed = true;
 		return 0;
 	}
 }
 
-static u64 read_address(struct cursor *cursor, u8 encoding, const struct cfi_section *section)
+static u64 read_address(struct reader *reader, u8 encoding, const struct cfi_section *section)
 {
-	u64 here = section->address + (cursor->at - section->bytes);
-	u64 value = read_encoded(cursor, encoding);
+	u64 here = section->address + (reader->at - section->bytes);
+	u64 value = read_encoded(reader, encoding);
 
 	if ((encoding & 0xf0) == DW_EH_PE_pcrel)
 		return here + value;
-	cursor->failed |= (encoding & 0xf0) != DW_EH_PE_absptr;
+	reader->failed |= (encoding & 0xf0) != DW_EH_PE_absptr;
 	return value;
 }
 
 /* A record of the section, with its header read. */
 struct record {
-	struct cursor body;
+	struct reader body;
 	bool is_common;
 	u64 common_offset;
 };
 
-static bool read_record(const struct cfi_section *section, struct cursor *cursor,
+static bool read_record(const struct cfi_section *section, struct reader *reader,
 			struct record *record)
 {
-	u64 length = read_fixed(cursor, 4);
+	u64 length = reader_number(reader, 4);
 	bool is_wide = length == UINT32_MAX;
 
-	record->body = take(cursor, is_wide ? read_fixed(cursor, 8) : length);
+	record->body = reader_take(reader, is_wide ? reader_number(reader, 8) : length);
 
 	u64 here = record->body.at - section->bytes;
-	u64 id = read_fixed(&record->body, is_wide && section->is_debug_frame ? 8 : 4);
+	u64 id = reader_number(&record->body, is_wide && section->is_debug_frame ? 8 : 4);
 
 	if (section->is_debug_frame)
 		record->is_common = id == (is_wide ? UINT64_MAX : UINT32_MAX);
@@ -144,12 +88,12 @@ static bool read_record(const struct cfi_section *section, struct cursor *cursor
 	return !record->body.failed;
 }
 
-static bool read_augmentation(struct cursor *body, const char *letters, struct cfi_common *common)
+static bool read_augmentation(struct reader *body, const char *letters, struct cfi_common *common)
 {
 	if (letters[0] != 'z')
 		return !letters[0];
 
-	struct cursor data = take(body, read_unsigned(body));
+	struct reader data = reader_take(body, reader_leb(body));
 
 	common->has_augmentation = true;
 	for (letters++; *letters; letters++) {
@@ -170,25 +114,24 @@ static bool read_augmentation(struct cursor *body, const char *letters, struct c
 static struct cfi_common *read_common(const struct cfi_section *section, u64 offset,
 				      struct arena *arena)
 {
-	struct cursor cursor = { section->bytes, section->bytes + section->size, false };
+	struct reader reader = { section->bytes, section->bytes + section->size, false };
 	struct cfi_common common = {};
 	struct record record;
-	struct cursor *body = &record.body;
+	struct reader *body = &record.body;
 
-	take(&cursor, offset);
-	if (!read_record(section, &cursor, &record) || !record.is_common ||
+	reader_skip(&reader, offset);
+	if (!read_record(section, &reader, &record) || !record.is_common ||
 	    body->end - body->at > COMMON_SIZE_LIMIT)
 		return NULL;
 
 	u8 version = read_byte(body);
-	const char *letters = (const char *)body->at;
+	const char *letters = reader_string(body);
 
-	take(body, strnlen(letters, body->end - body->at) + 1);
-	if (version >= 4 && read_fixed(body, 2) != sizeof(u64))
+	if (version >= 4 && reader_number(body, 2) != sizeof(u64))
 		return NULL;
-	common.code_factor = read_unsigned(body);
-	common.data_factor = (s64)read_signed(body);
-	common.return_column = version == 1 ? read_byte(body) : read_unsigned(body);
+	common.code_factor = reader_leb(body);
+	common.data_factor = reader_signed_leb(body);
+	common.return_column = version == 1 ? read_byte(body) : reader_leb(body);
 	if (body->failed || !read_augmentation(body, letters, &common) || body->failed)
 		return NULL;
 	common.instructions = body->at;
@@ -198,11 +141,11 @@ static struct cfi_common *read_common(const struct cfi_section *section, u64 off
 
 void cfi_read(const struct cfi_section *section, struct arena *arena, struct cfi_entries *entries)
 {
-	struct cursor cursor = { section->bytes, section->bytes + section->size, false };
+	struct reader reader = { section->bytes, section->bytes + section->size, false };
 	struct map commons = { .arena = arena };
 	struct record record;
 
-	while (read_record(section, &cursor, &record)) {
+	while (read_record(section, &reader, &record)) {
 		if (record.is_common)
 			continue;
 
@@ -212,7 +155,7 @@ void cfi_read(const struct cfi_section *section, struct arena *arena, struct cfi
 			*known = read_common(section, record.common_offset, arena);
 
 		const struct cfi_common *common = *known;
-		struct cursor *body = &record.body;
+		struct reader *body = &record.body;
 
 		if (!common)
 			continue;
@@ -221,7 +164,7 @@ void cfi_read(const struct cfi_section *section, struct arena *arena, struct cfi
 		u64 end = start + read_encoded(body, common->encoding);
 
 		if (common->has_augmentation)
-			take(body, read_unsigned(body));
+			reader_skip(body, reader_leb(body));
 
 		/* The linker leaves the entries of discarded functions at address 0. */
 		if (!body->failed && start && start < end)
@@ -230,42 +173,52 @@ void cfi_read(const struct cfi_section *section, struct arena *arena, struct cfi
 	}
 }
 
+void cfi_read_eh_frame(struct object *object, struct arena *arena, struct cfi_entries *entries)
+{
+	const struct object_section *section = object_section(object, ".eh_frame");
+
+	if (section && section->bytes)
+		cfi_read(&(struct cfi_section){ section->bytes, section->size, section->address,
+						false },
+			 arena, entries);
+}
+
 u64 cfi_find_eh_frame(const struct cfi_section *header)
 {
-	struct cursor cursor = { header->bytes, header->bytes + header->size, false };
-	u8 version = read_byte(&cursor);
-	u8 encoding = read_byte(&cursor);
+	struct reader reader = { header->bytes, header->bytes + header->size, false };
+	u8 version = read_byte(&reader);
+	u8 encoding = read_byte(&reader);
 
-	take(&cursor, 2);
+	reader_skip(&reader, 2);
 
-	u64 address = read_address(&cursor, encoding, header);
+	u64 address = read_address(&reader, encoding, header);
 
-	return version == 1 && !cursor.failed ? address : 0;
+	return version == 1 && !reader.failed ? address : 0;
 }
 
 /* One row of DWARF's table, in the columns that the unwinder follows. */
-struct row {
+struct cfi_row {
 	struct unwind_rule rule;
 	struct unwind_save stack_pointer;
 	bool is_outermost;
 	u8 plt_threshold; /* from this offset in each PLT entry, one more word is on the stack */
 };
 
-struct machine {
+struct cfi_state {
 	const struct cfi_entry *entry;
 	enum unwind_machine kind;
 	u64 address;
-	struct row row, initial, remembered[REMEMBER_LIMIT];
+	struct cfi_row row, initial, remembered[REMEMBER_LIMIT];
 	unsigned depth;
 	cfi_visitor *visit;
 	void *data;
 };
 
-static struct unwind_save *column(const struct machine *machine, struct row *row, u64 number)
+static struct unwind_save *column(const struct cfi_state *state, struct cfi_row *row, u64 number)
 {
-	bool is_x86 = machine->kind == UNWIND_X86_64;
+	bool is_x86 = state->kind == UNWIND_X86_64;
 
-	if (number == machine->entry->common->return_column)
+	if (number == state->entry->common->return_column)
 		return &row->rule.return_address;
 	if (number == (is_x86 ? UNWIND_X86_FP : UNWIND_ARM_FP))
 		return &row->rule.frame_pointer;
@@ -281,27 +234,27 @@ static bool fits(u64 base, u64 offset)
 	return base < UNWIND_REGISTERS && (s64)offset == (s32)offset;
 }
 
-static void save(struct machine *machine, u64 number, enum unwind_how how, u64 base, u64 offset)
+static void save(struct cfi_state *state, u64 number, enum unwind_how how, u64 base, u64 offset)
 {
-	struct unwind_save *place = column(machine, &machine->row, number);
+	struct unwind_save *place = column(state, &state->row, number);
 
-	if (place == &machine->row.rule.return_address)
-		machine->row.is_outermost = false;
+	if (place == &state->row.rule.return_address)
+		state->row.is_outermost = false;
 	if (place && fits(base, offset))
 		*place = (struct unwind_save){ (s32)offset, how, base };
 	else if (place)
 		*place = (struct unwind_save){ .how = SAVED_NOWHERE };
 }
 
-static void restore(struct machine *machine, u64 number)
+static void restore(struct cfi_state *state, u64 number)
 {
-	const struct unwind_save *initial = column(machine, &machine->initial, number);
+	const struct unwind_save *initial = column(state, &state->initial, number);
 
 	if (initial)
-		save(machine, number, initial->how, initial->base, initial->offset);
+		save(state, number, initial->how, initial->base, initial->offset);
 }
 
-static void set_cfa(struct row *row, enum unwind_kind kind, u64 base, u64 offset)
+static void set_cfa(struct cfi_row *row, enum unwind_kind kind, u64 base, u64 offset)
 {
 	row->rule.kind = fits(base, offset) ? kind : UNWIND_UNSUPPORTED;
 	row->rule.base = base % UNWIND_REGISTERS;
@@ -310,25 +263,25 @@ static void set_cfa(struct row *row, enum unwind_kind kind, u64 base, u64 offset
 	row->plt_threshold = 0;
 }
 
-static bool accept(struct cursor *cursor, u8 operation)
+static bool accept(struct reader *reader, u8 operation)
 {
-	if (cursor->at == cursor->end || *cursor->at != operation)
+	if (reader->at == reader->end || *reader->at != operation)
 		return false;
-	cursor->at++;
+	reader->at++;
 	return true;
 }
 
 /* Reads "register + offset". Any other operation gives a register that does not fit. */
-static u64 read_base(struct cursor *expression, u64 *offset)
+static u64 read_base(struct reader *expression, u64 *offset)
 {
 	u64 base = read_byte(expression) - (u64)DW_OP_breg0;
 
-	*offset = read_signed(expression);
+	*offset = reader_signed_leb(expression);
 	return base;
 }
 
 /* Reads "+ ((rip & 15) >= N) * 8", which linkers write for a PLT, and gives N; or 0. */
-static u8 read_plt_threshold(struct cursor *expression)
+static u8 read_plt_threshold(struct reader *expression)
 {
 	if (!accept(expression, DW_OP_breg16) || !accept(expression, 0) ||
 	    !accept(expression, DW_OP_lit15) || !accept(expression, DW_OP_and))
@@ -342,14 +295,13 @@ static u8 read_plt_threshold(struct cursor *expression)
 	return threshold < PLT_ENTRY_SIZE ? threshold : 0;
 }
 
-static void set_cfa_expression(struct row *row, struct cursor expression)
+static void set_cfa_expression(struct cfi_row *row, struct reader expression)
 {
 	u64 offset, base = read_base(&expression, &offset);
 	bool understood = true;
 
 	if (accept(&expression, DW_OP_deref)) {
-		u64 addend =
-			accept(&expression, DW_OP_plus_uconst) ? read_unsigned(&expression) : 0;
+		u64 addend = accept(&expression, DW_OP_plus_uconst) ? reader_leb(&expression) : 0;
 
 		set_cfa(row, UNWIND_INDIRECT, base, offset);
 		row->rule.addend = (s16)addend;
@@ -365,14 +317,14 @@ static void set_cfa_expression(struct row *row, struct cursor expression)
 		set_cfa(row, UNWIND_UNSUPPORTED, 0, 0);
 }
 
-static void save_by_expression(struct machine *machine, u64 number, struct cursor expression)
+static void save_by_expression(struct cfi_state *state, u64 number, struct reader expression)
 {
 	u64 offset, base = read_base(&expression, &offset);
 
 	if (expression.failed || expression.at < expression.end)
-		save(machine, number, SAVED_NOWHERE, 0, 0);
+		save(state, number, SAVED_NOWHERE, 0, 0);
 	else
-		save(machine, number, SAVED_AT_REGISTER, base, offset);
+		save(state, number, SAVED_AT_REGISTER, base, offset);
 }
 
 static void rebase(struct unwind_save *place, const struct unwind_rule *rule)
@@ -385,7 +337,7 @@ static void rebase(struct unwind_save *place, const struct unwind_rule *rule)
 		*place = (struct unwind_save){ .how = SAVED_NOWHERE };
 }
 
-/* In longjmp() and setcontext() the stack pointer is not the CFA, as rules take it to be. */
+/* In longjmp() and setcontext() the stack pointer is not the CFA, as rules reader_take it to be. */
 static void make_stack_pointer_the_cfa(struct unwind_rule *rule, struct unwind_save pointer)
 {
 	rebase(&pointer, rule);
@@ -400,15 +352,15 @@ static void make_stack_pointer_the_cfa(struct unwind_rule *rule, struct unwind_s
 	rule->offset = pointer.offset;
 }
 
-static struct unwind_rule reduce(const struct machine *machine)
+static struct unwind_rule reduce(const struct cfi_state *state)
 {
-	const struct row *row = &machine->row;
+	const struct cfi_row *row = &state->row;
 	struct unwind_rule rule = row->rule;
 
 	if (row->is_outermost)
 		return (struct unwind_rule){ .kind = UNWIND_OUTERMOST };
-	if (machine->entry->common->is_signal &&
-	    (machine->kind == UNWIND_AARCH64 || rule.return_address.offset == X86_SIGNAL_PC))
+	if (state->entry->common->is_signal &&
+	    (state->kind == UNWIND_AARCH64 || rule.return_address.offset == X86_SIGNAL_PC))
 		return (struct unwind_rule){ .kind = UNWIND_SIGNAL };
 	if (row->stack_pointer.how != SAVED_UNCHANGED)
 		make_stack_pointer_the_cfa(&rule, row->stack_pointer);
@@ -416,147 +368,147 @@ static struct unwind_rule reduce(const struct machine *machine)
 }
 
 /* Reports the current row, which holds for the next @distance bytes. */
-static void advance(struct machine *machine, u64 distance)
+static void advance(struct cfi_state *state, u64 distance)
 {
-	u64 end = machine->address + MIN(distance, machine->entry->end - machine->address);
-	u64 threshold = machine->row.plt_threshold;
+	u64 end = state->address + MIN(distance, state->entry->end - state->address);
+	u64 threshold = state->row.plt_threshold;
 
-	while (machine->address < end) {
-		struct unwind_rule rule = reduce(machine);
-		u64 within = machine->address % PLT_ENTRY_SIZE, length = end - machine->address;
+	while (state->address < end) {
+		struct unwind_rule rule = reduce(state);
+		u64 within = state->address % PLT_ENTRY_SIZE, length = end - state->address;
 
 		if (threshold) {
 			length = MIN(length,
 				     (within < threshold ? threshold : PLT_ENTRY_SIZE) - within);
 			rule.offset = (s32)((u32)rule.offset + (within < threshold ? 0 : 8));
 		}
-		machine->visit(machine->data, machine->address, &rule);
-		machine->address += length;
+		state->visit(state->data, state->address, &rule);
+		state->address += length;
 	}
 }
 
 /* The instructions that describe a register, whose number comes first. */
-static bool run_register(struct machine *machine, u8 operation, struct cursor *code)
+static bool run_register(struct cfi_state *state, u8 operation, struct reader *code)
 {
-	u64 factor = machine->entry->common->data_factor;
-	u64 number = read_unsigned(code);
+	u64 factor = state->entry->common->data_factor;
+	u64 number = reader_leb(code);
 
 	switch (operation) {
 	case DW_CFA_offset_extended:
+		save(state, number, SAVED_AT_CFA, 0, reader_leb(code) * factor);
+		return true;
 	case DW_CFA_offset_extended_sf:
-		save(machine, number, SAVED_AT_CFA, 0,
-		     read_leb(code, operation == DW_CFA_offset_extended_sf) * factor);
+		save(state, number, SAVED_AT_CFA, 0, reader_signed_leb(code) * factor);
 		return true;
 	case DW_CFA_GNU_negative_offset_extended:
-		save(machine, number, SAVED_AT_CFA, 0, -read_unsigned(code) * factor);
+		save(state, number, SAVED_AT_CFA, 0, -reader_leb(code) * factor);
 		return true;
 	case DW_CFA_restore_extended:
-		restore(machine, number);
+		restore(state, number);
 		return true;
 	case DW_CFA_undefined:
-		save(machine, number, SAVED_NOWHERE, 0, 0);
-		machine->row.is_outermost |= number == machine->entry->common->return_column;
+		save(state, number, SAVED_NOWHERE, 0, 0);
+		state->row.is_outermost |= number == state->entry->common->return_column;
 		return true;
 	case DW_CFA_same_value:
-		save(machine, number, SAVED_UNCHANGED, 0, 0);
+		save(state, number, SAVED_UNCHANGED, 0, 0);
 		return true;
 	case DW_CFA_register:
-		save(machine, number, SAVED_IN_REGISTER, read_unsigned(code), 0);
+		save(state, number, SAVED_IN_REGISTER, reader_leb(code), 0);
 		return true;
 	case DW_CFA_expression:
-		save_by_expression(machine, number, take(code, read_unsigned(code)));
+		save_by_expression(state, number, reader_take(code, reader_leb(code)));
 		return true;
 	case DW_CFA_val_expression:
-		take(code, read_unsigned(code));
-		save(machine, number, SAVED_NOWHERE, 0, 0);
+		reader_skip(code, reader_leb(code));
+		save(state, number, SAVED_NOWHERE, 0, 0);
 		return true;
 	case DW_CFA_val_offset:
 	case DW_CFA_val_offset_sf: {
 		/* Go spells out that the stack pointer is the CFA. */
-		bool is_usual =
-			read_unsigned(code) == 0 &&
-			column(machine, &machine->row, number) == &machine->row.stack_pointer;
+		bool is_usual = reader_leb(code) == 0 &&
+				column(state, &state->row, number) == &state->row.stack_pointer;
 
-		save(machine, number, is_usual ? SAVED_UNCHANGED : SAVED_NOWHERE, 0, 0);
+		save(state, number, is_usual ? SAVED_UNCHANGED : SAVED_NOWHERE, 0, 0);
 		return true;
 	}
 	case DW_CFA_def_cfa:
-		set_cfa(&machine->row, UNWIND_DIRECT, number, read_unsigned(code));
+		set_cfa(&state->row, UNWIND_DIRECT, number, reader_leb(code));
 		return true;
 	case DW_CFA_def_cfa_sf:
-		set_cfa(&machine->row, UNWIND_DIRECT, number, read_signed(code) * factor);
+		set_cfa(&state->row, UNWIND_DIRECT, number, reader_signed_leb(code) * factor);
 		return true;
 	case DW_CFA_def_cfa_register:
-		if (machine->row.rule.kind == UNWIND_DIRECT)
-			set_cfa(&machine->row, UNWIND_DIRECT, number, machine->row.rule.offset);
+		if (state->row.rule.kind == UNWIND_DIRECT)
+			set_cfa(&state->row, UNWIND_DIRECT, number, state->row.rule.offset);
 		else
-			set_cfa(&machine->row, UNWIND_UNSUPPORTED, 0, 0);
+			set_cfa(&state->row, UNWIND_UNSUPPORTED, 0, 0);
 		return true;
 	default:
 		return false;
 	}
 }
 
-static bool run_one(struct machine *machine, struct cursor *code)
+static bool run_one(struct cfi_state *state, struct reader *code)
 {
-	const struct cfi_common *common = machine->entry->common;
-	struct row *row = &machine->row;
+	const struct cfi_common *common = state->entry->common;
+	struct cfi_row *row = &state->row;
 	u8 operation = read_byte(code), low = operation & 0x3f;
 
 	switch (operation & 0xc0 ? operation & 0xc0 : operation) {
 	case DW_CFA_advance_loc:
-		advance(machine, low * common->code_factor);
+		advance(state, low * common->code_factor);
 		return true;
 	case DW_CFA_advance_loc1:
 	case DW_CFA_advance_loc2:
 	case DW_CFA_advance_loc4:
-		advance(machine, read_fixed(code, 1U << (operation - DW_CFA_advance_loc1)) *
-					 common->code_factor);
+		advance(state, reader_number(code, 1U << (operation - DW_CFA_advance_loc1)) *
+				       common->code_factor);
 		return true;
 	case DW_CFA_offset:
-		save(machine, low, SAVED_AT_CFA, 0, read_unsigned(code) * common->data_factor);
+		save(state, low, SAVED_AT_CFA, 0, reader_leb(code) * common->data_factor);
 		return true;
 	case DW_CFA_restore:
-		restore(machine, low);
+		restore(state, low);
 		return true;
 	case DW_CFA_def_cfa_offset:
 	case DW_CFA_def_cfa_offset_sf:
 		set_cfa(row, row->rule.kind == UNWIND_DIRECT ? UNWIND_DIRECT : UNWIND_UNSUPPORTED,
 			row->rule.base,
 			operation == DW_CFA_def_cfa_offset ?
-				read_unsigned(code) :
-				read_signed(code) * common->data_factor);
+				reader_leb(code) :
+				(u64)reader_signed_leb(code) * common->data_factor);
 		return true;
 	case DW_CFA_def_cfa_expression:
-		set_cfa_expression(row, take(code, read_unsigned(code)));
+		set_cfa_expression(row, reader_take(code, reader_leb(code)));
 		return true;
 	case DW_CFA_remember_state:
-		if (machine->depth == REMEMBER_LIMIT)
+		if (state->depth == REMEMBER_LIMIT)
 			return false;
-		machine->remembered[machine->depth++] = *row;
+		state->remembered[state->depth++] = *row;
 		return true;
 	case DW_CFA_restore_state:
-		if (!machine->depth)
+		if (!state->depth)
 			return false;
-		*row = machine->remembered[--machine->depth];
+		*row = state->remembered[--state->depth];
 		return true;
 	case DW_CFA_GNU_args_size:
-		read_unsigned(code);
+		reader_leb(code);
 		return true;
 	case DW_CFA_AARCH64_negate_ra_state: /* every return address is stripped */
 	case DW_CFA_nop:
 		return true;
 	default:
-		return run_register(machine, operation, code);
+		return run_register(state, operation, code);
 	}
 }
 
-static bool run(struct machine *machine, const u8 *instructions, size_t size)
+static bool run(struct cfi_state *state, const u8 *instructions, size_t size)
 {
-	struct cursor code = { instructions, instructions + size, false };
+	struct reader code = { instructions, instructions + size, false };
 
 	while (code.at < code.end)
-		if (!run_one(machine, &code) || code.failed)
+		if (!run_one(state, &code) || code.failed)
 			return false;
 	return true;
 }
@@ -564,7 +516,7 @@ static bool run(struct machine *machine, const u8 *instructions, size_t size)
 void cfi_run(const struct cfi_entry *entry, enum unwind_machine kind, cfi_visitor *visit,
 	     void *data)
 {
-	struct machine machine = {
+	struct cfi_state state = {
 		.entry = entry,
 		.kind = kind,
 		.address = entry->start,
@@ -574,13 +526,13 @@ void cfi_run(const struct cfi_entry *entry, enum unwind_machine kind, cfi_visito
 	};
 
 	/* Some aarch64 functions say that they return through a register other than x30. */
-	save(&machine, entry->common->return_column, SAVED_IN_REGISTER,
-	     entry->common->return_column, 0);
+	save(&state, entry->common->return_column, SAVED_IN_REGISTER, entry->common->return_column,
+	     0);
 
-	bool understood = run(&machine, entry->common->instructions, entry->common->size);
+	bool understood = run(&state, entry->common->instructions, entry->common->size);
 
-	machine.initial = machine.row;
-	if (!understood || !run(&machine, entry->instructions, entry->size))
-		machine.row = (struct row){ .rule.kind = UNWIND_UNSUPPORTED };
-	advance(&machine, UINT64_MAX);
+	state.initial = state.row;
+	if (!understood || !run(&state, entry->instructions, entry->size))
+		state.row = (struct cfi_row){ .rule.kind = UNWIND_UNSUPPORTED };
+	advance(&state, UINT64_MAX);
 }

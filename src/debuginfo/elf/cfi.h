@@ -6,6 +6,7 @@
 
 #include "abi/unwind.h"
 #include "base/vec.h"
+#include "debuginfo/elf/object.h"
 
 struct cfi_section {
 	const u8 *bytes;
@@ -31,6 +32,9 @@ struct cfi_entries {
  * Adds the entries of @section to @entries, which grows on the C heap; what they share, to @arena.
  */
 void cfi_read(const struct cfi_section *section, struct arena *arena, struct cfi_entries *entries);
+
+/* The same for the .eh_frame of @object. */
+void cfi_read_eh_frame(struct object *object, struct arena *arena, struct cfi_entries *entries);
 
 /* The address of .eh_frame according to @header, an .eh_frame_hdr; or 0. */
 u64 cfi_find_eh_frame(const struct cfi_section *header);

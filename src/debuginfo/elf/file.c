@@ -16,45 +16,6 @@ enum {
 	COMPRESSION_ZSTD = 2
 };
 
-bool build_id_equal(const struct build_id *a, const struct build_id *b)
-{
-	return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
-}
-
-struct build_id_text build_id_format(const struct build_id *id)
-{
-	struct build_id_text text = { "" };
-
-	for (size_t i = 0; i < id->size; i++) {
-		text.digits[2 * i] = "0123456789abcdef"[id->bytes[i] >> 4];
-		text.digits[2 * i + 1] = "0123456789abcdef"[id->bytes[i] & 15];
-	}
-	return text;
-}
-
-bool build_id_from_notes(const void *notes, size_t size, struct build_id *id)
-{
-	const u8 *bytes = notes;
-	Elf64_Nhdr note;
-
-	for (u64 at = 0; at + sizeof(note) <= size;) {
-		memcpy(&note, bytes + at, sizeof(note));
-		u64 name = at + sizeof(note), body = name + ROUND_UP((u64)note.n_namesz, 4);
-
-		if (body + note.n_descsz > size)
-			break;
-		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof("GNU") &&
-		    memcmp(bytes + name, "GNU", sizeof("GNU")) == 0 &&
-		    note.n_descsz <= BUILD_ID_LIMIT) {
-			id->size = note.n_descsz;
-			memcpy(id->bytes, bytes + body, id->size);
-			return id->size > 0;
-		}
-		at = body + ROUND_UP((u64)note.n_descsz, 4);
-	}
-	return false;
-}
-
 const char *elf_file_describe(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
 {
 	const char *name = NULL;

@@ -1,5 +1,7 @@
 #include "debuginfo/elf/flow.h"
 
+#include "base/search.h"
+
 bool flow_instruction(struct object *object, u64 address, struct instruction *instruction)
 {
 	size_t available;
@@ -10,22 +12,27 @@ bool flow_instruction(struct object *object, u64 address, struct instruction *in
 				  instruction);
 }
 
-static int compare_instructions(const void *a, const void *b)
+bool flow_first_instruction(struct object *object, u64 entry, struct instruction *first)
 {
-	u64 first = ((const struct instruction *)a)->address;
-	u64 second = ((const struct instruction *)b)->address;
+	return flow_instruction(object, entry, first) &&
+	       (first->kind != INSTRUCTION_LANDING_PAD ||
+		flow_instruction(object, entry + first->length, first));
+}
 
-	return first < second ? -1 : first > second;
+static int compare_instructions(const void *left, const void *right)
+{
+	const struct instruction *a = left, *b = right;
+
+	return compare_u64(a->address, b->address);
 }
 
 ssize_t flow_find(const struct flow *flow, u64 address)
 {
-	const struct instruction wanted = { .address = address };
-	const struct instruction *found =
-		bsearch(&wanted, flow->instructions.items, flow->instructions.count, sizeof(wanted),
-			compare_instructions);
+	size_t at = vec_partition_point(each, &flow->instructions, each->address < address);
 
-	return found ? found - flow->instructions.items : -1;
+	if (at == flow->instructions.count || flow->instructions.items[at].address != address)
+		return -1;
+	return (ssize_t)at;
 }
 
 static bool decode_range(struct object *object, const struct range *range, struct flow *flow,

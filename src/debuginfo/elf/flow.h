@@ -2,7 +2,8 @@
 #pragma once
 
 #include "arch/decode.h"
-#include "debuginfo/dwarf/unit.h"
+#include "base/ranges.h"
+#include "debuginfo/elf/object.h"
 
 struct flow {
 	VEC(struct instruction) instructions; /* by address */
@@ -19,6 +20,9 @@ const struct flow *flow_decode(struct object *object, const struct ranges *range
 
 /* One instruction, on the caller's word that it begins at @address. */
 bool flow_instruction(struct object *object, u64 address, struct instruction *instruction);
+
+/* The same at a function's @entry, skipping a landing pad. */
+bool flow_first_instruction(struct object *object, u64 entry, struct instruction *first);
 
 /* The index of the instruction that begins at @address, or -1. */
 ssize_t flow_find(const struct flow *flow, u64 address);

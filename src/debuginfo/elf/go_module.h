@@ -1,7 +1,6 @@
 /* Finds Go's function table in a file, and the addresses that its offsets count from. */
 #pragma once
 
-#include "base/map.h"
 #include "debuginfo/elf/object.h"
 
 /* The number that a table begins with, named after the first release that wrote it. */

@@ -1,6 +1,7 @@
 #include "debuginfo/elf/go_table.h"
 
 #include "base/reader.h"
+#include "base/search.h"
 #include "base/vec.h"
 #include "debuginfo/elf/go_module.h"
 #include "debuginfo/elf/object_private.h"
@@ -346,20 +347,12 @@ const struct go_function *go_functions(struct object *object, size_t *count)
 	return table->functions.items;
 }
 
-static int compare_with_function(const void *key, const void *element)
-{
-	const struct go_function *function = element;
-	u64 address = *(const u64 *)key;
-
-	return address < function->address ? -1 : address - function->address >= function->size;
-}
-
 static struct go_function *find(const struct go_table *table, u64 address)
 {
-	if (!table->functions.count)
-		return NULL;
-	return bsearch(&address, table->functions.items, table->functions.count,
-		       sizeof(struct go_function), compare_with_function);
+	size_t after = vec_partition_point(each, &table->functions, each->address <= address);
+	struct go_function *last = after ? &table->functions.items[after - 1] : NULL;
+
+	return last && address - last->address < last->size ? last : NULL;
 }
 
 /* Where there are symbols, the linker has marked each ABI0 function that Go code can name. */
@@ -396,6 +389,20 @@ void go_frame_sizes(struct object *object, const struct go_function *function, s
 	const struct go_module *module = &table_of(object)->module;
 
 	*run = runs_of(module, function, field(module, function, FIELD_FRAME_SIZES));
+}
+
+bool go_frame_size_at(struct object *object, const struct go_function *function, u64 address,
+		      s32 *size)
+{
+	struct go_run run;
+
+	go_frame_sizes(object, function, &run);
+	while (go_run_next(&run)) {
+		*size = run.value;
+		if (address < run.end)
+			return true;
+	}
+	return false;
 }
 
 /* The name in entry @index of a function's tree of inlined calls, and the place of the call. */

@@ -53,6 +53,10 @@ struct go_run {
 void go_frame_sizes(struct object *object, const struct go_function *function, struct go_run *run);
 bool go_run_next(struct go_run *run);
 
+/* That frame size at one address. */
+bool go_frame_size_at(struct object *object, const struct go_function *function, u64 address,
+		      s32 *size);
+
 struct go_line {
 	const char *function;
 	const char *file; /* or NULL */

@@ -15,8 +15,7 @@ static bool find_segment(struct object *object, unsigned type, unsigned flags, G
 	return false;
 }
 
-/* The address of the value of a dynamic entry, or 0. */
-static u64 find_dynamic(struct object *object, s64 tag)
+static bool has_dynamic_tag(struct object *object, s64 tag)
 {
 	const struct object_section *section = object_section(object, ".dynamic");
 	Elf64_Dyn entry;
@@ -25,19 +24,15 @@ static u64 find_dynamic(struct object *object, s64 tag)
 	     at += sizeof(entry)) {
 		memcpy(&entry, section->bytes + at, sizeof(entry));
 		if (entry.d_tag == tag)
-			return section->address + at + offsetof(Elf64_Dyn, d_un);
+			return true;
 	}
-	return 0;
+	return false;
 }
 
-u64 linking_debug_slot(struct object *object)
-{
-	return find_dynamic(object, DT_DEBUG);
-}
-
+/* A PIE has a DT_DEBUG entry for the loader to fill in, and a library has none. */
 bool linking_is_library(struct object *object)
 {
-	return !object_is_fixed(object) && !linking_debug_slot(object);
+	return !object_is_fixed(object) && !has_dynamic_tag(object, DT_DEBUG);
 }
 
 u64 linking_code_start(struct object *object)

@@ -9,9 +9,6 @@ bool linking_is_library(struct object *object);
 /* The lowest address of code, which the kernel notes for a main program. */
 u64 linking_code_start(struct object *object);
 
-/* The address of the word in which the loader leaves its `struct r_debug`, or 0. */
-u64 linking_debug_slot(struct object *object);
-
 /* The address of eight bytes that tell the object from others, which go to @bytes; or 0. */
 u64 linking_signature(struct object *object, u64 *bytes);
 

@@ -7,6 +7,7 @@ sources += files(
   'go_table.c',
   'libraries.c',
   'linking.c',
+  'notes.c',
   'object.c',
   'object_bounds.c',
   'object_symbols.c',

@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <libgen.h>
 
+#include "arch/registers.h"
 #include "debuginfo/elf/debug_file.h"
 #include "debuginfo/elf/objects.h"
 #include "sys/root.h"
@@ -34,7 +35,8 @@ static void read_sections(struct object *object)
 	}
 }
 
-const char *object_module_field(struct object *object, const char *key)
+/* The value of a field of a module's .modinfo, or NULL. */
+static const char *module_field(struct object *object, const char *key)
 {
 	const struct object_section *section = object_section(object, ".modinfo");
 	size_t key_length = strlen(key);
@@ -62,7 +64,7 @@ struct object *object_from_file(struct elf_file *file, const char *sysroot)
 	object->name = file->path;
 	read_sections(object);
 	if (file->header.e_type == ET_REL) {
-		const char *name = object_module_field(object, "name");
+		const char *name = module_field(object, "name");
 
 		object->kind = OBJECT_MODULE;
 		object->name = objects_module_name(&object->arena, name ? name : file->path);
@@ -142,6 +144,11 @@ bool object_is_64_bit(const struct object *object)
 	return object->file->header.e_ident[EI_CLASS] == ELFCLASS64;
 }
 
+const struct machine *object_registers(const struct object *object)
+{
+	return object_is_64_bit(object) ? machine_find(object_machine(object)) : NULL;
+}
+
 bool object_is_fixed(const struct object *object)
 {
 	return object->kind == OBJECT_PROGRAM && object->file->header.e_type == ET_EXEC;
@@ -165,7 +172,7 @@ void object_stay_offline(struct object *object)
 static void explain_missing_dwarf(struct object *object, const struct debug_search *search)
 {
 	struct error *error = &object->dwarf_error;
-	const char *magic = object_module_field(object, "vermagic");
+	const char *magic = module_field(object, "vermagic");
 
 	error_set(error, 0, "%s has no debug info", object_path(object));
 	if (search->refusal.text[0])
@@ -330,6 +337,11 @@ bool object_address_of_offset(const struct object *object, u64 offset, u64 *addr
 	return false;
 }
 
+struct arena *object_arena(struct object *object)
+{
+	return &object->arena;
+}
+
 void **object_state(struct object *object, const char *name, void (*destroy)(void *state))
 {
 	vec_for_each(state, &object->states) {
@@ -341,4 +353,19 @@ void **object_state(struct object *object, const char *name, void (*destroy)(voi
 	*state = (struct object_state){ name, destroy, NULL };
 	vec_push_in(&object->arena, &object->states, state);
 	return &state->value;
+}
+
+void *object_data(struct object *object, const char *name, size_t size, void (*destroy)(void *data))
+{
+	void **state = object_state(object, name, destroy);
+
+	return *state ?: (*state = arena_alloc(&object->arena, size));
+}
+
+struct map *object_map(struct object *object, const char *name)
+{
+	struct map *map = object_data(object, name, sizeof(*map), NULL);
+
+	map->arena = &object->arena;
+	return map;
 }

@@ -11,6 +11,8 @@
 #include <elfutils/libdw.h>
 
 #include "base/error.h"
+#include "base/map.h"
+#include "debuginfo/elf/notes.h"
 
 struct object;
 
@@ -19,25 +21,6 @@ enum object_kind {
 	OBJECT_KERNEL,
 	OBJECT_MODULE
 };
-
-enum {
-	BUILD_ID_LIMIT = 64
-};
-
-struct build_id {
-	u32 size; /* 0 when there is none */
-	u8 bytes[BUILD_ID_LIMIT];
-};
-
-struct build_id_text {
-	char digits[2 * BUILD_ID_LIMIT + 1];
-};
-
-bool build_id_equal(const struct build_id *a, const struct build_id *b);
-struct build_id_text build_id_format(const struct build_id *id);
-
-/* Finds the build ID among raw ELF notes, as in /sys/kernel/notes. */
-bool build_id_from_notes(const void *notes, size_t size, struct build_id *id);
 
 /*
  * Opens a file, which may be compressed with xz, zstd or gzip. Its debug file is looked for under
@@ -60,6 +43,9 @@ const char *object_name(const struct object *object);
 const struct build_id *object_build_id(const struct object *object);
 unsigned object_machine(const struct object *object); /* EM_X86_64 and so on */
 bool object_is_64_bit(const struct object *object);
+
+/* Its machine's registers and calling convention; NULL unless it is 64-bit x86 or Arm. */
+const struct machine *object_registers(const struct object *object);
 
 /* Whether it is linked to run at its own addresses, as a program that is not PIE is. */
 bool object_is_fixed(const struct object *object);
@@ -126,11 +112,24 @@ const struct object_symbol *object_symbols(struct object *object, size_t *count)
 /* The symbol called @name, a global one if there are several; or NULL. */
 const struct object_symbol *object_symbol(struct object *object, const char *name);
 
+/* The same, but NULL if symbols at different addresses have that name. It scans all of them. */
+const struct object_symbol *object_unique_symbol(struct object *object, const char *name);
+
 /*
  * The symbol that holds @address, or NULL. One with no size reaches to the next in its section. Of
  * aliases, it is the one that a programmer would write.
  */
 const struct object_symbol *object_symbol_at(struct object *object, u64 address);
 
-/* What another module keeps with the object under @name: NULL at first, and destroyed with it. */
+/* The arena for whatever is derived from the object. */
+struct arena *object_arena(struct object *object);
+
+/*
+ * Data that another module keeps with the object under @name. object_state() gives a slot that is
+ * NULL at first. object_data() gives @size bytes that are zero at first, and object_map() a map
+ * that is empty at first, both in the object's arena. @destroy may be NULL.
+ */
 void **object_state(struct object *object, const char *name, void (*destroy)(void *state));
+void *object_data(struct object *object, const char *name, size_t size,
+		  void (*destroy)(void *data));
+struct map *object_map(struct object *object, const char *name);

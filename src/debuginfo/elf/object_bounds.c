@@ -1,4 +1,5 @@
 /* Gives bounds to the functions whose symbols have no size or no type, as in much assembly. */
+#include "base/search.h"
 #include "debuginfo/elf/cfi.h"
 #include "debuginfo/elf/flow.h"
 #include "debuginfo/elf/object_private.h"
@@ -20,26 +21,15 @@ struct sizeless_list {
 
 static int compare_sizeless(const void *left, const void *right)
 {
-	u64 a = ((const struct sizeless *)left)->symbol->address;
-	u64 b = ((const struct sizeless *)right)->symbol->address;
+	const struct sizeless *a = left, *b = right;
 
-	return (a > b) - (a < b);
+	return compare_u64(a->symbol->address, b->symbol->address);
 }
 
 /* The index of the first at or above @address. */
 static size_t search(const struct sizeless_list *list, u64 address)
 {
-	size_t low = 0, high = list->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (list->items[middle].symbol->address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return vec_partition_point(each, list, each->symbol->address < address);
 }
 
 /* The assembler keeps a label that does not begin with .L, though it may only head a loop. */
@@ -63,7 +53,6 @@ static void limit_before(struct sizeless_list *list, u64 address, bool is_firm)
 
 static void find_neighbours(struct object *object, struct sizeless_list *list)
 {
-	const struct object_section *frames = object_section(object, ".eh_frame");
 	struct cfi_entries entries = {};
 	struct arena arena = {};
 
@@ -77,10 +66,7 @@ static void find_neighbours(struct object *object, struct sizeless_list *list)
 		     i++)
 			list->items[i].is_inside = true;
 	}
-	if (frames && frames->bytes)
-		cfi_read(&(struct cfi_section){ frames->bytes, frames->size, frames->address,
-						false },
-			 &arena, &entries);
+	cfi_read_eh_frame(object, &arena, &entries);
 	vec_for_each(entry, &entries) {
 		limit_before(list, entry->start, true);
 		for (size_t i = search(list, entry->start);

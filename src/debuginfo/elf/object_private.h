@@ -1,7 +1,6 @@
 /* The insides of an object, shared by the files that implement object.h and objects.h. */
 #pragma once
 
-#include "base/map.h"
 #include "debuginfo/elf/file.h"
 
 struct object_symbol_table {
@@ -45,9 +44,6 @@ struct object *object_from_file(struct elf_file *file, const char *sysroot);
 
 /* The file with the DWARF, or NULL and a reason in ->dwarf_error. */
 struct elf_file *object_debug_file(struct object *object);
-
-/* The value of a field of a module's .modinfo, or NULL. */
-const char *object_module_field(struct object *object, const char *key);
 
 /* In object_bounds.c: works out the sizes and kinds that a program's symbols leave out. */
 void object_bound_symbols(struct object *object);

@@ -1,4 +1,5 @@
 /* The ELF symbols of an object. */
+#include "base/search.h"
 #include "debuginfo/elf/go_table.h"
 #include "debuginfo/elf/object_private.h"
 #include "debuginfo/elf/unpack.h"
@@ -171,6 +172,17 @@ const struct object_symbol *object_symbol(struct object *object, const char *nam
 	return best;
 }
 
+const struct object_symbol *object_unique_symbol(struct object *object, const char *name)
+{
+	const struct object_symbol *found = object_symbol(object, name);
+
+	vec_for_each(symbol, &object->symbols.all) {
+		if (found && symbol->address != found->address && streq(symbol->name, name))
+			return NULL;
+	}
+	return found;
+}
+
 /* Orders by address, and aliases so that the best name comes last. */
 static int compare_symbols(const struct object_symbol *a, const struct object_symbol *b)
 {
@@ -231,16 +243,8 @@ static struct neighbours search_neighbours(struct object_symbol_table *table, u6
 		vec_sort(&table->by_address, compare_symbol_pointers);
 	}
 	const struct object_symbol **sorted = table->by_address.items;
-	size_t low = 0, high = table->by_address.count;
+	size_t low = vec_partition_point(symbol, &table->by_address, (*symbol)->address <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (sorted[middle]->address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	found.any = low ? sorted[low - 1] : NULL;
 	while (low && !sorted[low - 1]->size)
 		low--;

@@ -138,11 +138,6 @@ struct object *objects_open(struct objects *objects, const char *path, struct er
 	return object ? object : adopt(objects, elf_file_open(path, error));
 }
 
-const char *objects_attach_path(struct object *object)
-{
-	return arena_printf(&object->arena, "/proc/self/fd/%d", object_descriptor(object));
-}
-
 /* A relative path starts from spile's own folder, since that is where the user typed it. */
 static const char *in_target(struct objects *objects, const char *path)
 {
@@ -386,11 +381,11 @@ static void list_modules(struct objects *objects)
 void objects_find_modules(struct objects *objects, const char *pattern, struct names *names,
 			  struct arena *arena)
 {
-	const char *spelt = objects_module_name(&objects->arena, pattern);
+	const char *canonical = objects_module_name(&objects->arena, pattern);
 
 	list_modules(objects);
 	map_for_each(entry, &objects->module_paths) {
-		if (glob_matches(spelt, entry->name))
+		if (glob_matches(canonical, entry->name))
 			vec_push_in(arena, names, arena_strdup(arena, entry->name));
 	}
 }
@@ -445,16 +440,16 @@ static struct object *open_module(struct objects *objects, const char *path, str
 
 struct object *objects_module(struct objects *objects, const char *name, struct error *error)
 {
-	const char *spelt = objects_module_name(&objects->arena, name), *path = name;
+	const char *canonical = objects_module_name(&objects->arena, name), *path = name;
 	bool is_path = strchr(name, '/') || module_suffix(name);
-	struct object *module = map_get(&objects->by_module_name, is_path ? name : spelt);
+	struct object *module = map_get(&objects->by_module_name, is_path ? name : canonical);
 	struct build_id loaded;
 
 	if (module)
 		return module;
 	if (!is_path) {
 		list_modules(objects);
-		if (!(path = map_get(&objects->module_paths, spelt))) {
+		if (!(path = map_get(&objects->module_paths, canonical))) {
 			error_set(error, 0, "kernel %s has no module called %s", objects->release,
 				  name);
 			return NULL;

@@ -35,12 +35,6 @@ bool objects_are_live(const struct objects *objects);
 struct object *objects_open(struct objects *objects, const char *path, struct error *error);
 
 /*
- * A path that leads to the very file that was analysed, whatever has become of its name. It means
- * that only to this process, and is what a probe is attached by.
- */
-const char *objects_attach_path(struct object *object);
-
-/*
  * The full path of a program, with links followed: @name is looked up in $PATH unless it has a
  * slash, and under the sysroot. A path through /proc/PID stays that process's (sys/root.h).
  * objects_program() opens it too.

@@ -2,8 +2,6 @@
 
 #include <gelf.h>
 
-#include "base/map.h"
-
 /* Notes which function each slot of the global offset table is for. */
 static void read_slots(struct object *object, Elf_Scn *section, const GElf_Shdr *header,
 		       struct map *slots)

@@ -2,6 +2,8 @@
 
 #include <setjmp.h>
 
+#include "debuginfo/name/function_name.h"
+
 /* The header below needs nothing of libiberty.h, whose basename() and xmalloc() clash with ours. */
 #define LIBIBERTY_H
 #include <libiberty/ansidecl.h>
@@ -54,8 +56,33 @@ static bool demangle(const char *name, struct demangling *demangling)
 void symbol_add_demangled(struct text *text, const char *name)
 {
 	struct demangling demangling;
-	bool is_mangled = starts_with(name, "_Z") || starts_with(name, "_R");
+	bool is_mangled = function_name_is_mangled(name);
 
 	symbol_add_escaped(text,
 			   is_mangled && demangle(name, &demangling) ? demangling.text : name);
+}
+
+static void add_text(const char *part, size_t length, void *text)
+{
+	text_add(text, part, length);
+}
+
+int symbol_count_parameters(const char *name)
+{
+	AUTO_TEXT struct text text = {};
+	int depth = 0, commas = 0;
+
+	if (!name ||
+	    !cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_RET_DROP, add_text, &text))
+		return -1;
+
+	const char *end = strrchr(text_string(&text), ')');
+
+	for (const char *at = end; at && at > text.bytes; at--) {
+		depth += (strchr(")>}", *at) != NULL) - (strchr("(<{", *at) != NULL);
+		commas += depth == 1 && *at == ',';
+		if (!depth)
+			return at + 1 == end ? 0 : commas + (end[-1] != '.');
+	}
+	return -1;
 }

@@ -354,3 +354,31 @@ bool function_name_matches(const char *pattern, const char *name, unsigned how)
 	       (matches(pattern, &parsed, how) ||
 		(parsed.impl_end && matches_impl(pattern, &parsed, how)));
 }
+
+size_t symbol_stem_length(const char *name)
+{
+	static const char *const additions[] = { "isra", "constprop", "part",	    "cold",
+						 "llvm", "lto_priv",  "localalias", "__uniq" };
+
+	for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
+		size_t length = strcspn(dot + 1, ".");
+
+		for (size_t i = 0; i < ARRAY_SIZE(additions); i++) {
+			if (length == strlen(additions[i]) && starts_with(dot + 1, additions[i]))
+				return dot - name;
+		}
+	}
+	return strlen(name);
+}
+
+bool symbol_is_fragment(const char *name)
+{
+	const char *additions = name + symbol_stem_length(name);
+
+	return strstr(additions, ".cold") || strstr(additions, ".part.");
+}
+
+bool symbol_is_prefix(const char *name)
+{
+	return starts_with(name, "__pfx_") || starts_with(name, "__cfi_");
+}

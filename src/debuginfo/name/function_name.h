@@ -28,3 +28,12 @@ bool function_name_may_be_literal(const char *pattern);
 void function_name_add_base(struct text *base, const char *name, bool is_glob);
 
 bool function_name_is_mangled(const char *name);
+
+/* How much of a symbol's name comes before what the compiler added, such as ".isra.0". */
+size_t symbol_stem_length(const char *name);
+
+/* Whether a symbol names a piece of a function that no call enters: ".cold" or ".part". */
+bool symbol_is_fragment(const char *name);
+
+/* Whether it names the padding or the CFI hash that the kernel has before each function. */
+bool symbol_is_prefix(const char *name);

@@ -4,45 +4,6 @@
 #include "debuginfo/search/obstacles.h"
 #include "debuginfo/variable/variables.h"
 
-struct code_site *code_site_copy(const struct code_site *model)
-{
-	return arena_copy(object_arena(model->object), model, sizeof(*model));
-}
-
-struct code_site *code_site_inside(struct body *body, const struct code_scope *function,
-				   u64 address, u32 view)
-{
-	Dwarf_Die die = function->die;
-
-	return code_site_copy(&(struct code_site){
-		.object = body->object,
-		.address = address,
-		.moment = MOMENT_INSIDE,
-		.function = function->name,
-		.file = function->file,
-		.line = function->line,
-		.is_inline = function->parent != NULL,
-		.is_exported = die_flag(&die, DW_AT_external),
-		.body = body,
-		.scope = body_scope_at(body, address, function),
-		.values_address = address,
-		.view = view,
-	});
-}
-
-struct code_site *code_site_of_symbol(struct object *object, const char *name, u64 address)
-{
-	const struct object_symbol *symbol = object_symbol_at(object, address);
-
-	return code_site_copy(&(struct code_site){ .object = object,
-						   .address = address,
-						   .moment = MOMENT_ENTRY,
-						   .function = name,
-						   .begins_call = true,
-						   .is_exported = symbol && symbol->is_global,
-						   .values_address = address });
-}
-
 /* Where the compiler says that the prologue ends, or else where the second row begins; or 0. */
 static u64 find_prologue_end(struct body *body)
 {
@@ -80,13 +41,10 @@ static bool is_loop_head(struct body *body, u64 address)
 
 struct code_site *code_site_entering(struct body *body)
 {
-	struct code_site *site = code_site_inside(body, body->function, body->function->entry, 0);
+	struct code_site *site = code_site_of_body(body);
 	/* Go starts a function over again after growing its stack, which the prologue checks. */
 	bool is_go = body->unit->language == LANGUAGE_GO;
 
-	site->moment = MOMENT_ENTRY;
-	site->scope = body->function;
-	site->begins_call = true;
 	if (!is_go && (body->is_optimised || !variables_await_prologue(site)))
 		return site;
 
@@ -136,11 +94,8 @@ struct code_site *code_site_entering_copy(struct body *body, const struct code_s
 
 struct code_site *code_site_first(struct body *body)
 {
-	struct code_site *site = code_site_inside(body, body->function, body->function->entry, 0);
+	struct code_site *site = code_site_of_body(body);
 
-	site->moment = MOMENT_ENTRY;
-	site->scope = body->function;
-	site->begins_call = true;
 	obstacles_avoid(site);
 	return site;
 }

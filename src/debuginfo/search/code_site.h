@@ -1,69 +1,10 @@
 /*
- * Code sites: the instructions of an object that a function, a line or a label stands for, as plain
- * data. Scripts and `spile probe` both work from them. Sites last as long as their object.
+ * Finds the code sites that a function, a line, a label or an address stands for. Scripts and
+ * `spile probe` both work from them.
  */
 #pragma once
 
-#include "debuginfo/code/body.h"
-
-/* How far along its call a function is at a site, which decides where its values are. */
-enum moment {
-	MOMENT_CALLING,	  /* on the caller's call instruction */
-	MOMENT_ENTRY,	  /* the registers and the stack are as the call left them */
-	MOMENT_INSIDE,	  /* anywhere that only the debug info can describe */
-	MOMENT_LEAVING,	  /* on a tail call, so there is no result yet */
-	MOMENT_RETURNING, /* on a return instruction */
-	MOMENT_RETURNED,  /* back in whichever caller it has; .address is the function's own */
-};
-
-/*
- * A branch that leads to a site although no new call or statement begins: the end of a loop, say.
- * If it is not taken, control comes to .not_taken, which is 0 where that cannot happen or matter.
- */
-struct code_repeat {
-	u64 branch, not_taken;
-};
-
-struct code_site {
-	struct object *object;
-	u64 address; /* object_symbol_at() gives symbol+offset */
-	enum moment moment;
-
-	const char *function; /* the innermost, or the alias that was asked for */
-	const char *file;     /* NULL without DWARF */
-	int line;	      /* of the statement, or else of the function's declaration */
-	const char *label;
-	bool is_inline, is_exported;
-	bool begins_call;
-	const struct code_site *caller; /* of a callee: the function that was named */
-
-	/* Why the kernel would not put a probe there, or NULL. */
-	const char *refusal;
-	bool takes_breakpoint; /* all the same, a hardware breakpoint works there */
-	u8 moved;	       /* how many bytes it has gone on, to get past such an instruction */
-	bool is_freed;	       /* the code is gone once the kernel has booted */
-
-	VEC(struct code_repeat) repeats;
-
-	/* What the instructions that it was moved past have changed; registers by DWARF number. */
-	u64 changed_registers;
-	bool changed_memory;
-
-	/* At a return: where its calls begin. With .needs_entry, other calls pass here too. */
-	const struct code_site *entry;
-	bool needs_entry;
-
-	/* What its variables are looked up by. The body and the scope are NULL without DWARF. */
-	struct body *body;
-	const struct code_scope *scope;
-	u64 values_address;
-	u32 view;
-};
-
-struct code_sites {
-	struct code_site **items;
-	size_t count, capacity;
-};
+#include "debuginfo/code/site.h"
 
 struct line_range {
 	int first, last;
@@ -116,15 +57,5 @@ struct code_site *code_site_entering(struct body *body);
 /* The same for a copy that is inlined in it, by the copy's own DIE. */
 struct code_site *code_site_entering_copy(struct body *body, const struct code_scope *copy);
 
-/* A body's very first instruction, before the prologue has changed any register. */
+/* code_site_of_body(), moved if a probe cannot go on that instruction. */
 struct code_site *code_site_first(struct body *body);
-
-/* A copy of @model that the caller may change. */
-struct code_site *code_site_copy(const struct code_site *model);
-
-/* A site within @function, or one of its blocks, in @body. */
-struct code_site *code_site_inside(struct body *body, const struct code_scope *function,
-				   u64 address, u32 view);
-
-/* The entry of a function that has no DWARF. @name must last as long as the object. */
-struct code_site *code_site_of_symbol(struct object *object, const char *name, u64 address);

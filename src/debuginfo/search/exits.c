@@ -20,17 +20,6 @@ enum frame_state {
 	FRAME_PRESENT,
 };
 
-static enum frame_state go_frame_at(struct object *object, const struct go_function *function,
-				    u64 address)
-{
-	struct go_run run;
-
-	for (go_frame_sizes(object, function, &run); go_run_next(&run);)
-		if (address < run.end)
-			return run.value ? FRAME_PRESENT : FRAME_ABSENT;
-	return FRAME_UNKNOWN;
-}
-
 static enum frame_state frame_at(struct object *object, u64 address)
 {
 	const struct machine *machine = machine_find(object_machine(object));
@@ -38,9 +27,10 @@ static enum frame_state frame_at(struct object *object, u64 address)
 	AUTO_FREE Dwarf_Frame *frame = go ? NULL : object_frame(object, address);
 	Dwarf_Op *rule;
 	size_t count;
+	s32 size;
 
-	if (go)
-		return go_frame_at(object, go, address);
+	if (go && go_frame_size_at(object, go, address, &size))
+		return size ? FRAME_PRESENT : FRAME_ABSENT;
 	if (!frame || !machine || dwarf_frame_cfa(frame, &rule, &count))
 		return FRAME_UNKNOWN;
 	return count == 1 && rule->atom == DW_OP_bregx && rule->number == machine->sp &&

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "debuginfo/search/code_site.h"
+#include "debuginfo/code/site.h"
 
 /*
  * Adds the return sites of the function that @entry enters; or fails, saying why it has none. For

@@ -15,7 +15,6 @@
 enum {
 	JUMP_SIZE_LIMIT = 9, /* a landing pad and a jump */
 	NAMES_SHOWN = 8,
-	ORIGIN_LIMIT = 16,
 };
 
 /* The functions that one run of code stands for. */
@@ -67,17 +66,6 @@ static bool have_same_shape(Dwarf_Die *a, Dwarf_Die *b)
 	return !has_first && !has_second && have_same_type(a, b);
 }
 
-/* The DIE that has the function's declaration, which its copies refer to. */
-static Dwarf_Die original_of(const struct body *body)
-{
-	Dwarf_Die die = body->function->die;
-	Dwarf_Attribute link;
-
-	for (int i = 0; i < ORIGIN_LIMIT && dwarf_attr(&die, DW_AT_abstract_origin, &link); i++)
-		dwarf_formref_die(&link, &die);
-	return die;
-}
-
 /* With link-time optimisation, the units of the source have none. */
 static bool unit_has_code(struct dwarf_unit *unit)
 {
@@ -88,7 +76,7 @@ static bool unit_has_code(struct dwarf_unit *unit)
 /* GCC folds only within a unit, unless it optimises at link time. */
 static bool could_fold(struct body *body, Dwarf_Die *codeless)
 {
-	Dwarf_Die original = original_of(body);
+	Dwarf_Die original = die_origin(body->function->die);
 
 	return original.cu == codeless->cu || !unit_has_code(unit_of(body->object, codeless));
 }
@@ -101,7 +89,7 @@ static bool gave_way(struct body *body, const char *name, bool is_jump)
 {
 	struct index_matches matches = {};
 	AUTO_TEXT struct text base = {};
-	Dwarf_Die original = original_of(body);
+	Dwarf_Die original = die_origin(body->function->die);
 	struct error ignored;
 	bool found = false;
 
@@ -129,9 +117,7 @@ static u64 jump_target(struct object *object, const struct object_symbol *symbol
 	struct instruction instruction;
 
 	if (!symbol->size || symbol->size > JUMP_SIZE_LIMIT ||
-	    !flow_instruction(object, symbol->address, &instruction) ||
-	    (instruction.kind == INSTRUCTION_LANDING_PAD &&
-	     !flow_instruction(object, symbol->address + instruction.length, &instruction)))
+	    !flow_first_instruction(object, symbol->address, &instruction))
 		return 0;
 	return instruction.kind == INSTRUCTION_JUMP ? instruction.target : 0;
 }
@@ -167,7 +153,7 @@ static bool find_original(struct body *body, Dwarf_Die *original)
 {
 	if (!body || !body->is_clone || body->function->is_tail || !body->unit->is_from_gcc)
 		return false;
-	*original = original_of(body);
+	*original = die_origin(body->function->die);
 	return true;
 }
 

@@ -5,20 +5,14 @@
 
 const char *full_name_of_symbol(struct object *object, const char *name)
 {
-	void **state = object_state(object, "full names", NULL);
-	struct arena *arena = object_arena(object);
-
-	if (!*state)
-		*state = arena_copy(arena, &(struct map){ .arena = arena }, sizeof(struct map));
-
-	void **known = map_put_number(*state, (uintptr_t)name);
+	void **known = map_put_number(object_map(object, "full names"), (uintptr_t)name);
 
 	if (!*known) {
 		AUTO_FREE char *stem = xasprintf("%.*s", (int)symbol_stem_length(name), name);
 		AUTO_TEXT struct text text = {};
 
 		symbol_add_demangled(&text, stem);
-		*known = arena_strdup(arena, text_string(&text));
+		*known = arena_strdup(object_arena(object), text_string(&text));
 	}
 	return *known;
 }

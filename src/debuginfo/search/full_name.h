@@ -1,7 +1,7 @@
 /* The names of functions in full, as stacks show them. Results last as long as the object. */
 #pragma once
 
-#include "debuginfo/search/code_site.h"
+#include "debuginfo/code/site.h"
 
 /* A symbol's name, demangled, and without what the compiler added, such as ".isra.0". */
 const char *full_name_of_symbol(struct object *object, const char *name);

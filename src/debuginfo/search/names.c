@@ -7,10 +7,6 @@
 #include "debuginfo/search/full_name.h"
 #include "debuginfo/search/search.h"
 
-enum {
-	ORIGIN_LIMIT = 16
-};
-
 /* The words that a demangler writes by itself, so that a mangled name need not hold them. */
 static const char implied_words[] = "operator basic_string basic_istream basic_ostream "
 				    "basic_iostream allocator";
@@ -68,12 +64,7 @@ static bool text_matches(const char *pattern, bool is_glob, const char *name)
 /* What all the copies of a function refer to. */
 static uintptr_t origin_of(const struct code_scope *function)
 {
-	Dwarf_Die die = function->die;
-	Dwarf_Attribute link;
-
-	for (int i = 0; i < ORIGIN_LIMIT && dwarf_attr(&die, DW_AT_abstract_origin, &link); i++)
-		dwarf_formref_die(&link, &die);
-	return (uintptr_t)die.addr;
+	return (uintptr_t)die_origin(function->die).addr;
 }
 
 void code_names_admit(struct code_search *search, const struct code_scope *function)
@@ -173,9 +164,7 @@ const char *code_names_symbol(const struct code_search *search, const struct obj
 	bool is_mangled = function_name_is_mangled(name);
 	bool may_match = strncmp(pattern, name, strcspn(pattern, "*?[\\")) == 0;
 
-	/* The kernel names the padding before each function, too. */
-	if ((!may_match && !is_mangled) || starts_with(name, "__pfx_") ||
-	    starts_with(name, "__cfi_"))
+	if ((!may_match && !is_mangled) || symbol_is_prefix(name))
 		return NULL;
 
 	AUTO_FREE char *stem =

@@ -21,7 +21,7 @@ static const struct {
 	{ ".idmap.text", "__idmap_text_start", "__idmap_text_end" },
 };
 
-enum table {
+enum patch_table {
 	TABLE_JUMPS,
 	TABLE_STATIC_CALLS,
 	TABLE_EXCEPTIONS,
@@ -101,7 +101,7 @@ static u64 follow_pointer(const u8 *bytes, u64 address)
 	return address + distance;
 }
 
-static void read_table(struct object *object, struct kernel_text *text, enum table table)
+static void read_table(struct object *object, struct kernel_text *text, enum patch_table table)
 {
 	const struct range *range = &text->table_ranges[table];
 	size_t size, stride = tables[table].entry_size;
@@ -128,7 +128,7 @@ static const struct kernel_text *kernel_text(struct object *object)
 			    object_section(object, "__patchable_function_entries");
 	for (size_t i = 0; i < ARRAY_SIZE(forbidden_text); i++)
 		note_section(object, forbidden_text[i].section, &text->forbidden[i]);
-	for (enum table table = 0; table < TABLE_COUNT; table++) {
+	for (enum patch_table table = 0; table < TABLE_COUNT; table++) {
 		note_section(object, tables[table].section, &text->table_ranges[table]);
 		read_table(object, text, table);
 	}
@@ -140,9 +140,7 @@ static u64 find_ftrace_hook(struct object *object, u64 entry)
 {
 	struct instruction first;
 
-	if (!flow_instruction(object, entry, &first) ||
-	    (first.kind == INSTRUCTION_LANDING_PAD &&
-	     !flow_instruction(object, entry + first.length, &first)))
+	if (!flow_first_instruction(object, entry, &first))
 		return 0;
 	bool calls_hook =
 		first.kind == INSTRUCTION_CALL && first.target == kernel_text(object)->ftrace_hook;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "debuginfo/search/code_site.h"
+#include "debuginfo/code/site.h"
 
 /* Sets ->refusal and ->takes_breakpoint. */
 void obstacles_check(struct code_site *site);

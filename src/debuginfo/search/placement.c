@@ -77,14 +77,11 @@ u64 placement_advance(struct object *object, u64 address, struct changes *change
 /* The kernel emulates a push, but takes a second trap to step over a landing pad. */
 static u64 skip_landing_pad(struct object *object, u64 address)
 {
-	struct instruction instruction, next;
+	struct instruction first;
+	bool is_push =
+		flow_first_instruction(object, address, &first) && first.kind == INSTRUCTION_PUSH;
 
-	return flow_instruction(object, address, &instruction) &&
-			       instruction.kind == INSTRUCTION_LANDING_PAD &&
-			       flow_instruction(object, address + instruction.length, &next) &&
-			       next.kind == INSTRUCTION_PUSH ?
-		       next.address :
-		       address;
+	return is_push ? first.address : address;
 }
 
 /* Past a prologue, the site may be some way into a loop that begins in it. */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "debuginfo/search/code_site.h"
+#include "debuginfo/code/site.h"
 
 /* Sets ->refusal unless a uprobe works exactly there. */
 void placement_check(struct code_site *site);

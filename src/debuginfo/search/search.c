@@ -1,6 +1,7 @@
 #include "debuginfo/search/search.h"
 
 #include "base/diag.h"
+#include "base/search.h"
 #include "debuginfo/code/statements.h"
 #include "debuginfo/dwarf/index.h"
 #include "debuginfo/elf/go_table.h"
@@ -114,16 +115,13 @@ struct copies {
 static const struct copies *copies_of(struct body *body, const struct code_scope *model)
 {
 	static const struct copies none;
-	void **state = object_state(body->object, "inlined copies", NULL);
 	struct arena *arena = object_arena(body->object);
-	const struct map empty = { .arena = arena };
-
-	*state = *state ?: arena_copy(arena, &empty, sizeof(empty));
-
-	void **by_function = map_put_number(*state, (uintptr_t)body);
+	void **by_function =
+		map_put_number(object_map(body->object, "inlined copies"), (uintptr_t)body);
 
 	if (!*by_function) {
-		*by_function = arena_copy(arena, &empty, sizeof(empty));
+		*by_function =
+			arena_copy(arena, &(struct map){ .arena = arena }, sizeof(struct map));
 		vec_for_each(scope, &body->scopes) {
 			if (*scope != (*scope)->function)
 				continue;
@@ -386,12 +384,12 @@ static int compare_sites(const void *first, const void *second)
 {
 	const struct code_site *a = *(struct code_site *const *)first;
 	const struct code_site *b = *(struct code_site *const *)second;
+	int order = strcmp(a->function, b->function) ?: strcmp(a->file ?: "", b->file ?: "");
 
-	return strcmp(a->function, b->function) ?:
-		       strcmp(a->file ?: "", b->file ?: "") ?:
-		       a->line != b->line ? a->line - b->line :
-	       a->address != b->address	  ? (a->address < b->address ? -1 : 1) :
-					    (a->view > b->view) - (a->view < b->view);
+	return order					   ?:
+		       a->line - b->line		   ?:
+		       compare_u64(a->address, b->address) ?:
+							     compare_u64(a->view, b->view);
 }
 
 static bool deliver(struct code_search *search, struct code_sites *sites, struct error *error)

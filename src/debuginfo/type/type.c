@@ -261,25 +261,6 @@ const struct type *type_find_here(struct type_source *source, const char *name)
 	return type ?: find_base_type(name);
 }
 
-const struct type *type_find(struct type_source *source, const char *name)
-{
-	for (struct chain chain = {}; source; source = chain_next(&chain, source)) {
-		const struct type *type = type_find_here(source, name);
-
-		if (type)
-			return type;
-	}
-	return find_base_type(name);
-}
-
-bool type_find_enumerator(struct type_source *source, const char *name, s64 *value)
-{
-	for (struct chain chain = {}; source; source = chain_next(&chain, source))
-		if (source->find_enumerator(source, name, value))
-			return true;
-	return false;
-}
-
 static void describe(const struct type *type, struct text *text, unsigned depth)
 {
 	static const char *const keywords[] = {

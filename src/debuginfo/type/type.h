@@ -138,14 +138,9 @@ bool type_find_virtual_base(const struct type *type, const char *name, struct me
 void type_offer_members(const struct type *type, struct near *near);
 
 /*
- * Looks in @source and its fallbacks for "struct x", "union x", "enum x", a base type, or a bare
- * name, which may be any of them. NULL if there is none.
+ * Looks in @source, and not in its fallback, for "struct x", "union x", "enum x", a base type, or a
+ * bare name, which may be any of them. NULL if there is none.
  */
-const struct type *type_find(struct type_source *source, const char *name);
-bool type_find_enumerator(struct type_source *source, const char *name, s64 *value);
-
-/* The same, in @source alone. */
 const struct type *type_find_here(struct type_source *source, const char *name);
-
 /* Adds the name as SystemTap writes it: "struct file*", "char const*", "int[]". */
 void type_describe(const struct type *type, struct text *text);

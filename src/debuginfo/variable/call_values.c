@@ -1,11 +1,7 @@
 #include "debuginfo/variable/call_values.h"
 
-/* demangle.h needs nothing of libiberty.h, whose basename() and xmalloc() clash with ours. */
-#define LIBIBERTY_H
-#include <libiberty/ansidecl.h>
-#include <libiberty/demangle.h>
-
 #include "debuginfo/elf/go_table.h"
+#include "debuginfo/name/demangle.h"
 #include "debuginfo/type/dwarf.h"
 #include "debuginfo/variable/clones.h"
 #include "debuginfo/variable/convention.h"
@@ -48,32 +44,6 @@ static Dwarf_Die prototype_die(const struct body *body)
 	return origin;
 }
 
-static void add_text(const char *part, size_t length, void *text)
-{
-	text_add(text, part, length);
-}
-
-/* How many parameters a mangled name has, or -1. */
-static int count_mangled_parameters(const char *name)
-{
-	AUTO_TEXT struct text text = {};
-	int depth = 0, commas = 0;
-
-	if (!name ||
-	    !cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_RET_DROP, add_text, &text))
-		return -1;
-
-	const char *end = strrchr(text_string(&text), ')');
-
-	for (const char *at = end; at && at > text.bytes; at--) {
-		depth += (strchr(")>}", *at) != NULL) - (strchr("(<{", *at) != NULL);
-		commas += depth == 1 && *at == ',';
-		if (!depth)
-			return at + 1 == end ? 0 : commas + (end[-1] != '.');
-	}
-	return -1;
-}
-
 static int count_parameters(Dwarf_Die *die)
 {
 	int count = 0;
@@ -91,7 +61,7 @@ static bool lacks_parameters(const struct body *body)
 	Dwarf_Attribute name;
 
 	return !body->unit->is_from_gcc && body->unit->language == LANGUAGE_CPLUSPLUS &&
-	       count_mangled_parameters(dwarf_formstring(dwarf_attr_integrate(
+	       symbol_count_parameters(dwarf_formstring(dwarf_attr_integrate(
 		       &die, DW_AT_linkage_name, &name))) > count_parameters(&die);
 }
 
@@ -99,9 +69,7 @@ static struct convention convention_at(const struct code_site *site)
 {
 	static const struct type unknown = { .kind = CTYPE_FUNCTION, .target = &type_long };
 	struct convention convention = {
-		.machine = object_is_64_bit(site->object) ?
-				   machine_find(object_machine(site->object)) :
-				   NULL,
+		.machine = object_registers(site->object),
 		.prototype = &unknown,
 		.arena = object_arena(site->object),
 	};
@@ -262,7 +230,7 @@ const struct type *call_result_type(const struct code_site *site)
 /* Whether every parameter has a known place at the entry, and none is in the register. */
 static bool is_no_parameter(const struct code_site *site, unsigned number)
 {
-	const struct code_site *first = code_site_first(site->body);
+	const struct code_site *first = code_site_of_body(site->body);
 	struct variables variables = {};
 	bool is_free = true;
 

@@ -1,6 +1,7 @@
 #include "debuginfo/variable/clones.h"
 
 #include "arch/registers.h"
+#include "base/search.h"
 #include "debuginfo/elf/go_table.h"
 #include "debuginfo/type/dwarf.h"
 #include "debuginfo/variable/convention.h"
@@ -19,7 +20,7 @@ enum {
 	AARCH64_BRANCH = 0x14000000,
 };
 
-struct function {
+struct function_info {
 	struct object *object;
 	u64 entry;
 	struct body *body; /* or NULL */
@@ -31,26 +32,12 @@ struct branch {
 	u64 target, address;
 };
 
-/* What has been worked out of one object. */
-struct survey {
-	struct map functions; /* by entry */
-	bool has_branches;
-	VEC(struct branch) branches; /* by target; on x86-64, some are not instructions at all */
+struct branches {
+	bool is_listed;
+	VEC(struct branch) all; /* by target; on x86-64, some are not instructions at all */
 };
 
-static struct survey *survey_of(struct object *object)
-{
-	void **state = object_state(object, "clones", NULL);
-
-	if (!*state) {
-		struct survey *survey = *state = arena_new(object_arena(object), struct survey);
-
-		survey->functions.arena = object_arena(object);
-	}
-	return *state;
-}
-
-static struct function *function_at(struct object *object, u64 address)
+static struct function_info *function_at(struct object *object, u64 address)
 {
 	struct body *body = body_at(object, address);
 	const struct object_symbol *symbol = body ? NULL : object_symbol_at(object, address);
@@ -58,15 +45,15 @@ static struct function *function_at(struct object *object, u64 address)
 	if (!body && !symbol)
 		return NULL;
 
-	struct function model = { object, body ? body->function->entry : symbol->address, body,
-				  NULL, false };
-	void **known = map_put_number(&survey_of(object)->functions, model.entry);
+	struct function_info model = { object, body ? body->function->entry : symbol->address, body,
+				       NULL, false };
+	void **known = map_put_number(object_map(object, "function info"), model.entry);
 
 	*known = *known ?: arena_copy(object_arena(object), &model, sizeof(model));
 	return *known;
 }
 
-static const struct flow *flow_of(struct function *function)
+static const struct flow *flow_of(struct function_info *function)
 {
 	const struct object_symbol *symbol = object_symbol_at(function->object, function->entry);
 
@@ -82,9 +69,9 @@ static const struct flow *flow_of(struct function *function)
 	return function->flow;
 }
 
-static void add_branches(struct object *object, const struct object_section *code)
+static void add_branches(struct object *object, const struct object_section *code,
+			 struct branches *branches)
 {
-	struct survey *survey = survey_of(object);
 	bool is_x86 = object_machine(object) == EM_X86_64;
 
 	for (u64 at = 0; at + is_x86 + sizeof(s32) <= code->size; at += is_x86 ? 1 : sizeof(s32)) {
@@ -98,7 +85,7 @@ static void add_branches(struct object *object, const struct object_section *cod
 			branch.target = branch.address + ((s32)((u32)word << 6) >> 4);
 		else
 			continue;
-		vec_push_in(object_arena(object), &survey->branches, branch);
+		vec_push_in(object_arena(object), &branches->all, branch);
 	}
 }
 
@@ -106,30 +93,28 @@ static int compare_branches(const void *a, const void *b)
 {
 	const struct branch *left = a, *right = b;
 
-	if (left->target != right->target)
-		return left->target < right->target ? -1 : 1;
-	return (left->address > right->address) - (left->address < right->address);
+	return compare_u64(left->target, right->target) ?:
+							  compare_u64(left->address, right->address);
 }
 
 /* Decoding every function would be slow, so this looks for the bytes of a branch. */
-static const struct survey *find_branches(struct object *object, u64 address)
+static const struct branches *find_branches(struct object *object, u64 address)
 {
-	struct survey *survey = survey_of(object);
+	struct branches *branches = object_data(object, "branches", sizeof(*branches), NULL);
 	const struct object_section *code =
 		object_section(object, ".text") ?: object_section_at(object, address);
 
-	if (!survey->has_branches && code && code->bytes)
-		add_branches(object, code);
-	if (!survey->has_branches && survey->branches.count)
-		qsort(survey->branches.items, survey->branches.count, sizeof(struct branch),
-		      compare_branches);
-	survey->has_branches = true;
-	return survey;
+	if (!branches->is_listed && code && code->bytes) {
+		add_branches(object, code, branches);
+		vec_sort(&branches->all, compare_branches);
+	}
+	branches->is_listed = true;
+	return branches;
 }
 
 /* A direct call of a function, or a jump to it from another. */
 struct call {
-	struct function *caller;
+	struct function_info *caller;
 	size_t index; /* in the caller's flow */
 };
 
@@ -138,9 +123,9 @@ struct calls {
 	size_t count;
 };
 
-static void add_call(const struct function *callee, u64 address, struct calls *calls)
+static void add_call(const struct function_info *callee, u64 address, struct calls *calls)
 {
-	struct function *caller =
+	struct function_info *caller =
 		calls->count < CALLER_LIMIT ? function_at(callee->object, address) : NULL;
 	const struct flow *flow = caller ? flow_of(caller) : NULL;
 	ssize_t index = flow ? flow_find(flow, address) : -1;
@@ -150,24 +135,16 @@ static void add_call(const struct function *callee, u64 address, struct calls *c
 		calls->items[calls->count++] = (struct call){ caller, index };
 }
 
-static void find_calls(const struct function *callee, struct calls *calls)
+static void find_calls(const struct function_info *callee, struct calls *calls)
 {
 	struct object *object = callee->object;
-	const struct survey *survey = find_branches(object, callee->entry);
-	size_t low = 0, high = survey->branches.count, available;
+	const struct branches *branches = find_branches(object, callee->entry);
+	size_t at = vec_partition_point(branch, &branches->all, branch->target < callee->entry);
+	size_t available;
 
 	calls->count = 0;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (survey->branches.items[middle].target < callee->entry)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < survey->branches.count && survey->branches.items[low].target == callee->entry;
-	     low++)
-		add_call(callee, survey->branches.items[low].address, calls);
+	for (; at < branches->all.count && branches->all.items[at].target == callee->entry; at++)
+		add_call(callee, branches->all.items[at].address, calls);
 	for (s64 distance = -X86_SHORT_REACH;
 	     object_machine(object) == EM_X86_64 && distance < X86_SHORT_REACH; distance++) {
 		const u8 *code = object_bytes(object, callee->entry + distance, &available);
@@ -214,9 +191,10 @@ static bool leaves(const struct flow *flow, const struct instruction *instructio
 		flow_find(flow, instruction->target) < 0);
 }
 
-static unsigned fate_from(struct function *function, size_t from, unsigned number, unsigned depth);
+static unsigned fate_from(struct function_info *function, size_t from, unsigned number,
+			  unsigned depth);
 
-static bool reads_register(struct function *function, unsigned number, unsigned depth)
+static bool reads_register(struct function_info *function, unsigned number, unsigned depth)
 {
 	const struct flow *flow = function && depth < CHAIN_LIMIT ? flow_of(function) : NULL;
 
@@ -230,7 +208,7 @@ static bool is_argument_read(struct object *object, const struct instruction *ca
 			     unsigned depth)
 {
 	const struct machine *machine = machine_find(object_machine(object));
-	struct function *callee =
+	struct function_info *callee =
 		instruction_has_target(call->kind) ? function_at(object, call->target) : NULL;
 
 	return callee && callee->entry == call->target &&
@@ -239,7 +217,8 @@ static bool is_argument_read(struct object *object, const struct instruction *ca
 }
 
 /* Follows every path from instruction number @from until the register is used. */
-static unsigned fate_from(struct function *function, size_t from, unsigned number, unsigned depth)
+static unsigned fate_from(struct function_info *function, size_t from, unsigned number,
+			  unsigned depth)
 {
 	const struct flow *flow = flow_of(function);
 	AUTO_FREE bool *seen = xcalloc(flow->instructions.count, sizeof(*seen));
@@ -278,7 +257,7 @@ static unsigned fate_from(struct function *function, size_t from, unsigned numbe
 }
 
 /* If a clone leaves the register alone, GCC's callers may be keeping a value of their own there. */
-static bool changes_register(struct function *function, unsigned number)
+static bool changes_register(struct function_info *function, unsigned number)
 {
 	const struct flow *flow = flow_of(function);
 
@@ -290,7 +269,7 @@ static bool changes_register(struct function *function, unsigned number)
 }
 
 /* Whether some instruction sets the register for no other use than to be returned. */
-static bool sets_result(struct function *function, unsigned number)
+static bool sets_result(struct function_info *function, unsigned number)
 {
 	const struct flow *flow = flow_of(function);
 
@@ -312,7 +291,7 @@ bool clone_is_named(const char *symbol)
 	       strstr(additions, ".part.");
 }
 
-static bool is_optimised_by_llvm(const struct function *function)
+static bool is_optimised_by_llvm(const struct function_info *function)
 {
 	const struct object_section *makers = object_section(function->object, ".comment");
 	const struct body *body = function->body;
@@ -335,7 +314,7 @@ static bool is_optimised_by_llvm(const struct function *function)
 			  &(struct code_site){ .object = body->object, .body = function->body }))));
 }
 
-static enum clone_kind kind_of(const struct function *function)
+static enum clone_kind kind_of(const struct function_info *function)
 {
 	const struct object_symbol *symbol = object_symbol_at(function->object, function->entry);
 	struct calls calls;
@@ -353,13 +332,13 @@ static enum clone_kind kind_of(const struct function *function)
 
 enum clone_kind clone_kind_at(struct object *object, u64 address)
 {
-	const struct function *function = function_at(object, address);
+	const struct function_info *function = function_at(object, address);
 
 	return function ? kind_of(function) : CLONE_NONE;
 }
 
 /* Whether its DWARF says that a function has a result in the register. */
-static bool returns_in(const struct function *function, unsigned number)
+static bool returns_in(const struct function_info *function, unsigned number)
 {
 	struct object *object = function->object;
 	Dwarf_Die die = function->body->function->die;
@@ -376,7 +355,7 @@ static bool returns_in(const struct function *function, unsigned number)
 	return false;
 }
 
-static bool is_result_used(struct function *function, unsigned number, unsigned depth)
+static bool is_result_used(struct function_info *function, unsigned number, unsigned depth)
 {
 	struct calls calls;
 	bool is_passed = false;
@@ -387,7 +366,7 @@ static bool is_result_used(struct function *function, unsigned number, unsigned 
 		return false;
 	find_calls(function, &calls);
 	for (const struct call *call = calls.items; call < calls.items + calls.count; call++) {
-		struct function *caller = call->caller;
+		struct function_info *caller = call->caller;
 		bool is_jump =
 			flow_of(caller)->instructions.items[call->index].kind != INSTRUCTION_CALL;
 		unsigned fate =
@@ -409,7 +388,7 @@ static bool is_result_used(struct function *function, unsigned number, unsigned 
 
 bool clone_keeps_result(struct object *object, u64 address, unsigned number)
 {
-	struct function *function = function_at(object, address);
+	struct function_info *function = function_at(object, address);
 
 	return !function || kind_of(function) < CLONE_POSSIBLE ||
 	       is_result_used(function, number, 0);

@@ -234,13 +234,13 @@ static struct location in_memory(const struct convention *convention, const stru
 }
 
 /* What the parameters so far have taken. */
-struct progress {
+struct places_taken {
 	unsigned registers, vectors;
 	u64 stack;
 };
 
 static struct location assign(const struct convention *convention, const struct passing *passing,
-			      const struct term *frame, struct progress *taken)
+			      const struct term *frame, struct places_taken *taken)
 {
 	const struct machine *machine = convention->machine;
 	unsigned count = __builtin_popcount(passing->integer_words);
@@ -269,7 +269,7 @@ static struct location assign(const struct convention *convention, const struct 
 }
 
 static struct location assign_reference(const struct convention *convention,
-					const struct term *frame, struct progress *taken)
+					const struct term *frame, struct places_taken *taken)
 {
 	const struct passing pointer = { PASSING_REGISTERS, WORD_SIZE, WORD_SIZE, 1, 0 };
 	struct location location = assign(convention, &pointer, frame, taken);
@@ -284,7 +284,7 @@ static struct location assign_reference(const struct convention *convention,
 
 /* Versions of LLVM disagree on where a 128-bit integer goes once the registers run out. */
 static bool is_disputed(const struct convention *convention, const struct type *type,
-			const struct progress *taken)
+			const struct places_taken *taken)
 {
 	return convention->is_from_llvm && convention->machine->elf == EM_X86_64 &&
 	       type_strip(type)->kind == CTYPE_INTEGER && type_size(type) == PAIR_SIZE &&
@@ -296,7 +296,7 @@ struct location convention_parameter(const struct convention *convention, size_t
 				     const struct term *frame)
 {
 	const struct members *parameters = type_members(convention->prototype);
-	struct progress taken = {};
+	struct places_taken taken = {};
 	struct location location = {};
 
 	if (index >= parameters->count || convention->language == LANGUAGE_GO)

@@ -11,7 +11,7 @@ enum {
 };
 
 /* DWARF 5 types its stack. The generic type has 8 bytes, and is signed but for DW_OP_mod. */
-struct value {
+struct stack_value {
 	const struct term *term;
 	u8 size;
 	bool is_unsigned;
@@ -19,7 +19,7 @@ struct value {
 
 /* The state of one path through the expression for one piece. */
 struct stack {
-	struct value values[STACK_LIMIT];
+	struct stack_value values[STACK_LIMIT];
 	unsigned count;
 	bool is_value; /* the top is the object, not its address */
 	bool failed;
@@ -49,7 +49,7 @@ static const struct term *binary(const struct evaluator *self, enum ir_opcode op
 	return term_binary(self->arena, opcode, a, b);
 }
 
-static void push_typed(const struct evaluator *self, struct stack *stack, struct value value)
+static void push_typed(const struct evaluator *self, struct stack *stack, struct stack_value value)
 {
 	if (value.size < sizeof(u64)) {
 		const struct term *spare = constant(self, WORD_BITS - 8 * value.size);
@@ -64,13 +64,13 @@ static void push_typed(const struct evaluator *self, struct stack *stack, struct
 
 static void push(const struct evaluator *self, struct stack *stack, const struct term *term)
 {
-	push_typed(self, stack, (struct value){ term, sizeof(u64), false });
+	push_typed(self, stack, (struct stack_value){ term, sizeof(u64), false });
 }
 
-static struct value pop(struct stack *stack)
+static struct stack_value pop(struct stack *stack)
 {
 	stack->failed |= !stack->count;
-	return stack->failed ? (struct value){ .size = sizeof(u64) } :
+	return stack->failed ? (struct stack_value){ .size = sizeof(u64) } :
 			       stack->values[--stack->count];
 }
 
@@ -90,9 +90,7 @@ static const struct term *read_register(struct evaluator *self, u64 number)
 static struct evaluator begin(const struct code_site *site, Dwarf_Attribute *attribute)
 {
 	return (struct evaluator){ .site = site,
-				   .machine = object_is_64_bit(site->object) ?
-						      machine_find(object_machine(site->object)) :
-						      NULL,
+				   .machine = object_registers(site->object),
 				   .arena = object_arena(site->object),
 				   .attribute = attribute };
 }
@@ -102,15 +100,13 @@ static const struct term *go_frame_address(struct evaluator *self)
 {
 	u64 address = self->site->values_address;
 	const struct go_function *function = go_function_at(self->site->object, address);
-	struct go_run run;
+	s32 size;
 
-	if (!function || function->switches_stack)
+	if (!function || function->switches_stack ||
+	    !go_frame_size_at(self->site->object, function, address, &size))
 		return NULL;
-	for (go_frame_sizes(self->site->object, function, &run); go_run_next(&run);)
-		if (address < run.end)
-			return term_offset(self->arena, read_register(self, self->machine->sp),
-					   (s64)run.value + self->machine->return_address_size);
-	return NULL;
+	return term_offset(self->arena, read_register(self, self->machine->sp),
+			   (s64)size + self->machine->return_address_size);
 }
 
 const struct term *location_frame_address(const struct code_site *site)
@@ -229,8 +225,8 @@ static void push_converted(const struct evaluator *self, struct stack *stack,
 			     encoding == DW_ATE_signed_char);
 
 		push_typed(self, stack,
-			   (struct value){ fits ? term : NULL, fits ? size : sizeof(u64),
-					   is_unsigned });
+			   (struct stack_value){ fits ? term : NULL, fits ? size : sizeof(u64),
+						 is_unsigned });
 	}
 }
 
@@ -287,7 +283,7 @@ static const struct term *with_sign(const struct evaluator *self, const struct t
 }
 
 static const struct term *divide(const struct evaluator *self, enum ir_opcode opcode,
-				 struct value a, struct value b)
+				 struct stack_value a, struct stack_value b)
 {
 	if (a.is_unsigned || (opcode == IR_REMAINDER && a.size == sizeof(u64)))
 		return binary(self, opcode, a.term, b.term);
@@ -328,7 +324,7 @@ static bool run_binary(const struct evaluator *self, struct stack *stack, u8 ato
 
 		if (operation->atom != atom)
 			continue;
-		struct value b = pop(stack), a = pop(stack);
+		struct stack_value b = pop(stack), a = pop(stack);
 		enum ir_opcode opcode =
 			a.is_unsigned ? operation->unsigned_opcode : operation->opcode;
 
@@ -353,7 +349,7 @@ static void bring_up(struct stack *stack, u64 depth, bool copies)
 	stack->failed |= depth >= stack->count || stack->count == STACK_LIMIT;
 	if (stack->failed)
 		return;
-	struct value *from = &stack->values[stack->count - 1 - depth], value = *from;
+	struct stack_value *from = &stack->values[stack->count - 1 - depth], value = *from;
 
 	if (copies)
 		stack->count++;
@@ -399,7 +395,7 @@ static void run_unary(struct evaluator *self, struct stack *stack, const Dwarf_O
 		push_converted(self, stack, operation, read_register(self, operation->number));
 		return;
 	}
-	struct value top = pop(stack);
+	struct stack_value top = pop(stack);
 
 	switch (operation->atom) {
 	case DW_OP_convert:

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "debuginfo/search/code_site.h"
+#include "debuginfo/code/site.h"
 #include "ir/ir.h"
 
 enum term_kind {

@@ -2,15 +2,13 @@
 
 #include <ctype.h>
 
+#include "base/reader.h"
 #include "debuginfo/variable/variables.h"
 
 enum {
 	NOTE_TYPE = 3,
-	NOTE_ALIGNMENT = 4,
 	NESTING_LIMIT = 32,
 };
-
-static const char note_owner[] = "stapsdt";
 
 /* Spaces divide the arguments, except inside aarch64's brackets. */
 static void split_arguments(const char *at, struct arena *arena, struct names *arguments)
@@ -25,25 +23,20 @@ static void split_arguments(const char *at, struct arena *arena, struct names *a
 }
 
 /* Three addresses, and then three strings. */
-static void read_mark(struct object *object, const u8 *bytes, size_t size, struct arena *arena,
+static void read_mark(struct object *object, struct reader *note, struct arena *arena,
 		      struct marks *marks)
 {
-	size_t word = object_is_64_bit(object) ? sizeof(u64) : sizeof(u32), at = 0;
 	const struct object_section *base = object_section(object, ".stapsdt.base");
 	const char *strings[3];
-	u64 addresses[3] = {};
+	u64 addresses[3];
 
-	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++, at += word) {
-		if (at + word > size)
-			return;
-		memcpy(&addresses[i], bytes + at, word);
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(strings); i++) {
-		if (!memchr(bytes + at, '\0', size - at))
-			return;
-		strings[i] = (const char *)bytes + at;
-		at += strlen(strings[i]) + 1;
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++)
+		addresses[i] =
+			reader_number(note, object_is_64_bit(object) ? sizeof(u64) : sizeof(u32));
+	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
+		strings[i] = reader_string(note);
+	if (note->failed)
+		return;
 
 	/*
 	 * Prelinking moves the sections but leaves the notes. A discarded function's mark is at 0.
@@ -63,22 +56,15 @@ static void read_mark(struct object *object, const u8 *bytes, size_t size, struc
 
 void marks_read(struct object *object, struct arena *arena, struct marks *marks)
 {
-	const struct object_section *notes = object_section(object, ".note.stapsdt");
-	Elf64_Nhdr header;
+	const struct object_section *section = object_section(object, ".note.stapsdt");
 
-	for (u64 at = 0; notes && notes->bytes && at + sizeof(header) <= notes->size;) {
-		memcpy(&header, notes->bytes + at, sizeof(header));
+	if (!section || !section->bytes)
+		return;
 
-		u64 owner = at + sizeof(header);
-		u64 contents = owner + ROUND_UP((u64)header.n_namesz, NOTE_ALIGNMENT);
+	struct reader notes = { section->bytes, section->bytes + section->size, false }, note;
 
-		if (contents + header.n_descsz > notes->size)
-			return;
-		if (header.n_type == NOTE_TYPE && header.n_namesz == sizeof(note_owner) &&
-		    !memcmp(notes->bytes + owner, note_owner, sizeof(note_owner)))
-			read_mark(object, notes->bytes + contents, header.n_descsz, arena, marks);
-		at = contents + ROUND_UP((u64)header.n_descsz, NOTE_ALIGNMENT);
-	}
+	while (notes_next(&notes, "stapsdt", NOTE_TYPE, &note))
+		read_mark(object, &note, arena, marks);
 }
 
 struct scanner {
@@ -162,9 +148,8 @@ static bool scan_sum(struct scanner *scanner, struct mark_argument *argument)
 			argument->use = MARK_THREAD_DISTANCE;
 		else if (accept_modifier(scanner, "@dtpoff"))
 			argument->use = MARK_BLOCK_OFFSET;
-		else if (accept_modifier(scanner, "@gotpcrel"))
-			argument->is_in_memory =
-				false; /* the word there holds the symbol's address */
+		else if (accept_modifier(scanner, "@gotpcrel")) /* a word that has the address */
+			argument->is_in_memory = false;
 	}
 	return true;
 }
@@ -274,25 +259,20 @@ static bool declares(struct object *object, Dwarf_Die *owner, const struct objec
 const struct object_symbol *mark_find_symbol(struct object *object, const struct mark *mark,
 					     const char *name, struct error *error)
 {
-	size_t count, namesakes = 0;
-	const struct object_symbol *symbols = object_symbols(object, &count), *symbol = NULL;
+	size_t count;
+	const struct object_symbol *symbols = object_symbols(object, &count);
+	const struct object_symbol *unique = object_unique_symbol(object, name);
 
-	for (size_t i = 0; i < count; i++) {
-		if (streq(symbols[i].name, name) &&
-		    (!symbol || symbol->address != symbols[i].address)) {
-			symbol = &symbols[i];
-			namesakes++;
-		}
-	}
-	if (namesakes == 1)
-		return symbol;
+	if (unique)
+		return unique;
 
-	struct dwarf_unit *unit = namesakes ? unit_at(object, mark->address) : NULL;
+	bool has_several = object_symbol(object, name) != NULL;
+	struct dwarf_unit *unit = has_several ? unit_at(object, mark->address) : NULL;
 
 	for (size_t i = 0; unit && i < count; i++)
 		if (streq(symbols[i].name, name) && declares(object, &unit->root, &symbols[i], 0))
 			return &symbols[i];
 	error_set(error, 0, "this argument is in '%s', and %s has %s of that name", name,
-		  object_path(object), namesakes ? "several symbols" : "no symbol");
+		  object_path(object), has_several ? "several symbols" : "no symbol");
 	return NULL;
 }

@@ -3,6 +3,8 @@ sources += files(
   'clones.c',
   'convention.c',
   'convention_go.c',
+  'globals.c',
+  'locate.c',
   'location.c',
   'marks.c',
   'term.c',
