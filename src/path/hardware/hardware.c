@@ -335,20 +335,24 @@ static bool resume(void *state, struct task *task)
 
 	if (thread)
 		thread->resume_time = monotonic_ns();
+	throttle_count(task, THROTTLE_STEPS);
 	task->source = &hardware_source;
 	task_resume(task, PTRACE_SYSCALL, 0);
 	return true;
 }
 
-static void stop_filling_threads(void *state)
+/* Stops those whose buffers are filling, and those that have a signal throttled. */
+static void stop_threads(void *state)
 {
 	struct hardware *hardware = state;
 
 	map_for_each(entry, &hardware->threads) {
 		const struct thread *thread = entry->value;
+		bool is_filling = thread->ring.page &&
+				  aux_backlog(&thread->ring) > thread->ring.page->aux_size / 8;
 
-		if (thread->task->source == &hardware_source && thread->ring.page &&
-		    aux_backlog(&thread->ring) > thread->ring.page->aux_size / 8)
+		if (thread->task->source == &hardware_source &&
+		    (is_filling || thread->task->throttle.is_on))
 			task_interrupt(thread->task);
 	}
 }
@@ -361,6 +365,6 @@ const struct path_source hardware_source = {
 	.thread_ends = thread_ends,
 	.resume = resume,
 	.stopped = stopped,
-	.tick = stop_filling_threads,
+	.tick = stop_threads,
 	.tick_ns = 2 * 1000 * 1000,
 };

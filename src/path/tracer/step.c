@@ -1,6 +1,4 @@
 /* The source that runs one instruction at a time, in place, and records what it did. */
-#include <sys/syscall.h>
-
 #include "path/tracer/machine.h"
 #include "path/tracer/source.h"
 
@@ -140,7 +138,6 @@ static void syscall_enters(UNUSED void *state, struct task *task, UNUSED long nu
 {
 	u64 next = machine_pc(task), address = next - SYSCALL_LENGTH;
 
-	throttle_end(task);
 	if (task->position.address == next)
 		task_note(task, PATH_MOVE, task_place(task, address), PATH_MOVE_RESTART, NULL);
 	else if (task->position.address + task->instruction.length != next)
@@ -148,15 +145,8 @@ static void syscall_enters(UNUSED void *state, struct task *task, UNUSED long nu
 	task_branch(task, PATH_SYSCALL, (struct path_place){ next, task->position.region });
 }
 
-static void syscall_exits(UNUSED void *state, struct task *task, UNUSED s64 result)
-{
-	if (task->syscall == SYS_rt_sigreturn)
-		throttle_begin(task);
-}
-
 const struct path_source step_source = {
 	.resume = resume,
 	.stopped = stopped,
 	.syscall_enters = syscall_enters,
-	.syscall_exits = syscall_exits,
 };

@@ -24,7 +24,10 @@ struct throttle {
 void throttle_notice_signal(struct task *task, int signal);
 void throttle_begin(struct task *task);
 
-/* Call it before resuming the thread, with how many steps the coming run counts as. */
+/*
+ * A source calls this before it resumes the thread, with how many steps the run counts as. While
+ * .is_on, it must see to it that the thread soon stops again.
+ */
 void throttle_count(struct task *task, unsigned steps);
 
 void throttle_end(struct task *task);

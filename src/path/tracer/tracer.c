@@ -165,6 +165,7 @@ static void proceed(struct tracer *tracer, struct task *task)
 static void on_syscall_entry(struct tracer *tracer, struct task *task,
 			     const struct __ptrace_syscall_info *info)
 {
+	throttle_end(task);
 	task->syscall = machine_is_own_abi(info->arch) ? (long)info->entry.nr : -1;
 	memcpy(task->arguments, info->entry.args, sizeof(task->arguments));
 	notify(tracer, syscall_enters, task, (long)info->entry.nr);
@@ -184,6 +185,8 @@ static void on_syscall_exit(struct tracer *tracer, struct task *task, s64 result
 	if (is_sigreturn && machine_pc(task) != task->position.address)
 		task_note(task, PATH_MOVE, task_place(task, machine_pc(task)), PATH_MOVE_SIGRETURN,
 			  NULL);
+	if (is_sigreturn)
+		throttle_begin(task);
 	task->syscall = -1;
 	if (!is_sigreturn && (result == -EINTR || syscall_result_restarts(result))) {
 		deliver_signals(task, 0);
