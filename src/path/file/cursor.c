@@ -8,7 +8,7 @@ struct decoder {
 	size_t next_chunk;
 	bool in_sequence; /* the chunk before .next_chunk was decoded to its end */
 
-	struct format_input input;
+	struct reader input;
 	u32 previous, run;
 	bool has_token; /* which follows the run */
 	enum format_token token;
@@ -46,11 +46,11 @@ struct cursor {
 /* Looks ahead to the next time stamp, and counts the events before it. */
 static void measure_span(struct decoder *decoder)
 {
-	struct format_input input = decoder->input;
+	struct reader input = decoder->input;
 	u64 events = 0, length = 0;
 
-	while (input.at < input.end && !input.bad) {
-		u64 head = format_get(&input);
+	while (input.at < input.end && !input.failed) {
+		u64 head = reader_leb(&input);
 
 		events += MIN(head >> 2, FORMAT_RUN_LIMIT);
 		if ((head & 3) == TOKEN_TIME) {
@@ -59,7 +59,7 @@ static void measure_span(struct decoder *decoder)
 		}
 		events++;
 		if ((head & 3) == TOKEN_EDGE)
-			format_get(&input);
+			reader_leb(&input);
 		else if ((head & 3) == TOKEN_NOTE)
 			format_get_bytes(&input);
 	}
@@ -116,7 +116,7 @@ static bool take_edge(const struct recording *recording, struct decoder *decoder
 	const struct path_edge *edge;
 
 	if (!number || number >= recording->edges.count) {
-		decoder->input.bad = true;
+		decoder->input.failed = true;
 		return false;
 	}
 	edge = &recording->edges.items[number];
@@ -130,17 +130,17 @@ static bool take_edge(const struct recording *recording, struct decoder *decoder
 
 static bool take_note(const struct recording *recording, struct decoder *decoder)
 {
-	struct format_input fields = format_get_bytes(&decoder->input), text;
+	struct reader fields = format_get_bytes(&decoder->input), text;
 	struct path_event *event = &decoder->event;
 	struct path_place from, to;
 	size_t length;
 
 	event->kind = format_get_up_to(&fields, PATH_TIME - 1);
 	recording_get_places(recording, &fields, &from, &to);
-	event->value = format_get(&fields);
+	event->value = reader_leb(&fields);
 	text = format_get_bytes(&fields);
-	if (fields.bad || event->kind < PATH_START) {
-		decoder->input.bad = true;
+	if (fields.failed || event->kind < PATH_START) {
+		decoder->input.failed = true;
 		return false;
 	}
 	length = MIN(text.end - text.at, FORMAT_TEXT_LIMIT);
@@ -163,7 +163,7 @@ static bool take_token(const struct cursor *cursor, struct decoder *decoder)
 	decoder->has_token = false;
 	switch (decoder->token) {
 	case TOKEN_TIME:
-		format_get(&decoder->input);
+		reader_leb(&decoder->input);
 		decoder->time = decoder->span_end;
 		measure_span(decoder);
 		if (cursor->selection.with_times)
@@ -172,19 +172,19 @@ static bool take_token(const struct cursor *cursor, struct decoder *decoder)
 	case TOKEN_NOTE:
 		return take_note(cursor->recording, decoder);
 	case TOKEN_EDGE:
-		edge = decoder->previous + (u64)format_unzigzag(format_get(&decoder->input));
+		edge = decoder->previous + (u64)format_unzigzag(reader_leb(&decoder->input));
 		break;
 	case TOKEN_SECOND:
 		break;
 	}
 	format_learn(prediction, edge);
-	return !decoder->input.bad && take_edge(cursor->recording, decoder, edge);
+	return !decoder->input.failed && take_edge(cursor->recording, decoder, edge);
 }
 
 /* Decodes the next event of the current chunk, if it has one. */
 static bool decode_event(const struct cursor *cursor, struct decoder *decoder)
 {
-	while (!decoder->input.bad) {
+	while (!decoder->input.failed) {
 		u64 head;
 
 		if (decoder->run) {
@@ -208,8 +208,8 @@ static bool decode_event(const struct cursor *cursor, struct decoder *decoder)
 static void load_chunk(struct cursor *cursor, struct decoder *decoder,
 		       const struct recording_chunk *chunk)
 {
-	decoder->input.bad = !recording_read_chunk(cursor->recording, chunk->position,
-						   decoder->contents, &decoder->input);
+	decoder->input.failed = !recording_read_chunk(cursor->recording, chunk->position,
+						      decoder->contents, &decoder->input);
 	if (chunk->fresh && decoder->previous) {
 		memset(decoder->predictions, 0, sizeof(decoder->predictions));
 		decoder->previous = 0;
@@ -223,7 +223,7 @@ static void drop_chunk(struct cursor *cursor, struct decoder *decoder)
 	recording_damaged(cursor->recording,
 			  decoder->stream->chunks.items[decoder->next_chunk - 1].position);
 	memset(decoder->predictions, 0, sizeof(decoder->predictions));
-	decoder->input = (struct format_input){};
+	decoder->input = (struct reader){};
 	decoder->previous = decoder->run = 0;
 	decoder->has_token = decoder->in_sequence = false;
 	take_plain(decoder, PATH_GAP, "the file is damaged here");
@@ -234,7 +234,7 @@ static bool decode_next(struct cursor *cursor, struct decoder *decoder)
 	while (!decode_event(cursor, decoder)) {
 		const struct recording_chunk *chunk;
 
-		if (decoder->input.bad) {
+		if (decoder->input.failed) {
 			drop_chunk(cursor, decoder);
 			return true;
 		}

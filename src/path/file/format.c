@@ -18,26 +18,22 @@ void format_add_bytes(struct text *text, const void *bytes, size_t size)
 	text_add(text, bytes, size);
 }
 
-u64 format_get_up_to(struct format_input *input, u64 limit)
+u64 format_get_up_to(struct reader *input, u64 limit)
 {
-	u64 number = format_get(input);
+	u64 number = reader_leb(input);
 
 	if (number <= limit)
 		return number;
-	input->bad = true;
+	input->failed = true;
 	return 0;
 }
 
-struct format_input format_get_bytes(struct format_input *input)
+struct reader format_get_bytes(struct reader *input)
 {
-	u64 size = format_get(input);
+	struct reader bytes = reader_take(input, reader_leb(input));
 
-	if (size > (u64)(input->end - input->at)) {
-		input->bad = true;
-		size = 0;
-	}
-	input->at += size;
-	return (struct format_input){ input->at - size, input->at, input->bad };
+	bytes.failed = input->failed;
+	return bytes;
 }
 
 u32 format_checksum(const void *bytes, size_t size)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/reader.h"
 #include "base/text.h"
 #include "path/file/event.h"
 
@@ -101,29 +102,8 @@ static inline u8 *format_put(u8 *at, u64 number)
 void format_add_number(struct text *text, u64 number);
 void format_add_bytes(struct text *text, const void *bytes, size_t size); /* after their size */
 
-/* Reading past the end yields zeros and sets .bad, so that one test serves a whole record. */
-struct format_input {
-	const u8 *at, *end;
-	bool bad;
-};
-
-static inline u64 format_get(struct format_input *input)
-{
-	u64 number = 0;
-
-	for (unsigned shift = 0; shift < 64 && input->at < input->end; shift += 7) {
-		u8 byte = *input->at++;
-
-		number |= (u64)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return number;
-	}
-	input->bad = true;
-	return 0;
-}
-
-/* The same, for a number that must not be above @limit. */
-u64 format_get_up_to(struct format_input *input, u64 limit);
-struct format_input format_get_bytes(struct format_input *input);
+/* A number above @limit fails @input. */
+u64 format_get_up_to(struct reader *input, u64 limit);
+struct reader format_get_bytes(struct reader *input);
 
 u32 format_checksum(const void *bytes, size_t size);

@@ -34,7 +34,7 @@ static bool header_is_sound(const struct format_chunk *header)
 }
 
 bool recording_read_chunk(struct recording *recording, u64 position,
-			  u8 contents[FORMAT_CHUNK_LIMIT], struct format_input *input)
+			  u8 contents[FORMAT_CHUNK_LIMIT], struct reader *input)
 {
 	u8 stored[FORMAT_STORED_LIMIT];
 	struct format_chunk header;
@@ -46,7 +46,7 @@ bool recording_read_chunk(struct recording *recording, u64 position,
 	    ZSTD_decompressDCtx(recording->decompressor, contents, FORMAT_CHUNK_LIMIT, stored,
 				header.stored_size) != header.size)
 		return recording_damaged(recording, position);
-	*input = (struct format_input){ contents, contents + header.size, false };
+	*input = (struct reader){ contents, contents + header.size, false };
 	return true;
 }
 
@@ -58,49 +58,49 @@ static bool is_possible(const struct recording *recording, struct path_place pla
 	return !place.region || place.address - region->start <= region->size;
 }
 
-void recording_get_places(const struct recording *recording, struct format_input *input,
+void recording_get_places(const struct recording *recording, struct reader *input,
 			  struct path_place *from, struct path_place *to)
 {
 	from->region = format_get_up_to(input, recording->regions.count - 1);
-	from->address = format_get(input);
+	from->address = reader_leb(input);
 	to->region = format_get_up_to(input, recording->regions.count - 1);
-	to->address = from->address + format_unzigzag(format_get(input));
+	to->address = from->address + format_unzigzag(reader_leb(input));
 	if (!is_possible(recording, *from) || !is_possible(recording, *to))
-		input->bad = true;
+		input->failed = true;
 }
 
-static const char *get_string(struct recording *recording, struct format_input *input)
+static const char *get_string(struct recording *recording, struct reader *input)
 {
-	struct format_input bytes = format_get_bytes(input);
+	struct reader bytes = format_get_bytes(input);
 
 	return arena_strndup(&recording->arena, (const char *)bytes.at, bytes.end - bytes.at);
 }
 
-static struct recording_object *get_object(struct recording *recording, struct format_input *input)
+static struct recording_object *get_object(struct recording *recording, struct reader *input)
 {
 	u64 number = format_get_up_to(input, recording->objects.count - 1);
 
-	input->bad |= number == 0;
+	input->failed |= number == 0;
 	return &recording->objects.items[number];
 }
 
-static void load_object(struct loader *loader, struct format_input *input)
+static void load_object(struct loader *loader, struct reader *input)
 {
 	struct path_object object = {};
-	struct format_input build_id;
+	struct reader build_id;
 
 	object.kind = format_get_up_to(input, UINT8_MAX);
-	object.size = format_get(input);
+	object.size = reader_leb(input);
 	build_id = format_get_bytes(input);
 	object.build_id.size = MIN(build_id.end - build_id.at, BUILD_ID_LIMIT);
 	memcpy(object.build_id.bytes, build_id.at, object.build_id.size);
 	object.path = get_string(loader->recording, input);
-	if (!input->bad)
+	if (!input->failed)
 		vec_push(&loader->recording->objects,
 			 (struct recording_object){ .object = object });
 }
 
-static void load_check(struct loader *loader, struct format_input *input)
+static void load_check(struct loader *loader, struct reader *input)
 {
 	struct recording_object *object = get_object(loader->recording, input);
 	struct path_check check;
@@ -108,33 +108,33 @@ static void load_check(struct loader *loader, struct format_input *input)
 	check.offset = format_get_up_to(input, INT64_MAX);
 	check.size = format_get_up_to(input, FORMAT_CHUNK_LIMIT);
 	check.checksum = format_get_up_to(input, UINT32_MAX);
-	if (!input->bad)
+	if (!input->failed)
 		vec_push(&object->checks, check);
 }
 
-static void load_symbol(struct loader *loader, struct format_input *input)
+static void load_symbol(struct loader *loader, struct reader *input)
 {
 	struct recording_object *object = get_object(loader->recording, input);
 	struct path_symbol symbol;
 
-	symbol.offset = format_get(input);
-	symbol.size = format_get(input);
+	symbol.offset = reader_leb(input);
+	symbol.size = reader_leb(input);
 	symbol.name = get_string(loader->recording, input);
-	if (!input->bad)
+	if (!input->failed)
 		vec_push(&object->symbols, symbol);
 }
 
-static void load_region(struct loader *loader, struct format_input *input)
+static void load_region(struct loader *loader, struct reader *input)
 {
 	struct path_region region = {};
 	bool has_code;
 
 	region.object = format_get_up_to(input, loader->recording->objects.count - 1);
-	region.start = format_get(input);
+	region.start = reader_leb(input);
 	region.size = format_get_up_to(input, UINT64_MAX - region.start);
-	region.offset = format_get(input);
-	has_code = format_get(input);
-	if (input->bad)
+	region.offset = reader_leb(input);
+	has_code = reader_leb(input);
+	if (input->failed)
 		return;
 	if (has_code && region.size)
 		loader->region = region;
@@ -142,13 +142,13 @@ static void load_region(struct loader *loader, struct format_input *input)
 		vec_push(&loader->recording->regions, region);
 }
 
-static void load_code(struct loader *loader, struct format_input *input)
+static void load_code(struct loader *loader, struct reader *input)
 {
 	struct recording *recording = loader->recording;
 
 	text_add(&loader->code, input->at, input->end - input->at);
-	input->bad = !loader->region.size || loader->code.length > loader->region.size;
-	if (input->bad || loader->code.length < loader->region.size)
+	input->failed = !loader->region.size || loader->code.length > loader->region.size;
+	if (input->failed || loader->code.length < loader->region.size)
 		return;
 	loader->region.code =
 		arena_copy(&recording->arena, loader->code.bytes, loader->code.length);
@@ -157,49 +157,49 @@ static void load_code(struct loader *loader, struct format_input *input)
 	text_truncate(&loader->code, 0);
 }
 
-static void load_edge(struct loader *loader, struct format_input *input)
+static void load_edge(struct loader *loader, struct reader *input)
 {
 	struct path_edge edge = { .kind = format_get_up_to(input, PATH_LEAVE) };
 
 	recording_get_places(loader->recording, input, &edge.from, &edge.to);
-	input->bad |= !path_kind_is_edge(edge.kind);
-	if (!input->bad)
+	input->failed |= !path_kind_is_edge(edge.kind);
+	if (!input->failed)
 		vec_push(&loader->recording->edges, edge);
 }
 
-static void load_stream(struct loader *loader, struct format_input *input)
+static void load_stream(struct loader *loader, struct reader *input)
 {
 	struct path_thread thread;
 
 	thread.pid = format_get_up_to(input, UINT32_MAX);
 	thread.tid = format_get_up_to(input, UINT32_MAX);
 	thread.flags = format_get_up_to(input, UINT32_MAX);
-	if (!input->bad)
+	if (!input->failed)
 		vec_push(&loader->recording->streams,
 			 (struct recording_stream){ .thread = thread });
 }
 
 static bool load_definitions(struct loader *loader, u64 position)
 {
-	static void (*const loaders[])(struct loader *, struct format_input *) = {
+	static void (*const loaders[])(struct loader *, struct reader *) = {
 		[DEFINE_OBJECT] = load_object, [DEFINE_CHECK] = load_check,
 		[DEFINE_SYMBOL] = load_symbol, [DEFINE_REGION] = load_region,
 		[DEFINE_CODE] = load_code,     [DEFINE_EDGE] = load_edge,
 		[DEFINE_STREAM] = load_stream,
 	};
 	u8 contents[FORMAT_CHUNK_LIMIT];
-	struct format_input input = {};
+	struct reader input = {};
 
 	if (!recording_read_chunk(loader->recording, position, contents, &input))
 		return false;
 	while (input.at < input.end) {
-		u64 type = format_get(&input);
-		struct format_input fields = format_get_bytes(&input);
+		u64 type = reader_leb(&input);
+		struct reader fields = format_get_bytes(&input);
 
-		fields.bad |= loader->region.size && type != DEFINE_CODE;
-		if (!fields.bad && type < ARRAY_SIZE(loaders) && loaders[type])
+		fields.failed |= loader->region.size && type != DEFINE_CODE;
+		if (!fields.failed && type < ARRAY_SIZE(loaders) && loaders[type])
 			loaders[type](loader, &fields);
-		if (fields.bad)
+		if (fields.failed)
 			return recording_damaged(loader->recording, position);
 	}
 	return true;

@@ -52,11 +52,11 @@ void recording_close(struct recording *recording);
 
 /* Unpacks the chunk at @position into @contents, or notes a flaw and fails. */
 bool recording_read_chunk(struct recording *recording, u64 position,
-			  u8 contents[FORMAT_CHUNK_LIMIT], struct format_input *input);
+			  u8 contents[FORMAT_CHUNK_LIMIT], struct reader *input);
 
 /* Notes that the chunk at @position makes no sense, and returns false. */
 bool recording_damaged(struct recording *recording, u64 position);
 
-/* Reads the two places of an edge or a note. Impossible ones make @input bad. */
-void recording_get_places(const struct recording *recording, struct format_input *input,
+/* Reads the two places of an edge or a note. Impossible ones fail @input. */
+void recording_get_places(const struct recording *recording, struct reader *input,
 			  struct path_place *from, struct path_place *to);

@@ -6,6 +6,7 @@
 
 #include "base/diag.h"
 #include "base/map.h"
+#include "base/search.h"
 #include "path/progress.h"
 #include "sys/kallsyms.h"
 #include "sys/kprobe.h"
@@ -331,18 +332,10 @@ void sites_free(struct kernel_sites *sites)
 
 const struct kernel_site *sites_ahead(const struct kernel_sites *sites, u64 address)
 {
-	struct kernel_site *const *ordered = sites->ordered.items;
-	size_t low = 0, high = sites->ordered.count;
+	size_t at =
+		vec_partition_point(site, &sites->ordered, (*site)->instruction.address < address);
+	const struct kernel_site *next =
+		at < sites->ordered.count ? sites->ordered.items[at] : NULL;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (ordered[middle]->instruction.address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < sites->ordered.count && ordered[low]->function->start <= address ?
-		       ordered[low] :
-		       NULL;
+	return next && next->function->start <= address ? next : NULL;
 }

@@ -57,27 +57,20 @@ void catalog_destroy(struct catalog *catalog)
 static int open_regular(const char *path, struct stat *status)
 {
 	AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
-	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", handle);
 
 	if (handle < 0 || fstat(handle, status) < 0 || !S_ISREG(status->st_mode))
 		return -1;
-	return open(link, O_RDONLY | O_CLOEXEC);
+	return file_reopen(handle);
 }
 
 /* Opens the file behind a mapping. It is @reachable if its path leads there for anyone else. */
 static int open_mapped(int tid, const struct maps_entry *mapping, struct stat *status,
 		       bool *reachable)
 {
-	AUTO_FREE char *rooted = xasprintf("/proc/%d/root%s", tid, mapping->path);
-	AUTO_FREE char *link = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
-					 mapping->start, mapping->end);
-	int fd = open_regular(link, status);
+	AUTO_CLOSE int handle = maps_open(tid, mapping, status);
+	int fd = handle < 0 ? -1 : file_reopen(handle);
 	struct stat plain;
 
-	if (fd < 0 && !ends_with(mapping->path, " (deleted)"))
-		fd = open_regular(rooted, status);
-	if (fd < 0 && stat(mapping->path, &plain) == 0 && plain.st_ino == mapping->inode)
-		fd = open_regular(mapping->path, status);
 	*reachable = fd >= 0 && stat(mapping->path, &plain) == 0 && is_same_file(&plain, status);
 	return fd;
 }

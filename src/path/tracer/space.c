@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/search.h"
 #include "sys/inject.h"
 
 static int open_in_proc(int tid, const char *name, int flags)
@@ -53,19 +54,11 @@ bool space_write(const struct traced_space *space, u64 address, const void *byte
 
 static struct space_mapping *find_mapping(const struct traced_space *space, u64 address)
 {
-	size_t low = 0, high = space->mappings.count;
+	size_t at = vec_partition_point(mapping, &space->mappings, mapping->entry.end <= address);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (space->mappings.items[middle].entry.end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low == space->mappings.count || space->mappings.items[low].entry.start > address)
+	if (at == space->mappings.count || space->mappings.items[at].entry.start > address)
 		return NULL;
-	return &space->mappings.items[low];
+	return &space->mappings.items[at];
 }
 
 static bool read_maps(int fd, struct text *text)

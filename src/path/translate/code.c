@@ -1,5 +1,7 @@
 #include "path/translate/code.h"
 
+#include "base/search.h"
+
 struct code_mark *mark_continue(struct cache_code *code)
 {
 	if (!code->marks.count)
@@ -23,18 +25,9 @@ void mark_begin(struct cache_code *code, enum mark_kind kind, u64 value)
 
 struct code_mark mark_find(const struct cache_code *code, u32 offset)
 {
-	size_t low = 0, high = code->marks.count;
-	struct code_mark mark;
+	size_t above = vec_partition_point(each, &code->marks, each->offset <= offset);
+	struct code_mark mark = code->marks.items[above - 1];
 
-	while (high - low > 1) {
-		size_t middle = (low + high) / 2;
-
-		if (code->marks.items[middle].offset <= offset)
-			low = middle;
-		else
-			high = middle;
-	}
-	mark = code->marks.items[low];
 	if (mark.kind == MARK_COPIED) {
 		mark.kind = MARK_AT;
 		mark.value += offset - mark.offset;

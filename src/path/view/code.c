@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/diag.h"
+#include "base/search.h"
 
 struct known_object {
 	struct code_object public;
@@ -189,19 +190,12 @@ static u64 offset_of(const struct code *code, struct path_place place)
 static const struct path_symbol *recorded_symbol(const struct known_object *object, u64 offset)
 {
 	const struct path_symbol *symbols = object->public.recorded->symbols.items;
-	size_t low = 0, high = object->public.recorded->symbols.count;
+	size_t above = vec_partition_point(symbol, &object->public.recorded->symbols,
+					   symbol->offset <= offset);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (symbols[middle].offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low || offset - symbols[low - 1].offset >= (symbols[low - 1].size ?: 1))
+	if (!above || offset - symbols[above - 1].offset >= (symbols[above - 1].size ?: 1))
 		return NULL;
-	return &symbols[low - 1];
+	return &symbols[above - 1];
 }
 
 static struct code_function *new_function(struct code *code, const struct code_object *object,

@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <unistd.h>
 
+#include "base/search.h"
+
 /* The code that was compiled from one line of source. */
 struct sheet_row {
 	u64 start, end;
@@ -43,17 +45,9 @@ static int by_address(const void *a, const void *b)
 static bool overlaps_a_function(const struct tally_object *object, u64 start, u64 end)
 {
 	struct tally_function *const *functions = object->functions.items;
-	size_t low = 0, high = object->functions.count;
+	size_t after = vec_partition_point(function, &object->functions, (*function)->start < end);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (functions[middle]->start < end)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && start < functions[low - 1]->start + functions[low - 1]->size;
+	return after && start < functions[after - 1]->start + functions[after - 1]->size;
 }
 
 static bool is_wanted(const struct tally_object *object, Dwarf_Die *unit)
