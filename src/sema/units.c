@@ -100,24 +100,23 @@ static void add_units(struct compiler *compiler, const struct probe *probe,
 		const struct site *site = target->site;
 		const struct executor *executor = choose_executor(compiler, site, concurrent);
 		struct site_locals locals = {};
-
-		if (site->provider->local && !plain) {
-			plain = probe_scope(compiler, probe, derivation, NULL, &locals,
-					    site->string);
-			find_live_statements(compiler, plain);
-		}
-
+		bool can_repeat = executor->traits(site).can_repeat;
 		u64 key =
 			hash_number(hash_number((uintptr_t)site->provider, (uintptr_t)site->string),
 				    site->pairing << 24 | site->trigger << 16 | site->hook << 8 |
 					    site->sharing);
 
 		key = hash_placement(hash_placement(key, site), site->entry);
-		key = hash_number(key,
-				  hash_derivation(derivation, executor->traits(site).can_repeat));
+		key = hash_number(key, hash_derivation(derivation, can_repeat));
 		key = hash_number(key, (uintptr_t)executor);
-		if (site->provider->local)
+		if (site->provider->local) {
+			if (!plain) {
+				plain = probe_scope(compiler, probe, derivation, NULL, &locals,
+						    site->string);
+				find_live_statements(compiler, plain);
+			}
 			key = hash_number(key, find_site_locals(compiler, site, plain, &locals));
+		}
 
 		void **slot = map_put_number(units, hash_filter(key, &site->filter));
 		struct unit *unit = *slot;
