@@ -121,7 +121,8 @@ def check_names(files: dict[Path, list[str]]) -> Iterator[str]:
     registers = declared("arch/registers.c", r'\{ "(\w+)", "') | {f"x{n}" for n in range(31)}
     site = declared("tapset/site_constants.def")
     public = {name for name in site if name[0] == "$"} | {"$vars", "$parms", "$locals", "$return"}
-    tables = {  # for each kind, the names that must be used, and those that may be
+    # For each kind, the names that must be used, and those that may be.
+    tables: dict[str, tuple[set[str], set[str]]] = {
         "@site": (site - public, public),
         "@session": (declared("tapset/session_facts.def"), set()),
         "hidden variable": (declared("tapset/hidden_variables.def") - {"__*"},

@@ -14,7 +14,7 @@ void kernel_types_add_fallback(struct resolver *resolver, struct object *object)
 /* The names of the loaded modules that have BTF. */
 const struct names *kernel_btf_modules(struct resolver *resolver);
 
-/* A type of the kernel itself, by a name that type_find() takes; from BTF alone. */
+/* A type of the kernel itself, by a name that type_find_here() takes; from BTF alone. */
 const struct type *kernel_type(struct resolver *resolver, const char *name, struct error *error);
 
 /* Whether the kernel's struct @type_name has @member: a feature test with no system call. */
