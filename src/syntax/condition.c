@@ -9,7 +9,7 @@ enum operand_kind {
 	OPERAND_SETTING, /* a fact that is a string or a number, as the other side is */
 };
 
-struct term {
+struct comparand {
 	enum operand_kind kind;
 	struct span span;
 	const char *text;
@@ -43,7 +43,8 @@ static enum operand_kind fact_kind(const char *name)
 	return OPERAND_SETTING;
 }
 
-static void read_fact(struct preprocessor *preprocessor, const char *name, struct term *operand)
+static void read_fact(struct preprocessor *preprocessor, const char *name,
+		      struct comparand *operand)
 {
 	const struct parse_environment *environment = preprocessor->environment;
 	const char *value = environment_fact(environment, name);
@@ -59,7 +60,7 @@ static void read_fact(struct preprocessor *preprocessor, const char *name, struc
 	operand->number = strtoll(operand->text, NULL, 0);
 }
 
-static struct term read_operand(struct preprocessor *preprocessor)
+static struct comparand read_operand(struct preprocessor *preprocessor)
 {
 	struct token token = preprocessor_next_expanded(preprocessor);
 	bool negative = token_is(&token, "-");
@@ -67,7 +68,7 @@ static struct term read_operand(struct preprocessor *preprocessor)
 	if (negative)
 		token = preprocessor_next_expanded(preprocessor);
 
-	struct term operand = { OPERAND_NUMBER, token.span, token.text, token.number };
+	struct comparand operand = { OPERAND_NUMBER, token.span, token.text, token.number };
 
 	if (token.kind == TOKEN_NUMBER)
 		operand.number = negative ? (s64)(0 - (u64)token.number) : token.number;
@@ -93,8 +94,8 @@ static const struct comparison *read_comparison(struct preprocessor *preprocesso
 }
 
 /* Below, at or above zero, as @left is to @right. */
-static int order(struct preprocessor *preprocessor, const struct term *left,
-		 const struct term *right, bool only_equality)
+static int order(struct preprocessor *preprocessor, const struct comparand *left,
+		 const struct comparand *right, bool only_equality)
 {
 	bool left_fits_number = left->kind == OPERAND_NUMBER || left->kind == OPERAND_SETTING;
 
@@ -117,9 +118,9 @@ static int order(struct preprocessor *preprocessor, const struct term *left,
 
 static bool evaluate_comparison(struct preprocessor *preprocessor)
 {
-	struct term left = read_operand(preprocessor);
+	struct comparand left = read_operand(preprocessor);
 	const struct comparison *comparison = read_comparison(preprocessor);
-	struct term right = read_operand(preprocessor);
+	struct comparand right = read_operand(preprocessor);
 	int sign =
 		order(preprocessor, &left, &right, comparison->if_less == comparison->if_greater);
 
