@@ -5,7 +5,7 @@
 #include "base/duration.h"
 #include "base/file.h"
 
-/* A process shows the offsets of its children's namespace, which need not be the one it is in. */
+/* /proc gives the offsets of the namespace for a process's children, which may not be its own. */
 static bool read_offset(const char *process, const struct stat *wanted, s64 *offset)
 {
 	AUTO_FREE char *link = xasprintf("/proc/%s/ns/time_for_children", process);

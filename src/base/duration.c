@@ -11,7 +11,7 @@ static const struct {
 bool duration_parse(const char *text, u64 *nanoseconds)
 {
 	char *suffix;
-	/* A double cannot tell apart the nanoseconds of a timestamp from a long uptime. */
+	/* A double is too coarse for the nanoseconds of a large timestamp. */
 	long double number = strtold(text, &suffix);
 
 	for (size_t i = 0; i < ARRAY_SIZE(units) && suffix != text; i++) {

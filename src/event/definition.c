@@ -57,7 +57,7 @@ static void warn_once(struct map *warned, const char *warning)
 	}
 }
 
-/* A site that lacks a value is not given a made-up one. It goes without, in an event of its own. */
+/* A site that lacks a value gets no made-up one. It goes in a separate event, without the field. */
 static bool add_argument(const struct event_argument *argument, struct event_definition *first,
 			 size_t count, struct error *error)
 {
@@ -171,10 +171,7 @@ bool event_definitions_name(struct event_definitions *definitions, const struct 
 		const char *shape = shape_of(definition);
 		const char *key = arena_printf(&arena, "%s %s", shape, definition->site.place);
 
-		/*
-		 * Two inlined calls can begin at one instruction, which an event may hold only
-		 * once.
-		 */
+		/* Two inlined calls can begin at one address, which an event may list only once. */
 		while (map_get(&places, key)) {
 			shape = arena_printf(&arena, "%s again", shape);
 			key = arena_printf(&arena, "%s %s", shape, definition->site.place);

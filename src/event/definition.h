@@ -1,4 +1,4 @@
-/* Definitions: the lines of kprobe_events and uprobe_events that a probe comes to. */
+/* Definitions: the lines that a probe writes to kprobe_events or uprobe_events. */
 #pragma once
 
 #include "event/field.h"
@@ -22,8 +22,8 @@ bool event_define(struct event_target *target, const struct event_spec *spec,
 		  struct event_definitions *definitions, struct error *error);
 
 /*
- * Settles the names. Events that differ but ask for one name are numbered. So are those whose
- * "GROUP:EVENT" is a key of @existing, if @renames; otherwise that is an error.
+ * Chooses the final names. Different events that ask for one name are numbered. An event whose
+ * "GROUP:EVENT" is a key of @existing is numbered if @renames, and is otherwise an error.
  */
 bool event_definitions_name(struct event_definitions *definitions, const struct map *existing,
 			    bool renames, struct error *error);

@@ -21,7 +21,7 @@ static bool has_dwarf(const struct event_site *site)
 	return site->code && site->code->body;
 }
 
-/* How BTF says that the site's function is called. A clone has another name, and so has none. */
+/* The function's calling convention, from BTF. A clone has another name, so it has no prototype. */
 static struct convention convention_of(struct event_target *target, const struct event_site *site)
 {
 	return (struct convention){ machine_of(target),
@@ -243,7 +243,7 @@ static bool check_special(const struct event_value *value, const char *name)
 	       fail(value->error, "%s is known only at the entry of a kernel function", name);
 }
 
-/* The kernel's spelling of what a raw argument starts from, or NULL. */
+/* The base of a raw argument in the kernel's syntax, or NULL. */
 static const char *format_raw_base(const struct event_value *value, const char *base)
 {
 	struct event_target *target = value->target;

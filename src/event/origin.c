@@ -152,7 +152,7 @@ static bool describe_address(struct arena *arena, struct object *object, u64 add
 	return true;
 }
 
-/* Restates a place in the running kernel by the symbol that holds it, and finds its module. */
+/* Rewrites a place in the running kernel as an offset in its symbol, and finds its module. */
 static void find_enclosing_symbol(struct event_entry *entry)
 {
 	struct error ignored;
@@ -169,7 +169,7 @@ static void find_enclosing_symbol(struct event_entry *entry)
 
 	if (!enclosing || (base && enclosing->address == base->address))
 		enclosing = base;
-	/* The kernel lists a bare address scrambled, and then it is in no code. */
+	/* The kernel hashes a bare address when it lists it, so it may not be in any code. */
 	if (enclosing && kernel_symbol_is_code(enclosing)) {
 		entry->object = enclosing->module;
 		entry->symbol = enclosing->name;

@@ -1,4 +1,4 @@
-/* Leads from an entry in the kernel's tables back to the source. */
+/* Finds the source location of an entry in the kernel's tables of events. */
 #pragma once
 
 #include "event/table.h"

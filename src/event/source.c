@@ -34,9 +34,7 @@ static struct names *find_lines(struct event_target *target, const struct code_s
 	const char *file = site->file, *folder = target->source_folder;
 	struct names *lines = NULL;
 
-	/*
-	 * A kernel's paths begin at the top of its tree. Any part of a full path may be in @folder.
-	 */
+	/* A kernel's paths are relative to its tree. For a full path, each suffix is tried. */
 	if (folder && file[0] != '/')
 		return read_lines(arena, folder, file);
 	if (folder) {

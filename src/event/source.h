@@ -1,4 +1,4 @@
-/* The source files of a target, where they are at hand. */
+/* The source files of a target, where they can be found. */
 #pragma once
 
 #include "debuginfo/code/site.h"

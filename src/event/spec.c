@@ -83,7 +83,7 @@ static const char *take_name(struct scan *scan, const char *stops)
 	return name.length ? arena_strdup(scan->arena, name.bytes) : NULL;
 }
 
-/* Having a dot is not enough: so do Go's functions, and the compiler's clones. */
+/* A dot is not enough to tell: the names of Go functions and of clones have dots too. */
 static bool is_source_file(const char *name)
 {
 	static const char *const suffixes[] = { ".c",	".h",  ".cc", ".cpp", ".cxx",
@@ -206,7 +206,7 @@ static bool parse_point(struct scan *scan, struct event_point *point)
 		return (take_number(scan, 16, UINT64_MAX, &point->offset) && !*scan->at) ||
 		       fail(scan->error, "%s is not an address", point->text);
 	}
-	/* A listing has the file after the line, so it is taken there too. */
+	/* -l prints the file after the line, so that order is accepted too. */
 	if (!take_subject(scan, stops, &point->function, &point->file) ||
 	    !take_place(scan, point) || !take_file(scan, stops, &point->file))
 		return false;
@@ -303,7 +303,7 @@ static bool parse_steps(struct scan *scan, struct event_argument *argument)
 	return true;
 }
 
-/* Takes the +OFFSET( ) from around a raw argument. Whoever knows the site judges the rest. */
+/* Parses the +OFFSET( ) around a raw argument. field.c checks the base, since it has the site. */
 static bool parse_raw(struct scan *scan, struct event_argument *argument)
 {
 	size_t depth = 0;

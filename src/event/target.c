@@ -3,7 +3,7 @@
 /* Every kernel lists this symbol once, so offsets from it stand in for names that repeat. */
 static const char text_start[] = "_stext";
 
-/* What would end a word, or a whole definition. */
+/* Characters that would end a word or a whole definition. */
 static const char separators[] = " \t\r\n\v\f#";
 
 bool event_target_is_running(const struct event_target *target)
@@ -172,7 +172,7 @@ const char *event_target_format_data(struct event_target *target, u64 address, u
 	const struct object_section *section = object_section_at(target->object, address);
 	u64 offset;
 
-	/* The kernel adds this to where the file would begin if all of it lay as the code does. */
+	/* The kernel reads at this offset plus (the probe's address minus its file offset). */
 	if (target->kind == OBJECT_PROGRAM && object_file_offset(target->object, code, &offset))
 		return arena_printf(target->arena, "@+%#" PRIx64, address - code + offset);
 	if (!section || streq(section->name, ".data..percpu")) {

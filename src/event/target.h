@@ -1,6 +1,4 @@
-/*
- * What events are put in: the kernel, one module or one program; and how the kernel names places.
- */
+/* The target of events: the kernel, a module or a program. Formats its addresses for the kernel. */
 #pragma once
 
 #include "base/map.h"
@@ -17,10 +15,7 @@ struct event_target {
 	enum object_kind kind;
 	const char *name; /* "kernel", the module's name, or the program's path */
 
-	/*
-	 * NULL for a running kernel or module whose file is not installed, and then .absence says
-	 * so.
-	 */
+	/* NULL for a running kernel or module with no installed file. .absence then says so. */
 	struct object *object;
 	struct error absence;
 

@@ -26,7 +26,7 @@ struct jit_map *jit_map_open(int root, int pid, u32 owner, s64 since)
 	AUTO_CLOSE int handle = root_open_under(root, path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct stat status;
 
-	/* A second link would let its maker pass off any of root's files as a map. */
+	/* Through a hard link, any user could present one of root's files as a map. */
 	if (handle < 0 || fstat(handle, &status) || !S_ISREG(status.st_mode) ||
 	    status.st_nlink > 1 || (status.st_uid != owner && status.st_uid != 0) ||
 	    status.st_mode & S_IWOTH || (status.st_mode & S_IWGRP && status.st_uid != owner) ||

@@ -1,6 +1,4 @@
-/*
- * The names that a JIT compiler lists in /tmp/perf-PID.map, as lines of "START SIZE NAME" in hex.
- */
+/* The names that a JIT compiler lists in /tmp/perf-PID.map, as "START SIZE NAME" in hex. */
 #pragma once
 
 #include "symbols/symbol.h"

@@ -133,7 +133,7 @@ const struct kernel_name *kernel_name_at(struct kernel_names *names, u64 address
 	follow_modules(names);
 	name = search(names, address);
 
-	/* Only a symbol that another of its module follows is known to reach so far. */
+	/* A symbol's size is certain only if the next symbol is in the same module. */
 	if (name && !streq(name->module, "bpf") && name + 1 < names->all.items + names->all.count &&
 	    streq(name[1].module, name->module))
 		return name;

@@ -124,9 +124,7 @@ static const char *shown(struct lines_state *state, const char *name)
 	return *known;
 }
 
-/*
- * The linkage name has a C++ or Rust function's scope; in C it is only an alias for the assembler.
- */
+/* A mangled linkage name includes the scope. In C, a linkage name is only an assembler alias. */
 static const char *function_name(Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
@@ -197,7 +195,7 @@ size_t symbol_lines(struct object *object, u64 address,
 	if (!function)
 		return 1;
 
-	/* When there are too many, the innermost gives way, since its line is already known. */
+	/* If there are too many, the innermost is kept, since its line is already known. */
 	Dwarf_Die scopes[SYMBOL_INLINE_LIMIT] = { *function }, scope = *function;
 	size_t count = 1;
 

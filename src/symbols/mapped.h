@@ -24,7 +24,7 @@ struct mapped_file {
 
 /* Starts zeroed but for its first two fields. */
 struct mapped_files {
-	/* Told of each new file while @fd, which is -1 for the vDSO, is open. May be NULL. */
+	/* Called for each new file while @fd, which is -1 for the vDSO, is open. May be NULL. */
 	void (*opened)(void *data, struct mapped_file *file, int fd);
 	void *data;
 

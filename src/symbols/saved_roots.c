@@ -9,7 +9,7 @@
 #include "base/vec.h"
 #include "sys/process.h"
 
-/* A mere chroot is kept by name: a descriptor would make unmounting it fail. */
+/* A chroot in spile's own namespace is saved by path, as a descriptor would block unmounting. */
 struct saved_root {
 	u64 visited;
 	int namespace, root;

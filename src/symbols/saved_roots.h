@@ -1,6 +1,6 @@
 /*
- * Views of the file system: the roots and mount namespaces of processes. A path in a process's
- * mapping means something only in its saved, which may be needed just after the process has gone.
+ * The root directories and mount namespaces of processes, kept open. The path of a mapping is
+ * relative to its process's root, which may be needed just after the process has exited.
  */
 #pragma once
 
@@ -12,15 +12,15 @@ struct saved_roots {
 	u64 own_key, own_namespace;
 };
 
-/* spile's own. */
+/* The ID of spile's own root. */
 #define OWN_ROOT 0
 
-/* Sets *@saved to that of a process and keeps it within reach; false if the process has gone. */
+/* Saves a process's root, and sets *@root_id to its ID. False if the process has gone. */
 bool saved_roots_add(struct saved_roots *roots, int pid, u64 *root_id);
 
-/* Opens the root of a saved with O_PATH; or -1. */
+/* Opens a saved root with O_PATH; or -1. */
 int saved_roots_open(struct saved_roots *roots, u64 root_id);
 
-/* Lets go of the roots not visited since @time, since holding one keeps its mounts alive. */
+/* Closes the roots that were last added before @time, since each keeps its mounts alive. */
 void saved_roots_expire(struct saved_roots *roots, u64 time);
 void saved_roots_free(struct saved_roots *roots);

@@ -387,7 +387,7 @@ const struct symbol *tracker_find_jit(struct tracker *tracker, int pid, u64 time
 
 		AUTO_CLOSE int root = saved_roots_open(&tracker->roots, space->root_id);
 
-		/* A map that is older than the process was left by another with its number. */
+		/* A map older than the process was left by an earlier one with the same ID. */
 		space->jit_sought = monotonic_ns();
 		space->jit = jit_map_open(root, innermost_pid(pid), owner,
 					  to_wall_ns(space->began) / NS_PER_SECOND - 1);
@@ -410,8 +410,9 @@ static bool is_hidden(const struct tracked_space *space, size_t index, u64 time)
 }
 
 /*
- * No event tells of unmapping, so mappings go when later ones hide them. Past the limit the oldest
- * after the first few go too; the program and its libraries come first.
+ * No event reports an unmapping, so a mapping is dropped when a later one covers it. Above the
+ * limit the oldest are dropped too, except for the first few, which are the program and its
+ * libraries.
  */
 static void tidy_mappings(struct tracker *tracker, struct tracked_space *space, u64 time)
 {

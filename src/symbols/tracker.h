@@ -31,7 +31,7 @@ struct tracked_region {
 	struct mapped_file *file; /* NULL too when the file has gone or changed */
 };
 
-/* Finds the executable mapping that held @address at @time, on the monotonic clock. */
+/* Finds the executable mapping that contained @address at @time, on the monotonic clock. */
 bool tracker_find(struct tracker *tracker, int pid, u64 time, u64 address,
 		  struct tracked_region *region);
 
@@ -48,7 +48,7 @@ void tracker_open_files(struct tracker *tracker, int pid, u64 time);
 const struct symbol *tracker_find_jit(struct tracker *tracker, int pid, u64 time, u32 owner,
 				      u64 address);
 
-/* Promises that little will be asked about times before @time, so that it can forget. */
+/* Lets it forget what ended before @time. It keeps the most recent of those. */
 void tracker_expire(struct tracker *tracker, u64 time);
 
 /* How many address spaces and mappings it holds. */

@@ -84,7 +84,7 @@ static bool is_simple(struct arena *arena, const char *text, struct command *com
 		return false;
 	if (!command->assignments.count && !command->redirections.count)
 		return true;
-	/* What is no program may be one of the shell's own words, as in `exec a >b`. */
+	/* A word that names no program may be a shell built-in, as in `exec a >b`. */
 	return command->words.count &&
 	       child_find_program(arena, command->words.items[0], search_path_of(command));
 }
@@ -121,7 +121,7 @@ bool child_prepare(struct arena *arena, const char *text, struct child *child, s
 	child->shared = mmap(NULL, sizeof(*child->shared), PROT_READ | PROT_WRITE,
 			     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-	/* Or a script would see the child send a signal, as it goes on from its stop. */
+	/* Without SA_NOCLDSTOP, a script would see the child send SIGCHLD when it resumes. */
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP },
 		  NULL);
 

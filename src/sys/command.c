@@ -102,7 +102,7 @@ static bool is_assignment(const char *word)
 	return end > word && *end == '=' && !isdigit((u8)*word);
 }
 
-/* A later value may refer to an earlier one, which only a shell has at hand. */
+/* A later assignment may refer to an earlier one, and only a shell can expand that. */
 static bool take_assignment(struct command_parser *parser, const char *word)
 {
 	char *assignment = expand_whole(parser, word);
@@ -150,7 +150,7 @@ bool redirection_apply(const struct redirection *redirection)
 
 	if (!redirection->path && redirection->source < 0)
 		return close(fd) == 0 || errno == EBADF;
-	/* spile's own descriptors are all closed on exec, and are not the command's to have. */
+	/* spile's own descriptors are all close-on-exec, and the command must not get them. */
 	if (!redirection->path && fcntl(redirection->source, F_GETFD)) {
 		errno = EBADF;
 		return false;

@@ -57,8 +57,7 @@ static bool reopen(struct destination *destination, int handle, int flags, struc
 	return destination->fd >= 0 || cannot_write(destination, error);
 }
 
-/* One of spile's own is shared, not opened anew: it may be a socket, or a log that others add to.
- */
+/* A descriptor of spile's own is duplicated, not reopened: it may be a socket or a shared log. */
 static bool open_handle(struct destination *destination, int handle, struct error *error)
 {
 	const struct trusted_path *place = &destination->place;
@@ -71,7 +70,7 @@ static bool open_handle(struct destination *destination, int handle, struct erro
 	return destination->fd >= 0 || cannot_write(destination, error);
 }
 
-/* A file with no name leaves nothing behind if spile is killed, but NFS and others have none. */
+/* An O_TMPFILE leaves nothing behind if spile is killed, but NFS and others do not support it. */
 static bool create_draft(struct destination *destination, struct error *error)
 {
 	const struct trusted_path *place = &destination->place;
@@ -88,7 +87,7 @@ static bool create_draft(struct destination *destination, struct error *error)
 	return destination->fd >= 0 || cannot_write(destination, error);
 }
 
-/* Not if it is a mount point, as a container's single files are, or if the folder forbids it. */
+/* False for a mount point, such as a file mounted into a container, or if the folder forbids it. */
 static bool can_replace(const struct trusted_path *place, int handle, const struct stat *status)
 {
 	bool is_ours = !geteuid() || geteuid() == status->st_uid;
@@ -112,7 +111,7 @@ static bool refuse_planted(const struct destination *destination, struct error *
 		    destination->path);
 }
 
-/* An empty file is written in place, since whoever made it for spile may be holding it open. */
+/* An empty file is written in place, since whoever made it for spile may still have it open. */
 static bool open_over(struct destination *destination, int handle, const struct stat *status,
 		      struct error *error)
 {
@@ -131,7 +130,7 @@ static bool open_over(struct destination *destination, int handle, const struct 
 		return cannot_write(destination, error);
 	if (!create_draft(destination, error))
 		return false;
-	/* The user has chosen who may read this file, and the choice outlives its contents. */
+	/* The new file keeps the owner and permissions that the user chose for the old one. */
 	if (!is_planted && !is_secret && !fchown(destination->fd, status->st_uid, status->st_gid))
 		fchmod(destination->fd, status->st_mode & ACCESSPERMS);
 	else
@@ -174,8 +173,7 @@ static void do_nothing(int signal UNUSED)
 {
 }
 
-/* A write past `ulimit -f` then fails like any other. Unlike SIG_IGN, commands do not inherit this.
- */
+/* Makes a write past `ulimit -f` fail with an error. Unlike SIG_IGN, a handler is not inherited. */
 static void survive_size_limit(void)
 {
 	struct sigaction old;
@@ -281,7 +279,7 @@ bool destination_prepare(struct destination *destination, struct error *error)
 	return !destination->is_in_place || publish(destination, false, error);
 }
 
-/* NFS tells of a failed write only when a descriptor is closed. */
+/* NFS reports a failed write only when a descriptor is closed. */
 static bool is_written(const struct destination *destination, struct error *error)
 {
 	int copy = dup(destination->fd);

@@ -18,7 +18,7 @@ enum destination_flag {
 struct destination {
 	char *path;
 	int fd;		/* to write to */
-	bool is_stream; /* it is not a file of its own, so it has no series and cannot be undone */
+	bool is_stream; /* a pipe, device or descriptor: it cannot be rotated or restored */
 
 	struct trusted_path place;
 	unsigned flags;
@@ -29,8 +29,8 @@ struct destination {
 };
 
 /*
- * Refuses spile's own inputs (base/inputs.h) and what another user has planted. It changes nothing
- * that was there, so call it early.
+ * Refuses spile's own inputs (base/inputs.h), and a file that another user may have put there. It
+ * changes no existing file, so call it early.
  */
 bool destination_open(struct destination *destination, const char *path, unsigned flags,
 		      struct error *error);
@@ -42,7 +42,7 @@ bool destination_open(struct destination *destination, const char *path, unsigne
 bool destination_prepare(struct destination *destination, struct error *error);
 bool destination_publish(struct destination *destination, struct error *error);
 
-/* The result is whole: publishes it if need be, lets the earlier file go, and closes. */
+/* Ends a complete result: publishes it if necessary, removes the earlier file, and closes. */
 bool destination_finish(struct destination *destination, struct error *error);
 
 /*

@@ -9,7 +9,7 @@
 enum {
 	CONNECTION_LIMIT = 256,
 	IDLE_LIMIT_S = 30,
-	REVIEW_NS = 1000 * 1000 * 1000,
+	IDLE_CHECK_NS = 1000 * 1000 * 1000,
 };
 
 #define FUNCTIONS(each)                                                                            \
@@ -168,12 +168,12 @@ static void serve_due(void *data)
 }
 
 /* Drops the connections that have been idle too long. */
-static void review(void *data)
+static void drop_idle(void *data)
 {
 	struct http_server *server = data;
 
 	serve(server);
-	loop_at(server->loop, monotonic_ns() + REVIEW_NS, review, server);
+	loop_at(server->loop, monotonic_ns() + IDLE_CHECK_NS, drop_idle, server);
 }
 
 struct http_server *http_serve(const char *address, const struct http_page *page, struct loop *loop,
@@ -197,7 +197,7 @@ struct http_server *http_serve(const char *address, const struct http_page *page
 	}
 	loop_watch(loop, mhd.get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
 		   serve, server);
-	loop_at(loop, monotonic_ns() + REVIEW_NS, review, server);
+	loop_at(loop, monotonic_ns() + IDLE_CHECK_NS, drop_idle, server);
 	return server;
 }
 

@@ -24,5 +24,5 @@ struct http_server *http_serve(const char *address, const struct http_page *page
 /* The page's URL, with the port that it got. */
 const char *http_url(const struct http_server *server);
 
-/* The loop must not turn again. */
+/* Do not call loop_turn() after this. */
 void http_stop(struct http_server *server);

@@ -14,14 +14,14 @@
 
 enum {
 	CHUNK_SIZE = 4096,
-	CHUNKS_AT_ONCE = 16 /* all that a FIFO holds; one eager writer must not hold up the loop */
+	CHUNKS_AT_ONCE = 16 /* a FIFO's capacity; one busy writer must not starve the loop */
 };
 
-/* A file's present inode, or one that a writer has been left with. */
+/* The current inode of a file, or an earlier one that a writer still has open. */
 struct inode {
 	struct live_file file;
 	int fd;
-	struct text line; /* the start of one that a chunk has cut */
+	struct text line; /* the unfinished line from the last chunk */
 };
 
 struct live_files {
@@ -33,7 +33,7 @@ struct live_files {
 	struct sigaction old_action;
 };
 
-/* The kernel announces an opener with a signal. */
+/* The kernel sends SIGIO when a leased file is opened. The handler writes to this eventfd. */
 static int wakeup = -1;
 
 static void wake_loop(int number UNUSED)
@@ -84,7 +84,7 @@ static void end_line(struct inode *inode)
 	text_truncate(&inode->line, 0);
 }
 
-/* Hands over what has been written. Returns false if there is more. */
+/* Passes what has been written to the callback. Returns false if there is more. */
 static bool take_written(struct inode *inode)
 {
 	char chunk[CHUNK_SIZE];
@@ -125,7 +125,7 @@ static void take_all_written(struct live_files *files)
 			take_written(*inode);
 	}
 	vec_for_each(inode, &files->written) {
-		/* Only the last to have a file open can lease it. */
+		/* A write lease can be taken only once everyone else has closed the file. */
 		bool is_left = !fcntl((*inode)->fd, F_SETLEASE, F_WRLCK);
 		bool is_taken = take_written(*inode);
 

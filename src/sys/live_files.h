@@ -1,10 +1,10 @@
 /*
- * Files that behave as those in /proc do: reading one asks for its contents, and what is written is
- * handed over. They need no mount and no privilege.
+ * Files that behave as those in /proc do: reading one calls back for its contents, and writing one
+ * calls back with the text. They need no mount and no privilege.
  *
- * A readable one is an empty regular file with a lease on it. The kernel holds up whoever opens it,
- * and tells us whether that is to read or to write. A new file then takes its name, and the opener
- * has the old one to itself. One that is only written is a FIFO.
+ * A readable one is an empty regular file with a lease on it. The kernel blocks whoever opens it,
+ * and tells spile whether the open is to read or to write. spile then puts a new file under the
+ * name, so that the opener has the old one to itself. A write-only one is a FIFO.
  */
 #pragma once
 
@@ -28,5 +28,5 @@ struct live_files;
 struct live_files *live_files_open(const char *folder, struct loop *loop, struct error *error);
 bool live_files_add(struct live_files *files, const struct live_file *file, struct error *error);
 
-/* Removes the files and the folder. The loop must not turn again. */
+/* Removes the files and the folder. Do not call loop_turn() after this. */
 void live_files_close(struct live_files *files);

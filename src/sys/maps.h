@@ -38,7 +38,6 @@ int maps_open(int tid, const struct maps_entry *entry, struct stat *status);
 /* The path by which maps_open() reaches the file, for root_open(); or NULL. */
 const char *maps_locate(struct arena *arena, int tid, const struct maps_entry *entry);
 
-/* Single steps of maps_open(), for a caller that has kept the root of a process that may be gone.
- */
+/* Steps of maps_open(), for a caller that has saved the root of a process that may be gone. */
 int maps_open_link(int tid, const struct maps_entry *entry, struct stat *status);
 int maps_open_under(int root, const struct maps_entry *entry, struct stat *status);

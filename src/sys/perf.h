@@ -28,7 +28,7 @@ int perf_open(struct perf_event_attr *attr, int pid, int cpu, const char *what,
 	      struct error *error);
 
 /*
- * Has @program run with @cookie whenever the event fires, and enables the event. The result is a
- * link, which holds the event open and detaches when it is closed; or -1.
+ * Runs @program with @cookie whenever the event fires, and enables the event. The result is a link,
+ * which keeps the event open and detaches when it is closed; or -1.
  */
 int perf_attach(int event, int program, u64 cookie, struct error *error);

@@ -3,8 +3,7 @@
 
 #include "base/vec.h"
 
-/* The value of a field of /proc/TID/status, to be freed; or NULL. And the same as a number, or 0.
- */
+/* A field of /proc/TID/status: as text, to be freed, or NULL; and as a number, or 0. */
 char *process_status(int tid, const char *field);
 long process_status_number(int tid, const char *field);
 

@@ -1,7 +1,7 @@
 /*
  * Paths in another root: a sysroot, or that of a process, written /proc/PID/root/PATH. realpath()
- * takes such a path for spile's own file of that name, and open() lets an absolute symbolic link
- * lead out of the root. These do neither.
+ * would resolve such a path to spile's own file of that name, and open() would let an absolute
+ * symbolic link lead out of the root. These functions do neither.
  */
 #pragma once
 

@@ -40,8 +40,7 @@ bool trust_may_be_planted(int folder, const struct stat *status)
 	       parent.st_mode & (S_IWGRP | S_IWOTH);
 }
 
-/* Some file systems have no owners, or deny root this. The file is then as private as they allow.
- */
+/* A failure is ignored: some file systems have no owners, or do not let root change them. */
 void trust_hand_over(int fd)
 {
 	if (fchownat(fd, "", sudo_id("SUDO_UID"), sudo_id("SUDO_GID"), AT_EMPTY_PATH))
@@ -51,7 +50,7 @@ void trust_hand_over(int fd)
 struct walk {
 	struct trusted_path *at;
 	int root;   /* where an absolute link begins */
-	char *path; /* with the links so far spelled out */
+	char *path; /* with the links so far expanded */
 	const char *rest;
 	int links;
 };
@@ -114,7 +113,7 @@ static bool take_name(struct walk *walk)
 	return length && length <= NAME_MAX;
 }
 
-/* A link is judged and read through one descriptor, so it cannot be swapped in between. */
+/* A link is checked and read through one descriptor, so it cannot be swapped in between. */
 static bool walk_on(struct walk *walk, const char *path, struct error *error)
 {
 	struct trusted_path *at = walk->at;

@@ -1,6 +1,6 @@
 /*
- * Which users spile trusts with where its output goes, and a walk along a path that follows only
- * their symbolic links. They are root, spile's own user, and the user who ran it through sudo.
+ * Safe paths for output. spile trusts root, its own user, and the user who ran it through sudo. It
+ * follows only symbolic links that one of them owns.
  */
 #pragma once
 
@@ -9,8 +9,7 @@
 
 #include "base/error.h"
 
-/* Whether another user may have put the entry @status in @folder, as their own or as a hard link.
- */
+/* Whether another user may have put this file in @folder, by creating it or by a hard link. */
 bool trust_may_be_planted(int folder, const struct stat *status);
 
 /* Under sudo, gives a file or folder that spile has made to the user who ran it. */

@@ -55,7 +55,7 @@ static enum multi_support test_multi(void)
 					 .offsets = (uintptr_t)&offset,
 					 .count = 1 };
 
-	/* Only a kernel that knows the request gets as far as objecting that "/" is no file. */
+	/* Only a kernel with uprobe_multi gets as far as rejecting "/" for not being a file. */
 	if (program < 0 || create_link(&request) >= 0 || errno != EBADF)
 		return MULTI_ABSENT;
 	/* The fix for the filter came with a check for a negative pid. */
@@ -88,7 +88,7 @@ static void explain(int code, const struct uprobe_target *target, struct error *
 	error->code = code;
 }
 
-/* It leads to that very file, whatever has become of its name. */
+/* This path leads to the open file even if it has been renamed or deleted. */
 static char *path_of(const struct uprobe_target *target)
 {
 	return xasprintf("/proc/self/fd/%d", target->file);

@@ -60,7 +60,9 @@ static bool has_location_list(Dwarf_Die *die)
 	       (location.form == DW_FORM_sec_offset || location.form == DW_FORM_loclistx);
 }
 
-/* clang lists the calls of each function that it optimises. In C++, others have location lists too.
+/*
+ * Whether clang compiled this C++ without optimising. Such code can have location lists too, but
+ * clang lists a function's calls only when it optimises.
  */
 static bool is_plain_clang(const struct body *body)
 {
@@ -70,7 +72,7 @@ static bool is_plain_clang(const struct body *body)
 	       !die_flag(&die, DW_AT_call_all_calls) && !die_flag(&die, DW_AT_GNU_all_call_sites);
 }
 
-/* So has a struct or an array that Rust passes by reference. */
+/* An aggregate that Rust passes by reference has a location list even in unoptimised code. */
 static bool is_rust_aggregate(const struct body *body, Dwarf_Die *variable)
 {
 	Dwarf_Die type;
@@ -121,7 +123,7 @@ static struct code_scope *add_scope(struct body *body, Dwarf_Die *die,
 	return scope;
 }
 
-/* Go declares no line, and the assembler no file either: the first row stands in. */
+/* Go records no declaration line, and the assembler no file either. The first row supplies them. */
 static void declare_by_first_row(struct body *body, struct code_scope *function)
 {
 	const struct row *row = body_row_at(body, function->entry);
@@ -145,10 +147,8 @@ static u64 skip_padding(struct object *object, u64 address)
 	return address;
 }
 
-/*
- * GCC's DWARF leaves out the room that a function begins with for patching, as arm64's ftrace has.
- */
-static void take_in_padding(struct object *object, struct code_scope *function,
+/* Extends the function over leading nops, such as arm64's for ftrace. GCC's DWARF omits them. */
+static void include_padding(struct object *object, struct code_scope *function,
 			    const struct object_symbol *symbol)
 {
 	if (!symbol || !symbol->size || symbol->address == function->entry ||
@@ -179,7 +179,7 @@ static struct body *read_body(struct object *object, Dwarf_Die *die)
 
 	const struct object_symbol *symbol = object_symbol_at(object, function->entry);
 
-	take_in_padding(object, function, symbol);
+	include_padding(object, function, symbol);
 
 	const char *name = symbol && symbol->address == function->entry ? symbol->name : "";
 	const char *additions = name + symbol_stem_length(name);

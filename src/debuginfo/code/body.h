@@ -19,10 +19,13 @@ struct code_scope {
 	/* The rest is not for blocks. The file is NULL if it is not recorded. */
 	const char *name, *file;
 	int line, column; /* of the declaration */
-	u64 entry;	  /* 0 for a copy that has left no trace */
+	u64 entry;	  /* 0 for a copy that was optimised away */
 	u32 entry_view;
 
-	/* GCC splits the tail off some functions. Reaching it is no call: the head was that. */
+	/*
+	 * GCC's partial inlining splits a function into a head and a tail (".part"). Reaching the
+	 * tail is not a new call: the call began in the head.
+	 */
 	bool is_tail;
 };
 
@@ -52,7 +55,7 @@ const struct flow *body_flow(struct body *body);
 /* Fills in .rows with the body's part of the line table. */
 void body_find_rows(struct body *body);
 
-/* Whether its statement rows are GCC's markers: one where each statement of the source begins. */
+/* Whether its statement rows are GCC's markers: one at the start of each source statement. */
 bool body_marks_statements(const struct body *body);
 
 /* The innermost scope that holds @address. With @function, it is that or one of its own blocks. */

@@ -6,7 +6,7 @@
 
 #include "debuginfo/code/body.h"
 
-/* How far along its call a function is at a site, which decides where its values are. */
+/* The stage of the call at a site, which decides where its values are. */
 enum moment {
 	MOMENT_CALLING,	  /* on the caller's call instruction */
 	MOMENT_ENTRY,	  /* the registers and the stack are as the call left them */
@@ -17,8 +17,9 @@ enum moment {
 };
 
 /*
- * A branch that leads to a site although no new call or statement begins: the end of a loop, say.
- * If it is not taken, control comes to .not_taken, which is 0 where that cannot happen or matter.
+ * A branch that leads to a site without starting a new call or statement, such as the back edge of
+ * a loop. If it is not taken, control comes to .not_taken, which is 0 where that is impossible or
+ * does not matter.
  */
 struct code_repeat {
 	u64 branch, not_taken;
@@ -39,8 +40,8 @@ struct code_site {
 
 	/* Why the kernel would not put a probe there, or NULL. */
 	const char *refusal;
-	bool takes_breakpoint; /* all the same, a hardware breakpoint works there */
-	u8 moved;	       /* how many bytes it has gone on, to get past such an instruction */
+	bool takes_breakpoint; /* despite that, a hardware breakpoint works there */
+	u8 moved;	       /* by how many bytes it was moved, to avoid such an instruction */
 	bool is_freed;	       /* the code is gone once the kernel has booted */
 
 	VEC(struct code_repeat) repeats;
@@ -49,7 +50,7 @@ struct code_site {
 	u64 changed_registers;
 	bool changed_memory;
 
-	/* At a return: where its calls begin. With .needs_entry, other calls pass here too. */
+	/* At a return: the function's entry. With .needs_entry, other calls pass here too. */
 	const struct code_site *entry;
 	bool needs_entry;
 

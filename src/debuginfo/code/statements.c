@@ -12,7 +12,7 @@ static bool could_own(const struct code_scope *function, const struct row *row)
 	return function->file == row->file && function->line <= row->line;
 }
 
-/* The copy whose code the instruction is, if that copy can have the line; else one around it. */
+/* The innermost copy at the row's address whose source can contain the row's line. */
 static const struct code_scope *owner_by_address(const struct body *body, const struct row *row)
 {
 	const struct code_scope *innermost = body_scope_at(body, row->address, NULL)->function;
@@ -68,7 +68,10 @@ static const struct code_scope *choose_copy(const struct body *body, const struc
 	return best;
 }
 
-/* A macro such as SYSCALL_DEFINE declares wrappers too. The lines after it are the innermost's. */
+/*
+ * A macro such as SYSCALL_DEFINE declares a function and its wrappers on one line. The lines that
+ * follow belong to the innermost of them.
+ */
 static bool is_wrapped_by(const struct code_scope *inner, const struct code_scope *outer,
 			  const struct row *row)
 {
@@ -80,8 +83,8 @@ static bool is_wrapped_by(const struct code_scope *inner, const struct code_scop
 }
 
 /*
- * A marker can sit on an instruction of some other statement, even of another function. So its
- * function is the one in the body that was declared last before its line.
+ * A marker can be on an instruction of another statement, or even of another function. So its owner
+ * is found by line: it is the function in the body that is declared closest above that line.
  */
 static const struct code_scope *find_owner(struct body *body, size_t index)
 {
@@ -178,8 +181,9 @@ static bool leaves_line(struct body *body, size_t index, const struct statement 
 }
 
 /*
- * The statements of a macro all have the place of its use, and so look like copies of the first. A
- * true copy is one that control cannot reach from another without passing some other line.
+ * All the statements of a macro have the line and column of its use, so they look like duplicates
+ * of the first. This drops each row that control can reach from another row of the line without
+ * passing a different line. Those that remain are true duplicates.
  */
 static void drop_continuations(const struct line *line, const struct flow *flow,
 			       const struct statement *leader)
@@ -227,7 +231,7 @@ static void drop_continuations(const struct line *line, const struct flow *flow,
 	}
 }
 
-/* Without markers, a row only says whose an instruction is. Keep those that can come first. */
+/* Without markers, a row only gives an instruction's line. Keeps the rows that can run first. */
 static void drop_followers(const struct line *line, const struct flow *flow)
 {
 	AUTO_FREE bool *stops = xcalloc(flow->instructions.count, sizeof(bool));
@@ -342,8 +346,11 @@ copy_entered_at(const struct body *body, const struct code_scope *model, const s
 	return NULL;
 }
 
-/* The first marker after number @index that has another place, and how many on it is; or 0. */
-static u64 describe_sequel(const struct body *body, const struct code_scope *model, size_t index)
+/*
+ * A hash of what follows row @index: the line and column of the next marker that is not at @model's
+ * declaration, and how many markers away it is. It is 0 if there is none.
+ */
+static u64 hash_following(const struct body *body, const struct code_scope *model, size_t index)
 {
 	for (size_t i = index + 1, count = 0; i < body->rows.count; i++) {
 		const struct row *row = body->rows.items[i];
@@ -356,32 +363,32 @@ static u64 describe_sequel(const struct body *body, const struct code_scope *mod
 }
 
 /*
- * Of the markers at a shared place, keeps those that DIEs name, and their duplicates: those that
- * the function's own statements follow in just the same way.
+ * When a macro gives several markers the position of the declaration, this keeps the true entries:
+ * those that a DIE names, and duplicates of them, which are followed by the same statements.
  */
 static void keep_true_entries(struct body *body, const struct code_scope *model,
 			      const size_t *indexes, struct statements *markers)
 {
-	struct map sequels = {};
+	struct map patterns = {};
 	size_t kept = 0;
 
 	for (size_t i = 0; i < markers->count; i++)
 		if (copy_entered_at(body, model, markers->items[i].row))
-			*map_put_number(&sequels, describe_sequel(body, model, indexes[i])) = body;
+			*map_put_number(&patterns, hash_following(body, model, indexes[i])) = body;
 	for (size_t i = 0; i < markers->count; i++) {
 		struct statement marker = markers->items[i];
 		const struct code_scope *named = copy_entered_at(body, model, marker.row);
-		u64 sequel = describe_sequel(body, model, indexes[i]);
+		u64 pattern = hash_following(body, model, indexes[i]);
 
 		if (named)
 			markers->items[kept++] = (struct statement){ marker.row, named };
-		else if (sequel && map_get_number(&sequels, sequel) &&
+		else if (pattern && map_get_number(&patterns, pattern) &&
 			 body->rows.items[indexes[i] + 1]->address == marker.row->address &&
 			 !has_place_of(body->rows.items[indexes[i] + 1], model))
 			markers->items[kept++] = marker;
 	}
 	markers->count = kept;
-	map_free(&sequels);
+	map_free(&patterns);
 }
 
 void statements_entering(struct body *body, const struct code_scope *model,
@@ -421,7 +428,7 @@ static bool is_within(const struct code_scope *scope, const struct code_scope *f
 	return scope != NULL;
 }
 
-/* As the test of a `while` or a `for` does. */
+/* Whether another statement precedes this one on its line, as with the test of a `for`. */
 static bool continues_line(const struct body *body, size_t index)
 {
 	const struct row *row = body->rows.items[index];
@@ -434,9 +441,11 @@ static bool continues_line(const struct body *body, size_t index)
 }
 
 /*
- * A turn of the caller's loop runs one of the caller's statements. But those at the head itself may
- * lie on either side of its label, which no table records. So there must be a sign: the branch is a
- * loop's test, which alone has a marker at its very column; or there is nothing but a call.
+ * Each iteration of a loop in the caller runs one of the caller's statements, so such a statement
+ * between the branch and its target decides against the copy. But a statement at the target itself
+ * may be before or after the loop's label, and no table says which. The loop is then the copy's
+ * only if the branch is a loop's test, which alone has a marker at its own column, or if the caller
+ * has nothing at the target but the call.
  */
 bool statements_loop_within(struct body *body, const struct code_scope *copy,
 			    const struct instruction *branch)

@@ -1,6 +1,9 @@
 /*
  * Where in a body the lines of the source begin. An optimiser copies, splits and interleaves lines,
- * so the aim is a set of places of which each run through a line passes exactly one.
+ * so the aim is a set of addresses such that each execution of a line passes exactly one.
+ *
+ * A "marker" is a row of the line table by which GCC marks the start of a statement. A "copy" is an
+ * instance of a function, inlined or out of line.
  */
 #pragma once
 
@@ -19,7 +22,7 @@ struct statements {
 /* The function, or inlined copy, that row number @index of the body is a line of. */
 const struct code_scope *statement_owner(struct body *body, size_t index);
 
-/* Thins out rows of @body, which must be all those of their lines, to where the lines begin. */
+/* Keeps only the rows at which lines begin. @statements must have every row of each line. */
 void statements_choose(struct body *body, struct statements *statements);
 
 /* Adds where each line of @function begins. Here and below, @statements grows on the C heap. */
@@ -27,8 +30,8 @@ void statements_of(struct body *body, const struct code_scope *function,
 		   struct statements *statements);
 
 /*
- * Adds the marked entries of all the copies in @body of the function that @model is a copy of. A
- * copy that was duplicated has several, although DW_AT_entry_pc can name only one.
+ * Adds the entry markers of every copy in @body of @model's function. A copy whose code was
+ * duplicated has several entries, although DW_AT_entry_pc can name only one.
  */
 void statements_entering(struct body *body, const struct code_scope *model,
 			 struct statements *statements);

@@ -34,7 +34,7 @@ struct builder {
 	Dwarf_Die root;
 	VEC(const char *) prefixes; /* of each record in the unit: its qualified name, once known */
 
-	/* A kernel defines each type a thousand times. These spare looking its name up again. */
+	/* A kernel defines each type a thousand times. These caches save repeated look-ups. */
 	u8 *kinds_by_string;
 	size_t string_count;
 	struct {
@@ -117,7 +117,7 @@ static void add_named(struct builder *builder, const char *text, struct name_ent
 	name_table_add(&builder->draft, name, entry);
 }
 
-/* The qualified name of a record. Parents come first, so the recursion is no deeper than they. */
+/* The qualified name of a record. A parent precedes its children, so the recursion ends. */
 static const char *qualify(struct builder *builder, s32 number)
 {
 	const struct scan_record *record = &builder->records.items[number];
@@ -246,7 +246,7 @@ static u64 fingerprint(struct bytes info)
 			  info.start + info.size - SAMPLE_SIZE, SAMPLE_SIZE);
 }
 
-/* Anyone can give a file any build ID, so one user's file must not stand for another's. */
+/* Anyone can give a file any build ID, so the owner is part of the key. */
 static char *cache_name(const struct object *object)
 {
 	struct stat status = {};

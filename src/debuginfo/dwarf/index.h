@@ -13,7 +13,7 @@ struct index;
 /* The index of an object's DWARF, which lasts as long as the object; or NULL. */
 struct index *index_open(struct object *object, struct error *error);
 
-/* A unit whose .dwo file is missing or whose DWARF is damaged, for explaining a miss; or NULL. */
+/* Describes a unit that is damaged or lacks its .dwo file, to explain a failed search; or NULL. */
 const char *index_gap(const struct index *index);
 
 #define INDEX_KIND(kind) (1U << (kind))

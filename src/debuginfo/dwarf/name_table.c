@@ -108,7 +108,7 @@ static void fill_block(const struct name_table_draft *draft, const struct name_t
 			bucket = (bucket + 1) % table->bucket_count;
 		buckets[bucket] = i + 1;
 		memcpy((char *)table->text + next.text, name->text, size);
-		/* Until they are placed, from the last, each row holds where its entries end. */
+		/* For now a row gives the end of its entries, which are filled backwards. */
 		next.first_entry += name->entry_count;
 		rows[i] = next;
 		next.text += size;

@@ -59,8 +59,8 @@ struct scan_strings {
 };
 
 /*
- * Whether @accepts holds for any file in the header of the line table at @table. It is also true
- * when the header cannot be read.
+ * Whether @accepts returns true for any file in the header of the line table at @table. It is also
+ * true when the header cannot be read.
  */
 bool scan_files(struct bytes table, const struct scan_strings *strings,
 		bool (*accepts)(const char *folder, const char *name, void *data), void *data);

@@ -8,7 +8,7 @@
 #include "debuginfo/dwarf/scanner.h"
 #include "debuginfo/elf/object.h"
 
-/* GCC tells apart the statements that begin at one address by numbering them: these are views. */
+/* Several statements can begin at one address. GCC numbers them, and calls the numbers views. */
 enum {
 	VIEW_LAST = INT32_MAX
 };
@@ -41,7 +41,7 @@ struct dwarf_unit {
 	const char *name, *folder;
 	enum language language;
 	bool is_from_gcc;
-	bool is_optimised; /* the latter only where the compiler recorded its options */
+	bool is_optimised; /* known only where the compiler recorded its options */
 
 	bool has_rows, has_functions;
 	struct rows rows;
@@ -76,7 +76,7 @@ bool unit_mentions_file(struct dwarf_unit *unit, const char *pattern);
 /* Whether @pattern matches all of @path, or all that follows one of its slashes. */
 bool source_file_matches(const char *pattern, const char *path);
 
-/* The contents of a section such as ".debug_loc", or of its twin in a .dwo file. */
+/* The contents of a section such as ".debug_loc", or of ".debug_loc.dwo" in a .dwo file. */
 struct bytes dwarf_section(Dwarf *dwarf, const char *name);
 
 /* A file attribute, as an absolute path in a program and from the top of the tree in a kernel. */

@@ -337,7 +337,10 @@ static void rebase(struct unwind_save *place, const struct unwind_rule *rule)
 		*place = (struct unwind_save){ .how = SAVED_NOWHERE };
 }
 
-/* In longjmp() and setcontext() the stack pointer is not the CFA, as rules reader_take it to be. */
+/*
+ * The unwinder assumes that the caller's stack pointer is the CFA. In longjmp() and setcontext() it
+ * is not, so the rule is rewritten to make it so.
+ */
 static void make_stack_pointer_the_cfa(struct unwind_rule *rule, struct unwind_save pointer)
 {
 	rebase(&pointer, rule);
@@ -367,7 +370,7 @@ static struct unwind_rule reduce(const struct cfi_state *state)
 	return rule.kind == UNWIND_UNSUPPORTED ? (struct unwind_rule){ .kind = rule.kind } : rule;
 }
 
-/* Reports the current row, which holds for the next @distance bytes. */
+/* Reports the current row, which applies to the next @distance bytes. */
 static void advance(struct cfi_state *state, u64 distance)
 {
 	u64 end = state->address + MIN(distance, state->entry->end - state->address);
@@ -425,7 +428,7 @@ static bool run_register(struct cfi_state *state, u8 operation, struct reader *c
 		return true;
 	case DW_CFA_val_offset:
 	case DW_CFA_val_offset_sf: {
-		/* Go spells out that the stack pointer is the CFA. */
+		/* Go states explicitly that the stack pointer is the CFA. */
 		bool is_usual = reader_leb(code) == 0 &&
 				column(state, &state->row, number) == &state->row.stack_pointer;
 

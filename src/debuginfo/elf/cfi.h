@@ -15,7 +15,7 @@ struct cfi_section {
 	bool is_debug_frame;
 };
 
-/* The description of one run of code. It points into its section. */
+/* An FDE, which describes one range of code. It points into its section. */
 struct cfi_entry {
 	u64 start, end;
 	const struct cfi_common *common;
@@ -28,9 +28,7 @@ struct cfi_entries {
 	size_t count, capacity;
 };
 
-/*
- * Adds the entries of @section to @entries, which grows on the C heap; what they share, to @arena.
- */
+/* Adds the FDEs of @section to @entries, which grows on the C heap. CIEs go in @arena. */
 void cfi_read(const struct cfi_section *section, struct arena *arena, struct cfi_entries *entries);
 
 /* The same for the .eh_frame of @object. */
@@ -39,7 +37,7 @@ void cfi_read_eh_frame(struct object *object, struct arena *arena, struct cfi_en
 /* The address of .eh_frame according to @header, an .eh_frame_hdr; or 0. */
 u64 cfi_find_eh_frame(const struct cfi_section *header);
 
-/* Told each rule, and the address from which it holds, in rising order. */
+/* Called with each rule and the address at which it begins to apply, in ascending order. */
 typedef void cfi_visitor(void *data, u64 address, const struct unwind_rule *rule);
 
 void cfi_run(const struct cfi_entry *entry, enum unwind_machine kind, cfi_visitor *visit,

@@ -49,7 +49,7 @@ static void try_file(struct debug_search *search, const char *path)
 		search->refusal = error;
 }
 
-/* Images seldom carry debug info, so a container's file may well have its own outside. */
+/* Container images seldom include debug info, so a path in a container is tried outside too. */
 void debug_search_path(struct debug_search *search, const char *format, ...)
 {
 	AUTO_TEXT struct text path = {};
@@ -75,7 +75,7 @@ void debug_search_build_id(struct debug_search *search)
 }
 
 /* The path of a file with its links followed, or the one that it had before it was deleted. */
-static const char *find_home(struct arena *arena, const struct elf_file *file)
+static const char *original_path(struct arena *arena, const struct elf_file *file)
 {
 	const char *path = root_resolve(arena, "", file->path) ?: file->path;
 
@@ -88,7 +88,7 @@ static const char *find_home(struct arena *arena, const struct elf_file *file)
 void debug_search_beside(struct debug_search *search, const struct elf_file *file)
 {
 	CLEANUP(arena_free) struct arena arena = {};
-	char *path = arena_strdup(&arena, find_home(&arena, file));
+	char *path = arena_strdup(&arena, original_path(&arena, file));
 	AUTO_FREE char *name = xstrdup(strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
 	const char *link = dwelf_elf_gnu_debuglink(file->elf, &search->checksum);
 	const char *folder = dirname(path), *root = search->sysroot;
@@ -106,7 +106,7 @@ void debug_search_beside(struct debug_search *search, const struct elf_file *fil
 		debug_search_path(search, "%s" DEBUG_ROOT "%s/%s", root, unmerged, link);
 	}
 	if (!search->build_id.size)
-		return; /* nothing would show that a file with the same name belongs to it */
+		return; /* without one, a file of the same name cannot be verified */
 	if (packed)
 		packed[strlen(".ko")] = '\0';
 	debug_search_path(search, "%s/%s.debug", folder, name);
@@ -118,7 +118,7 @@ void debug_search_beside(struct debug_search *search, const struct elf_file *fil
 
 #ifdef HAVE_DEBUGINFOD
 
-/* The library brings in libcurl and thirty more, which would cost every run 10 ms to start. */
+/* Loaded on demand: it pulls in libcurl and thirty more libraries, which take 10 ms to load. */
 static char *download(const struct build_id *id)
 {
 	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_NODELETE);

@@ -11,10 +11,10 @@ struct debug_search {
 	bool has_checksum;	   /* of a debuglink, which counts only without a build ID */
 	u32 checksum;
 	struct elf_file *found; /* the caller's to close */
-	struct error refusal;	/* about the last file that was there but would not do */
+	struct error refusal;	/* why the last file that exists was rejected */
 };
 
-/* Each tries some places, unless the file has been found already. */
+/* Each searches some locations, and does nothing once the file has been found. */
 PRINTF_LIKE(2, 3) void debug_search_path(struct debug_search *search, const char *format, ...);
 void debug_search_build_id(struct debug_search *search);
 void debug_search_beside(struct debug_search *search, const struct elf_file *file);

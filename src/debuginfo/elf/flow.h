@@ -12,13 +12,13 @@ struct flow {
 };
 
 /*
- * Decodes @ranges. It gives NULL unless they hold nothing but instructions, with every branch among
- * them landing on one; so each address in a flow is safe to put a breakpoint on.
+ * Decodes @ranges. Returns NULL unless every byte belongs to an instruction and every internal
+ * branch lands on the start of one. So a breakpoint is safe at each address in a flow.
  */
 const struct flow *flow_decode(struct object *object, const struct ranges *ranges,
 			       struct arena *arena);
 
-/* One instruction, on the caller's word that it begins at @address. */
+/* Decodes one instruction. The caller must know that one begins at @address. */
 bool flow_instruction(struct object *object, u64 address, struct instruction *instruction);
 
 /* The same at a function's @entry, skipping a landing pad. */
@@ -31,8 +31,8 @@ ssize_t flow_find(const struct flow *flow, u64 address);
 bool flow_continues(const struct flow *flow, const struct instruction *instruction);
 
 /*
- * Sets in @reached each instruction that can run after number @from, without going on from those
- * that @stops marks. Both have an element for each instruction.
+ * Marks in @reached each instruction that can run after number @from. The search does not continue
+ * past an instruction that is marked in @stops. Both arrays have an element for each instruction.
  */
 void flow_follow(const struct flow *flow, size_t from, const bool *stops, bool *reached);
 

@@ -109,8 +109,9 @@ static u64 find_module_data(struct go_module *module)
 }
 
 /*
- * The header lost its text address in Go 1.26, which also moved the functions' data into the
- * table. That tells its field from the others, whose order changes without a new format number.
+ * Finds the base of the functions' data in the moduledata at @data. From Go 1.26 the order of the
+ * fields changes with no new format number. That release also cleared the header's text address and
+ * moved the data into the table, so the field is then the one that points into the table.
  */
 static u64 find_function_data(struct go_module *module, u64 data)
 {
@@ -127,7 +128,7 @@ static u64 find_function_data(struct go_module *module, u64 data)
 	return 0;
 }
 
-/* A program may carry another's table as data. Only its own has a moduledata that points to it. */
+/* A program may embed another's table as data. Only its own is pointed to by a moduledata. */
 static bool find_bases(struct go_module *module)
 {
 	u64 data = find_module_data(module);

@@ -170,7 +170,10 @@ static bool is_known_to_switch(const char *name)
 	return false;
 }
 
-/* The room that @function has so far reaches to the next one. Its frame sizes end with its code. */
+/*
+ * Fills in @function. Its size so far reaches to the next function, padding included. The true size
+ * is where its table of frame sizes ends.
+ */
 static bool describe(const struct go_module *module, struct go_function *function)
 {
 	struct go_run run = runs_of(module, function, field(module, function, FIELD_FRAME_SIZES));
@@ -240,7 +243,7 @@ static bool is_cgo_stub(const char *name)
 	       ends_with(name, "._cgo_cmalloc");
 }
 
-/* The assembler lets only the runtime and its close kin ask for registers. */
+/* The assembler allows the register ABI only in the runtime and a few related packages. */
 static bool may_choose_abi(const char *name)
 {
 	return starts_with(name, "runtime") || starts_with(name, "internal/") ||
@@ -249,9 +252,10 @@ static bool may_choose_abi(const char *name)
 }
 
 /*
- * The table does not record ABIs. A function that is called by both has a wrapper of its own name,
- * and a program with no such pair is from before registers were used. Newer assemblers give a map
- * of its arguments only to a function that has them on the stack; memmove shows if this one did.
+ * The table does not record ABIs, so they are inferred. A function that is called through both ABIs
+ * has a wrapper of the same name, and a program with no such pair predates the register ABI. Newer
+ * assemblers emit a map of argument pointers only for functions with stack arguments. Whether
+ * runtime.memmove has one shows which kind of assembler built this program.
  */
 static void infer_abis(struct go_table *table)
 {
@@ -264,15 +268,15 @@ static void infer_abis(struct go_table *table)
 			*map_put(&written, function->name) = function;
 	}
 	const struct go_function *memmove = map_get(&written, "runtime.memmove");
-	bool maps_tell = memmove && module->function_data &&
-			 !data_address(module, memmove, DATA_ARGUMENT_POINTERS);
+	bool maps_show_abi = memmove && module->function_data &&
+			     !data_address(module, memmove, DATA_ARGUMENT_POINTERS);
 
 	vec_for_each(function, &table->functions) {
 		if (!function->is_assembly)
 			function->abi =
 				is_cgo_stub(function->name) ? GO_ABI_STACK : GO_ABI_REGISTERS;
 		else if (!may_choose_abi(function->name) ||
-			 (maps_tell && data_address(module, function, DATA_ARGUMENT_POINTERS)))
+			 (maps_show_abi && data_address(module, function, DATA_ARGUMENT_POINTERS)))
 			function->abi = GO_ABI_STACK;
 		else
 			function->abi = GO_ABI_UNKNOWN;
@@ -293,7 +297,9 @@ static void infer_abis(struct go_table *table)
 	map_free(&written);
 }
 
-/* Newer compilers give some wrappers a place in the source. The ID of wrappers varies by release.
+/*
+ * Newer compilers give some wrappers a real source file, so those are found by their function ID.
+ * The ID for wrappers varies by release, and is learnt from an ABI wrapper.
  */
 static void find_wrappers(struct go_table *table)
 {
@@ -332,7 +338,7 @@ static struct go_table *table_of(struct object *object)
 	return *state;
 }
 
-/* Up to Go 1.20 the table has "[...]" for type arguments, which leaves more names the same. */
+/* Up to Go 1.20 type arguments are written "[...]", so a generic's wrapper has its name too. */
 bool go_function_borrows_name(const struct go_function *function)
 {
 	return function->is_abi_wrapper ||

@@ -47,8 +47,8 @@ struct go_run {
 };
 
 /*
- * Sets up @run for how many bytes the stack pointer is below where it was at the function's entry.
- * Each go_run_next() then gives the next run, or false after the last.
+ * Prepares @run to list the function's frame sizes: how far the stack pointer is below its value at
+ * the entry. Each go_run_next() then gives the next run, or false after the last.
  */
 void go_frame_sizes(struct object *object, const struct go_function *function, struct go_run *run);
 bool go_run_next(struct go_run *run);

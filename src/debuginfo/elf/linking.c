@@ -145,7 +145,10 @@ bool linking_thread_block(struct object *object, s64 *distance)
 	return true;
 }
 
-/* A slot that names no symbol is surely in this file, and one for another variable may not be. */
+/*
+ * Prefers a slot for the wanted variable. Next best is one with no symbol, which must refer to this
+ * file. A slot for another variable may be bound to a different file.
+ */
 static unsigned rank_slot(const struct thread_slot *slot, const struct relocation *relocation)
 {
 	return (slot->is_own ? 2 : !relocation->has_symbol) * (THREAD_SLOT_DISTANCE + 1) +

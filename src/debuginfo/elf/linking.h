@@ -1,4 +1,4 @@
-/* What a program's headers and dynamic relocations tell of where its parts will be when it runs. */
+/* Where the parts of a program will be at run time, from its headers and dynamic relocations. */
 #pragma once
 
 #include "debuginfo/elf/object.h"
@@ -13,8 +13,9 @@ u64 linking_code_start(struct object *object);
 u64 linking_signature(struct object *object, u64 *bytes);
 
 /*
- * A program can have its own copy of a library's variable, which the library then uses too. This is
- * the address of the word that will point to the variable at @address, or 0 if it stays put.
+ * A program can have its own copy of a library's variable (a copy relocation), which the library
+ * then uses too. This is the GOT slot that will point to the variable at @address, or 0 if the
+ * variable cannot move.
  */
 u64 linking_variable_slot(struct object *object, u64 address);
 

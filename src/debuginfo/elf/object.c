@@ -243,7 +243,7 @@ static bool open_shared_dwarf(struct object *object)
 			    object->debug_file->path, link,
 			    search.refusal.text[0] ? "will not do\n" : "is missing",
 			    search.refusal.text);
-	/* A file of strings alone is no DWARF to libdw; it then looks at the link by itself. */
+	/* libdw rejects a file that has only strings, and then follows the link by itself. */
 	object->shared_dwarf = elf_file_open_dwarf(search.found, &object->dwarf_error);
 	if (object->shared_dwarf)
 		dwarf_setalt(object->dwarf, object->shared_dwarf);

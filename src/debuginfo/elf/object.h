@@ -38,7 +38,7 @@ void object_close(struct object *object);
 enum object_kind object_kind(const struct object *object);
 const char *object_path(const struct object *object);
 
-/* "kernel", a module's name as the kernel spells it, or the path. */
+/* "kernel", a module's name as the kernel writes it, or the path. */
 const char *object_name(const struct object *object);
 const struct build_id *object_build_id(const struct object *object);
 unsigned object_machine(const struct object *object); /* EM_X86_64 and so on */
@@ -104,8 +104,8 @@ struct object_symbol {
 
 /*
  * The defined symbols, in no order: the file's .symtab, or else the debug file's, or else .dynsym
- * with .gnu_debugdata. A stripped Go program's functions are there too; see go_table.h.
- * In a program, code whose symbol has no size or no type is given them where they can be told.
+ * with .gnu_debugdata. A stripped Go program's functions are there too; see go_table.h. In a
+ * program, a code symbol with no size or no type gets them where they can be inferred.
  */
 const struct object_symbol *object_symbols(struct object *object, size_t *count);
 

@@ -87,8 +87,8 @@ static void find_neighbours(struct object *object, struct sizeless_list *list)
 }
 
 /*
- * Decodes from @start to an instruction that control cannot pass, and that no earlier branch leads
- * beyond. Gives its end, or @limit; or 0 if there are bytes that are no instructions.
+ * Finds where the code at @start ends: at the first jump, return or trap that no earlier branch
+ * leads beyond. Returns that address, or @limit; or 0 if some bytes cannot be decoded.
  */
 static u64 follow(struct object *object, u64 start, u64 limit, bool *has_ended)
 {
@@ -137,7 +137,7 @@ static bool is_padding(struct object *object, u64 at, u64 end)
 
 /*
  * A symbol with no type may mark a table among the code, which a breakpoint would corrupt. So it
- * counts as a function, which a glob would match, only if all up to the next symbol is one.
+ * becomes a function, and can match a glob, only if everything up to the next symbol is code.
  */
 static void bound(struct object *object, const struct sizeless_list *list,
 		  const struct sizeless *each)

@@ -9,7 +9,7 @@ struct object_symbol_table {
 	VEC(struct object_symbol) all;
 	struct elf_file *embedded; /* .gnu_debugdata */
 
-	/* Indexes take longer to build than a few scans, so they wait for that many look-ups. */
+	/* Building an index costs as much as several scans, so the first few look-ups scan. */
 	unsigned name_scans, address_scans;
 	struct map by_name;
 	VEC(const struct object_symbol *) by_address;

@@ -83,7 +83,7 @@ static bool read_symbols(struct object *object, const struct elf_file *file, uns
 	return false;
 }
 
-/* Fedora and its kin keep a stripped program's function symbols in a compressed ELF file in it. */
+/* MiniDebugInfo, as on Fedora: a compressed ELF file with a stripped program's functions. */
 static struct elf_file *open_embedded(const struct elf_file *file)
 {
 	const Elf_Data *data = elf_file_data(file, ".gnu_debugdata");
@@ -104,7 +104,7 @@ static void add_go_functions(struct object *object)
 
 	if (!count)
 		return;
-	/* Any symbol table of Go's own has this; one that was stripped may still have C's. */
+	/* A symbol table from Go's linker has this. A stripped one may still list C functions. */
 	vec_for_each(symbol, &object->symbols.all) {
 		if (streq(symbol->name, "runtime.main"))
 			return;

@@ -71,7 +71,7 @@ struct objects *objects_create(const char *sysroot, const char *release)
 		objects->release = arena_strdup(arena, release);
 	objects->live = streq(objects->release, system.release);
 	if (objects->vmlinux && objects->live) {
-		/* Its name may tell nothing, but its build ID does. */
+		/* The file's name may not give its release, so its build ID decides. */
 		struct error ignored;
 		struct build_id running;
 		struct object *kernel = objects_open(objects, objects->vmlinux, &ignored);
@@ -391,10 +391,10 @@ void objects_find_modules(struct objects *objects, const char *pattern, struct n
 }
 
 /*
- * A module's debug file may hold no code. If the module proper is installed, that is the object,
- * and @given supplies its DWARF.
+ * A module's debug file may contain no code. This then finds the installed module with the same
+ * build ID, which becomes the object, while @given supplies its DWARF.
  */
-static struct elf_file *find_twin(struct objects *objects, const struct elf_file *given)
+static struct elf_file *find_module_with_code(struct objects *objects, const struct elf_file *given)
 {
 	static const char *const packings[] = { "", ".xz", ".zst", ".gz" };
 	struct debug_search search = { "", given->build_id, true, .found = NULL };
@@ -421,14 +421,14 @@ static struct elf_file *find_twin(struct objects *objects, const struct elf_file
 static struct object *open_module(struct objects *objects, const char *path, struct error *error)
 {
 	struct elf_file *file = elf_file_open(path, error);
-	struct elf_file *twin = file ? find_twin(objects, file) : NULL;
-	struct object *module = adopt(objects, twin ? twin : file);
+	struct elf_file *with_code = file ? find_module_with_code(objects, file) : NULL;
+	struct object *module = adopt(objects, with_code ? with_code : file);
 
-	if (twin && !module->searched && elf_file_has_dwarf(file)) {
+	if (with_code && !module->searched && elf_file_has_dwarf(file)) {
 		elf_file_lay_out_like(file, module->file);
 		module->debug_file = file;
 		module->searched = true;
-	} else if (twin) {
+	} else if (with_code) {
 		elf_file_close(file);
 	}
 	if (module && module->kind != OBJECT_MODULE) {

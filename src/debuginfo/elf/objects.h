@@ -22,7 +22,7 @@ void objects_destroy(struct objects *objects);
  */
 void objects_set_target(struct objects *objects, int pid);
 
-/* Whether that root differs from spile's, and the program that @name means in it alone, or NULL. */
+/* Whether the target's root differs from spile's; and the program @name in that root, or NULL. */
 bool objects_have_other_root(const struct objects *objects);
 const char *objects_find_in_target(struct objects *objects, const char *name);
 
@@ -68,11 +68,11 @@ void objects_find_modules(struct objects *objects, const char *pattern, struct n
 /* "kernel", a module's name or path, or a program's path: what @cast and @var call a module. */
 struct object *objects_any(struct objects *objects, const char *name, struct error *error);
 
-/* Whether the running kernel has loaded @module, which is a name as the kernel spells it. */
+/* Whether the running kernel has loaded @module, whose name is from objects_module_name(). */
 bool objects_module_is_loaded(const char *module);
 
 /* The build ID of the running kernel (@module is NULL) or of a loaded module. */
 bool objects_live_build_id(const char *module, struct build_id *id);
 
-/* A module's name as the kernel spells it, from its name or its path. */
+/* A module's name as the kernel writes it, with underscores, from its name or its path. */
 const char *objects_module_name(struct arena *arena, const char *name_or_path);

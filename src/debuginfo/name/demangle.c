@@ -26,7 +26,10 @@ struct demangling {
 	jmp_buf too_long;
 };
 
-/* Back-references let a short name expand without end, and the demanglers offer no way to stop. */
+/*
+ * Back-references can make a short name expand without limit, and a callback cannot ask the
+ * demangler to stop. So this jumps out of it.
+ */
 static void collect(const char *piece, size_t length, void *data)
 {
 	struct demangling *demangling = data;
@@ -43,7 +46,7 @@ static bool demangle(const char *name, struct demangling *demangling)
 	if (setjmp(demangling->too_long))
 		return false;
 
-	/* Rust's older names are valid C++ names too, so it goes first. */
+	/* Rust's legacy mangling is valid C++ mangling too, so Rust is tried first. */
 	demangling->length = 0;
 	if (rust_demangle_callback(name, 0, collect, demangling))
 		return demangling->length > 0;

@@ -1,4 +1,4 @@
-/* Making the name of a symbol fit to be shown. */
+/* Symbol names for display: demangled, and safe to print on a terminal. */
 #pragma once
 
 #include "base/text.h"

@@ -38,7 +38,7 @@ static bool is_word(char c)
 }
 
 /* A space counts only between words, so "A<B<int> >" is "A<B<int>>". */
-static bool is_idle_space(const char *text, size_t at)
+static bool is_optional_space(const char *text, size_t at)
 {
 	return text[at] == ' ' && !(at && is_word(text[at - 1]) && is_word(text[at + 1]));
 }
@@ -147,13 +147,13 @@ static void mark_inner_scopes(struct parsed_name *name, size_t start, size_t end
 	}
 }
 
-/* Takes in the brackets that open at @at, and gives where to go on. */
+/* Parses the bracketed group that opens at @at, and returns the position after it. */
 static size_t parse_group(struct parsed_name *name, size_t at)
 {
 	const char *text = name->text;
 	size_t close = group_end(text, at), end = close;
 
-	/* Nothing after a bracket that is never closed has a meaning. */
+	/* After a bracket that is never closed, the rest is plain text. */
 	if (!close)
 		return name->length;
 	mark_inner_scopes(name, at, close);
@@ -203,7 +203,8 @@ static bool parse(struct parsed_name *name, const char *text, bool is_glob)
 	if (name->length > LENGTH_LIMIT)
 		return false;
 	for (size_t at = 0; at <= name->length; at++)
-		name->at[at] = (struct position){ .skip = is_idle_space(text, at) ? at + 1 : 0 };
+		name->at[at] =
+			(struct position){ .skip = is_optional_space(text, at) ? at + 1 : 0 };
 	name->at[0].begins = true;
 	for (size_t at = 0; at < name->length;)
 		at = parse_next(name, at, is_glob);
@@ -241,7 +242,7 @@ static size_t class_length(const char *pattern)
 	return *at ? at + 1 - pattern : 0;
 }
 
-/* Adds to @reached the positions that follow from leaving text out, or from a star's taking it. */
+/* Adds to @reached the positions reached by skipping optional text, or by a star's matching. */
 static void spread(const struct parsed_name *name, bool *reached, bool is_star, unsigned how)
 {
 	for (size_t at = 0; at < name->length; at++) {
@@ -251,7 +252,7 @@ static void spread(const struct parsed_name *name, bool *reached, bool is_star, 
 			continue;
 		if (position->skip && !(position->is_lenient && how & NAME_LITERAL))
 			reached[position->skip] = true;
-		if (is_idle_space(name->text, at) ||
+		if (is_optional_space(name->text, at) ||
 		    (is_star && (!position->is_part || how & NAME_STAR_ENTERS)))
 			reached[at + 1] = true;
 	}
@@ -276,8 +277,7 @@ static bool step(const struct parsed_name *name, bool *reached, char literal, co
 	return any;
 }
 
-/* Follows every way of matching at once, so no pattern takes more than a pass for each character.
- */
+/* Tracks all possible matches at once, so each character of the pattern takes one pass. */
 static bool matches_from(const char *pattern, const struct parsed_name *name, size_t first,
 			 size_t last, unsigned how)
 {
@@ -291,7 +291,7 @@ static bool matches_from(const char *pattern, const struct parsed_name *name, si
 		bool is_star = is_glob && pattern[i] == '*';
 
 		spread(name, reached, is_star, how);
-		if (is_star || is_idle_space(pattern, i))
+		if (is_star || is_optional_space(pattern, i))
 			continue;
 		i += length ? length - 1 : is_glob && pattern[i] == '\\' && pattern[i + 1];
 		if (!step(name, reached, pattern[i], glob, how))
@@ -312,7 +312,7 @@ static bool matches(const char *pattern, const struct parsed_name *name, unsigne
 	       matches_from(pattern + parsed.last, name, name->last, name->last, how);
 }
 
-/* Tries the method under the type or the trait that lies from @start to @end. */
+/* Matches "Scope::method", where the scope is the type or trait from @start to @end. */
 static bool matches_under(const char *pattern, const struct parsed_name *name, size_t start,
 			  size_t end, unsigned how)
 {

@@ -13,15 +13,15 @@
 enum name_matching {
 	/* There are no wildcards, as in "f(char*)", and a parameter list is complete. */
 	NAME_LITERAL = 1,
-	/* A star may match a part of an optional part. Otherwise it passes over those whole. */
+	/* A star may end inside an optional part. Otherwise it can only skip the whole part. */
 	NAME_STAR_ENTERS = 2,
-	/* What follows the pattern's last "::" may match more than what follows the name's. */
+	/* The pattern's last component may match several components of the name. */
 	NAME_STAR_JOINS = 4,
 };
 
 bool function_name_matches(const char *pattern, const char *name, unsigned how);
 
-/* Whether it has characters that might be meant as they stand, and so is worth trying that way. */
+/* Whether characters that look like wildcards may be part of a name, as in "f(char*)". */
 bool function_name_may_be_literal(const char *pattern);
 
 /* Adds the last component with no optional parts: "get". A glob keeps its bracket expressions. */
@@ -29,7 +29,7 @@ void function_name_add_base(struct text *base, const char *name, bool is_glob);
 
 bool function_name_is_mangled(const char *name);
 
-/* How much of a symbol's name comes before what the compiler added, such as ".isra.0". */
+/* The length of a symbol's name without the compiler's suffixes, such as ".isra.0". */
 size_t symbol_stem_length(const char *name);
 
 /* Whether a symbol names a piece of a function that no call enters: ".cold" or ".part". */

@@ -3,7 +3,7 @@
 #include "base/near.h"
 #include "debuginfo/search/search.h"
 
-/* A function's sites come together, and a duplicated copy has several. */
+/* Whether @site is the first one seen in its copy of a function. A duplicated copy has several. */
 static bool is_new_copy(struct map *seen, const struct code_site *site)
 {
 	void **mark = site->body ? map_put_number(seen, (uintptr_t)site->scope->function) : NULL;
@@ -14,7 +14,7 @@ static bool is_new_copy(struct map *seen, const struct code_site *site)
 	return true;
 }
 
-/* Whether @scope is part of @function, which goes on in its tail if that was inlined back. */
+/* Whether @scope is part of @function, or of its tail if that was inlined back into it. */
 static bool is_part_of(const struct code_scope *scope, const struct code_scope *function)
 {
 	scope = scope->function;

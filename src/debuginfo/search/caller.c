@@ -28,8 +28,10 @@ static bool may_follow_call(struct object *object, u64 address)
 	return false;
 }
 
-/* Its unwind entry begins a byte early. Unwinders know one with no entry by its code, left as it
- * is. */
+/*
+ * A signal trampoline's unwind entry begins one byte before its code. One that has no entry is not
+ * accepted: unwinders recognise it by its instructions, so a breakpoint must not replace them.
+ */
 static bool is_signal_trampoline(struct object *object, u64 address)
 {
 	AUTO_FREE Dwarf_Frame *frame = object_frame(object, address);

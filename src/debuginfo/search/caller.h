@@ -1,6 +1,6 @@
 /*
- * Where a call's return can be seen in its caller. This is how a function that leaves by a tail
- * call is seen to return, wherever that leads, with nothing on the stack changed.
+ * Where to probe a call's return in its caller. This catches the return of a function that leaves
+ * by a tail call, wherever that leads, without changing the stack.
  */
 #pragma once
 

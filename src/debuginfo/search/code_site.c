@@ -1,4 +1,4 @@
-/* Makes single sites. code_search.c finds those of a query. */
+/* Makes single sites: entries and exact addresses. search.c finds the sites of a query. */
 #include "debuginfo/search/code_site.h"
 
 #include "debuginfo/search/obstacles.h"
@@ -20,8 +20,9 @@ static u64 find_prologue_end(struct body *body)
 		if (row->address == body->function->entry)
 			continue;
 		/*
-		 * GCC repeats the opening brace's place for a stack guard, and a variable-length
-		 * array has rows of its own; both can come before the parameters are stored.
+		 * GCC gives the stack protector the position of the opening brace, and a
+		 * variable-length array has rows of its own. Both can come before the parameters
+		 * are stored.
 		 */
 		if (row->line > first->line ||
 		    (row->line == first->line && row->column > first->column))

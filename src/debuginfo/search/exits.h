@@ -11,8 +11,9 @@
 #include "debuginfo/code/site.h"
 
 /*
- * Adds the return sites of the function that @entry enters; or fails, saying why it has none. For
- * one who cannot probe callers, @only_own gives the returns and tail calls of the function itself.
+ * Adds the return sites of the function that @entry enters; or fails, saying why it has none.
+ * @only_own is for users that cannot probe callers: it gives the function's own returns and tail
+ * calls.
  */
 bool exits_find(const struct code_site *entry, bool only_own, struct code_sites *sites,
 		struct error *error);

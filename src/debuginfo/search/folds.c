@@ -1,10 +1,10 @@
 /*
- * Functions that compiled to the same code, and that GCC (-fipa-icf) or the linker (--icf) then
- * folded into one. Their calls cannot be told apart, so the user is told. An alias is no such case:
+ * Identical code folding: GCC (-fipa-icf) or the linker (--icf) merges functions that compiled to
+ * the same code. Their calls cannot be told apart, so the user is warned. An alias is different, as
  * it has no definition of its own.
  *
- * The function that gave way is left as a symbol at the other's address, as a jump to the other, or
- * only as a DIE with no code.
+ * One function survives. Each that was folded into it remains as a symbol at the survivor's
+ * address, as a jump to the survivor, or only as a DIE with no code.
  */
 #include "base/diag.h"
 #include "debuginfo/dwarf/index.h"
@@ -66,7 +66,7 @@ static bool have_same_shape(Dwarf_Die *a, Dwarf_Die *b)
 	return !has_first && !has_second && have_same_type(a, b);
 }
 
-/* With link-time optimisation, the units of the source have none. */
+/* With link-time optimisation, the units of the source files have no code. */
 static bool unit_has_code(struct dwarf_unit *unit)
 {
 	unit_find_functions(unit);
@@ -82,10 +82,10 @@ static bool could_fold(struct body *body, Dwarf_Die *codeless)
 }
 
 /*
- * Whether the source defines a function of this name that gave way to @body. For a function that
- * is only a jump to @body, that is in doubt, so the two must be alike as well.
+ * Whether the source defines a function called @name that was folded into @body. A function that
+ * only jumps to @body may be a real wrapper, so with @is_jump their types must match too.
  */
-static bool gave_way(struct body *body, const char *name, bool is_jump)
+static bool was_folded_into(struct body *body, const char *name, bool is_jump)
 {
 	struct index_matches matches = {};
 	AUTO_TEXT struct text base = {};
@@ -122,7 +122,7 @@ static u64 jump_target(struct object *object, const struct object_symbol *symbol
 	return instruction.kind == INSTRUCTION_JUMP ? instruction.target : 0;
 }
 
-/* Of two wrappers that do nothing but call @body, the one that gave way still jumps to @body. */
+/* If two wrappers of @body were folded together, the folded one still jumps straight to @body. */
 static bool has_wrapper(struct body *body)
 {
 	unit_find_functions(body->unit);
@@ -143,7 +143,7 @@ u64 code_folds_follow(struct object *object, const struct object_symbol *symbol)
 	struct body *body = target ? body_at(object, target) : NULL;
 
 	if (body && body->function->entry == target && !body_at(object, symbol->address) &&
-	    gave_way(body, symbol->name, true) && !has_wrapper(body))
+	    was_folded_into(body, symbol->name, true) && !has_wrapper(body))
 		return target;
 	return symbol->address;
 }
@@ -178,8 +178,8 @@ static bool has_left_no_trace(struct object *object, Dwarf_Die *codeless)
 }
 
 /*
- * When GCC goes on to clone the survivor, the other's symbol goes too. Nothing then links the two,
- * and a function whose calls were all optimised away looks the same, so this is only a likeness.
+ * If GCC then clones the survivor, the folded function loses its symbol too. Nothing links the two,
+ * and a function whose calls were all optimised away looks the same, so this is only a guess.
  */
 static bool may_be_twins(struct object *object, Dwarf_Die *original, Dwarf_Die *codeless)
 {
@@ -290,7 +290,7 @@ static void find_symbols(struct folds *folds)
 	}
 }
 
-/* With no DWARF, the habits of libraries are all there is to go by. */
+/* With no DWARF, an alias can be recognised only by the naming conventions of libraries. */
 static bool looks_like_alias(const struct object_symbol *symbol)
 {
 	return symbol->is_weak || symbol->name[0] == '_' || ends_with(symbol->name, "64");
@@ -333,8 +333,8 @@ static void name_by_symbols(struct folds *folds, struct fold *fold)
 		if (function_name_is_mangled(name))
 			is_defined = true;
 		else if (body)
-			is_defined =
-				!streq(name, body->function->name) && gave_way(body, name, false);
+			is_defined = !streq(name, body->function->name) &&
+				     was_folded_into(body, name, false);
 		else
 			is_defined = !looks_like_alias(*each);
 		if (is_defined)

@@ -47,9 +47,7 @@ static void collect(struct line_search *self, struct body *body, struct statemen
 		if (!owner || !code_search_names(self->search, owner) ||
 		    (self->query.is_relative && row->file != owner->file))
 			continue;
-		/*
-		 * Such a row is either included text, or all that is left of an inlined function.
-		 */
+		/* Such a row is included text, or the remains of an inlined function. */
 		if (row->file != owner->file && is_glob(self->query.file))
 			continue;
 		/* A tail repeats the opening of its function. */
@@ -146,9 +144,7 @@ static void add_lines(struct line_search *self, struct body *body)
 	}
 	vec_free(&statements);
 
-	/*
-	 * The line that declares a function has no code, but to ask for it alone means the entry.
-	 */
+	/* A declaration's line has no code. Asked for alone, it means the function's entry. */
 	const struct line_range *asked = self->query.lines.items;
 
 	if (!has_declaration && !function->is_tail && asked->first == asked->last &&

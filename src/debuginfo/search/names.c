@@ -7,7 +7,7 @@
 #include "debuginfo/search/full_name.h"
 #include "debuginfo/search/search.h"
 
-/* The words that a demangler writes by itself, so that a mangled name need not hold them. */
+/* Words that the demangler produces from abbreviations, so a mangled name need not contain them. */
 static const char implied_words[] = "operator basic_string basic_istream basic_ostream "
 				    "basic_iostream allocator";
 
@@ -61,7 +61,7 @@ static bool text_matches(const char *pattern, bool is_glob, const char *name)
 	return streq(pattern, name) || (is_glob && glob_matches(pattern, name));
 }
 
-/* What all the copies of a function refer to. */
+/* A key that is the same for all the copies of a function. */
 static uintptr_t origin_of(const struct code_scope *function)
 {
 	return (uintptr_t)die_origin(function->die).addr;

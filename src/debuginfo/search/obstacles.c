@@ -179,7 +179,7 @@ static bool is_forbidden(const struct kernel_text *text, u64 address, const char
 	return ranges_contain(&ranges, address) || map_get(&text->forbidden_functions, stem);
 }
 
-static const char *judge_kernel_instruction(struct object *object, u64 address)
+static const char *instruction_refusal(struct object *object, u64 address)
 {
 	const struct kernel_text *text = kernel_text(object);
 	struct instruction instruction;
@@ -220,7 +220,7 @@ static void check_kernel(struct code_site *site)
 			is_notrace(object, symbol, stem) ?
 				arena_printf(arena, "%s is marked notrace, so kprobes refuse it",
 					     stem) :
-				judge_kernel_instruction(object, site->address);
+				instruction_refusal(object, site->address);
 		site->takes_breakpoint = site->refusal != NULL;
 	}
 }
@@ -264,7 +264,7 @@ static bool rejoins(const struct flow *flow, u64 entry, size_t label, size_t oth
 	return !flow->is_target[other] && !reached[label + 1] && !can_avoid(flow, other, label + 1);
 }
 
-/* A tracepoint's jump label is as good as the instruction after it, on or off. */
+/* Moves a site from a tracepoint's jump label to the next instruction, which always runs too. */
 static void move_past_jump_label(struct code_site *site)
 {
 	struct object *object = site->object;

@@ -9,9 +9,7 @@
 /* Sets ->refusal and ->takes_breakpoint. */
 void obstacles_check(struct code_site *site);
 
-/*
- * The same, after moving the site to an instruction that is as good, if its own is refused or slow.
- */
+/* The same, after moving the site to an equivalent instruction if its own is refused or slow. */
 void obstacles_avoid(struct code_site *site);
 
 /* Whether @site is at the instruction that ftrace patches, as a kprobe_multi link requires. */

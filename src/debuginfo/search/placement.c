@@ -30,7 +30,7 @@ static bool is_exclusive(struct object *object, u64 address)
 	return false;
 }
 
-/* Of an instruction that cannot be decoded, the kernel is the judge. */
+/* An instruction that cannot be decoded is left for the kernel to accept or refuse. */
 static bool takes_uprobe(struct object *object, u64 address, struct instruction *instruction)
 {
 	return !flow_instruction(object, address, instruction) ||
@@ -84,7 +84,7 @@ static u64 skip_landing_pad(struct object *object, u64 address)
 	return is_push ? first.address : address;
 }
 
-/* Past a prologue, the site may be some way into a loop that begins in it. */
+/* The lowest address of a loop that can repeat the site. A loop may begin inside the prologue. */
 static u64 earliest_head(const struct code_site *site, u64 first)
 {
 	return site->begins_call && !site->is_inline && site->moment == MOMENT_INSIDE ?
@@ -92,7 +92,7 @@ static u64 earliest_head(const struct code_site *site, u64 first)
 		       first;
 }
 
-/* The site was at @first before it was moved. */
+/* Whether @branch reaches the site without a new call. The site was at @first before it moved. */
 static bool is_repeat(const struct code_site *site, u64 first, const struct instruction *branch)
 {
 	u64 earliest = earliest_head(site, first);

@@ -145,9 +145,7 @@ void code_search_inlines(struct body *body, const struct code_scope *model,
 	vec_for_each(marker, &markers) {
 		const struct code_scope *copy = marker->function;
 
-		/*
-		 * The marker of a tail can be taken for the head's where the tail has left no DIE.
-		 */
+		/* If a tail has no DIE, its marker can be mistaken for the head's. */
 		if (copy->parent && !copy->is_tail) {
 			vec_push(sites, code_site_inside(body, copy, marker->row->address,
 							 marker->row->view));
@@ -186,9 +184,7 @@ static void add_inlines(struct code_search *search, struct body *body)
 	map_free(&models);
 }
 
-/*
- * A function whose head is inlined everywhere has nothing but its tail to be called, or to return.
- */
+/* If a function's head is always inlined, only its tail is ever called or returns. */
 static void add_lone_tails(struct code_search *search, const struct bodies *tails)
 {
 	struct map whole = {};
@@ -222,7 +218,7 @@ static bool is_resolver(const struct body *body)
 	       symbol->address == body->function->entry;
 }
 
-/* One that only leads to a function of the same name. Go's wrappers of methods have their own. */
+/* A wrapper that only calls a function of the same name. Go's method wrappers have other names. */
 static bool is_trampoline(const struct body *body)
 {
 	const struct go_function *go = go_function_at(body->object, body->function->entry);
@@ -257,7 +253,7 @@ static void add_functions(struct code_search *search)
 		else
 			vec_push(&search->found, code_site_entering(body));
 	}
-	/* A wrapper would count its function's calls twice, unless the name is only its own. */
+	/* A wrapper would count calls twice, so it is probed only if nothing else matches. */
 	if (!search->found.count && !search->names.is_glob) {
 		vec_for_each(body, &trampolines)
 			vec_push(&search->found, code_site_entering(*body));

@@ -40,13 +40,13 @@ struct code_search {
 	const struct code_scope *example;
 };
 
-/* In code_names.c. With @is_literal, the query's name has no wildcards. */
+/* In names.c. With @is_literal, the query's name has no wildcards. */
 void code_names_begin(struct code_search *search, bool is_literal);
 
 /* Whether a function, or an inlined copy of one, has the name that the query asks for. */
 bool code_search_names(struct code_search *search, const struct code_scope *function);
 
-/* Has every copy of @function count as having that name. */
+/* Makes every copy of @function match that name. */
 void code_names_admit(struct code_search *search, const struct code_scope *function);
 
 /* The name to give the site if @symbol matches, or NULL. */
@@ -56,29 +56,29 @@ const char *code_names_symbol(const struct code_search *search, const struct obj
 bool code_search_wants_line(const struct code_query *query, const struct code_scope *function,
 			    int line);
 
-/* In code_lines.c: adds the sites of a statement query that has lines. */
+/* In lines.c: adds the sites of a statement query that has lines. */
 bool code_search_lines(struct code_search *search, struct error *error);
 
-/* In code_symbols.c: fills in .symbols, and later adds the functions that only they have found. */
+/* In symbols.c: fills in .symbols, and later adds the functions that only they have found. */
 void code_search_match_symbols(struct code_search *search);
 void code_search_symbols(struct code_search *search);
 
 /* How many inlined copies of the function Go's own table knows of. They cannot be probed. */
 size_t code_search_count_go_inlines(const struct code_search *search);
 
-/* In code_folds.c: the address of the function that @symbol was folded into, or else its own. */
+/* In folds.c: the address of the function that @symbol was folded into, or else its own. */
 u64 code_folds_follow(struct object *object, const struct object_symbol *symbol);
 
-/* Adds the functions that one with no symbol and no code seems to have been folded into. */
+/* For a function with no symbol and no code, adds the one that it seems to be folded into. */
 void code_folds_find_lost(struct code_search *search);
 
 /* Warns if what was found stands for other functions too. */
 void code_folds_warn(const struct code_search *search);
 
-/* In code_variants.c: drops a constructor or destructor that leads to another that was found. */
+/* In variants.c: drops a constructor or destructor that calls another that was found. */
 void code_variants_drop_outer(struct code_search *search);
 
-/* In code_callees.c: replaces what was found by its labels, or by the calls that it makes. */
+/* In callees.c: replaces what was found by its labels, or by the calls that it makes. */
 bool code_search_labels(struct code_search *search, struct error *error);
 bool code_search_callees(struct code_search *search, struct error *error);
 

@@ -11,7 +11,10 @@ enum {
 	PAGE_KNOWN = 1 /* added to a page, since the code of a small library is in page 0 */
 };
 
-/* With DWARF, lines have been dealt with but for an alias, which is listed with its first. */
+/*
+ * Applies the query's file and lines to a function that spans from site->line to @last. With DWARF,
+ * only an alias is left to test here, and only its first line counts.
+ */
 static bool is_in_place(const struct code_query *query, const struct code_site *site, int last)
 {
 	int base = query->is_relative ? site->line : 0;
@@ -25,7 +28,7 @@ static bool is_in_place(const struct code_query *query, const struct code_site *
 	return !query->lines.count;
 }
 
-/* A mangled name stands for the DWARF's, unless it is that of another function with this code. */
+/* Whether the mangled @name is that of the site's own function, and not of one folded into it. */
 static bool is_own_name(const struct code_site *site, const char *name)
 {
 	return site->body && function_name_is_mangled(name) &&
@@ -136,7 +139,7 @@ static void add_implementations(struct code_search *search, const struct object_
 	}
 }
 
-/* A label is probed only by its very name, and only where it is known to begin code. */
+/* A label is probed only by its exact name, and only where code is known to begin. */
 static bool is_code(struct object *object, const struct object_symbol *symbol)
 {
 	const struct object_section *section = object_section_at(object, symbol->address);

@@ -84,7 +84,7 @@ void code_variants_drop_outer(struct code_search *search)
 	struct plt_stubs stubs = {};
 	size_t kept = 0;
 
-	/* These ask for functions of the machine, not of the source. */
+	/* These patterns ask for compiled functions, not for those of the source. */
 	if (function_name_is_mangled(query->function) || streq(query->function, "*"))
 		return;
 	vec_for_each(each, &search->found) {

@@ -4,7 +4,7 @@
 #include "debuginfo/type/dwarf_class.h"
 
 enum {
-	/* Only damaged DWARF chains types this deep, or in a ring. */
+	/* Only damaged DWARF has a chain of types this long, or a cycle. */
 	CHAIN_LIMIT = 64
 };
 
@@ -163,7 +163,7 @@ static const struct type *convert(struct dwarf_source *self, Dwarf_Die *die, uns
 		return &type_void;
 	type = type_new(&self->source, kind, (uintptr_t)die->addr);
 	describe(self, type, die, depth);
-	/* Only now can it be found, so that no chain of targets leads back to it. */
+	/* It is registered last, so that a chain of targets cannot form a cycle through it. */
 	*map_put_number(&self->by_die, type->key) = type;
 	return type;
 }

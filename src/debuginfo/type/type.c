@@ -175,9 +175,9 @@ bool type_find_member(const struct type *type, const char *name, struct member *
 }
 
 /*
- * A member hides those of the same name in the virtual bases below it, whichever way they are
- * reached. So the base to choose is that with the longest chain of classes that have the name.
- * This gives the length of that chain.
+ * A member hides those of the same name in the virtual bases below it, by whatever path they are
+ * reached. So the right base is the one with the longest chain of classes that have the name.
+ * Returns the length of that chain.
  */
 static unsigned choose_virtual_base(struct member_search *search, const struct type *type,
 				    unsigned depth, struct member *best)

@@ -56,11 +56,12 @@ enum class_passing {
 
 struct type {
 	enum type_kind kind;
-	const char *name;	   /* with no "struct"; NULL if it has none */
-	u64 size;		   /* where there is no .target, and of pointers; see type_size() */
-	u64 count;		   /* of an array's elements; 0 if it is not known */
-	const struct type *target; /* pointed to, held, renamed or returned; type_void for void */
-	bool is_signed;		   /* of an integer or enum */
+	const char *name; /* with no "struct"; NULL if it has none */
+	u64 size;	  /* where there is no .target, and of pointers; see type_size() */
+	u64 count;	  /* of an array's elements; 0 if it is not known */
+	const struct type
+		*target; /* the pointee, element, aliased type or result; may be type_void */
+	bool is_signed;	 /* of an integer or enum */
 	bool is_character;
 	bool is_declaration; /* `struct x;` */
 	bool is_complex;     /* a CTYPE_FLOAT that is a pair of them */

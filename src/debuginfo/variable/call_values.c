@@ -249,8 +249,8 @@ static bool is_no_parameter(const struct code_site *site, unsigned number)
 }
 
 /*
- * GCC may drop the place for a result in memory. LLVM may make it a plain first argument, which is
- * not handed back.
+ * Where a possible clone puts a result that is returned in memory. GCC may drop the hidden pointer.
+ * LLVM may turn it into an ordinary first argument, which is not returned.
  */
 static const struct term *find_result_address(const struct code_site *site, enum clone_kind kind)
 {
@@ -316,7 +316,7 @@ bool call_result_is_in_register(const struct code_site *site)
 	struct location location = call_locate_result(site);
 	const struct location_piece *first = location.pieces.items;
 
-	/* Where the type is too much for spile, the register is as it would be with no DWARF. */
+	/* If spile cannot classify the type, it assumes the register, as it would with no DWARF. */
 	if (!first)
 		return !location.is_in_vector_register && !go &&
 		       clone_kind_of(site) < CLONE_POSSIBLE;

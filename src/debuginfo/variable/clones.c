@@ -202,7 +202,9 @@ static bool reads_register(struct function_info *function, unsigned number, unsi
 	       fate_from(function, flow_find(flow, function->entry), number, depth) & FATE_READ;
 }
 
-/* A variadic function stores every register that might be an argument, so only the first is sure.
+/*
+ * Whether the callee reads the register. A variadic function saves every argument register, whether
+ * it was passed or not, so only the first argument and the result's address count.
  */
 static bool is_argument_read(struct object *object, const struct instruction *call, unsigned number,
 			     unsigned depth)
@@ -256,7 +258,7 @@ static unsigned fate_from(struct function_info *function, size_t from, unsigned 
 	return fate;
 }
 
-/* If a clone leaves the register alone, GCC's callers may be keeping a value of their own there. */
+/* If a clone never writes the register, GCC may keep a caller's own value there across the call. */
 static bool changes_register(struct function_info *function, unsigned number)
 {
 	const struct flow *flow = flow_of(function);
@@ -293,14 +295,14 @@ bool clone_is_named(const char *symbol)
 
 static bool is_optimised_by_llvm(const struct function_info *function)
 {
-	const struct object_section *makers = object_section(function->object, ".comment");
+	const struct object_section *compilers = object_section(function->object, ".comment");
 	const struct body *body = function->body;
 
 	if (!body)
-		return makers && makers->bytes &&
+		return compilers && compilers->bytes &&
 		       !go_function_at(function->object, function->entry) &&
-		       (memmem(makers->bytes, makers->size, "clang", strlen("clang")) ||
-			memmem(makers->bytes, makers->size, "rustc", strlen("rustc")));
+		       (memmem(compilers->bytes, compilers->size, "clang", strlen("clang")) ||
+			memmem(compilers->bytes, compilers->size, "rustc", strlen("rustc")));
 
 	Dwarf_Die die = body->function->die;
 
@@ -381,8 +383,7 @@ static bool is_result_used(struct function_info *function, unsigned number, unsi
 		/* On aarch64 a result is already where the next call takes its argument. */
 		is_passed |= fate & FATE_PASSED && object_machine(function->object) == EM_AARCH64;
 	}
-	/* There LLVM takes x8 and those above it for scratch, so it has only one reason to set x0.
-	 */
+	/* There LLVM uses x8 and above for scratch, so it sets x0 only for a result. */
 	return is_passed && is_optimised_by_llvm(function) && sets_result(function, number);
 }
 
@@ -399,8 +400,7 @@ bool clone_reads_register(struct object *object, u64 address, unsigned number)
 	return reads_register(function_at(object, address), number, 0);
 }
 
-/* Where an x86-64 instruction's operand is from the canonical frame address, if it is on the stack.
- */
+/* Finds the offset of an x86-64 instruction's stack operand from the canonical frame address. */
 static bool find_stack_operand(struct body *body, const struct instruction *instruction,
 			       s64 *offset)
 {

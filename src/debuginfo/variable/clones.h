@@ -1,9 +1,9 @@
 /*
  * A compiler that sees every call of a function may drop an argument or the result. The DWARF still
- * has the types of the source, and the registers then hold whatever they last did. GCC gives such a
- * clone another name. LLVM changes the function in place, and leaves no sign before version 15.
+ * has the types of the source, while the registers contain stale values. GCC gives such a clone
+ * another name. LLVM changes the function in place, and leaves no sign before version 15.
  *
- * A function here is the one that holds an address, and needs no DWARF.
+ * Functions are given by any address in them, and need no DWARF.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ bool clone_is_named(const char *symbol);
 /* Whether the function surely leaves its result, or a part of that, in the register @number. */
 bool clone_keeps_result(struct object *object, u64 address, unsigned number);
 
-/* Whether its own code reads what the register held at its entry. */
+/* Whether its own code reads the value that the register had at its entry. */
 bool clone_reads_register(struct object *object, u64 address, unsigned number);
 
 /*

@@ -16,9 +16,9 @@ struct convention {
 	bool is_from_llvm;
 };
 
-/* Parameter number @index at a call, whose canonical frame address is @frame. It may not exist. */
+/* Parameter number @index at a call whose canonical frame address is @frame; empty if unknown. */
 struct location convention_parameter(const struct convention *convention, size_t index,
 				     const struct term *frame);
 
-/* The result at a return; nor may this. On aarch64 it may need a register of the entry. */
+/* The result at a return; empty if unknown. On aarch64 it may need a register's value at entry. */
 struct location convention_result(const struct convention *convention);

@@ -12,7 +12,7 @@ enum {
 	NESTING_LIMIT = 32,
 };
 
-/* A value taken apart into what would each have a register. */
+/* A value flattened into its scalars, each of which would take one register. */
 struct fields {
 	struct field {
 		u64 offset, size;
@@ -229,7 +229,7 @@ static void assign_all(struct assignment *taken, const struct code_site *site, b
 	taken->stack = ROUND_UP(taken->stack, WORD_SIZE);
 }
 
-/* Tells whether the size comes out as the function table has it. */
+/* Assigns the whole call. Returns whether its stack size agrees with the function table's. */
 static bool assign_call(const struct code_site *site, const struct go_function *function,
 			bool has_dictionary, const Dwarf_Die *wanted, struct location *found)
 {
@@ -246,7 +246,9 @@ static bool assign_call(const struct code_site *site, const struct go_function *
 	return taken.stack + spill == ROUND_UP(function->argument_size, WORD_SIZE);
 }
 
-/* The DWARF leaves out a generic function's dictionary, and may leave out parameters with no name.
+/*
+ * The DWARF omits a generic function's dictionary argument, and may omit unnamed parameters. So an
+ * assignment is trusted only if its size agrees with the function table's.
  */
 struct location go_locate_value(const struct code_site *site, const Dwarf_Die *value)
 {

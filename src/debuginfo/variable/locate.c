@@ -108,8 +108,8 @@ static struct expression only_expression(Dwarf_Die *die, Dwarf_Attribute *attrib
 	return expression;
 }
 
-/* A register that brings an argument holds, at the entry, the address of one that is in memory. */
-static bool brings_argument(struct object *object, u64 number)
+/* Whether it is an argument register. A location based on one is already valid at the entry. */
+static bool is_argument_register(struct object *object, u64 number)
 {
 	const struct machine *machine = machine_find(object_machine(object));
 
@@ -120,19 +120,19 @@ static bool brings_argument(struct object *object, u64 number)
 }
 
 /* Whether the DWARF gives one place for the whole function, and that is in its frame. */
-static bool is_homed_in_frame(struct object *object, Dwarf_Die *die)
+static bool lives_in_frame(struct object *object, Dwarf_Die *die)
 {
 	struct expression expression = only_expression(die, &(Dwarf_Attribute){});
 	u8 atom = expression.count ? expression.operations->atom : 0;
 
 	return atom == DW_OP_fbreg || atom == DW_OP_bregx ||
 	       (atom >= DW_OP_breg0 && atom <= DW_OP_breg31 &&
-		!brings_argument(object, atom - DW_OP_breg0));
+		!is_argument_register(object, atom - DW_OP_breg0));
 }
 
 /*
- * An address at which the frame has been made, or 0. LLVM's frame base is a register, and means
- * nothing elsewhere; a function that makes its frame late has none at the end of its prologue.
+ * An address at which the frame is fully set up, or 0. LLVM's frame base is a register, which is
+ * valid only there. A shrink-wrapped function has no frame yet at the end of its prologue.
  */
 static u64 find_whole_frame(struct body *body)
 {
@@ -160,9 +160,8 @@ static u64 find_whole_frame(struct body *body)
 	return end;
 }
 
-/* Whether a parameter's home is where it was passed, and how far above the frame address that is.
- */
-static bool is_homed_in_caller(const struct code_site *site, Dwarf_Die *die, s64 *offset)
+/* Whether a parameter stays in the caller's frame, and at what offset from the frame address. */
+static bool lives_in_caller_frame(const struct code_site *site, Dwarf_Die *die, s64 *offset)
 {
 	struct code_site later = *site;
 	u64 base, frame_base;
@@ -188,7 +187,7 @@ static bool is_never_passed(const struct code_site *site, const struct code_vari
 	s64 offset;
 
 	return variable->is_parameter && !site->body->unit->is_from_gcc &&
-	       is_homed_in_frame(site->object, &die) && is_homed_in_caller(site, &die, &offset) &&
+	       lives_in_frame(site->object, &die) && lives_in_caller_frame(site, &die, &offset) &&
 	       clone_ignores_stack(site->body, offset, type_size(variable->type));
 }
 
@@ -227,12 +226,12 @@ static struct location locate_at_entry(const struct code_site *site,
 {
 	Dwarf_Die die = variable->die, function = site->body->function->die;
 	u64 address = site->values_address;
-	bool is_homed = is_homed_in_frame(site->object, &die);
+	bool is_in_frame = lives_in_frame(site->object, &die);
 	struct location location = {};
 	struct instruction instruction;
 	s64 offset;
 
-	if (!is_homed)
+	if (!is_in_frame)
 		location = locate_by_dwarf(site, &die, address, site->view);
 	if (!variable->is_parameter || location.is_in_vector_register)
 		return location;
@@ -249,10 +248,11 @@ static struct location locate_at_entry(const struct code_site *site,
 		return is_partial(&location, variable->type) ? complete(site, variable, &location) :
 							       location;
 	/* A static function's callers need not pass what it does not use. */
-	if (is_homed || die_flag(&function, DW_AT_external))
+	if (is_in_frame || die_flag(&function, DW_AT_external))
 		location = call_locate_parameter(site, variable->name,
 						 dwarf_hasattr(&die, DW_AT_location));
-	if (is_homed && !location_exists(&location) && is_homed_in_caller(site, &die, &offset))
+	if (is_in_frame && !location_exists(&location) &&
+	    lives_in_caller_frame(site, &die, &offset))
 		location_add(&location, site->object,
 			     term_offset(object_arena(site->object), location_frame_address(site),
 					 offset),
@@ -271,8 +271,7 @@ static struct location locate_in_go(const struct code_site *site,
 	if (location_exists(&location) || location.is_in_vector_register)
 		return location;
 	/* Before the prologue, a local has no frame to be in. */
-	if (!variable->is_parameter && go_is_at_entry(site) &&
-	    is_homed_in_frame(site->object, &die))
+	if (!variable->is_parameter && go_is_at_entry(site) && lives_in_frame(site->object, &die))
 		return location;
 	location = locate_by_dwarf(site, &die, site->values_address, site->view);
 	if (!is_on_heap(site->object, &die))
@@ -344,7 +343,7 @@ bool variables_await_prologue(const struct code_site *site)
 	Dwarf_Die function = site->body->function->die;
 
 	die_for_each_child(child, &function) {
-		if (is_homed_in_frame(site->object, child))
+		if (lives_in_frame(site->object, child))
 			return true;
 	}
 	return false;

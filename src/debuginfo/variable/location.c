@@ -1,4 +1,4 @@
-/* Runs DWARF expressions over terms in place of numbers. */
+/* Evaluates DWARF expressions symbolically, with terms in place of numbers. */
 #include "debuginfo/variable/location.h"
 
 #include "arch/registers.h"
@@ -95,7 +95,7 @@ static struct evaluator begin(const struct code_site *site, Dwarf_Attribute *att
 				   .attribute = attribute };
 }
 
-/* Go's frame rules go with its DWARF, but its function table has the same. */
+/* Stripping a Go program removes its frame rules, but its function table has the frame sizes. */
 static const struct term *go_frame_address(struct evaluator *self)
 {
 	u64 address = self->site->values_address;

@@ -10,7 +10,7 @@
 enum term_kind {
 	TERM_CONSTANT,
 	TERM_REGISTER,	     /* .number is as in arch/registers.h */
-	TERM_ENTRY_REGISTER, /* what it held when the site's body was entered */
+	TERM_ENTRY_REGISTER, /* its value when the site's body was entered */
 	TERM_ADDRESS, /* .number is an address of the object, which moves when that is loaded */
 	TERM_THREAD_LOCAL, /* the address of offset .number in the object's thread-local block */
 	TERM_READ,	   /* .number bytes at .a, zero-extended */
@@ -46,10 +46,10 @@ struct location_piece {
 	u32 bit_size;		 /* 0 for a piece that is the whole */
 };
 
-/* With no pieces, the value is nowhere to be had. */
+/* With no pieces, the value is unavailable. */
 struct location {
 	VEC(struct location_piece) pieces;
-	bool is_in_vector_register; /* which is why: probes cannot read those */
+	bool is_in_vector_register; /* the reason that it is unavailable */
 };
 
 /* Whether any piece is there. */

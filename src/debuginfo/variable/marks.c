@@ -38,9 +38,7 @@ static void read_mark(struct object *object, struct reader *note, struct arena *
 	if (note->failed)
 		return;
 
-	/*
-	 * Prelinking moves the sections but leaves the notes. A discarded function's mark is at 0.
-	 */
+	/* Prelinking moves the sections but not the notes. A discarded function's mark is at 0. */
 	u64 moved = base && addresses[1] ? base->address - addresses[1] : 0;
 	struct mark mark = {
 		.provider = strings[0],

@@ -36,7 +36,7 @@ struct code_variable variable_of_die(struct object *object, Dwarf_Die *die)
 	};
 }
 
-/* Adds what @owner declares by @last_line, but for names that are there already. */
+/* Adds the variables that @owner declares up to @last_line, except for names already listed. */
 static void add_declared(struct object *object, Dwarf_Die *owner, u64 last_line,
 			 struct variables *variables)
 {
@@ -85,10 +85,10 @@ static bool is_live(const struct code_site *site, const struct code_variable *va
 }
 
 /*
- * A statement can begin on an instruction that is outside its own block. The variables of that
- * block then show themselves by having a location there.
+ * A statement can begin on an instruction outside the address ranges of its own block. The
+ * variables of such a block are recognised by having a location at that instruction.
  */
-static void add_strays(const struct code_site *site, struct variables *variables)
+static void add_from_other_blocks(const struct code_site *site, struct variables *variables)
 {
 	struct variables declared = {};
 
@@ -131,7 +131,7 @@ static void list_visible(const struct code_site *site, struct variables *variabl
 			  site->file == function->file ? (u64)site->line : UINT64_MAX, variables);
 	add_scope(site->object, function, UINT64_MAX, variables);
 	if (is_statement && body_marks_statements(site->body))
-		add_strays(site, variables);
+		add_from_other_blocks(site, variables);
 	number_results(variables);
 }
 

@@ -45,5 +45,5 @@ void variable_explain_absence(const struct code_site *site, const struct code_va
 /* At an entry: whether the DWARF puts a parameter where the prologue has yet to store it. */
 bool variables_await_prologue(const struct code_site *site);
 
-/* How many of the parameters cannot be had. */
+/* How many of the parameters are unavailable. */
 size_t variables_count_missing(const struct code_site *site);
