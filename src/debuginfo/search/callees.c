@@ -141,7 +141,8 @@ static void warn_of_depth(const struct code_search *search)
 		const struct body *named = (*site)->caller->body;
 
 		if (!ranges_contain(&named->function->ranges, (*site)->address)) {
-			report_warning(
+			report_warning_to(
+				search->query->diagnostics,
 				"a call that a callee of %s makes, as to %s, is seen whoever "
 				"called that callee",
 				(*site)->caller->function, (*site)->function);

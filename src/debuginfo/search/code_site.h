@@ -26,6 +26,8 @@ struct code_query {
 
 	bool is_return;
 	bool only_own_exits; /* see exits.h */
+
+	struct diagnostics *diagnostics; /* for warnings; NULL for those of the process */
 };
 
 /* Reads NAME[@FILE[:LINES|+LINES]], where LINES is `*` or like `3,7-9`, into a zeroed @query. */

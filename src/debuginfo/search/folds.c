@@ -398,7 +398,7 @@ static void name_by_dies(struct folds *folds)
 	}
 }
 
-static void warn(const struct fold *fold, size_t others)
+static void warn(struct diagnostics *diagnostics, const struct fold *fold, size_t others)
 {
 	AUTO_TEXT struct text text = {};
 	size_t count = fold->names.count, shown = MIN(count, NAMES_SHOWN);
@@ -423,11 +423,12 @@ static void warn(const struct fold *fold, size_t others)
 	if (fold->site->body)
 		text_add_string(&text, "\nTo keep them apart, build with -fno-ipa-icf and link "
 				       "without --icf.");
-	report_warning("%s", text.bytes);
+	report_warning_to(diagnostics, "%s", text.bytes);
 }
 
 void code_folds_warn(const struct code_search *search)
 {
+	struct diagnostics *diagnostics = search->query->diagnostics ?: &diag_settings;
 	struct error ignored;
 	struct folds folds = { search->object,
 			       .index = search->has_dwarf ? index_open(search->object, &ignored) :
@@ -457,7 +458,7 @@ void code_folds_warn(const struct code_search *search)
 		if ((*fold)->names.count > 1)
 			folds.all.items[kept++] = *fold;
 	}
-	for (size_t i = 0; i < (diag_settings.verbosity ? kept : MIN(kept, 1)); i++)
-		warn(folds.all.items[i], diag_settings.verbosity ? 0 : kept - 1);
+	for (size_t i = 0; i < (diagnostics->verbosity ? kept : MIN(kept, 1)); i++)
+		warn(diagnostics, folds.all.items[i], diagnostics->verbosity ? 0 : kept - 1);
 	arena_free(&folds.arena);
 }

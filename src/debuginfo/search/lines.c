@@ -193,7 +193,8 @@ static void add_fragments(struct line_search *self)
 		add_lines(self, *body);
 	self->takes_fragments = false;
 	if (self->search->found.count)
-		report_warning(
+		report_warning_to(
+			self->query.diagnostics,
 			"no statement begins at %s:%d, so the probe is on an instruction that "
 			"may also run when that line does not",
 			self->search->found.items[0]->file, self->search->found.items[0]->line);

@@ -199,7 +199,8 @@ static void add_lone_tails(struct code_search *search, const struct bodies *tail
 		if (map_get_number(&whole, identify(function)))
 			continue;
 		if (!search->names.is_glob)
-			report_warning(
+			report_warning_to(
+				search->query->diagnostics,
 				"the start of %s is inlined; only calls that get past it are seen",
 				function->name);
 		vec_push(&search->found, code_site_entering(*tail));
@@ -340,7 +341,8 @@ static bool filter(struct code_search *search, struct error *error)
 	found->count = kept;
 	if (kept && inlines && query->is_return &&
 	    !(query->callee ? is_glob(name) : search->names.is_glob))
-		report_warning(
+		report_warning_to(
+			search->query->diagnostics,
 			"%s is also inlined in %zu place%s, where its return cannot be probed",
 			name, inlines, inlines > 1 ? "s" : "");
 	if (kept)
@@ -382,10 +384,9 @@ static int compare_sites(const void *first, const void *second)
 	const struct code_site *b = *(struct code_site *const *)second;
 	int order = strcmp(a->function, b->function) ?: strcmp(a->file ?: "", b->file ?: "");
 
-	return order					   ?:
-		       a->line - b->line		   ?:
-		       compare_u64(a->address, b->address) ?:
-							     compare_u64(a->view, b->view);
+	if (order || a->line != b->line)
+		return order ?: a->line - b->line;
+	return compare_u64(a->address, b->address) ?: compare_u64(a->view, b->view);
 }
 
 static bool deliver(struct code_search *search, struct code_sites *sites, struct error *error)

@@ -236,7 +236,9 @@ void code_search_symbols(struct code_search *search)
 				 0;
 
 	if (inlines)
-		report_warning("%s is also inlined in %zu place%s, which cannot be probed without "
-			       "debug info",
-			       search->query->function, inlines, inlines > 1 ? "s" : "");
+		report_warning_to(
+			search->query->diagnostics,
+			"%s is also inlined in %zu place%s, which cannot be probed without "
+			"debug info",
+			search->query->function, inlines, inlines > 1 ? "s" : "");
 }
