@@ -31,7 +31,7 @@
 	KERNEL_LAYOUT(X)
 
 struct settings {
-#define X(name) u64 name;
+#define X(name, ...) u64 name;
 	SETTINGS(X)
 #undef X
 };

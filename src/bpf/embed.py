@@ -121,7 +121,7 @@ def main(output: str, routines_def: str, *objects: str) -> None:
     numbers = {key: number for number, key in enumerate(order)}
 
     lines = ['#include "bpf/code.h"', "enum {",
-             "#define X(name) KIND_link_##name = REFERENCE_SETTING, \\",
+             "#define X(name, ...) KIND_link_##name = REFERENCE_SETTING, \\",
              "\tTARGET_link_##name = offsetof(struct settings, name),", "SETTINGS(X)", "#undef X",
              "#define X(name) KIND_link_##name = REFERENCE_MAP, TARGET_link_##name = MAP_##name,",
              "LINKED_MAPS(X)", "#undef X", "};"]

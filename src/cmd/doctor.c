@@ -26,7 +26,7 @@ static const char usage[] =
 	"The exit status is 1 if no script can probe anything here.\n";
 
 struct examination {
-	struct arena arena;
+	struct arena *arena;
 	struct objects *objects;
 	const char *state, *fix; /* of the current check; .fix is NULL if it has passed */
 };
@@ -40,7 +40,7 @@ static void conclude(struct examination *self, const char *fix, const char *form
 	va_start(arguments, format);
 	text_vprintf(&state, format, arguments);
 	va_end(arguments);
-	self->state = arena_strdup(&self->arena, text_string(&state));
+	self->state = arena_strdup(self->arena, text_string(&state));
 	self->fix = fix;
 }
 
@@ -50,12 +50,12 @@ static void conclude(struct examination *self, const char *fix, const char *form
 static void conclude_from(struct examination *self, const struct error *error, const char *fix)
 {
 	const char *advice = strrchr(error->text, '\n');
-	char *state = arena_strndup(&self->arena, error->text,
+	char *state = arena_strndup(self->arena, error->text,
 				    advice ? (size_t)(advice - error->text) : strlen(error->text));
 
 	for (char *end = state; (end = strchr(end, '\n'));)
 		*end = ' ';
-	conclude(self, advice ? arena_strdup(&self->arena, advice + 1) : fix, "%s", state);
+	conclude(self, advice ? arena_strdup(self->arena, advice + 1) : fix, "%s", state);
 }
 
 /* The first line of a file, or "". */
@@ -65,7 +65,7 @@ static const char *setting(struct examination *self, const char *path)
 	struct error ignored;
 
 	file_read(path, &text, &ignored);
-	return arena_strndup(&self->arena, text_string(&text), strcspn(text_string(&text), "\n"));
+	return arena_strndup(self->arena, text_string(&text), strcspn(text_string(&text), "\n"));
 }
 
 static bool has_capability(unsigned capability)
@@ -236,7 +236,7 @@ static void check_libc_dwarf(struct examination *self)
 	struct names paths = {};
 
 	if (shell)
-		objects_find_libraries(self->objects, shell, "libc", &paths, &self->arena);
+		objects_find_libraries(self->objects, shell, "libc", &paths, self->arena);
 	if (paths.count)
 		libc = objects_open(self->objects, paths.items[0], &error);
 	if (!libc)
@@ -344,21 +344,14 @@ static void print_plain(const struct check *check, const struct examination *res
 		       result->fix);
 }
 
-static void take_option(void *is_json, struct arg *arg UNUSED)
-{
-	*(bool *)is_json = true;
-}
-
 int command_doctor(int argc, char **argv)
 {
-	static const struct option words[] = { { "json", no_argument, NULL, 'j' },
-					       { "help", no_argument, NULL, 'h' },
-					       {} };
-	static const struct args_syntax syntax = { "spile doctor", usage, ":h", words,
-						   take_option };
-	struct examination self = {};
+	CLEANUP(arena_free) struct arena arena = {};
+	struct examination self = { .arena = &arena };
 	bool is_json = false, can_probe = true;
-	enum args_outcome outcome = args_parse(&syntax, &is_json, argc, argv);
+	const struct arg_row rows[] = { { "--json", ARG_FLAG(&is_json) }, {} };
+	enum args_outcome outcome = args_parse(
+		(struct args_syntax){ "spile doctor", usage, rows, false }, &arena, argc, argv);
 
 	if (outcome != ARGS_READY)
 		return outcome;
@@ -376,6 +369,5 @@ int command_doctor(int argc, char **argv)
 		can_probe &= !self.fix || check->purpose;
 	}
 	objects_destroy(self.objects);
-	arena_free(&self.arena);
 	return !can_probe;
 }

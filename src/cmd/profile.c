@@ -22,8 +22,7 @@ static const char usage[] =
 	"\n"
 	"  -c COMMAND       start a command, and profile it and its descendants\n"
 	"  -x PID           profile a running process and its descendants; also -p or --pid\n"
-	"  -T TIME          end after this long, such as 10 (seconds), 500ms or 2m; also "
-	"--duration\n"
+	"  -T TIME          end after this long, as in 10 (seconds), 500ms or 2m; also --duration\n"
 	"  -F HZ            samples a second on each CPU: 999 with a target, 99 without\n"
 	"  --off-cpu        measure time spent waiting, in place of time spent running\n"
 	"  --format FORMAT  html, a flame graph in one page (the default); folded; or pprof\n"
@@ -210,49 +209,27 @@ static void write_script(const struct profiler *profiler, struct text *script)
 			    profiler->rate, has_target ? ".process" : "");
 }
 
-static void take_option(void *data, struct arg *arg)
-{
-	struct profiler *profiler = data;
-
-	switch (arg->code) {
-	case 'F':
-		profiler->rate = arg_number(arg, 1, HIGHEST_RATE);
-		break;
-	case 'f':
-		profiler->format = arg_choice(arg, format_names);
-		break;
-	case 'O':
-		profiler->profile.is_off_cpu = true;
-		break;
-	case 'o':
-		profiler->options.result_path = arg->value;
-		break;
-	case 'p':
-		target_take(&profiler->options.target, arg);
-		break;
-	default:
-		options_take(&profiler->options, arg);
-	}
-}
-
 static enum args_outcome parse(struct profiler *profiler, int argc, char **argv)
 {
-	static const struct option words[] = {
-		TARGET_WORDS,
-		{ "format", required_argument, NULL, 'f' },
-		{ "off-cpu", no_argument, NULL, 'O' },
-		{ "help", no_argument, NULL, 'h' },
+	struct script_options *options = &profiler->options;
+	struct arena *arena = &profiler->profile.arena;
+	const struct arg_row rows[] = {
+		TARGET_ROWS(&options->target, "-x -p --pid"),
+		{ "-F", ARG_NUMBER(&profiler->rate, 1, HIGHEST_RATE) },
+		{ "--off-cpu", ARG_FLAG(&profiler->profile.is_off_cpu) },
+		{ "--format", ARG_CHOICE(&profiler->format, format_names) },
+		{ "-o", ARG_TEXT(&options->result_path) },
+		{ "-D", ARG_CALL(required_argument, options_take_limit, &options->limits) },
+		{ "-v", ARG_COUNT(&diag_settings.verbosity) },
+		{ "-W", ARG_FLAG(&diag_settings.warnings_are_errors) },
 		{},
 	};
-	static const struct args_syntax syntax = { "spile profile", usage,
-						   "+:" TARGET_LETTERS "p:F:o:D:vWh", words,
-						   take_option };
-	struct script_options *options = &profiler->options;
-	enum args_outcome outcome = args_parse(&syntax, profiler, argc, argv);
+	enum args_outcome outcome = args_parse(
+		(struct args_syntax){ "spile profile", usage, rows, true }, arena, argc, argv);
 
 	if (outcome != ARGS_READY)
 		return outcome;
-	if (!target_finish(&options->target, options->arena, argv + optind))
+	if (!target_finish(&options->target, arena, argv + optind))
 		return ARGS_REFUSED;
 	if (!options->result_path)
 		report_error("there is nowhere to write the profile: give -o FILE%s",
@@ -315,7 +292,7 @@ static bool run(struct profiler *profiler)
 
 int command_profile(int argc, char **argv)
 {
-	struct profiler profiler = { .options = options_defaults(&profiler.profile.arena) };
+	struct profiler profiler = { .options = options_defaults() };
 	enum args_outcome outcome = parse(&profiler, argc, argv);
 	int status = outcome == ARGS_READY ? !run(&profiler) : (int)outcome;
 

@@ -5,16 +5,6 @@
 #include "base/diag.h"
 #include "sys/command.h"
 
-void target_take(struct target_args *target, struct arg *arg)
-{
-	if (arg->code == 'x' || arg->code == 'p')
-		target->pid = arg_pid(arg);
-	else if (arg->code == 'c')
-		target->command = arg->value;
-	else if (arg->code == 'T' && !(target->duration_ns = arg_duration(arg)))
-		arg_refuse(arg, "a time above 0");
-}
-
 static void add_quoted(struct text *text, const char *word)
 {
 	bool is_plain = *word;

@@ -1,21 +1,7 @@
-/*
- * What to trace and for how long. Every subcommand that has a target takes it in this way:
- *
- *	-x PID, --pid PID	a running process; also -p PID, if the subcommand lists "p:"
- *	-c 'COMMAND'		a command to start; also -- COMMAND..., if it has no other operands
- *	-T TIME, --duration TIME
- */
+/* What to trace and for how long. Every subcommand that has a target takes it in this way. */
 #pragma once
 
 #include "cmd/args/args.h"
-
-/* For a subcommand's struct args_syntax. */
-#define TARGET_LETTERS "x:c:T:"
-#define TARGET_WORDS                                                                               \
-	{ "pid", required_argument, NULL, 'x' },                                                   \
-	{                                                                                          \
-		"duration", required_argument, NULL, 'T'                                           \
-	}
 
 struct target_args {
 	int pid;	     /* or 0 */
@@ -23,8 +9,13 @@ struct target_args {
 	u64 duration_ns;     /* or 0 */
 };
 
-/* Takes @arg if it is one of these options, and otherwise ignores it. */
-void target_take(struct target_args *target, struct arg *arg);
+/* Rows for a subcommand's table. @pid_names are "-x --pid", with "-p" too if that is free. */
+// clang-format off
+#define TARGET_ROWS(target, pid_names)                                                             \
+	{ pid_names, ARG_PID(&(target)->pid) },                                                    \
+	{ "-c", ARG_TEXT(&(target)->command) },                                                    \
+	{ "-T --duration", ARG_DURATION(&(target)->duration_ns), .least = 1 }
+// clang-format on
 
 /*
  * Call it after args_parse(). @operands, which end with NULL, become the command if there are any.

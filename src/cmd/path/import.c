@@ -7,25 +7,6 @@
 #include "cmd/path/path.h"
 #include "path/hardware/import.h"
 
-enum {
-	OPTION_PT = 256,
-	OPTION_BTS,
-	OPTION_ELF,
-	OPTION_PID,
-	OPTION_TSC_FREQUENCY,
-};
-
-static const struct option long_options[] = {
-	{ "pt", required_argument, NULL, OPTION_PT },
-	{ "bts", required_argument, NULL, OPTION_BTS },
-	{ "elf", required_argument, NULL, OPTION_ELF },
-	{ "output", required_argument, NULL, 'o' },
-	{ "pid", required_argument, NULL, OPTION_PID },
-	{ "tsc-frequency", required_argument, NULL, OPTION_TSC_FREQUENCY },
-	{ "help", no_argument, NULL, 'h' },
-	{},
-};
-
 static const char usage[] =
 	"Usage: spile path import (--pt RAW | --bts RAW) --elf FILE[:BASE]... [OPTION...]\n"
 	"Turns one thread's raw hardware trace into a recording.\n"
@@ -38,8 +19,9 @@ static const char usage[] =
 	"      --tsc-frequency HZ  the rate of the trace's time stamps (1e9)\n";
 
 /* What follows the last colon is a base only if it begins with a digit. */
-static void add_file(struct import_options *options, struct arg *arg)
+static void take_file(void *data, struct arg *arg)
 {
+	struct import_options *options = data;
 	struct import_file file = { .path = arg->value };
 	char *colon = strrchr(arg->value, ':'), *end;
 
@@ -52,70 +34,65 @@ static void add_file(struct import_options *options, struct arg *arg)
 		if (*end || errno)
 			arg_refuse(arg, "a base in hexadecimal");
 	}
-	vec_push(&options->files, file);
+	vec_push_in(arg->arena, &options->files, file);
 }
 
-static void take_option(void *data, struct arg *arg)
+static void take_trace(void *data, struct arg *arg)
 {
 	struct import_options *options = data;
-	char *end;
 
-	switch (arg->code) {
-	case OPTION_PT:
-	case OPTION_BTS:
-		arg->is_refused = options->trace;
-		if (arg->is_refused)
-			report_error("spile path import takes only one trace");
-		options->trace = arg->value;
-		options->kind = arg->code == OPTION_PT ? HARDWARE_PT : HARDWARE_BTS;
-		break;
-	case OPTION_ELF:
-		add_file(options, arg);
-		break;
-	case OPTION_PID:
-		options->pid = streq(arg->value, "0") ? 0 : arg_pid(arg);
-		break;
-	case OPTION_TSC_FREQUENCY:
-		options->ticks_per_second = strtod(arg->value, &end);
-		if (*end ||
-		    !(options->ticks_per_second >= 1e6 && options->ticks_per_second <= 1e12))
-			arg_refuse(arg, "a rate in hertz such as 2.4e9");
-		break;
-	default:
-		options->output = arg->value;
-	}
+	arg->is_refused = options->trace;
+	if (arg->is_refused)
+		report_error("spile path import takes only one trace");
+	options->trace = arg->value;
+	options->kind = streq(arg->name, "--pt") ? HARDWARE_PT : HARDWARE_BTS;
 }
 
-static bool run(struct import_options *options, char **operands)
+static void take_frequency(void *data, struct arg *arg)
 {
-	struct error error;
+	double *hertz = data;
+	char *end;
 
-	/* A list of files may follow one --elf. */
-	for (; options->files.count && *operands; operands++) {
-		struct arg arg = { .name = "--elf", .value = *operands };
-
-		add_file(options, &arg);
-		if (arg.is_refused)
-			return false;
-	}
-	if (!options->trace || !options->files.count)
-		report_error("give --pt RAW or --bts RAW, and --elf for each file of code\n"
-			     "`spile path import --help` lists the options.");
-	else if (!import_run(options, &error))
-		report_error("%s", error.text);
-	else
-		return true;
-	return false;
+	*hertz = strtod(arg->value, &end);
+	if (*end || !(*hertz >= 1e6 && *hertz <= 1e12))
+		arg_refuse(arg, "a rate in hertz such as 2.4e9");
 }
 
 int command_path_import(int argc, char **argv)
 {
-	static const struct args_syntax syntax = { "spile path import", usage, ":o:h", long_options,
-						   take_option };
+	CLEANUP(arena_free) struct arena arena = {};
 	struct import_options options = { .output = "spile.path", .ticks_per_second = 1e9 };
-	enum args_outcome outcome = args_parse(&syntax, &options, argc, argv);
-	int status = outcome == ARGS_READY ? !run(&options, argv + optind) : (int)outcome;
+	const struct arg_row rows[] = {
+		{ "--pt --bts", ARG_CALL(required_argument, take_trace, &options) },
+		{ "--elf", ARG_CALL(required_argument, take_file, &options) },
+		{ "-o --output", ARG_TEXT(&options.output) },
+		{ "--pid", ARG_NUMBER(&options.pid, 0, INT_MAX) },
+		{ "--tsc-frequency",
+		  ARG_CALL(required_argument, take_frequency, &options.ticks_per_second) },
+		{},
+	};
+	enum args_outcome outcome =
+		args_parse((struct args_syntax){ "spile path import", usage, rows, false }, &arena,
+			   argc, argv);
+	struct error error;
 
-	vec_free(&options.files);
-	return status;
+	if (outcome != ARGS_READY)
+		return outcome;
+
+	/* A list of files may follow one --elf. */
+	for (int i = optind; options.files.count && i < argc; i++) {
+		struct arg arg = { .name = "--elf", .value = argv[i], .arena = &arena };
+
+		take_file(&options, &arg);
+		if (arg.is_refused)
+			return 1;
+	}
+	if (!options.trace || !options.files.count)
+		report_error("give --pt RAW or --bts RAW, and --elf for each file of code\n"
+			     "`spile path import --help` lists the options.");
+	else if (!import_run(&options, &error))
+		report_error("%s", error.text);
+	else
+		return 0;
+	return 1;
 }

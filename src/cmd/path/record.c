@@ -4,30 +4,6 @@
 #include "cmd/args/target.h"
 #include "cmd/path/path.h"
 
-enum {
-	OPTION_SOURCE = 256,
-	OPTION_LAST,
-	OPTION_TIME,
-	OPTION_CACHE_SIZE,
-	OPTION_KERNEL,
-	OPTION_KERNEL_BRANCHES,
-	OPTION_KERNEL_BUFFER,
-};
-
-static const struct option long_options[] = {
-	TARGET_WORDS,
-	{ "output", required_argument, NULL, 'o' },
-	{ "source", required_argument, NULL, OPTION_SOURCE },
-	{ "last", required_argument, NULL, OPTION_LAST },
-	{ "time", required_argument, NULL, OPTION_TIME },
-	{ "cache-size", required_argument, NULL, OPTION_CACHE_SIZE },
-	{ "kernel", optional_argument, NULL, OPTION_KERNEL },
-	{ "kernel-branches", required_argument, NULL, OPTION_KERNEL_BRANCHES },
-	{ "kernel-buffer", required_argument, NULL, OPTION_KERNEL_BUFFER },
-	{ "help", no_argument, NULL, 'h' },
-	{},
-};
-
 static const char usage[] =
 	"Usage: spile path record [OPTION...] (-x PID | -c COMMAND | [--] COMMAND...)\n"
 	"Records every branch that a program takes.\n"
@@ -35,7 +11,7 @@ static const char usage[] =
 	"  -o, --output FILE       where the recording goes (spile.path)\n"
 	"  -x, -p, --pid PID       attach to a running process, and leave it running\n"
 	"  -c COMMAND              start a command that is given as one string\n"
-	"  -T, --duration TIME     end after this long, such as 10 (seconds), 500ms or 2m\n"
+	"  -T, --duration TIME     end after this long, as in 10 (seconds), 500ms or 2m\n"
 	"      --source SOURCE     auto, translate, step, pt or bts\n"
 	"      --last SIZE         keep only the newest SIZE bytes, such as 512K or 10M\n"
 	"      --time calls        read the clock at each call and return\n"
@@ -46,78 +22,61 @@ static const char usage[] =
 	"      --kernel-buffer SIZE\n"
 	"                          room for the kernel's events on each CPU (16M)\n";
 
-struct record_args {
-	struct record_options options;
-	struct target_args target;
+static const char *const sources[] = {
+	[RECORD_AUTO] = "auto", [RECORD_TRANSLATE] = "translate",
+	[RECORD_STEP] = "step", [RECORD_PT] = "pt",
+	[RECORD_BTS] = "bts",	NULL,
 };
 
-static void take_option(void *data, struct arg *arg)
+static void take_kernel(void *data, struct arg *arg)
 {
-	static const char *const sources[] = {
-		[RECORD_AUTO] = "auto", [RECORD_TRANSLATE] = "translate",
-		[RECORD_STEP] = "step", [RECORD_PT] = "pt",
-		[RECORD_BTS] = "bts",	NULL,
-	};
-	struct record_args *args = data;
-	struct record_options *options = &args->options;
+	struct kernel_options *kernel = data;
 
-	switch (arg->code) {
-	case 'o':
-		options->output = arg->value;
-		break;
-	case OPTION_SOURCE:
-		options->source = arg_choice(arg, sources);
-		break;
-	case OPTION_LAST:
-		options->last = arg_size(arg, 4 << 10, 1ULL << 40);
-		break;
-	case OPTION_CACHE_SIZE:
-		options->cache_size = arg_size(arg, 64 << 10, 1 << 30);
-		break;
-	case OPTION_KERNEL:
-		options->kernel.calls = true;
-		if (arg->value)
-			args_split_list(&options->arena, arg->value,
-					&options->kernel.call_patterns);
-		break;
-	case OPTION_KERNEL_BRANCHES:
-		args_split_list(&options->arena, arg->value, &options->kernel.branch_patterns);
-		break;
-	case OPTION_KERNEL_BUFFER:
-		options->kernel.buffer_size = arg_size(arg, 16 << 10, 1 << 30);
-		break;
-	case OPTION_TIME:
-		options->time_calls = streq(arg->value, "calls");
-		if (!options->time_calls)
-			arg_refuse(arg, "calls");
-		break;
-	default:
-		target_take(&args->target, arg);
-	}
+	kernel->calls = true;
+	if (arg->value)
+		arg_take_list(&kernel->call_patterns, arg);
+}
+
+static void take_time(void *time_calls, struct arg *arg)
+{
+	*(bool *)time_calls = true;
+	if (!streq(arg->value, "calls"))
+		arg_refuse(arg, "calls");
 }
 
 int command_path_record(int argc, char **argv)
 {
-	static const struct args_syntax syntax = { "spile path record", usage,
-						   "+:" TARGET_LETTERS "p:o:h", long_options,
-						   take_option };
-	static struct record_args args = { .options.output = "spile.path" };
-	struct record_options *options = &args.options;
-	enum args_outcome outcome = args_parse(&syntax, &args, argc, argv);
+	static struct record_options options = { .output = "spile.path" };
+	struct target_args target = {};
+	const struct arg_row rows[] = {
+		TARGET_ROWS(&target, "-x -p --pid"),
+		{ "-o --output", ARG_TEXT(&options.output) },
+		{ "--source", ARG_CHOICE(&options.source, sources) },
+		{ "--last", ARG_SIZE(&options.last, 4 << 10, 1ULL << 40) },
+		{ "--time", ARG_CALL(required_argument, take_time, &options.time_calls) },
+		{ "--cache-size", ARG_SIZE(&options.cache_size, 64 << 10, 1 << 30) },
+		{ "--kernel", ARG_CALL(optional_argument, take_kernel, &options.kernel) },
+		{ "--kernel-branches", ARG_LIST(&options.kernel.branch_patterns) },
+		{ "--kernel-buffer", ARG_SIZE(&options.kernel.buffer_size, 16 << 10, 1 << 30) },
+		{},
+	};
+	enum args_outcome outcome =
+		args_parse((struct args_syntax){ "spile path record", usage, rows, true },
+			   &options.arena, argc, argv);
 
 	if (outcome != ARGS_READY)
 		return outcome;
-	if (!target_finish(&args.target, &options->arena, argv + optind))
+	if (!target_finish(&target, &options.arena, argv + optind))
 		return 1;
-	if (!args.target.command && !args.target.pid) {
+	if (!target.command && !target.pid) {
 		report_error("give either a command or -x PID\n"
 			     "`spile path record --help` lists the options.");
 		return 1;
 	}
-	if (args.target.command)
-		options->command =
-			optind < argc ? argv + optind : target_words(&args.target, &options->arena);
-	options->pid = args.target.pid;
-	options->duration = args.target.duration_ns;
-	return record_run(options);
+	if (target.command)
+		options.command =
+			optind < argc ? argv + optind : target_words(&target, &options.arena);
+	options.pid = target.pid;
+	options.duration = target.duration_ns;
+	return record_run(&options);
 }

@@ -49,44 +49,6 @@ static const char usage[] =
 	"      or in the kernel's own syntax, such as +8(%sp).\n"
 	"LINES is FUNC[@FILE] or FILE, with any :FIRST, :FIRST-LAST or :FIRST+COUNT.\n";
 
-enum {
-	OPTION_SYSROOT = 256,
-	OPTION_NO_INLINES,
-	OPTION_MAX_PROBES,
-	OPTION_EXTERNS,
-	OPTION_FILTER,
-	OPTION_DEMANGLE,
-	OPTION_NO_DEMANGLE,
-};
-
-static const struct option long_options[] = {
-	{ "add", required_argument, NULL, 'a' },
-	{ "definition", required_argument, NULL, 'D' },
-	{ "del", required_argument, NULL, 'd' },
-	{ "list", optional_argument, NULL, 'l' },
-	{ "line", required_argument, NULL, 'L' },
-	{ "vars", required_argument, NULL, 'V' },
-	{ "funcs", optional_argument, NULL, 'F' },
-	{ "exec", required_argument, NULL, 'x' },
-	{ "module", required_argument, NULL, 'm' },
-	{ "vmlinux", required_argument, NULL, 'k' },
-	{ "release", required_argument, NULL, 'r' },
-	{ "sysroot", required_argument, NULL, OPTION_SYSROOT },
-	{ "source", required_argument, NULL, 's' },
-	{ "dry-run", no_argument, NULL, 'n' },
-	{ "force", no_argument, NULL, 'f' },
-	{ "no-inlines", no_argument, NULL, OPTION_NO_INLINES },
-	{ "max-probes", required_argument, NULL, OPTION_MAX_PROBES },
-	{ "externs", no_argument, NULL, OPTION_EXTERNS },
-	{ "filter", required_argument, NULL, OPTION_FILTER },
-	{ "demangle", no_argument, NULL, OPTION_DEMANGLE },
-	{ "no-demangle", no_argument, NULL, OPTION_NO_DEMANGLE },
-	{ "verbose", no_argument, NULL, 'v' },
-	{ "quiet", no_argument, NULL, 'q' },
-	{ "help", no_argument, NULL, 'h' },
-	{},
-};
-
 /* What -x or -m named. It applies to the requests after it; the first also to those before it. */
 struct subject {
 	enum object_kind kind;
@@ -101,7 +63,7 @@ struct request {
 };
 
 struct probing {
-	struct arena arena;
+	struct arena *arena;
 	struct probe_settings settings;
 	struct event_target model;
 	const char *kernel, *sysroot;
@@ -124,70 +86,64 @@ void probe_print(const char *format, ...)
 
 static void add_request(struct probing *self, int action, const char *text)
 {
-	vec_push_in(&self->arena, &self->requests,
+	vec_push_in(self->arena, &self->requests,
 		    (struct request){ action, text, MAX(self->subjects.count, 1) - 1 });
 }
 
 static void add_subject(struct probing *self, enum object_kind kind, const char *name)
 {
-	vec_push_in(&self->arena, &self->subjects, (struct subject){ kind, name, NULL });
+	vec_push_in(self->arena, &self->subjects, (struct subject){ kind, name, NULL });
 }
 
-static void take_option(void *data, struct arg *arg)
+static void take_request(void *self, struct arg *arg)
 {
-	struct probing *self = data;
-	struct probe_settings *settings = &self->settings;
-	int option = arg->code;
+	add_request(self, arg->row->names[1], arg->value);
+}
 
-	switch (option) {
-	case 'x':
-	case 'm':
-		add_subject(self, option == 'x' ? OBJECT_PROGRAM : OBJECT_MODULE, arg->value);
-		break;
-	case 'k':
-		self->kernel = arena_printf(&self->arena, strchr(arg->value, '/') ? "%s" : "./%s",
-					    arg->value);
-		break;
-	case 'r':
-		self->kernel = arg->value;
-		break;
-	case OPTION_SYSROOT:
-		self->sysroot = arg->value;
-		break;
-	case 's':
-		self->model.source_folder = arg->value;
-		break;
-	case 'n':
-		settings->is_dry = true;
-		break;
-	case 'f':
-		settings->is_forced = true;
-		break;
-	case OPTION_NO_INLINES:
-		self->model.skips_inlines = true;
-		break;
-	case OPTION_MAX_PROBES:
-		settings->site_limit = arg_number(arg, 1, INT_MAX);
-		break;
-	case OPTION_EXTERNS:
-		settings->shows_globals = true;
-		break;
-	case OPTION_FILTER:
-		settings->filter = arg->value;
-		break;
-	case OPTION_DEMANGLE:
-	case OPTION_NO_DEMANGLE:
-		settings->keeps_mangled = option == OPTION_NO_DEMANGLE;
-		break;
-	case 'v':
-		diag_settings.verbosity++;
-		break;
-	case 'q':
-		settings->is_quiet = diag_settings.hide_warnings = true;
-		break;
-	default:
-		add_request(self, option, arg->value);
-	}
+static void take_subject(void *self, struct arg *arg)
+{
+	add_subject(self, arg->row->names[1] == 'x' ? OBJECT_PROGRAM : OBJECT_MODULE, arg->value);
+}
+
+/* The slash tells a file from a release. */
+static void take_vmlinux(void *kernel, struct arg *arg)
+{
+	*(char **)kernel =
+		arena_printf(arg->arena, strchr(arg->value, '/') ? "%s" : "./%s", arg->value);
+}
+
+static enum args_outcome parse_options(struct probing *self, int argc, char **argv)
+{
+	struct probe_settings *settings = &self->settings;
+	const struct arg_row rows[] = {
+		{ "-a --add", ARG_CALL(required_argument, take_request, self) },
+		{ "-D --definition", ARG_CALL(required_argument, take_request, self) },
+		{ "-d --del", ARG_CALL(required_argument, take_request, self) },
+		{ "-l --list", ARG_CALL(optional_argument, take_request, self) },
+		{ "-L --line", ARG_CALL(required_argument, take_request, self) },
+		{ "-V --vars", ARG_CALL(required_argument, take_request, self) },
+		{ "-F --funcs", ARG_CALL(optional_argument, take_request, self) },
+		{ "-x --exec", ARG_CALL(required_argument, take_subject, self) },
+		{ "-m --module", ARG_CALL(required_argument, take_subject, self) },
+		{ "-k --vmlinux", ARG_CALL(required_argument, take_vmlinux, &self->kernel) },
+		{ "-r --release", ARG_TEXT(&self->kernel) },
+		{ "--sysroot", ARG_TEXT(&self->sysroot) },
+		{ "-s --source", ARG_TEXT(&self->model.source_folder) },
+		{ "-n --dry-run", ARG_FLAG(&settings->is_dry) },
+		{ "-f --force", ARG_FLAG(&settings->is_forced) },
+		{ "--no-inlines", ARG_FLAG(&self->model.skips_inlines) },
+		{ "--max-probes", ARG_NUMBER(&settings->site_limit, 1, INT_MAX) },
+		{ "--externs", ARG_FLAG(&settings->shows_globals) },
+		{ "--filter", ARG_TEXT(&settings->filter) },
+		{ "--demangle", ARG_SET(&settings->keeps_mangled, false) },
+		{ "--no-demangle", ARG_FLAG(&settings->keeps_mangled) },
+		{ "-v --verbose", ARG_COUNT(&diag_settings.verbosity) },
+		{ "-q --quiet", ARG_FLAG(&settings->is_quiet) },
+		{},
+	};
+
+	return args_parse((struct args_syntax){ "spile probe", usage, rows, false }, self->arena,
+			  argc, argv);
 }
 
 /* Words that follow no option are a probe, the rest of one, or the pattern of -l or -F. */
@@ -206,12 +162,12 @@ static bool take_words(struct probing *self, char **words, struct error *error)
 	if (!joined.length)
 		return last || fail(error, "there is nothing to do; see spile probe --help");
 
-	const char *text = arena_strdup(&self->arena, joined.bytes);
+	const char *text = arena_strdup(self->arena, joined.bytes);
 
 	if (!last || last->action == 'd')
 		add_request(self, 'a', text);
 	else if (last->action == 'a' || last->action == 'D')
-		last->text = arena_printf(&self->arena, "%s %s", last->text, text);
+		last->text = arena_printf(self->arena, "%s %s", last->text, text);
 	else if (!last->text)
 		last->text = text;
 	else
@@ -244,7 +200,7 @@ static struct event_target *open_target(struct probing *self, const struct reque
 
 	if (subject->target)
 		return subject->target;
-	struct event_target *target = arena_copy(&self->arena, &self->model, sizeof(self->model));
+	struct event_target *target = arena_copy(self->arena, &self->model, sizeof(self->model));
 
 	if (!event_target_open(target, subject->kind, subject->name, error))
 		return NULL;
@@ -256,11 +212,11 @@ static struct event_target *open_target(struct probing *self, const struct reque
 static bool define(struct probing *self, const struct request *request,
 		   struct event_definitions *definitions, struct error *error)
 {
-	struct event_spec *spec = arena_new(&self->arena, struct event_spec);
+	struct event_spec *spec = arena_new(self->arena, struct event_spec);
 	size_t before = definitions->count;
 	struct event_target *target;
 
-	if (!event_spec_parse(&self->arena, request->text, spec, error) ||
+	if (!event_spec_parse(self->arena, request->text, spec, error) ||
 	    !(target = open_target(self, request, error)) ||
 	    (request->action == 'a' && !event_table_admits(target, error)) ||
 	    !event_define(target, spec, definitions, error))
@@ -276,7 +232,7 @@ static bool define(struct probing *self, const struct request *request,
 static bool change(struct probing *self, struct error *error)
 {
 	struct event_definitions definitions = {};
-	struct map removed = { .arena = &self->arena };
+	struct map removed = { .arena = self->arena };
 
 	vec_for_each(request, &self->requests) {
 		if (request->action != 'd' && !define(self, request, &definitions, error))
@@ -313,7 +269,7 @@ static bool show(struct probing *self, const struct request *request, struct err
 
 static bool run(struct probing *self, struct error *error)
 {
-	self->model.arena = &self->arena;
+	self->model.arena = self->arena;
 	self->model.objects = objects_create(self->sysroot, self->kernel);
 	if (strchr("aDd", self->requests.items[0].action))
 		return change(self, error);
@@ -326,20 +282,17 @@ static bool run(struct probing *self, struct error *error)
 
 int command_probe(int argc, char **argv)
 {
-	static const struct args_syntax syntax = { "spile probe", usage,
-						   ":a:D:d:l::L:V:F::x:m:k:r:s:nfvqh", long_options,
-						   take_option };
-	struct probing self = { .settings.site_limit = DEFAULT_SITE_LIMIT };
+	CLEANUP(arena_free) struct arena arena = {};
+	struct probing self = { .arena = &arena, .settings.site_limit = DEFAULT_SITE_LIMIT };
 	struct error error = {};
 
 	file_make_stdout_printable();
 
-	enum args_outcome outcome = args_parse(&syntax, &self, argc, argv);
+	enum args_outcome outcome = parse_options(&self, argc, argv);
 
-	if (outcome != ARGS_READY) {
-		arena_free(&self.arena);
+	if (outcome != ARGS_READY)
 		return outcome;
-	}
+	diag_settings.hide_warnings = self.settings.is_quiet;
 
 	bool is_done = check_requests(&self, argv + optind, &error) && run(&self, &error);
 
@@ -352,6 +305,5 @@ int command_probe(int argc, char **argv)
 			event_target_close(subject->target);
 	}
 	objects_destroy(self.model.objects);
-	arena_free(&self.arena);
 	return !is_done;
 }

@@ -16,8 +16,7 @@ static const char usage[] =
 	"\n"
 	"  -c COMMAND       start a command as the target, and end with it\n"
 	"  -x PID           take a running process as the target; also --pid\n"
-	"  -T TIME          end after this long, such as 10 (seconds), 500ms or 2m; also "
-	"--duration\n"
+	"  -T TIME          end after this long, as in 10 (seconds), 500ms or 2m; also --duration\n"
 	"  -o FILE          write the script's output to a file\n"
 	"  -S MB[,COUNT]    split it into FILE.0, FILE.1 and so on; keep the last COUNT\n"
 	"  -s MEGABYTES     the size of the kernel's output buffer\n"
@@ -45,81 +44,24 @@ enum {
 	INTERPRETER_LINE_LIMIT = 256 /* the kernel's BINPRM_BUF_SIZE */
 };
 
-enum {
-	OPTION_IGNORED = 256,
-	OPTION_SYSROOT,
-	OPTION_EXAMPLE,
-	OPTION_DUMP_FUNCTIONS,
-	OPTION_DUMP_ALIASES,
-	OPTION_DUMP_FORMS,
-	OPTION_JSON,
-	OPTION_LISTEN,
-	OPTION_REMOTE,
-	OPTION_REMOTE_PREFIX,
-	OPTION_REMOTE_COMMAND,
-	OPTION_IN_KERNEL,
-	OPTION_SKIP_BAD_VARIABLES,
-	OPTION_SUPPRESS_ERRORS,
-	OPTION_NO_TIME_LIMITS,
-};
-
-/* stap's options for building a kernel module are accepted and ignored. */
-static const char letters[] = ":" TARGET_LETTERS "e:o:I:D:G:s:S:m:p:l:L:r:vwWgthV"
-			      "d:B:kuP";
-static const struct option words[] = {
-	TARGET_WORDS,
-	{ "help", no_argument, NULL, 'h' },
-	{ "version", no_argument, NULL, 'V' },
-	{ "example", no_argument, NULL, OPTION_EXAMPLE },
-	{ "dump-functions", no_argument, NULL, OPTION_DUMP_FUNCTIONS },
-	{ "dump-probe-aliases", no_argument, NULL, OPTION_DUMP_ALIASES },
-	{ "dump-probe-types", no_argument, NULL, OPTION_DUMP_FORMS },
-	{ "sysroot", required_argument, NULL, OPTION_SYSROOT },
-	{ "json", no_argument, NULL, OPTION_JSON },
-	{ "listen", required_argument, NULL, OPTION_LISTEN },
-	{ "remote", required_argument, NULL, OPTION_REMOTE },
-	{ "remote-prefix", no_argument, NULL, OPTION_REMOTE_PREFIX },
-	{ "remote-command", required_argument, NULL, OPTION_REMOTE_COMMAND },
-	{ "in-kernel", no_argument, NULL, OPTION_IN_KERNEL },
-	{ "skip-badvars", no_argument, NULL, OPTION_SKIP_BAD_VARIABLES },
-	{ "suppress-handler-errors", no_argument, NULL, OPTION_SUPPRESS_ERRORS },
-	{ "suppress-time-limits", no_argument, NULL, OPTION_NO_TIME_LIMITS },
-	{ "ldd", no_argument, NULL, OPTION_IGNORED },
-	{ "all-modules", no_argument, NULL, OPTION_IGNORED },
-	{ "bpf", no_argument, NULL, OPTION_IGNORED },
-	{ "runtime", required_argument, NULL, OPTION_IGNORED },
-	{ "compatible", required_argument, NULL, OPTION_IGNORED },
-	{ "tmpdir", required_argument, NULL, OPTION_IGNORED },
-	{ "vp", required_argument, NULL, OPTION_IGNORED },
-	{ "disable-cache", no_argument, NULL, OPTION_IGNORED },
-	{ "poison-cache", no_argument, NULL, OPTION_IGNORED },
-	{ "prologue-searching", optional_argument, NULL, OPTION_IGNORED },
-	{ "color", optional_argument, NULL, OPTION_IGNORED },
-	{},
-};
-
-/* For a value with several parts: one of them, as a number. */
-static u64 part_as_number(struct arg *arg, const char *name, char *part, u64 least, u64 most)
+static void take_file_limits(void *data, struct arg *arg)
 {
-	struct arg own = { arg->code, name, part, arg->is_refused };
-	u64 number = arg_number(&own, least, most);
+	struct script_options *options = data;
+	char *count = arena_strdup(arg->arena, arg->value);
 
-	arg->is_refused = own.is_refused;
-	return number;
-}
-
-static void take_file_limits(struct script_options *options, struct arg *arg)
-{
-	char *count = arena_strdup(options->arena, arg->value);
-
-	options->file_size = part_as_number(arg, "-S", strsep(&count, ","), 1, INT_MAX) << 20;
-	if (count)
-		options->file_count = part_as_number(arg, "-S's count", count, 1, INT_MAX);
+	arg->value = strsep(&count, ",");
+	options->file_size = arg_number(arg, 1, INT_MAX) << 20;
+	if (count) {
+		arg->name = "-S's count";
+		arg->value = count;
+		options->file_count = arg_number(arg, 1, INT_MAX);
+	}
 }
 
 /* Any other macro tunes SystemTap's own runtime, and means nothing here. */
-static void take_limit(struct limits *limits, struct arg *arg)
+void options_take_limit(void *data, struct arg *arg)
 {
+	struct limits *limits = data;
 	const struct {
 		const char *name;
 		u64 *value, least, most;
@@ -133,127 +75,27 @@ static void take_limit(struct limits *limits, struct arg *arg)
 		{ "MAXERRORS", &limits->errors, 0, INT64_MAX },
 		{ "MAXSKIPPED", &limits->skipped, 0, INT64_MAX },
 	};
-	size_t length = strcspn(arg->value, "=");
-	char *value = arg->value + length + !!arg->value[length];
 
+	arg->name = arena_strndup(arg->arena, arg->value, strcspn(arg->value, "="));
+	arg->value += strlen(arg->name) + !!strchr(arg->value, '=');
 	for (size_t i = 0; i < ARRAY_SIZE(macros); i++)
-		if (strlen(macros[i].name) == length && starts_with(arg->value, macros[i].name))
-			*macros[i].value = part_as_number(arg, macros[i].name, value,
-							  macros[i].least, macros[i].most);
+		if (streq(arg->name, macros[i].name))
+			*macros[i].value = arg_number(arg, macros[i].least, macros[i].most);
 }
 
-static void take_script(struct script_options *options, struct arg *arg, enum listing_mode listing)
+/* The options that give the script's text. A --dump option has none, but needs one that parses. */
+#define ARG_SCRIPT(has, options, listing) ARG_CALL(has, take_script, options), .most = (listing)
+
+static void take_script(void *data, struct arg *arg)
 {
+	struct script_options *options = data;
+
 	arg->is_refused = options->text;
 	if (arg->is_refused)
 		report_error("only one of -e, -l, -L and the --dump options can be given, and only "
 			     "once");
 	options->text = arg->value ?: "never";
-	options->listing = listing;
-}
-
-void options_take(void *data, struct arg *arg)
-{
-	struct script_options *options = data;
-
-	switch (arg->code) {
-	case 'e':
-		take_script(options, arg, LIST_NOTHING);
-		break;
-	case 'l':
-	case 'L':
-		take_script(options, arg, arg->code == 'l' ? LIST_POINTS : LIST_VARIABLES);
-		break;
-	case OPTION_DUMP_FUNCTIONS:
-		take_script(options, arg, LIST_FUNCTIONS);
-		break;
-	case OPTION_DUMP_ALIASES:
-		take_script(options, arg, LIST_ALIASES);
-		break;
-	case OPTION_DUMP_FORMS:
-		take_script(options, arg, LIST_FORMS);
-		break;
-	case 'D':
-		take_limit(&options->limits, arg);
-		break;
-	case 'S':
-		take_file_limits(options, arg);
-		break;
-	case 's':
-		options->ring_size = arg_number(arg, 1, 2048) << 20;
-		break;
-	case 'p':
-		options->last_pass = (int)arg_number(arg, 1, 5);
-		break;
-	case 'V':
-		options->wants_version = true;
-		break;
-	case 'o':
-		options->output = arg->value;
-		break;
-	case 'm':
-		options->name = arg->value;
-		break;
-	case 'r':
-		options->release = arg->value;
-		break;
-	case 'I':
-		vec_push_in(options->arena, &options->folders, arg->value);
-		break;
-	case 'G':
-		vec_push_in(options->arena, &options->assignments, arg->value);
-		break;
-	case 'v':
-		diag_settings.verbosity++;
-		break;
-	case 'w':
-		diag_settings.hide_warnings = true;
-		break;
-	case 'W':
-		diag_settings.warnings_are_errors = true;
-		break;
-	case 't':
-		options->times_handlers = true;
-		break;
-	case 'g':
-		options->guru_mode = true;
-		break;
-	case OPTION_EXAMPLE:
-		options->is_example = true;
-		break;
-	case OPTION_SYSROOT:
-		options->sysroot = arg->value;
-		break;
-	case OPTION_JSON:
-		options->json = true;
-		break;
-	case OPTION_LISTEN:
-		options->listen = arg->value;
-		break;
-	case OPTION_REMOTE:
-		vec_push_in(options->arena, &options->remotes, arg->value);
-		break;
-	case OPTION_REMOTE_PREFIX:
-		options->has_remote_prefix = true;
-		break;
-	case OPTION_REMOTE_COMMAND:
-		options->remote_command = arg->value;
-		break;
-	case OPTION_IN_KERNEL:
-		options->all_in_kernel = true;
-		break;
-	case OPTION_SKIP_BAD_VARIABLES:
-		options->skip_bad_variables = true;
-		break;
-	case OPTION_SUPPRESS_ERRORS:
-		options->limits.errors = INT64_MAX;
-		break;
-	case OPTION_NO_TIME_LIMITS:
-		options->limits.actions = INT64_MAX / 10;
-		break;
-	default:
-		target_take(&options->target, arg);
-	}
+	options->listing = arg->row->most;
 }
 
 bool options_are_consistent(const struct script_options *options)
@@ -273,10 +115,9 @@ bool options_are_consistent(const struct script_options *options)
 	return false;
 }
 
-struct script_options options_defaults(struct arena *arena)
+struct script_options options_defaults(void)
 {
 	return (struct script_options){
-		.arena = arena,
 		.limits = { .actions = 1000,
 			    .nesting = 16,
 			    .string_size = 512,
@@ -327,15 +168,58 @@ bool options_are_for_stap(const char *program)
 enum args_outcome options_parse(struct arena *arena, int argc, char **argv,
 				struct script_options *options)
 {
-	static const struct args_syntax syntax = { "spile", usage, letters, words, options_take };
+	bool wants_version = false;
+	const struct arg_row rows[] = {
+		TARGET_ROWS(&options->target, "-x --pid"),
+		{ "-e", ARG_SCRIPT(required_argument, options, LIST_NOTHING) },
+		{ "-l", ARG_SCRIPT(required_argument, options, LIST_POINTS) },
+		{ "-L", ARG_SCRIPT(required_argument, options, LIST_VARIABLES) },
+		{ "--dump-functions", ARG_SCRIPT(no_argument, options, LIST_FUNCTIONS) },
+		{ "--dump-probe-aliases", ARG_SCRIPT(no_argument, options, LIST_ALIASES) },
+		{ "--dump-probe-types", ARG_SCRIPT(no_argument, options, LIST_FORMS) },
+		{ "--example", ARG_FLAG(&options->is_example) },
+		{ "-I", ARG_REPEATED(&options->folders) },
+		{ "-G", ARG_REPEATED(&options->assignments) },
+		{ "-D", ARG_CALL(required_argument, options_take_limit, &options->limits) },
+		{ "--suppress-handler-errors", ARG_SET(&options->limits.errors, INT64_MAX) },
+		{ "--suppress-time-limits", ARG_SET(&options->limits.actions, INT64_MAX / 10) },
+		{ "--skip-badvars", ARG_FLAG(&options->skip_bad_variables) },
+		{ "--in-kernel", ARG_FLAG(&options->all_in_kernel) },
+		{ "-g", ARG_FLAG(&options->guru_mode) },
+		{ "-t", ARG_FLAG(&options->times_handlers) },
+		{ "-p", ARG_NUMBER(&options->last_pass, 1, 5) },
+		{ "-m", ARG_TEXT(&options->name) },
+		{ "-r", ARG_TEXT(&options->release) },
+		{ "--sysroot", ARG_TEXT(&options->sysroot) },
+		{ "-o", ARG_TEXT(&options->output) },
+		{ "-S", ARG_CALL(required_argument, take_file_limits, options) },
+		{ "-s", ARG_NUMBER(&options->ring_size, 1, 2048) },
+		{ "--json", ARG_FLAG(&options->json) },
+		{ "--listen", ARG_TEXT(&options->listen) },
+		{ "--remote", ARG_REPEATED(&options->remotes) },
+		{ "--remote-prefix", ARG_FLAG(&options->has_remote_prefix) },
+		{ "--remote-command", ARG_TEXT(&options->remote_command) },
+		{ "-v", ARG_COUNT(&diag_settings.verbosity) },
+		{ "-w", ARG_FLAG(&diag_settings.hide_warnings) },
+		{ "-W", ARG_FLAG(&diag_settings.warnings_are_errors) },
+		{ "-V --version", ARG_FLAG(&wants_version) },
 
-	*options = options_defaults(arena);
+		/* stap's options for building a kernel module are accepted and ignored. */
+		{ "-k -u -P --ldd --all-modules --bpf", .has_value = no_argument },
+		{ "--disable-cache --poison-cache", .has_value = no_argument },
+		{ "-d -B --runtime --compatible --tmpdir --vp", .has_value = required_argument },
+		{ "--prologue-searching --color", .has_value = optional_argument },
+		{},
+	};
 
-	enum args_outcome outcome = args_parse(&syntax, options, argc, argv);
+	*options = options_defaults();
+
+	enum args_outcome outcome =
+		args_parse((struct args_syntax){ "spile", usage, rows, false }, arena, argc, argv);
 
 	if (outcome != ARGS_READY)
 		return outcome;
-	if (options->wants_version) {
+	if (wants_version) {
 		puts(options_are_for_stap(argv[0]) ?
 			     "Systemtap translator/driver (version 4.8/spile " SPILE_VERSION ")" :
 			     "spile " SPILE_VERSION);
@@ -345,8 +229,8 @@ enum args_outcome options_parse(struct arena *arena, int argc, char **argv,
 		options->path = argv[optind++];
 	while (optind < argc)
 		vec_push_in(arena, &options->arguments, argv[optind++]);
-	return target_finish(&options->target, arena, argv + argc) &&
-			       options_are_consistent(options) ?
-		       ARGS_READY :
-		       ARGS_REFUSED;
+	options->ring_size <<= 20;
+	if (!target_finish(&options->target, arena, argv + argc))
+		return ARGS_REFUSED;
+	return options_are_consistent(options) ? ARGS_READY : ARGS_REFUSED;
 }

@@ -15,9 +15,8 @@ enum listing_mode {
 };
 
 struct script_options {
-	struct arena *arena; /* for its lists */
-	const char *path;    /* of the script; "-" is standard input. With .text, only its name */
-	const char *text;    /* -e, or the pattern of -l and -L */
+	const char *path; /* of the script; "-" is standard input. With .text, only its name */
+	const char *text; /* -e, or the pattern of -l and -L */
 	enum listing_mode listing;
 	struct names arguments, folders, assignments;
 	struct limits limits;
@@ -39,7 +38,7 @@ struct script_options {
 	const char *remote_command;
 	bool has_remote_prefix;
 
-	bool guru_mode, times_handlers, all_in_kernel, skip_bad_variables, wants_version;
+	bool guru_mode, times_handlers, all_in_kernel, skip_bad_variables;
 };
 
 enum args_outcome options_parse(struct arena *arena, int argc, char **argv,
@@ -52,10 +51,10 @@ void options_split_interpreter_line(struct arena *arena, int *argc, char ***argv
 bool options_are_for_stap(const char *program);
 
 /* What a script gets when no option says otherwise. */
-struct script_options options_defaults(struct arena *arena);
+struct script_options options_defaults(void);
 
-/* For a subcommand that shares some of a script's options. @options is a struct script_options. */
-void options_take(void *options, struct arg *arg);
+/* Takes -D LIMIT=VALUE into a struct limits. */
+arg_taker options_take_limit;
 
 /* Reports the first contradiction among them, or that the target does not exist. */
 bool options_are_consistent(const struct script_options *options);

@@ -20,73 +20,14 @@ enum purpose {
 	FOR_ARM_TASKS,
 };
 
-#define FIELD(field) offsetof(struct settings, field)
-
 static const struct kernel_member {
 	size_t field;
 	enum purpose purpose;
-	const char *
-		paths[3]; /* STRUCT.MEMBER..., in each form that it has had; the first found wins */
+	const char *paths[3];
 } members[] = {
-	{ FIELD(task_flags), FOR_ALL, { "task_struct.flags" } },
-	{ FIELD(task_mm), FOR_ALL, { "task_struct.mm" } },
-	{ FIELD(mm_code), FOR_ALL, { "mm_struct.start_code" } },
-
-	{ FIELD(task_birth), FOR_USER, { "task_struct.start_time" } },
-	{ FIELD(task_execs), FOR_USER, { "task_struct.self_exec_id" } },
-	{ FIELD(mm_changes), OPTIONAL, { "mm_struct.mm_lock_seq" } },
-	{ FIELD(mm_root), FOR_USER, { "mm_struct.mm_mt.ma_root" } },
-	{ FIELD(mm_vdso), FOR_USER, { "mm_struct.context.vdso" } },
-	{ FIELD(range_slots), FOR_USER, { "maple_range_64.slot" } },
-	{ FIELD(allocation_range_slots), FOR_USER, { "maple_arange_64.slot" } },
-	{ FIELD(vma_start), FOR_USER, { "vm_area_struct.vm_start" } },
-	{ FIELD(vma_end), FOR_USER, { "vm_area_struct.vm_end" } },
-	{ FIELD(vma_mm), FOR_USER, { "vm_area_struct.vm_mm" } },
-	{ FIELD(vma_flags), FOR_USER, { "vm_area_struct.vm_flags", "vm_area_struct.flags" } },
-	{ FIELD(vma_page), FOR_USER, { "vm_area_struct.vm_pgoff" } },
-	{ FIELD(vma_file), FOR_USER, { "vm_area_struct.vm_file" } },
-	{ FIELD(file_inode), FOR_USER, { "file.f_inode" } },
-	{ FIELD(inode_number), FOR_USER, { "inode.i_ino" } },
-	{ FIELD(inode_size), FOR_USER, { "inode.i_size" } },
-	{ FIELD(inode_seconds),
-	  FOR_USER,
-	  { "inode.i_mtime.tv_sec", "inode.__i_mtime.tv_sec", "inode.i_mtime_sec" } },
-	{ FIELD(inode_nanoseconds),
-	  FOR_USER,
-	  { "inode.i_mtime.tv_nsec", "inode.__i_mtime.tv_nsec", "inode.i_mtime_nsec" } },
-	{ FIELD(inode_block), FOR_USER, { "inode.i_sb" } },
-	{ FIELD(block_device), FOR_USER, { "super_block.s_dev" } },
-
-	{ FIELD(task_utask), OPTIONAL, { "task_struct.utask" } },
-	{ FIELD(mm_probe_area), FOR_UPROBES, { "mm_struct.uprobes_state.xol_area" } },
-	{ FIELD(probe_area_address), FOR_UPROBES, { "xol_area.vaddr" } },
-	{ FIELD(utask_returns), FOR_UPROBES, { "uprobe_task.return_instances" } },
-	{ FIELD(utask_stepping), FOR_UPROBES, { "uprobe_task.active_uprobe" } },
-	{ FIELD(utask_address), FOR_UPROBES, { "uprobe_task.vaddr" } },
-	{ FIELD(utask_slot), FOR_UPROBES, { "uprobe_task.xol_vaddr" } },
-	{ FIELD(return_stack), FOR_UPROBES, { "return_instance.stack" } },
-	{ FIELD(return_address), FOR_UPROBES, { "return_instance.orig_ret_vaddr" } },
-	{ FIELD(return_next), FOR_UPROBES, { "return_instance.next" } },
-
-	{ FIELD(task_kretprobes),
-	  OPTIONAL,
-	  { "task_struct.rethooks", "task_struct.kretprobe_instances" } },
-	{ FIELD(kretprobe_link),
-	  FOR_KRETPROBES,
-	  { "rethook_node.llist", "kretprobe_instance.llist" } },
-	{ FIELD(kretprobe_address),
-	  FOR_KRETPROBES,
-	  { "rethook_node.ret_addr", "kretprobe_instance.ret_addr" } },
-
-	{ FIELD(task_on_cpu), OPTIONAL, { "task_struct.on_cpu" } },
-	{ FIELD(task_saved_stack),
-	  FOR_TASKS,
-	  { "task_struct.thread.sp", "task_struct.thread.cpu_context.sp" } },
-	{ FIELD(task_saved_frame), FOR_ARM_TASKS, { "task_struct.thread.cpu_context.fp" } },
-	{ FIELD(task_saved_pc), FOR_ARM_TASKS, { "task_struct.thread.cpu_context.pc" } },
-	{ FIELD(module_orc_count), OPTIONAL, { "module.arch.num_orcs" } },
-	{ FIELD(module_orc_addresses), OPTIONAL, { "module.arch.orc_unwind_ip" } },
-	{ FIELD(module_orc_entries), OPTIONAL, { "module.arch.orc_unwind" } },
+#define X(name, purpose, ...) { offsetof(struct settings, name), purpose, { __VA_ARGS__ } },
+	KERNEL_LAYOUT(X)
+#undef X
 };
 
 /* The offset in @member is from the start of the struct that @path begins with. */
@@ -114,7 +55,7 @@ static u64 find_offset(struct type_source *types, const struct kernel_member *wa
 	return MEMBER_ABSENT;
 }
 
-/* An optional member comes before those that it makes necessary, so @settings has it by now. */
+/* A feature's optional member comes first in the list, so @settings has it by now. */
 static bool is_required(enum purpose purpose, const struct stack_needs *needs,
 			const struct settings *settings)
 {
