@@ -10,7 +10,6 @@
 #include "base/file.h"
 #include "cmd/commands.h"
 #include "cmd/script/script.h"
-#include "symbols/events.h"
 #include "sys/process.h"
 
 static const char usage[] =
@@ -162,11 +161,6 @@ static void take_event(void *data, const struct output_value *fields)
 	}
 }
 
-static void add_thread(void *script, int thread)
-{
-	text_printf(script, "__profile_found(%d)\n", thread);
-}
-
 /* A thread that sleeps through the whole profile never hits the scheduler's tracepoint. */
 static void add_waiting_threads(int target, struct text *script)
 {
@@ -177,9 +171,11 @@ static void add_waiting_threads(int target, struct text *script)
 	vec_push(&family, (int)process_status_number(target, "Tgid"));
 	text_add_string(script, "probe begin {\n");
 	for (size_t i = 0; i < family.count && i < processes.count; i++) {
-		AUTO_FREE char *folder = xasprintf("/proc/%d/task", family.items[i]);
+		struct process_ids threads = process_list_threads(family.items[i]);
 
-		process_events_list(folder, add_thread, script);
+		vec_for_each(thread, &threads)
+			text_printf(script, "__profile_found(%d)\n", *thread);
+		vec_free(&threads);
 		vec_for_each(process, &processes) {
 			if (process->parent == family.items[i] && process->pid != getpid())
 				vec_push(&family, process->pid);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/diag.h"
+#include "base/search.h"
 #include "cmd/probe/probe.h"
 #include "event/filter.h"
 #include "event/source.h"
@@ -31,7 +32,7 @@ static int compare_by_line(const void *first, const void *second)
 	return strcmp(a->file, b->file)		 ?:
 		       a->line - b->line	 ?:
 		       !b->refusal - !a->refusal ?:
-		       (a->address > b->address) - (a->address < b->address);
+						   compare_u64(a->address, b->address);
 }
 
 static int compare_by_function(const void *first, const void *second)

@@ -4,6 +4,7 @@
 
 #include "provider/uprobe/uprobes.h"
 #include "stack/unwind/table.h"
+#include "sys/process.h"
 #include "sys/root.h"
 
 /* A table that is in the block is read from there. Any other is kept as the file's state. */
@@ -68,7 +69,8 @@ static void take_event(void *data, const struct process_event *event)
 
 	tracker_apply(files->tracker, event);
 	if (event->kind == PROCESS_MAPPED && opens_at_once(files))
-		tracker_find(files->tracker, event->pid, event->time, event->start, &region);
+		tracker_find(files->tracker, event->pid, event->time, event->mapping.start,
+			     &region);
 }
 
 void stack_files_catch_up(struct stack_files *files)
@@ -170,11 +172,13 @@ static bool open_probed_files(struct stack_files *files, const struct program *p
 	return fires_anywhere;
 }
 
-static void open_mapped_files(void *data, int pid)
+static void open_all_mapped_files(struct stack_files *files)
 {
-	struct stack_files *files = data;
+	struct process_ids all = process_list_ids();
 
-	tracker_open_files(files->tracker, pid, monotonic_ns());
+	vec_for_each(pid, &all)
+		tracker_open_files(files->tracker, *pid, monotonic_ns());
+	vec_free(&all);
 }
 
 bool stack_files_start(struct stack_files *files, const struct program *program,
@@ -189,8 +193,8 @@ bool stack_files_start(struct stack_files *files, const struct program *program,
 	if (resolver->command)
 		open_with_libraries(files, resolver, resolver->command);
 	else if (resolver->target)
-		open_mapped_files(files, resolver->target);
+		tracker_open_files(files->tracker, resolver->target, monotonic_ns());
 	else if (fires_anywhere && files->needs->files_first)
-		process_events_list("/proc", open_mapped_files, files);
+		open_all_mapped_files(files);
 	return true;
 }

@@ -1,4 +1,5 @@
 /* Gathers the inputs of an unwind table from an ELF file. */
+#include "base/search.h"
 #include "debuginfo/elf/file.h"
 #include "stack/unwind/table.h"
 
@@ -113,7 +114,7 @@ static int compare_spans(const void *left, const void *right)
 {
 	const struct unwind_span *a = left, *b = right;
 
-	return (a->address > b->address) - (a->address < b->address);
+	return compare_u64(a->address, b->address);
 }
 
 struct unwind_table *unwind_table_of(struct object *object)

@@ -1,6 +1,7 @@
 #include "stack/unwind/table.h"
 
 #include "base/map.h"
+#include "base/search.h"
 #include "stack/unwind/go.h"
 
 enum {
@@ -204,7 +205,7 @@ static int compare_entries(const void *left, const void *right)
 {
 	const struct cfi_entry *a = left, *b = right;
 
-	return (a->start > b->start) - (a->start < b->start);
+	return compare_u64(a->start, b->start);
 }
 
 /* Go's functions get entries with no CIE, in place of any that they had. */
