@@ -55,7 +55,7 @@ for subcommand in profile record; do
 
 	# No shell expands these words.
 	# shellcheck disable=SC2016
-	$subcommand -- printf '[%s]\n' 'a  b' '' "it's" '$HOME' '*' '>x' 'A=1' '#' '~' '\' "$(printf 'c\nd')"
+	$subcommand -- printf '[%s]\n' 'a  b' '' "it's" '$HOME' '*' '>x' 'A=1' '#' '~' "\\" "$(printf 'c\nd')"
 	# shellcheck disable=SC2016
 	out_is '[a  b]' '[]' "[it's]" '[$HOME]' '[*]' '[>x]' '[A=1]' '[#]' '[~]' '[\]' '[c' 'd]'
 
