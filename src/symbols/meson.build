@@ -1,5 +1,4 @@
 sources += files(
-  'events.c',
   'jit.c',
   'kernel.c',
   'lines.c',

@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "symbols/events.h"
 #include "symbols/mapped.h"
 #include "symbols/symbol.h"
+#include "sys/process_events.h"
 
 struct tracker;
 

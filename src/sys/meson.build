@@ -20,6 +20,7 @@ sources += files(
   'maps.c',
   'perf.c',
   'process.c',
+  'process_events.c',
   'recorder.c',
   'root.c',
   'tracefs.c',

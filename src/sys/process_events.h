@@ -2,7 +2,6 @@
 #pragma once
 
 #include "sys/maps.h"
-#include "sys/process.h"
 
 enum process_event_kind {
 	PROCESS_MAPPED, /* executable memory */
@@ -16,10 +15,7 @@ struct process_event {
 	enum process_event_kind kind;
 	u64 time; /* on the monotonic clock */
 	int pid, parent;
-	union {
-		struct maps_entry mapping; /* without its permissions */
-		u64 start;
-	};
+	struct maps_entry mapping; /* without its permissions */
 };
 
 typedef void process_event_visitor(void *data, const struct process_event *event);
@@ -38,15 +34,3 @@ int process_events_descriptor(const struct process_events *events);
 
 /* Visits, in order of time, every event that has happened until now. */
 void process_events_drain(struct process_events *events, process_event_visitor *visit, void *data);
-
-/* Old: use process_list_ids() or process_list_threads(). */
-static inline void process_events_list(const char *folder, void (*visit)(void *data, int number),
-				       void *data)
-{
-	struct process_ids ids =
-		folder[5] ? process_list_threads(atoi(folder + 6)) : process_list_ids();
-
-	vec_for_each(id, &ids)
-		visit(data, *id);
-	vec_free(&ids);
-}

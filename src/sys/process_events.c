@@ -1,4 +1,4 @@
-#include "symbols/events.h"
+#include "sys/process_events.h"
 
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
