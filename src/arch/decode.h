@@ -54,8 +54,8 @@ struct instruction {
 bool decode_supported(int machine);
 
 /*
- * Decodes the instruction at the start of @code, which runs at @address. Fails if the bytes are no
- * instruction, if it is longer than @size, or if the machine is not supported.
+ * Decodes the instruction at the start of @code, which runs at @address. Fails, with a length of 0,
+ * if the bytes are no instruction, if it is longer than @size, or if the machine is unsupported.
  */
 bool decode_instruction(int machine, const void *code, size_t size, u64 address,
 			struct instruction *instruction);

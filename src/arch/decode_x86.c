@@ -207,9 +207,7 @@ unsigned decode_x86_register_use(const u8 *code, size_t size, unsigned number)
 										0);
 	}
 
-	/*
-	 * Idioms that name the register but do not depend on it: to set it, and to align the stack.
-	 */
+	/* Idioms that name the register without using its value: to set it, or to align sp. */
 	bool is_twice = decoded.operand_count_visible == 2 &&
 			operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
 			operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&

@@ -1,6 +1,4 @@
-/*
- * One line of progress on standard error, if that is a terminal and the work turns out to be long.
- */
+/* One line of progress on standard error, if that is a terminal and the work takes long. */
 #pragma once
 
 #include "base/base.h"

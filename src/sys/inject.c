@@ -7,24 +7,18 @@
 #include <unistd.h>
 
 #ifdef __aarch64__
-#define STACK_POINTER sp
-#define RESULT regs[0]
 #define CODE_ALIGNMENT 4
 
-static void load_call(struct user_regs_struct *registers, u64 pc, long number, const u64 *arguments)
+static void load_call(struct user_regs_struct *registers, long number, const u64 *arguments)
 {
-	registers->pc = pc;
 	registers->regs[8] = number;
 	memcpy(registers->regs, arguments, 6 * sizeof(u64));
 }
 #else
-#define STACK_POINTER rsp
-#define RESULT rax
 #define CODE_ALIGNMENT 1
 
-static void load_call(struct user_regs_struct *registers, u64 pc, long number, const u64 *arguments)
+static void load_call(struct user_regs_struct *registers, long number, const u64 *arguments)
 {
-	registers->rip = pc;
 	registers->orig_rax = -1;
 	registers->eflags &= ~X86_TRAP_FLAG;
 	registers->rax = number;
@@ -113,14 +107,15 @@ s64 inject_syscall(struct injection *injection, long number, const u64 arguments
 {
 	struct user_regs_struct registers = injection->registers;
 
-	load_call(&registers, injection->syscall_instruction, number, arguments);
+	registers.TRACEE_PC = injection->syscall_instruction;
+	load_call(&registers, number, arguments);
 	if (!injection->failure)
 		tracee_set_registers(injection->tid, &registers);
 	for (int stop = 0; stop < 2 && !injection->failure; stop++)
 		injection->failure = run_to_stop(injection, PTRACE_SYSCALL);
 	if (!injection->failure && !tracee_get_registers(injection->tid, &registers))
 		injection->failure = ESRCH;
-	return injection->failure ? -injection->failure : (s64)registers.RESULT;
+	return injection->failure ? -injection->failure : (s64)registers.TRACEE_RESULT;
 }
 
 void inject_end(struct injection *injection)
@@ -142,7 +137,7 @@ void inject_end(struct injection *injection)
 static s64 create_file(struct injection *injection, const char *whole_name)
 {
 	char name[16] = "", saved[sizeof(name)];
-	u64 address = injection->registers.STACK_POINTER - sizeof(name);
+	u64 address = injection->registers.TRACEE_SP - sizeof(name);
 	s64 fd;
 
 	memcpy(name, whole_name, strnlen(whole_name, sizeof(name) - 1));

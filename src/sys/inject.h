@@ -21,8 +21,7 @@ struct injection {
 	void *context;
 
 	int failure;	       /* an errno, once no more calls can be made */
-	bool skips_group_stop; /* the thread was resumed from one, and the caller must stop it again
-				*/
+	bool skips_group_stop; /* so the caller must stop the thread again */
 	struct user_regs_struct registers;
 	u64 mask;
 };

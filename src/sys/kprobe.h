@@ -23,9 +23,7 @@ int kprobe_attach_multi(int program, const u64 *addresses, const u64 *cookies, s
 /* How often the kernel has had to skip the kprobes of such a link. Before Linux 6.7 it is 0. */
 u64 kprobe_count_misses(int link);
 
-/*
- * Attaches a HOOK_PERF_EVENT program by a hardware breakpoint, on one CPU. Returns a link, or -1.
- */
+/* Attaches a HOOK_PERF_EVENT program to a hardware breakpoint on one CPU. Returns a link or -1. */
 int kprobe_attach_breakpoint(int program, u64 address, int cpu, u64 cookie, struct error *error);
 
 enum {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <elf.h>
+#include <linux/audit.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -38,7 +39,12 @@ static inline void tracee_set_registers(int tid, struct user_regs_struct *regist
 	       &(struct iovec){ registers, sizeof(*registers) });
 }
 
+/* TRACEE_ABI is the AUDIT_ARCH_* that SYS_* numbers are for. PC, SP and RESULT name registers. */
 #ifdef __aarch64__
+#define TRACEE_ABI AUDIT_ARCH_AARCH64
+#define TRACEE_PC pc
+#define TRACEE_SP sp
+#define TRACEE_RESULT regs[0]
 #define SYSCALL_CODE "\x01\x00\x00\xd4" /* svc #0 */
 
 /* The kernel moves the thread back to the system call before it stops for a signal, not after. */
@@ -47,6 +53,10 @@ static inline bool tracee_will_restart(UNUSED const struct user_regs_struct *reg
 	return false;
 }
 #else
+#define TRACEE_ABI AUDIT_ARCH_X86_64
+#define TRACEE_PC rip
+#define TRACEE_SP rsp
+#define TRACEE_RESULT rax
 #define SYSCALL_CODE "\x0f\x05"
 #define X86_TRAP_FLAG 0x100
 

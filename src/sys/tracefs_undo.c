@@ -79,27 +79,10 @@ static void take_steps(struct tracefs_undo *undo)
 	vec_free(&undo->steps);
 }
 
-static void close_all_but(int *kept, size_t count)
-{
-	int highest = 0;
-
-	for (size_t i = 0; i < count; i++)
-		highest = MAX(highest, kept[i]);
-	close_range(highest + 1, ~0U, 0);
-	for (int fd = 0; fd < highest; fd++) {
-		bool is_kept = false;
-
-		for (size_t i = 0; i < count; i++)
-			is_kept |= kept[i] == fd;
-		if (!is_kept)
-			close(fd);
-	}
-}
-
 /* With a session and a name of its own, it escapes the signals that are meant for spile. */
 static _Noreturn void run_process(int socket, int lock_fd, int root)
 {
-	int kept[] = { STDERR_FILENO, socket, lock_fd, root };
+	int highest = MAX(MAX(socket, STDERR_FILENO), MAX(lock_fd, root));
 	struct tracefs_undo own = {};
 	struct undo_step step;
 	sigset_t all;
@@ -108,7 +91,10 @@ static _Noreturn void run_process(int socket, int lock_fd, int root)
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	setsid();
 	prctl(PR_SET_NAME, "tracefs-undo");
-	close_all_but(kept, ARRAY_SIZE(kept));
+	close_range(highest + 1, ~0U, 0);
+	for (int fd = 0; fd < highest; fd++)
+		if (fd != STDERR_FILENO && fd != socket && fd != lock_fd && fd != root)
+			close(fd);
 	while (recv(socket, &step, sizeof(step), 0) == sizeof(step))
 		vec_push(&own.steps, step);
 	take_steps(&own);
@@ -118,22 +104,19 @@ static _Noreturn void run_process(int socket, int lock_fd, int root)
 
 struct tracefs_undo *tracefs_undo_start(int lock_fd, struct error *error)
 {
-	int root = tracefs_root(error), ends[2], pid;
+	int root = tracefs_root(error), ends[2] = { -1, -1 }, pid = -1;
 	struct tracefs_undo *undo;
 
 	if (root < 0)
 		return NULL;
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0) {
-		error_set(error, errno, "cannot start the process that restores tracefs");
-		return NULL;
-	}
-	pid = fork();
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0)
+		pid = fork();
 	if (pid == 0)
 		run_process(ends[1], lock_fd, root);
 	if (pid < 0) {
 		error_set(error, errno, "cannot start the process that restores tracefs");
-		close(ends[0]);
-		close(ends[1]);
+		close_descriptor(&ends[0]);
+		close_descriptor(&ends[1]);
 		return NULL;
 	}
 	close(ends[1]);

@@ -11,8 +11,7 @@ enum undo_action {
 	UNDO_WRITE,
 	UNDO_APPEND,
 	UNDO_REMOVE_FOLDER,
-	UNDO_REMOVE_GROUP, /* removes from a table, such as kprobe_events, a whole group of events
-			    */
+	UNDO_REMOVE_GROUP, /* of events, from a table such as kprobe_events */
 };
 
 struct tracefs_undo;

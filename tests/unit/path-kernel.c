@@ -136,13 +136,13 @@ static void pages_merge_by_time(UNUSED void **state)
 
 	add_page(&pages, 1000, 0, first, sizeof(first));
 	add_page(&pages, 1005, 1U << 31, second, sizeof(second));
-	pages_settle(&pages, 2000);
+	pages_sort(&pages, 2000);
 	expect_record(&pages, TRACED_LOST, 900, 1005);
 	expect_record(&pages, TRACED_FAULT, 1010, 100);
 	expect_record(&pages, TRACED_FAULT, 1015, 200);
 	expect_record(&pages, TRACED_FAULT, 1020, 101);
 	assert_null(pages_next(&pages));
-	pages_settle(&pages, 1 << 28);
+	pages_sort(&pages, 1 << 28);
 	expect_record(&pages, TRACED_FAULT, 1025 + (1 << 27), 102);
 	assert_null(pages_next(&pages));
 	pages_close(&pages);

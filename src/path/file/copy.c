@@ -11,6 +11,7 @@ struct path_copy {
 	struct path_writer *writer;
 	u32 *objects, *regions, *edges; /* the new number of each, or 0 */
 	struct copied_stream *streams;
+	struct arena arena;
 };
 
 struct path_copy *path_copy_create(const struct recording *recording, struct path_writer *writer)
@@ -19,10 +20,10 @@ struct path_copy *path_copy_create(const struct recording *recording, struct pat
 
 	copy->recording = recording;
 	copy->writer = writer;
-	copy->objects = xcalloc(recording->objects.count, sizeof(u32));
-	copy->regions = xcalloc(recording->regions.count, sizeof(u32));
-	copy->edges = xcalloc(recording->edges.count, sizeof(u32));
-	copy->streams = xcalloc(recording->streams.count, sizeof(*copy->streams));
+	copy->objects = arena_array(&copy->arena, u32, recording->objects.count);
+	copy->regions = arena_array(&copy->arena, u32, recording->regions.count);
+	copy->edges = arena_array(&copy->arena, u32, recording->edges.count);
+	copy->streams = arena_array(&copy->arena, struct copied_stream, recording->streams.count);
 	return copy;
 }
 
@@ -39,10 +40,7 @@ void path_copy_destroy(struct path_copy *copy)
 {
 	for (size_t i = 0; i < copy->recording->streams.count; i++)
 		close_stream(&copy->streams[i]);
-	free(copy->objects);
-	free(copy->regions);
-	free(copy->edges);
-	free(copy->streams);
+	arena_free(&copy->arena);
 	free(copy);
 }
 
@@ -121,10 +119,7 @@ void path_copy_event(struct path_copy *copy, const struct path_event *event)
 	if (event->edge) {
 		copy_edge(copy, copied->stream, event);
 	} else {
-		/*
-		 * A gap that the cursor inserted has no time of its own, but one in a file must
-		 * have.
-		 */
+		/* The cursor's gaps have no time of their own, but those in a file must. */
 		if (event->kind == PATH_GAP)
 			path_stream_time(copied->stream, event->time);
 		copy_note(copy, copied->stream, event);

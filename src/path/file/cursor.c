@@ -1,5 +1,7 @@
 #include "path/file/cursor.h"
 
+#include "base/search.h"
+
 /* The state of decoding one stream. It exists from the stream's first event to its last. */
 struct decoder {
 	struct path_event event;
@@ -16,9 +18,7 @@ struct decoder {
 	/* The events between two times are spread evenly, without dividing for each. */
 	u64 time, span_end, step, spare, span_events, carry;
 
-	/*
-	 * A user stream's times are partly estimates, so its events wait for a kernel visit to end.
-	 */
+	/* User times are partly estimates, so user events wait for a kernel visit to end. */
 	struct decoder *partner; /* of the same thread: its user stream, or the kernel's */
 	bool is_visiting;	 /* .event is inside a visit to the kernel */
 	u64 not_before;
@@ -90,7 +90,7 @@ static void take_places(struct decoder *decoder, struct path_place from, struct 
 			   since.address <= from.address &&
 			   !(event->thread->flags & PATH_STREAM_SPARSE);
 
-	event->since = is_straight ? since : (struct path_place){};
+	event->since = is_straight ? since : PLACE_UNKNOWN;
 	event->from = from;
 	event->to = to;
 	decoder->position = to;
@@ -108,7 +108,7 @@ static void take_plain(struct decoder *decoder, enum path_kind kind, const char 
 				      .next_time = decoder->time,
 				      .text = text };
 	if (kind == PATH_GAP)
-		decoder->position = (struct path_place){};
+		decoder->position = PLACE_UNKNOWN;
 }
 
 static bool take_edge(const struct recording *recording, struct decoder *decoder, u32 number)
@@ -257,11 +257,6 @@ static bool decode_next(struct cursor *cursor, struct decoder *decoder)
 	return true;
 }
 
-static bool is_gap(const struct path_event *event, enum path_gap gap)
-{
-	return event->kind == PATH_GAP && event->value == gap;
-}
-
 static bool step(struct cursor *cursor, struct decoder *decoder)
 {
 	struct path_event *event = &decoder->event;
@@ -270,7 +265,7 @@ static bool step(struct cursor *cursor, struct decoder *decoder)
 		decoder->is_visiting = event->value == PATH_GAP_ENTRY;
 	if (!decode_next(cursor, decoder))
 		return false;
-	if (is_gap(event, PATH_GAP_ENTRY))
+	if (event->kind == PATH_GAP && event->value == PATH_GAP_ENTRY)
 		decoder->is_visiting = false;
 	event->time = MAX(event->time, decoder->not_before);
 	return true;
@@ -411,7 +406,7 @@ static int latest_first(const void *a, const void *b)
 {
 	const struct start *left = a, *right = b;
 
-	return (left->time < right->time) - (left->time > right->time);
+	return compare_u64(right->time, left->time);
 }
 
 struct cursor *cursor_create(struct recording *recording, const struct cursor_selection *selection)

@@ -22,9 +22,7 @@ struct path_event {
 	u32 stream;
 	const struct path_thread *thread;
 
-	/*
-	 * Code ran straight from .since to .from. After a gap or in a sparse stream it is unknown.
-	 */
+	/* Code ran straight from .since to .from. A gap or a sparse stream has no .since. */
 	struct path_place since, from, to;
 	u64 time;
 	u64 next_time; /* the earliest that the stream's next event can have */

@@ -74,6 +74,8 @@ struct path_place {
 	u32 region;
 };
 
+#define PLACE_UNKNOWN ((struct path_place){})
+
 struct path_edge {
 	enum path_kind kind;
 	struct path_place from, to;

@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include "base/inputs.h"
+#include "base/search.h"
 
 struct loader {
 	struct recording *recording;
@@ -273,7 +274,7 @@ static int by_offset(const void *a, const void *b)
 {
 	const struct path_symbol *left = a, *right = b;
 
-	return (left->offset > right->offset) - (left->offset < right->offset);
+	return compare_u64(left->offset, right->offset);
 }
 
 struct recording *recording_open_descriptor(int fd, const char *name, struct error *error)

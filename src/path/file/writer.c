@@ -11,8 +11,7 @@
 enum {
 	CHUNK_TARGET = 36 * 1024, /* past this, a chunk ends at the next time stamp */
 	TOKEN_ROOM = 64,	  /* for one edge, and then for ending the chunk */
-	FRESH_PERIOD =
-		16, /* in chunks; a fresh chunk compresses worse, but reading can start there */
+	FRESH_PERIOD = 16,	  /* a fresh chunk compresses worse, but reading can start at it */
 	CODE_PIECE = 16 * 1024,
 };
 
@@ -152,9 +151,13 @@ static void flush_definitions(struct path_writer *writer)
 	text_truncate(&writer->definitions, 0);
 }
 
-static void add_number(struct path_writer *writer, u64 number)
+#define add_numbers(writer, ...)                                                                   \
+	add_array(writer, (u64[]){ __VA_ARGS__ }, ARRAY_SIZE(((u64[]){ __VA_ARGS__ })))
+
+static void add_array(struct path_writer *writer, const u64 *numbers, size_t count)
 {
-	format_add_number(&writer->record, number);
+	for (size_t i = 0; i < count; i++)
+		format_add_number(&writer->record, numbers[i]);
 }
 
 static void add_string(struct path_writer *writer, const char *string)
@@ -164,10 +167,8 @@ static void add_string(struct path_writer *writer, const char *string)
 
 static void add_places(struct path_writer *writer, struct path_place from, struct path_place to)
 {
-	add_number(writer, from.region);
-	add_number(writer, from.address);
-	add_number(writer, to.region);
-	add_number(writer, format_zigzag(to.address - from.address));
+	add_numbers(writer, from.region, from.address, to.region,
+		    format_zigzag(to.address - from.address));
 }
 
 /* Makes a definition of the fields that were added. */
@@ -182,8 +183,7 @@ static void define(struct path_writer *writer, enum format_definition type)
 
 u32 path_define_object(struct path_writer *writer, const struct path_object *object)
 {
-	add_number(writer, object->kind);
-	add_number(writer, object->size);
+	add_numbers(writer, object->kind, object->size);
 	format_add_bytes(&writer->record, object->build_id.bytes, object->build_id.size);
 	add_string(writer, object->path);
 	define(writer, DEFINE_OBJECT);
@@ -192,29 +192,21 @@ u32 path_define_object(struct path_writer *writer, const struct path_object *obj
 
 void path_define_check(struct path_writer *writer, u32 object, const struct path_check *check)
 {
-	add_number(writer, object);
-	add_number(writer, check->offset);
-	add_number(writer, check->size);
-	add_number(writer, check->checksum);
+	add_numbers(writer, object, check->offset, check->size, check->checksum);
 	define(writer, DEFINE_CHECK);
 }
 
 void path_define_symbol(struct path_writer *writer, u32 object, const struct path_symbol *symbol)
 {
-	add_number(writer, object);
-	add_number(writer, symbol->offset);
-	add_number(writer, symbol->size);
+	add_numbers(writer, object, symbol->offset, symbol->size);
 	add_string(writer, symbol->name);
 	define(writer, DEFINE_SYMBOL);
 }
 
 u32 path_define_region(struct path_writer *writer, const struct path_region *region)
 {
-	add_number(writer, region->object);
-	add_number(writer, region->start);
-	add_number(writer, region->size);
-	add_number(writer, region->offset);
-	add_number(writer, region->code != NULL);
+	add_numbers(writer, region->object, region->start, region->size, region->offset,
+		    region->code != NULL);
 	define(writer, DEFINE_REGION);
 	for (u64 done = 0; region->code && done < region->size; done += CODE_PIECE) {
 		text_add(&writer->record, region->code + done,
@@ -239,7 +231,7 @@ u32 path_define_edge(struct path_writer *writer, const struct path_edge *edge)
 	*known = (struct known_edge){ *edge, ++writer->edge_count, *first };
 	*first = known;
 
-	add_number(writer, edge->kind);
+	add_numbers(writer, edge->kind);
 	add_places(writer, edge->from, edge->to);
 	define(writer, DEFINE_EDGE);
 	return known->number;
@@ -295,9 +287,7 @@ struct path_stream *path_stream_open(struct path_writer *writer, const struct pa
 {
 	struct path_stream *stream = xcalloc(1, sizeof(*stream));
 
-	add_number(writer, thread->pid);
-	add_number(writer, thread->tid);
-	add_number(writer, thread->flags);
+	add_numbers(writer, thread->pid, thread->tid, thread->flags);
 	define(writer, DEFINE_STREAM);
 
 	stream->writer = writer;
@@ -382,9 +372,9 @@ void path_stream_note(struct path_stream *stream, const struct path_note *note)
 	struct path_writer *writer = stream->writer;
 
 	make_room(stream, FORMAT_TEXT_LIMIT + 2 * TOKEN_ROOM);
-	add_number(writer, note->kind);
+	add_numbers(writer, note->kind);
 	add_places(writer, note->from, note->to);
-	add_number(writer, note->value);
+	add_numbers(writer, note->value);
 	add_string(writer, note->text ?: "");
 
 	put_token(stream, TOKEN_NOTE);

@@ -1,6 +1,4 @@
-/*
- * The two rings of a perf event with an AUX area: the trace itself, and records that describe it.
- */
+/* The two rings of a perf event with an AUX area: the trace, and records that describe it. */
 #pragma once
 
 #include <linux/perf_event.h>

@@ -55,9 +55,7 @@ static void take_record(struct replay *replay, const struct bts_record *record)
 {
 	struct instruction instruction;
 
-	/*
-	 * The processor stores the ways into and out of the kernel even when told not to trace it.
-	 */
+	/* The processor stores the kernel's entries and exits even when not tracing it. */
 	if (replay_is_kernel(record->from) && (!replay->has_kernel || replay->hidden_until)) {
 		if (replay_is_kernel(record->to) || !replay->side ||
 		    !run_straight(replay, record->to))

@@ -21,9 +21,7 @@ enum {
 	WATERMARK = 32 << 10, /* how often a running thread's backlog is brought up to date */
 	FUNCTION_LIMIT = 1 << 20,
 
-	/*
-	 * As in /sys/bus/event_source/devices/intel_pt/format. Branches are on unless bit 0 is set.
-	 */
+	/* From the intel_pt source's format in sysfs. Branches are on unless bit 0 is set. */
 	PT_CONFIG_TSC = 1 << 10,
 	PT_CONFIG_NORETCOMP = 1 << 11,
 };
@@ -177,8 +175,7 @@ static void read_kernel(struct kernel_image *kernel, u64 address, struct replay_
 	} else if (!kernel_image_read(kernel, address, found->bytes, size, &ignored)) {
 		return;
 	}
-	if (!decode_instruction(DECODE_HOST, found->bytes, size, address, &found->decoded))
-		found->decoded.length = 0;
+	decode_instruction(DECODE_HOST, found->bytes, size, address, &found->decoded);
 }
 
 static const struct replay_instruction *fetch(void *context, u64 address)
@@ -250,7 +247,7 @@ static void thread_ends(void *state, struct task *task)
 	if (!thread)
 		return;
 	if (task->source == &hardware_source)
-		task->position = (struct path_place){}; /* it died without stopping */
+		task->position = PLACE_UNKNOWN; /* it died without stopping */
 	hardware->gap_count += thread->replay.gap_count;
 	track_close(&thread->replay.kernel.track);
 	aux_unmap(&thread->ring);

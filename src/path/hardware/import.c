@@ -152,8 +152,7 @@ static void read_instruction(struct import *import, struct segment *segment, u64
 		define_segment(import, segment);
 	found->region = segment->number;
 	memcpy(found->bytes, segment->file->image + offset, size);
-	if (!decode_instruction(EM_X86_64, found->bytes, size, address, &found->decoded))
-		found->decoded.length = 0;
+	decode_instruction(EM_X86_64, found->bytes, size, address, &found->decoded);
 	check_page(import, segment->file, offset);
 	check_page(import, segment->file, offset + size - 1);
 }

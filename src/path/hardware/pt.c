@@ -263,6 +263,5 @@ void pt_decode(struct pt_stream *stream, struct replay *replay, const u8 *bytes,
 void pt_stream_reset(struct pt_stream *stream)
 {
 	text_free(&stream->tail);
-	stream->tail = (struct text){};
 	stream->tail_steps = 0;
 }

@@ -16,10 +16,7 @@ struct pt_stream {
 	struct pt_clock clock;
 	bool is_live; /* it is from this machine's processor, whose errata are allowed for */
 
-	/*
-	 * libipt can begin only at a PSB packet. This is the trace since the last, and what it
-	 * gave.
-	 */
+	/* libipt can start only at a PSB packet: the trace since the last, and its steps. */
 	struct text tail;
 	u64 tail_steps;
 	bool has_synchronized;

@@ -35,7 +35,5 @@ bool kernel_image_read(struct kernel_image *image, u64 address, void *bytes, siz
 void kernel_image_keep_code(struct kernel_image *image, struct kernel_function *function,
 			    const u8 *code);
 
-/*
- * Whether "GLOB" or "MODULE:GLOB" matches. @module is NULL for vmlinux. f stands for f.isra.0 too.
- */
+/* Matches "GLOB" or "MODULE:GLOB". @module is NULL for vmlinux. f also matches f.isra.0. */
 bool kernel_pattern_matches(const char *pattern, const char *module, const char *name);

@@ -3,7 +3,6 @@
  * tracer, and the branches of chosen functions, from kprobes. It resumes no thread, and so is used
  * beside other sources.
  */
-#include <dirent.h>
 #include <unistd.h>
 
 #include "base/diag.h"
@@ -11,6 +10,7 @@
 #include "path/kernel/visits.h"
 #include "path/progress.h"
 #include "path/tracer/tracer.h"
+#include "sys/process.h"
 
 enum {
 	BUFFER_SIZE = 16 << 20, /* holds about 30 ms of a CPU that does nothing but call */
@@ -181,10 +181,7 @@ static void read_records(void *state)
 	for (const struct traced *record; (record = pages_next(&recorder->pages));) {
 		struct visitor *visitor = map_get_number(&recorder->visitors, record->tid);
 
-		/*
-		 * While one CPU was losing records, those of the others may have holes between
-		 * them.
-		 */
+		/* While one CPU was losing records, the other CPUs' are incomplete too. */
 		if (record->kind == TRACED_LOST)
 			take_loss(recorder, record);
 		else if (!visitor || record->time < recorder->lost_until)
@@ -208,22 +205,16 @@ static void follow(struct kernel_recorder *recorder, const char *tids)
 /* Follows all the threads that a process has now, which is quicker than one at a time. */
 static void expect_process(struct kernel_recorder *recorder, int pid)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
-	DIR *folder = opendir(path);
+	struct process_ids threads = process_list_threads(pid);
 	AUTO_TEXT struct text tids = {};
 
-	if (!folder)
-		return;
-	for (const struct dirent *entry; (entry = readdir(folder));) {
-		long tid = strtol(entry->d_name, NULL, 10);
-
-		if (tid > 0) {
-			text_printf(&tids, "%ld ", tid);
-			*map_put_number(&recorder->expected, tid) = recorder;
-		}
+	vec_for_each(tid, &threads) {
+		text_printf(&tids, "%d ", *tid);
+		*map_put_number(&recorder->expected, *tid) = recorder;
 	}
-	closedir(folder);
-	follow(recorder, text_string(&tids));
+	if (threads.count)
+		follow(recorder, text_string(&tids));
+	vec_free(&threads);
 }
 
 static void *create(const struct source_setup *setup, struct error *error)

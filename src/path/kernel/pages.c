@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/search.h"
 #include "sys/perf.h"
 
 /* The layout of a page, as events/header_page and events/header_event describe it. */
@@ -138,12 +139,10 @@ static int by_time(const void *a, const void *b)
 {
 	const struct traced *left = a, *right = b;
 
-	if (left->time != right->time)
-		return left->time < right->time ? -1 : 1;
-	return (left->order > right->order) - (left->order < right->order);
+	return compare_u64(left->time, right->time) ?: compare_u64(left->order, right->order);
 }
 
-void pages_settle(struct pages *pages, u64 until)
+void pages_sort(struct pages *pages, u64 until)
 {
 	struct traced *records = pages->records.items;
 	size_t ordered = 1;
@@ -174,7 +173,7 @@ void pages_read(struct pages *pages)
 			size = TEMP_FAILURE_RETRY(read(*fd, pages->page, pages->page_size));
 		while (size > 0 && pages_add(pages, pages->page, size) <= now);
 	}
-	pages_settle(pages, now);
+	pages_sort(pages, now);
 }
 
 const struct traced *pages_next(struct pages *pages)

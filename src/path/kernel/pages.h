@@ -43,4 +43,4 @@ const struct traced *pages_next(struct pages *pages);
 
 /* The two halves of pages_read(). The first gives the time of the page's last record. */
 u64 pages_add(struct pages *pages, const u8 *page, size_t size);
-void pages_settle(struct pages *pages, u64 until);
+void pages_sort(struct pages *pages, u64 until);

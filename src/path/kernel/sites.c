@@ -243,10 +243,9 @@ static void add_recovery_sites(struct arming *arming, struct kernel_site branch)
 
 static int by_address(const void *a, const void *b)
 {
-	u64 left = (*(struct kernel_site *const *)a)->instruction.address;
-	u64 right = (*(struct kernel_site *const *)b)->instruction.address;
+	const struct kernel_site *const *left = a, *const *right = b;
 
-	return (left > right) - (left < right);
+	return compare_u64((*left)->instruction.address, (*right)->instruction.address);
 }
 
 static bool arm_all(struct arming *arming, struct error *error)

@@ -35,10 +35,7 @@ void track_end_visit(struct track *track, u64 time)
 		add_gap(track, time,
 			(struct path_note){ .value = PATH_GAP_EXIT,
 					    .text = "the kernel's exit code" });
-		/*
-		 * A stream can be flushed only up to a time stamp, and the next visit may be far
-		 * off.
-		 */
+		/* Flushing needs a time stamp, and the next visit may be far off. */
 		path_stream_time(track->stream, time);
 	}
 	track->entry = NULL;

@@ -23,5 +23,3 @@ void track_edge(struct track *track, u64 time, struct path_edge edge);
 void track_gap(struct track *track, u64 time, enum path_gap gap, struct path_place from,
 	       struct path_place to, const char *why);
 void track_close(struct track *track);
-
-#define PLACE_UNKNOWN ((struct path_place){})

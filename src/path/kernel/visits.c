@@ -8,10 +8,10 @@ enum role {
 	ROLE_TRACING,
 };
 
-static const struct landmark {
+static const struct {
 	const char *name;
 	enum role role;
-} landmarks[] = {
+} delimiters[] = {
 	{ "handle_mm_fault", ROLE_FAULT },
 	{ "bad_area", ROLE_FAULT },
 	{ "bad_area_nosemaphore", ROLE_FAULT },
@@ -42,9 +42,9 @@ static enum role role_of(const char *name)
 {
 	size_t length = strcspn(name, ".");
 
-	for (size_t i = 0; i < ARRAY_SIZE(landmarks); i++)
-		if (strncmp(landmarks[i].name, name, length) == 0 && !landmarks[i].name[length])
-			return landmarks[i].role;
+	for (size_t i = 0; i < ARRAY_SIZE(delimiters); i++)
+		if (strncmp(delimiters[i].name, name, length) == 0 && !delimiters[i].name[length])
+			return delimiters[i].role;
 	return ROLE_NONE;
 }
 

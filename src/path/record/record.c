@@ -200,8 +200,7 @@ static int work(void *data)
 		if (!source || (source->is_wanted && !source->is_wanted(options)))
 			continue;
 		vec_push(&recorder.sources, source);
-		/* The kernel's addresses are secret, even from those who could read the old file.
-		 */
+		/* Kernel addresses are secret, even from readers of the old file. */
 		if (source->reveals_kernel)
 			flags = DESTINATION_SECRET;
 	}

@@ -3,11 +3,16 @@
 
 #include "path/tracer/task.h"
 
-u64 machine_pc(const struct task *task);
-void machine_set_pc(struct task *task, u64 pc);
+static inline u64 machine_pc(const struct task *task)
+{
+	return task->registers.TRACEE_PC;
+}
 
-/* Whether PTRACE_GET_SYSCALL_INFO's @architecture is the one that SYS_* numbers are for. */
-bool machine_is_own_abi(u32 architecture);
+static inline void machine_set_pc(struct task *task, u64 pc)
+{
+	task->registers.TRACEE_PC = pc;
+	task->registers_changed = true;
+}
 
 /*
  * A few system calls fail with EINTR merely because a tracer stopped the thread. This has them

@@ -3,44 +3,17 @@
 #include <sys/uio.h>
 
 #include <asm/ptrace.h>
-#include <linux/audit.h>
 
 #include "path/tracer/machine.h"
 
 enum {
-	EXCLUSIVE_MASK = 0x3fc00000,
-	LOAD_EXCLUSIVE = 0x08400000,
-	STORE_EXCLUSIVE = 0x08000000,
 	EXCLUSIVE_RUN_LIMIT = 32,
 	BREAK_IN_USER_MODE = 0xf << 5 | 2 << 1 | 1, /* four bytes, at EL0, enabled */
 };
 
-u64 machine_pc(const struct task *task)
-{
-	return task->registers.pc;
-}
-
-void machine_set_pc(struct task *task, u64 pc)
-{
-	task->registers.pc = pc;
-	task->registers_changed = true;
-}
-
-bool machine_is_own_abi(u32 architecture)
-{
-	return architecture == AUDIT_ARCH_AARCH64;
-}
-
 /* This cannot be done: the result has replaced the first argument, and ptrace keeps no copy. */
 void machine_undo_interruption(UNUSED struct task *task)
 {
-}
-
-static bool is_exclusive(u32 word, u32 which)
-{
-	bool is_compare_and_swap_pair = (word & 0x80200000) == 0x00200000;
-
-	return (word & EXCLUSIVE_MASK) == which && !is_compare_and_swap_pair;
 }
 
 static bool find_exclusive_run(const struct task *task, struct exclusive_run *run)
@@ -49,17 +22,16 @@ static bool find_exclusive_run(const struct task *task, struct exclusive_run *ru
 	struct instruction instruction;
 	u32 word;
 
-	memcpy(&word, task->code, sizeof(word));
-	if (!task->instruction.length || !is_exclusive(word, LOAD_EXCLUSIVE))
+	if (!(task->instruction.flags & INSTRUCTION_EXCLUSIVE_LOAD))
 		return false;
 	for (u64 at = start + 4; at < start + 4 * EXCLUSIVE_RUN_LIMIT; at += 4) {
 		if (!space_read(task->space, at, &word, sizeof(word)))
 			return false;
-		if (is_exclusive(word, STORE_EXCLUSIVE)) {
+		decode_instruction(EM_AARCH64, &word, sizeof(word), at, &instruction);
+		if (instruction.flags & INSTRUCTION_EXCLUSIVE_STORE) {
 			run->end = at + 4;
 			return true;
 		}
-		decode_instruction(EM_AARCH64, &word, sizeof(word), at, &instruction);
 		if (instruction.kind < INSTRUCTION_JUMP)
 			continue;
 		if (instruction.kind != INSTRUCTION_CONDITIONAL ||

@@ -1,6 +1,4 @@
 /* The x86-64 side of machine.h. */
-#include <linux/audit.h>
-#include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 #include "path/tracer/machine.h"
@@ -12,22 +10,6 @@ enum {
 	/* Each restart begins the timeout again, so endless signals would make it endless. */
 	RESTART_LIMIT = 8,
 };
-
-u64 machine_pc(const struct task *task)
-{
-	return task->registers.rip;
-}
-
-void machine_set_pc(struct task *task, u64 pc)
-{
-	task->registers.rip = pc;
-	task->registers_changed = true;
-}
-
-bool machine_is_own_abi(u32 architecture)
-{
-	return architecture == AUDIT_ARCH_X86_64;
-}
 
 void machine_undo_interruption(struct task *task)
 {

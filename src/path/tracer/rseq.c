@@ -1,7 +1,6 @@
 #include "path/tracer/rseq.h"
 
 #include <linux/rseq.h>
-#include <sys/ptrace.h>
 
 #include "path/tracer/machine.h"
 

@@ -8,7 +8,7 @@
 struct task;
 
 struct rseq_section {
-	struct address_range range;
+	struct range range;
 	u64 abort;
 	u32 signature;
 };

@@ -1,12 +1,8 @@
 #include "path/tracer/seize.h"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include "sys/process.h"
 
 static bool seize(int tid)
 {
@@ -95,24 +91,20 @@ static bool can_skip(int pid, int tid, int code, struct error *error)
 	return false;
 }
 
-bool seize_threads(int pid, struct tids *tids, struct error *error)
+bool seize_threads(int pid, struct process_ids *tids, struct error *error)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
-	DIR *threads = opendir(path);
-	bool is_well = true;
+	struct process_ids threads = process_list_threads(pid);
+	bool is_well = threads.count ||
+		       fail(error, "cannot attach to process %d: there is no such process", pid);
 
-	if (!threads)
-		return fail(error, "cannot attach to process %d: there is no such process", pid);
-	for (struct dirent *entry; is_well && (entry = readdir(threads));) {
-		int tid = strtol(entry->d_name, NULL, 10);
-
-		if (tid && seize(tid)) {
-			ptrace(PTRACE_INTERRUPT, tid, 0, 0);
-			vec_push(tids, tid);
-		} else if (tid) {
-			is_well = can_skip(pid, tid, errno, error);
+	for (size_t i = 0; is_well && i < threads.count; i++) {
+		if (seize(threads.items[i])) {
+			ptrace(PTRACE_INTERRUPT, threads.items[i], 0, 0);
+			vec_push(tids, threads.items[i]);
+		} else {
+			is_well = can_skip(pid, threads.items[i], errno, error);
 		}
 	}
-	closedir(threads);
+	vec_free(&threads);
 	return is_well;
 }

@@ -14,21 +14,16 @@ enum {
 /* The wait is on this word, so a signal that comes just before it is not missed. */
 static volatile u32 wake_count;
 
-void sleep_wake(void)
+void sleep_wake(UNUSED int signal)
 {
 	wake_count++;
-}
-
-static void on_child(UNUSED int signal)
-{
-	sleep_wake();
 }
 
 void sleep_prepare(void)
 {
 	sigset_t child;
 
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = on_child, .sa_flags = SA_RESTART },
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = sleep_wake, .sa_flags = SA_RESTART },
 		  NULL);
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);

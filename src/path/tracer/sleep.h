@@ -14,12 +14,10 @@ struct doorbells {
 /* If there are too many, the sleep is cut short, so that the rest are polled. */
 void doorbells_add(struct doorbells *doorbells, const u32 *word, u32 seen);
 
-/* Counts SIGCHLD and sleep_wake(). */
+/* The first has SIGCHLD call the second, a signal handler, whose calls the third counts. */
 void sleep_prepare(void);
+void sleep_wake(int signal);
 u32 sleep_wake_count(void);
-
-/* For signal handlers. */
-void sleep_wake(void);
 
 /* Returns early if the count is no longer @seen. @doorbells are used up. */
 void sleep_until(u64 deadline, u32 seen, struct doorbells *doorbells);

@@ -28,8 +28,7 @@ struct path_source {
 	bool (*is_wanted)(const struct record_options *options);
 	bool reveals_kernel; /* it may record the kernel's addresses */
 
-	/* Called before any thread is traced, and before the writer is finished. NULL is failure.
-	 */
+	/* Called before any thread is traced (NULL is failure), and after the last has gone. */
 	void *(*create)(const struct source_setup *setup, struct error *error);
 	void (*destroy)(void *state);
 

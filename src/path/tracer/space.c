@@ -115,7 +115,7 @@ u64 space_syscall_instruction(struct traced_space *space, int tid)
 	return space->syscall_instruction;
 }
 
-void space_forget(struct traced_space *space, struct address_range range)
+void space_forget(struct traced_space *space, struct range range)
 {
 	size_t kept = 0;
 
@@ -151,7 +151,5 @@ struct path_place space_decode(struct traced_space *space, int tid, u64 address,
 		size = space_read_some(space, address, code, INSTRUCTION_MAX_LENGTH);
 	if (decode_instruction(DECODE_HOST, code, size, address, instruction))
 		place.region = space_region(space, tid, address, code, instruction->length);
-	else
-		instruction->length = 0;
 	return place;
 }

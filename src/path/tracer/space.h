@@ -1,20 +1,16 @@
 /* The address space of traced threads: its memory, and which of that is code. */
 #pragma once
 
+#include "base/ranges.h"
 #include "base/text.h"
-#include "base/vec.h"
 #include "path/tracer/catalog.h"
 
-struct address_range {
-	u64 start, end;
-};
-
-static inline bool range_contains(struct address_range range, u64 address)
+static inline bool range_contains(struct range range, u64 address)
 {
 	return address >= range.start && address < range.end;
 }
 
-static inline bool ranges_overlap(struct address_range a, struct address_range b)
+static inline bool ranges_overlap(struct range a, struct range b)
 {
 	return MAX(a.start, b.start) < MIN(a.end, b.end);
 }
@@ -54,7 +50,7 @@ const struct space_mapping *space_mapping(struct traced_space *space, int tid, u
 u64 space_syscall_instruction(struct traced_space *space, int tid);
 
 /* Says that the mappings between two addresses may have changed. */
-void space_forget(struct traced_space *space, struct address_range range);
+void space_forget(struct traced_space *space, struct range range);
 
 /* Whether its code can change without a system call, and can be read by the program to check. */
 static inline bool space_is_volatile(const struct space_mapping *mapping)

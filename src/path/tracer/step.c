@@ -2,8 +2,6 @@
 #include "path/tracer/machine.h"
 #include "path/tracer/source.h"
 
-#define TRAP_BIT (1ULL << (SIGTRAP - 1))
-
 static bool resume(UNUSED void *state, struct task *task)
 {
 	rseq_begin_step(task);
@@ -14,9 +12,9 @@ static bool resume(UNUSED void *state, struct task *task)
 	throttle_count(task, 1);
 	/* If the trap found SIGTRAP blocked, the kernel would unblock it and reset its handler. */
 	task->has_mask = task->instruction.kind != INSTRUCTION_TRAP &&
-			 task_get_mask(task, &task->mask) && task->mask & TRAP_BIT;
+			 task_get_mask(task, &task->mask) && task->mask & SIGNAL_BIT(SIGTRAP);
 	if (task->has_mask)
-		task_set_mask(task, task->mask & ~TRAP_BIT);
+		task_set_mask(task, task->mask & ~SIGNAL_BIT(SIGTRAP));
 	task->source = &step_source;
 	task_resume(task, machine_begin_step(task), 0);
 	return true;

@@ -61,14 +61,14 @@ bool syscall_shares_memory(const struct task *task)
 	return flags & CLONE_VM;
 }
 
-static struct address_range pages(u64 start, u64 size)
+static struct range pages(u64 start, u64 size)
 {
 	u64 end = start + ROUND_UP(size, (u64)getpagesize());
 
-	return (struct address_range){ start, end < start ? UINT64_MAX : end };
+	return (struct range){ start, end < start ? UINT64_MAX : end };
 }
 
-size_t syscall_remaps(const struct task *task, s64 result, struct address_range ranges[2])
+size_t syscall_remaps(const struct task *task, s64 result, struct range ranges[2])
 {
 	const u64 *arguments = task->arguments;
 	size_t count = 0;
@@ -97,7 +97,7 @@ size_t syscall_remaps(const struct task *task, s64 result, struct address_range 
 	case SYS_shmat:
 		/* The size of a segment is not among the arguments. */
 		if (result > 0)
-			ranges[count++] = (struct address_range){ result, UINT64_MAX };
+			ranges[count++] = (struct range){ result, UINT64_MAX };
 		break;
 	default:
 		break;

@@ -16,4 +16,4 @@ bool syscall_shares_memory(const struct task *task);
  * The addresses whose mappings it may change, and how many ranges that is. On entry @result is 0,
  * and the answer is those that the program named.
  */
-size_t syscall_remaps(const struct task *task, s64 result, struct address_range ranges[2]);
+size_t syscall_remaps(const struct task *task, s64 result, struct range ranges[2]);

@@ -78,6 +78,7 @@ void task_resume(struct task *task, int request, int signal);
 /* Has it stop soon. If it is stopped now, it stops again before it runs any instruction. */
 void task_interrupt(const struct task *task);
 
+#define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
 bool task_get_mask(const struct task *task, u64 *mask);
 void task_set_mask(const struct task *task, u64 mask);
 

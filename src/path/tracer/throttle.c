@@ -1,14 +1,6 @@
 #include "path/tracer/throttle.h"
 
-#include <signal.h>
-#include <sys/ptrace.h>
-
 #include "path/tracer/machine.h"
-
-static u64 signal_bit(int signal)
-{
-	return 1ULL << (signal - 1);
-}
 
 static bool is_from_timer(const struct task *task, int signal)
 {
@@ -37,9 +29,9 @@ void throttle_begin(struct task *task)
 	u64 mask;
 
 	if (!throttle->is_starving || !task_get_mask(task, &mask) ||
-	    mask & signal_bit(throttle->signal))
+	    mask & SIGNAL_BIT(throttle->signal))
 		return;
-	task_set_mask(task, mask | signal_bit(throttle->signal));
+	task_set_mask(task, mask | SIGNAL_BIT(throttle->signal));
 	throttle->is_starving = false;
 	throttle->is_on = true;
 	throttle->steps = 0;
@@ -57,6 +49,6 @@ void throttle_end(struct task *task)
 	u64 mask;
 
 	if (task->throttle.is_on && task_get_mask(task, &mask))
-		task_set_mask(task, mask & ~signal_bit(task->throttle.signal));
+		task_set_mask(task, mask & ~SIGNAL_BIT(task->throttle.signal));
 	task->throttle.is_on = false;
 }

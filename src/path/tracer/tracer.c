@@ -12,8 +12,6 @@
 #include "path/tracer/syscalls.h"
 #include "sys/process.h"
 
-#define NOWHERE_KNOWN ((struct path_place){})
-
 /* Calls a hook of each source that has it. */
 #define notify(tracer, hook, ...)                                                                  \
 	do {                                                                                       \
@@ -69,7 +67,7 @@ static void start_stream(struct tracer *tracer, struct task *task, struct path_p
 
 	task->stream = path_stream_open(
 		tracer->writer, &(struct path_thread){ task->pid, task->tid, 0 }, monotonic_ns());
-	task->position = NOWHERE_KNOWN;
+	task->position = PLACE_UNKNOWN;
 	rseq_locate(task);
 	task_note(task, PATH_START, place, task->parent, name);
 	notify(tracer, thread_starts, task);
@@ -86,7 +84,7 @@ static void remove_task(struct tracer *tracer, struct task *task, enum path_kind
 	notify(tracer, thread_ends, task);
 	leave_space(tracer, task);
 	if (task->stream)
-		task_note(task, kind, NOWHERE_KNOWN, status, NULL);
+		task_note(task, kind, PLACE_UNKNOWN, status, NULL);
 	if (task->stream && !crashed)
 		path_stream_close(task->stream);
 	map_remove_number(&tracer->tasks, task->tid);
@@ -137,7 +135,7 @@ static void proceed(struct tracer *tracer, struct task *task)
 
 	if (why) {
 		report_warning("thread %d is not recorded: %s", task->tid, why);
-		task_note(task, PATH_GAP, NOWHERE_KNOWN, 0, why);
+		task_note(task, PATH_GAP, PLACE_UNKNOWN, 0, why);
 	}
 	if (why || tracer->detaching || task->owes_stop)
 		rseq_preempt(task);
@@ -166,7 +164,7 @@ static void on_syscall_entry(struct tracer *tracer, struct task *task,
 			     const struct __ptrace_syscall_info *info)
 {
 	throttle_end(task);
-	task->syscall = machine_is_own_abi(info->arch) ? (long)info->entry.nr : -1;
+	task->syscall = info->arch == TRACEE_ABI ? (long)info->entry.nr : -1;
 	memcpy(task->arguments, info->entry.args, sizeof(task->arguments));
 	notify(tracer, syscall_enters, task, (long)info->entry.nr);
 	continue_syscall(tracer, task);
@@ -175,7 +173,7 @@ static void on_syscall_entry(struct tracer *tracer, struct task *task,
 static void on_syscall_exit(struct tracer *tracer, struct task *task, s64 result)
 {
 	bool is_sigreturn = task->syscall == SYS_rt_sigreturn;
-	struct address_range ranges[2];
+	struct range ranges[2];
 
 	for (size_t i = syscall_remaps(task, result, ranges); i--;)
 		space_forget(task->space, ranges[i]);
@@ -224,7 +222,7 @@ static void on_clone(struct tracer *tracer, struct task *task, int event)
 	/* If the thread was seized inside the call, this is its first stop. */
 	if (!task->stream)
 		start_stream(tracer, task,
-			     task->is_foreign ? NOWHERE_KNOWN : task_place(task, machine_pc(task)));
+			     task->is_foreign ? PLACE_UNKNOWN : task_place(task, machine_pc(task)));
 	/* It may have been killed, and be gone already. */
 	if (pid && process_status_number(tid, "TracerPid")) {
 		bool shares = pid == task->pid || (task->syscall < 0 ? event == PTRACE_EVENT_VFORK :
@@ -262,12 +260,12 @@ static void on_exec(struct tracer *tracer, struct task *task)
 	task->space = space_create(tracer->catalog, task->tid);
 	task->syscall = -1;
 	if (!task->stream)
-		start_stream(tracer, task, NOWHERE_KNOWN);
+		start_stream(tracer, task, PLACE_UNKNOWN);
 	task->rseq = 0; /* the kernel drops the old program's only after this stop */
 	if (readlink(link, program, sizeof(program) - 1) < 0)
 		strcpy(program, "?");
 	task_note(task, PATH_EXEC,
-		  task->is_foreign ? NOWHERE_KNOWN : task_place(task, machine_pc(task)), 0,
+		  task->is_foreign ? PLACE_UNKNOWN : task_place(task, machine_pc(task)), 0,
 		  program);
 	deliver_signals(task, 0);
 }
@@ -278,7 +276,7 @@ static void on_event_stop(struct tracer *tracer, struct task *task, bool is_grou
 
 	if (!task->stream)
 		start_stream(tracer, task,
-			     why ? NOWHERE_KNOWN : task_place(task, machine_pc(task)));
+			     why ? PLACE_UNKNOWN : task_place(task, machine_pc(task)));
 	if (is_group_stop && !why && !tracer->detaching) {
 		task_resume(task, PTRACE_LISTEN, 0);
 		return;
@@ -358,7 +356,7 @@ static void on_report(struct tracer *tracer, int tid, int status)
 static bool seize_more(struct tracer *tracer, struct error *error)
 {
 	struct traced_space *space = NULL;
-	struct tids tids = {};
+	struct process_ids tids = {};
 	bool seized = seize_threads(tracer->attaching, &tids, error);
 
 	map_for_each(entry, &tracer->tasks)
@@ -385,7 +383,7 @@ static void finish_attaching(struct tracer *tracer)
 
 bool tracer_attach(struct tracer *tracer, int pid, struct error *error)
 {
-	tracer->attaching = process_status_number(pid, "Tgid") ?: pid;
+	tracer->attaching = pid;
 	if (!seize_more(tracer, error))
 		return false;
 	return tracer->tasks.count || fail(error, "cannot attach to process %d: it has ended", pid);
@@ -419,19 +417,11 @@ static bool serve(struct tracer *tracer)
 	return busy;
 }
 
-static void sleep_until_needed(struct tracer *tracer, u64 deadline, u32 seen)
-{
-	struct doorbells doorbells;
-
-	doorbells.count = 0;
-	notify(tracer, add_doorbells, &doorbells);
-	sleep_until(deadline, seen, &doorbells);
-}
-
 bool tracer_run(struct tracer *tracer, u64 deadline)
 {
 	u32 seen = sleep_wake_count() - 1;
 	struct task_report report;
+	struct doorbells doorbells;
 
 	vec_for_each(each, &tracer->sources)
 		if (each->source->tick_ns)
@@ -446,8 +436,11 @@ bool tracer_run(struct tracer *tracer, u64 deadline)
 			seen = count;
 		if (tracer->attaching && !tracer->detaching)
 			finish_attaching(tracer);
-		if (!serve(tracer) && !busy)
-			sleep_until_needed(tracer, deadline, seen);
+		if (serve(tracer) || busy)
+			continue;
+		doorbells.count = 0;
+		notify(tracer, add_doorbells, &doorbells);
+		sleep_until(deadline, seen, &doorbells);
 	}
 	notify(tracer, tick);
 	woken = false;
@@ -457,7 +450,7 @@ bool tracer_run(struct tracer *tracer, u64 deadline)
 void tracer_wake(void)
 {
 	woken = true;
-	sleep_wake();
+	sleep_wake(0);
 }
 
 void tracer_detach(struct tracer *tracer)

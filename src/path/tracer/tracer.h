@@ -20,7 +20,7 @@ void tracer_end_sources(struct tracer *tracer);
 /* Whether @address is in memory that some source has put into the process of thread @tid. */
 bool tracer_owns(const struct tracer *tracer, int tid, u64 address);
 
-/* Takes all the threads of a running process. */
+/* Takes all the threads of a running process. @pid is that of its main thread. */
 bool tracer_attach(struct tracer *tracer, int pid, struct error *error);
 
 /* Starts a program, and returns its pid or -1. @prepare runs in the child. */

@@ -20,14 +20,11 @@ void backend_begin(struct cache_code *code);
 struct block *backend_translate(struct cache *cache, int tid, const struct space_mapping *mapping,
 				u64 address);
 
-struct backend_link {
-	u32 number; /* to log */
-	u32 target;
-	u64 address, native_address; /* of the target, and as cache_native_address() gives it */
-	bool logs_time;		     /* always, and not only at the end of a segment of the log */
-};
-
-void backend_emit_link(struct cache_code *code, const struct backend_link *link);
+/*
+ * Emits code that logs @number and jumps to @target, the translation of @address. It logs the time
+ * too at the end of a segment of the log, or always if @logs_time.
+ */
+void backend_emit_link(struct cache *cache, u32 number, u64 address, u32 target, bool logs_time);
 
 /*
  * Emits the start of a landing, which falls into its link if the branch goes to @address, and
@@ -55,8 +52,7 @@ bool backend_can_enter(const struct task *task);
 /* Points the stopped thread's register at its struct shared_thread, which is at @self. */
 void backend_enter(struct cache_thread *thread, u64 self);
 
-/* Undoes that. A thread in the helper is moved as if that had returned; the result says if it was.
- */
+/* Undoes that. Returns whether the thread was in the helper, from which it is made to return. */
 bool backend_leave(struct cache_thread *thread);
 
 /* Restores the registers that were borrowed at @mark. The pc is already the program's. */

@@ -29,7 +29,7 @@ bool cache_create(struct cache *cache, struct task *task, u32 size,
 	return true;
 }
 
-void cache_destroy(struct cache *cache, struct address_ranges *leftovers)
+void cache_destroy(struct cache *cache, struct ranges *leftovers)
 {
 	share_destroy(&cache->code.share, leftovers);
 	vec_free(&cache->code.marks);
@@ -113,7 +113,7 @@ static void note_mapping(struct cache *cache, const struct maps_entry *mapping)
 	vec_for_each(known, &cache->mappings)
 		if (known->start <= mapping->start && known->end >= mapping->end)
 			return;
-	vec_push(&cache->mappings, (struct address_range){ mapping->start, mapping->end });
+	vec_push(&cache->mappings, (struct range){ mapping->start, mapping->end });
 }
 
 static struct cache_entrance translate(struct cache *cache, int tid, u64 address)
@@ -145,11 +145,7 @@ static u32 add_link(struct cache *cache, struct cache_link link, struct cache_en
 {
 	u32 number = cache->links.count;
 
-	backend_emit_link(&cache->code,
-			  &(struct backend_link){ number, to.offset, link.address,
-						  cache_native_address(cache, link.address),
-						  always_logs_time });
-
+	backend_emit_link(cache, number, link.address, to.offset, always_logs_time);
 	link.block = to.block;
 	link.next_incoming = to.block->incoming;
 	to.block->incoming = number;
@@ -283,13 +279,13 @@ u32 cache_link_exit(struct cache *cache, int tid, u32 exit)
 	return cache->links.items[cache->exits.items[exit].link].offset;
 }
 
-u32 cache_link_landing(struct cache *cache, int tid, u64 address)
+bool cache_link_landing(struct cache *cache, int tid, u64 address)
 {
 	struct cache_entrance to = cache_enter(cache, tid, address);
 
 	if (to.block && !cache_is_full(cache) && !find_landing(cache, address))
 		add_landing(cache, address, to);
-	return cache->links.items[find_landing(cache, address)].offset;
+	return find_landing(cache, address);
 }
 
 static void unlink_block(struct cache *cache, struct block *block)
@@ -311,11 +307,10 @@ static void unlink_block(struct cache *cache, struct block *block)
 }
 
 /* Returns what is left of the list. */
-static struct block *invalidate_list(struct cache *cache, struct block *first,
-				     struct address_range range)
+static struct block *invalidate_list(struct cache *cache, struct block *first, struct range range)
 {
 	for (struct block **at = &first; *at;) {
-		if (ranges_overlap((struct address_range){ (*at)->start, (*at)->end }, range)) {
+		if (ranges_overlap((struct range){ (*at)->start, (*at)->end }, range)) {
 			unlink_block(cache, *at);
 			*at = (*at)->next;
 		} else {
@@ -325,7 +320,7 @@ static struct block *invalidate_list(struct cache *cache, struct block *first,
 	return first;
 }
 
-static void invalidate_within(struct cache *cache, struct address_range range)
+static void invalidate_within(struct cache *cache, struct range range)
 {
 	u64 first = MAX(range.start / BLOCK_SPAN, 2) - 2;
 
@@ -337,7 +332,7 @@ static void invalidate_within(struct cache *cache, struct address_range range)
 	}
 }
 
-void cache_invalidate(struct cache *cache, struct address_range range)
+void cache_invalidate(struct cache *cache, struct range range)
 {
 	bool has_code = false;
 
@@ -376,7 +371,7 @@ void cache_add_section(struct cache *cache, const struct rseq_section *section)
 	cache_invalidate(cache, section->range);
 }
 
-void cache_forget(struct cache *cache, struct address_range range)
+void cache_forget(struct cache *cache, struct range range)
 {
 	size_t kept = 0;
 

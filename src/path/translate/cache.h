@@ -69,7 +69,7 @@ struct cache {
 	VEC(struct link_summary) summaries;
 
 	struct map spans, landings;
-	struct address_ranges mappings; /* that blocks came from */
+	struct ranges mappings; /* that blocks came from */
 	VEC(struct rseq_section) sections;
 	bool has_had_sections;
 
@@ -82,7 +82,7 @@ struct cache {
 /* Even after a failure, it must be destroyed. */
 bool cache_create(struct cache *cache, struct task *task, u32 size,
 		  const struct record_options *options, struct error *error);
-void cache_destroy(struct cache *cache, struct address_ranges *leftovers);
+void cache_destroy(struct cache *cache, struct ranges *leftovers);
 
 bool cache_is_full(const struct cache *cache);
 
@@ -98,7 +98,7 @@ struct cache_entrance {
  */
 struct cache_entrance cache_enter(struct cache *cache, int tid, u64 address);
 u32 cache_link_exit(struct cache *cache, int tid, u32 exit); /* returns the link's offset */
-u32 cache_link_landing(struct cache *cache, int tid, u64 address);
+bool cache_link_landing(struct cache *cache, int tid, u64 address);
 
 /* For the back end. The block has @count instructions, of which @last is the last. */
 struct block *cache_begin_block(struct cache *cache, int tid, u64 start, const u8 *bytes,
@@ -110,10 +110,10 @@ u32 cache_add_branch_exit(struct cache *cache, struct block *block,
 			  const struct instruction *branch);
 
 /* Unlinks the translations of these addresses, so that no thread enters them again. */
-void cache_invalidate(struct cache *cache, struct address_range range);
+void cache_invalidate(struct cache *cache, struct range range);
 
 /* The same, when something else may be mapped there. */
-void cache_forget(struct cache *cache, struct address_range range);
+void cache_forget(struct cache *cache, struct range range);
 
 /* The mark that applies at @address in the process, if that is generated code. */
 bool cache_find_mark(const struct cache *cache, u64 address, struct code_mark *mark);

@@ -11,12 +11,6 @@ struct log_memo {
 	u32 block, link, edge;
 };
 
-struct log_reader {
-	struct cache_thread *thread;
-	struct path_writer *writer;
-	struct clock *clock;
-};
-
 static struct log_memo *find_memo(struct log_memo *memos, u32 block, u32 link)
 {
 	return &memos[(block * 0x9e5 + link) % MEMOS];
@@ -32,12 +26,12 @@ static void lose_track(struct cache_thread *thread)
 }
 
 /* Defines the edge for link @number, which has none yet. Returns 0 if the link is no edge. */
-static u32 define_edge(const struct log_reader *reader, u32 number)
+static u32 define_edge(struct cache_thread *thread, u32 number)
 {
-	struct cache *cache = reader->thread->cache;
+	struct cache *cache = thread->cache;
 	const struct cache_link *link = &cache->links.items[number];
 	struct path_place to = { link->address, link->block->last.from.region };
-	u32 block = reader->thread->block, defined;
+	u32 block = thread->block, defined;
 	struct path_edge edge;
 
 	if (link->is_landing && !block)
@@ -47,7 +41,7 @@ static u32 define_edge(const struct log_reader *reader, u32 number)
 	edge.to = to;
 	if (edge.kind == PATH_FALL && edge.from.region == to.region)
 		return 0;
-	defined = path_define_edge(reader->writer, &edge);
+	defined = path_define_edge(thread->writer, &edge);
 	if (link->is_landing)
 		*find_memo(cache->memos, block, number) =
 			(struct log_memo){ block, number, defined };
@@ -57,9 +51,8 @@ static u32 define_edge(const struct log_reader *reader, u32 number)
 }
 
 /* Reads up to the first word that is no link, and returns how many words that was. */
-static size_t read_links(const struct log_reader *reader, const volatile u32 *words, size_t count)
+static size_t read_links(struct cache_thread *thread, const volatile u32 *words, size_t count)
 {
-	struct cache_thread *thread = reader->thread;
 	const struct link_summary *summaries = thread->cache->summaries.items;
 	struct log_memo *memos = thread->cache->memos;
 	u32 edges[BATCH_WORDS], *next = edges;
@@ -78,7 +71,7 @@ static size_t read_links(const struct log_reader *reader, const volatile u32 *wo
 			edge = memo->edge;
 			if (__builtin_expect(memo->link != number || memo->block != block, 0)) {
 				thread->block = block;
-				edge = define_edge(reader, number);
+				edge = define_edge(thread, number);
 			}
 		}
 		*next = edge;
@@ -91,9 +84,9 @@ static size_t read_links(const struct log_reader *reader, const volatile u32 *wo
 }
 
 /* Reads some of @count words, and returns how many. */
-static size_t read_words(const struct log_reader *reader, const volatile u32 *words, size_t count)
+static size_t read_words(struct cache_thread *thread, const volatile u32 *words, size_t count)
 {
-	size_t done = read_links(reader, words, MIN(count, BATCH_WORDS));
+	size_t done = read_links(thread, words, MIN(count, BATCH_WORDS));
 	u32 word;
 
 	if (done == count || done == BATCH_WORDS)
@@ -102,17 +95,15 @@ static size_t read_words(const struct log_reader *reader, const volatile u32 *wo
 	if (word & LOG_TIME && done < count) {
 		u64 stamp = (u64)(word & ~LOG_TIME) << 32 | words[done++];
 
-		path_stream_time(reader->thread->task->stream, clock_time(reader->clock, stamp));
+		path_stream_time(thread->task->stream, clock_time(thread->clock, stamp));
 	} else if (word) {
-		lose_track(reader->thread);
+		lose_track(thread);
 	}
 	return done;
 }
 
-void cache_thread_read_log(struct cache_thread *thread, struct path_writer *writer,
-			   struct clock *clock)
+void cache_thread_read_log(struct cache_thread *thread)
 {
-	const struct log_reader reader = { thread, writer, clock };
 	struct shared_thread *shared = thread->shared;
 	u32 head = __atomic_load_n(&shared->head, __ATOMIC_ACQUIRE) % LOG_BYTES & ~3U;
 
@@ -121,7 +112,7 @@ void cache_thread_read_log(struct cache_thread *thread, struct path_writer *writ
 	while (thread->tail != head) {
 		u32 end = head > thread->tail ? head : LOG_BYTES, tail = thread->tail;
 
-		tail += 4 * read_words(&reader, shared->log + tail / 4, (end - tail) / 4);
+		tail += 4 * read_words(thread, shared->log + tail / 4, (end - tail) / 4);
 		if ((tail ^ thread->tail) >= LOG_SEGMENT || tail == end)
 			__atomic_store_n(&shared->tail, tail % LOG_BYTES, __ATOMIC_RELEASE);
 		thread->tail = tail % LOG_BYTES;

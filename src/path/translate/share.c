@@ -105,17 +105,17 @@ bool share_create(struct share *share, struct task *task, u32 code_size, struct 
 	return is_mapped && map_here(share, error);
 }
 
-static struct address_range fixed_range(const struct share *share)
+static struct range fixed_range(const struct share *share)
 {
-	return (struct address_range){ share->address, share->address + fixed_size(share) };
+	return (struct range){ share->address, share->address + fixed_size(share) };
 }
 
-static struct address_range slot_range(const struct share_slot *slot)
+static struct range slot_range(const struct share_slot *slot)
 {
-	return (struct address_range){ slot->address - PAGE_BYTES, slot->address + SLOT_BYTES };
+	return (struct range){ slot->address - PAGE_BYTES, slot->address + SLOT_BYTES };
 }
 
-void share_destroy(struct share *share, struct address_ranges *leftovers)
+void share_destroy(struct share *share, struct ranges *leftovers)
 {
 	vec_for_each(slot, &share->slots) {
 		munmap(slot->thread, SLOT_BYTES);
@@ -173,7 +173,7 @@ int share_take_slot(struct share *share, struct task *task, struct error *error)
 	return index;
 }
 
-bool share_overlaps(const struct share *share, struct address_range range)
+bool share_overlaps(const struct share *share, struct range range)
 {
 	vec_for_each(slot, &share->slots)
 		if (ranges_overlap(slot_range(slot), range))
@@ -181,7 +181,7 @@ bool share_overlaps(const struct share *share, struct address_range range)
 	return ranges_overlap(fixed_range(share), range);
 }
 
-void leftovers_unmap(struct address_ranges *leftovers, struct task *task)
+void leftovers_unmap(struct ranges *leftovers, struct task *task)
 {
 	struct injection injection;
 
@@ -194,13 +194,13 @@ void leftovers_unmap(struct address_ranges *leftovers, struct task *task)
 	vec_free(leftovers);
 }
 
-void leftovers_remove(struct address_ranges *leftovers, struct address_range range)
+void leftovers_remove(struct ranges *leftovers, struct range range)
 {
-	struct address_ranges kept = {};
+	struct ranges kept = {};
 
 	vec_for_each(old, leftovers) {
-		struct address_range below = { old->start, MIN(old->end, range.start) };
-		struct address_range above = { MAX(old->start, range.end), old->end };
+		struct range below = { old->start, MIN(old->end, range.start) };
+		struct range above = { MAX(old->start, range.end), old->end };
 
 		if (below.start < below.end)
 			vec_push(&kept, below);

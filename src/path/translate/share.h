@@ -4,11 +4,6 @@
 #include "path/tracer/task.h"
 #include "path/translate/layout.h"
 
-struct address_ranges {
-	struct address_range *items;
-	size_t count, capacity;
-};
-
 struct share_slot {
 	struct shared_thread *thread;
 	u64 address; /* in the process */
@@ -29,15 +24,15 @@ struct share {
 bool share_create(struct share *share, struct task *task, u32 code_size, struct error *error);
 
 /* Unmaps the recorder's side. The process's side is added to @leftovers, to be unmapped later. */
-void share_destroy(struct share *share, struct address_ranges *leftovers);
+void share_destroy(struct share *share, struct ranges *leftovers);
 
 /* Finds or makes a slot that no thread has, and takes it. Returns its index, or -1. */
 int share_take_slot(struct share *share, struct task *task, struct error *error);
 
-bool share_overlaps(const struct share *share, struct address_range range);
+bool share_overlaps(const struct share *share, struct range range);
 
 /* Has @task unmap them all. */
-void leftovers_unmap(struct address_ranges *leftovers, struct task *task);
+void leftovers_unmap(struct ranges *leftovers, struct task *task);
 
 /* Leaves out @range, which the program is about to use for something of its own. */
-void leftovers_remove(struct address_ranges *leftovers, struct address_range range);
+void leftovers_remove(struct ranges *leftovers, struct range range);

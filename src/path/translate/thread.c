@@ -46,7 +46,7 @@ static void finish_branch(struct task *task, struct path_edge edge)
 
 static void lose_track(struct task *task)
 {
-	task->position = (struct path_place){};
+	task->position = PLACE_UNKNOWN;
 	task_note(task, PATH_GAP, task_place(task, machine_pc(task)), 0,
 		  "the program wrote over its log");
 }
@@ -69,7 +69,7 @@ static void follow_mark(struct cache_thread *thread, struct code_mark mark)
 	machine_set_pc(task, edge.to.address);
 	backend_restore(thread, mark);
 	if (mark.kind == MARK_STALE)
-		cache_invalidate(cache, (struct address_range){ mark.value, mark.value + 1 });
+		cache_invalidate(cache, (struct range){ mark.value, mark.value + 1 });
 
 	if (block &&
 	    (mark.kind != MARK_AT || mark.value - block->start <= block->end - block->start))

@@ -7,6 +7,8 @@
 struct cache_thread {
 	struct task *task;
 	struct cache *cache;
+	struct path_writer *writer;
+	struct clock *clock;
 	int slot;
 	struct shared_thread *shared;
 
@@ -20,8 +22,7 @@ struct cache_thread {
 void cache_thread_enter(struct cache_thread *thread, struct cache_entrance entrance);
 
 /* Moves what the thread has logged into its stream. It may be running. */
-void cache_thread_read_log(struct cache_thread *thread, struct path_writer *writer,
-			   struct clock *clock);
+void cache_thread_read_log(struct cache_thread *thread);
 
 /*
  * Gives the stopped thread the registers that it would have had untraced, and brings its stream up

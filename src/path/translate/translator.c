@@ -29,10 +29,10 @@ enum {
 
 /* The .source_data of a space. That of a task is its struct cache_thread, or NULL. */
 struct translation {
-	struct cache *cache; /* the current one, or NULL */
-	bool is_stepped;     /* translating it has been given up */
-	bool is_confined;    /* it may be killed for a system call that is not its own */
-	struct address_ranges leftovers; /* of caches that are no longer used */
+	struct cache *cache;	 /* the current one, or NULL */
+	bool is_stepped;	 /* translating it has been given up */
+	bool is_confined;	 /* it may be killed for a system call that is not its own */
+	struct ranges leftovers; /* of caches that are no longer used */
 };
 
 struct translator {
@@ -77,11 +77,6 @@ static struct translation *translation_of(struct traced_space *space)
 	if (!space->source_data)
 		space->source_data = xcalloc(1, sizeof(struct translation));
 	return space->source_data;
-}
-
-static void read_log(struct translator *translator, struct cache_thread *thread)
-{
-	cache_thread_read_log(thread, translator->writer, &translator->clock);
 }
 
 static bool is_inside(const struct cache_thread *thread)
@@ -204,8 +199,9 @@ static bool create_cache(struct translator *translator, struct task *task, struc
 	return true;
 }
 
-static bool create_thread(struct cache *cache, struct task *task, struct error *error)
+static bool create_thread(struct translator *translator, struct task *task, struct error *error)
 {
+	struct cache *cache = translation_of(task->space)->cache;
 	int slot = share_take_slot(&cache->code.share, task, error);
 	struct cache_thread *thread;
 
@@ -214,6 +210,8 @@ static bool create_thread(struct cache *cache, struct task *task, struct error *
 	thread = task->source_data = xmalloc(sizeof(*thread));
 	*thread = (struct cache_thread){ .task = task,
 					 .cache = cache,
+					 .writer = translator->writer,
+					 .clock = &translator->clock,
 					 .slot = slot,
 					 .shared = cache->code.share.slots.items[slot].thread };
 	vec_push(&cache->threads, thread);
@@ -228,8 +226,8 @@ static void release_thread(struct translator *translator, struct task *task)
 	if (!thread)
 		return;
 	if (is_inside(thread)) { /* it died without stopping */
-		read_log(translator, thread);
-		task->position = (struct path_place){};
+		cache_thread_read_log(thread);
+		task->position = PLACE_UNKNOWN;
 	}
 	cache = thread->cache;
 	vec_for_each(each, &cache->threads)
@@ -257,7 +255,7 @@ static bool admit(struct translator *translator, struct task *task)
 	if (translation->is_stepped)
 		return false;
 	if ((translation->cache || create_cache(translator, task, &error)) &&
-	    create_thread(translation->cache, task, &error))
+	    create_thread(translator, task, &error))
 		return true;
 	give_up(translator, task, error.text);
 	return false;
@@ -314,7 +312,7 @@ static bool stopped(void *state, struct task *task, struct task_stop *stop)
 	bool was_in_helper;
 	siginfo_t info;
 
-	read_log(state, thread);
+	cache_thread_read_log(thread);
 	was_in_helper = cache_thread_leave(thread);
 	task->source = NULL;
 	sweep(state, thread->cache);
@@ -382,7 +380,7 @@ static void evict(struct translator *translator, struct cache *cache)
 		if (!is_inside(*thread))
 			continue;
 		if (task_await_report(task) && task_read_registers(task)) {
-			read_log(translator, *thread);
+			cache_thread_read_log(*thread);
 			cache_thread_leave(*thread);
 			task_write_registers(task);
 		}
@@ -395,7 +393,7 @@ static void evict(struct translator *translator, struct cache *cache)
 static void syscall_enters(void *state, struct task *task, UNUSED long number)
 {
 	struct translator *translator = state;
-	struct address_range ranges[2];
+	struct range ranges[2];
 
 	for (size_t r = syscall_remaps(task, 0, ranges); r--;) {
 		for (size_t i = translator->caches.count; i--;) {
@@ -412,7 +410,7 @@ static void syscall_enters(void *state, struct task *task, UNUSED long number)
 static void syscall_exits(void *state, struct task *task, s64 result)
 {
 	struct cache *cache = translation_of(task->space)->cache;
-	struct address_range ranges[2];
+	struct range ranges[2];
 
 	for (size_t i = syscall_remaps(task, result, ranges); cache && i--;)
 		cache_forget(cache, ranges[i]);
@@ -424,8 +422,7 @@ static bool owns(UNUSED void *state, const struct task *task, u64 address)
 {
 	const struct cache *cache = translation_of(task->space)->cache;
 
-	return cache &&
-	       share_overlaps(&cache->code.share, (struct address_range){ address, address + 1 });
+	return cache && share_overlaps(&cache->code.share, (struct range){ address, address + 1 });
 }
 
 /* Makes the link that the thread waits for. Fails if it must be stopped instead. */
@@ -462,7 +459,7 @@ static void answer(struct translator *translator, struct cache_thread *thread)
 	bool has_asked = __atomic_load_n(&shared->request, __ATOMIC_ACQUIRE) != REQUEST_NONE;
 
 	if (!has_asked || shared->wants_room)
-		read_log(translator, thread);
+		cache_thread_read_log(thread);
 	if (!has_asked || thread->is_stopping)
 		return;
 	if (!shared->wants_room) {
@@ -514,7 +511,7 @@ static void read_all_logs(void *state)
 	vec_for_each(each, &translator->caches)
 		vec_for_each(thread, &(*each)->threads)
 			if (is_inside(*thread))
-				read_log(translator, *thread);
+				cache_thread_read_log(*thread);
 }
 
 static void add_doorbells(void *state, struct doorbells *doorbells)

@@ -265,8 +265,10 @@ const struct code_function *code_nameless_function(struct code *code, struct cod
 	return *known;
 }
 
-bool code_selects(const struct code *code, struct code_name name)
+bool code_selects(struct code *code, struct path_place place)
 {
+	struct code_name name = code_name(code, place);
+
 	return (name.object ? name.object->is_selected : !code->filter->objects.count) &&
 	       (name.function ? name.function->is_selected : !code->filter->functions.count);
 }

@@ -52,7 +52,7 @@ struct code_name code_name(struct code *code, struct path_place place);
 /* A made-up function for code with no symbol that is called at @name, named after that place. */
 const struct code_function *code_nameless_function(struct code *code, struct code_name name);
 
-bool code_selects(const struct code *code, struct code_name name);
+bool code_selects(struct code *code, struct path_place place);
 bool code_filter_allows_function(const struct code_filter *filter, const char *name);
 
 /* The bytes at @place, with how many follow in *@size; or NULL. */

@@ -28,10 +28,8 @@ static void begin_slice(struct timeline *timeline, const struct path_thread *thr
 	const struct code_object *object = frame->function->object;
 	struct text *out = begin_event(timeline, 'B', thread, frame->start);
 
-	text_add_string(out, ",\"name\":");
-	json_add_string(out, frame->function->name);
-	text_add_string(out, ",\"cat\":");
-	json_add_string(out, object ? object->name : "?");
+	json_add_member(out, "name", frame->function->name);
+	json_add_member(out, "cat", object ? object->name : "?");
 	text_add_char(out, '}');
 	frame->data = timeline;
 }

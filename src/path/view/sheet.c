@@ -22,24 +22,18 @@ struct layout {
 	struct map copies; /* the count so far of each copy of a line */
 };
 
-static int compare_numbers(u64 a, u64 b)
-{
-	return (a > b) - (a < b);
-}
-
 static int by_start(const void *a, const void *b)
 {
 	const struct tally_function *const *left = a, *const *right = b;
 
-	return compare_numbers((*left)->start, (*right)->start);
+	return compare_u64((*left)->start, (*right)->start);
 }
 
 static int by_address(const void *a, const void *b)
 {
 	const struct sheet_row *left = a, *right = b;
 
-	return compare_numbers(left->start, right->start) ?:
-		       compare_numbers(left->order, right->order);
+	return compare_u64(left->start, right->start) ?: compare_u64(left->order, right->order);
 }
 
 static bool overlaps_a_function(const struct tally_object *object, u64 start, u64 end)
@@ -153,9 +147,7 @@ static u64 copy_at(const struct layout *layout, const struct tally_function *fun
 	return hash;
 }
 
-/*
- * A copy of a line ran as often as its busiest instruction, and a line as often as all its copies.
- */
+/* A copy of a line ran as often as its busiest instruction. A line's count sums its copies. */
 static void add_line(struct layout *layout, const struct tally_function *function,
 		     const struct sheet_row *row)
 {
@@ -254,22 +246,21 @@ static int lines_by_number(const void *a, const void *b)
 {
 	const struct sheet_line *const *left = a, *const *right = b;
 
-	return compare_numbers((*left)->number, (*right)->number);
+	return compare_u64((*left)->number, (*right)->number);
 }
 
 static int functions_by_line(const void *a, const void *b)
 {
 	const struct sheet_function *left = a, *right = b;
 
-	return compare_numbers(left->line, right->line) ?: strcmp(left->name, right->name);
+	return compare_u64(left->line, right->line) ?: strcmp(left->name, right->name);
 }
 
 static int branches_by_line(const void *a, const void *b)
 {
 	const struct sheet_branch *left = a, *right = b;
 
-	return compare_numbers(left->line, right->line) ?:
-							  compare_numbers(left->order, right->order);
+	return compare_u64(left->line, right->line) ?: compare_u64(left->order, right->order);
 }
 
 /* Several objects, or several units of one, may each have a copy of a function. */

@@ -92,18 +92,13 @@ static void print_note(struct show *show, const struct path_event *note)
 	print_line(show, note, &(struct phrase){ line.bytes, line.length });
 }
 
-static bool selects(struct show *show, struct path_place place)
-{
-	return code_selects(show->view.code, code_name(show->view.code, place));
-}
-
 static void print_edge(struct show *show, const struct path_event *event)
 {
 	struct phrase *phrase = &show->edges[event->edge];
 
 	if (!phrase->text) {
-		if (event->kind != PATH_FALL &&
-		    (selects(show, event->from) || selects(show, event->to)))
+		if (event->kind != PATH_FALL && (code_selects(show->view.code, event->from) ||
+						 code_selects(show->view.code, event->to)))
 			words_add_edge(&show->scratch, &show->view,
 				       &show->view.recording->edges.items[event->edge]);
 		*phrase = keep_scratch(show);
@@ -124,7 +119,7 @@ static struct shown_instruction *instruction_at(struct show *show, struct path_p
 	*map_put_number(known, place.address) = shown;
 	if (code_decode(show->view.code, place, &instruction))
 		shown->length = instruction.length;
-	if (shown->length && selects(show, place))
+	if (shown->length && code_selects(show->view.code, place))
 		words_add_instruction(&show->scratch, &show->view, place);
 	shown->phrase = keep_scratch(show);
 	return shown;
@@ -146,7 +141,7 @@ static void print_run(struct show *show, const struct path_event *event)
 			gap.text = "these instructions cannot be decoded";
 			gap.from = place;
 			gap.to = event->from;
-			if (selects(show, place))
+			if (code_selects(show->view.code, place))
 				print_note(show, &gap);
 			return;
 		}
@@ -159,7 +154,8 @@ static void print_run(struct show *show, const struct path_event *event)
 /* Under a filter, a thread's own events stay, but not the routine gaps in hidden code. */
 static bool shows_note(struct show *show, const struct path_event *note)
 {
-	return note->kind != PATH_GAP || note->value == PATH_GAP_LOST || selects(show, note->from);
+	return note->kind != PATH_GAP || note->value == PATH_GAP_LOST ||
+	       code_selects(show->view.code, note->from);
 }
 
 static void print_events(struct show *show)

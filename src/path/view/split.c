@@ -14,11 +14,6 @@ struct split {
 	u8 *verdicts; /* by edge */
 };
 
-static bool selects(struct code *code, struct path_place place)
-{
-	return code_selects(code, code_name(code, place));
-}
-
 static bool keeps(struct split *split, const struct path_event *event)
 {
 	struct code *code = split->view.code;
@@ -27,7 +22,9 @@ static bool keeps(struct split *split, const struct path_event *event)
 	if (!event->edge || !view_is_filtered(&split->view))
 		return true;
 	if (*verdict == UNJUDGED)
-		*verdict = selects(code, event->from) || selects(code, event->to) ? KEPT : LEFT_OUT;
+		*verdict = code_selects(code, event->from) || code_selects(code, event->to) ?
+				   KEPT :
+				   LEFT_OUT;
 	return *verdict == KEPT;
 }
 

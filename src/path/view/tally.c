@@ -95,12 +95,8 @@ static void add_file_functions(struct tally *tally, struct tally_object *object,
 			continue;
 		symbol_add_escaped(&linkage_name, each->name);
 		add_function(tally, object, view->recording->machine,
-			     (struct tally_function){ name,
-						      text_string(&linkage_name),
-						      each->address,
-						      each->size,
-						      false,
-						      {} },
+			     (struct tally_function){ name, text_string(&linkage_name),
+						      each->address, .size = each->size },
 			     bytes, available);
 	}
 }
@@ -164,12 +160,8 @@ static void add_kernel_functions(struct tally *tally, struct path_view *view)
 		    !(object = object_at(tally, view, place, &address)))
 			continue;
 		add_function(tally, object, view->recording->machine,
-			     (struct tally_function){ name.function->name,
-						      name.function->name,
-						      address,
-						      region->size,
-						      false,
-						      {} },
+			     (struct tally_function){ name.function->name, name.function->name,
+						      address, .size = region->size },
 			     region->code, region->size);
 	}
 }

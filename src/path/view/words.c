@@ -85,14 +85,12 @@ static void add_json_end(struct text *line, const char *key, const struct end *e
 	}
 	text_add_string(line, "{\"object\":");
 	json_add_string(line, end->name.object ? end->name.object->recorded->object.path : NULL);
-	text_add_string(line, ",\"function\":");
-	json_add_string(line, end->name.function ? end->name.function->name : NULL);
+	json_add_member(line, "function", end->name.function ? end->name.function->name : NULL);
 	if (end->is_exact)
 		text_printf(line, ",\"address\":\"0x%" PRIx64 "\",\"offset\":%" PRIu64,
 			    end->place.address, end->name.offset);
 	if (end->line.file) {
-		text_add_string(line, ",\"file\":");
-		json_add_string(line, end->line.file);
+		json_add_member(line, "file", end->line.file);
 		text_printf(line, ",\"line\":%d", end->line.line);
 	}
 	text_add_char(line, '}');

@@ -13,11 +13,6 @@ struct builder {
 	const struct original *original;
 };
 
-static u32 add_branch_exit(struct builder *builder, const struct x86_instruction *instruction)
-{
-	return cache_add_branch_exit(builder->cache, builder->block, &instruction->basic);
-}
-
 static void emit_exit(struct builder *builder, u32 exit)
 {
 	mark_begin(builder->code, MARK_EXIT, exit);
@@ -169,7 +164,8 @@ static void translate_conditional(struct builder *builder,
 				  const struct x86_instruction *instruction)
 {
 	const ZydisDecodedInstruction *decoded = &instruction->decoded;
-	u32 exit = add_branch_exit(builder, instruction), taken, not_taken;
+	u32 exit = cache_add_branch_exit(builder->cache, builder->block, &instruction->basic),
+	    taken, not_taken;
 	struct cache_code *code = builder->code;
 
 	if (decoded->opcode < 0xe0) {
@@ -206,7 +202,8 @@ static void translate_call(struct builder *builder, const struct x86_instruction
 {
 	u32 push = emit_push(builder->code);
 
-	emit_exit(builder, add_branch_exit(builder, instruction));
+	emit_exit(builder,
+		  cache_add_branch_exit(builder->cache, builder->block, &instruction->basic));
 	emit_literal(builder->code, push, x86_next(instruction));
 }
 
@@ -264,7 +261,8 @@ static void translate_instruction(struct builder *builder,
 		translate_conditional(builder, instruction);
 		break;
 	case INSTRUCTION_JUMP:
-		emit_exit(builder, add_branch_exit(builder, instruction));
+		emit_exit(builder, cache_add_branch_exit(builder->cache, builder->block,
+							 &instruction->basic));
 		break;
 	case INSTRUCTION_CALL:
 		translate_call(builder, instruction);

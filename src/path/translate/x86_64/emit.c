@@ -167,31 +167,33 @@ struct code_mark backend_exit_stub_mark(const struct cache_code *code, u32 offse
 }
 
 /* The store to the log's head is what commits the branch. */
-void backend_emit_link(struct cache_code *code, const struct backend_link *link)
+void backend_emit_link(struct cache *cache, u32 number, u64 address, u32 target, bool logs_time)
 {
+	struct cache_code *code = &cache->code;
+
 	x86_borrow(code, SAVED_RCX);
 	code_emit(&code->buffer, 0x65, 0x8b, 0x0c, 0x25); /* mov %gs:head, %ecx */
 	code_u32(&code->buffer, THREAD_HEAD);
 	code_emit(&code->buffer, 0x65, 0xc7, 0x81); /* movl $number, %gs:log(%rcx) */
 	code_u32(&code->buffer, THREAD_LOG);
-	code_u32(&code->buffer, link->number);
+	code_u32(&code->buffer, number);
 	code_emit(&code->buffer, 0x8d, 0x49, 0x04);	  /* lea 4(%rcx), %ecx */
 	code_emit(&code->buffer, 0x65, 0x89, 0x0c, 0x25); /* mov %ecx, %gs:head */
 	code_u32(&code->buffer, THREAD_HEAD);
 
-	mark_begin(code, MARK_AT, link->address);
+	mark_begin(code, MARK_AT, address);
 	mark_continue(code)->flags = SAVED_RCX;
-	if (!link->logs_time) {
+	if (!logs_time) {
 		u32 segment_ends;
 
 		code_emit(&code->buffer, 0x0f, 0xb7, 0xc9); /* movzwl %cx, %ecx */
 		segment_ends = x86_short_jump(code, X86_JRCXZ);
 		x86_load(code, X86_RCX, THREAD_RCX);
-		x86_jump(code, link->target);
+		x86_jump(code, target);
 		x86_land(code, segment_ends);
 	}
-	x86_helper_call(code, CALL_TIME, link->native_address);
-	x86_jump(code, link->target);
+	x86_helper_call(code, CALL_TIME, cache_native_address(cache, address));
+	x86_jump(code, target);
 }
 
 u32 backend_emit_landing(struct cache_code *code, u64 address, u32 next)

@@ -32,8 +32,7 @@ void x86_load(struct cache_code *code, enum x86_register to, u32 field);
 void x86_borrow(struct cache_code *code, unsigned registers);
 void x86_give_back(struct cache_code *code, unsigned registers);
 
-/* A jump, or one on x86 condition @condition. Each returns the place that backend_redirect() takes.
- */
+/* A jump, or one on x86 @condition. Each returns the place that backend_redirect() takes. */
 u32 x86_jump(struct cache_code *code, u32 target);
 u32 x86_conditional_jump(struct cache_code *code, u8 condition, u32 target);
 
