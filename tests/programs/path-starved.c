@@ -17,7 +17,7 @@ static void on_timer(int signal)
 
 int main(void)
 {
-	signal(SIGALRM, on_timer);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_timer }, NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 1000 }, { 0, 1000 } }, NULL);
 	/* If the signal stays blocked, this runs out after some seconds. */
 	for (volatile long spins = 0; spins < 5000000000; spins++)

@@ -14,10 +14,10 @@ struct code_mark *mark_continue(struct cache_code *code)
 
 void mark_begin(struct cache_code *code, enum mark_kind kind, u64 value)
 {
-	const struct code_mark *last = code->marks.count ? vec_last(&code->marks) : NULL;
+	struct code_mark last = code->marks.count ? *vec_last(&code->marks) : (struct code_mark){};
 
-	if (kind == MARK_COPIED && last && last->kind == MARK_COPIED &&
-	    last->value + (code->buffer.used - last->offset) == value)
+	if (kind == MARK_COPIED && last.kind == MARK_COPIED &&
+	    last.value + (code->buffer.used - last.offset) == value)
 		return;
 	*mark_continue(code) =
 		(struct code_mark){ .value = value, .offset = code->buffer.used, .kind = kind };
