@@ -213,6 +213,14 @@ static const char *explain_refusal(const struct code_probe *probe, int code)
 	}
 }
 
+/* Before Linux 6.7 the kernel tells of missed hits only for events in tracefs, which root defines.
+ */
+static bool needs_event(struct resolver *resolver, const struct code_probe *probe)
+{
+	return !probe->address || probe->code->moment == MOMENT_RETURNED ||
+	       (strverscmp(objects_release(resolver_objects(resolver)), "6.7") < 0 && !geteuid());
+}
+
 static bool attach_site(struct attachment *attachment, size_t index, int program,
 			struct error *error)
 {
@@ -226,10 +234,10 @@ static bool attach_site(struct attachment *attachment, size_t index, int program
 		return false;
 	}
 
-	int link = probe->address && code->moment != MOMENT_RETURNED ?
+	int link = needs_event(attachment->resolver, probe) ?
+			   attach_event(attachment, index, program, error) :
 			   count_link(attachment, index,
-				      kprobe_attach(program, probe->address, index, error)) :
-			   attach_event(attachment, index, program, error);
+				      kprobe_attach(program, probe->address, index, error));
 
 	if (link >= 0)
 		attachment->keep(attachment, link);
