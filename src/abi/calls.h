@@ -66,9 +66,9 @@ struct caller_request {
 };
 
 struct caller_service {
-	u64 answers;	    /* so far. Threads go on waiting for as long as it grows */
-	u64 is_answering;   /* then it is the kernel that takes the time */
-	u64 is_late;	    /* one has given up, so none waits until spile has caught up */
-	u64 own_threads[2]; /* spile cannot wait for itself */
+	u64 answers;			 /* so far. Threads go on waiting for as long as it grows */
+	u64 is_answering;		 /* then it is the kernel that takes the time */
+	u64 is_late;			 /* one has given up, so none waits until the next answer */
+	u64 own_threads[2];		 /* spile cannot wait for itself */
 	u32 breakpoint, breakpoint_mask; /* the first four bytes at a uprobe */
 };

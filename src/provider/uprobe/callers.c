@@ -1,14 +1,8 @@
 #include "provider/uprobe/callers.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "base/file.h"
 #include "debuginfo/search/caller.h"
 #include "provider/uprobe/uprobes.h"
 #include "sys/maps.h"
-#include "sys/root.h"
 
 /* A return address in a file, as one program has it. */
 struct probed_caller {
@@ -21,9 +15,7 @@ struct probed_caller {
 static bool find_mapping(int thread, u64 address, struct text *maps, struct maps_entry *entry,
 			 struct error *error)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/maps", thread);
-
-	if (!file_read(path, maps, error))
+	if (!maps_read(thread, maps, error))
 		return false;
 	for (char *rest = maps->bytes; maps_next(&rest, entry);)
 		if (entry->executable && address >= entry->start && address < entry->end)
@@ -33,28 +25,11 @@ static bool find_mapping(int thread, u64 address, struct text *maps, struct maps
 	return true;
 }
 
-/* Following a link of map_files takes CAP_SYS_ADMIN, and the path may be another file's by now. */
-static int find_file(int thread, const struct maps_entry *entry, struct stat *status)
-{
-	AUTO_FREE char *link = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, thread,
-					 entry->start, entry->end);
-	AUTO_FREE char *path = xasprintf("/proc/%d/root%s", thread, entry->path);
-	int handle = open(link, O_PATH | O_CLOEXEC);
-	bool is_certain = handle >= 0;
-
-	if (!is_certain)
-		handle = root_open("", path, O_PATH | O_CLOEXEC);
-	if (handle >= 0 && (fstat(handle, status) || !S_ISREG(status->st_mode) ||
-			    (!is_certain && status->st_ino != entry->inode)))
-		close_descriptor(&handle);
-	return handle;
-}
-
 static struct object *open_mapping(struct callers *callers, int thread,
 				   const struct maps_entry *entry, struct error *error)
 {
 	struct stat status;
-	AUTO_CLOSE int handle = find_file(thread, entry, &status);
+	AUTO_CLOSE int handle = maps_open(thread, entry, &status);
 
 	if (handle < 0) {
 		error_set(error, 0, "cannot open %s", entry->path);
@@ -65,10 +40,9 @@ static struct object *open_mapping(struct callers *callers, int thread,
 	u64 identity = hash_bytes(hash_number(status.st_dev, status.st_ino), &status.st_mtim,
 				  sizeof(status.st_mtim));
 	struct object *object = map_get_number(&callers->objects, identity);
-	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", handle);
 
-	if (!object && (object = object_open_descriptor(open(path, O_RDONLY | O_CLOEXEC),
-							entry->path, NULL, error))) {
+	if (!object &&
+	    (object = object_open_descriptor(file_reopen(handle), entry->path, NULL, error))) {
 		object_stay_offline(object);
 		*map_put_number(&callers->objects, identity) = object;
 	}

@@ -60,6 +60,7 @@ static void answer(void *data, const void *item, size_t size UNUSED)
 	pthread_mutex_unlock(&server->lock);
 	bpf_map_update_elem(server->session->maps[MAP_callers], &request->key, &caller, BPF_ANY);
 	__sync_fetch_and_add(&server->session->control->callers.answers, 1);
+	WRITE_ONCE(server->session->control->callers.is_late, false);
 }
 
 static void *serve(void *data)
@@ -75,7 +76,6 @@ static void *serve(void *data)
 		WRITE_ONCE(service->is_answering, true);
 		ring_read(&server->requests, answer, server);
 		WRITE_ONCE(service->is_answering, false);
-		WRITE_ONCE(service->is_late, false);
 		eventfd_write(server->link_bell, 1);
 		poll(bells, ARRAY_SIZE(bells), -1);
 	}
