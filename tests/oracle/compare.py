@@ -125,6 +125,8 @@ class Recording:
 
     def find_frame(self, thread: str, target: int) -> Frame | None:
         """The latest call from just before @target: of this stack, or else of any."""
+        if target - (self.bias or 0) in self.functions.at:
+            return None  # this starts a coroutine, whatever call ends the function before it
         for call in range(target - 2, target - LONGEST_CALL, -1):
             if call in self.made_at:
                 frames = self.made_at[call]
