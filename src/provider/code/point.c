@@ -26,6 +26,7 @@ bool code_request_begin(struct code_request *request, struct error *error)
 	request->entries.arena = arena;
 	request->model.tally = arena_new(arena, struct code_tally);
 	*query = (struct code_query){
+		.diagnostics = request->resolver->diagnostics,
 		.function = "",
 		.is_statement = streq(request->subject->name, "statement"),
 		.is_nearest = point_find(point, "nearest"),
