@@ -9,11 +9,12 @@ enum {
 	EXCERPT_REACH = 100, /* bytes of a long line that are shown on each side of the caret */
 };
 
-struct diagnostics diag_settings;
+struct diagnostics process_diagnostics;
 
 static struct diagnostics *owner_of(struct span span)
 {
-	return span.source && span.source->diagnostics ? span.source->diagnostics : &diag_settings;
+	return span.source && span.source->diagnostics ? span.source->diagnostics :
+							 &process_diagnostics;
 }
 
 static bool is_place(struct span span)
@@ -179,7 +180,7 @@ void diag_verbose(int level, const char *format, ...)
 {
 	va_list arguments;
 
-	if (diag_settings.verbosity < level)
+	if (process_diagnostics.verbosity < level)
 		return;
 	va_start(arguments, format);
 	vfprintf(stderr, format, arguments);

@@ -56,7 +56,7 @@ struct diagnostics {
  * The process's own, which its command line sets. It takes the messages that belong to no
  * compilation, and a NULL pointer to diagnostics stands for it.
  */
-extern struct diagnostics diag_settings;
+extern struct diagnostics process_diagnostics;
 
 /* In a function whose parameters end with `@format, ...`: their output, as a new struct text. */
 #define FORMAT_ARGUMENTS(format)                                                                   \

@@ -216,8 +216,8 @@ static enum args_outcome parse(struct profiler *profiler, int argc, char **argv)
 		{ "--format", ARG_CHOICE(&profiler->format, format_names) },
 		{ "-o", ARG_TEXT(&options->result_path) },
 		{ "-D", ARG_CALL(required_argument, options_take_limit, &options->limits) },
-		{ "-v", ARG_COUNT(&diag_settings.verbosity) },
-		{ "-W", ARG_FLAG(&diag_settings.warnings_are_errors) },
+		{ "-v", ARG_COUNT(&process_diagnostics.verbosity) },
+		{ "-W", ARG_FLAG(&process_diagnostics.warnings_are_errors) },
 		{},
 	};
 	enum args_outcome outcome = args_parse(
@@ -264,7 +264,7 @@ static bool run_into(struct profiler *profiler, struct destination *file)
 	format_writers[profiler->format](&profiler->profile, &text);
 	if (!save(file, &text, &error))
 		report_error("%s", error.text);
-	return succeeded && !diag_settings.error_count;
+	return succeeded && !process_diagnostics.error_count;
 }
 
 static bool run(struct profiler *profiler)

@@ -321,4 +321,4 @@ void site_set_number(struct resolver *resolver, struct site *site, enum site_con
 const struct site_value *site_constant(const struct site *site, enum site_constant constant);
 
 /* For providers: reports @count skipped sites. @example names one, with the reason. */
-void sites_tell_skipped(struct resolver *resolver, size_t count, size_t of, const char *example);
+void sites_report_skipped(struct resolver *resolver, size_t count, size_t of, const char *example);

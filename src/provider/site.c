@@ -134,7 +134,7 @@ enum lookup site_no_variable(struct access *access, const char *name)
 				name, near_advice(&near)));
 }
 
-void sites_tell_skipped(struct resolver *resolver, size_t count, size_t of, const char *example)
+void sites_report_skipped(struct resolver *resolver, size_t count, size_t of, const char *example)
 {
 	u64 *total = resolver_state(resolver, "skipped sites", sizeof(*total), NULL);
 

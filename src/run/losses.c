@@ -1,4 +1,4 @@
-/* Tells what was not done. Each figure is a running total, and -w does not hide it. */
+/* Reports what was not done. Each figure is a running total, and -w does not hide it. */
 #include "run/state.h"
 
 static const struct {
@@ -17,15 +17,15 @@ static const struct {
 			  "all\n-v says which." },
 };
 
-static void tell(struct session *session, u64 *told, u64 total, const char *name,
-		 const char *before, const char *after)
+static void report(struct session *session, u64 *reported, u64 total, const char *name,
+		   const char *before, const char *after)
 {
-	if (total == *told)
+	if (total == *reported)
 		return;
 	output_flush(&session->output);
 	report_loss_to(session->diagnostics, name, total, "%s %" PRIu64 " %.*s", before, total,
-		       (int)(*told ? strcspn(after, "\n") : strlen(after)), after);
-	*told = total;
+		       (int)(*reported ? strcspn(after, "\n") : strlen(after)), after);
+	*reported = total;
 }
 
 void losses_report(struct session *session)
@@ -37,20 +37,20 @@ void losses_report(struct session *session)
 	for (int kind = 0; kind < LOSS_KINDS; kind++) {
 		u64 total = __atomic_load_n(&session->control->losses[kind], __ATOMIC_RELAXED);
 
-		tell(session, &session->told[kind], total, wording[kind].name, wording[kind].before,
-		     wording[kind].after);
+		report(session, &session->reported[kind], total, wording[kind].name,
+		       wording[kind].before, wording[kind].after);
 		skipped += kind == LOSS_FRAME || kind == LOSS_LOCK || kind == LOSS_ENTRY ||
 					   kind == LOSS_RETURN ?
 				   total :
 				   0;
 	}
-	tell(session, &session->told_nested, nested, "nested", "skipped",
-	     "handlers, because their events happened inside other handlers");
-	tell(session, &session->told_missed, missed, "kprobes", "missed",
-	     "hits of kprobes, because they came within another probe, or too many calls were "
-	     "waiting to return\n-v names the probes at the end.");
-	tell(session, &session->told_ticks, session->missed_ticks, "ticks", "skipped",
-	     "timer ticks, because spile was held up");
+	report(session, &session->reported_nested, nested, "nested", "skipped",
+	       "handlers, because their events happened inside other handlers");
+	report(session, &session->reported_missed, missed, "kprobes", "missed",
+	       "hits of kprobes, because they came within another probe, or too many calls were "
+	       "waiting to return\n-v names the probes at the end.");
+	report(session, &session->reported_ticks, session->missed_ticks, "ticks", "skipped",
+	       "timer ticks, because spile was held up");
 	if (skipped > most && !session->failed)
 		session_fail(session, "more handlers were skipped than MAXSKIPPED allows");
 }

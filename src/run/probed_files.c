@@ -190,7 +190,7 @@ void probed_files_check(struct session *session)
 
 static void on_lease_break(void *session)
 {
-	signals_answer(SIGIO);
+	signals_consume(SIGIO);
 	probed_files_check(session);
 }
 
@@ -198,7 +198,7 @@ void probed_files_watch(struct session *session)
 {
 	if (!probed_links(session->options->resolver)->count)
 		return;
-	loop_watch(&session->loop, signals_bell(SIGIO), on_lease_break, session);
+	loop_watch(&session->loop, signals_watch(SIGIO), on_lease_break, session);
 	take_new_links(session);
 	if (!session->options->child)
 		look_for_copies(session, true);

@@ -147,7 +147,7 @@ static void switch_file(void *data)
 {
 	struct session *session = data;
 
-	signals_answer(SIGUSR2);
+	signals_consume(SIGUSR2);
 	executors_drain(session);
 	output_switch_file(&session->output);
 }
@@ -160,7 +160,7 @@ static void start_events(struct session *session)
 		descendants_find(session);
 	if (options->handles_signals) {
 		loop_watch(&session->loop, session->stop_signal, stop, NULL);
-		loop_watch(&session->loop, signals_bell(SIGUSR2), switch_file, session);
+		loop_watch(&session->loop, signals_watch(SIGUSR2), switch_file, session);
 	}
 	if (options->duration_ns)
 		loop_at(&session->loop, monotonic_ns() + options->duration_ns, stop, NULL);

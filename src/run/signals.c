@@ -76,7 +76,7 @@ static void note_signal(int number)
 	errno = code;
 }
 
-int signals_bell(int number)
+int signals_watch(int number)
 {
 	if (!signal_fds[number]) {
 		signal_fds[number] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -87,7 +87,7 @@ int signals_bell(int number)
 	return signal_fds[number];
 }
 
-bool signals_answer(int number)
+bool signals_consume(int number)
 {
-	return eventfd_read(signals_bell(number), &(eventfd_t){ 0 }) == 0;
+	return eventfd_read(signals_watch(number), &(eventfd_t){ 0 }) == 0;
 }

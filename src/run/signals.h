@@ -13,7 +13,7 @@ void signals_release(void);
 
 /*
  * From now on signal @number only makes a descriptor readable. This returns it, the same at each
- * call. signals_answer() clears it, and returns whether the signal had come.
+ * call. signals_consume() clears it, and returns whether the signal had come.
  */
-int signals_bell(int number);
-bool signals_answer(int number);
+int signals_watch(int number);
+bool signals_consume(int number);

@@ -51,7 +51,7 @@ struct session {
 	int stop_signal;  /* from signals_catch() */
 	bool failed;	  /* so error probes run in place of end probes */
 	u64 missed_ticks; /* of timers */
-	u64 told[LOSS_KINDS], told_ticks, told_nested, told_missed;
+	u64 reported[LOSS_KINDS], reported_ticks, reported_nested, reported_missed;
 };
 
 /* A handler's sites all have one provider, trigger and hook. */

@@ -175,7 +175,7 @@ bool reads_as_probed(struct lowering *lowering)
 	if (lowering->targets.count >= unit->sites_in_all)
 		semantic_error(unit->span, "cannot probe %s", reason);
 	else
-		sites_tell_skipped(lowering->access.resolver, lowering->targets.count,
-				   unit->sites_in_all, reason);
+		sites_report_skipped(lowering->access.resolver, lowering->targets.count,
+				     unit->sites_in_all, reason);
 	return false;
 }

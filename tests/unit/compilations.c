@@ -101,7 +101,7 @@ static void release(struct compilation *one)
 	arena_free(&one->arena);
 	text_free(&one->messages);
 	text_free(&one->output);
-	assert_int_equal(diag_settings.error_count, 0);
+	assert_int_equal(process_diagnostics.error_count, 0);
 	assert_null(current_runtime);
 }
 

@@ -137,7 +137,7 @@ static enum args_outcome parse_options(struct probing *self, int argc, char **ar
 		{ "--filter", ARG_TEXT(&settings->filter) },
 		{ "--demangle", ARG_SET(&settings->keeps_mangled, false) },
 		{ "--no-demangle", ARG_FLAG(&settings->keeps_mangled) },
-		{ "-v --verbose", ARG_COUNT(&diag_settings.verbosity) },
+		{ "-v --verbose", ARG_COUNT(&process_diagnostics.verbosity) },
 		{ "-q --quiet", ARG_FLAG(&settings->is_quiet) },
 		{},
 	};
@@ -204,7 +204,7 @@ static struct event_target *open_target(struct probing *self, const struct reque
 
 	if (!event_target_open(target, subject->kind, subject->name, error))
 		return NULL;
-	if (diag_settings.verbosity && event_target_has_dwarf(target, error))
+	if (process_diagnostics.verbosity && event_target_has_dwarf(target, error))
 		diag_verbose(1, "debug info: %s", object_debug_path(target->object));
 	return subject->target = target;
 }
@@ -292,7 +292,7 @@ int command_probe(int argc, char **argv)
 
 	if (outcome != ARGS_READY)
 		return outcome;
-	diag_settings.hide_warnings = self.settings.is_quiet;
+	process_diagnostics.hide_warnings = self.settings.is_quiet;
 
 	bool is_done = check_requests(&self, argv + optind, &error) && run(&self, &error);
 

@@ -199,9 +199,9 @@ enum args_outcome options_parse(struct arena *arena, int argc, char **argv,
 		{ "--remote", ARG_REPEATED(&options->remotes) },
 		{ "--remote-prefix", ARG_FLAG(&options->has_remote_prefix) },
 		{ "--remote-command", ARG_TEXT(&options->remote_command) },
-		{ "-v", ARG_COUNT(&diag_settings.verbosity) },
-		{ "-w", ARG_FLAG(&diag_settings.hide_warnings) },
-		{ "-W", ARG_FLAG(&diag_settings.warnings_are_errors) },
+		{ "-v", ARG_COUNT(&process_diagnostics.verbosity) },
+		{ "-w", ARG_FLAG(&process_diagnostics.hide_warnings) },
+		{ "-W", ARG_FLAG(&process_diagnostics.warnings_are_errors) },
 		{ "-V --version", ARG_FLAG(&wants_version) },
 
 		/* stap's options for building a kernel module are accepted and ignored. */

@@ -275,7 +275,7 @@ static void switch_file(struct fleet *fleet)
 {
 	struct error error;
 
-	if (signals_answer(SIGUSR2) && fleet->files && !output_files_switch(fleet->files, &error))
+	if (signals_consume(SIGUSR2) && fleet->files && !output_files_switch(fleet->files, &error))
 		report_warning("cannot switch to the next file: %s", error.text);
 }
 
@@ -294,7 +294,7 @@ static bool poll_hosts(struct fleet *fleet)
 					     .events = i % 3 == STDIN_FILENO ? POLLOUT : POLLIN };
 		is_running |= host->pid != 0;
 	}
-	polled[count] = (struct pollfd){ .fd = signals_bell(SIGUSR2), .events = POLLIN };
+	polled[count] = (struct pollfd){ .fd = signals_watch(SIGUSR2), .events = POLLIN };
 	if (!is_running || poll(polled, count + 1, -1) < 0)
 		return is_running;
 	if (polled[count].revents)
@@ -369,12 +369,12 @@ bool remote_run(const struct script_options *options, const char *script, int ar
 		return output_files_close(&files, false);
 	}
 
-	struct diag_sink outer = diag_settings.json;
+	struct diag_sink outer = process_diagnostics.json;
 
 	if (options->json)
-		diag_settings.json =
+		process_diagnostics.json =
 			(struct diag_sink){ write_output, &fleet, fleet.files != NULL };
 	run_hosts(&fleet, script, argc, argv);
-	diag_settings.json = outer;
+	process_diagnostics.json = outer;
 	return output_files_close(&files, !fleet.has_failed);
 }

@@ -329,7 +329,7 @@ static void begin_json(struct job *job)
 		return;
 	job->standard_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	dup2(STDERR_FILENO, STDOUT_FILENO);
-	diag_settings.json = (struct diag_sink){ .write = write_message, .data = job };
+	process_diagnostics.json = (struct diag_sink){ .write = write_message, .data = job };
 }
 
 bool script_run(const struct script_options *options)
@@ -341,7 +341,7 @@ bool script_run(const struct script_options *options)
 
 	job.resolver = (struct resolver){
 		.arena = &job.arena,
-		.diagnostics = &diag_settings, /* a command compiles one script */
+		.diagnostics = &process_diagnostics, /* a command compiles one script */
 		.name = options->name,
 		.release = options->release,
 		.sysroot = options->sysroot,
@@ -361,7 +361,7 @@ bool script_run(const struct script_options *options)
 	};
 	limits->slow_actions = limits->slow_actions ?: SLOW_ACTION_FACTOR * limits->actions;
 
-	signals_bell(SIGUSR2);
+	signals_watch(SIGUSR2);
 	if (options->json)
 		begin_json(&job);
 
@@ -370,7 +370,7 @@ bool script_run(const struct script_options *options)
 	child_dismiss(&job.child);
 	resolver_finish(&job.resolver);
 	arena_free(&job.arena);
-	diag_settings.json = (struct diag_sink){};
+	process_diagnostics.json = (struct diag_sink){};
 	return succeeded;
 }
 

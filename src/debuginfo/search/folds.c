@@ -428,7 +428,7 @@ static void warn(struct diagnostics *diagnostics, const struct fold *fold, size_
 
 void code_folds_warn(const struct code_search *search)
 {
-	struct diagnostics *diagnostics = search->query->diagnostics ?: &diag_settings;
+	struct diagnostics *diagnostics = search->query->diagnostics ?: &process_diagnostics;
 	struct error ignored;
 	struct folds folds = { search->object,
 			       .index = search->has_dwarf ? index_open(search->object, &ignored) :

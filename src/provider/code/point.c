@@ -199,7 +199,7 @@ static void add_site(struct code_request *request, const struct code_site *code)
 		diag_verbose(1, "skipped %s: %s", name.bytes, reason);
 		return;
 	}
-	if (diag_settings.verbosity > 1 && code->object)
+	if (process_diagnostics.verbosity > 1 && code->object)
 		report_site(name.bytes, code);
 	if (code->entry) {
 		site->entry = find_entry(request, code, name.bytes);
@@ -225,8 +225,9 @@ bool code_request_end(struct code_request *request, struct error *error)
 	if (request->first_refusal.text[0] && !request->added)
 		return fail(error, "cannot probe %s", request->first_refusal.text);
 	if (request->skipped)
-		sites_tell_skipped(request->resolver, request->skipped,
-				   request->skipped + request->added, request->first_refusal.text);
+		sites_report_skipped(request->resolver, request->skipped,
+				     request->skipped + request->added,
+				     request->first_refusal.text);
 	return request->added > 0;
 }
 

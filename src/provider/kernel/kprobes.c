@@ -338,6 +338,6 @@ bool kprobes_attach(struct attachment *attachment, struct error *error)
 		refused++;
 	}
 	if (refused)
-		sites_tell_skipped(attachment->resolver, refused, attachment->count, first.text);
+		sites_report_skipped(attachment->resolver, refused, attachment->count, first.text);
 	return program >= 0;
 }

@@ -103,7 +103,7 @@ bool uprobes_attach(struct attachment *attachment, struct error *error)
 	if (arming.refused && !arming.armed)
 		return fail(error, "cannot probe %s", arming.refusal.text);
 	if (arming.refused)
-		sites_tell_skipped(attachment->resolver, arming.refused, count,
-				   arming.refusal.text);
+		sites_report_skipped(attachment->resolver, arming.refused, count,
+				     arming.refusal.text);
 	return true;
 }

@@ -33,7 +33,7 @@ struct caller_server {
 	struct ring requests;
 	pthread_t thread;
 	bool has_thread;
-	int stop_bell, link_bell;
+	int stop_event, link_event;
 
 	pthread_mutex_t lock; /* of the rest */
 	struct callers callers;
@@ -67,17 +67,17 @@ static void *serve(void *data)
 {
 	struct caller_server *server = data;
 	struct caller_service *service = &server->session->control->callers;
-	struct pollfd bells[] = { { server->requests.fd, POLLIN, 0 },
-				  { server->stop_bell, POLLIN, 0 } };
+	struct pollfd events[] = { { server->requests.fd, POLLIN, 0 },
+				   { server->stop_event, POLLIN, 0 } };
 
 	WRITE_ONCE(service->own_threads[1], gettid());
 	setpriority(PRIO_PROCESS, gettid(), PRIO_MIN); /* or those who wait would crowd it out */
-	while (!bells[1].revents) {
+	while (!events[1].revents) {
 		WRITE_ONCE(service->is_answering, true);
 		ring_read(&server->requests, answer, server);
 		WRITE_ONCE(service->is_answering, false);
-		eventfd_write(server->link_bell, 1);
-		poll(bells, ARRAY_SIZE(bells), -1);
+		eventfd_write(server->link_event, 1);
+		poll(events, ARRAY_SIZE(events), -1);
 	}
 	return NULL;
 }
@@ -88,11 +88,11 @@ static void adopt_links(void *data)
 	struct caller_server *server = data;
 	struct session *session = server->session;
 	struct resolver *resolver = session->options->resolver;
-	eventfd_t rings;
+	eventfd_t count;
 
-	eventfd_read(server->link_bell, &rings);
+	eventfd_read(server->link_event, &count);
 	if (pthread_mutex_trylock(&server->lock))
-		return; /* it will ring again */
+		return; /* it will signal again */
 	vec_for_each(link, &server->callers.new_links) {
 		attach_keep(session,
 			    (struct probe_link){ link->fd, uprobes_hook() == HOOK_UPROBE });
@@ -122,8 +122,8 @@ static bool open_server(struct caller_server *server, struct error *error)
 {
 	int *maps = server->session->maps;
 
-	server->stop_bell = eventfd(0, EFD_CLOEXEC);
-	server->link_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	server->stop_event = eventfd(0, EFD_CLOEXEC);
+	server->link_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	maps[MAP_callers] = bpf_map_create(BPF_MAP_TYPE_LRU_HASH, "spile_callers", sizeof(u64),
 					   sizeof(struct caller), MOST_CALLERS, NULL);
 	if (maps[MAP_callers] < 0)
@@ -157,7 +157,7 @@ bool callers_start(struct session *session, struct error *error)
 	};
 	if (!open_server(server, error))
 		return false;
-	loop_watch(&session->loop, server->link_bell, adopt_links, server);
+	loop_watch(&session->loop, server->link_event, adopt_links, server);
 	return true;
 }
 
@@ -167,7 +167,7 @@ void callers_stop(struct session *session)
 
 	if (!server)
 		return;
-	eventfd_write(server->stop_bell, 1);
+	eventfd_write(server->stop_event, 1);
 	if (server->has_thread)
 		pthread_join(server->thread, NULL);
 	adopt_links(server);
@@ -175,6 +175,6 @@ void callers_stop(struct session *session)
 	ring_close(&server->requests);
 	session->maps[MAP_caller_ring] = -1;
 	close_descriptor(&session->maps[MAP_callers]);
-	close_descriptor(&server->stop_bell);
-	close_descriptor(&server->link_bell);
+	close_descriptor(&server->stop_event);
+	close_descriptor(&server->link_event);
 }
