@@ -77,7 +77,7 @@ static int by_header(const void *left, const void *right)
 {
 	const struct loop_range *a = left, *b = right;
 
-	return (a->header > b->header) - (a->header < b->header);
+	return compare_u64(a->header, b->header);
 }
 
 /* A value set before a loop and used in it lives to the loop's end. The loops are sorted. */
@@ -95,9 +95,7 @@ static int by_start(const void *left, const void *right)
 {
 	const struct interval *a = left, *b = right;
 
-	if (a->start != b->start)
-		return a->start < b->start ? -1 : 1;
-	return (a->owner > b->owner) - (a->owner < b->owner);
+	return compare_u64(a->start, b->start) ?: compare_u64(a->owner, b->owner);
 }
 
 /* Takes the first of @count homes that is free, given when each one's last owner ends. */

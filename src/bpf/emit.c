@@ -160,25 +160,22 @@ static void emit_arithmetic(struct emitter *emitter, const struct ir_instruction
 	define(emitter, instruction->result, work);
 }
 
-static void jump_if(struct emitter *emitter, enum ir_opcode comparison,
-		    const struct operand *operands, bool when, u32 label)
+void emit_branch(struct emitter *emitter, const struct ir_instruction *test, bool when, u32 label)
 {
 	static const u8 conditions[][2] = {
 		[IR_EQUAL] = { BPF_JNE, BPF_JEQ },  [IR_NOT_EQUAL] = { BPF_JEQ, BPF_JNE },
 		[IR_LESS] = { BPF_JSGE, BPF_JSLT }, [IR_LESS_EQUAL] = { BPF_JSGT, BPF_JSLE },
 		[IR_BELOW] = { BPF_JGE, BPF_JLT },  [IR_BELOW_EQUAL] = { BPF_JGT, BPF_JLE },
 	};
-	u8 condition = conditions[comparison][when], left = use(emitter, operands[0], R1);
+	u8 condition =
+		conditions[test->opcode == IR_BRANCH ? test->comparison : test->opcode][when];
+	u8 left = use(emitter, test->operands[0], R1);
+	struct operand right = test->operands[1];
 
-	if (is_immediate(operands[1]))
-		asm_branch_constant(emitter->as, condition, left, (s32)operands[1].value, label);
+	if (is_immediate(right))
+		asm_branch_constant(emitter->as, condition, left, (s32)right.value, label);
 	else
-		asm_branch(emitter->as, condition, left, use(emitter, operands[1], R2), label);
-}
-
-void emit_branch(struct emitter *emitter, const struct ir_instruction *branch, bool when, u32 label)
-{
-	jump_if(emitter, branch->comparison, branch->operands, when, label);
+		asm_branch(emitter->as, condition, left, use(emitter, right, R2), label);
 }
 
 static void emit_comparison(struct emitter *emitter, const struct ir_instruction *instruction)
@@ -186,7 +183,7 @@ static void emit_comparison(struct emitter *emitter, const struct ir_instruction
 	u32 done = asm_label(emitter->as);
 
 	asm_constant(emitter->as, R0, 1);
-	jump_if(emitter, instruction->opcode, instruction->operands, true, done);
+	emit_branch(emitter, instruction, true, done);
 	asm_constant(emitter->as, R0, 0);
 	asm_place(emitter->as, done);
 	define(emitter, instruction->result, R0);

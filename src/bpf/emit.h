@@ -35,9 +35,8 @@ static inline u32 activation_slots(const struct allocation *allocation)
 /* Any instruction that does not end a block. */
 void emit_instruction(struct emitter *emitter, const struct ir_instruction *instruction);
 
-/* Jumps to @label if the comparison of an IR_BRANCH comes out as @when. */
-void emit_branch(struct emitter *emitter, const struct ir_instruction *branch, bool when,
-		 u32 label);
+/* Jumps to @label if @test, an IR_BRANCH or a comparison, comes out as @when. */
+void emit_branch(struct emitter *emitter, const struct ir_instruction *test, bool when, u32 label);
 
 /* Stores @value at @offset from the pointer in @base. Uses r0. */
 void emit_store(struct emitter *emitter, u8 base, s16 offset, struct operand value);

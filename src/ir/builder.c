@@ -1,7 +1,5 @@
 #include "ir/builder.h"
 
-#include "abi/format.h"
-
 /* The BPF back end cuts a large handler into parts, and only between blocks. */
 enum {
 	LONGEST_BLOCK = 128
@@ -160,7 +158,7 @@ static void read_absent(struct ir_builder *builder, const struct ir_instruction 
 }
 
 static struct ir_instruction add_read(struct ir_builder *builder, enum address_space space,
-				      struct operand address, unsigned size)
+				      struct operand address, unsigned size, bool retries)
 {
 	struct ir_instruction instruction = {
 		.opcode = space == SPACE_USER ? IR_READ_USER : IR_READ_KERNEL,
@@ -171,35 +169,36 @@ static struct ir_instruction add_read(struct ir_builder *builder, enum address_s
 	instruction.result = ir_register(builder);
 	instruction.failed = ir_register(builder);
 	append(builder, instruction, &address);
+	if (retries)
+		read_absent(builder, &instruction, address);
 	return instruction;
 }
 
 struct operand ir_try_read(struct ir_builder *builder, enum address_space space,
-			   struct operand address, unsigned size, struct operand *faulted)
+			   struct operand address, unsigned size, struct ir_block *faulted)
 {
-	struct ir_instruction instruction = add_read(builder, space, address, size);
+	struct ir_instruction read = add_read(builder, space, address, size, space == SPACE_USER);
 
-	*faulted = instruction.failed;
-	if (space == SPACE_USER)
-		read_absent(builder, &instruction, address);
-	return instruction.result;
+	if (faulted)
+		ir_jump_if(builder, IR_NOT_EQUAL, read.failed, ir_constant(0), faulted);
+	return read.result;
 }
 
 struct operand ir_read_recent(struct ir_builder *builder, struct operand address, unsigned size)
 {
-	return add_read(builder, SPACE_USER, address, size).result;
+	return add_read(builder, SPACE_USER, address, size, false).result;
 }
 
 struct operand ir_read(struct ir_builder *builder, enum address_space space, struct operand address,
 		       unsigned size)
 {
 	struct ir_block *good = ir_block(builder);
-	struct operand faulted, value = ir_try_read(builder, space, address, size, &faulted);
+	struct ir_instruction read = add_read(builder, space, address, size, space == SPACE_USER);
 
-	ir_jump_if(builder, IR_EQUAL, faulted, ir_constant(0), good);
+	ir_jump_if(builder, IR_EQUAL, read.failed, ir_constant(0), good);
 	ir_raise_fault(builder, space, address);
 	ir_place(builder, good);
-	return value;
+	return read.result;
 }
 
 struct operand ir_routine_with(struct ir_builder *builder, enum routine_id id,
@@ -270,8 +269,8 @@ void ir_return(struct ir_builder *builder, struct operand value)
 	append(builder, (struct ir_instruction){ .opcode = IR_RETURN, .count = 1 }, &value);
 }
 
-static void branch(struct ir_builder *builder, enum ir_opcode comparison, struct operand a,
-		   struct operand b, bool when, struct ir_block *target)
+void ir_branch(struct ir_builder *builder, enum ir_opcode comparison, struct operand a,
+	       struct operand b, bool when, struct ir_block *target)
 {
 	if (ir_is_constant(a) && ir_is_constant(b)) {
 		if (ir_evaluate(comparison, a.value, b.value) == when)
@@ -293,13 +292,7 @@ static void branch(struct ir_builder *builder, enum ir_opcode comparison, struct
 void ir_jump_if(struct ir_builder *builder, enum ir_opcode comparison, struct operand a,
 		struct operand b, struct ir_block *target)
 {
-	branch(builder, comparison, a, b, true, target);
-}
-
-void ir_jump_unless(struct ir_builder *builder, enum ir_opcode comparison, struct operand a,
-		    struct operand b, struct ir_block *target)
-{
-	branch(builder, comparison, a, b, false, target);
+	ir_branch(builder, comparison, a, b, true, target);
 }
 
 static struct operand position(struct ir_builder *builder)
@@ -318,7 +311,7 @@ void ir_raise_if(struct ir_builder *builder, enum ir_opcode comparison, struct o
 {
 	struct ir_block *good = ir_block(builder);
 
-	ir_jump_unless(builder, comparison, a, b, good);
+	ir_branch(builder, comparison, a, b, false, good);
 	ir_raise(builder, ir_literal(builder, message));
 	ir_place(builder, good);
 }
@@ -366,23 +359,4 @@ void ir_append(struct ir_builder *builder, struct operand string, struct operand
 {
 	if (suffix.kind != IR_LITERAL || *image_literal_text(builder->image, suffix.value))
 		ir_routine(builder, RT_string_append, string, suffix);
-}
-
-void ir_append_number(struct ir_builder *builder, struct operand string, struct operand value,
-		      u32 style)
-{
-	ir_routine(builder, RT_append_number, string, value, ir_constant(style),
-		   ir_constant((s64)FORMAT_LAYOUT(0, -1)));
-}
-
-struct operand ir_read_string(struct ir_builder *builder, enum address_space space,
-			      struct operand address, struct operand limit,
-			      struct ir_block *faulted)
-{
-	struct operand string = ir_slot(builder, STRING_PLACE(builder->image->string_size));
-	struct operand status =
-		ir_routine(builder, RT_read_string, string, ir_constant(space), address, limit);
-
-	ir_jump_if(builder, IR_NOT_EQUAL, status, ir_constant(0), faulted);
-	return string;
 }

@@ -54,9 +54,9 @@ struct operand ir_cookie(struct ir_builder *builder);
 struct operand ir_read(struct ir_builder *builder, enum address_space space, struct operand address,
 		       unsigned size);
 
-/* The same, but a fault gives 0 and makes *@faulted nonzero. */
+/* The same, but a fault gives 0, and jumps to @faulted unless that is NULL. */
 struct operand ir_try_read(struct ir_builder *builder, enum address_space space,
-			   struct operand address, unsigned size, struct operand *faulted);
+			   struct operand address, unsigned size, struct ir_block *faulted);
 
 /* The same for user memory that the thread has just used: it skips the page-cache fallback. */
 struct operand ir_read_recent(struct ir_builder *builder, struct operand address, unsigned size);
@@ -84,9 +84,9 @@ void ir_return(struct ir_builder *builder, struct operand value);
 void ir_jump_if(struct ir_builder *builder, enum ir_opcode comparison, struct operand a,
 		struct operand b, struct ir_block *target);
 
-/* Jumps to @target unless `a comparison b`. */
-void ir_jump_unless(struct ir_builder *builder, enum ir_opcode comparison, struct operand a,
-		    struct operand b, struct ir_block *target);
+/* The same, if the comparison comes out as @when. */
+void ir_branch(struct ir_builder *builder, enum ir_opcode comparison, struct operand a,
+	       struct operand b, bool when, struct ir_block *target);
 
 /* Raises a run-time error at the builder's span, with a string as its message. */
 void ir_raise(struct ir_builder *builder, struct operand message);
@@ -104,12 +104,3 @@ struct operand ir_literal(struct ir_builder *builder, const char *text);
 struct operand ir_string(struct ir_builder *builder);
 void ir_clear_string(struct ir_builder *builder, struct operand string);
 void ir_append(struct ir_builder *builder, struct operand string, struct operand suffix);
-
-/* Appends @value as printf would with @style: a letter of "duoxXpc" and any enum format_flag. */
-void ir_append_number(struct ir_builder *builder, struct operand string, struct operand value,
-		      u32 style);
-
-/* The text at a traced address, at most @limit bytes of it. A fault jumps to @faulted. */
-struct operand ir_read_string(struct ir_builder *builder, enum address_space space,
-			      struct operand address, struct operand limit,
-			      struct ir_block *faulted);

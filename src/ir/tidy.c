@@ -63,9 +63,7 @@ static struct ir_block *skip_empty_blocks(struct ir_block *block)
 	}
 }
 
-/*
- * A back edge must skip the same empty blocks as its loop's entry, which are about to be dropped.
- */
+/* A back edge must skip the same empty blocks as its loop's entry, since they will be dropped. */
 static void thread_jumps(struct ir_function *function)
 {
 	for (size_t b = function->blocks.count; b--;) {

@@ -62,8 +62,7 @@ struct site_local {
 	const char *variable;
 };
 
-/* A context variable that is a string, and the functions that stand for `$v`, `$v =` and `$v .=`.
- */
+/* A string context variable, and the functions that stand for `$v`, `$v =` and `$v .=`. */
 struct site_string {
 	const char *name;
 	enum tapset_function get, set, append; /* FUNCTION_NONE if that use is an error */
@@ -302,6 +301,9 @@ static inline enum lookup lookup_from(bool is_found)
 {
 	return is_found ? LOOKUP_FOUND : LOOKUP_FAILED;
 }
+
+/* Like fail(), for a function that returns an enum lookup. */
+#define lookup_fail(access, ...) lookup_from(fail((access)->error, __VA_ARGS__))
 
 /* For providers: offers the names of the site's context variables, for an error's advice. */
 void site_offer_variables(struct access *access, struct near *near);

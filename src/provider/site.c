@@ -58,16 +58,7 @@ const char *point_name(struct resolver *resolver, const struct point *point)
 {
 	AUTO_TEXT struct text text = {};
 
-	vec_for_each(component, &point->components) {
-		text_printf(&text, "%s%s", text.length ? "." : "", component->name);
-		if (component->type == TYPE_LONG) {
-			text_printf(&text, "(%" PRId64 ")", component->number);
-		} else if (component->type == TYPE_STRING) {
-			text_add_char(&text, '(');
-			text_add_quoted(&text, component->string);
-			text_add_char(&text, ')');
-		}
-	}
+	point_print(&(struct point){ .components = point->components }, &text);
 	return arena_strdup(resolver->arena, text_string(&text));
 }
 
@@ -130,8 +121,8 @@ enum lookup site_no_variable(struct access *access, const char *name)
 	struct near near = { .wanted = name, .sigil = '$' };
 
 	site_offer_variables(access, &near);
-	return lookup_from(fail(access->error, "%s has no variable '$%s'%s", access->site->point,
-				name, near_advice(&near)));
+	return lookup_fail(access, "%s has no variable '$%s'%s", access->site->point, name,
+			   near_advice(&near));
 }
 
 void sites_report_skipped(struct resolver *resolver, size_t count, size_t of, const char *example)

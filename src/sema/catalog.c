@@ -54,9 +54,7 @@ static void check_alias(struct compiler *compiler, const struct probe *alias)
 		vec_push_in(compiler->arena, &scope->statements, alias->body);
 	if (alias->epilogue)
 		vec_push_in(compiler->arena, &scope->statements, alias->epilogue);
-	vec_for_each(statement, &scope->statements)
-		need_assigned(*statement, compiler, scope);
-	queue_scope(compiler, scope);
+	queue_for_listing(compiler, scope);
 }
 
 static const char *definition_of(struct compiler *compiler, const struct probe *alias,

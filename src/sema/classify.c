@@ -4,14 +4,8 @@
  */
 #include "sema/compiler.h"
 
-/* All that one unit does to globals, with the functions that it calls. */
-struct footprint {
-	struct unit *unit;
-	VEC(struct global_use) uses;
-};
-
-struct footprints {
-	const struct footprint **items;
+struct units {
+	struct unit **items;
 	size_t count, capacity;
 };
 
@@ -38,16 +32,14 @@ static bool is_interpreted_timer(const struct unit *unit)
 	       (trigger_of(unit) == TRIGGER_TIMER || trigger_of(unit) == TRIGGER_FIRED);
 }
 
-static struct footprint footprint_of(struct compiler *compiler, struct unit *unit)
+static void gather_uses(struct compiler *compiler, struct unit *unit)
 {
 	struct scopes scopes = paid_reachable_scopes(compiler, &unit->scope, 1, unit->span);
-	struct footprint footprint = { .unit = unit };
 
 	vec_for_each(scope, &scopes)
 		vec_for_each(use, &(*scope)->globals)
-			vec_push_in(compiler->arena, &footprint.uses, *use);
+			vec_push_in(compiler->arena, &unit->uses, *use);
 	vec_free(&scopes);
-	return footprint;
 }
 
 static enum storage_class class_of(const struct variable *global)
@@ -71,38 +63,38 @@ static enum storage_class class_of(const struct variable *global)
  * The interpreter takes no lock, so a timer that uses a locked global moves to a concurrent
  * executor. That can make more globals locked, and so move more timers.
  */
-static bool move_timers(struct compiler *compiler, const struct footprint *footprints)
+static bool move_timers(struct compiler *compiler)
 {
 	CLEANUP(arena_free) struct arena scratch = {};
-	struct map users = { .arena = &scratch }; /* a struct footprints for each global */
+	struct map users = { .arena = &scratch }; /* a struct units for each global */
 	VEC(struct variable *) locked = {};
 	bool moved = false;
 
-	for (size_t i = 0; i < compiler->units.count; i++) {
-		if (!is_interpreted_timer(footprints[i].unit))
+	vec_for_each(unit, &compiler->units) {
+		if (!is_interpreted_timer(*unit))
 			continue;
-		vec_for_each(use, &footprints[i].uses) {
+		vec_for_each(use, &(*unit)->uses) {
 			void **slot = map_put_number(&users, (uintptr_t)use->variable);
 
 			if (!*slot && use->variable->storage.class == CLASS_LOCKED)
 				vec_push_in(&scratch, &locked, use->variable);
-			*slot = *slot ?: arena_new(&scratch, struct footprints);
-			vec_push_in(&scratch, (struct footprints *)*slot, &footprints[i]);
+			*slot = *slot ?: arena_new(&scratch, struct units);
+			vec_push_in(&scratch, (struct units *)*slot, *unit);
 		}
 	}
 	while (locked.count) {
-		const struct footprints *timers =
+		const struct units *timers =
 			map_get_number(&users, (uintptr_t)locked.items[--locked.count]);
 
 		vec_for_each(timer, timers) {
-			struct unit *unit = (*timer)->unit;
+			struct unit *unit = *timer;
 
 			if (unit->executor->is_concurrent)
 				continue;
 			unit->executor =
 				choose_executor(compiler, unit->targets.items[0].site, true);
 			moved = true;
-			vec_for_each(use, &(*timer)->uses) {
+			vec_for_each(use, &unit->uses) {
 				struct variable *global = use->variable;
 
 				global->concurrent_uses |= use->uses;
@@ -118,25 +110,23 @@ static bool move_timers(struct compiler *compiler, const struct footprint *footp
 }
 
 /* Returns whether a timer had to move, which in turn changes the classes. */
-static bool classify_once(struct compiler *compiler, const struct footprint *footprints)
+static bool classify_once(struct compiler *compiler)
 {
-	const struct footprint *end = footprints + compiler->units.count;
-
 	vec_for_each(global, &compiler->global_list)
 		(*global)->concurrent_uses = (*global)->timer_uses = (*global)->begin_uses = 0;
-	for (const struct footprint *footprint = footprints; footprint < end; footprint++) {
-		vec_for_each(use, &footprint->uses) {
-			if (footprint->unit->executor->is_concurrent)
+	vec_for_each(unit, &compiler->units) {
+		vec_for_each(use, &(*unit)->uses) {
+			if ((*unit)->executor->is_concurrent)
 				use->variable->concurrent_uses |= use->uses;
-			else if (is_interpreted_timer(footprint->unit))
+			else if (is_interpreted_timer(*unit))
 				use->variable->timer_uses |= use->uses;
-			else if (trigger_of(footprint->unit) == TRIGGER_BEGIN)
+			else if (trigger_of(*unit) == TRIGGER_BEGIN)
 				use->variable->begin_uses |= use->uses;
 		}
 	}
 	vec_for_each(global, &compiler->global_list)
 		(*global)->storage.class = class_of(*global);
-	return move_timers(compiler, footprints);
+	return move_timers(compiler);
 }
 
 bool needs_lock(const struct variable *global)
@@ -155,11 +145,9 @@ static struct variable *lock_holder(struct variable *global)
 }
 
 /* Globals that a handler uses together share a lock. So none holds two, and none can deadlock. */
-static void share_lock(const struct footprint *footprint)
+static void share_lock(struct unit *unit)
 {
-	struct unit *unit = footprint->unit;
-
-	vec_for_each(use, &footprint->uses) {
+	vec_for_each(use, &unit->uses) {
 		struct variable *holder = lock_holder(use->variable);
 
 		if (!unit->executor->is_concurrent || !needs_lock(use->variable))
@@ -172,15 +160,12 @@ static void share_lock(const struct footprint *footprint)
 
 void classify(struct compiler *compiler)
 {
-	size_t count = compiler->units.count;
-	AUTO_FREE struct footprint *footprints = xcalloc(count, sizeof(*footprints));
-
-	for (size_t i = 0; i < count; i++)
-		footprints[i] = footprint_of(compiler, compiler->units.items[i]);
-	while (classify_once(compiler, footprints))
+	vec_for_each(unit, &compiler->units)
+		gather_uses(compiler, *unit);
+	while (classify_once(compiler))
 		continue;
-	for (size_t i = 0; i < count; i++)
-		share_lock(&footprints[i]);
+	vec_for_each(unit, &compiler->units)
+		share_lock(*unit);
 	vec_for_each(unit, &compiler->units)
 		if ((*unit)->lock)
 			(*unit)->lock = lock_holder((*unit)->lock);

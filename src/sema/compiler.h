@@ -135,8 +135,9 @@ struct unit {
 	bool filtered; /* the first statement is the sites' filter */
 	struct targets targets;
 	const struct executor *executor;
-	size_t sites_in_all;   /* of its probe point, in this unit and in others */
-	struct variable *lock; /* a global whose lock it needs, or NULL */
+	size_t sites_in_all;	     /* of its probe point, in this unit and in others */
+	struct variable *lock;	     /* a global whose lock it needs, or NULL */
+	VEC(struct global_use) uses; /* by its statements and by all that they call */
 };
 
 /* A name of an alias that fits the first components of a point. */
@@ -188,6 +189,7 @@ struct compiler {
 	u32 handlers_begun;
 	bool can_abort;	   /* the script uses abort(), which a catch must let through */
 	bool takes_stacks; /* or names an address */
+	bool reads_match;  /* some scope does */
 
 	struct map formats, regexes; /* what lowering has put in the program, by its text */
 	u32 match_offset;	     /* of the state of matched(), in the frame */
@@ -245,9 +247,6 @@ struct callee *find_callee(struct compiler *compiler, const struct node *call);
 /* The built-in tapsets' function, whatever the script defines. */
 struct callee *find_tapset_function(struct compiler *compiler, enum tapset_function function);
 
-/* refusals.c: why there is no such function, if that is on purpose; or NULL. */
-const char *refusal_of(const char *function);
-
 /* expand.c */
 void expand_probe(struct compiler *compiler, const struct probe *probe,
 		  struct derivations *derivations);
@@ -266,8 +265,8 @@ const struct node *replace_site_string(struct arena *arena, const struct node *n
 /* liveness.c */
 void find_live_statements(struct compiler *compiler, struct scope *scope);
 
-/* Marks each local that @node assigns as needed, as if the script read it. */
-void need_assigned(const struct node *node, struct compiler *compiler, struct scope *scope);
+/* Queues @scope with every local that it assigns needed, as if a script read them all. */
+void queue_for_listing(struct compiler *compiler, struct scope *scope);
 bool is_pure(struct compiler *compiler, struct scope *scope, const struct node *node);
 bool only_sets_locals(struct compiler *compiler, struct scope *scope, const struct node *statement);
 bool is_pure_callee(struct compiler *compiler, const struct callee *callee);

@@ -1,5 +1,4 @@
 /* Records what each scope does to variables, what it asks of aggregates, and what it calls. */
-#include "sema/builtins.h"
 #include "sema/lower.h"
 
 /* A foreach around the code being walked. */
@@ -141,6 +140,7 @@ static void walk_builtin(struct walker *walker, const struct node *node,
 	const char *letter = builtin->signature;
 
 	walker->scope->reads_match |= builtin->lower == lower_match_state;
+	walker->compiler->reads_match |= walker->scope->reads_match;
 	walker->compiler->can_abort |= builtin->lower == lower_abort;
 	walker->compiler->takes_stacks |= builtin->lower == lower_stack_text ||
 					  (builtin->lower == lower_routine &&

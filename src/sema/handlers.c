@@ -80,8 +80,8 @@ static void begin_function(struct lowering *lowering)
 	identify_site(lowering);
 }
 
-/* Writes what comes before the unit's own statements, and returns how many of them it took. */
-static size_t begin_statements(struct lowering *lowering)
+/* Writes what comes before the script's own statements, including the unit's filter. */
+static void begin_statements(struct lowering *lowering)
 {
 	const struct unit *unit = lowering->unit;
 	struct instance *instance = arena_new(lowering->builder.arena, struct instance);
@@ -96,7 +96,6 @@ static size_t begin_statements(struct lowering *lowering)
 	if (unit->filtered)
 		lower_statement(lowering, unit->scope->statements.items[0]);
 	lower_early_tests(lowering, true);
-	return unit->filtered;
 }
 
 static void start_timing(struct lowering *lowering)
@@ -114,10 +113,15 @@ static void start_timing(struct lowering *lowering)
 	lowering->began_ns = ir_routine_with(builder, RT_monotonic_ns, NULL);
 }
 
-static void stop_timing(struct lowering *lowering)
+static void end_statements(struct lowering *lowering)
 {
 	static const struct stats_shape shape = { .extremes = true, .squares = true };
 	struct ir_builder *builder = &lowering->builder;
+
+	ir_place(builder, lowering->leave);
+	if (!lowering->timings)
+		return;
+
 	struct operand now = ir_routine_with(builder, RT_monotonic_ns, NULL);
 	struct operand offset = ir_binary(builder, IR_MULTIPLY, lowering->site_index,
 					  ir_constant(sizeof(struct stats)));
@@ -126,13 +130,6 @@ static void stop_timing(struct lowering *lowering)
 		   ir_binary(builder, IR_SUBTRACT, now, lowering->began_ns),
 		   ir_constant((s64)image_add(builder->image, &shape, sizeof(shape))));
 	ir_place(builder, lowering->leave_untimed);
-}
-
-static void end_statements(struct lowering *lowering)
-{
-	ir_place(&lowering->builder, lowering->leave);
-	if (lowering->timings)
-		stop_timing(lowering);
 }
 
 static void end_function(struct lowering *lowering)
@@ -166,8 +163,8 @@ static struct lowering *begin_auxiliary(const struct lowering *primary, struct t
 	lowering->targets = targets;
 	lowering->is_entry = is_entry;
 	begin_function(lowering);
-	ir_store(&lowering->builder, IR_FRAME_FIELD(result), 0,
-		 ir_constant(0)); /* see ir_handler.waits */
+	/* See ir_handler.waits. */
+	ir_store(&lowering->builder, IR_FRAME_FIELD(result), 0, ir_constant(0));
 	begin_statements(lowering);
 	return lowering;
 }
@@ -204,15 +201,15 @@ struct lowering *lowering_of_entry(struct lowering *lowering)
 static void lower_statements(struct lowering *lowering, const struct lowering *earlier)
 {
 	const struct scope *scope = lowering->unit->scope;
-	size_t next = begin_statements(lowering);
 
+	begin_statements(lowering);
 	skip_repeat(lowering);
 	begin_entry_values(lowering);
 	if (earlier && lowering->access.site->pairing != PAIRING_CALLER)
 		take_entry(lowering, earlier);
 	start_timing(lowering);
 	lower_early_tests(lowering, false);
-	for (; next < scope->statements.count; next++)
+	for (size_t next = lowering->unit->filtered; next < scope->statements.count; next++)
 		lower_statement(lowering, scope->statements.items[next]);
 	end_statements(lowering);
 }
@@ -336,11 +333,11 @@ static bool add_handlers(struct compiler *compiler, const struct unit *unit, str
 		return true;
 	if (lowering->access.site->pairing == PAIRING_CALLER)
 		add_caller_request(compiler, lowering->entry);
-	if (lowering->entry)
+	if (lowering->entry) {
 		add_with_repeats(compiler, lowering->entry);
-	add_with_repeats(compiler, lowering);
-	if (lowering->entry)
 		program->entry_size = MAX(program->entry_size, lowering->entry_size ?: sizeof(u64));
+	}
+	add_with_repeats(compiler, lowering);
 	return true;
 }
 

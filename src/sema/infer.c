@@ -234,16 +234,12 @@ static void infer_format(struct checker *checker, const struct node *call)
 		semantic_error(call->children[0]->span, "%s", error.text);
 		return;
 	}
-	vec_for_each(piece, &format.pieces) {
-		u32 count = (piece->width == FORMAT_FROM_ARGUMENT) +
-			    (piece->precision == FORMAT_FROM_ARGUMENT) + 1;
-
-		for (; piece->conversion && count; count--, next++)
+	vec_for_each(piece, &format.pieces)
+		for (u32 left = format_value_count(piece); left; left--, next++)
 			if (next < call->count)
 				expect(checker, call->children[next],
-				       count == 1 && piece->conversion == 's' ? TYPE_STRING :
-										TYPE_LONG);
-	}
+				       left == 1 && piece->conversion == 's' ? TYPE_STRING :
+									       TYPE_LONG);
 	if (next != call->count)
 		semantic_error(call->span, "the format takes %u argument%s, not %u", next - 1,
 			       next == 2 ? "" : "s", call->count - 1);
@@ -252,13 +248,12 @@ static void infer_format(struct checker *checker, const struct node *call)
 static void infer_print(struct checker *checker, const struct node *call,
 			const struct print_call *print)
 {
-	if (print->formatted || print->delimited) {
-		if (!call->count || call->children[0]->kind != NODE_STRING) {
-			semantic_error(call->count ? call->children[0]->span : call->span,
-				       "the %s of %s must be a string literal",
-				       print->formatted ? "format" : "delimiter", call->text);
-			return;
-		}
+	if ((print->formatted || print->delimited) &&
+	    (!call->count || call->children[0]->kind != NODE_STRING)) {
+		semantic_error(call->count ? call->children[0]->span : call->span,
+			       "the %s of %s must be a string literal",
+			       print->formatted ? "format" : "delimiter", call->text);
+		return;
 	}
 	if (print->formatted)
 		infer_format(checker, call);
@@ -370,10 +365,9 @@ static struct inference *infer_index(struct checker *checker, const struct node 
 
 		if (variable->global || node->count != 2 || (type ? type != TYPE_LONG : !is_given))
 			return infer_element(checker, node, false);
-		expect(checker, base, TYPE_LONG);
-	} else if (!infer_histogram(checker, base)) {
-		expect(checker, base, TYPE_LONG);
 	}
+	if (!infer_histogram(checker, base))
+		expect(checker, base, TYPE_LONG);
 	if (node->count != 2)
 		semantic_error(node->span, "expected one index");
 	else

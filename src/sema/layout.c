@@ -195,9 +195,7 @@ static void apply_assignment(struct compiler *compiler, const char *assignment)
 		report_error_to(compiler->diagnostics,
 				"-G %s: expected NAME=VALUE, for a number or a string", assignment);
 	} else if (global->storage.type == TYPE_STRING) {
-		ref place = global->storage.place;
-
-		image_write_string(&compiler->program->image, place, text);
+		image_write_string(&compiler->program->image, global->storage.place, text);
 	} else if (global->storage.type == TYPE_LONG) {
 		errno = 0;
 
@@ -212,21 +210,13 @@ static void apply_assignment(struct compiler *compiler, const char *assignment)
 	}
 }
 
-static bool reads_matches(const struct compiler *compiler)
-{
-	map_for_each(entry, &compiler->function_scopes)
-		if (((const struct scope *)entry->value)->reads_match)
-			return true;
-	return false;
-}
-
 void lay_out(struct compiler *compiler)
 {
 	struct program *program = compiler->program;
 	u32 string_size = program->image.string_size;
 
 	program->frame_size = FRAME_MESSAGE(0) + STRING_PLACE(string_size);
-	if (reads_matches(compiler))
+	if (compiler->reads_match)
 		compiler->match_offset = reserve_in_frame(compiler, REGEX_STATE_SIZE(string_size));
 	vec_for_each(global, &compiler->global_list)
 		if ((*global)->uses)

@@ -1,12 +1,6 @@
 /* -l and -L: what a pattern resolves to, and the variables that a handler would have there. */
 #include "sema/lower.h"
 
-struct lister {
-	struct compiler *compiler;
-	struct listing listing;
-	struct map indexes; /* of the listed points by name, plus one */
-};
-
 static void add_variable(struct compiler *compiler, struct names *variables, const char *sigil,
 			 const char *name, const char *type)
 {
@@ -36,9 +30,7 @@ static void list_locals(struct compiler *compiler, const struct derivation *deri
 	}
 	vec_for_each(statement, &derivation->statements)
 		vec_push_in(compiler->arena, &scope->statements, *statement);
-	vec_for_each(statement, &scope->statements)
-		need_assigned(*statement, compiler, scope);
-	queue_scope(compiler, scope);
+	queue_for_listing(compiler, scope);
 	analyse_queue(compiler);
 	vec_for_each(local, &scope->locals)
 		if ((*local)->uses & USE_WRITE && !is_internal_name((*local)->name))
@@ -109,25 +101,18 @@ static void keep_common(struct names *variables, const struct names *others)
 	variables->count = kept;
 }
 
-static void list_target(struct lister *lister, const struct derivation *derivation,
-			const struct target *target, bool with_variables)
+static struct names list_variables(struct compiler *compiler, const struct derivation *derivation,
+				   const struct site *site)
 {
-	struct compiler *compiler = lister->compiler;
-	struct listed_point point = { .name = target->name };
-	size_t index = (size_t)map_get(&lister->indexes, point.name);
+	struct names variables = {};
 
-	if (with_variables && (derivation->through_alias || target->site->provider->locals))
-		list_locals(compiler, derivation, target->site, &point.variables);
-	if (with_variables && target->site->provider->variables)
-		list_context(compiler, target->site, &point.variables);
-	if (with_variables && target->site->string)
-		add_variable(compiler, &point.variables, "$", target->site->string->name, "string");
-	if (index) {
-		keep_common(&lister->listing.points.items[index - 1].variables, &point.variables);
-		return;
-	}
-	vec_push_in(compiler->arena, &lister->listing.points, point);
-	*map_put(&lister->indexes, point.name) = (void *)lister->listing.points.count;
+	if (derivation->through_alias || site->provider->locals)
+		list_locals(compiler, derivation, site, &variables);
+	if (site->provider->variables)
+		list_context(compiler, site, &variables);
+	if (site->string)
+		add_variable(compiler, &variables, "$", site->string->name, "string");
+	return variables;
 }
 
 static int by_name(const void *left, const void *right)
@@ -140,16 +125,30 @@ struct listing sema_list(const struct sema_options *options, const struct script
 			 bool with_variables)
 {
 	struct compiler compiler;
-	struct lister lister = { .compiler = &compiler };
+	struct listing listing = {};
+	CLEANUP(map_free) struct map indexes = {}; /* of the listed points by name, plus one */
 	struct derivations derivations = {};
 
 	compiler_init(&compiler, options, script);
 	vec_for_each(probe, &script->probes)
 		expand_probe(&compiler, *probe, &derivations);
-	vec_for_each(derivation, &derivations)
-		vec_for_each(target, &derivation->targets)
-			list_target(&lister, derivation, target, with_variables);
-	map_free(&lister.indexes);
-	vec_sort(&lister.listing.points, by_name);
-	return lister.listing;
+	vec_for_each(derivation, &derivations) {
+		vec_for_each(target, &derivation->targets) {
+			struct listed_point point = { .name = target->name };
+			size_t index = (size_t)map_get(&indexes, point.name);
+
+			if (with_variables)
+				point.variables =
+					list_variables(&compiler, derivation, target->site);
+			if (index) {
+				keep_common(&listing.points.items[index - 1].variables,
+					    &point.variables);
+				continue;
+			}
+			vec_push_in(compiler.arena, &listing.points, point);
+			*map_put(&indexes, point.name) = (void *)listing.points.count;
+		}
+	}
+	vec_sort(&listing.points, by_name);
+	return listing;
 }

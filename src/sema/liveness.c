@@ -139,7 +139,7 @@ static void need(struct marker *marker, const struct node *node)
 			need(marker, child);
 }
 
-void need_assigned(const struct node *node, struct compiler *compiler, struct scope *scope)
+static void need_assigned(const struct node *node, struct compiler *compiler, struct scope *scope)
 {
 	if (node->kind == NODE_ASSIGN && node->children[0]->kind == NODE_NAME)
 		find_variable(compiler, scope, node->children[0])->is_needed = true;
@@ -147,8 +147,18 @@ void need_assigned(const struct node *node, struct compiler *compiler, struct sc
 		need_assigned(child, compiler, scope);
 }
 
-static bool is_needless(const struct marker *marker, const struct node *expression)
+void queue_for_listing(struct compiler *compiler, struct scope *scope)
 {
+	vec_for_each(statement, &scope->statements)
+		need_assigned(*statement, compiler, scope);
+	queue_scope(compiler, scope);
+}
+
+/* Sets a statement aside if it only assigns a local that nothing has needed yet. */
+static bool leave_waiting(struct marker *marker, struct nested *nested)
+{
+	const struct node *expression = nested->statement->children[0];
+
 	if (expression->kind != NODE_ASSIGN || expression->op == OP_SAMPLE ||
 	    !is_local(marker->compiler, marker->scope, expression->children[0]))
 		return false;
@@ -157,18 +167,11 @@ static bool is_needless(const struct marker *marker, const struct node *expressi
 		find_variable(marker->compiler, marker->scope, expression->children[0]);
 
 	local->is_set_by_script |= !is_builtin(expression);
-	return !local->is_needed && can_drop(marker, expression->children[1]);
-}
-
-static void leave_waiting(struct marker *marker, struct nested *assignment)
-{
-	const struct node *target = assignment->statement->children[0]->children[0];
-	void **first =
-		map_put_number(&marker->waiting,
-			       (uintptr_t)find_variable(marker->compiler, marker->scope, target));
-
-	assignment->next_waiting = *first;
-	*first = assignment;
+	if (local->is_needed || !can_drop(marker, expression->children[1]))
+		return false;
+	nested->next_waiting = map_get_number(&marker->waiting, (uintptr_t)local);
+	*map_put_number(&marker->waiting, (uintptr_t)local) = nested;
+	return true;
 }
 
 /* Works backwards, so that most needs are known before the assignments that meet them. */
@@ -179,10 +182,8 @@ static bool mark(struct marker *marker, const struct node *statement, const stru
 
 	*nested = (struct nested){ .statement = statement, .outer = outer };
 	if (statement->kind == NODE_EVALUATE && !is_live(marker->scope, statement) &&
-	    is_needless(marker, statement->children[0])) {
-		leave_waiting(marker, nested);
+	    leave_waiting(marker, nested))
 		return false;
-	}
 	for (u32 i = statement->count; i--;) {
 		const struct node *child = statement->children[i];
 

@@ -173,6 +173,9 @@ void lower_branch(struct lowering *lowering, const struct node *node, bool when,
 /* Lowers @nodes in order, so that no value is changed by a later one. Wildcards give nothing. */
 struct value *lower_in_order(struct lowering *lowering, const struct node *const *nodes, u32 count);
 
+/* The same for the children of @node, at which run-time errors are then placed. */
+struct value *lower_arguments(struct lowering *lowering, const struct node *node);
+
 /* A copy of @value that nothing can change, unless it is such already. */
 struct value fixed_copy(struct lowering *lowering, struct value value);
 void refuse_zero_divisor(struct ir_builder *builder, struct operand divisor);
@@ -191,8 +194,7 @@ void take_lock(struct lowering *lowering);
 struct operand global_place(struct lowering *lowering, const struct variable *global);
 
 /* The place of the value that a NODE_NAME or NODE_INDEX names. A missing element's is all zeros. */
-struct operand lower_lookup(struct lowering *lowering, const struct node *node,
-			    const struct variable **global);
+struct operand lower_lookup(struct lowering *lowering, const struct node *node);
 struct value value_at(struct lowering *lowering, enum value_type type, struct operand place);
 
 /* Puts keys in the frame for a table routine, and returns a bit for each that is not a wildcard. */
@@ -205,8 +207,7 @@ void lower_delete_elements(struct lowering *lowering, const struct node *node);
 enum extractor foreach_extractor(const struct node *foreach);
 
 /* lower_stats.c: a histogram's aggregate, which must not be empty, and one of its buckets. */
-struct operand lower_histogram(struct lowering *lowering, const struct node *node,
-			       const struct variable **global);
+struct operand lower_histogram(struct lowering *lowering, const struct node *node);
 struct operand load_bucket(struct lowering *lowering, struct operand stats, struct operand index);
 struct value lower_bucket(struct lowering *lowering, const struct node *node);
 
@@ -223,7 +224,7 @@ struct value lower_print(struct lowering *lowering, const struct node *node,
 
 /* The rows of builtins.c. lower_context also takes $variables and all that is built on them. */
 typedef struct value lower_builtin(struct lowering *lowering, const struct node *node);
-lower_builtin lower_entry, lower_defined, lower_enumerator, lower_type_size;
+lower_builtin lower_entry, lower_defined, lower_type_constant;
 lower_builtin lower_context, lower_stand_in, lower_length;
 lower_builtin lower_site_constant, lower_session_fact, lower_decoder, lower_probe_write;
 lower_builtin lower_c_constant;

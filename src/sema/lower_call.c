@@ -61,12 +61,12 @@ void lower_return(struct lowering *lowering, const struct node *node)
 		value = lower_expression(lowering, node->children[0]);
 	if (!is_reachable(lowering))
 		return;
-	if (is_string)
+	if (is_string) {
 		ir_routine(builder, RT_string_copy, instance->result.operand, value.operand);
-	else
+	} else {
 		ir_move(builder, instance->result.operand, value.operand);
-	if (!is_string)
 		typing_add(lowering, instance->result.typing, value);
+	}
 	instance->returned = value;
 	instance->returns++;
 	ir_jump(builder, instance->on_return);
@@ -331,8 +331,7 @@ struct value lower_call(struct lowering *lowering, const struct node *node)
 	if (find_print(node, &print))
 		return lower_print(lowering, node, &print);
 
-	struct value *arguments = lower_in_order(lowering, node->children, node->count);
+	struct value *arguments = lower_arguments(lowering, node);
 
-	lowering_at(lowering, node);
 	return call_function(lowering, find_callee(lowering->compiler, node), arguments);
 }

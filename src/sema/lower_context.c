@@ -25,8 +25,8 @@ static enum lookup ask_provider(struct lowering *lowering, const char *name, str
 		return site->provider->variable(&lowering->access, name, place);
 	if (site->provider->hidden)
 		return site_no_variable(&lowering->access, name);
-	return lookup_from(fail(&lowering->error, "unresolved target variable $%s: %s has none",
-				name, site->point));
+	return lookup_fail(&lowering->access, "unresolved target variable $%s: %s has none", name,
+			   site->point);
 }
 
 static enum lookup ask_for_hidden(struct lowering *lowering, struct hidden_variable variable,
@@ -80,8 +80,8 @@ static enum lookup lower_named(struct lowering *lowering, const struct node *nod
 		return lookup;
 	if (!is_builtin(node))
 		return ask_provider(lowering, node->text, place);
-	return lookup_from(fail(&lowering->error, "%s has no variable '$%s'",
-				lowering->access.site->point, node->text));
+	return lookup_fail(&lowering->access, "%s has no variable '$%s'",
+			   lowering->access.site->point, node->text);
 }
 
 static enum lookup lower_var(struct lowering *lowering, const struct node *node,
@@ -131,12 +131,11 @@ static enum lookup lower_pointer(struct lowering *lowering, const struct node *n
 	if (typing_resolve(lowering, value, node, place))
 		return LOOKUP_FOUND;
 	if (node->kind == NODE_NAME)
-		return lookup_from(fail(
-			&lowering->error,
+		return lookup_fail(
+			&lowering->access,
 			"'%s' is neither a global array nor a pointer of a known C type; use @cast",
-			node->text));
-	return lookup_from(
-		fail(&lowering->error, "the C type of this value is not known; use @cast"));
+			node->text);
+	return lookup_fail(&lowering->access, "the C type of this value is not known; use @cast");
 }
 
 static enum lookup lower_place(struct lowering *lowering, const struct node *node,
@@ -271,9 +270,7 @@ static enum lookup lower_object(struct lowering *lowering, const struct node *no
 		value->typing = typing_of_place(lowering, &place);
 	if (lowering->probing && place.kind == PLACE_MEMORY)
 		return LOOKUP_FOUND; /* a struct is defined too, though it cannot be loaded */
-	if (!place_load(&lowering->access, &place, &value->operand))
-		return LOOKUP_FAILED;
-	return LOOKUP_FOUND;
+	return lookup_from(place_load(&lowering->access, &place, &value->operand));
 }
 
 /* Lowers @node into a scratch function, and returns whether that met no error. */
@@ -457,22 +454,16 @@ struct value lower_context(struct lowering *lowering, const struct node *node)
 			   no_value();
 }
 
-typedef bool find_constant(struct access *access, const char *name, const char *module, s64 *value);
-
-static struct value lower_constant(struct lowering *lowering, const struct node *node,
-				   find_constant *find)
+/* @enum and @sizeof */
+struct value lower_type_constant(struct lowering *lowering, const struct node *node)
 {
+	const char *name = node->children[0]->text, *module = module_argument(lowering, node, 1);
 	s64 value = 0;
 
-	if (!find(&lowering->access, node->children[0]->text, module_argument(lowering, node, 1),
-		  &value))
+	if (!(streq(node->text, "enum") ? place_enumerator : place_type_size)(&lowering->access,
+									      name, module, &value))
 		lowering_error(lowering, node, "%s", lowering->error.text);
 	return number_value(ir_constant(value));
-}
-
-struct value lower_enumerator(struct lowering *lowering, const struct node *node)
-{
-	return lower_constant(lowering, node, place_enumerator);
 }
 
 /* SystemTap pastes the text into C. Numbers and the kernel's enumerators need no compiler. */
@@ -490,9 +481,4 @@ struct value lower_c_constant(struct lowering *lowering, const struct node *node
 			"debug info keeps no C macros, so write its value",
 			text);
 	return number_value(ir_constant(value));
-}
-
-struct value lower_type_size(struct lowering *lowering, const struct node *node)
-{
-	return lower_constant(lowering, node, place_type_size);
 }

@@ -39,6 +39,14 @@ struct value *lower_in_order(struct lowering *lowering, const struct node *const
 	return values;
 }
 
+struct value *lower_arguments(struct lowering *lowering, const struct node *node)
+{
+	struct value *arguments = lower_in_order(lowering, node->children, node->count);
+
+	lowering_at(lowering, node);
+	return arguments;
+}
+
 void refuse_zero_divisor(struct ir_builder *builder, struct operand divisor)
 {
 	ir_raise_if(builder, IR_EQUAL, divisor, ir_constant(0), "division by 0");
@@ -65,23 +73,27 @@ static struct operand divide(struct ir_builder *builder, enum ir_opcode opcode, 
 	return ir_binary(builder, IR_SUBTRACT, ir_binary(builder, IR_XOR, result, sign), sign);
 }
 
+static const enum ir_opcode opcodes[] = {
+	[OP_ADD] = IR_ADD,
+	[OP_SUBTRACT] = IR_SUBTRACT,
+	[OP_MULTIPLY] = IR_MULTIPLY,
+	[OP_DIVIDE] = IR_DIVIDE,
+	[OP_REMAINDER] = IR_REMAINDER,
+	[OP_AND] = IR_AND,
+	[OP_OR] = IR_OR,
+	[OP_XOR] = IR_XOR,
+	[OP_SHIFT_LEFT] = IR_SHIFT_LEFT,
+	[OP_SHIFT_RIGHT] = IR_SHIFT_SIGNED,
+	[OP_SHIFT_RIGHT_UNSIGNED] = IR_SHIFT_RIGHT,
+	[OP_EQUAL] = IR_EQUAL,
+	[OP_NOT_EQUAL] = IR_NOT_EQUAL,
+	[OP_LESS] = IR_LESS,
+	[OP_LESS_EQUAL] = IR_LESS_EQUAL,
+};
+
 struct operand lower_arithmetic(struct lowering *lowering, enum operator_kind op, struct operand a,
 				struct operand b)
 {
-	static const enum ir_opcode opcodes[] = {
-		[OP_ADD] = IR_ADD,
-		[OP_SUBTRACT] = IR_SUBTRACT,
-		[OP_MULTIPLY] = IR_MULTIPLY,
-		[OP_DIVIDE] = IR_DIVIDE,
-		[OP_REMAINDER] = IR_REMAINDER,
-		[OP_AND] = IR_AND,
-		[OP_OR] = IR_OR,
-		[OP_XOR] = IR_XOR,
-		[OP_SHIFT_LEFT] = IR_SHIFT_LEFT,
-		[OP_SHIFT_RIGHT] = IR_SHIFT_SIGNED,
-		[OP_SHIFT_RIGHT_UNSIGNED] = IR_SHIFT_RIGHT,
-	};
-
 	if (op == OP_DIVIDE || op == OP_REMAINDER)
 		return divide(&lowering->builder, opcodes[op], a, b);
 	return ir_binary(&lowering->builder, opcodes[op], a, b);
@@ -122,20 +134,10 @@ static struct comparison lower_comparison(struct lowering *lowering, const struc
 
 	if (values[0].type == TYPE_STRING && values[1].type == TYPE_STRING)
 		compare_strings(lowering, &a, &b);
-	switch (node->op) {
-	case OP_EQUAL:
-		return (struct comparison){ IR_EQUAL, a, b };
-	case OP_NOT_EQUAL:
-		return (struct comparison){ IR_NOT_EQUAL, a, b };
-	case OP_LESS:
-		return (struct comparison){ IR_LESS, a, b };
-	case OP_LESS_EQUAL:
-		return (struct comparison){ IR_LESS_EQUAL, a, b };
-	case OP_GREATER:
-		return (struct comparison){ IR_LESS, b, a };
-	default:
-		return (struct comparison){ IR_LESS_EQUAL, b, a };
-	}
+	if (node->op == OP_GREATER || node->op == OP_GREATER_EQUAL)
+		return (struct comparison){ node->op == OP_GREATER ? IR_LESS : IR_LESS_EQUAL, b,
+					    a };
+	return (struct comparison){ opcodes[node->op], a, b };
 }
 
 static bool is_logical(const struct node *node)
@@ -172,10 +174,7 @@ void lower_branch(struct lowering *lowering, const struct node *node, bool when,
 		test = lower_comparison(lowering, node);
 	else
 		test.a = lower_expression(lowering, node).operand;
-	if (when)
-		ir_jump_if(builder, test.opcode, test.a, test.b, target);
-	else
-		ir_jump_unless(builder, test.opcode, test.a, test.b, target);
+	ir_branch(builder, test.opcode, test.a, test.b, when, target);
 }
 
 /* `condition ? then : otherwise`; with no branches, the condition's truth as 1 or 0. */
@@ -307,9 +306,8 @@ static struct value lower_binary(struct lowering *lowering, const struct node *n
 		return number_value(ir_binary(&lowering->builder, test.opcode, test.a, test.b));
 	}
 
-	struct value *values = lower_in_order(lowering, node->children, 2);
+	struct value *values = lower_arguments(lowering, node);
 
-	lowering_at(lowering, node);
 	return derived_from(values[0], lower_arithmetic(lowering, node->op, values[0].operand,
 							values[1].operand));
 }

@@ -2,14 +2,6 @@
 #include "provider/decoder/decoder.h"
 #include "sema/lower.h"
 
-static struct value *arguments_of(struct lowering *lowering, const struct node *node)
-{
-	struct value *arguments = lower_in_order(lowering, node->children, node->count);
-
-	lowering_at(lowering, node);
-	return arguments;
-}
-
 struct value lower_routine(struct lowering *lowering, const struct node *node)
 {
 	enum routine_id id = builtin_detail(node);
@@ -35,7 +27,7 @@ struct value lower_routine(struct lowering *lowering, const struct node *node)
 /* @kderef(size, address) and @uderef(size, address), which do not extend the sign. */
 struct value lower_read(struct lowering *lowering, const struct node *node)
 {
-	struct value *arguments = arguments_of(lowering, node);
+	struct value *arguments = lower_arguments(lowering, node);
 	s64 size = arguments[0].operand.value;
 
 	if (!is_reachable(lowering))
@@ -57,7 +49,7 @@ struct operand string_length(struct lowering *lowering, struct operand string)
 
 struct value lower_length(struct lowering *lowering, const struct node *node)
 {
-	return number_value(string_length(lowering, arguments_of(lowering, node)[0].operand));
+	return number_value(string_length(lowering, lower_arguments(lowering, node)[0].operand));
 }
 
 u32 string_size_of(const struct lowering *lowering, const struct node *node)
@@ -108,12 +100,12 @@ struct value lower_site_constant(struct lowering *lowering, const struct node *n
 struct value lower_load(struct lowering *lowering, const struct node *node)
 {
 	return number_value(
-		ir_load(&lowering->builder, arguments_of(lowering, node)[0].operand, 0));
+		ir_load(&lowering->builder, lower_arguments(lowering, node)[0].operand, 0));
 }
 
 struct value lower_unsigned(struct lowering *lowering, const struct node *node)
 {
-	struct value *arguments = arguments_of(lowering, node);
+	struct value *arguments = lower_arguments(lowering, node);
 	struct value value = number_value(ir_binary(&lowering->builder, builtin_detail(node),
 						    arguments[0].operand, arguments[1].operand));
 
@@ -132,7 +124,7 @@ struct value lower_match_state(struct lowering *lowering, const struct node *nod
 /* __fault(space, address) */
 struct value lower_fault(struct lowering *lowering, const struct node *node)
 {
-	struct value *arguments = arguments_of(lowering, node);
+	struct value *arguments = lower_arguments(lowering, node);
 	struct ir_builder *builder = &lowering->builder;
 	struct ir_block *in_kernel = ir_block(builder);
 
@@ -145,7 +137,7 @@ struct value lower_fault(struct lowering *lowering, const struct node *node)
 
 struct value lower_error(struct lowering *lowering, const struct node *node)
 {
-	ir_raise(&lowering->builder, arguments_of(lowering, node)[0].operand);
+	ir_raise(&lowering->builder, lower_arguments(lowering, node)[0].operand);
 	return no_value();
 }
 

@@ -164,14 +164,15 @@ static void lower_foreach_bucket(struct lowering *lowering, const struct node *n
 {
 	struct ir_builder *builder = &lowering->builder;
 	struct ir_block *again = ir_block(builder), *done = ir_block(builder);
-	const struct variable *global;
-	struct operand stats = lower_histogram(lowering, node->children[FOREACH_ARRAY], &global);
+	const struct variable *global =
+		variable_of(lowering, node->children[FOREACH_ARRAY]->children[0]);
+	struct operand stats = lower_histogram(lowering, node->children[FOREACH_ARRAY]);
 	struct operand left = lower_limit(lowering, node), index = ir_register(builder);
 
 	ir_move(builder, index, ir_constant(0));
 	ir_place(builder, again);
-	ir_jump_unless(builder, IR_LESS, index,
-		       ir_constant((s64)global->storage.shape.bucket_count), done);
+	ir_branch(builder, IR_LESS, index, ir_constant((s64)global->storage.shape.bucket_count),
+		  false, done);
 	count_down(builder, left, done);
 	assign_to_name(lowering, node->children[FOREACH_KEYS], number_value(index));
 	if (node->children[FOREACH_VALUE])

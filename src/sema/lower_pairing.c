@@ -16,10 +16,7 @@ static struct operand call_identity(struct lowering *lowering)
 					 ir_constant(0);
 }
 
-/*
- * Includes the return address, since a frame may have stale records from calls that exceptions
- * ended.
- */
+/* With the return address, since a frame may have stale records of calls that exceptions ended. */
 static struct operand chain_identity(struct lowering *lowering, struct operand address)
 {
 	struct ir_builder *builder = &lowering->builder;

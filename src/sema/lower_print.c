@@ -23,12 +23,6 @@ static void write_format(const struct node *node, const struct print_call *print
 		text_add_char(format, '\n');
 }
 
-static u32 value_count(const struct format_piece *piece)
-{
-	return (piece->conversion != 0) + (piece->width == FORMAT_FROM_ARGUMENT) +
-	       (piece->precision == FORMAT_FROM_ARGUMENT);
-}
-
 /* Equal formats share an index, or no two sites could share a handler that prints. */
 static u32 format_index(struct compiler *compiler, enum channel channel, const char *text)
 {
@@ -45,7 +39,7 @@ static u32 format_index(struct compiler *compiler, enum channel channel, const c
 	if (!format_parse(compiler->arena, text, &record.format, &error))
 		BUG("%s", error.text);
 	vec_for_each(piece, &record.format.pieces)
-		record.number_count += value_count(piece) - format_takes_bytes(piece);
+		record.number_count += format_value_count(piece) - format_takes_bytes(piece);
 	index = program->formats.count;
 	vec_push_in(compiler->arena, &program->formats, record);
 	*map_put(&compiler->formats, arena_strdup(compiler->arena, key)) = (void *)index;
@@ -114,7 +108,7 @@ static void write_record(struct lowering *lowering, const struct node *node, u32
 
 		struct field field = field_of(piece, values);
 
-		for (u32 i = 1; i < value_count(piece); i++)
+		for (u32 i = 1; i < format_value_count(piece); i++)
 			vec_push_in(builder->arena, &numbers, values++->operand);
 		values++;
 		if (format_reads_memory(piece)) {
@@ -199,7 +193,7 @@ static void append_all(struct lowering *lowering, struct operand string, const c
 			append_piece(lowering, string, piece, field_of(piece, values));
 		else
 			ir_append(builder, string, ir_literal(builder, piece->text));
-		values += value_count(piece);
+		values += format_value_count(piece);
 		builder->slot_top = slot_top;
 	}
 }
@@ -208,8 +202,8 @@ static struct value print_histogram(struct lowering *lowering, const struct node
 				    const struct print_call *print)
 {
 	struct ir_builder *builder = &lowering->builder;
-	const struct variable *global;
-	struct operand stats = lower_histogram(lowering, node->children[0], &global);
+	const struct variable *global = variable_of(lowering, node->children[0]->children[0]);
+	struct operand stats = lower_histogram(lowering, node->children[0]);
 	struct value arguments[] = { number_value(stats),
 				     number_value(ir_constant((s64)global->storage.shape_place)),
 				     number_value(ir_constant(print->to_string)) };

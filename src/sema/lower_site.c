@@ -133,38 +133,27 @@ struct value site_value(struct lowering *lowering, enum site_constant constant)
 	return value;
 }
 
-struct reads {
-	u64 context; /* a bit for each word */
-	bool memory;
-};
-
-static void add_reads(const struct ir_block *block, struct reads *reads)
-{
-	vec_for_each(instruction, &block->instructions) {
-		if (instruction->opcode == IR_CONTEXT)
-			reads->context |= 1ULL << instruction->number / sizeof(u64) % 64;
-		reads->memory |= instruction->opcode == IR_READ_USER;
-	}
-}
-
 bool reads_as_probed(struct lowering *lowering)
 {
 	const struct site *site = lowering->access.site;
 	const struct unit *unit = lowering->unit;
-	struct reads reads = {};
+	u64 context = 0; /* a bit for each word that it reads */
+	bool reads_memory = false;
 
 	if (!site->changed_context && !site->changed_memory)
 		return true;
-	vec_for_each(function, &lowering->ir.functions)
-		vec_for_each(block, &(*function)->blocks)
-			add_reads(*block, &reads);
-	if (reads.memory && site->changed_memory)
+	ir_for_each_instruction(instruction, &lowering->ir) {
+		if (instruction->opcode == IR_CONTEXT)
+			context |= 1ULL << instruction->number / sizeof(u64) % 64;
+		reads_memory |= instruction->opcode == IR_READ_USER;
+	}
+	if (reads_memory && site->changed_memory)
 		diag_warning(
 			unit->span,
 			"%s begins with an instruction that takes no uprobe, so the memory that "
 			"it writes is read as it is just afterwards",
 			site->point);
-	if (!(reads.context & site->changed_context))
+	if (!(context & site->changed_context))
 		return true;
 
 	AUTO_FREE char *reason =

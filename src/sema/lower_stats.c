@@ -23,8 +23,7 @@ struct value lower_extractor(struct lowering *lowering, const struct node *node)
 {
 	struct ir_builder *builder = &lowering->builder;
 	enum extractor extractor = builtin_detail(node);
-	const struct variable *global;
-	struct operand stats = lower_lookup(lowering, node->children[0], &global);
+	struct operand stats = lower_lookup(lowering, node->children[0]);
 
 	if (extractor == EXTRACT_COUNT)
 		return number_value(ir_load(builder, stats, offsetof(struct stats, count)));
@@ -41,10 +40,9 @@ struct value lower_extractor(struct lowering *lowering, const struct node *node)
 	return number_value(ir_routine(builder, RT_stats_get, stats, ir_constant(extractor)));
 }
 
-struct operand lower_histogram(struct lowering *lowering, const struct node *node,
-			       const struct variable **global)
+struct operand lower_histogram(struct lowering *lowering, const struct node *node)
 {
-	struct operand stats = lower_lookup(lowering, node->children[0], global);
+	struct operand stats = lower_lookup(lowering, node->children[0]);
 
 	refuse_empty(lowering, node, stats);
 	return stats;
@@ -62,8 +60,8 @@ struct operand load_bucket(struct lowering *lowering, struct operand stats, stru
 struct value lower_bucket(struct lowering *lowering, const struct node *node)
 {
 	struct value index = fixed_copy(lowering, lower_expression(lowering, node->children[1]));
-	const struct variable *global;
-	struct operand stats = lower_histogram(lowering, node->children[0], &global);
+	const struct variable *global = variable_of(lowering, node->children[0]->children[0]);
+	struct operand stats = lower_histogram(lowering, node->children[0]);
 
 	ir_raise_if(&lowering->builder, IR_BELOW_EQUAL,
 		    ir_constant((s64)global->storage.shape.bucket_count), index.operand,

@@ -70,15 +70,15 @@ u32 pass_keys(struct lowering *lowering, const struct value *keys, u32 count)
 	return given;
 }
 
-struct operand lower_lookup(struct lowering *lowering, const struct node *node,
-			    const struct variable **global)
+struct operand lower_lookup(struct lowering *lowering, const struct node *node)
 {
-	*global = variable_of(lowering, node);
+	const struct variable *global = variable_of(lowering, node);
+
 	if (node->kind == NODE_NAME)
-		return global_place(lowering, *global);
+		return global_place(lowering, global);
 
 	struct value *keys = lower_in_order(lowering, node->children + 1, node->count - 1);
-	struct operand table = global_place(lowering, *global);
+	struct operand table = global_place(lowering, global);
 
 	pass_keys(lowering, keys, node->count - 1);
 	return ir_offset(&lowering->builder, ir_routine(&lowering->builder, RT_table_find, table),
@@ -129,10 +129,7 @@ struct value lower_read_variable(struct lowering *lowering, const struct node *n
 			       variable->name);
 		return no_value();
 	}
-
-	struct operand place = lower_lookup(lowering, node, &variable);
-
-	return value_at(lowering, variable->storage.type, place);
+	return value_at(lowering, variable->storage.type, lower_lookup(lowering, node));
 }
 
 /* An assignment, with its keys and value already computed. */

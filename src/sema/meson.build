@@ -24,7 +24,6 @@ sources += files(
   'lower_stats.c',
   'lower_variable.c',
   'names.c',
-  'refusals.c',
   'report.c',
   'sema.c',
   'site_code.c',

@@ -85,10 +85,7 @@ static bool is_long(const struct stack_flow *flow, contents stored)
 {
 	contents read = (flow->read | flow->read_later) & STACKS;
 
-	/*
-	 * A token has a form but no space, so a script can use a kernel token as a user one, or the
-	 * reverse.
-	 */
+	/* A token has a form but no space, so a kernel and a user one can be mixed up. */
 	return stored &
 	       (FROM_STACK | BOTH_SPACES((read | read >> FORM_COUNT) & ((1 << FORM_COUNT) - 1)));
 }
@@ -212,8 +209,7 @@ static contents follow_print(struct stack_flow *flow, const struct node *node,
 	if (print->formatted && all & TOKENS)
 		format_parse(flow->compiler->arena, node->children[0]->text, &format, &error);
 	vec_for_each(piece, &format.pieces) {
-		next += (piece->width == FORMAT_FROM_ARGUMENT) +
-			(piece->precision == FORMAT_FROM_ARGUMENT) + (piece->conversion != 0);
+		next += format_value_count(piece);
 		if (piece->conversion == 's' && (piece->width != FORMAT_UNSET ||
 						 piece->precision != FORMAT_UNSET || piece->flags))
 			need_text(flow, node, values[next - 1]);
@@ -383,19 +379,13 @@ static enum stack_mode mode_of(const struct stack_flow *flow, contents kind)
 	if (kind & flow->compared)
 		return MODE_STEADY_TOKEN;
 
-	/*
-	 * One function has many addresses, whose tokens could fill an array that its name would
-	 * not.
-	 */
+	/* The tokens of one function's many addresses could fill an array; its name would not. */
 	if (kind & flow->counted & BOTH_SPACES(1 << FORM_NAME | 1 << FORM_MODULE))
 		return MODE_TEXT_IF_KNOWN;
 	return MODE_TOKEN;
 }
 
-/*
- * The same for what event handlers write, where a stack whose text only the interpreter reads is a
- * token.
- */
+/* The same for what event handlers write: a stack that only the interpreter reads is a token. */
 static bool is_long_for_events(const struct stack_flow *flow, contents stored)
 {
 	if (flow->compiler->options->all_concurrent)

@@ -1,6 +1,5 @@
 #include "sema/typing.h"
 
-#include "debuginfo/type/type.h"
 #include "sema/lower.h"
 
 enum {
@@ -33,11 +32,6 @@ struct typing {
 /* Leaves are never written, so compilations can share these. */
 static struct typing plain_number = { .count = 1, .is_leaf = true, .is_followed = true };
 static struct typing no_address = { .is_leaf = true, .is_followed = true };
-
-static bool is_aggregate(const struct type *type)
-{
-	return type->kind == CTYPE_STRUCT || type->kind == CTYPE_UNION;
-}
 
 static bool same_name(const char *a, const char *b)
 {
@@ -75,7 +69,7 @@ static bool same_type(const struct type *a, const struct type *b, bool by_name, 
 		return true;
 	if (a->kind != b->kind)
 		return false;
-	if (is_aggregate(a))
+	if (a->kind == CTYPE_STRUCT || a->kind == CTYPE_UNION)
 		return same_name(a->name, b->name) &&
 		       (by_name || (a->size == b->size && same_members(a, b, depth)));
 	if (a->kind == CTYPE_ARRAY && a->count != b->count)

@@ -1,8 +1,6 @@
 #include "syntax/ast.h"
 
-#include "syntax/operators.h"
-
-const struct operator_syntax operator_table[OPERATOR_COUNT] = {
+const struct operator_syntax operator_table[] = {
 	[OP_NONE] = { "=", PRECEDENCE_ASSIGN, "=" },
 	[OP_ADD] = { "+", PRECEDENCE_ADD, "+=" },
 	[OP_SUBTRACT] = { "-", PRECEDENCE_ADD, "-=" },
@@ -32,11 +30,6 @@ const struct operator_syntax operator_table[OPERATOR_COUNT] = {
 	[OP_NOT] = { "!", PRECEDENCE_UNARY, NULL },
 	[OP_COMPLEMENT] = { "~", PRECEDENCE_UNARY, NULL },
 };
-
-const char *operator_text(enum operator_kind op)
-{
-	return operator_table[op].text;
-}
 
 struct node *node_new(struct arena *arena, enum node_kind kind, struct span span, u32 count)
 {

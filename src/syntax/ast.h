@@ -88,6 +88,35 @@ enum operator_kind {
 	OP_COMPLEMENT,
 };
 
+/* SystemTap's order, loosest first. Unlike in C, all comparisons share one level. */
+enum precedence {
+	PRECEDENCE_ASSIGN,
+	PRECEDENCE_TERNARY,
+	PRECEDENCE_LOGICAL_OR,
+	PRECEDENCE_LOGICAL_AND,
+	PRECEDENCE_OR,
+	PRECEDENCE_XOR,
+	PRECEDENCE_AND,
+	PRECEDENCE_IN,
+	PRECEDENCE_COMPARE,
+	PRECEDENCE_SHIFT,
+	PRECEDENCE_CONCATENATE,
+	PRECEDENCE_ADD,
+	PRECEDENCE_MULTIPLY,
+	PRECEDENCE_UNARY,
+	PRECEDENCE_POSTFIX,
+	PRECEDENCE_PRIMARY,
+};
+
+/* How an operator is written and how tightly it binds: one table for parser and printer. */
+struct operator_syntax {
+	const char *text;
+	enum precedence precedence;
+	const char *assignment; /* the symbol that assigns with it, or NULL */
+};
+
+extern const struct operator_syntax operator_table[];
+
 struct node {
 	enum node_kind kind;
 	enum operator_kind op;
@@ -177,9 +206,9 @@ struct script {
 /* A zeroed node with room for @count children. */
 struct node *node_new(struct arena *arena, enum node_kind kind, struct span span, u32 count);
 
-/* How an operator is written, such as "<<". */
-const char *operator_text(enum operator_kind op);
-
 /* These add the script text of a tree, which parses back to the same tree. */
 void point_print(const struct point *point, struct text *text);
 void script_print(const struct script *script, struct text *text);
+
+/* Adds a part of a probe point: `name("argument")`. */
+void component_print(const char *name, const char *argument, struct text *text);

@@ -16,16 +16,6 @@ struct comparand {
 	s64 number;
 };
 
-static const struct {
-	const char *name;
-	enum operand_kind kind;
-} facts[] = {
-	{ "kernel_v", OPERAND_VERSION },    { "kernel_vr", OPERAND_VERSION },
-	{ "systemtap_v", OPERAND_VERSION }, { "arch", OPERAND_WORD },
-	{ "runtime", OPERAND_WORD },	    { "systemtap_privilege", OPERAND_WORD },
-	{ "guru_mode", OPERAND_SETTING },   { "has_kprobes", OPERAND_SETTING },
-};
-
 static const struct comparison {
 	const char *symbol;
 	bool if_less, if_equal, if_greater;
@@ -34,12 +24,13 @@ static const struct comparison {
 	{ "<=", true, true, false },  { ">", false, false, true }, { ">=", false, true, true },
 };
 
-/* The kind of fact that @name is. Whatever else the environment knows compares as a setting. */
+/* Whatever else the environment knows, such as guru_mode, compares as a setting. */
 static enum operand_kind fact_kind(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
-		if (streq(facts[i].name, name))
-			return facts[i].kind;
+	if (streq(name, "kernel_v") || streq(name, "kernel_vr") || streq(name, "systemtap_v"))
+		return OPERAND_VERSION;
+	if (streq(name, "arch") || streq(name, "runtime") || streq(name, "systemtap_privilege"))
+		return OPERAND_WORD;
 	return OPERAND_SETTING;
 }
 

@@ -1,5 +1,4 @@
 /* Parses expressions. */
-#include "syntax/operators.h"
 #include "syntax/parser.h"
 
 static struct node *leaf(struct parser *parser, enum node_kind kind, struct span span,
@@ -186,6 +185,16 @@ static const struct node *name_with_suffix(struct parser *parser, struct node *n
 	return pretty(parser, node, node->span, dollars);
 }
 
+const struct node *parse_parenthesized(struct parser *parser)
+{
+	parser_expect(parser, "(");
+
+	const struct node *inner = parse_expression(parser);
+
+	parser_expect(parser, ")");
+	return inner;
+}
+
 static const struct node *parse_primary(struct parser *parser)
 {
 	if (parser->token.kind == TOKEN_NUMBER || parser->token.kind == TOKEN_STRING)
@@ -194,12 +203,8 @@ static const struct node *parse_primary(struct parser *parser)
 		return parse_array(parser);
 	if (parser_sees(parser, "["))
 		return parse_membership(parser, NULL);
-	if (parser_accept(parser, "(")) {
-		const struct node *inner = parse_expression(parser);
-
-		parser_expect(parser, ")");
-		return inner;
-	}
+	if (parser_sees(parser, "("))
+		return parse_parenthesized(parser);
 	if (parser->token.kind != TOKEN_NAME) {
 		parser_expected(parser, "an expression");
 		return placeholder(parser);

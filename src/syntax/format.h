@@ -29,6 +29,13 @@ static inline bool format_takes_bytes(const struct format_piece *piece)
 	return piece->conversion == 's' || format_reads_memory(piece);
 }
 
+/* How many arguments it takes. */
+static inline u32 format_value_count(const struct format_piece *piece)
+{
+	return (piece->conversion != 0) + (piece->width == FORMAT_FROM_ARGUMENT) +
+	       (piece->precision == FORMAT_FROM_ARGUMENT);
+}
+
 struct format {
 	VEC(struct format_piece) pieces;
 };

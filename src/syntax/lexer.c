@@ -104,6 +104,14 @@ static void set_junk(struct token *token, const char *message)
 
 /* Each of the scan functions fills in @token from lexer->at, and returns where it ends. */
 
+static const char *scan_text(struct lexer *lexer, struct token *token, enum token_kind kind,
+			     const char *start, const char *end)
+{
+	token->kind = kind;
+	token->text = arena_strndup(lexer->arena, start, end - start);
+	return end;
+}
+
 static const char *scan_name(struct lexer *lexer, struct token *token)
 {
 	const char *at = lexer->at, *end = skip_name(at);
@@ -117,18 +125,14 @@ static const char *scan_name(struct lexer *lexer, struct token *token)
 			return end;
 		}
 	}
-	token->kind = TOKEN_NAME;
-	token->text = arena_strndup(lexer->arena, at, length);
-	return end;
+	return scan_text(lexer, token, TOKEN_NAME, at, end);
 }
 
 static const char *scan_number(struct lexer *lexer, struct token *token)
 {
-	const char *end = skip_word(lexer->at);
+	const char *end = scan_text(lexer, token, TOKEN_NUMBER, lexer->at, skip_word(lexer->at));
 	char *parsed;
 
-	token->kind = TOKEN_NUMBER;
-	token->text = arena_strndup(lexer->arena, lexer->at, end - lexer->at);
 	errno = 0;
 	token->number = (s64)strtoull(token->text, &parsed, 0);
 	if (*parsed)
@@ -210,25 +214,6 @@ static const char *scan_string(struct lexer *lexer, struct token *token)
 	return end + 1;
 }
 
-static const char *scan_argument(struct lexer *lexer, struct token *token)
-{
-	const char *at = lexer->at;
-	size_t length = at[1] == '#' ? 2 : 1 + strspn(at + 1, "0123456789");
-
-	token->kind = TOKEN_ARGUMENT;
-	token->text = arena_strndup(lexer->arena, at, length);
-	return at + length;
-}
-
-static const char *scan_at(struct lexer *lexer, struct token *token)
-{
-	const char *name = lexer->at + 1, *end = skip_word(name);
-
-	token->kind = TOKEN_AT;
-	token->text = arena_strndup(lexer->arena, name, end - name);
-	return end;
-}
-
 static const char *scan_embedded_c(struct lexer *lexer, struct token *token)
 {
 	const char *end = strstr(lexer->at + 2, "%}");
@@ -275,13 +260,14 @@ static const char *scan(struct lexer *lexer, struct token *token)
 	if (!at[0])
 		return at;
 	if ((at[0] == '$' || at[0] == '@') && (at[1] == '#' || digit_value(at[1]) < 10))
-		return scan_argument(lexer, token);
+		return scan_text(lexer, token, TOKEN_ARGUMENT, at,
+				 at[1] == '#' ? at + 2 : at + 1 + strspn(at + 1, "0123456789"));
 	if (digit_value(at[0]) < 10)
 		return scan_number(lexer, token);
 	if (is_word_character(at[0]) || at[0] == '$')
 		return scan_name(lexer, token);
 	if (at[0] == '@' && is_word_character(at[1]))
-		return scan_at(lexer, token);
+		return scan_text(lexer, token, TOKEN_AT, at + 1, skip_word(at + 1));
 	if (at[0] == '"')
 		return scan_string(lexer, token);
 	if (at[0] == '%' && at[1] == '{')

@@ -145,9 +145,7 @@ const struct macro *library_macro(struct library *library, const char *name)
 	const struct macro *macro = map_get(&library->outside_names[DEFINES_MACRO], name);
 	const struct source *source;
 
-	if (macro)
-		return macro;
-	while (!(macro = map_get(&library->builtin_macros, name)) &&
+	while (!macro && !(macro = map_get(&library->builtin_macros, name)) &&
 	       (source = take_builtin(library, DEFINES_MACRO, name)))
 		parse_macros(library->environment, source, false, &library->builtin_macros);
 	return macro;

@@ -144,8 +144,7 @@ static const struct script *parse_file(struct parse_environment *environment,
 	struct script *script = arena_new(parser.arena, struct script);
 
 	script->source = source;
-	preprocessor_start(&parser.preprocessor, environment, source);
-	parser.preprocessor.only_warns = only_warns;
+	preprocessor_start(&parser.preprocessor, environment, source, only_warns);
 	parser_take(&parser);
 	while (!parser_at_end(&parser))
 		parse_definition(&parser, script);

@@ -66,6 +66,7 @@ void parser_push(struct parser *parser, const struct node *node);
 
 /* syntax/expression.c */
 const struct node *parse_expression(struct parser *parser);
+const struct node *parse_parenthesized(struct parser *parser);
 const struct node *parse_literal(struct parser *parser);
 const struct node *parse_name(struct parser *parser);
 const struct node *parse_array(struct parser *parser); /* a name or a histogram */

@@ -93,13 +93,9 @@ static void parse_suffixes(struct parser *parser, struct points *points)
 	bool sufficient = parser_accept(parser, "!");
 	bool optional = sufficient || parser_accept(parser, "?");
 	struct span span = parser->token.span;
-	const struct node *condition = NULL;
+	const struct node *condition =
+		parser_accept(parser, "if") ? parse_parenthesized(parser) : NULL;
 
-	if (parser_accept(parser, "if")) {
-		parser_expect(parser, "(");
-		condition = parse_expression(parser);
-		parser_expect(parser, ")");
-	}
 	vec_for_each(point, points) {
 		if (condition && point->condition)
 			parser_fail(parser, span, "this probe point already has a condition");

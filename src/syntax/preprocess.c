@@ -1,14 +1,13 @@
 #include "syntax/preprocess.h"
 
-static const struct token end_token = { .kind = TOKEN_END, .text = "" };
-
 void preprocessor_start(struct preprocessor *preprocessor, struct parse_environment *environment,
-			const struct source *source)
+			const struct source *source, bool only_warns)
 {
 	*preprocessor = (struct preprocessor){
 		.environment = environment,
 		.lexer = { environment->arena, source, source->text },
 		.macros = { .arena = environment->arena },
+		.only_warns = only_warns,
 	};
 }
 
@@ -51,7 +50,7 @@ void preprocessor_expected(struct preprocessor *preprocessor, const char *what,
 static struct token next_raw(struct preprocessor *preprocessor)
 {
 	if (preprocessor->failed)
-		return end_token;
+		return (struct token){ .kind = TOKEN_END, .text = "" };
 	while (preprocessor->insertions.count) {
 		struct insertion *top = vec_last(&preprocessor->insertions);
 
@@ -394,8 +393,7 @@ bool parse_macros(struct parse_environment *environment, const struct source *so
 {
 	CLEANUP(preprocessor_finish) struct preprocessor preprocessor;
 
-	preprocessor_start(&preprocessor, environment, source);
-	preprocessor.only_warns = only_warns;
+	preprocessor_start(&preprocessor, environment, source, only_warns);
 
 	struct token token = preprocessor_next(&preprocessor);
 

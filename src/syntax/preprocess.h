@@ -45,7 +45,7 @@ struct preprocessor {
 };
 
 void preprocessor_start(struct preprocessor *preprocessor, struct parse_environment *environment,
-			const struct source *source);
+			const struct source *source, bool only_warns);
 void preprocessor_finish(struct preprocessor *preprocessor);
 
 /* Never a TOKEN_ARGUMENT or a TOKEN_JUNK. */

@@ -1,5 +1,5 @@
 /* Trees back to text, with only the parentheses that precedence needs. */
-#include "syntax/operators.h"
+#include "syntax/ast.h"
 
 enum {
 	INDENT_LIMIT = 16 /* keeps the text of a deep tree linear in its size */
@@ -54,13 +54,6 @@ static void print_list(const struct node *node, u32 first, const char *brackets,
 	text_add_char(text, brackets[1]);
 }
 
-static void print_prefixed(const char *symbol, const struct node *operand, struct text *text)
-{
-	/* Two signs in a row could read as another: `--`, `&&` or `!~`. */
-	text_add_string(text, symbol);
-	print_operand(operand, PRECEDENCE_POSTFIX, text);
-}
-
 static void print_infix(const struct node *node, const char *symbol, enum precedence left,
 			enum precedence right, struct text *text)
 {
@@ -105,13 +98,14 @@ static void print_expression(const struct node *node, struct text *text)
 		print_expression(node->children[0], text);
 		break;
 	case NODE_UNARY:
-		print_prefixed(operator_text(node->op), node->children[0], text);
-		break;
 	case NODE_ADDRESS:
-		print_prefixed("&", node->children[0], text);
+		/* Two signs in a row could read as another: `--`, `&&` or `!~`. */
+		text_add_string(text,
+				node->kind == NODE_UNARY ? operator_table[node->op].text : "&");
+		print_operand(node->children[0], PRECEDENCE_POSTFIX, text);
 		break;
 	case NODE_BINARY:
-		print_infix(node, operator_text(node->op), precedence_of(node),
+		print_infix(node, operator_table[node->op].text, precedence_of(node),
 			    precedence_of(node) + 1, text);
 		break;
 	case NODE_TERNARY:
@@ -259,14 +253,6 @@ static void print_try(const struct node *node, unsigned indent, struct text *tex
 	print_body(node->children[2], indent, text);
 }
 
-static void print_simple(const char *keyword, const struct node *node, struct text *text)
-{
-	text_add_string(text, keyword);
-	if (node->count)
-		print_optional(*keyword ? " " : "", node->children[0], text);
-	text_add_char(text, ';');
-}
-
 static void print_statement(const struct node *node, unsigned indent, struct text *text)
 {
 	static const char *const keywords[] = {
@@ -291,22 +277,31 @@ static void print_statement(const struct node *node, unsigned indent, struct tex
 		print_try(node, indent, text);
 		break;
 	default:
-		print_simple(keywords[node->kind], node, text);
+		text_add_string(text, keywords[node->kind]);
+		if (node->count)
+			print_optional(node->kind == NODE_EVALUATE ? "" : " ", node->children[0],
+				       text);
+		text_add_char(text, ';');
 	}
+}
+
+void component_print(const char *name, const char *argument, struct text *text)
+{
+	text_printf(text, "%s(", name);
+	text_add_quoted(text, argument);
+	text_add_char(text, ')');
 }
 
 void point_print(const struct point *point, struct text *text)
 {
 	vec_for_each(component, &point->components) {
 		text_add_string(text, component == point->components.items ? "" : ".");
-		text_add_string(text, component->name);
-		if (component->type == TYPE_LONG) {
-			text_printf(text, "(%" PRId64 ")", component->number);
-		} else if (component->type == TYPE_STRING) {
-			text_add_char(text, '(');
-			text_add_quoted(text, component->string);
-			text_add_char(text, ')');
-		}
+		if (component->type == TYPE_STRING)
+			component_print(component->name, component->string, text);
+		else if (component->type == TYPE_LONG)
+			text_printf(text, "%s(%" PRId64 ")", component->name, component->number);
+		else
+			text_add_string(text, component->name);
 	}
 	if (point->optional)
 		text_add_char(text, point->sufficient ? '!' : '?');

@@ -410,9 +410,7 @@ static void add_first_bytes(const struct regex_compiler *compiler, size_t at, bo
 				first->bits[i] |= compiler->sets.items[instruction.operand].bits[i];
 			return;
 		default:
-			/*
-			 * An anchor cannot match here, and an empty match was found at the start.
-			 */
+			/* An anchor cannot match here, and the start has any empty match. */
 			return;
 		}
 	}

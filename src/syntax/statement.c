@@ -20,21 +20,11 @@ const struct node *parse_block(struct parser *parser)
 	return block;
 }
 
-static const struct node *parse_condition(struct parser *parser)
-{
-	parser_expect(parser, "(");
-
-	const struct node *condition = parse_expression(parser);
-
-	parser_expect(parser, ")");
-	return condition;
-}
-
 /* Each of these begins after its keyword, which is at @span. */
 
 static const struct node *parse_if(struct parser *parser, struct span span)
 {
-	const struct node *condition = parse_condition(parser);
+	const struct node *condition = parse_parenthesized(parser);
 	const struct node *then = parse_statement(parser);
 	const struct node *otherwise =
 		parser_accept(parser, "else") ? parse_statement(parser) : NULL;
@@ -44,7 +34,7 @@ static const struct node *parse_if(struct parser *parser, struct span span)
 
 static const struct node *parse_while(struct parser *parser, struct span span)
 {
-	const struct node *condition = parse_condition(parser);
+	const struct node *condition = parse_parenthesized(parser);
 	const struct node *body = parse_statement(parser);
 
 	return parser_node(parser, NODE_FOR, span, NULL, condition, NULL, body);

@@ -64,8 +64,8 @@ bool code_request_begin(struct code_request *request, struct error *error);
 bool code_request_find(const struct code_request *request, struct object *object,
 		       struct code_sites *found, struct error *error);
 
-/* Makes a site of each. */
-void code_request_add(struct code_request *request, const struct code_sites *found);
+/* Makes a site of one that was found, or notes why it cannot be probed. */
+void code_request_add(struct code_request *request, const struct code_site *code);
 
 /* Warns of skipped sites. Fails if none was added, and then sets @error if one was refused. */
 bool code_request_end(struct code_request *request, struct error *error);

@@ -99,27 +99,27 @@ static enum lookup find_result(struct access *access, struct place *place)
 	struct convention convention = convention_of(access, prototype);
 
 	if (!is_return(code))
-		return lookup_from(fail(access->error, "$return is only for .return probes"));
+		return lookup_fail(access, "$return is only for .return probes");
 	if (uses_btf(probe) && !prototype)
 		return advise_debug_info(access);
 	if (type_strip(type)->kind == CTYPE_VOID)
-		return lookup_from(fail(access->error, "%s returns nothing", code->function));
+		return lookup_fail(access, "%s returns nothing", code->function);
 	if (code->moment == MOMENT_LEAVING)
-		return lookup_from(fail(access->error,
-					"%s can leave by a tail call that cannot be followed, and "
-					"has no result there\nuse @choose_defined($return, 0)",
-					code->function));
+		return lookup_fail(access,
+				   "%s can leave by a tail call that cannot be followed, and "
+				   "has no result there\nuse @choose_defined($return, 0)",
+				   code->function);
 
 	struct location location =
 		prototype ? convention_result(&convention) : call_locate_result(code);
 
 	if (locate_is_possible(access, &location))
 		return lookup_from(locate_place(access, code->object, &location, type, place));
-	error_set(access->error, 0, "the result of %s is %s", code->function,
-		  location.is_in_vector_register ?
-			  "in a floating-point register, which a probe cannot read" :
-			  "optimised out, or returned in a way that the debug info does not tell");
-	return LOOKUP_FAILED;
+	return lookup_fail(
+		access, "the result of %s is %s", code->function,
+		location.is_in_vector_register ?
+			"in a floating-point register, which a probe cannot read" :
+			"optimised out, or returned in a way that the debug info does not tell");
 }
 
 /* The result if it is known to be one number, and otherwise the whole of its register. */
@@ -140,10 +140,9 @@ static enum lookup find_plain_result(struct access *access, struct place *place)
 		return lookup;
 	if (is_return(code) && (code->object ? !call_result_is_in_register(code) :
 					       clone_is_named(probe->symbol ?: "")))
-		return lookup_from(
-			fail(access->error,
-			     "the result of %s is optimised out, or is in no general register",
-			     code->function));
+		return lookup_fail(
+			access, "the result of %s is optimised out, or is in no general register",
+			code->function);
 	return found_number(registers_read(access, machine_host()->result), place);
 }
 
@@ -215,10 +214,10 @@ static enum lookup find_argument(struct access *access, struct hidden_variable a
 	if (is_return(code))
 		return LOOKUP_AT_ENTRY;
 	if (code->is_inline)
-		return lookup_from(fail(access->error,
-					"%s is inlined here, so its arguments are in no set "
-					"registers; use their names",
-					code->function));
+		return lookup_fail(access,
+				   "%s is inlined here, so its arguments are in no set "
+				   "registers; use their names",
+				   code->function);
 
 	bool is_kept = entry && call_is_past_entry(code);
 	const struct code_site *start = is_kept ? code_probe_of(entry)->code : code;
@@ -226,8 +225,8 @@ static enum lookup find_argument(struct access *access, struct hidden_variable a
 						  locate_bare_argument(access, index);
 
 	if (!location_exists(&location))
-		return lookup_from(fail(access->error, "argument %zu of %s is optimised out here",
-					index + 1, code->function));
+		return lookup_fail(access, "argument %zu of %s is optimised out here", index + 1,
+				   code->function);
 	if (code->object && !code->body && access->builder->block && !access->is_brief)
 		warn_of_unchecked(access, code);
 	if (!is_kept)
@@ -249,9 +248,8 @@ static struct operand find_kernel_address(struct access *access)
 
 static enum lookup refuse_32_bit(struct access *access)
 {
-	return lookup_from(fail(access->error,
-				"%s is a 32-bit program, whose variables spile cannot read",
-				access->site->module));
+	return lookup_fail(access, "%s is a 32-bit program, whose variables spile cannot read",
+			   access->site->module);
 }
 
 enum lookup code_hidden(struct access *access, struct hidden_variable variable, struct place *place)
@@ -285,9 +283,7 @@ static enum lookup explain_unknown(struct access *access, const char *name)
 	return probe->code->body ? LOOKUP_FAILED : advise_debug_info(access);
 }
 
-/*
- * As in SystemTap, a return probe sees a $variable as it was at the entry, and @var as it is now.
- */
+/* As in SystemTap, a return probe sees a $variable as it was on entry, and @var as it is now. */
 static enum lookup find_named(struct access *access, const char *name, bool is_var,
 			      struct place *place)
 {

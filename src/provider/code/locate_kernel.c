@@ -1,5 +1,4 @@
 /* Where the kernel and its modules have been loaded. */
-#include "abi/heap.h"
 #include "base/file.h"
 #include "provider/code/locate.h"
 #include "provider/place/kernel_types.h"
@@ -78,9 +77,15 @@ static bool test_name(struct access *access, struct place place, const char *wan
 
 	if (!load_member(access, place, "name", &name))
 		return false;
-	name = ir_read_string(builder, SPACE_KERNEL, name, ir_constant(STRING_SIZE_LIMIT), other);
+
+	struct operand text = ir_slot(builder, STRING_PLACE(builder->image->string_size));
+	struct operand faulted =
+		ir_routine(builder, RT_read_string, text, ir_constant(SPACE_KERNEL), name,
+			   ir_constant(STRING_SIZE_LIMIT));
+
+	ir_jump_if(builder, IR_NOT_EQUAL, faulted, ir_constant(0), other);
 	ir_jump_if(builder, IR_NOT_EQUAL,
-		   ir_routine(builder, RT_string_compare, name, ir_literal(builder, wanted)),
+		   ir_routine(builder, RT_string_compare, text, ir_literal(builder, wanted)),
 		   ir_constant(0), other);
 	builder->slot_top = slot_top;
 	return true;

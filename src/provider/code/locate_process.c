@@ -41,24 +41,19 @@ struct search {
 static struct operand read_word(const struct search *search, enum address_space space,
 				struct operand base, s64 offset, unsigned size)
 {
-	struct operand faulted = {};
-	struct operand word = ir_try_read(search->builder, space,
-					  ir_offset(search->builder, base, offset), size, &faulted);
-
-	ir_jump_if(search->builder, IR_NOT_EQUAL, faulted, ir_constant(0), search->missing);
-	return word;
+	return ir_try_read(search->builder, space, ir_offset(search->builder, base, offset), size,
+			   search->missing);
 }
 
 static void try_bias(const struct search *search, struct operand bias)
 {
 	struct ir_builder *builder = search->builder;
-	struct operand faulted = {};
 
 	ir_move(builder, search->bias, bias);
 	ir_jump_if(builder, IR_EQUAL,
 		   ir_try_read(builder, SPACE_USER,
 			       ir_offset(builder, bias, (s64)search->signature_address),
-			       sizeof(u64), &faulted),
+			       sizeof(u64), NULL),
 		   ir_constant((s64)search->signature), search->found);
 }
 
@@ -122,10 +117,7 @@ static void try_libraries(const struct search *search, struct operand auxiliary)
 	ir_jump_if(builder, IR_NOT_EQUAL, left, ir_constant(0), again);
 }
 
-/*
- * The current process can be any process, so each candidate address is checked against the build
- * ID.
- */
+/* The current process can be any, so each candidate address is checked against the build ID. */
 bool locate_search_process(struct access *access, struct object *object, struct ir_block *missing,
 			   struct operand *bias)
 {

@@ -37,8 +37,7 @@ static struct operand read_word(struct ir_builder *builder, struct operand base,
 /* A fault gives 0. */
 static struct operand try_word(struct ir_builder *builder, struct operand base, s64 offset)
 {
-	return ir_try_read(builder, SPACE_USER, ir_offset(builder, base, offset), WORD,
-			   &(struct operand){});
+	return ir_try_read(builder, SPACE_USER, ir_offset(builder, base, offset), WORD, NULL);
 }
 
 /* Whether @thread is glibc's thread pointer on aarch64: the first module's block follows it. */

@@ -66,9 +66,8 @@ static void add_argument(struct text *name, const char *component, const struct 
 	text_add_string(&argument, code->function);
 	if (code->file)
 		text_printf(&argument, "@%s:%d", code->file, line);
-	text_printf(name, ".%s(", component);
-	text_add_quoted(name, text_string(&argument));
-	text_add_char(name, ')');
+	text_add_char(name, '.');
+	component_print(component, text_string(&argument), name);
 }
 
 static void name_site(const struct code_request *request, const struct code_site *code,
@@ -88,11 +87,8 @@ static void name_site(const struct code_request *request, const struct code_site
 			     code->label ? code->scope->function->line : code->line);
 	if (code->caller)
 		add_argument(name, "callee", code, code->line);
-	if (code->label) {
-		text_add_string(name, ".label(");
-		text_add_quoted(name, code->label);
-		text_add_char(name, ')');
-	}
+	if (code->label)
+		component_print(".label", code->label, name);
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
 		if (point_find(request->point, suffixes[i]))
 			text_printf(name, ".%s", suffixes[i]);
@@ -146,12 +142,8 @@ static const struct site *find_entry(struct code_request *request, const struct 
 				      code->entry ? (uintptr_t)code->entry : (uintptr_t)code->body);
 	const char *refusal;
 
-	if (*known)
-		return *known;
-
-	const struct code_site *entry = choose_entry(code);
-
-	*known = make_site(request, entry, name, &refusal);
+	if (!*known)
+		*known = make_site(request, choose_entry(code), name, &refusal);
 	return *known;
 }
 
@@ -181,7 +173,7 @@ static enum pairing choose_pairing(const struct site *site)
 	return probe->code->needs_entry ? PAIRING_REQUIRED : PAIRING_RETURN;
 }
 
-static void add_site(struct code_request *request, const struct code_site *code)
+void code_request_add(struct code_request *request, const struct code_site *code)
 {
 	AUTO_TEXT struct text name = {};
 	const char *refusal;
@@ -212,12 +204,6 @@ static void add_site(struct code_request *request, const struct code_site *code)
 	vec_push_in(request->resolver->arena, request->sites, site);
 	request->added++;
 	request->model.tally->sites++;
-}
-
-void code_request_add(struct code_request *request, const struct code_sites *found)
-{
-	vec_for_each(code, found)
-		add_site(request, *code);
 }
 
 bool code_request_end(struct code_request *request, struct error *error)

@@ -94,7 +94,8 @@ static void add_from_object(struct code_request *request, struct object *object,
 	request->model.allows_breakpoint =
 		breakpoints <= BREAKPOINT_LIMIT &&
 		(!is_glob(request->query.function) || found.count <= BREAKPOINT_LIMIT);
-	code_request_add(request, &found);
+	vec_for_each(code, &found)
+		code_request_add(request, *code);
 	vec_free(&found);
 }
 
@@ -116,13 +117,12 @@ static void add_symbol(struct code_request *request, struct kallsyms *kallsyms,
 	}
 	set_module(request, symbol->module ?: "kernel");
 	request->model.symbol = symbol->name;
-	request->model.has_namesakes = false;
 	for (const struct kernel_symbol *other = kallsyms_find(kallsyms, symbol->name); other;
 	     other = other->namesake)
 		request->model.has_namesakes |=
 			other != symbol && kernel_symbol_is_code(other) &&
 			streq(other->module ?: "kernel", request->model.module);
-	code_request_add(request, &(struct code_sites){ &code, 1, 1 });
+	code_request_add(request, code);
 	request->model.symbol = NULL;
 	request->model.has_namesakes = false;
 }

@@ -213,8 +213,7 @@ static const char *explain_refusal(const struct code_probe *probe, int code)
 	}
 }
 
-/* Before Linux 6.7 the kernel tells of missed hits only for events in tracefs, which root defines.
- */
+/* Before Linux 6.7, missed hits are counted only for events in tracefs, which root defines. */
 static bool needs_event(struct resolver *resolver, const struct code_probe *probe)
 {
 	return !probe->address || probe->code->moment == MOMENT_RETURNED ||

@@ -175,12 +175,12 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 static struct operand has_changed_width(struct access *access, struct operand is_compat)
 {
 	struct ir_builder *builder = access->builder;
-	struct operand faulted, zero = ir_constant(0), number = syscall_number(access);
+	struct operand zero = ir_constant(0), number = syscall_number(access);
 	struct operand index = ir_binary(builder, IR_SUBTRACT, ir_constant(8), is_compat);
 	struct operand address =
 		ir_binary(builder, IR_ADD, tracepoint_argument(access, 0),
 			  ir_binary(builder, IR_MULTIPLY, index, ir_constant(sizeof(u64))));
-	struct operand asked = ir_try_read(builder, SPACE_KERNEL, address, sizeof(u32), &faulted);
+	struct operand asked = ir_try_read(builder, SPACE_KERNEL, address, sizeof(u32), NULL);
 	struct operand is_exec = zero;
 	static const s16 execs[ABI_COUNT][2] = { { 221, 281 }, { 11, 387 } };
 
@@ -205,7 +205,6 @@ bool syscall_is_compat(struct access *access, struct operand *is_compat)
 	const struct type *task =
 		kernel_type(access->resolver, "struct task_struct", access->error);
 	struct member thread, flags;
-	struct operand faulted;
 
 	if (!task)
 		return false;
@@ -215,7 +214,7 @@ bool syscall_is_compat(struct access *access, struct operand *is_compat)
 
 	s64 offset = (s64)(thread.bit_offset + flags.bit_offset) / 8;
 	struct operand address = ir_offset(builder, ir_routine(builder, RT_task), offset);
-	struct operand word = ir_try_read(builder, SPACE_KERNEL, address, sizeof(u32), &faulted);
+	struct operand word = ir_try_read(builder, SPACE_KERNEL, address, sizeof(u32), NULL);
 
 	*is_compat = ir_extract(builder, word, COMPAT_BIT, 1, false);
 #ifdef __aarch64__
@@ -230,17 +229,14 @@ bool syscall_is_compat(struct access *access, struct operand *is_compat)
 struct operand syscall_number(struct access *access)
 {
 	struct ir_builder *builder = access->builder;
-	struct operand number, faulted;
+	bool is_return = ((const struct syscall_site *)access->site->data)->is_return;
+	struct operand number = tracepoint_argument(access, is_return ? 0 : 1);
 
-	if (((const struct syscall_site *)access->site->data)->is_return) {
-		struct operand registers = tracepoint_argument(access, 0);
-
+	/* sys_exit has no number, only the saved registers. */
+	if (is_return)
 		number = ir_try_read(builder, SPACE_KERNEL,
-				     ir_offset(builder, registers, SYSCALL_NUMBER_OFFSET),
-				     sizeof(u32), &faulted);
-	} else {
-		number = tracepoint_argument(access, 1);
-	}
+				     ir_offset(builder, number, SYSCALL_NUMBER_OFFSET), sizeof(u32),
+				     NULL);
 	return ir_extract(builder, number, 0, 32, true);
 }
 

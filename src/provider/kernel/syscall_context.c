@@ -203,11 +203,10 @@ static bool load_decoder(struct access *access, const char *local_name, struct o
 /* The saved registers are on the task's kernel stack, and so cannot fault. */
 static struct operand read_register(struct access *access, enum syscall_abi abi, unsigned index)
 {
-	struct operand faulted, address = ir_offset(access->builder, tracepoint_argument(access, 0),
-						    syscall_register_offset(abi, index));
+	struct operand address = ir_offset(access->builder, tracepoint_argument(access, 0),
+					   syscall_register_offset(abi, index));
 
-	return ir_try_read(access->builder, SPACE_KERNEL, address, syscall_word_size(abi),
-			   &faulted);
+	return ir_try_read(access->builder, SPACE_KERNEL, address, syscall_word_size(abi), NULL);
 }
 
 static struct operand read_argument(struct access *access, enum syscall_abi abi,

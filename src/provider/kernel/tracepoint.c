@@ -31,9 +31,7 @@ struct tracepoint {
 	const struct type *prototype; /* once it is needed */
 };
 
-/*
- * The systems that tracefs lists. Reading all their events is slow, so a few are looked up singly.
- */
+/* The systems in tracefs. Reading all their events is slow, so a few are looked up singly. */
 struct systems {
 	bool is_open, is_indexed;
 	struct names names;
@@ -151,7 +149,6 @@ static bool fail_to_find(struct search *search, struct systems *systems, struct 
 	if (!search->found.count) {
 		search->near = &near;
 		search_all(search);
-		search->near = NULL;
 		error_set(error, 0, "no tracepoint matches '%s'%s", search->name,
 			  near_advice(&near));
 		if (starts_with(search->name, "sys_enter_") ||

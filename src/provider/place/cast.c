@@ -25,13 +25,6 @@ static bool search_source(struct search *search, struct type_source *source)
 	return search->type != NULL;
 }
 
-static bool note_open_error(struct search *search, const struct error *error)
-{
-	if (!*search->open_error.text)
-		search->open_error = *error;
-	return false;
-}
-
 static bool search_btf(struct search *search, const char *module)
 {
 	struct error ignored;
@@ -45,8 +38,11 @@ static bool search_dwarf(struct search *search, const char *module)
 	struct error error;
 	struct object *object = objects_any(resolver_objects(search->resolver), module, &error);
 
-	if (!object || !object_dwarf(object, &error))
-		return note_open_error(search, &error);
+	if (!object || !object_dwarf(object, &error)) {
+		if (!*search->open_error.text)
+			search->open_error = error;
+		return false;
+	}
 	search->space = object_kind(object) == OBJECT_PROGRAM ? SPACE_USER : SPACE_KERNEL;
 	return dwarf_types(object) && search_source(search, dwarf_types(object));
 }

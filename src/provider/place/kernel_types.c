@@ -143,10 +143,7 @@ const struct type *kernel_type(struct resolver *resolver, const char *name, stru
 
 bool kernel_has_member(struct resolver *resolver, const char *type_name, const char *member)
 {
-	struct error ignored;
-	const struct type *type = kernel_type(resolver, type_name, &ignored);
-
-	return type && type_find_member(type, member, &(struct member){});
+	return kernel_offset(resolver, type_name, member, &(u32){ 0 });
 }
 
 bool kernel_offset(struct resolver *resolver, const char *type_name, const char *path, u32 *offset)

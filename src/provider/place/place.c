@@ -44,15 +44,9 @@ static void gather(struct gathering *bits, struct operand part, u32 count)
 static struct operand read_memory(struct gathering *bits, struct operand address, unsigned size)
 {
 	struct ir_builder *builder = bits->access->builder;
-	struct operand faulted = {};
 
-	if (!bits->faulted)
-		return ir_read(builder, bits->space, address, size);
-
-	struct operand value = ir_try_read(builder, bits->space, address, size, &faulted);
-
-	ir_jump_if(builder, IR_NOT_EQUAL, faulted, ir_constant(0), bits->faulted);
-	return value;
+	return bits->faulted ? ir_try_read(builder, bits->space, address, size, bits->faulted) :
+			       ir_read(builder, bits->space, address, size);
 }
 
 /* Reads only the bytes that contain the bits, since the next may be on an absent page. */
@@ -204,9 +198,8 @@ bool place_member(struct access *access, struct place *place, const char *name)
 {
 	const struct type *given = place->type;
 
-	if (!is_typed(access, place))
-		return false;
-	if (!follow(access, place, CTYPE_REFERENCE) || !follow(access, place, CTYPE_POINTER))
+	if (!is_typed(access, place) || !follow(access, place, CTYPE_REFERENCE) ||
+	    !follow(access, place, CTYPE_POINTER))
 		return false;
 
 	const struct type *type = type_complete(place->type);

@@ -38,7 +38,8 @@ static void flush(struct printer *printer)
 static void put_number(struct printer *printer, struct operand value, u32 style)
 {
 	flush(printer);
-	ir_append_number(printer->access->builder, printer->string, value, style);
+	ir_routine(printer->access->builder, RT_append_number, printer->string, value,
+		   ir_constant(style), ir_constant((s64)FORMAT_LAYOUT(0, -1)));
 	printer->length++;
 }
 

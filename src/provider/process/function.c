@@ -73,7 +73,8 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 				    "%s is part of the kernel; use kernel or module(\"NAME\")",
 				    request.model.module);
 		code_request_find(&request, file->object, &found, error);
-		code_request_add(&request, &found);
+		vec_for_each(code, &found)
+			code_request_add(&request, *code);
 		vec_free(&found);
 	}
 	return code_request_end(&request, error);

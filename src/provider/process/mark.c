@@ -1,6 +1,5 @@
 /* process.mark(): the static probes of <sys/sdt.h>, which need no debug info. */
 #include "debuginfo/elf/linking.h"
-#include "debuginfo/type/type.h"
 #include "debuginfo/variable/marks.h"
 #include "provider/code/locate.h"
 #include "provider/place/registers.h"
@@ -40,14 +39,9 @@ static void add_site(struct resolver *resolver, const struct process_file *file,
 	     !object_file_offset(file->object, mark->semaphore, &probe->semaphore)))
 		return;
 	text_add_string(&point, file->prefix);
-	if (names_provider) {
-		text_add_string(&point, ".provider(");
-		text_add_quoted(&point, mark->provider);
-		text_add_char(&point, ')');
-	}
-	text_add_string(&point, ".mark(");
-	text_add_quoted(&point, mark->name);
-	text_add_char(&point, ')');
+	if (names_provider)
+		component_print(".provider", mark->provider, &point);
+	component_print(".mark", mark->name, &point);
 
 	struct site *site = site_add(resolver, sites, &mark_provider, text_string(&point));
 
@@ -160,10 +154,8 @@ static enum lookup variable(struct access *access, const char *name, struct plac
 	const char *text = own->mark->arguments.items[position - 1];
 	struct type *type = arena_new(access->resolver->arena, struct type);
 
-	if (!machine || !mark_parse_argument(machine, text, &argument)) {
-		error_set(access->error, 0, "$%s is at '%s', which BPF cannot reach", name, text);
-		return LOOKUP_FAILED;
-	}
+	if (!machine || !mark_parse_argument(machine, text, &argument))
+		return lookup_fail(access, "$%s is at '%s', which BPF cannot reach", name, text);
 	*type = (struct type){
 		.kind = argument.is_float ? CTYPE_FLOAT : CTYPE_INTEGER,
 		.name = "long",
@@ -175,7 +167,7 @@ static enum lookup variable(struct access *access, const char *name, struct plac
 		.type = type,
 		.space = SPACE_USER,
 	};
-	return evaluate(access, &argument, &place->operand) ? LOOKUP_FOUND : LOOKUP_FAILED;
+	return lookup_from(evaluate(access, &argument, &place->operand));
 }
 
 static void variables(struct access *access, enum variable_kind kind, struct names *names)

@@ -11,9 +11,9 @@ static struct site *add_site(struct resolver *resolver, const struct process_fil
 {
 	AUTO_TEXT struct text point = {};
 
-	text_printf(&point, "%s.plt(", file->prefix);
-	text_add_quoted(&point, name);
-	text_add_string(&point, is_return ? ").return" : ")");
+	text_add_string(&point, file->prefix);
+	component_print(".plt", name, &point);
+	text_add_string(&point, is_return ? ".return" : "");
 
 	struct site *site = site_add(resolver, sites, &plt_provider, text_string(&point));
 

@@ -69,15 +69,12 @@ static void add_file(struct resolver *resolver, struct process_files *files, str
 			return;
 	}
 	text_add_string(&prefix, before);
-	if (component) {
-		text_printf(&prefix, "%s(", component);
-		text_add_quoted(&prefix, object_path(object));
-		text_add_char(&prefix, ')');
-	}
+	if (component)
+		component_print(component, object_path(object), &prefix);
 	vec_push_in(resolver->arena, files,
 		    (struct process_file){ object,
 					   arena_strdup(resolver->arena, text_string(&prefix)),
-					   process_filter(resolver, pid), pid, NULL });
+					   process_filter(resolver, pid), pid });
 }
 
 /* The mappings of code from files in one process. */
@@ -391,10 +388,8 @@ bool process_files_find(struct resolver *resolver, const struct point *point,
 			add_libraries(resolver, program, library->string, files, error);
 		else
 			vec_push_in(resolver->arena, files, *program);
-		for (size_t i = first; library && i < files->count; i++) {
+		for (size_t i = first; library && i < files->count; i++)
 			files->items[i].filter = confine_to_programs(resolver, program, 1);
-			files->items[i].program = program->object;
-		}
 	}
 	vec_for_each(file, files)
 		if (file->pid && !kernel_can_confine(file->pid))

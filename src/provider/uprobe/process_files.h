@@ -29,7 +29,6 @@ struct process_file {
 	const char *prefix; /* resolved: `process("/bin/ls").library("/lib/libc.so.6")` */
 	struct site_filter filter;
 	int pid; /* of process(PID), where the kernel can confine probes to it; or 0 */
-	struct object *program; /* for a library, the one that it was named under */
 };
 
 struct process_files {

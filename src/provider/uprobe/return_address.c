@@ -34,7 +34,7 @@ struct operand return_address_in_caller(struct access *access, unsigned size)
 	 * signals do not overwrite.
 	 */
 	if (machine->return_address_size == size) {
-		ir_jump_unless(builder, IR_BELOW, cookie, ir_constant(CALLER_BEFORE_CALL), done);
+		ir_branch(builder, IR_BELOW, cookie, ir_constant(CALLER_BEFORE_CALL), false, done);
 		ir_jump_if(builder, IR_EQUAL, address,
 			   return_address_read(access, registers_read(access, machine->sp), size),
 			   done);
