@@ -145,12 +145,12 @@ void syscall_variables(struct access *access, enum variable_kind kind, struct na
 	const struct syscall_site *own = access->site->data;
 	struct arena *arena = access->resolver->arena;
 
-	if (kind == VARIABLE_RETURN && own->is_return)
+	if (kind & VARIABLE_RETURN && own->is_return)
 		vec_push_in(arena, names, "return");
-	if (kind == VARIABLE_PARAMETER && own->call)
+	if (kind & VARIABLE_PARAMETER && own->call)
 		vec_for_each(argument, arguments_of(access->resolver, own->call, ABI_NATIVE))
 			vec_push_in(arena, names, argument->name);
-	if (kind == VARIABLE_PARAMETER && !own->call)
+	if (kind & VARIABLE_PARAMETER && !own->call)
 		for (size_t i = 0; i < (own->is_return ? 1 : ARRAY_SIZE(plain)); i++)
 			vec_push_in(arena, names, plain[i]);
 }

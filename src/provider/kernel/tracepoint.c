@@ -235,7 +235,7 @@ static void variables(struct access *access, enum variable_kind kind, struct nam
 {
 	const struct members *parameters = parameters_of(access->site->data);
 
-	for (size_t i = 1; kind == VARIABLE_PARAMETER && i < parameters->count; i++)
+	for (size_t i = 1; kind & VARIABLE_PARAMETER && i < parameters->count; i++)
 		vec_push_in(access->resolver->arena, names, parameter_name(access, parameters, i));
 }
 

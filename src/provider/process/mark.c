@@ -175,7 +175,7 @@ static void variables(struct access *access, enum variable_kind kind, struct nam
 	const struct mark_site *own = access->site->data;
 	struct arena *arena = access->resolver->arena;
 
-	for (size_t i = 0; kind == VARIABLE_PARAMETER && i < own->mark->arguments.count; i++)
+	for (size_t i = 0; kind & VARIABLE_PARAMETER && i < own->mark->arguments.count; i++)
 		vec_push_in(arena, names, arena_printf(arena, "arg%zu", i + 1));
 }
 
