@@ -18,8 +18,7 @@ enum entry_flag {
 /* The key under which a call's @entry values wait for its return. */
 struct entry_key {
 	u32 thread;
-	u32 is_precious; /* no one could count the loss of these values, so they are never dropped
-			  */
+	u32 is_precious; /* never dropped, because no one could count their loss */
 	u64 probe, call;
 };
 
@@ -36,8 +35,7 @@ struct chained_call {
 
 #define CHAIN_PROBE(handler) ((u64)(handler) << 32)
 
-/* The cookie of a uprobe in a caller is this flag, plus the signed distance to the return address.
- */
+/* A uprobe in a caller has this cookie, plus the signed distance to the return address. */
 #define CALLER_BEFORE_CALL (1ULL << 32)
 
 enum caller_state {

@@ -14,9 +14,7 @@ enum format_flag {
 /* A "style" is a conversion letter together with its flags. */
 #define FORMAT_CONVERSION(style) ((char)((style)&0xff))
 
-/*
- * A width and a precision in one word. A negative width aligns left; a negative precision is none.
- */
+/* Both in one word. A negative width aligns left, and a negative precision is none. */
 #define FORMAT_LAYOUT(width, precision) ((u64)(u32)(width) | (u64)(u32)(precision) << 32)
 
 /* Up to four characters in one word: the first in the low byte, and their number above them. */

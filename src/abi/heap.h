@@ -22,9 +22,7 @@ enum {
 	HEAP_ZEROS = 16 * 1024,
 	HEAP_CONTROL = HEAP_ZEROS,
 
-	/*
-	 * BPF code masks a ref and may then reach this far past it, so the map is this much longer.
-	 */
+	/* BPF code may reach this far past a masked ref, so the map is this much longer. */
 	HEAP_SLACK = 64 * 1024,
 
 	/* The verifier allows no larger variable offset. */

@@ -7,9 +7,7 @@
 #include "abi/heap.h"
 #include "abi/kernel_layout.h"
 
-/*
- * Constants of one session, which the runtime reads with SETTING(). They are linked into BPF code.
- */
+/* A session's constants, which the runtime reads with SETTING(). They are linked into BPF code. */
 #define SETTINGS(X)                                                                                \
 	X(word_mask)	/* confines a ref to the shared heap, aligned */                           \
 	X(byte_mask)	/* the same, unaligned */                                                  \

@@ -50,8 +50,7 @@ enum stack_context {
 	CONTEXT_UPROBE,
 };
 
-/* A token is TOKEN_MARK, the form, and ten digits of a trace's id. A digit is TOKEN_ZERO + 6 bits.
- */
+/* A token is TOKEN_MARK, the form, and a trace's id in ten digits of TOKEN_ZERO + 6 bits. */
 enum {
 	TOKEN_MARK = 0x1a,
 	TOKEN_ZERO = 0x40,

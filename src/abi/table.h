@@ -73,9 +73,7 @@ static inline __attribute__((always_inline)) u64 excess_of_sum(u64 old, u64 valu
 	return (u64)((s64)((old ^ sum) & (value ^ sum)) >> 63) & (u64)((s64)value >> 63 | 1);
 }
 
-/*
- * These map values so that the one to keep is the higher unsigned number. Each is its own inverse.
- */
+/* Each makes the value to keep the higher unsigned number, and is its own inverse. */
 #define STATS_GREATEST(value) ((u64)(value) ^ 1ULL << 63)
 #define STATS_LEAST(value) (~STATS_GREATEST(value))
 

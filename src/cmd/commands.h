@@ -1,5 +1,4 @@
-/* The subcommands that fit in one file. Each takes its own name as argv[0], and returns the exit
- * status. */
+/* The one-file subcommands. Each takes its own name as argv[0], and returns the exit status. */
 #pragma once
 
 int command_doctor(int argc, char **argv);

@@ -34,12 +34,8 @@ struct examination {
 PRINTF_LIKE(3, 4)
 static void conclude(struct examination *self, const char *fix, const char *format, ...)
 {
-	AUTO_TEXT struct text state = {};
-	va_list arguments;
+	AUTO_TEXT struct text state = FORMAT_ARGUMENTS(format);
 
-	va_start(arguments, format);
-	text_vprintf(&state, format, arguments);
-	va_end(arguments);
 	self->state = arena_strdup(self->arena, text_string(&state));
 	self->fix = fix;
 }

@@ -1,5 +1,4 @@
-/* spile profile: runs a small script (tapset/profile.stp), and gathers its stacks into a profile.
- */
+/* spile profile: runs tapset/profile.stp, and gathers its stacks into a profile. */
 #include "output/profile.h"
 
 #include <stdio.h>
@@ -35,10 +34,8 @@ enum {
 	TARGET_RATE = 999,
 	SYSTEM_RATE = 99,
 	HIGHEST_RATE = 100000,
-};
 
-enum {
-	STACK_CACHE_LIMIT = 1 << 16
+	STACK_CACHE_LIMIT = 1 << 16,
 };
 
 static const char *const format_names[] = { "html", "folded", "pprof", NULL };
@@ -250,7 +247,7 @@ static bool save(struct destination *file, const struct text *text, struct error
 }
 
 /* A profile is written even if the command failed. With none, an older file is left as it was. */
-static bool run_into(struct profiler *profiler, struct destination *file)
+static bool run_and_save(struct profiler *profiler)
 {
 	AUTO_TEXT struct text text = {};
 	struct error error;
@@ -262,7 +259,7 @@ static bool run_into(struct profiler *profiler, struct destination *file)
 		report_warning("the profile is empty: nothing %s for long enough",
 			       profiler->profile.is_off_cpu ? "waited" : "ran");
 	format_writers[profiler->format](&profiler->profile, &text);
-	if (!save(file, &text, &error))
+	if (!save(&profiler->file, &text, &error))
 		report_error("%s", error.text);
 	return succeeded && !process_diagnostics.error_count;
 }
@@ -283,7 +280,7 @@ static bool run(struct profiler *profiler)
 	options->text = script.bytes;
 	options->sink = (struct output_sink){ take_event, profiler };
 	options->result = streq(options->result_path, "-") ? NULL : &profiler->file;
-	return options_are_consistent(options) && run_into(profiler, &profiler->file);
+	return options_are_consistent(options) && run_and_save(profiler);
 }
 
 int command_profile(int argc, char **argv)

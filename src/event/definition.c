@@ -21,20 +21,18 @@ const char *event_default_name(struct arena *arena, const char *function, const 
 
 static const char *default_group(const struct event_target *target, const struct event_site *site)
 {
+	struct arena *arena = target->arena;
 	const char *file = basename(target->name);
+	int length = 0;
 
 	if (site->mark)
-		return event_default_name(
-			target->arena, arena_printf(target->arena, "sdt_%s", site->mark->provider),
-			"");
+		return event_default_name(arena,
+					  arena_printf(arena, "sdt_%s", site->mark->provider), "");
 	if (target->kind != OBJECT_PROGRAM)
 		return "probe";
-	size_t length = 0;
-
 	while (isalnum((u8)file[length]) || file[length] == '_')
 		length++;
-	return event_default_name(target->arena,
-				  arena_printf(target->arena, "probe_%.*s", (int)length, file), "");
+	return event_default_name(arena, arena_printf(arena, "probe_%.*s", length, file), "");
 }
 
 static const char *default_name(struct arena *arena, const struct event_point *point,
@@ -47,14 +45,6 @@ static const char *default_name(struct arena *arena, const struct event_point *p
 	if (point->kind == EVENT_AT_OFFSET && site->symbol)
 		return event_default_name(arena, site->symbol, "");
 	return event_default_name(arena, site->function, suffix);
-}
-
-static void warn_once(struct map *warned, const char *warning)
-{
-	if (warning && !map_get(warned, warning)) {
-		*map_put(warned, warning) = warned;
-		report_warning("%s", warning);
-	}
 }
 
 /* A site that lacks a value gets no made-up one. It goes in a separate event, without the field. */
@@ -117,8 +107,12 @@ bool event_define(struct event_target *target, const struct event_spec *spec,
 			return false;
 	}
 	for (size_t i = 0; i < sites.count; i++) {
-		vec_for_each(field, &added[i].fields)
-			warn_once(&warned, field->warning);
+		vec_for_each(field, &added[i].fields) {
+			if (field->warning && !map_get(&warned, field->warning)) {
+				*map_put(&warned, field->warning) = field;
+				report_warning("%s", field->warning);
+			}
+		}
 	}
 	return true;
 }

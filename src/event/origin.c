@@ -1,9 +1,9 @@
-#include "event/origin.h"
-
+/* Finds the source location of an entry in the kernel's tables of events. */
 #include <ctype.h>
 
 #include "debuginfo/code/statements.h"
 #include "debuginfo/search/obstacles.h"
+#include "event/table.h"
 
 enum {
 	MOVE_LIMIT = 64 /* bytes that a site may have been moved, to get past an obstacle */
@@ -98,18 +98,17 @@ static bool describe_lines(struct arena *arena, struct body *body, u64 address, 
 			   struct text *text)
 {
 	struct origins origins = {};
-	const struct origin *named = NULL;
 
 	find_origins(body, address, &origins);
 	vec_for_each(origin, &origins) {
-		if (!named && is_named_after(arena, name, origin))
-			named = origin;
+		if (is_named_after(arena, name, origin)) {
+			origins.items[0] = *origin;
+			origins.count = 1;
+			break;
+		}
 	}
 	vec_for_each(origin, &origins) {
-		if (named && origin != named)
-			continue;
-		if (!named && origin != origins.items)
-			text_add_string(text, " or ");
+		text_add_string(text, origin == origins.items ? "" : " or ");
 		add_point(text, origin->function, origin->line);
 	}
 	bool is_described = origins.count > 0;

@@ -83,10 +83,9 @@ static bool add_address(struct object *object, u64 address, struct code_sites *s
 
 static bool is_in_file(struct object *object, u64 address, const char *file)
 {
-	const struct body *body = file ? body_at(object, address) : NULL;
+	const struct body *body = body_at(object, address);
 
-	return !file ||
-	       (body && body->function->file && source_file_matches(file, body->function->file));
+	return body && body->function->file && source_file_matches(file, body->function->file);
 }
 
 /* An offset counts from a symbol, as in a disassembly; from one with no size it may go anywhere. */
@@ -99,7 +98,7 @@ static bool find_offset(struct object *object, const struct event_point *point,
 
 	for (const struct object_symbol *symbol = symbols; symbol < symbols + count; symbol++) {
 		if (!streq(symbol->name, point->function) ||
-		    !is_in_file(object, symbol->address, point->file))
+		    (point->file && !is_in_file(object, symbol->address, point->file)))
 			continue;
 		if (symbol->size && point->offset >= symbol->size)
 			return fail(error, "%s has only %" PRIu64 " bytes", symbol->name,

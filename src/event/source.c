@@ -44,28 +44,24 @@ static struct names *find_lines(struct event_target *target, const struct code_s
 	}
 	if (file[0] == '/')
 		return read_lines(arena, "", file);
-	return read_lines(arena, site->body->unit->folder, file) ?:
-								   read_lines(arena,
-									      arena_printf(arena, "/lib/modules/%s/source",
-											   objects_release(target->objects)),
-									      file);
+	lines = read_lines(arena, site->body->unit->folder, file);
+	folder = arena_printf(arena, "/lib/modules/%s/source", objects_release(target->objects));
+	return lines ?: read_lines(arena, folder, file);
 }
 
 const struct names *event_source_lines(struct event_target *target, const struct code_site *site)
 {
-	static const struct names absent;
+	static struct names absent;
 
 	if (!site->file)
 		return NULL;
 	target->sources.arena = target->arena;
-	if (!map_get(&target->sources, site->file)) {
-		const struct names *lines = find_lines(target, site) ?: &absent;
 
-		*map_put(&target->sources, site->file) = (void *)lines;
-	}
-	const struct names *lines = map_get(&target->sources, site->file);
+	void **lines = map_put(&target->sources, site->file);
 
-	return lines == &absent ? NULL : lines;
+	if (!*lines)
+		*lines = find_lines(target, site) ?: &absent;
+	return *lines == &absent ? NULL : *lines;
 }
 
 static char *without_blanks(const char *text)

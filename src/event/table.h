@@ -8,8 +8,7 @@ struct event_entry {
 	const char *group, *name;
 	enum object_kind kind;
 	const char *object; /* the module or the program's path; NULL for the kernel */
-	const char
-		*symbol; /* NULL where .offset is an address, or an offset in the program's file */
+	const char *symbol; /* NULL if .offset is an address, or one in the program's file */
 	u64 offset;
 	const char *place; /* all of those, as the kernel has them */
 	bool is_return;
@@ -26,6 +25,14 @@ bool event_entry_parse(struct arena *arena, const char *line, struct event_entry
 
 /* Whether a glob of the form [GROUP:]EVENT matches. */
 bool event_entry_matches(const struct event_entry *entry, const char *pattern);
+
+/*
+ * origin.c: adds the probe point that @entry stands for, as "vfs_read:5@fs/read_write.c". If
+ * several lines begin at its instruction, all are given, unless the event's name tells which was
+ * meant.
+ */
+void event_describe_origin(struct arena *arena, struct objects *objects,
+			   const struct event_entry *entry, struct text *text);
 
 /* Adds the entries of both tables. They, and @entries, grow in @arena. */
 bool event_table_read(struct arena *arena, struct event_entries *entries, struct error *error);

@@ -22,21 +22,17 @@ static char *path_of(const struct output_files *files, u64 number)
 	return xstrdup(path);
 }
 
-static void remove_oldest(struct output_files *files)
-{
-	char **paths = files->kept.items;
-
-	destination_remove(paths[0]);
-	free(paths[0]);
-	memmove(paths, paths + 1, --files->kept.count * sizeof(*paths));
-}
-
 static void enforce_count(struct output_files *files)
 {
 	if (files->count_limit)
 		vec_push(&files->kept, xstrdup(files->file.path));
-	if (files->kept.count > files->count_limit)
-		remove_oldest(files);
+	if (files->kept.count > files->count_limit) {
+		char **paths = files->kept.items;
+
+		destination_remove(paths[0]);
+		free(paths[0]);
+		memmove(paths, paths + 1, --files->kept.count * sizeof(*paths));
+	}
 }
 
 /* -S is ignored for a device or a pipe. */
@@ -52,8 +48,13 @@ static bool open_stream(struct output_files *files)
 	return false;
 }
 
-bool output_files_open(struct output_files *files, struct error *error)
+bool output_files_open(struct output_files *files, int standard_output, struct error *error)
 {
+	if (!files->pattern) {
+		files->file = (struct destination){ .fd = standard_output, .is_stream = true };
+		files->has_begun = true;
+		return true;
+	}
 	if (files->size_limit && open_stream(files))
 		return true;
 
@@ -64,6 +65,8 @@ bool output_files_open(struct output_files *files, struct error *error)
 
 bool output_files_begin(struct output_files *files, struct error *error)
 {
+	if (files->has_begun)
+		return true;
 	if (!destination_publish(&files->file, error))
 		return false;
 	enforce_count(files);
@@ -103,10 +106,15 @@ static bool switch_to_next(struct output_files *files, unsigned flags, struct er
 }
 
 /* A device or a pipe is never switched: there is no /dev/null.1. */
-bool output_files_switch(struct output_files *files, struct error *error)
+void output_files_switch(struct output_files *files)
 {
-	return files->file.is_stream || files->has_failed ||
-	       switch_to_next(files, DESTINATION_NEW, error);
+	struct error error;
+
+	if (files->file.is_stream || files->has_failed)
+		return;
+	if (!switch_to_next(files, DESTINATION_NEW, &error))
+		report_warning_to(files->diagnostics, "cannot switch to the next file: %s",
+				  error.text);
 }
 
 /* -S replaces the files of an earlier run. Otherwise each restart would use more of the disk. */
@@ -147,7 +155,7 @@ bool output_files_close(struct output_files *files, bool succeeded)
 	if (files->has_failed || (!succeeded && !files->written)) {
 		destination_abandon(&files->file);
 	} else if (files->file.path && !destination_finish(&files->file, &error)) {
-		report_error("%s", error.text);
+		report_error_to(files->diagnostics, "%s", error.text);
 		succeeded = false;
 	}
 	vec_for_each(path, &files->kept)

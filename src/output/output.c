@@ -5,10 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/json.h"
-#include "output/files.h"
-#include "output/label.h"
 #include "output/record.h"
 
 enum {
@@ -16,30 +13,21 @@ enum {
 	SHELL_TIMEOUT_MS = 2000, /* how long to wait at the end for system()'s commands */
 };
 
-static bool write_text(struct output *output, const char *bytes, size_t size)
-{
-	return output->files ? output_files_write(output->files, bytes, size) :
-			       file_write_all(output->fd, bytes, size);
-}
-
 static void write_pending(struct output *output)
 {
 	/* Under --json, messages can come before the file is in place. They stay pending. */
-	if (output->files && !output->files->has_begun)
+	if (!output->files->has_begun)
 		return;
-	if (!output->failure && !write_text(output, output->pending.bytes, output->pending.length))
+	if (!output->failure &&
+	    !output_files_write(output->files, output->pending.bytes, output->pending.length))
 		output->failure = errno;
 	text_truncate(&output->pending, 0);
 }
 
 void output_switch_file(struct output *output)
 {
-	struct error error;
-
 	write_pending(output);
-	if (output->files && !output_files_switch(output->files, &error))
-		report_warning_to(output->diagnostics, "cannot switch to the next file: %s",
-				  error.text);
+	output_files_switch(output->files);
 }
 
 static void take_message(void *data, const char *bytes, size_t size)
@@ -55,7 +43,7 @@ void output_begin(struct output *output)
 	output->outer_messages = output->diagnostics->json;
 	if (output->json)
 		output->diagnostics->json =
-			(struct diag_sink){ take_message, output, output->files != NULL };
+			(struct diag_sink){ take_message, output, output->files->pattern != NULL };
 }
 
 void output_print(struct output *output, const struct text *text)
@@ -70,6 +58,37 @@ void output_error(struct output *output, u64 position, const char *message)
 {
 	write_pending(output);
 	diag_error("ERROR", output->program->image.positions.items[position], "%s", message);
+}
+
+/*
+ * Adds the value of a Prometheus label, between quotes. A byte that is not UTF-8 is written as
+ * \xNN, so that distinct values stay distinct. With @is_quoted, a value that already has quotes and
+ * C's escapes keeps their meaning.
+ */
+static void add_label(struct text *text, const char *value, bool is_quoted)
+{
+	const char *closing = is_quoted && value[0] == '"' ? strrchr(value + 1, '"') : NULL;
+
+	text_add_char(text, '"');
+	for (const char *at = value + (closing != NULL); *at;) {
+		size_t length = utf8_length(at, strnlen(at, UTF8_LIMIT));
+
+		if (at == closing) {
+			length = 1; /* dots may follow, for a string that was cut */
+		} else if (closing && at + 1 < closing && at[0] == '\\' && strchr("\\\"n", at[1])) {
+			length = 2;
+			text_add(text, at, length);
+		} else if (!length) {
+			length = 1;
+			text_printf(text, "\\\\x%02x", (u8)*at);
+		} else if (*at == '"' || *at == '\\' || *at == '\n') {
+			text_printf(text, "\\%c", *at == '\n' ? 'n' : *at);
+		} else {
+			text_add(text, at, length);
+		}
+		at += length;
+	}
+	text_add_char(text, '"');
 }
 
 static void take_text(struct output *output, enum channel channel, const struct text *text)
@@ -95,7 +114,7 @@ static void take_text(struct output *output, enum channel channel, const struct 
 		break;
 	case CHANNEL_LABEL:
 	case CHANNEL_QUOTED_LABEL:
-		label_add_value(&output->reply, text_string(text), channel == CHANNEL_QUOTED_LABEL);
+		add_label(&output->reply, text_string(text), channel == CHANNEL_QUOTED_LABEL);
 		break;
 	default:
 		output_print(output, text);
@@ -125,8 +144,9 @@ static const u64 *take_record(struct output *output, const u64 *words)
 	return words;
 }
 
-void output_records(struct output *output, const void *records, size_t size)
+void output_records(void *data, const void *records, size_t size)
 {
+	struct output *output = data;
 	const u64 *words = records, *end = words + size / sizeof(u64);
 
 	while (words < end)
@@ -186,7 +206,8 @@ bool output_finish(struct output *output)
 
 	/* EPIPE only means that a reader such as head has seen enough. */
 	if (output->failure && output->failure != EPIPE)
-		report_error_to(output->diagnostics, "cannot write %s: %s", output->name,
+		report_error_to(output->diagnostics, "cannot write %s: %s",
+				output->files->pattern ?: "standard output",
 				strerror(output->failure));
 	return !output->failure;
 }

@@ -1,10 +1,10 @@
 /* Where records go: text to a file, warnings and errors to standard error, commands to a shell. */
 #pragma once
 
+#include "output/files.h"
 #include "sema/program.h"
 
 struct named_trace;
-struct output_files;
 struct traces;
 
 /* An argument of a print statement. */
@@ -24,9 +24,7 @@ struct output_sink {
 struct output {
 	const struct program *program;
 	struct diagnostics *diagnostics;
-	struct output_files *files; /* or NULL, to write to .fd */
-	int fd;
-	const char *name;
+	struct output_files *files;
 	struct output_sink sink;
 	bool json;
 	struct traces *traces; /* or NULL, for a script that takes no stacks */
@@ -45,13 +43,13 @@ void output_begin(struct output *output);
 /* Adds text of spile's own, as if the script had printed it. */
 void output_print(struct output *output, const struct text *text);
 
-/* Takes the records of one handler. */
-void output_records(struct output *output, const void *records, size_t size);
+/* Takes the records of one handler. @data is a struct output, as struct runtime_output needs. */
+void output_records(void *data, const void *records, size_t size);
 
 /* Shows a run-time error, after all that was printed before it. */
 void output_error(struct output *output, u64 position, const char *message);
 
-/* Switches to the next file, if the output goes to files. */
+/* Switches to the next file, after writing what is pending. */
 void output_switch_file(struct output *output);
 void output_flush(struct output *output);
 

@@ -40,11 +40,13 @@ static const char *fire(struct attachment *attachment, size_t index UNUSED, cons
 		       NULL;
 }
 
-static bool load_and_attach(struct active_handler *handler, struct error *error)
+static bool attach(struct active_handler *handler, struct span *place, struct error *error)
 {
 	struct session *session = handler->session;
-	const struct site *site = first_site(handler);
+	const struct provider *provider = first_site(handler)->provider;
 
+	if (session->control->state == STATE_STOPPING)
+		return true;
 	handler->attachment = (struct attachment){
 		.resolver = session->options->resolver,
 		.loop = &session->loop,
@@ -52,18 +54,10 @@ static bool load_and_attach(struct active_handler *handler, struct error *error)
 		.count = handler->compiled->sites.count,
 		.fire = fire,
 	};
-	if (handler->executor->load && !handler->executor->load(handler, error))
-		return false;
-	return !site->provider->attach || site->provider->attach(&handler->attachment, error);
-}
-
-static bool attach(struct active_handler *handler)
-{
-	struct error error;
-
-	if (handler->session->control->state == STATE_STOPPING || load_and_attach(handler, &error))
+	if ((!handler->executor->load || handler->executor->load(handler, error)) &&
+	    (!provider->attach || provider->attach(&handler->attachment, error)))
 		return true;
-	diag_error("ERROR", handler->compiled->span, "%s", error.text);
+	*place = handler->compiled->span;
 	return false;
 }
 
@@ -78,10 +72,9 @@ static void allow_descriptors(void)
 	}
 }
 
-static bool finish_attaching(struct session *session)
+static bool finish_attaching(struct session *session, struct error *error)
 {
 	struct map finished = { .arena = &session->arena };
-	struct error error;
 
 	vec_for_each(handler, &session->handlers) {
 		const struct provider *provider = first_site(handler)->provider;
@@ -89,16 +82,13 @@ static bool finish_attaching(struct session *session)
 		if (!provider->finish_attaching || map_get_number(&finished, (uintptr_t)provider))
 			continue;
 		*map_put_number(&finished, (uintptr_t)provider) = handler;
-		if (!provider->finish_attaching(session->options->resolver, &session->loop,
-						&error)) {
-			report_error_to(session->diagnostics, "%s", error.text);
+		if (!provider->finish_attaching(session->options->resolver, &session->loop, error))
 			return false;
-		}
 	}
 	return true;
 }
 
-bool attach_all(struct session *session)
+bool attach_all(struct session *session, struct span *place, struct error *error)
 {
 	bool attached = true;
 
@@ -107,24 +97,14 @@ bool attach_all(struct session *session)
 	session->attach_began_ns = monotonic_ns();
 	vec_for_each(handler, &session->handlers)
 		if (attached && !first_site(handler)->provider->runs_newest_first)
-			attached = attach(handler);
+			attached = attach(handler, place, error);
 	for (size_t i = session->handlers.count; attached && i--;)
 		if (first_site(&session->handlers.items[i])->provider->runs_newest_first)
-			attached = attach(&session->handlers.items[i]);
+			attached = attach(&session->handlers.items[i], place, error);
 	if (session->showed_progress)
 		fputs("\033[K", stderr);
 	session->attach_began_ns = 0;
-	return attached && finish_attaching(session);
-}
-
-u64 attach_count_missed(struct session *session)
-{
-	const struct provider *asked = NULL;
-
-	vec_for_each(handler, &session->handlers)
-		if (first_site(handler)->provider->count_missed)
-			asked = first_site(handler)->provider;
-	return asked ? asked->count_missed(session->options->resolver) : 0;
+	return attached && finish_attaching(session, error);
 }
 
 static int compare_links(const void *a, const void *b)

@@ -24,7 +24,7 @@ void descendants_find(const struct session *session)
 {
 	int target = session->options->resolver->target;
 
-	if (!target)
+	if (!target || !session->is_concurrent)
 		return;
 	rt_set_descendant(target, true);
 	while (!session->options->child && add_children())

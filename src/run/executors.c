@@ -1,16 +1,10 @@
 /* The list of executors, and the steps that a session has each of its own take. */
 #include "run/state.h"
 
+extern const struct executor interpreter_executor, kernel_executor;
+
 /* A handler goes to the first that can run it. */
-#define EXECUTORS(X)                                                                               \
-	X(interpreter_executor)                                                                    \
-	X(kernel_executor)
-
-#define DECLARE(name) extern const struct executor name;
-EXECUTORS(DECLARE)
-
-#define ADDRESS(name) &(name),
-const struct executor *const executors[] = { EXECUTORS(ADDRESS) NULL };
+const struct executor *const executors[] = { &interpreter_executor, &kernel_executor, NULL };
 
 static void add_executor(struct session *session, const struct executor *executor)
 {
@@ -40,23 +34,11 @@ bool executors_plan(struct session *session)
 	return true;
 }
 
-void executors_compile(struct session *session)
+bool executors_open(struct session *session, struct error *error)
 {
-	vec_for_each(handler, &session->handlers)
-		if (handler->executor->compile)
-			handler->executor->compile(handler);
-}
-
-bool executors_open(struct session *session)
-{
-	struct error error;
-
-	vec_for_each(executor, &session->executors) {
-		if ((*executor)->open && !(*executor)->open(session, &error)) {
-			report_error_to(session->diagnostics, "%s", error.text);
+	vec_for_each(executor, &session->executors)
+		if ((*executor)->open && !(*executor)->open(session, error))
 			return false;
-		}
-	}
 	return true;
 }
 
@@ -65,16 +47,6 @@ void executors_drain(struct session *session)
 	vec_for_each(executor, &session->executors)
 		if ((*executor)->drain)
 			(*executor)->drain(session);
-}
-
-u64 executors_count_nested(const struct session *session)
-{
-	u64 count = 0;
-
-	vec_for_each(handler, &session->handlers)
-		if (handler->executor->count_nested)
-			count += handler->executor->count_nested(handler);
-	return count;
 }
 
 void executors_close(struct session *session)

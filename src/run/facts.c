@@ -147,9 +147,7 @@ static s64 cycles_per_ms(void)
 	__asm__("mrs %0, cntfrq_el0" : "=r"(rate));
 	return (s64)rate / 1000;
 #else
-	/*
-	 * The kernel does not export it. A pair of readings is taken again if it was interrupted.
-	 */
+	/* The kernel does not export it. An interrupted pair of readings is taken again. */
 	u64 times[2], cycles[2];
 
 	for (int i = 0; i < 2 && !rate; i++) {

@@ -124,7 +124,6 @@ static bool map_all(struct session *session, struct error *error)
 	if (start == MAP_FAILED)
 		return fail_errno(error, "cannot reserve %zu MiB of addresses", size >> 20);
 	session->runtime.heap = start;
-	session->mapped_size = size;
 	if (mprotect(start + HEAP_PRIVATE, size - HEAP_PRIVATE, PROT_READ | PROT_WRITE))
 		return fail_errno(error, "cannot get memory for the script's arrays");
 	return map_shared(session, error);
@@ -160,11 +159,11 @@ bool heap_create(struct session *session)
 
 void heap_destroy(struct session *session)
 {
-	if (session->mapped_size)
-		munmap(session->runtime.heap, session->mapped_size);
+	if (session->runtime.heap)
+		munmap(session->runtime.heap, session->image.end[REGION_PRIVATE] + HEAP_SLACK);
 }
 
-void heap_await_handlers(const struct session *session)
+void heap_await_handlers(struct session *session)
 {
 	const struct settings *settings = &session->runtime.settings;
 

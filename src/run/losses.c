@@ -1,9 +1,17 @@
 /* Reports what was not done. Each figure is a running total, and -w does not hide it. */
 #include "run/state.h"
 
+/* The losses that are counted outside the heap. */
+enum {
+	LOSS_NESTED = LOSS_KINDS,
+	LOSS_KPROBES,
+	LOSS_TICKS,
+	ALL_LOSS_KINDS
+};
+
 static const struct {
 	const char *name, *before, *after;
-} wording[LOSS_KINDS] = {
+} wording[ALL_LOSS_KINDS] = {
 	[LOSS_RECORDS] = { "records", "lost",
 			   "output records\nPrint less, or give a larger buffer with -s." },
 	[LOSS_FRAME] = { "crowded", "skipped", "handlers, because too many were running at once" },
@@ -15,42 +23,52 @@ static const struct {
 	[LOSS_RETURN] = { "callers", "missed",
 			  "returns, because their callers could not be probed in time or at "
 			  "all\n-v says which." },
+	[LOSS_NESTED] = { "nested", "skipped",
+			  "handlers, because their events happened inside other handlers" },
+	[LOSS_KPROBES] = { "kprobes", "missed",
+			   "hits of kprobes, because they came within another probe, or too many "
+			   "calls were waiting to return\n-v names the probes at the end." },
+	[LOSS_TICKS] = { "ticks", "skipped", "timer ticks, because spile was held up" },
 };
 
-static void report(struct session *session, u64 *reported, u64 total, const char *name,
-		   const char *before, const char *after)
+static void count_losses(struct session *session, u64 totals[static ALL_LOSS_KINDS])
 {
-	if (total == *reported)
-		return;
-	output_flush(&session->output);
-	report_loss_to(session->diagnostics, name, total, "%s %" PRIu64 " %.*s", before, total,
-		       (int)(*reported ? strcspn(after, "\n") : strlen(after)), after);
-	*reported = total;
+	const struct provider *asked = NULL;
+
+	vec_for_each(handler, &session->handlers) {
+		if (handler->executor->count_nested)
+			totals[LOSS_NESTED] += handler->executor->count_nested(handler);
+		if (first_site(handler)->provider->count_missed)
+			asked = first_site(handler)->provider;
+	}
+	totals[LOSS_KPROBES] = asked ? asked->count_missed(session->options->resolver) : 0;
+	totals[LOSS_TICKS] = session->missed_ticks;
+	for (int kind = 0; kind < LOSS_KINDS; kind++)
+		totals[kind] = __atomic_load_n(&session->control->losses[kind], __ATOMIC_RELAXED);
 }
 
 void losses_report(struct session *session)
 {
-	u64 nested = executors_count_nested(session);
-	u64 missed = attach_count_missed(session);
-	u64 most = session->options->limits.skipped, skipped = nested + missed;
+	u64 totals[ALL_LOSS_KINDS] = {};
+	u64 *reported = session_state(session, wording, sizeof(totals));
 
-	for (int kind = 0; kind < LOSS_KINDS; kind++) {
-		u64 total = __atomic_load_n(&session->control->losses[kind], __ATOMIC_RELAXED);
+	count_losses(session, totals);
+	for (int kind = 0; kind < ALL_LOSS_KINDS; kind++) {
+		const char *after = wording[kind].after;
+		int length = (int)(reported[kind] ? strcspn(after, "\n") : strlen(after));
 
-		report(session, &session->reported[kind], total, wording[kind].name,
-		       wording[kind].before, wording[kind].after);
-		skipped += kind == LOSS_FRAME || kind == LOSS_LOCK || kind == LOSS_ENTRY ||
-					   kind == LOSS_RETURN ?
-				   total :
-				   0;
+		if (totals[kind] == reported[kind])
+			continue;
+		output_flush(&session->output);
+		report_loss_to(session->diagnostics, wording[kind].name, totals[kind],
+			       "%s %" PRIu64 " %.*s", wording[kind].before, totals[kind], length,
+			       after);
+		reported[kind] = totals[kind];
 	}
-	report(session, &session->reported_nested, nested, "nested", "skipped",
-	       "handlers, because their events happened inside other handlers");
-	report(session, &session->reported_missed, missed, "kprobes", "missed",
-	       "hits of kprobes, because they came within another probe, or too many calls were "
-	       "waiting to return\n-v names the probes at the end.");
-	report(session, &session->reported_ticks, session->missed_ticks, "ticks", "skipped",
-	       "timer ticks, because spile was held up");
-	if (skipped > most && !session->failed)
+
+	u64 skipped = totals[LOSS_FRAME] + totals[LOSS_LOCK] + totals[LOSS_ENTRY] +
+		      totals[LOSS_RETURN] + totals[LOSS_NESTED] + totals[LOSS_KPROBES];
+
+	if (skipped > session->options->limits.skipped && !session->failed)
 		session_fail(session, "more handlers were skipped than MAXSKIPPED allows");
 }

@@ -13,6 +13,7 @@ sources += files(
   'session.c',
   'signals.c',
   'timers.c',
+  'timing.c',
 )
 
 subdir('kernel')

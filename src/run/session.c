@@ -1,9 +1,7 @@
 /* The course of a session: attach, begin, run until something stops it, end. */
 #include <signal.h>
-#include <time.h>
 
-#include "output/files.h"
-#include "output/timing.h"
+#include "base/duration.h"
 #include "run/peek.h"
 #include "run/signals.h"
 #include "run/state.h"
@@ -35,11 +33,6 @@ void session_fail(struct session *session, const char *format, ...)
 	report_error_to(session->diagnostics, "%s", text_string(&message));
 	session->failed = true;
 	rt_exit();
-}
-
-static void take_records(void *output, const void *records, size_t size)
-{
-	output_records(output, records, size);
 }
 
 /* Shows the error that has stopped the session, if one has, and makes room for another. */
@@ -112,7 +105,7 @@ static void set_epoch(struct session *session)
 	clock_gettime(CLOCK_REALTIME, &wall);
 
 	u64 after = monotonic_ns(), old = session->control->epoch;
-	u64 epoch = wall.tv_sec * 1000000000ULL + wall.tv_nsec - before;
+	u64 epoch = timespec_ns(wall) - before;
 
 	/* Only a step of the wall clock changes it, so a reading's error skews no interval. */
 	if (!old || (u64)llabs((s64)(epoch - old)) > after - before + 1000 * 1000)
@@ -156,8 +149,7 @@ static void start_events(struct session *session)
 {
 	const struct session_options *options = session->options;
 
-	if (session->is_concurrent)
-		descendants_find(session);
+	descendants_find(session);
 	if (options->handles_signals) {
 		loop_watch(&session->loop, session->stop_signal, stop, NULL);
 		loop_watch(&session->loop, signals_watch(SIGUSR2), switch_file, session);
@@ -192,20 +184,11 @@ static bool check_child(struct session *session)
 	return false;
 }
 
-static void report_timing(struct session *session)
-{
-	AUTO_TEXT struct text report = {};
-
-	timing_report(session->program, &report);
-	output_print(&session->output, &report);
-}
-
 /* While `begin` runs, probes are attached but idle, and its output is kept until they are live. */
 static void run_begin(struct session *session)
 {
 	set_epoch(session);
-	if (session->is_concurrent)
-		descendants_find(session);
+	descendants_find(session);
 	probed_files_watch(session);
 	run_sequence(session, TRIGGER_BEGIN);
 	if (__sync_bool_compare_and_swap(&session->control->state, STATE_STARTING, STATE_RUNNING))
@@ -227,7 +210,7 @@ static bool run_end(struct session *session)
 	if (session->failed)
 		run_sequence(session, TRIGGER_ERROR);
 	if (session->program->is_timed)
-		report_timing(session);
+		timing_report(session);
 	probed_files_check(session);
 	losses_report(session);
 	output_flush(&session->output);
@@ -235,53 +218,27 @@ static bool run_end(struct session *session)
 	return child_succeeded && !session->failed;
 }
 
-/* An earlier file is left alone until the session is sure to run. */
-static bool begin_files(struct session *session)
-{
-	struct error error;
-
-	if (session->options->files && !output_files_begin(session->options->files, &error)) {
-		report_error_to(session->diagnostics, "%s", error.text);
-		return false;
-	}
-	return true;
-}
-
-static void await_handlers(void *session)
-{
-	heap_await_handlers(session);
-}
-
-static void drain_output(void *session)
-{
-	executors_drain(session);
-}
-
-static void merge_deltas(void *session)
-{
-	deltas_merge_running(session);
-}
-
-static bool create_stacks(struct session *session)
+static bool set_up(struct session *session, struct span *place, struct error *error)
 {
 	struct stacks_options options = {
 		.program = session->program,
 		.image = &session->image,
 		.runtime = &session->runtime,
 		.maps = session->maps[MAP_heap] >= 0 ? session->maps : NULL,
+		.traces = &session->output.traces,
 		.resolver = session->options->resolver,
-		.diagnostics = session->diagnostics,
 		.loop = &session->loop,
 		.frame_limit = session->options->limits.backtrace,
-		.data = session,
-		.await_handlers = await_handlers,
-		.drain_output = drain_output,
-		.merge_deltas = merge_deltas,
+		.session = session,
+		.await_handlers = heap_await_handlers,
+		.drain_output = executors_drain,
+		.merge_deltas = deltas_merge_running,
 	};
-	bool is_created = stacks_create(&options, &session->stacks);
 
-	session->output.traces = stacks_traces(session->stacks);
-	return is_created;
+	/* An earlier file is left alone until the session is sure to run. */
+	return stacks_create(&options, &session->stacks, error) && executors_open(session, error) &&
+	       attach_all(session, place, error) &&
+	       output_files_begin(session->options->files, error);
 }
 
 static struct session *session_new(const struct program *program,
@@ -297,12 +254,10 @@ static struct session *session_new(const struct program *program,
 		.program = program,
 		.diagnostics = session->diagnostics,
 		.files = options->files,
-		.fd = options->output,
-		.name = options->output_name,
 		.json = options->json,
 		.sink = options->sink,
 	};
-	session->runtime.output = (struct runtime_output){ &session->output, take_records };
+	session->runtime.output = (struct runtime_output){ &session->output, output_records };
 	session->runtime.host =
 		(struct runtime_host){ options->resolver, peek_memory, peek_task, peek_jiffies };
 	memset(session->maps, -1, sizeof(session->maps));
@@ -324,7 +279,9 @@ static bool compile(struct session *session)
 {
 	if (!executors_plan(session) || !heap_plan(session))
 		return false;
-	executors_compile(session);
+	vec_for_each(handler, &session->handlers)
+		if (handler->executor->compile)
+			handler->executor->compile(handler);
 	return true;
 }
 
@@ -353,6 +310,8 @@ struct session *session_begin(const struct program *program, const struct sessio
 {
 	struct session *session = session_new(program, options);
 	USE_RUNTIME(&session->runtime);
+	struct span place = NOWHERE_IN(session->diagnostics);
+	struct error error;
 
 	if (!compile(session) || !heap_create(session)) {
 		session_free(session);
@@ -362,8 +321,8 @@ struct session *session_begin(const struct program *program, const struct sessio
 		session->stop_signal = signals_catch(session->control);
 	output_begin(&session->output);
 	diag_verbose(1, "Pass 5: starting run.");
-	if (!create_stacks(session) || !executors_open(session) || !attach_all(session) ||
-	    !begin_files(session)) {
+	if (!set_up(session, &place, &error)) {
+		diag_error("ERROR", place, "%s", error.text);
 		finish(session);
 		return NULL;
 	}

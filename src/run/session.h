@@ -7,12 +7,10 @@
 struct session_options {
 	struct resolver *resolver;
 	struct limits limits;
-	struct child *child; /* which is started, and whose end is the session's; or NULL */
-	u64 duration_ns;     /* or 0 */
-	u64 ring_size;	     /* in bytes, or 0 to choose */
-	int output;
-	struct output_files *files; /* in its place, or NULL */
-	const char *output_name;
+	struct child *child;	    /* which is started, and whose end is the session's; or NULL */
+	u64 duration_ns;	    /* or 0 */
+	u64 ring_size;		    /* in bytes, or 0 to choose */
+	struct output_files *files; /* already open */
 	struct output_sink sink;
 	bool json;
 	bool handles_signals; /* see run/signals.h */

@@ -6,17 +6,10 @@
 
 #include "base/base.h"
 
-static const int stopping[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
-
 static struct control *volatile stopped;
 static volatile u64 first_caught_ns;
 static int stop_fd = -1;
 static int signal_fds[NSIG];
-
-/* Wrappers such as sudo and timeout pass on a signal that spile has had already. */
-enum {
-	DUPLICATE_WITHIN_NS = 500 * 1000 * 1000
-};
 
 /* Handlers are stopped at once, since the main loop may be blocked on a reader that has stalled. */
 static void stop_session(int number)
@@ -27,23 +20,22 @@ static void stop_session(int number)
 		first_caught_ns = monotonic_ns();
 		stopped->state = STATE_STOPPING;
 		eventfd_write(stop_fd, 1);
-	} else if (monotonic_ns() - first_caught_ns > DUPLICATE_WITHIN_NS) {
+	} else if (monotonic_ns() - first_caught_ns > SIGNAL_DUPLICATE_NS) {
 		signal(number, SIG_DFL);
 		raise(number);
 	}
 	errno = code;
 }
 
-static void handle_all(void (*handler)(int))
+void signals_on_stop(void (*handler)(int))
 {
-	for (size_t i = 0; i < ARRAY_SIZE(stopping); i++) {
-		struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESTART }, old;
+	struct sigaction old;
 
-		/* nohup's choice stands. */
-		if (stopping[i] != SIGHUP || sigaction(SIGHUP, NULL, &old) ||
-		    old.sa_handler != SIG_IGN)
-			sigaction(stopping[i], &action, NULL);
-	}
+	signal(SIGINT, handler);
+	signal(SIGTERM, handler);
+	signal(SIGQUIT, handler);
+	if (sigaction(SIGHUP, NULL, &old) || old.sa_handler != SIG_IGN)
+		signal(SIGHUP, handler);
 }
 
 int signals_catch(struct control *control)
@@ -52,7 +44,7 @@ int signals_catch(struct control *control)
 	first_caught_ns = 0;
 	stop_fd = eventfd(0, EFD_CLOEXEC);
 	signal(SIGPIPE, SIG_IGN);
-	handle_all(stop_session);
+	signals_on_stop(stop_session);
 	return stop_fd;
 }
 
@@ -63,7 +55,7 @@ bool signals_were_caught(void)
 
 void signals_release(void)
 {
-	handle_all(SIG_DFL);
+	signals_on_stop(SIG_DFL);
 	close_descriptor(&stop_fd);
 	stop_fd = -1;
 }
@@ -80,9 +72,7 @@ int signals_watch(int number)
 {
 	if (!signal_fds[number]) {
 		signal_fds[number] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-		sigaction(number,
-			  &(struct sigaction){ .sa_handler = note_signal, .sa_flags = SA_RESTART },
-			  NULL);
+		signal(number, note_signal);
 	}
 	return signal_fds[number];
 }

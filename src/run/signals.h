@@ -6,6 +6,14 @@
 
 #include "abi/heap.h"
 
+/* Wrappers such as sudo and timeout pass on a signal that spile has had already. */
+enum {
+	SIGNAL_DUPLICATE_NS = 500 * 1000 * 1000
+};
+
+/* Gives those four signals @handler, except that under nohup SIGHUP stays ignored. */
+void signals_on_stop(void (*handler)(int));
+
 /* From now on a signal stops the session of @control, and makes the result readable. */
 int signals_catch(struct control *control);
 bool signals_were_caught(void);

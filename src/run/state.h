@@ -2,7 +2,6 @@
 #pragma once
 
 #include "bpf/code.h"
-#include "output/output.h"
 #include "run/session.h"
 #include "runtime/native.h"
 
@@ -39,8 +38,7 @@ struct session {
 	struct image image; /* the program's, with what the session adds */
 	struct runtime runtime;
 	struct control *control;
-	ref own_frame; /* for the interpreter and for merges */
-	size_t mapped_size;
+	ref own_frame;	       /* for the interpreter and for merges */
 	int maps[MAP_COUNT];   /* that routines name when they run as BPF; -1 until made */
 	struct stacks *stacks; /* or NULL */
 
@@ -51,7 +49,6 @@ struct session {
 	int stop_signal;  /* from signals_catch() */
 	bool failed;	  /* so error probes run in place of end probes */
 	u64 missed_ticks; /* of timers */
-	u64 reported[LOSS_KINDS], reported_ticks, reported_nested, reported_missed;
 };
 
 /* A handler's sites all have one provider, trigger and hook. */
@@ -64,10 +61,8 @@ static inline const struct site *first_site(const struct active_handler *handler
 
 /* executors.c: each does one step of struct executor for the whole session. */
 bool executors_plan(struct session *session);
-void executors_compile(struct session *session);
-bool executors_open(struct session *session);
+bool executors_open(struct session *session, struct error *error);
 void executors_drain(struct session *session);
-u64 executors_count_nested(const struct session *session);
 void executors_close(struct session *session);
 
 /* heap.c: sizes the frames and fills in the settings; then makes the memory. */
@@ -76,19 +71,16 @@ bool heap_create(struct session *session);
 void heap_destroy(struct session *session);
 
 /* Returns once every handler that was running has ended. */
-void heap_await_handlers(const struct session *session);
+void heap_await_handlers(struct session *session);
 
 /* deltas.c: adds what event handlers have gathered to the globals. */
 void deltas_merge_running(struct session *session);
 void deltas_merge_stopped(struct session *session);
 
-/* attach.c */
-bool attach_all(struct session *session);
+/* attach.c. If a failure is one handler's, *@place becomes that handler's place in the script. */
+bool attach_all(struct session *session, struct span *place, struct error *error);
 void attach_keep(struct session *session, struct probe_link link);
 void detach_all(struct session *session);
-
-/* How many events the kernel has dropped before they reached any program. */
-u64 attach_count_missed(struct session *session);
 
 /*
  * descendants.c: marks the target and its running descendants in the heap's bitmap, which
@@ -103,6 +95,9 @@ void probed_files_check(struct session *session);
 
 /* timers.c */
 void timers_start(struct session *session);
+
+/* timing.c */
+void timing_report(struct session *session);
 
 /* losses.c: reports what has been lost since the last call. */
 void losses_report(struct session *session);

@@ -245,10 +245,7 @@ INLINE enum step_result carry_out(ref frame, const struct decode_step *step, str
 	}
 }
 
-/*
- * A routine of its own, so that the verifier follows it once and not for each path through the
- * loop.
- */
+/* A routine, so that the verifier follows it once and not for each path through the loop. */
 ROUTINE rt_decode_step(ref frame)
 {
 	struct decoder_state *machine = machine_of(frame);

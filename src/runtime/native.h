@@ -59,9 +59,7 @@ static inline void runtime_restore(struct runtime **outer)
 /* The key by which handlers know the file that spile itself has mapped at @address; or 0. */
 u64 runtime_mapped_file_key(u64 address);
 
-/*
- * Reads traced memory, where user space is spile's own. On a fault, zeroes @to and returns false.
- */
+/* Reads traced memory, where user space is spile's own. A fault zeroes @to and gives false. */
 bool runtime_read(enum address_space space, void *to, u64 address, size_t size);
 
 /* These stand in for the BPF helpers of the same names. */

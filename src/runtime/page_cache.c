@@ -7,9 +7,7 @@ enum {
 	AREA_READABLE = 0x1,
 	AREA_SPECIAL = 0x10404400, /* VM_MIXEDMAP, VM_HUGETLB, VM_IO and VM_PFNMAP */
 
-	/*
-	 * An xarray's entry is a folio, a node plus 2, or the slot of a folio's first page times 4.
-	 */
+	/* An xarray entry is a folio, a node plus 2, or 4 times a folio's first slot. */
 	ENTRY_TAG = 3,
 	ENTRY_INTERNAL = 2,
 	SLOT_BITS = 6,

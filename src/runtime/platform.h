@@ -3,7 +3,7 @@
  * the interpreter. This header hides the difference.
  *
  * A ROUTINE is a global BPF function, which the verifier checks once and apart from its callers. It
- * takes up to five numbers and returns one, and is a row in abi/routines.h. Every loop has a
+ * takes up to five numbers and returns one, and is a row in abi/routines.def. Every loop has a
  * constant bound or goes through repeat().
  */
 #pragma once
@@ -18,9 +18,7 @@
 #define READ_ONCE(place) (*(volatile typeof(place) *)&(place))
 #define WRITE_ONCE(place, value) (READ_ONCE(place) = (value))
 
-/*
- * Makes the compiler forget what it knows of @value, and so keep a check that the verifier needs.
- */
+/* Hides @value from the compiler, which then keeps a check that the verifier needs. */
 #define OPAQUE(value) __asm__ volatile("" : "+r"(value))
 
 enum {

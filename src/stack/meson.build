@@ -1,7 +1,7 @@
 subdir('unwind')
 subdir('routines')
-subdir('trace')
 subdir('block')
+subdir('trace')
 
 sources += files(
   'stacks.c',

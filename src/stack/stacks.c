@@ -3,7 +3,7 @@
 #include <bpf/bpf.h>
 #include <unistd.h>
 
-#include "bpf/backend.h"
+#include "bpf/code.h"
 #include "bpf/ring.h"
 #include "provider/place/kernel_types.h"
 #include "runtime/string.h"
@@ -59,16 +59,6 @@ static void catch_up(void *data)
 		if (ring_has_passed(ring, end) || monotonic_ns() > deadline)
 			return;
 	}
-}
-
-static void follow(void *data, int pid)
-{
-	stack_files_follow(&((struct stacks *)data)->files, pid);
-}
-
-static const struct unwind_table *table_of(void *data, struct mapped_file *file)
-{
-	return stack_files_table(&((struct stacks *)data)->files, file);
 }
 
 static bool locate(void *data, struct trace_frame *frame)
@@ -139,10 +129,10 @@ static bool create_memory(struct stacks *stacks, struct error *error)
 	return true;
 }
 
-bool stacks_create(const struct stacks_options *options, struct stacks **created)
+bool stacks_create(const struct stacks_options *options, struct stacks **created,
+		   struct error *error)
 {
 	const struct stack_needs *needs = &options->program->stacks;
-	struct error error;
 
 	*created = NULL;
 	if (!needs->memory)
@@ -152,26 +142,15 @@ bool stacks_create(const struct stacks_options *options, struct stacks **created
 
 	stacks->options = *options;
 	stacks->needs = needs;
-	stack_files_init(&stacks->files, &stacks->block, needs, options->loop,
-			 options->diagnostics);
-	stacks->traces = traces_create(&(struct traces_options){
-		.files = &stacks->files.mapped,
-		.tracker = stacks->files.tracker,
-		.diagnostics = options->diagnostics,
-		.frame_limit = options->frame_limit,
-		.string_size = options->runtime->settings.string_limit,
-		.needs_text = needs->is_read,
-		.catch_up = catch_up,
-		.follow = follow,
-		.table = table_of,
-		.data = stacks,
-	});
-	if (!create_memory(stacks, &error) ||
-	    (options->maps && needs->names[SPACE_USER] &&
-	     !stack_files_start(&stacks->files, options->program, options->resolver, &error))) {
-		report_error_to(options->diagnostics, "%s", error.text);
+	stack_files_init(&stacks->files, &stacks->block, needs, options->loop, options->resolver);
+	stacks->traces = traces_create(&stacks->files, options->runtime->settings.string_limit,
+				       catch_up, stacks);
+	*options->traces = stacks->traces;
+	if (!create_memory(stacks, error))
 		return false;
-	}
+	if (options->maps && needs->names[SPACE_USER] &&
+	    !stack_files_start(&stacks->files, options->program, error))
+		return false;
 	update_kernel_symbols(stacks);
 	return true;
 }
@@ -188,11 +167,6 @@ void stacks_destroy(struct stacks *stacks)
 	stack_block_destroy(&stacks->block);
 	stacks->options.runtime->stacks = (struct runtime_stacks){};
 	free(stacks);
-}
-
-struct traces *stacks_traces(const struct stacks *stacks)
-{
-	return stacks ? stacks->traces : NULL;
 }
 
 /* The values of @entry() can hold tokens too, and they are in a BPF map, not in the heap. */
@@ -218,12 +192,12 @@ static void collect_garbage(struct stacks *stacks)
 	const ref *end = options->image->end;
 
 	memset(stacks->block.memory->seen, 0, sizeof(stacks->block.memory->seen));
-	options->await_handlers(options->data);
+	options->await_handlers(options->session);
 	catch_up(stacks);
 	traces_mark(stacks->traces, heap_bytes(0), end[REGION_SHARED]);
 	traces_mark(stacks->traces, heap_bytes(HEAP_PRIVATE), end[REGION_PRIVATE] - HEAP_PRIVATE);
 	mark_entry_values(stacks);
-	options->drain_output(options->data);
+	options->drain_output(options->session);
 	traces_sweep(stacks->traces);
 }
 
@@ -236,7 +210,7 @@ static void read_ring(void *data)
 	/* Until a delta array is merged, different tokens for one text each take up an entry. */
 	if (stacks->new_records >= RECORDS_BETWEEN_MERGES) {
 		stacks->new_records = 0;
-		stacks->options.merge_deltas(stacks->options.data);
+		stacks->options.merge_deltas(stacks->options.session);
 	}
 	if (traces_need_sweep(stacks->traces))
 		collect_garbage(stacks);
@@ -294,8 +268,7 @@ void stacks_normalize_entry(struct stacks *stacks, const struct storage *global,
 	if (global->type == TYPE_STRING)
 		normalize_string(stacks, entry + offsetof(struct entry, value));
 
-	/* Handlers look keys up in a locked array, so its keys are text or steady tokens already.
-	 */
+	/* Handlers look keys up in a locked array, so those are already text or steady tokens. */
 	for (u32 i = 0; global->class != CLASS_LOCKED && i < table->key_count; i++)
 		if (table->string_keys >> i & 1)
 			normalize_string(stacks, entry + table->key_offsets[i]);
@@ -337,10 +310,10 @@ void stacks_report_losses(const struct stacks *stacks)
 		return;
 
 	const struct stack_memory *memory = stacks->block.memory;
-	struct diagnostics *diagnostics = stacks->options.diagnostics;
+	struct diagnostics *diagnostics = stacks->options.resolver->diagnostics;
 
 	for (enum trace_ending ending = ENDING_WHOLE + 1; ending < ENDING_KINDS; ending++) {
-		u64 count = memory->cuts[ending] + traces_endings(stacks->traces, ending);
+		u64 count = memory->cuts[ending];
 
 		if (count)
 			report_loss_to(diagnostics, "frames", count,

@@ -15,29 +15,26 @@ struct stacks_options {
 	const struct image *image; /* the heap's final layout */
 	struct runtime *runtime;   /* its .stacks, and the settings for stacks, are filled in */
 	int *maps;		   /* by MAP_*, filled in too; NULL if no handler is BPF */
+	struct traces **traces;	   /* set to what turns the tokens in the output into stacks */
 	struct resolver *resolver;
-	struct diagnostics *diagnostics;
 	struct loop *loop;
 	u64 frame_limit; /* MAXBACKTRACE */
 
-	void *data;
-	void (*await_handlers)(void *data); /* returns once all that were running have ended */
-	void (*drain_output)(void *data);   /* takes every record that handlers have printed */
-	void (*merge_deltas)(void *data);
+	struct session *session;
+	void (*await_handlers)(struct session *); /* returns once all that were running end */
+	void (*drain_output)(struct session *);	  /* takes every record that they have printed */
+	void (*merge_deltas)(struct session *);
 };
 
 struct stacks;
-struct traces;
 
 /*
- * Call it once the heap exists, and before any BPF program is linked. It returns false after
- * reporting an error; *@created must be destroyed even then.
+ * Call it once the heap exists, and before any BPF program is linked. *@created must be destroyed
+ * even after a failure.
  */
-bool stacks_create(const struct stacks_options *options, struct stacks **created);
+bool stacks_create(const struct stacks_options *options, struct stacks **created,
+		   struct error *error);
 void stacks_destroy(struct stacks *stacks);
-
-/* What turns the tokens in the script's output into stacks. */
-struct traces *stacks_traces(const struct stacks *stacks);
 
 /* Starts receiving traces in the event loop. */
 void stacks_watch(struct stacks *stacks);

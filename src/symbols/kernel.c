@@ -1,14 +1,24 @@
 #include "symbols/kernel.h"
 
+#include <bpf/bpf.h>
+
 #include "base/file.h"
 #include "base/search.h"
 #include "debuginfo/elf/objects.h"
-#include "symbols/programs.h"
 #include "sys/kallsyms.h"
 
 enum {
 	MODULE_CHECK_NS = 20 * 1000 * 1000,
 	LAST_SYMBOL_LIMIT = 16 * 1024, /* how far a symbol reaches when nothing marks its end */
+	RELIST_NS = 200 * 1000 * 1000,
+	FUNCTION_LIMIT = 256, /* the kernel's, in one BPF program */
+};
+
+/* BPF programs come and go too often to reread kallsyms, which does not say where they end. */
+struct loaded_programs {
+	VEC(struct kernel_name) functions;
+	struct arena arena;
+	u64 listed_ns;
 };
 
 struct kernel_names {
@@ -89,7 +99,7 @@ void kernel_names_destroy(struct kernel_names *names)
 	if (!names)
 		return;
 	objects_destroy(names->objects);
-	loaded_programs_free(&names->programs);
+	arena_free(&names->programs.arena);
 	kallsyms_free(&names->reread);
 	vec_free(&names->all);
 	arena_free(&names->arena);
@@ -124,6 +134,44 @@ static const struct kernel_name *search(const struct kernel_names *names, u64 ad
 		       NULL;
 }
 
+static void add_program(struct loaded_programs *programs, u32 id)
+{
+	AUTO_CLOSE int fd = bpf_prog_get_fd_by_id(id);
+	u64 starts[FUNCTION_LIMIT] = {};
+	u32 sizes[FUNCTION_LIMIT] = {};
+	struct bpf_prog_info info = {
+		.nr_jited_ksyms = FUNCTION_LIMIT,
+		.nr_jited_func_lens = FUNCTION_LIMIT,
+		.jited_ksyms = (uintptr_t)starts,
+		.jited_func_lens = (uintptr_t)sizes,
+	};
+
+	if (fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &(u32){ sizeof(info) }))
+		return;
+
+	const char *name = info.name[0] ? arena_printf(&programs->arena, "bpf_prog_%s", info.name) :
+					  "bpf_prog";
+
+	for (u32 i = 0; i < MIN(info.nr_jited_ksyms, FUNCTION_LIMIT); i++)
+		vec_push_in(&programs->arena, &programs->functions,
+			    (struct kernel_name){ { name, starts[i], sizes[i] }, "bpf" });
+}
+
+static const struct kernel_name *find_program(struct loaded_programs *programs, u64 address)
+{
+	if (monotonic_ns() - programs->listed_ns > RELIST_NS) {
+		arena_free(&programs->arena);
+		*programs = (struct loaded_programs){};
+		for (u32 id = 0; !bpf_prog_get_next_id(id, &id);)
+			add_program(programs, id);
+		programs->listed_ns = monotonic_ns();
+	}
+	vec_for_each(function, &programs->functions)
+		if (address - function->symbol.start < function->symbol.size)
+			return function;
+	return NULL;
+}
+
 const struct kernel_name *kernel_name_at(struct kernel_names *names, u64 address)
 {
 	const struct kernel_name *name = search(names, address);
@@ -137,9 +185,9 @@ const struct kernel_name *kernel_name_at(struct kernel_names *names, u64 address
 	if (name && !streq(name->module, "bpf") && name + 1 < names->all.items + names->all.count &&
 	    streq(name[1].module, name->module))
 		return name;
-	return loaded_programs_find(&names->programs, address)		    ?:
-		       name && !starts_with(name->symbol.name, "bpf_prog_") ? name :
-									      NULL;
+	if (name && starts_with(name->symbol.name, "bpf_prog_"))
+		name = NULL;
+	return find_program(&names->programs, address) ?: name;
 }
 
 const struct kernel_name *kernel_names_all(struct kernel_names *names, size_t *count)

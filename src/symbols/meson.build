@@ -3,7 +3,6 @@ sources += files(
   'kernel.c',
   'lines.c',
   'mapped.c',
-  'programs.c',
   'saved_roots.c',
   'symbol.c',
   'tracker.c',

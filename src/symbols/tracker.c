@@ -85,8 +85,6 @@ static void free_spaces(struct tracker *tracker, struct tracked_space *space)
 
 void tracker_destroy(struct tracker *tracker)
 {
-	if (!tracker)
-		return;
 	map_for_each(entry, &tracker->spaces)
 		free_spaces(tracker, entry->value);
 	map_free(&tracker->spaces);
@@ -153,7 +151,7 @@ static struct tracked_space *latest_space(struct tracker *tracker, int pid)
 {
 	struct tracked_space *space = map_get_number(&tracker->spaces, pid);
 
-	return space ? space : scan_process(tracker, pid, 0);
+	return space ?: scan_process(tracker, pid, 0);
 }
 
 void tracker_scan(struct tracker *tracker, int pid)

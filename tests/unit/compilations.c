@@ -22,6 +22,7 @@ struct compilation {
 	struct facts facts;
 	struct parse_environment environment;
 	struct sema_options sema;
+	struct output_files files;
 	struct session_options options;
 	const struct script *script;
 	const struct program *program;
@@ -76,8 +77,9 @@ static void begin(struct compilation *one)
 	one->options = (struct session_options){
 		.resolver = &one->resolver,
 		.limits = one->sema.limits,
-		.output = memfd_create("output", 0),
+		.files = &one->files,
 	};
+	assert_true(output_files_open(&one->files, memfd_create("output", 0), &(struct error){}));
 	assert_non_null(one->program);
 	one->session = session_begin(one->program, &one->options);
 	assert_non_null(one->session);
@@ -88,9 +90,9 @@ static bool end(struct compilation *one)
 	bool succeeded = session_end(one->session);
 	struct error error;
 
-	lseek(one->options.output, 0, SEEK_SET);
-	assert_true(file_read_descriptor(one->options.output, "output", &one->output, &error));
-	close(one->options.output);
+	lseek(one->files.file.fd, 0, SEEK_SET);
+	assert_true(file_read_descriptor(one->files.file.fd, "output", &one->output, &error));
+	close(one->files.file.fd);
 	return succeeded;
 }
 

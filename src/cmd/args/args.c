@@ -93,12 +93,8 @@ enum args_outcome args_parse(struct args_syntax syntax, struct arena *arena, int
 
 void arg_refuse(struct arg *arg, const char *wanted, ...)
 {
-	AUTO_TEXT struct text text = {};
-	va_list arguments;
+	AUTO_TEXT struct text text = FORMAT_ARGUMENTS(wanted);
 
-	va_start(arguments, wanted);
-	text_vprintf(&text, wanted, arguments);
-	va_end(arguments);
 	if (!arg->is_refused)
 		report_error("%s takes %s, not '%s'", arg->name, text.bytes, arg->value);
 	arg->is_refused = true;

@@ -1,5 +1,4 @@
-/* `spile path` and its subcommands. Each takes its own name as argv[0], and returns the exit
- * status. */
+/* `spile path` and its subcommands. Each has its name as argv[0], and returns the exit status. */
 #pragma once
 
 int command_path(int argc, char **argv);

@@ -3,7 +3,7 @@
 
 #include "base/diag.h"
 #include "cmd/probe/probe.h"
-#include "event/origin.h"
+#include "event/table.h"
 #include "sys/code_copies.h"
 
 enum {

@@ -73,13 +73,9 @@ struct probing {
 
 void probe_print(const char *format, ...)
 {
-	AUTO_TEXT struct text raw = {};
+	AUTO_TEXT struct text raw = FORMAT_ARGUMENTS(format);
 	AUTO_TEXT struct text line = {};
-	va_list arguments;
 
-	va_start(arguments, format);
-	text_vprintf(&raw, format, arguments);
-	va_end(arguments);
 	text_add_printable(&line, raw.bytes, raw.length);
 	puts(text_string(&line));
 }

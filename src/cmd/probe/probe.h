@@ -21,8 +21,7 @@ bool probe_add(struct event_definitions *definitions, const struct map *removed,
 	       const struct probe_settings *settings, struct error *error);
 bool probe_print_definitions(struct event_definitions *definitions, struct error *error);
 
-/* Adds to @removed the "GROUP:EVENT" of each event that it removes, or in a dry run would remove.
- */
+/* Adds to @removed the "GROUP:EVENT" of each event that it removes, even in a dry run. */
 bool probe_delete(const char *pattern, struct map *removed, const struct probe_settings *settings,
 		  struct error *error);
 bool probe_list(struct objects *objects, const char *pattern, struct error *error);

@@ -232,17 +232,11 @@ static void add_function(struct arena *arena, const char *symbol, const char *fi
 {
 	AUTO_TEXT struct text name = {};
 
-	if (symbol_is_fragment(symbol) || starts_with(symbol, "__pfx_") ||
-	    starts_with(symbol, "__cfi_"))
+	if (symbol_is_fragment(symbol) || symbol_is_prefix(symbol))
 		return;
 	(keeps_mangled ? symbol_add_escaped : symbol_add_demangled)(&name, symbol);
 	if (event_filter_passes(filter, text_string(&name)))
 		vec_push_in(arena, names, arena_strdup(arena, text_string(&name)));
-}
-
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 bool probe_show_functions(struct event_target *target, const char *filter,
@@ -269,7 +263,7 @@ bool probe_show_functions(struct event_target *target, const char *filter,
 			add_function(target->arena, symbol->name, filter, settings->keeps_mangled,
 				     &names);
 	}
-	vec_sort(&names, compare_names);
+	names_sort(&names);
 	vec_for_each(name, &names) {
 		if (name == names.items || !streq(name[-1], *name))
 			puts(*name);

@@ -1,7 +1,6 @@
-#include "cmd/script/examples.h"
-
-#include "base/diag.h"
+/* The scripts under examples/, which are built into spile. */
 #include "base/near.h"
+#include "cmd/script/script.h"
 
 /* The first line of each is a comment that says what it shows. */
 static const struct {

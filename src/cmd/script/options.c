@@ -46,15 +46,15 @@ enum {
 
 static void take_file_limits(void *data, struct arg *arg)
 {
-	struct script_options *options = data;
+	struct output_files *files = data;
 	char *count = arena_strdup(arg->arena, arg->value);
 
 	arg->value = strsep(&count, ",");
-	options->file_size = arg_number(arg, 1, INT_MAX) << 20;
+	files->size_limit = arg_number(arg, 1, INT_MAX) << 20;
 	if (count) {
 		arg->name = "-S's count";
 		arg->value = count;
-		options->file_count = arg_number(arg, 1, INT_MAX);
+		files->count_limit = arg_number(arg, 1, INT_MAX);
 	}
 }
 
@@ -103,7 +103,7 @@ bool options_are_consistent(const struct script_options *options)
 	if (!options->path && !options->text && !options->is_example)
 		report_error("there is no script: name a file, or give -e SCRIPT\n"
 			     "spile --help says more.");
-	else if (options->file_size && !options->output)
+	else if (options->files.size_limit && !options->files.pattern)
 		report_error("-S limits the files of -o, which is not given");
 	else if (options->name && (!*options->name || strpbrk(options->name, "/.")))
 		report_error("-m takes a name with no slash or dot, not '%s'", options->name);
@@ -191,8 +191,8 @@ enum args_outcome options_parse(struct arena *arena, int argc, char **argv,
 		{ "-m", ARG_TEXT(&options->name) },
 		{ "-r", ARG_TEXT(&options->release) },
 		{ "--sysroot", ARG_TEXT(&options->sysroot) },
-		{ "-o", ARG_TEXT(&options->output) },
-		{ "-S", ARG_CALL(required_argument, take_file_limits, options) },
+		{ "-o", ARG_TEXT(&options->files.pattern) },
+		{ "-S", ARG_CALL(required_argument, take_file_limits, &options->files) },
 		{ "-s", ARG_NUMBER(&options->ring_size, 1, 2048) },
 		{ "--json", ARG_FLAG(&options->json) },
 		{ "--listen", ARG_TEXT(&options->listen) },

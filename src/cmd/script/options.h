@@ -3,7 +3,6 @@
 
 #include "cmd/args/target.h"
 #include "output/output.h"
-#include "sys/destination.h"
 
 enum listing_mode {
 	LIST_NOTHING,
@@ -24,8 +23,8 @@ struct script_options {
 
 	struct target_args target;
 	u64 ring_size;
-	const char *output, *name;
-	u64 file_size, file_count;  /* -S */
+	const char *name;
+	struct output_files files;  /* as -o and -S set it; copy it to open it */
 	struct output_sink sink;    /* for a subcommand that reads the output itself */
 	struct destination *result; /* that subcommand's file, opened just before the session */
 	const char *result_path;

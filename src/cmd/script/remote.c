@@ -11,18 +11,15 @@
 
 #include "base/file.h"
 #include "base/json.h"
-#include "output/files.h"
 #include "run/signals.h"
 
 enum {
 	STATUS_NOT_FOUND = 127,
 	STATUS_OF_SSH = 255,
 	LINE_LIMIT = 16 << 20,
-	REPEAT_NS = 500 * 1000 * 1000, /* sudo and timeout forward a signal that spile also got */
 };
 
 static const char direct[] = "direct://";
-static const int stopping[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 
 struct host {
 	const char *name;
@@ -36,8 +33,8 @@ struct host {
 
 struct fleet {
 	const struct script_options *options;
-	struct host *hosts, *end;
-	struct output_files *files; /* or NULL, for standard output */
+	VEC(struct host) hosts;
+	struct output_files files;
 	bool has_failed, cannot_write;
 };
 
@@ -45,18 +42,14 @@ struct fleet {
 static struct fleet *volatile running;
 static volatile u64 stopped_ns;
 
-#define for_each_host(host, fleet)                                                                 \
-	for (struct host * (host) = (fleet)->hosts; (host) < (fleet)->end; (host)++)
-
 /* A host that is running finishes its end probes. One that is still connecting is not awaited. */
 static void stop(int number UNUSED)
 {
 	int code = errno;
-	bool is_second_signal = stopped_ns && monotonic_ns() - stopped_ns > REPEAT_NS;
+	bool is_second_signal = stopped_ns && monotonic_ns() - stopped_ns > SIGNAL_DUPLICATE_NS;
 
 	stopped_ns = stopped_ns ?: monotonic_ns();
-	for_each_host(host, running)
-	{
+	vec_for_each(host, &running->hosts) {
 		shutdown(host->fds[STDIN_FILENO], SHUT_WR);
 		if (host->pid && (is_second_signal || !host->has_greeted)) {
 			host->was_dropped = true;
@@ -73,26 +66,12 @@ static void send_heartbeat(int number UNUSED)
 {
 	int code = errno;
 
-	for_each_host(host, running)
-	{
+	vec_for_each(host, &running->hosts) {
 		if (host->has_greeted)
 			send(host->fds[STDIN_FILENO], "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 	}
 	alarm(REMOTE_HEARTBEAT_S);
 	errno = code;
-}
-
-static void handle_signals(void (*on_stop)(int), void (*on_alarm)(int))
-{
-	struct sigaction old;
-
-	for (size_t i = 0; i < ARRAY_SIZE(stopping); i++) {
-		/* Under nohup, SIGHUP stays ignored. */
-		if (stopping[i] != SIGHUP || sigaction(SIGHUP, NULL, &old) ||
-		    old.sa_handler != SIG_IGN)
-			signal(stopping[i], on_stop);
-	}
-	signal(SIGALRM, on_alarm);
 }
 
 static _Noreturn void become_ssh(const struct script_options *options, const char *host,
@@ -110,7 +89,8 @@ static _Noreturn void become_ssh(const struct script_options *options, const cha
 		 * ssh keeps the terminal, to ask for passwords, so it gets Ctrl-C too. It must
 		 * ignore that, or the output of the end probes would be lost.
 		 */
-		handle_signals(SIG_IGN, SIG_DFL);
+		signals_on_stop(SIG_IGN);
+		signal(SIGALRM, SIG_DFL);
 		execlp("ssh", "ssh", "-T", "-o", "ServerAliveInterval=15", "--", host, command,
 		       NULL);
 	}
@@ -163,13 +143,12 @@ static void write_output(void *data, const char *bytes, size_t length)
 {
 	struct fleet *fleet = data;
 
-	if (fleet->cannot_write || (fleet->files ? output_files_write(fleet->files, bytes, length) :
-						   file_write_all(STDOUT_FILENO, bytes, length)))
+	if (fleet->cannot_write || output_files_write(&fleet->files, bytes, length))
 		return;
 	fleet->cannot_write = fleet->has_failed = true;
 	if (errno != EPIPE)
 		fprintf(stderr, "ERROR: cannot write %s: %s\n",
-			fleet->options->output ?: "standard output", strerror(errno));
+			fleet->files.pattern ?: "standard output", strerror(errno));
 	if (!stopped_ns)
 		stop(0);
 }
@@ -271,23 +250,15 @@ static void receive(struct fleet *fleet, struct host *host, int fd)
 		reap(fleet, host);
 }
 
-static void switch_file(struct fleet *fleet)
-{
-	struct error error;
-
-	if (signals_consume(SIGUSR2) && fleet->files && !output_files_switch(fleet->files, &error))
-		report_warning("cannot switch to the next file: %s", error.text);
-}
-
 /* Returns false once every host has ended. */
 static bool poll_hosts(struct fleet *fleet)
 {
-	size_t count = 3 * (fleet->end - fleet->hosts);
+	size_t count = 3 * fleet->hosts.count;
 	AUTO_FREE struct pollfd *polled = xcalloc(count + 1, sizeof(*polled));
 	bool is_running = false;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct host *host = &fleet->hosts[i / 3];
+		const struct host *host = &fleet->hosts.items[i / 3];
 		bool is_idle = i % 3 == STDIN_FILENO && host->sent == host->unfinished->length;
 
 		polled[i] = (struct pollfd){ .fd = is_idle || !host->pid ? -1 : host->fds[i % 3],
@@ -297,13 +268,13 @@ static bool poll_hosts(struct fleet *fleet)
 	polled[count] = (struct pollfd){ .fd = signals_watch(SIGUSR2), .events = POLLIN };
 	if (!is_running || poll(polled, count + 1, -1) < 0)
 		return is_running;
-	if (polled[count].revents)
-		switch_file(fleet);
+	if (polled[count].revents && signals_consume(SIGUSR2))
+		output_files_switch(&fleet->files);
 	for (size_t i = 0; i < count; i++) {
 		if (polled[i].revents && i % 3 == STDIN_FILENO)
-			send_request(&fleet->hosts[i / 3]);
+			send_request(&fleet->hosts.items[i / 3]);
 		else if (polled[i].revents)
-			receive(fleet, &fleet->hosts[i / 3], (int)(i % 3));
+			receive(fleet, &fleet->hosts.items[i / 3], (int)(i % 3));
 	}
 	return true;
 }
@@ -325,56 +296,52 @@ static bool check_hosts(const struct names *hosts)
 
 static void run_hosts(struct fleet *fleet, const char *script, int argc, char **argv)
 {
-	for_each_host(host, fleet)
-	{
-		size_t index = host - fleet->hosts;
+	vec_for_each(name, &fleet->options->remotes) {
+		struct host host = { *name, fleet->hosts.count, .fds = { -1, -1, -1 } };
 
-		*host = (struct host){ fleet->options->remotes.items[index], index,
-				       .fds = { -1, -1, -1 } };
-		write_request(host, script, argc, argv);
-		fleet->has_failed |= !start(fleet->options, host);
+		write_request(&host, script, argc, argv);
+		fleet->has_failed |= !start(fleet->options, &host);
+		vec_push(&fleet->hosts, host);
 	}
 	running = fleet;
 	signal(SIGPIPE, SIG_IGN);
-	handle_signals(stop, send_heartbeat);
+	signals_on_stop(stop);
+	signal(SIGALRM, send_heartbeat);
 	alarm(REMOTE_HEARTBEAT_S);
 	while (poll_hosts(fleet))
 		continue;
-	handle_signals(SIG_DFL, SIG_IGN);
+	signals_on_stop(SIG_DFL);
+	signal(SIGALRM, SIG_IGN);
 	running = NULL;
-	for_each_host(host, fleet)
-	{
+	vec_for_each(host, &fleet->hosts) {
 		for (int fd = 0; fd < 3; fd++) {
 			close_descriptor(&host->fds[fd]);
 			text_free(&host->unfinished[fd]);
 		}
 	}
+	vec_free(&fleet->hosts);
 }
 
 bool remote_run(const struct script_options *options, const char *script, int argc, char **argv)
 {
-	AUTO_FREE struct host *hosts = xcalloc(options->remotes.count, sizeof(*hosts));
-	struct output_files files = { .pattern = options->output,
-				      .size_limit = options->file_size,
-				      .count_limit = options->file_count };
-	struct fleet fleet = { options, hosts, hosts + options->remotes.count,
-			       .files = options->output ? &files : NULL };
+	struct fleet fleet = { options, .files = options->files };
+	struct output_files *files = &fleet.files;
 	struct error error;
 
 	if (!check_hosts(&options->remotes))
 		return false;
-	if (fleet.files &&
-	    !(output_files_open(&files, &error) && output_files_begin(&files, &error))) {
+	if (!output_files_open(files, STDOUT_FILENO, &error) ||
+	    !output_files_begin(files, &error)) {
 		report_error("%s", error.text);
-		return output_files_close(&files, false);
+		return output_files_close(files, false);
 	}
 
 	struct diag_sink outer = process_diagnostics.json;
 
 	if (options->json)
 		process_diagnostics.json =
-			(struct diag_sink){ write_output, &fleet, fleet.files != NULL };
+			(struct diag_sink){ write_output, &fleet, files->pattern != NULL };
 	run_hosts(&fleet, script, argc, argv);
 	process_diagnostics.json = outer;
-	return output_files_close(&files, !fleet.has_failed);
+	return output_files_close(files, !fleet.has_failed);
 }

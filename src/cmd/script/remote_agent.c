@@ -89,8 +89,7 @@ int command_agent(int argc UNUSED, char **argv UNUSED)
 			  (char **)fields.items + REMOTE_ARGUMENTS, &options) != ARGS_READY)
 		return 1;
 	options.text = fields.items[REMOTE_SCRIPT];
-	options.output = NULL;
-	options.file_size = 0;
+	options.files = (struct output_files){};
 	options.remotes.count = 0;
 	return !options_are_consistent(&options) || !script_run(&options);
 }

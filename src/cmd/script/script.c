@@ -8,9 +8,7 @@
 #include "base/file.h"
 #include "base/inputs.h"
 #include "base/json.h"
-#include "cmd/script/examples.h"
 #include "cmd/script/remote.h"
-#include "output/files.h"
 #include "run/facts.h"
 #include "run/session.h"
 #include "run/signals.h"
@@ -245,28 +243,23 @@ static bool open_output(const struct job *job, struct output_files *files, struc
 					     process_live_thread(options->target.pid)));
 	if (options->result && !destination_open(options->result, options->result_path, 0, error))
 		return false;
-	return !options->output || output_files_open(files, error);
+	return output_files_open(files, job->standard_output, error);
 }
 
 static bool run(struct job *job, const struct program *program)
 {
 	const struct script_options *options = job->options;
+	struct output_files files = options->files;
 	struct session_options session = {
 		.resolver = &job->resolver,
 		.limits = job->sema.limits,
 		.child = options->target.command ? &job->child : NULL,
 		.duration_ns = options->target.duration_ns,
 		.ring_size = options->ring_size,
-		.output = job->standard_output,
+		.files = &files,
 		.json = options->json,
 		.handles_signals = true,
 		.sink = options->sink,
-		.output_name = options->output ?: "standard output",
-	};
-	struct output_files files = {
-		.pattern = options->output,
-		.size_limit = options->file_size,
-		.count_limit = options->file_count,
 	};
 	struct error error;
 
@@ -276,11 +269,11 @@ static bool run(struct job *job, const struct program *program)
 	}
 	if (options->last_pass == 4)
 		return session_check(program, &session);
+	files.diagnostics = job->resolver.diagnostics;
 	if (!open_output(job, &files, &error)) {
 		report_error("%s", error.text);
 		return false;
 	}
-	session.files = options->output ? &files : NULL;
 	return output_files_close(&files, session_run(program, &session));
 }
 
@@ -325,7 +318,7 @@ static void write_message(void *job, const char *bytes, size_t size)
 /* What -c and system() print would spoil the JSON, so it goes to standard error. */
 static void begin_json(struct job *job)
 {
-	if (job->options->output && !job->options->listing)
+	if (job->options->files.pattern && !job->options->listing)
 		return;
 	job->standard_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -374,17 +367,10 @@ bool script_run(const struct script_options *options)
 	return succeeded;
 }
 
-static bool run_remotely(const struct script_options *options, int argc, char **argv)
-{
-	AUTO_TEXT struct text script = {};
-
-	return read_script(options, &script) &&
-	       remote_run(options, text_string(&script), argc, argv);
-}
-
 int command_script(int argc, char **argv)
 {
 	CLEANUP(arena_free) struct arena arena = {};
+	AUTO_TEXT struct text script = {};
 	struct script_options options;
 
 	options_split_interpreter_line(&arena, &argc, &argv);
@@ -394,6 +380,7 @@ int command_script(int argc, char **argv)
 	if (outcome != ARGS_READY)
 		return outcome;
 	if (options.remotes.count && (options.path || options.text))
-		return !run_remotely(&options, argc, argv);
+		return !read_script(&options, &script) ||
+		       !remote_run(&options, text_string(&script), argc, argv);
 	return !script_run(&options);
 }

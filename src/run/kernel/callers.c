@@ -19,8 +19,7 @@
 #include "runtime/platform.h"
 
 enum {
-	MOST_CALLERS =
-		32 * 1024, /* beyond these, one that was not used lately is asked for again */
+	MOST_CALLERS = 32 * 1024, /* beyond these, the least recently used is asked for again */
 	REQUEST_RING_SIZE = 256 * 1024,
 	X86_BREAKPOINT = 0xcc,
 };
@@ -113,9 +112,8 @@ static bool start_thread(struct caller_server *server, struct error *error)
 
 	pthread_sigmask(SIG_SETMASK, &usual, NULL);
 	server->has_thread = !code;
-	if (code)
-		error_set(error, code, "cannot start a thread");
-	return !code;
+	errno = code;
+	return !code || fail_errno(error, "cannot start a thread");
 }
 
 static bool open_server(struct caller_server *server, struct error *error)

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "provider/uprobe/uprobes.h"
+#include "debuginfo/elf/objects.h"
 #include "stack/unwind/table.h"
 #include "sys/process.h"
 #include "sys/root.h"
@@ -34,14 +34,13 @@ const struct unwind_table *stack_files_table(const struct stack_files *files,
 }
 
 void stack_files_init(struct stack_files *files, struct stack_block *block,
-		      const struct stack_needs *needs, struct loop *loop,
-		      struct diagnostics *diagnostics)
+		      const struct stack_needs *needs, struct loop *loop, struct resolver *resolver)
 {
 	*files = (struct stack_files){
 		.block = block,
 		.needs = needs,
 		.loop = loop,
-		.diagnostics = diagnostics,
+		.resolver = resolver,
 		.mapped = { .opened = publish, .data = files },
 		.tracker = tracker_create(&files->mapped),
 	};
@@ -114,45 +113,44 @@ void stack_files_follow(struct stack_files *files, int pid)
 	files->follows_all = true;
 	tracker_scan(files->tracker, pid);
 	if (!listen_to(files, -1, &error))
-		report_warning_to(files->diagnostics,
+		report_warning_to(files->resolver->diagnostics,
 				  "stacks of other processes than the target may be cut: %s",
 				  error.text);
 }
 
 /* Stacks show the path that the process sees, which in a container differs from spile's. */
-static void open_path(struct stack_files *files, struct arena *arena, const char *path)
+static void open_path(struct stack_files *files, const char *path)
 {
 	AUTO_CLOSE int handle = root_open("", path, O_PATH | O_CLOEXEC);
 
-	if (handle >= 0)
-		mapped_open(&files->mapped, handle,
-			    root_strip(path)			  ?:
-				    root_resolve(arena, "", path) ?:
-								    path);
+	if (handle < 0)
+		return;
+
+	const char *shown = root_strip(path) ?: root_resolve(files->resolver->arena, "", path);
+
+	mapped_open(&files->mapped, handle, shown ?: path);
 }
 
-static void open_with_libraries(struct stack_files *files, struct resolver *resolver,
-				const char *path)
+static void open_with_libraries(struct stack_files *files, const char *path)
 {
-	struct objects *objects = resolver_objects(resolver);
+	struct objects *objects = resolver_objects(files->resolver);
 	struct names libraries = {};
 	struct error ignored;
 	struct object *object = objects_open(objects, path, &ignored);
 
 	if (!object)
 		return;
-	open_path(files, resolver->arena, path);
+	open_path(files, path);
 	if (object_section(object, ".interp"))
-		objects_find_libraries(objects, object, "*", &libraries, resolver->arena);
+		objects_find_libraries(objects, object, "*", &libraries, files->resolver->arena);
 	vec_for_each(library, &libraries)
-		open_path(files, resolver->arena, *library);
+		open_path(files, *library);
 }
 
 /* Returns whether some handler can fire outside the probed files, as a tracepoint's does. */
-static bool open_probed_files(struct stack_files *files, const struct program *program,
-			      struct resolver *resolver)
+static bool open_probed_files(struct stack_files *files, const struct program *program)
 {
-	struct map opened = {};
+	struct map opened = { .arena = files->resolver->arena };
 	bool fires_anywhere = false;
 
 	vec_for_each(handler, &program->handlers) {
@@ -164,11 +162,10 @@ static bool open_probed_files(struct stack_files *files, const struct program *p
 				fires_anywhere |= site->trigger == TRIGGER_KERNEL;
 			} else if (!map_get(&opened, path)) {
 				*map_put(&opened, path) = files;
-				open_with_libraries(files, resolver, path);
+				open_with_libraries(files, path);
 			}
 		}
 	}
-	map_free(&opened);
 	return fires_anywhere;
 }
 
@@ -182,16 +179,18 @@ static void open_all_mapped_files(struct stack_files *files)
 }
 
 bool stack_files_start(struct stack_files *files, const struct program *program,
-		       struct resolver *resolver, struct error *error)
+		       struct error *error)
 {
+	const struct resolver *resolver = files->resolver;
+
 	if (!listen_to(files, resolver->target ?: -1, error))
 		return false;
 	mapped_vdso(&files->mapped);
 
-	bool fires_anywhere = open_probed_files(files, program, resolver);
+	bool fires_anywhere = open_probed_files(files, program);
 
 	if (resolver->command)
-		open_with_libraries(files, resolver, resolver->command);
+		open_with_libraries(files, resolver->command);
 	else if (resolver->target)
 		tracker_open_files(files->tracker, resolver->target, monotonic_ns());
 	else if (fires_anywhere && files->needs->files_first)

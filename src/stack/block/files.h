@@ -11,7 +11,7 @@ struct stack_files {
 	struct stack_block *block;
 	const struct stack_needs *needs;
 	struct loop *loop;
-	struct diagnostics *diagnostics;
+	struct resolver *resolver;
 	struct mapped_files mapped;
 	struct tracker *tracker;
 	struct process_events *events; /* or NULL, until it starts */
@@ -20,12 +20,12 @@ struct stack_files {
 
 void stack_files_init(struct stack_files *files, struct stack_block *block,
 		      const struct stack_needs *needs, struct loop *loop,
-		      struct diagnostics *diagnostics);
+		      struct resolver *resolver);
 void stack_files_free(struct stack_files *files);
 
 /* Listens to the resolver's target and its descendants; or if it has none, to every process. */
 bool stack_files_start(struct stack_files *files, const struct program *program,
-		       struct resolver *resolver, struct error *error);
+		       struct error *error);
 
 /* Brings the tracker up to date. */
 void stack_files_catch_up(struct stack_files *files);

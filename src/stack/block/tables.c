@@ -51,9 +51,11 @@ static u64 add_rows(struct stack_block *block, struct symbol_rows *rows)
 	return added;
 }
 
-static u64 address_of(const struct kernel_name *all, size_t count, const char *module,
-		      const char *name)
+static u64 address_of(struct kernel_names *names, const char *module, const char *name)
 {
+	size_t count;
+	const struct kernel_name *all = kernel_names_all(names, &count);
+
 	for (const struct kernel_name *at = all; at < all + count; at++)
 		if (streq(at->symbol.name, name) && streq(at->module, module))
 			return at->symbol.start;
@@ -63,12 +65,8 @@ static u64 address_of(const struct kernel_name *all, size_t count, const char *m
 /* Symbols mark the ends of the kernel's ORC table. A module's is found from its struct module. */
 static void find_orc(struct kernel_names *names, const char *name, struct stack_module *module)
 {
-	size_t count;
-	const struct kernel_name *all = kernel_names_all(names, &count);
-	struct error ignored;
-
 	if (streq(name, "kernel")) {
-		struct kallsyms *kallsyms = kallsyms_running(&ignored);
+		struct kallsyms *kallsyms = kallsyms_running(&(struct error){});
 		const struct kernel_symbol *start =
 			kallsyms_find(kallsyms, "__start_orc_unwind_ip");
 		const struct kernel_symbol *stop = kallsyms_find(kallsyms, "__stop_orc_unwind_ip");
@@ -87,7 +85,7 @@ static void find_orc(struct kernel_names *names, const char *name, struct stack_
 	    !HAS_MEMBER(module_orc_entries))
 		return;
 
-	u64 address = address_of(all, count, name, "__this_module");
+	u64 address = address_of(names, name, "__this_module");
 
 	module->orc_count = (u32)kernel_word(address + LAYOUT(module_orc_count));
 	module->orc_addresses = kernel_word(address + LAYOUT(module_orc_addresses));
@@ -135,13 +133,10 @@ static u64 add_kernel_rows(struct stack_block *block, struct kernel_names *names
 	return add_rows(block, &rows);
 }
 
-/* Kernels number ORC's codes differently. Read them from a function's entry, whose rule is known.
- */
+/* Kernels number ORC's codes differently, so learn them from a function's entry. */
 static void learn_orc_codes(struct stack_orc *orc, struct kernel_names *names)
 {
-	size_t count;
-	const struct kernel_name *all = kernel_names_all(names, &count);
-	u64 entry = rt_stack_find_orc(address_of(all, count, "kernel", "schedule"));
+	u64 entry = rt_stack_find_orc(address_of(names, "kernel", "schedule"));
 
 	orc->base_sp = ORC_SP_BASE(entry);
 	orc->type_call = ORC_TYPE(entry) & orc->type_mask;

@@ -165,8 +165,7 @@ ROUTINE rt_stack_capture(ref frame, u64 context)
 	return bpf_get_stack((void *)context, work->words, sizeof(work->words) & is_new, 0);
 }
 
-/* At a return, @detail is the probed function. Elsewhere it is rt_stack_skipped_caller()'s @link.
- */
+/* At a return, @detail is the probed function. Elsewhere, rt_stack_skipped_caller()'s @link. */
 ROUTINE rt_stack_kernel(ref frame, u64 size, u64 kind, u64 detail)
 {
 	u64 place = work_of(frame), trace = WORK_FIELD(place, kernel);

@@ -113,8 +113,7 @@ ROUTINE rt_stack_parse(ref frame, u64 space, ref text)
 	return trace;
 }
 
-/* The number of frames, up to @limit. User space will not finish this stack, so a cut is counted.
- */
+/* The number of frames, up to @limit. User space will not finish the stack, so count a cut. */
 ROUTINE rt_stack_count(ref frame, u64 place, u64 limit)
 {
 	struct stack_work *work = stack_at(work_of(frame));

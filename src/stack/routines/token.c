@@ -121,8 +121,7 @@ ROUTINE rt_stack_hand_over(u64 place, u64 limit)
 												0;
 }
 
-/* A form that shows no addresses has the same token in every process, wherever its files are
- * mapped. */
+/* A form without addresses has one token in every process, wherever its files are mapped. */
 static long hash_step(u64 round UNUSED, const u64 *place)
 {
 	struct stack_work *work = stack_at(*place);

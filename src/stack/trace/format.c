@@ -134,6 +134,7 @@ static void add_frame(struct text *text, const struct named_frame *frame, enum s
 	if (form == FORM_FULL || form == FORM_LINES) {
 		add_full(text, &found, lines,
 			 form == FORM_LINES ? find_lines(&found, kernel, lines) : 0);
+		text_add_string(text, frame->flags & TRACE_GUESSED ? " (inexact)" : "");
 	} else if (form == FORM_BRIEF) {
 		add_name(text, &found);
 		if (found.name)
@@ -143,8 +144,6 @@ static void add_frame(struct text *text, const struct named_frame *frame, enum s
 			add_address(text, &found);
 		add_data(text, &found, form == FORM_SYMBOLS, NULL);
 	}
-	if (frame->flags & TRACE_GUESSED && (form == FORM_FULL || form == FORM_LINES))
-		text_add_string(text, " (inexact)");
 	text_add_char(text, '\n');
 }
 
@@ -172,12 +171,12 @@ static void add_symbol(struct text *text, const struct named_frame *frame, enum 
 
 static void add_ending(struct text *text, const struct named_trace *trace, enum stack_form form)
 {
+	const char *space = trace->space == SPACE_USER ? "user" : "kernel";
+
 	if (!trace->count && trace->ending == ENDING_WHOLE)
-		text_printf(text, "<no %s backtrace>\n",
-			    trace->space == SPACE_USER ? "user" : "kernel");
+		text_printf(text, "<no %s backtrace>\n", space);
 	else if (!trace->count)
-		text_printf(text, "<no %s backtrace: %s>\n",
-			    trace->space == SPACE_USER ? "user" : "kernel", reasons[trace->ending]);
+		text_printf(text, "<no %s backtrace: %s>\n", space, reasons[trace->ending]);
 	else if (trace->ending != ENDING_WHOLE)
 		text_printf(text, "%s<stack cut: %s>\n",
 			    form == FORM_SIMPLE || form == FORM_BRIEF ? "" : " ",

@@ -1,5 +1,6 @@
 #include "stack/trace/traces.h"
 
+#include "stack/routines/routines.h"
 #include "stack/unwind/walk.h"
 
 enum {
@@ -20,10 +21,9 @@ struct known_trace {
 	struct named_frame frames[];
 };
 
-/* What has arrived of a trace that BPF code could not finish: its state, and a copy of the stack.
- */
+/* What has arrived of a trace that BPF code could not finish: its state and its stack's pages. */
 struct partial_trace {
-	struct traces *traces;
+	const struct stack_files *files; /* set when it is finished */
 	VEC(struct stack_page *) pages;
 	unsigned idle_sweeps;
 	u32 handed_count; /* of frames */
@@ -31,15 +31,17 @@ struct partial_trace {
 };
 
 struct traces {
-	struct traces_options options;
+	struct stack_files *files;
+	u64 string_size;
+	void (*catch_up)(void *data);
+	void *data;
+
 	struct kernel_names *kernel;
 	bool sought_kernel;
 	struct map entries, partials; /* by id */
 	struct map by_text;	      /* the id that stands for all with a text, by its hash */
 	u64 last_serial;
 	size_t kept; /* by the last sweep */
-	u64 endings[ENDING_KINDS];
-	u32 gained_flags; /* of the string that is being normalized */
 
 	/* The PLACE() of each user address that the interpreter has been given as text. */
 	struct map places;
@@ -48,11 +50,12 @@ struct traces {
 #define PLACE(number, offset) ((u64)(number) << 32 | (offset))
 #define PLACE_AMBIGUOUS PLACE(0, 1)
 
-struct traces *traces_create(const struct traces_options *options)
+struct traces *traces_create(struct stack_files *files, u64 string_size,
+			     void (*catch_up)(void *data), void *data)
 {
-	struct traces *traces = xcalloc(1, sizeof(*traces));
+	struct traces *traces = xmalloc(sizeof(*traces));
 
-	traces->options = *options;
+	*traces = (struct traces){ files, string_size, catch_up, .data = data };
 	return traces;
 }
 
@@ -76,8 +79,6 @@ static void free_partial(struct partial_trace *partial)
 
 void traces_destroy(struct traces *traces)
 {
-	if (!traces)
-		return;
 	map_for_each(entry, &traces->entries)
 		free_entry(entry->value);
 	map_for_each(partial, &traces->partials)
@@ -97,7 +98,7 @@ struct kernel_names *traces_kernel_names(struct traces *traces)
 	if (!traces->sought_kernel) {
 		traces->kernel = kernel_names_create(&error);
 		if (!traces->kernel)
-			report_warning_to(traces->options.diagnostics,
+			report_warning_to(traces->files->resolver->diagnostics,
 					  "kernel addresses will have no names: %s", error.text);
 	}
 	traces->sought_kernel = true;
@@ -125,7 +126,7 @@ static void name_jit_frames(struct traces *traces, struct known_trace *entry)
 			continue;
 
 		const struct symbol *symbol =
-			tracker_find_jit(traces->options.tracker, (int)entry->pid, entry->time,
+			tracker_find_jit(traces->files->tracker, (int)entry->pid, entry->time,
 					 entry->uid, instruction_of(frame));
 
 		if (symbol) {
@@ -142,8 +143,8 @@ static void place_user_frame(struct traces *traces, const struct known_trace *en
 	struct tracked_region region;
 	struct text path = {};
 
-	traces->options.follow(traces->options.data, (int)entry->pid);
-	if (!tracker_find(traces->options.tracker, (int)entry->pid, entry->time,
+	stack_files_follow(traces->files, (int)entry->pid);
+	if (!tracker_find(traces->files->tracker, (int)entry->pid, entry->time,
 			  instruction_of(frame), &region) ||
 	    !region.path)
 		return;
@@ -158,7 +159,7 @@ static void place_user_frame(struct traces *traces, const struct known_trace *en
 static void name_frame(struct traces *traces, struct known_trace *entry,
 		       const struct trace_frame *raw, struct named_frame *frame)
 {
-	const struct mapped_files *files = traces->options.files;
+	const struct mapped_files *files = &traces->files->mapped;
 
 	*frame = (struct named_frame){ .address = raw->address,
 				       .offset = raw->offset,
@@ -219,12 +220,11 @@ static bool read_copy(void *data, u64 address, u64 *word)
 static enum trace_ending find_tracked(void *data, u64 address, struct unwind_region *found)
 {
 	const struct partial_trace *partial = data;
-	const struct traces_options *options = &partial->traces->options;
 	const struct trace *trace = &partial->unwind.trace;
 	struct tracked_region region;
 
 	/* BPF code has checked that the first frame is code, so a miss there is the tracker's. */
-	if (!tracker_find(options->tracker, (int)trace->pid, trace->time, address, &region))
+	if (!tracker_find(partial->files->tracker, (int)trace->pid, trace->time, address, &region))
 		return trace->count + 1 == partial->handed_count ? ENDING_NO_FILE : ENDING_NOT_CODE;
 	if (region.path && !region.file && !starts_with(region.path, "/memfd:") &&
 	    !streq(region.path, "/dev/zero"))
@@ -232,7 +232,7 @@ static enum trace_ending find_tracked(void *data, u64 address, struct unwind_reg
 	*found = (struct unwind_region){ region.start, region.end, region.offset, 0, 0 };
 	if (region.file && region.file->object) {
 		found->object = region.file->number;
-		found->table = (uintptr_t)options->table(options->data, region.file);
+		found->table = (uintptr_t)stack_files_table(partial->files, region.file);
 	}
 	return ENDING_NOT_YET;
 }
@@ -242,15 +242,16 @@ static void finish(struct traces *traces, struct partial_trace *partial, const s
 	struct trace *trace = &partial->unwind.trace;
 
 	memcpy(trace, begun, TRACE_SIZE(begun->count));
+	partial->files = traces->files;
 	partial->handed_count = begun->count;
-	traces->options.follow(traces->options.data, (int)trace->pid);
+	stack_files_follow(traces->files, (int)trace->pid);
 	unwind_finish(&partial->unwind, UNWIND_HOST,
 		      &(struct unwind_source){ read_copy, find_tracked, partial });
 
 	/* A stack that stops at the depth given to ucallers() is not cut. */
-	if (trace->ending == ENDING_TOO_DEEP && partial->unwind.limit < traces->options.frame_limit)
+	if (trace->ending == ENDING_TOO_DEEP && partial->unwind.limit < stack_memory()->frame_limit)
 		trace->ending = ENDING_WHOLE;
-	traces->endings[trace->ending]++;
+	count_cut(trace->ending);
 	add_entry(traces, trace, trace->id, trace->pid, trace->count);
 }
 
@@ -258,11 +259,7 @@ static struct partial_trace *partial_of(struct traces *traces, u64 id)
 {
 	void **partial = map_put_number(&traces->partials, id);
 
-	if (!*partial) {
-		*partial = xcalloc(1, sizeof(struct partial_trace));
-		((struct partial_trace *)*partial)->traces = traces;
-	}
-	return *partial;
+	return *partial = *partial ?: xcalloc(1, sizeof(struct partial_trace));
 }
 
 void traces_receive(struct traces *traces, const void *record, size_t size)
@@ -280,8 +277,8 @@ void traces_receive(struct traces *traces, const void *record, size_t size)
 		       size - sizeof(u64));
 		break;
 	case RECORD_MISS:
-		traces->options.follow(traces->options.data, (int)trace->pid);
-		tracker_open_files(traces->options.tracker, (int)trace->pid, trace->time);
+		stack_files_follow(traces->files, (int)trace->pid);
+		tracker_open_files(traces->files->tracker, (int)trace->pid, trace->time);
 		break;
 	default:
 		partial = map_remove_number(&traces->partials, id);
@@ -292,11 +289,6 @@ void traces_receive(struct traces *traces, const void *record, size_t size)
 			add_entry(traces, trace, id, trace->pid, trace->count);
 		}
 	}
-}
-
-u64 traces_endings(const struct traces *traces, enum trace_ending ending)
-{
-	return traces->endings[ending];
 }
 
 static bool read_token(const char *bytes, size_t size, enum stack_form *form, u64 *id)
@@ -326,7 +318,7 @@ static void add_token(struct text *text, enum stack_form form, u64 id)
 static struct known_trace *find_entry(struct traces *traces, u64 id)
 {
 	if (!map_get_number(&traces->entries, id))
-		traces->options.catch_up(traces->options.data);
+		traces->catch_up(traces->data);
 	return map_get_number(&traces->entries, id);
 }
 
@@ -360,10 +352,11 @@ static const struct text *text_of(struct traces *traces, struct known_trace *ent
 	return &entry->shown;
 }
 
-static void expand(struct traces *traces, struct known_trace *entry, enum stack_form form,
-		   struct text *text)
+static u32 expand(struct traces *traces, struct known_trace *entry, enum stack_form form,
+		  struct text *text)
 {
 	text_add_string(text, text_string(text_of(traces, entry, form)));
+	return 0;
 }
 
 static void remember_places(struct traces *traces, const struct known_trace *entry)
@@ -384,19 +377,17 @@ static void remember_places(struct traces *traces, const struct known_trace *ent
 	}
 }
 
-static void normalize(struct traces *traces, struct known_trace *entry, enum stack_form form,
-		      struct text *text)
+static u32 normalize(struct traces *traces, struct known_trace *entry, enum stack_form form,
+		     struct text *text)
 {
 	const struct text *shown = text_of(traces, entry, form);
 
 	if (!shown->length || form >= FORM_NAME ||
-	    traces->options.needs_text[entry->trace.space][form]) {
+	    traces->files->needs->is_read[entry->trace.space][form]) {
 		if (form == FORM_ADDRESSES || form == FORM_CALLERS)
 			remember_places(traces, entry);
-		if (form < FORM_NAME && shown->length)
-			traces->gained_flags |= STRING_HOLDS_STACK;
 		text_add_string(text, text_string(shown));
-		return;
+		return form < FORM_NAME && shown->length ? STRING_HOLDS_STACK : 0;
 	}
 
 	void **first =
@@ -405,10 +396,12 @@ static void normalize(struct traces *traces, struct known_trace *entry, enum sta
 	if (!*first)
 		*first = (void *)(uintptr_t)entry->id;
 	add_token(text, form, (uintptr_t)*first);
+	return 0;
 }
 
-typedef void token_action(struct traces *traces, struct known_trace *entry, enum stack_form form,
-			  struct text *text);
+/* Adds what replaces a token, and returns the enum string_flag bits that @text has gained. */
+typedef u32 token_action(struct traces *traces, struct known_trace *entry, enum stack_form form,
+			 struct text *text);
 
 /* Whether @mark begins a token that the end of a full string has cut short. */
 static bool is_cut_token(const struct traces *traces, const char *start, const char *mark)
@@ -418,14 +411,15 @@ static bool is_cut_token(const struct traces *traces, const char *start, const c
 	while (length < TOKEN_LENGTH && (u8)(mark[length] - TOKEN_ZERO) < 64)
 		length++;
 	return length < TOKEN_LENGTH && !mark[length] &&
-	       (u64)(mark - start) + length + 1 == traces->options.string_size;
+	       (u64)(mark - start) + length + 1 == traces->string_size;
 }
 
 /* Ids are secret, so text from a traced program cannot pass for a token that is known. */
-static void replace_tokens(struct traces *traces, const char *string, token_action *act,
-			   struct text *text)
+static u32 replace_tokens(struct traces *traces, const char *string, token_action *act,
+			  struct text *text)
 {
 	const char *start = string;
+	u32 flags = 0;
 
 	for (const char *mark; (mark = strchr(string, TOKEN_MARK));) {
 		enum stack_form form;
@@ -437,12 +431,12 @@ static void replace_tokens(struct traces *traces, const char *string, token_acti
 		text_add(text, string, mark - string);
 		string = mark + TOKEN_LENGTH;
 		if (entry) {
-			act(traces, entry, form, text);
+			flags |= act(traces, entry, form, text);
 		} else if (is_token && id == TRACE_LOST) {
 			text_add_string(text, form >= FORM_FULL && form <= FORM_LINES ? "<lost>\n" :
 											"<lost>");
 		} else if (is_cut_token(traces, start, mark)) {
-			traces->endings[ENDING_NO_ROOM]++;
+			count_cut(ENDING_NO_ROOM);
 			string = "<cut>";
 		} else {
 			text_add_char(text, TOKEN_MARK);
@@ -450,6 +444,7 @@ static void replace_tokens(struct traces *traces, const char *string, token_acti
 		}
 	}
 	text_add_string(text, string);
+	return flags;
 }
 
 void traces_expand(struct traces *traces, const char *string, struct text *text)
@@ -459,9 +454,7 @@ void traces_expand(struct traces *traces, const char *string, struct text *text)
 
 u32 traces_normalize(struct traces *traces, const char *string, struct text *text)
 {
-	traces->gained_flags = 0;
-	replace_tokens(traces, string, normalize, text);
-	return traces->gained_flags;
+	return replace_tokens(traces, string, normalize, text);
 }
 
 u32 traces_normalize_trace(struct traces *traces, const struct trace *trace, enum stack_form form,
@@ -476,9 +469,7 @@ u32 traces_normalize_trace(struct traces *traces, const struct trace *trace, enu
 
 		entry = add_entry(traces, trace, (id & TRACE_ID_MASK) | 1, 0, count);
 	}
-	traces->gained_flags = 0;
-	normalize(traces, entry, form, text);
-	return traces->gained_flags;
+	return normalize(traces, entry, form, text);
 }
 
 bool traces_locate(struct traces *traces, struct trace_frame *frame)
@@ -486,7 +477,7 @@ bool traces_locate(struct traces *traces, struct trace_frame *frame)
 	u64 place = (uintptr_t)map_get_number(&traces->places, frame->address);
 	struct tracked_region region;
 
-	if (!place && tracker_find_anywhere(traces->options.tracker, frame->address, &region) &&
+	if (!place && tracker_find_anywhere(traces->files->tracker, frame->address, &region) &&
 	    region.file)
 		place = PLACE(region.file->number, frame->address - region.start + region.offset);
 	frame->object = place >> 32;

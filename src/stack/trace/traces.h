@@ -4,32 +4,14 @@
  */
 #pragma once
 
-#include "abi/stacks.h"
-#include "base/diag.h"
+#include "stack/block/files.h"
 #include "stack/trace/format.h"
-#include "symbols/tracker.h"
-
-struct traces_options {
-	struct mapped_files *files;
-	struct tracker *tracker;
-	struct diagnostics *diagnostics;
-	u64 frame_limit, string_size;
-
-	/* Receives all that has been sent so far. It is called when a token is not known yet. */
-	void (*catch_up)(void *data);
-
-	/* Called before the tracker is asked about a process. */
-	void (*follow)(void *data, int pid);
-	const struct unwind_table *(*table)(void *data, struct mapped_file *file);
-	void *data;
-
-	/* By address space and form: whether interpreted handlers need the text, not a token. */
-	const bool (*needs_text)[FORM_COUNT];
-};
 
 struct traces;
 
-struct traces *traces_create(const struct traces_options *options);
+/* @catch_up receives all that has been sent so far. It is called when a token is not known yet. */
+struct traces *traces_create(struct stack_files *files, u64 string_size,
+			     void (*catch_up)(void *data), void *data);
 void traces_destroy(struct traces *traces);
 
 /* The kernel's names, read when first asked for; NULL after a warning. */
@@ -37,9 +19,6 @@ struct kernel_names *traces_kernel_names(struct traces *traces);
 
 /* Takes one record from the ring. */
 void traces_receive(struct traces *traces, const void *record, size_t size);
-
-/* How many of the stacks that were finished in user space had this ending. */
-u64 traces_endings(const struct traces *traces, enum trace_ending ending);
 
 /* The trace that @token stands for, valid until the next sweep. NULL if it is lost or no token. */
 const struct named_trace *traces_find(struct traces *traces, const char *token);

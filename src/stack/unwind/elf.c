@@ -122,7 +122,7 @@ struct unwind_table *unwind_table_of(struct object *object)
 	static const char *const plts[] = { ".plt", ".plt.got", ".plt.sec", ".iplt" };
 	const struct object_section *section = object_section(object, ".eh_frame");
 	unsigned machine = object_machine(object);
-	struct arena arena = {};
+	CLEANUP(arena_free) struct arena arena = {};
 	GElf_Ehdr header;
 
 	if (!object_is_64_bit(object) || (machine != EM_X86_64 && machine != EM_AARCH64) ||
@@ -148,9 +148,5 @@ struct unwind_table *unwind_table_of(struct object *object)
 							  section->bytes });
 	}
 	vec_sort(&input.plts, compare_spans);
-
-	struct unwind_table *table = unwind_table_build(&input);
-
-	arena_free(&arena);
-	return table;
+	return unwind_table_build(&input);
 }

@@ -250,7 +250,7 @@ struct unwind_table *unwind_table_build(const struct unwind_input *input)
 {
 	struct builder builder = { .input = input };
 	struct cfi_entries entries = {};
-	struct arena arena = {};
+	CLEANUP(arena_free) struct arena arena = {};
 
 	index_of(&builder, &(struct unwind_rule){ .kind = UNWIND_NONE });
 	index_of(&builder, &(struct unwind_rule){ .kind = UNWIND_UNSUPPORTED });
@@ -274,6 +274,5 @@ struct unwind_table *unwind_table_build(const struct unwind_input *input)
 	vec_free(&builder.rules);
 	map_free(&builder.rule_indexes);
 	vec_free(&entries);
-	arena_free(&arena);
 	return table;
 }

@@ -1,7 +1,4 @@
-/*
- * The unwinder of stack/unwind/unwinder.h, run in user space on a copy of a stack or on a stopped
- * thread.
- */
+/* The unwinder of stack/unwind/unwinder.h, run in user space. */
 #pragma once
 
 #include "abi/unwind.h"

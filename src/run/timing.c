@@ -1,6 +1,5 @@
-#include "output/timing.h"
-
-#include "abi/routines.h"
+/* The report of -t: how often each site's handler ran, and for how long. */
+#include "run/state.h"
 
 static void report_site(const struct handler *handler, size_t index, size_t serial,
 			struct text *text)
@@ -27,12 +26,14 @@ static void report_site(const struct handler *handler, size_t index, size_t seri
 		    handler->span.source->text + handler->span.offset, serial);
 }
 
-void timing_report(const struct program *program, struct text *text)
+void timing_report(struct session *session)
 {
+	AUTO_TEXT struct text text = {};
 	size_t serial = 0;
 
-	text_add_string(text, "----- probe hit report: \n");
-	vec_for_each(handler, &program->handlers)
+	text_add_string(&text, "----- probe hit report: \n");
+	vec_for_each(handler, &session->program->handlers)
 		for (size_t i = 0; (*handler)->timings && i < (*handler)->sites.count; i++)
-			report_site(*handler, i, serial++, text);
+			report_site(*handler, i, serial++, &text);
+	output_print(&session->output, &text);
 }
