@@ -85,7 +85,8 @@ int command_agent(int argc UNUSED, char **argv UNUSED)
 	}
 	fputs(REMOTE_GREETING, stderr);
 	setenv("SPILE_REMOTE", fields.items[REMOTE_IDENTITY], true);
-	if (options_parse(&arena, (int)fields.count - REMOTE_ARGUMENTS,
+	vec_push_in(&arena, &fields, NULL); /* which ends any argv */
+	if (options_parse(&arena, (int)fields.count - 1 - REMOTE_ARGUMENTS,
 			  (char **)fields.items + REMOTE_ARGUMENTS, &options) != ARGS_READY)
 		return 1;
 	options.text = fields.items[REMOTE_SCRIPT];
