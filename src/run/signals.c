@@ -70,9 +70,11 @@ static void note_signal(int number)
 
 int signals_watch(int number)
 {
+	const struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
+
 	if (!signal_fds[number]) {
 		signal_fds[number] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-		signal(number, note_signal);
+		sigaction(number, &action, NULL);
 	}
 	return signal_fds[number];
 }

@@ -296,6 +296,8 @@ static bool check_hosts(const struct names *hosts)
 
 static void run_hosts(struct fleet *fleet, const char *script, int argc, char **argv)
 {
+	const struct sigaction heartbeat = { .sa_handler = send_heartbeat, .sa_flags = SA_RESTART };
+
 	vec_for_each(name, &fleet->options->remotes) {
 		struct host host = { *name, fleet->hosts.count, .fds = { -1, -1, -1 } };
 
@@ -306,7 +308,7 @@ static void run_hosts(struct fleet *fleet, const char *script, int argc, char **
 	running = fleet;
 	signal(SIGPIPE, SIG_IGN);
 	signals_on_stop(stop);
-	signal(SIGALRM, send_heartbeat);
+	sigaction(SIGALRM, &heartbeat, NULL);
 	alarm(REMOTE_HEARTBEAT_S);
 	while (poll_hosts(fleet))
 		continue;
