@@ -12,11 +12,10 @@ static bool read_offset(const char *process, const struct stat *wanted, s64 *off
 	AUTO_FREE char *path = xasprintf("/proc/%s/timens_offsets", process);
 	AUTO_TEXT struct text text = {};
 	struct stat namespace;
-	struct error ignored;
 	char *rest;
 
 	if (stat(link, &namespace) || namespace.st_ino != wanted->st_ino ||
-	    !file_read(path, &text, &ignored) || !starts_with(text_string(&text), "monotonic"))
+	    !file_read(path, &text, IGNORE_ERROR) || !starts_with(text_string(&text), "monotonic"))
 		return false;
 	*offset = strtoll(text.bytes + strlen("monotonic"), &rest, 10) * 1000000000;
 	*offset += strtoll(rest, NULL, 10);

@@ -58,17 +58,6 @@ struct diagnostics {
  */
 extern struct diagnostics process_diagnostics;
 
-/* In a function whose parameters end with `@format, ...`: their output, as a new struct text. */
-#define FORMAT_ARGUMENTS(format)                                                                   \
-	({                                                                                         \
-		struct text text_ = {};                                                            \
-		va_list arguments_;                                                                \
-		va_start(arguments_, format);                                                      \
-		text_vprintf(&text_, format, arguments_);                                          \
-		va_end(arguments_);                                                                \
-		text_;                                                                             \
-	})
-
 /* Adds "file:line:column". */
 void span_describe(struct span span, struct text *text);
 

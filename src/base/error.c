@@ -6,12 +6,8 @@
 
 void error_set(struct error *error, int code, const char *format, ...)
 {
-	AUTO_TEXT struct text text = {};
-	va_list arguments;
+	AUTO_TEXT struct text text = FORMAT_ARGUMENTS(format);
 
-	va_start(arguments, format);
-	text_vprintf(&text, format, arguments);
-	va_end(arguments);
 	if (code)
 		text_printf(&text, ": %s", strerror(code));
 	error->code = code;

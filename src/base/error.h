@@ -13,9 +13,15 @@ struct error {
 	char text[1020]; /* lower case and with no full stop; later lines may give advice */
 };
 
+/* What a caller passes when it has no use for the reason. */
+#define IGNORE_ERROR (&(struct error){})
+
 /* Each is an expression that yields false: `return fail(error, "no function %s", name);` */
 #define fail(error, ...) (error_set(error, 0, __VA_ARGS__), failed())
 #define fail_errno(error, ...) (error_set(error, errno, __VA_ARGS__), failed())
+
+/* The same, but it yields @result, such as NULL or -1. @code is an errno, or 0. */
+#define fail_with(result, error, code, ...) (error_set(error, code, __VA_ARGS__), (result))
 
 static inline bool failed(void)
 {

@@ -20,7 +20,7 @@ static void add(const struct stat *status)
 	if (!S_ISREG(status->st_mode) || !status->st_size)
 		return;
 	pthread_mutex_lock(&lock);
-	*map_put_number(&inputs, identify(status)) = &inputs;
+	map_add_number(&inputs, identify(status));
 	pthread_mutex_unlock(&lock);
 }
 

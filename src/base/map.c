@@ -100,6 +100,15 @@ void **map_put_number(struct map *map, u64 number)
 	return put(map, number_key(number), false);
 }
 
+bool map_add_number(struct map *map, u64 number)
+{
+	void **value = map_put_number(map, number);
+	bool is_new = !*value;
+
+	*value = map;
+	return is_new;
+}
+
 void *map_remove_number(struct map *map, u64 number)
 {
 	struct map_entry *found = map->count ? probe(map, number_key(number), false) : NULL;

@@ -33,6 +33,9 @@ void *map_get_number(const struct map *map, u64 number);
 void **map_put(struct map *map, const char *name);
 void **map_put_number(struct map *map, u64 number);
 
+/* For a map that is used as a set: adds a key, and returns whether it is new. */
+bool map_add_number(struct map *map, u64 number);
+
 /* Removes a key, returning its value or NULL. */
 void *map_remove_number(struct map *map, u64 number);
 

@@ -7,10 +7,7 @@ struct range {
 	u64 start, end;
 };
 
-struct ranges {
-	struct range *items;
-	size_t count, capacity;
-};
+struct ranges VEC_OF(struct range);
 
 static inline bool ranges_contain(const struct ranges *ranges, u64 address)
 {

@@ -61,6 +61,29 @@ void text_printf(struct text *text, const char *format, ...)
 	va_end(arguments);
 }
 
+void text_add_tidy_path(struct text *text, const char *path)
+{
+	if (path[0] == '/')
+		text_add_char(text, '/');
+	for (size_t length; *path; path += length + (path[length] == '/')) {
+		length = strcspn(path, "/");
+		if (!length || (length == 1 && path[0] == '.'))
+			continue;
+		const char *so_far = text_string(text), *last = strrchr(so_far, '/');
+		const char *part = last ? last + 1 : so_far;
+
+		if (length == 2 && starts_with(path, "..") && part[0] && !streq(part, "..")) {
+			text_truncate(text, last == so_far ? 1 :
+					    last	   ? (size_t)(last - so_far) :
+							     0);
+			continue;
+		}
+		if (part[0])
+			text_add_char(text, '/');
+		text_add(text, path, length);
+	}
+}
+
 void text_add_quoted(struct text *text, const char *string)
 {
 	static const char special[] = "\"\\\n\t\r", names[] = "\"\\ntr";

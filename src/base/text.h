@@ -19,6 +19,20 @@ void text_add_repeated(struct text *text, char c, size_t count);
 PRINTF_LIKE(2, 3) void text_printf(struct text *text, const char *format, ...);
 PRINTF_LIKE(2, 0) void text_vprintf(struct text *text, const char *format, va_list arguments);
 
+/* In a function whose parameters end with `@format, ...`: their output, as a new struct text. */
+#define FORMAT_ARGUMENTS(format)                                                                   \
+	({                                                                                         \
+		struct text text_ = {};                                                            \
+		va_list arguments_;                                                                \
+		va_start(arguments_, format);                                                      \
+		text_vprintf(&text_, format, arguments_);                                          \
+		va_end(arguments_);                                                                \
+		text_;                                                                             \
+	})
+
+/* Adds @path without its "." parts, and with each ".." undoing the part before. */
+void text_add_tidy_path(struct text *text, const char *path);
+
 /* Adds @string between double quotes, with C's escapes. */
 void text_add_quoted(struct text *text, const char *string);
 

@@ -6,8 +6,11 @@
 
 #include "base/arena.h"
 
-#define VEC(type)                                                                                  \
-	struct {                                                                                   \
+#define VEC(type) struct VEC_OF(type)
+
+/* The body of a vector type that has a tag: `struct names VEC_OF(const char *);` */
+#define VEC_OF(type)                                                                               \
+	{                                                                                          \
 		type *items;                                                                       \
 		size_t count, capacity;                                                            \
 	}
@@ -32,10 +35,31 @@
 	for (typeof (&*(vec)->items)(item) = (vec)->items;                                         \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
+/* Removes each @item for which @is_kept is false. The rest stay in order. */
+#define vec_retain(item, vec, is_kept)                                                             \
+	({                                                                                         \
+		size_t vec_kept_ = 0;                                                              \
+		vec_for_each(item, vec)                                                            \
+			if (is_kept)                                                               \
+				(vec)->items[vec_kept_++] = *(item);                               \
+		(vec)->count = vec_kept_;                                                          \
+	})
+
 #define vec_sort(vec, compare)                                                                     \
 	((vec)->count > 1 ?                                                                        \
 		 qsort((vec)->items, (vec)->count, sizeof(typeof(*(vec)->items)), compare) :       \
 		 (void)0)
+
+/* Sorts structs by a @member that is a u64. */
+#define vec_sort_by(vec, member)                                                                   \
+	((vec)->count > 1 ? sort_by_key((vec)->items, (vec)->count, sizeof(*(vec)->items),         \
+					&(vec)->items->member) :                                   \
+			    (void)0)
+
+void sort_by_key(void *items, size_t count, size_t item_size, const u64 *first_key);
+
+/* A local vector that is freed when it leaves scope. This relies on .items coming first. */
+#define AUTO_VEC AUTO_FREE
 
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
@@ -43,10 +67,7 @@
 void *vec_grow(struct arena *arena, void *items, size_t *capacity, size_t item_size)
 	__attribute__((returns_nonnull));
 
-struct names {
-	const char **items;
-	size_t count, capacity;
-};
+struct names VEC_OF(const char *);
 
 /* Sorts in byte order. */
 void names_sort(struct names *names);
