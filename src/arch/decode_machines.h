@@ -20,6 +20,9 @@ bool decode_x86_writes_memory(const u8 *code, size_t size);
 bool decode_x86_fully(const u8 *code, size_t size, ZydisDecodedInstruction *decoded,
 		      ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT]);
 
+/* Whether it may do any of Zydis's @actions to memory. This decodes the operands, which is slow. */
+bool decode_x86_uses_memory(const u8 *code, size_t size, unsigned actions, bool counts_stack);
+
 /* Fills in @instruction, whose address is already set. */
 void decode_x86_classify(const ZydisDecodedInstruction *decoded, struct instruction *instruction);
 #endif

@@ -224,7 +224,7 @@ unsigned decode_x86_register_use(const u8 *code, size_t size, unsigned number)
 	return use;
 }
 
-bool decode_x86_writes_memory(const u8 *code, size_t size)
+bool decode_x86_uses_memory(const u8 *code, size_t size, unsigned actions, bool counts_stack)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction decoded;
@@ -233,7 +233,13 @@ bool decode_x86_writes_memory(const u8 *code, size_t size)
 		return true;
 	for (unsigned i = 0; i < decoded.operand_count; i++)
 		if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
-		    operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+		    operands[i].actions & actions &&
+		    (counts_stack || operands[i].mem.base != ZYDIS_REGISTER_RSP))
 			return true;
 	return false;
+}
+
+bool decode_x86_writes_memory(const u8 *code, size_t size)
+{
+	return decode_x86_uses_memory(code, size, ZYDIS_OPERAND_ACTION_MASK_WRITE, true);
 }

@@ -51,10 +51,8 @@ static const struct machine x86 = {
 	.user_value = 3,
 	.argument_count = 6,
 	.arguments = { RDI, RSI, RDX, RCX, R8, R9 },
-	.system_call_arguments = { RDI, RSI, RDX, R10, R8, R9 },
 	.go_argument_count = 9,
 	.go_arguments = { RAX, RBX, RCX, RDI, RSI, R8, R9, R10, R11 },
-	.preserved = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
 	.return_address_size = 8,
 };
 
@@ -116,10 +114,8 @@ static const struct machine aarch64 = {
 	.user_value = 0,
 	.argument_count = 8,
 	.arguments = { 0, 1, 2, 3, 4, 5, 6, 7 },
-	.system_call_arguments = { 0, 1, 2, 3, 4, 5 },
 	.go_argument_count = 16,
 	.go_arguments = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 },
-	.preserved = 0x7ff << 19,
 	.return_address_size = 0,
 };
 

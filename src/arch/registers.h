@@ -25,9 +25,7 @@ struct machine {
 	u64 user_mask, user_value;
 
 	unsigned argument_count, arguments[8];
-	unsigned system_call_arguments[6];
 	unsigned go_argument_count, go_arguments[16]; /* which carry Go's results too */
-	u64 preserved; /* a bit for each that a callee must restore */
 
 	/* What a call pushes: the CFA is this far above sp at a function's first instruction. */
 	unsigned return_address_size;

@@ -17,14 +17,11 @@ struct progress_line progress_start(bool wanted)
 
 void progress_show(struct progress_line *progress, const char *format, ...)
 {
-	AUTO_TEXT struct text line = {};
-	va_list arguments;
-
 	if (!progress->enabled || monotonic_ns() < progress->next_time)
 		return;
-	va_start(arguments, format);
-	text_vprintf(&line, format, arguments);
-	va_end(arguments);
+
+	AUTO_TEXT struct text line = FORMAT_ARGUMENTS(format);
+
 	fprintf(stderr, "\033[K%s\r", text_string(&line));
 	progress->shown = true;
 	progress->next_time = monotonic_ns() + PERIOD_NS;

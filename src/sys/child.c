@@ -180,11 +180,9 @@ bool child_reap(struct child *child, struct error *error)
 
 void child_dismiss(struct child *child)
 {
-	struct error ignored;
-
 	if (!child->pid)
 		return;
 	kill(child->pid, child->shared->started ? SIGTERM : SIGKILL);
 	if (!child->shared->started)
-		child_reap(child, &ignored);
+		child_reap(child, IGNORE_ERROR);
 }

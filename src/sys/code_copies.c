@@ -53,9 +53,8 @@ static void examine(struct code_copies *copies, int pid)
 	bool is_translated = false, has_file = false;
 	AUTO_TEXT struct text maps = {};
 	struct maps_entry mapping;
-	struct error ignored;
 
-	maps_read(tid, &maps, &ignored);
+	maps_read(tid, &maps, IGNORE_ERROR);
 	for (char *rest = maps.bytes; maps_next(&rest, &mapping);) {
 		if (!mapping.executable)
 			continue;
@@ -98,7 +97,7 @@ static s64 program_start(const struct map *by_pid, const struct process_entry *p
 /* Reading the maps of every process is slow, so only those that can have a copy are read. */
 void code_copies_find(struct code_copies *copies)
 {
-	struct process_list processes = {};
+	AUTO_VEC struct process_list processes = {};
 	s64 changed = newest_change(copies);
 	struct map by_pid = { .arena = &copies->arena };
 	bool any_recorder = false;
@@ -115,7 +114,6 @@ void code_copies_find(struct code_copies *copies)
 		    (!copies->is_wanted || copies->is_wanted(copies->data, process->pid)))
 			examine(copies, process->pid);
 	}
-	vec_free(&processes);
 }
 
 void code_copies_free(struct code_copies *copies)

@@ -327,10 +327,9 @@ void destination_abandon(struct destination *destination)
 void destination_remove(const char *path)
 {
 	struct trusted_path place;
-	struct error ignored;
 	struct stat status;
 
-	if (trust_walk(path, &place, &ignored) && look_at(&place, place.name, &status) &&
+	if (trust_walk(path, &place, IGNORE_ERROR) && look_at(&place, place.name, &status) &&
 	    S_ISREG(status.st_mode))
 		unlinkat(place.folder, place.name, 0);
 	close_descriptor(&place.folder);

@@ -77,18 +77,15 @@ static int open_socket(const char *address, struct error *error)
 	struct addrinfo *places;
 	int fd = -1;
 
-	if (!is_port(port) || !host[0] || (!brackets && strchr(host, ':'))) {
-		error_set(error, 0, "'%s' should be like 9900, 0.0.0.0:9900 or [::1]:9900",
-			  address);
-		return -1;
-	}
+	if (!is_port(port) || !host[0] || (!brackets && strchr(host, ':')))
+		return fail_with(-1, error, 0,
+				 "'%s' should be like 9900, 0.0.0.0:9900 or [::1]:9900", address);
 	int code =
 		getaddrinfo(host, port, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &places);
 
-	if (code) {
-		error_set(error, 0, "cannot listen on %s: %s", address, gai_strerror(code));
-		return -1;
-	}
+	if (code)
+		return fail_with(-1, error, 0, "cannot listen on %s: %s", address,
+				 gai_strerror(code));
 	for (const struct addrinfo *place = places; place && fd < 0; place = place->ai_next)
 		fd = listen_at(place);
 	if (fd < 0)

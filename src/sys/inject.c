@@ -153,10 +153,8 @@ int inject_shared_memory(struct injection *injection, const char *name, size_t s
 {
 	s64 remote_fd = create_file(injection, name), mapped = -1;
 
-	if (remote_fd < 0) {
-		error_set(error, -remote_fd, "it cannot make a file in memory");
-		return -1;
-	}
+	if (remote_fd < 0)
+		return fail_with(-1, error, -remote_fd, "it cannot make a file in memory");
 
 	AUTO_FREE char *path = xasprintf("/proc/%d/fd/%" PRId64, injection->tid, remote_fd);
 	int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);

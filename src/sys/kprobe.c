@@ -115,10 +115,9 @@ int kprobe_events_attach(struct kprobe_events *events, int program, const char *
 void kprobe_events_count_misses(const struct kprobe_events *events, u64 *misses)
 {
 	AUTO_TEXT struct text profile = {};
-	struct error ignored;
 
 	memset(misses, 0, events->count * sizeof(*misses));
-	if (!events->count || !tracefs_read("kprobe_profile", &profile, &ignored) ||
+	if (!events->count || !tracefs_read("kprobe_profile", &profile, IGNORE_ERROR) ||
 	    !profile.length)
 		return;
 	for (char *at = profile.bytes; (at = strstr(at, events->group));) {

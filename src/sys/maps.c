@@ -57,11 +57,10 @@ static u64 inode_when_mapped(int handle)
 	void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
 	AUTO_TEXT struct text maps = {};
 	struct maps_entry entry;
-	struct error ignored;
 
 	if (page == MAP_FAILED)
 		return 0;
-	file_read("/proc/thread-self/maps", &maps, &ignored);
+	file_read("/proc/thread-self/maps", &maps, IGNORE_ERROR);
 	munmap(page, 1);
 	for (char *rest = maps.bytes; maps_next(&rest, &entry);)
 		if (entry.start == (uintptr_t)page)

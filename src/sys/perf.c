@@ -40,9 +40,9 @@ int perf_source_type(const char *source)
 {
 	AUTO_FREE char *path = xasprintf("/sys/bus/event_source/devices/%s/type", source);
 	AUTO_TEXT struct text text = {};
-	struct error ignored;
 
-	return file_read(path, &text, &ignored) ? (int)strtol(text_string(&text), NULL, 10) : -1;
+	return file_read(path, &text, IGNORE_ERROR) ? (int)strtol(text_string(&text), NULL, 10) :
+						      -1;
 }
 
 static const char *explain_refusal(const struct perf_event_attr *attr, int code)

@@ -6,10 +6,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 
-struct cpus {
-	int *items;
-	size_t count, capacity;
-};
+struct cpus VEC_OF(int);
 
 /* Adds the number of each CPU that is online. @cpus grows on the C heap. */
 bool perf_online_cpus(struct cpus *cpus, struct error *error);

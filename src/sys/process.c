@@ -23,11 +23,10 @@ char *process_status(int tid, const char *field)
 	AUTO_FREE char *path = xasprintf("/proc/%d/status", tid);
 	AUTO_FREE char *label = xasprintf("\n%s:\t", field);
 	AUTO_TEXT struct text status = {};
-	struct error ignored;
 	const char *value;
 
 	text_add_char(&status, '\n');
-	if (!file_read(path, &status, &ignored) || !(value = strstr(status.bytes, label)))
+	if (!file_read(path, &status, IGNORE_ERROR) || !(value = strstr(status.bytes, label)))
 		return NULL;
 	value += strlen(label);
 	return xasprintf("%.*s", (int)strcspn(value, "\n"), value);
@@ -79,14 +78,12 @@ int process_live_thread(int pid)
 	if (has_memory(pid))
 		return pid;
 
-	struct process_ids threads = process_list_threads(pid);
-	int live = 0;
+	AUTO_VEC struct process_ids threads = process_list_threads(pid);
 
 	vec_for_each(tid, &threads)
-		if (!live && has_memory(*tid))
-			live = *tid;
-	vec_free(&threads);
-	return live ?: pid;
+		if (has_memory(*tid))
+			return *tid;
+	return pid;
 }
 
 /* The name is in parentheses, and may hold any character. */
@@ -94,10 +91,9 @@ static bool read_entry(int pid, struct process_entry *entry)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/stat", pid);
 	AUTO_TEXT struct text text = {};
-	struct error ignored;
 	char *name, *rest;
 
-	if (!file_read(path, &text, &ignored) || !(name = strchr(text_string(&text), '(')) ||
+	if (!file_read(path, &text, IGNORE_ERROR) || !(name = strchr(text_string(&text), '(')) ||
 	    !(rest = strrchr(name, ')')) || !rest[1])
 		return false;
 	*entry = (struct process_entry){ .pid = pid };
@@ -118,11 +114,10 @@ static bool read_entry(int pid, struct process_entry *entry)
 
 void process_list_all(struct process_list *list)
 {
-	struct process_ids pids = process_list_ids();
+	AUTO_VEC struct process_ids pids = process_list_ids();
 	struct process_entry entry;
 
 	vec_for_each(pid, &pids)
 		if (read_entry(*pid, &entry))
 			vec_push(list, entry);
-	vec_free(&pids);
 }

@@ -13,10 +13,7 @@ long process_status_number(int tid, const char *field);
  */
 int process_live_thread(int pid);
 
-struct process_ids {
-	int *items;
-	size_t count, capacity;
-};
+struct process_ids VEC_OF(int);
 
 /* The ID of every process, and of every thread of one. Free them with vec_free(). */
 struct process_ids process_list_ids(void);
@@ -29,10 +26,7 @@ struct process_entry {
 	u64 start_ns;	     /* on CLOCK_BOOTTIME, rounded down to a clock tick */
 };
 
-struct process_list {
-	struct process_entry *items;
-	size_t count, capacity;
-};
+struct process_list VEC_OF(struct process_entry);
 
 /* Adds every process. Free the list with vec_free(). */
 void process_list_all(struct process_list *list);

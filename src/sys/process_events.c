@@ -7,7 +7,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/search.h"
 #include "sys/perf.h"
 #include "sys/process.h"
 
@@ -91,8 +90,8 @@ static bool listen_to(struct process_events *events, int thread, int cpu, int *o
 struct process_events *process_events_open(int pid, struct error *error)
 {
 	struct process_events *events = xcalloc(1, sizeof(*events));
-	struct process_ids threads = process_list_threads(pid);
-	struct cpus cpus = {};
+	AUTO_VEC struct process_ids threads = process_list_threads(pid);
+	AUTO_VEC struct cpus cpus = {};
 	bool opened = perf_online_cpus(&cpus, error);
 
 	events->poll = epoll_create1(EPOLL_CLOEXEC);
@@ -107,8 +106,6 @@ struct process_events *process_events_open(int pid, struct error *error)
 		vec_for_each(thread, &threads)
 			opened = opened && listen_to(events, *thread, *cpu, &owner, error);
 	}
-	vec_free(&threads);
-	vec_free(&cpus);
 	if (opened)
 		return events;
 	process_events_close(events);
@@ -193,13 +190,6 @@ static void read_ring(struct process_events *events, struct perf_event_mmap_page
 	__atomic_store_n(&ring->data_tail, tail, __ATOMIC_RELEASE);
 }
 
-static int compare_events(const void *left, const void *right)
-{
-	const struct process_event *a = left, *b = right;
-
-	return compare_u64(a->time, b->time);
-}
-
 void process_events_drain(struct process_events *events, process_event_visitor *visit, void *data)
 {
 	struct epoll_event ready[64];
@@ -212,7 +202,7 @@ void process_events_drain(struct process_events *events, process_event_visitor *
 
 	vec_for_each(ring, &events->rings)
 		read_ring(events, *ring);
-	vec_sort(&events->waiting, compare_events);
+	vec_sort_by(&events->waiting, time);
 	for (; done < events->waiting.count && events->waiting.items[done].time <= now; done++) {
 		visit(data, &events->waiting.items[done]);
 		free((char *)events->waiting.items[done].mapping.path);

@@ -164,9 +164,7 @@ void tracefs_undo_finish(struct tracefs_undo *undo)
 
 void tracefs_undo_hand_over(struct tracefs_undo *undo)
 {
-	struct error ignored;
-
 	for (size_t i = undo->steps.count; i--;)
-		take_step(&undo->steps.items[i], &ignored);
+		take_step(&undo->steps.items[i], IGNORE_ERROR);
 	destroy(undo);
 }

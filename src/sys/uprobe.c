@@ -134,12 +134,10 @@ int uprobe_attach(int program, const struct uprobe_target *target, const struct 
 		.disabled = true,
 	};
 
-	if (type < 0) {
-		error_set(error, 0,
-			  "this kernel cannot probe programs: it was built without "
-			  "CONFIG_UPROBE_EVENTS");
-		return -1;
-	}
+	if (type < 0)
+		return fail_with(-1, error, 0,
+				 "this kernel cannot probe programs: it was built without "
+				 "CONFIG_UPROBE_EVENTS");
 	/* An event on one CPU runs its program on all of them. */
 	AUTO_CLOSE int event = perf_open(&attr, target->pid ? target->pid : -1,
 					 target->pid ? -1 : 0, "a uprobe", error);

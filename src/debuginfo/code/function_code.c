@@ -4,19 +4,12 @@
 #include "debuginfo/code/body.h"
 #include "debuginfo/elf/cfi.h"
 
-static int compare_ranges(const void *first, const void *second)
-{
-	const struct range *a = first, *b = second;
-
-	return compare_u64(a->start, b->start);
-}
-
 /* The code that each entry of .eh_frame describes, in order. */
 static const struct ranges *unwind_ranges(struct object *object)
 {
 	void **state = object_state(object, "unwind ranges", NULL);
 	CLEANUP(arena_free) struct arena arena = {};
-	struct cfi_entries entries = {};
+	AUTO_VEC struct cfi_entries entries = {};
 
 	if (*state)
 		return *state;
@@ -27,62 +20,57 @@ static const struct ranges *unwind_ranges(struct object *object)
 	vec_for_each(entry, &entries)
 		vec_push_in(object_arena(object), ranges,
 			    (struct range){ entry->start, entry->end });
-	vec_free(&entries);
-	vec_sort(ranges, compare_ranges);
+	vec_sort_by(ranges, start);
 	return ranges;
 }
 
-static void add_range(struct function_code *code, u64 start, u64 size)
+static struct ranges by_unwind_entry(struct object *object, u64 address)
 {
-	vec_push_in(&code->arena, &code->ranges, (struct range){ start, start + size });
+	const struct ranges *all = unwind_ranges(object);
+	size_t after = vec_partition_point(range, all, range->start <= address);
+
+	if (!after || address >= all->items[after - 1].end)
+		return (struct ranges){};
+	return (struct ranges){ &all->items[after - 1], 1, 1 };
 }
 
-static bool add_unwind_range(struct object *object, u64 address, struct function_code *code)
+static struct range range_of(const struct object_symbol *symbol)
 {
-	const struct ranges *ranges = unwind_ranges(object);
-	size_t after = vec_partition_point(range, ranges, range->start <= address);
-
-	if (!after || address >= ranges->items[after - 1].end)
-		return false;
-	vec_push_in(&code->arena, &code->ranges, ranges->items[after - 1]);
-	return true;
+	return (struct range){ symbol->address, symbol->address + symbol->size };
 }
 
-static bool add_symbol_ranges(struct object *object, u64 address, struct function_code *code)
+static struct ranges by_symbol(struct object *object, u64 address, struct arena *arena)
 {
 	const struct object_symbol *symbol = object_symbol_at(object, address);
+	struct ranges ranges = {};
 
 	if (!symbol || !symbol->size)
-		return false;
-	add_range(code, symbol->address, symbol->size);
-	symbol = object_symbol(object, arena_printf(&code->arena, "%s.cold", symbol->name));
+		return ranges;
+	vec_push_in(arena, &ranges, range_of(symbol));
+	symbol = object_symbol(object, arena_printf(arena, "%s.cold", symbol->name));
 	if (symbol)
-		add_range(code, symbol->address, symbol->size);
-	return true;
+		vec_push_in(arena, &ranges, range_of(symbol));
+	return ranges;
 }
 
-void function_code_read(struct object *object, u64 address, struct function_code *code)
+struct function_code function_code_read(struct object *object, u64 address, struct arena *arena)
 {
 	struct body *body = body_at(object, address);
+	struct ranges ranges = body ? body->function->ranges : by_symbol(object, address, arena);
 
-	*code = (struct function_code){};
-	if (body)
-		code->ranges = body->function->ranges;
-	else if (!add_symbol_ranges(object, address, code))
-		add_unwind_range(object, address, code);
-	code->flow = body && body->has_flow ? body->flow :
-					      flow_decode(object, &code->ranges, &code->arena);
+	if (body && body->has_flow)
+		return (struct function_code){ ranges, body->flow };
+	if (!ranges.count)
+		ranges = by_unwind_entry(object, address);
+	return (struct function_code){ ranges, flow_decode(object, &ranges, arena) };
 }
 
-void function_code_read_quickly(struct object *object, u64 address, struct function_code *code)
+struct function_code function_code_read_quickly(struct object *object, u64 address,
+						struct arena *arena)
 {
-	*code = (struct function_code){};
-	if (!add_unwind_range(object, address, code))
-		add_symbol_ranges(object, address, code);
-	code->flow = flow_decode(object, &code->ranges, &code->arena);
-}
+	struct ranges ranges = by_unwind_entry(object, address);
 
-void function_code_free(struct function_code *code)
-{
-	arena_free(&code->arena);
+	if (!ranges.count)
+		ranges = by_symbol(object, address, arena);
+	return (struct function_code){ ranges, flow_decode(object, &ranges, arena) };
 }

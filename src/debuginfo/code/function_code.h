@@ -6,14 +6,11 @@
 struct function_code {
 	struct ranges ranges;	 /* none, if its extent is not known */
 	const struct flow *flow; /* or NULL; see flow_decode() */
-	struct arena arena;
 };
 
 /* By the function's DWARF, or else by its symbol, or else by its unwind entry. */
-void function_code_read(struct object *object, u64 address, struct function_code *code);
+struct function_code function_code_read(struct object *object, u64 address, struct arena *arena);
 
 /* The same, where reading DWARF would take too long. It may leave out a cold part. */
-void function_code_read_quickly(struct object *object, u64 address, struct function_code *code);
-void function_code_free(struct function_code *code);
-
-#define AUTO_FUNCTION_CODE CLEANUP(function_code_free)
+struct function_code function_code_read_quickly(struct object *object, u64 address,
+						struct arena *arena);

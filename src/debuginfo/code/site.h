@@ -61,10 +61,7 @@ struct code_site {
 	u32 view;
 };
 
-struct code_sites {
-	struct code_site **items;
-	size_t count, capacity;
-};
+struct code_sites VEC_OF(struct code_site *);
 
 /* A copy of @model that the caller may change. */
 struct code_site *code_site_copy(const struct code_site *model);
@@ -78,3 +75,9 @@ struct code_site *code_site_of_symbol(struct object *object, const char *name, u
 
 /* A body's very first instruction, before the prologue has changed any register. */
 struct code_site *code_site_of_body(struct body *body);
+
+/* An address in the function that @site enters or leaves, wherever its probe is. */
+static inline u64 code_site_function(const struct code_site *site)
+{
+	return site->body ? site->body->function->entry : (site->entry ?: site)->values_address;
+}

@@ -68,6 +68,13 @@ static const struct code_scope *choose_copy(const struct body *body, const struc
 	return best;
 }
 
+static bool is_within(const struct code_scope *scope, const struct code_scope *outer)
+{
+	while (scope && scope != outer)
+		scope = scope->parent;
+	return scope != NULL;
+}
+
 /*
  * A macro such as SYSCALL_DEFINE declares a function and its wrappers on one line. The lines that
  * follow belong to the innermost of them.
@@ -75,11 +82,7 @@ static const struct code_scope *choose_copy(const struct body *body, const struc
 static bool is_wrapped_by(const struct code_scope *inner, const struct code_scope *outer,
 			  const struct row *row)
 {
-	if (inner->line != outer->line || row->line == inner->line)
-		return false;
-	while (inner && inner != outer)
-		inner = inner->parent;
-	return inner != NULL;
+	return inner->line == outer->line && row->line != inner->line && is_within(inner, outer);
 }
 
 /*
@@ -277,7 +280,6 @@ static void choose_rows(const struct line *line)
 void statements_choose(struct body *body, struct statements *statements)
 {
 	struct statement *all = statements->items;
-	size_t kept = 0;
 
 	vec_sort(statements, compare_statements);
 	for (size_t first = 0, end; first < statements->count; first = end) {
@@ -285,12 +287,8 @@ void statements_choose(struct body *body, struct statements *statements)
 		     end < statements->count && !compare_lines(&all[first], &all[end]);)
 			end++;
 		choose_rows(&(struct line){ body, &all[first], end - first });
-		for (size_t i = first; i < end; i++) {
-			if (all[i].row)
-				all[kept++] = all[i];
-		}
 	}
-	statements->count = kept;
+	vec_retain(statement, statements, statement->row);
 }
 
 void statements_of(struct body *body, const struct code_scope *function,
@@ -369,12 +367,12 @@ static u64 hash_following(const struct body *body, const struct code_scope *mode
 static void keep_true_entries(struct body *body, const struct code_scope *model,
 			      const size_t *indexes, struct statements *markers)
 {
-	struct map patterns = {};
+	CLEANUP(map_free) struct map patterns = {};
 	size_t kept = 0;
 
 	for (size_t i = 0; i < markers->count; i++)
 		if (copy_entered_at(body, model, markers->items[i].row))
-			*map_put_number(&patterns, hash_following(body, model, indexes[i])) = body;
+			map_add_number(&patterns, hash_following(body, model, indexes[i]));
 	for (size_t i = 0; i < markers->count; i++) {
 		struct statement marker = markers->items[i];
 		const struct code_scope *named = copy_entered_at(body, model, marker.row);
@@ -388,14 +386,13 @@ static void keep_true_entries(struct body *body, const struct code_scope *model,
 			markers->items[kept++] = marker;
 	}
 	markers->count = kept;
-	map_free(&patterns);
 }
 
 void statements_entering(struct body *body, const struct code_scope *model,
 			 struct statements *statements)
 {
-	struct statements markers = {};
-	VEC(size_t) indexes = {};
+	AUTO_VEC struct statements markers = {};
+	AUTO_VEC VEC(size_t) indexes = {};
 	bool has_other_places = false;
 
 	if (!body_marks_statements(body) || !model->column)
@@ -417,15 +414,6 @@ void statements_entering(struct body *body, const struct code_scope *model,
 	/* In a function that a macro defines whole, every statement has the declaration's place. */
 	for (size_t i = 0; has_other_places && i < markers.count; i++)
 		vec_push(statements, markers.items[i]);
-	vec_free(&markers);
-	vec_free(&indexes);
-}
-
-static bool is_within(const struct code_scope *scope, const struct code_scope *function)
-{
-	while (scope && scope != function)
-		scope = scope->parent;
-	return scope != NULL;
 }
 
 /* Whether another statement precedes this one on its line, as with the test of a `for`. */

@@ -14,10 +14,7 @@ struct statement {
 	const struct code_scope *function; /* the copy whose line it is */
 };
 
-struct statements {
-	struct statement *items;
-	size_t count, capacity;
-};
+struct statements VEC_OF(struct statement);
 
 /* The function, or inlined copy, that row number @index of the body is a line of. */
 const struct code_scope *statement_owner(struct body *body, size_t index);

@@ -27,9 +27,8 @@ bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
 const char *die_string(Dwarf_Die *die, unsigned attribute)
 {
 	Dwarf_Attribute found;
-	const char *string = dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
 
-	return string ? string : "";
+	return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found)) ?: "";
 }
 
 void die_ranges(Dwarf_Die *die, struct arena *arena, struct ranges *ranges)

@@ -1,10 +1,11 @@
 #include "debuginfo/dwarf/index.h"
 
+#include <sys/stat.h>
+
 #include "base/diag.h"
 #include "debuginfo/dwarf/cache.h"
 #include "debuginfo/dwarf/name_table.h"
 #include "debuginfo/name/function_name.h"
-#include <sys/stat.h>
 
 enum {
 	FORMAT_VERSION = 2,
@@ -285,7 +286,6 @@ static void destroy_index(void *state)
 
 	free(index->block);
 	free(index->gap);
-	free(index);
 }
 
 struct index *index_open(struct object *object, struct error *error)
@@ -294,7 +294,7 @@ struct index *index_open(struct object *object, struct error *error)
 	Dwarf *dwarf = object_dwarf(object, error);
 
 	if (dwarf && !*state) {
-		struct index *index = *state = xcalloc(1, sizeof(*index));
+		struct index *index = *state = arena_new(object_arena(object), struct index);
 
 		index->dwarf = dwarf;
 		load_or_build(index, object);

@@ -25,10 +25,7 @@ struct index_match {
 	bool is_nested; /* it is in a namespace, class or function that the name leaves out */
 };
 
-struct index_matches {
-	struct index_match *items;
-	size_t count, capacity;
-};
+struct index_matches VEC_OF(struct index_match);
 
 /*
  * Adds what has one of @kinds and a name that matches; @matches grows on the C heap. Only the first

@@ -46,10 +46,7 @@ struct scan_record {
 	u32 origin; /* of a SCAN_INLINE: equal for copies of one function in the unit; else 0 */
 };
 
-struct scan_records {
-	struct scan_record *items;
-	size_t count, capacity;
-};
+struct scan_records VEC_OF(struct scan_record);
 
 /* Replaces @records, which grow on the C heap. On damage it fails, and keeps what came before. */
 bool scan_unit(const struct scan_input *input, struct scan_records *records);

@@ -10,10 +10,7 @@ struct unit_range {
 	Dwarf_Die root;
 };
 
-struct dies {
-	Dwarf_Die *items;
-	size_t count, capacity;
-};
+struct dies VEC_OF(Dwarf_Die);
 
 struct units {
 	struct map by_root;
@@ -78,8 +75,7 @@ static bool names_optimisation(const char *producer)
 
 static struct dwarf_unit *unit_from(struct object *object, Dwarf_CU *handle)
 {
-	struct units *units = units_of(object);
-	void **entry = map_put_number(&units->by_root, (uintptr_t)handle);
+	void **entry = map_put_number(&units_of(object)->by_root, (uintptr_t)handle);
 
 	if (*entry)
 		return *entry;
@@ -104,8 +100,7 @@ struct dwarf_unit *unit_of(struct object *object, Dwarf_Die *die)
 
 struct dwarf_unit *unit_next(struct object *object, const struct dwarf_unit *previous)
 {
-	struct error ignored;
-	Dwarf *dwarf = object_dwarf(object, &ignored);
+	Dwarf *dwarf = object_dwarf(object, IGNORE_ERROR);
 	Dwarf_CU *handle = previous ? previous->listed : NULL;
 	Dwarf_Die root, split;
 	u8 type;
@@ -122,18 +117,10 @@ struct dwarf_unit *unit_next(struct object *object, const struct dwarf_unit *pre
 	return NULL;
 }
 
-static int compare_unit_ranges(const void *left, const void *right)
-{
-	const struct unit_range *a = left, *b = right;
-
-	return compare_u64(a->range.start, b->range.start);
-}
-
 /* .debug_aranges would be quicker, but clang leaves it out. */
 static void find_unit_ranges(struct object *object, struct units *units)
 {
-	struct error ignored;
-	Dwarf *dwarf = object_dwarf(object, &ignored);
+	Dwarf *dwarf = object_dwarf(object, IGNORE_ERROR);
 	Dwarf_Addr base, start, end;
 	Dwarf_Die root;
 
@@ -145,7 +132,7 @@ static void find_unit_ranges(struct object *object, struct units *units)
 					 (struct unit_range){ { start, end }, root });
 		}
 	}
-	vec_sort(&units->ranges, compare_unit_ranges);
+	vec_sort_by(&units->ranges, range.start);
 	units->has_ranges = true;
 }
 
@@ -167,43 +154,19 @@ struct dwarf_unit *unit_at(struct object *object, u64 address)
 	return unit_of(object, type == DW_UT_skeleton && split.cu ? &split : root);
 }
 
-/* Adds @path without its "." parts, and with each ".." undoing the part before. */
-static void add_tidy_path(struct text *text, const char *path)
-{
-	if (path[0] == '/')
-		text_add_char(text, '/');
-	for (size_t length; *path; path += length + (path[length] == '/')) {
-		length = strcspn(path, "/");
-		if (!length || (length == 1 && path[0] == '.'))
-			continue;
-		const char *so_far = text_string(text), *last = strrchr(so_far, '/');
-		const char *part = last ? last + 1 : so_far;
-
-		if (length == 2 && starts_with(path, "..") && part[0] && !streq(part, "..")) {
-			text_truncate(text, last == so_far ? 1 :
-					    last	   ? (size_t)(last - so_far) :
-							     0);
-			continue;
-		}
-		if (part[0])
-			text_add_char(text, '/');
-		text_add(text, path, length);
-	}
-}
-
 static void add_file_name(const struct dwarf_unit *unit, const char *path, struct text *text)
 {
 	size_t length = strlen(unit->folder);
 	bool is_below = length && starts_with(path, unit->folder) && path[length] == '/';
 
 	if (object_kind(unit->object) != OBJECT_PROGRAM) {
-		add_tidy_path(text, is_below ? path + length + 1 : path);
+		text_add_tidy_path(text, is_below ? path + length + 1 : path);
 	} else if (path[0] == '/' || is_below || !length) {
-		add_tidy_path(text, path);
+		text_add_tidy_path(text, path);
 	} else {
 		AUTO_FREE char *joined = xasprintf("%s/%s", unit->folder, path);
 
-		add_tidy_path(text, joined);
+		text_add_tidy_path(text, joined);
 	}
 }
 
@@ -346,7 +309,7 @@ bool unit_die(Dwarf_Die *root, u32 distance, Dwarf_Die *die)
 
 void unit_find_functions(struct dwarf_unit *unit)
 {
-	struct scan_records records = {};
+	AUTO_VEC struct scan_records records = {};
 	Dwarf_Die die;
 
 	if (!unit->has_functions)
@@ -358,7 +321,6 @@ void unit_find_functions(struct dwarf_unit *unit)
 		if (record->kind == SCAN_CODELESS && unit_die(&unit->root, record->die, &die))
 			vec_push_in(object_arena(unit->object), &unit->codeless, die);
 	}
-	vec_free(&records);
 }
 
 bool source_file_matches(const char *pattern, const char *path)
@@ -397,8 +359,7 @@ static bool accepts_file(const char *folder, const char *name, void *data)
 
 bool unit_mentions_file(struct dwarf_unit *unit, const char *pattern)
 {
-	struct error ignored;
-	Dwarf *dwarf = object_dwarf(unit->object, &ignored);
+	Dwarf *dwarf = object_dwarf(unit->object, IGNORE_ERROR);
 	struct scan_strings strings = { dwarf_section(dwarf, ".debug_str"),
 					dwarf_section(dwarf, ".debug_line_str") };
 	struct bytes table = bytes_from(dwarf_section(dwarf, ".debug_line"),

@@ -21,10 +21,7 @@ struct row {
 	bool is_statement, ends_prologue;
 };
 
-struct rows {
-	struct row *items;
-	size_t count, capacity;
-};
+struct rows VEC_OF(struct row);
 
 enum language {
 	LANGUAGE_C,

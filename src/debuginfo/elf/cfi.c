@@ -2,8 +2,6 @@
 
 #include <dwarf.h>
 
-#include "base/reader.h"
-
 enum {
 	REMEMBER_LIMIT = 16,
 	COMMON_SIZE_LIMIT = 256, /* these instructions run for every entry, so they must be few */
@@ -17,8 +15,7 @@ struct cfi_common {
 	s64 data_factor;
 	u8 encoding;
 	bool has_augmentation, is_signal;
-	const u8 *instructions;
-	size_t size;
+	struct reader instructions;
 };
 
 static u8 read_byte(struct reader *reader)
@@ -134,8 +131,7 @@ static struct cfi_common *read_common(const struct cfi_section *section, u64 off
 	common.return_column = version == 1 ? read_byte(body) : reader_leb(body);
 	if (body->failed || !read_augmentation(body, letters, &common) || body->failed)
 		return NULL;
-	common.instructions = body->at;
-	common.size = body->end - body->at;
+	common.instructions = *body;
 	return arena_copy(arena, &common, sizeof(common));
 }
 
@@ -168,8 +164,7 @@ void cfi_read(const struct cfi_section *section, struct arena *arena, struct cfi
 
 		/* The linker leaves the entries of discarded functions at address 0. */
 		if (!body->failed && start && start < end)
-			vec_push(entries, (struct cfi_entry){ start, end, common, body->at,
-							      body->end - body->at });
+			vec_push(entries, (struct cfi_entry){ start, end, common, *body });
 	}
 }
 
@@ -506,10 +501,8 @@ static bool run_one(struct cfi_state *state, struct reader *code)
 	}
 }
 
-static bool run(struct cfi_state *state, const u8 *instructions, size_t size)
+static bool run(struct cfi_state *state, struct reader code)
 {
-	struct reader code = { instructions, instructions + size, false };
-
 	while (code.at < code.end)
 		if (!run_one(state, &code) || code.failed)
 			return false;
@@ -532,10 +525,10 @@ void cfi_run(const struct cfi_entry *entry, enum unwind_machine kind, cfi_visito
 	save(&state, entry->common->return_column, SAVED_IN_REGISTER, entry->common->return_column,
 	     0);
 
-	bool understood = run(&state, entry->common->instructions, entry->common->size);
+	bool understood = run(&state, entry->common->instructions);
 
 	state.initial = state.row;
-	if (!understood || !run(&state, entry->instructions, entry->size))
+	if (!understood || !run(&state, entry->instructions))
 		state.row = (struct cfi_row){ .rule.kind = UNWIND_UNSUPPORTED };
 	advance(&state, UINT64_MAX);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "abi/unwind.h"
+#include "base/reader.h"
 #include "base/vec.h"
 #include "debuginfo/elf/object.h"
 
@@ -19,14 +20,10 @@ struct cfi_section {
 struct cfi_entry {
 	u64 start, end;
 	const struct cfi_common *common;
-	const u8 *instructions;
-	size_t size;
+	struct reader instructions;
 };
 
-struct cfi_entries {
-	struct cfi_entry *items;
-	size_t count, capacity;
-};
+struct cfi_entries VEC_OF(struct cfi_entry);
 
 /* Adds the FDEs of @section to @entries, which grows on the C heap. CIEs go in @arena. */
 void cfi_read(const struct cfi_section *section, struct arena *arena, struct cfi_entries *entries);

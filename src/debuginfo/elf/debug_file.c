@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <elfutils/libdwelf.h>
 #include <libgen.h>
-#include <stdio.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -52,14 +51,10 @@ static void try_file(struct debug_search *search, const char *path)
 /* Container images seldom include debug info, so a path in a container is tried outside too. */
 void debug_search_path(struct debug_search *search, const char *format, ...)
 {
-	AUTO_TEXT struct text path = {};
-	va_list arguments;
+	AUTO_TEXT struct text path = FORMAT_ARGUMENTS(format);
 
 	if (search->found)
 		return;
-	va_start(arguments, format);
-	text_vprintf(&path, format, arguments);
-	va_end(arguments);
 	try_file(search, text_string(&path));
 	if (!search->found && root_strip(text_string(&path)))
 		try_file(search, root_strip(text_string(&path)));
@@ -173,9 +168,8 @@ void debug_advise_kernel_package(const char *sysroot, const char *release, struc
 {
 	AUTO_FREE char *path = xasprintf("%s/etc/os-release", sysroot);
 	AUTO_TEXT struct text text = {};
-	struct error ignored;
 
-	file_read(path, &text, &ignored);
+	file_read(path, &text, IGNORE_ERROR);
 	const char *system = text_string(&text);
 
 	if (strstr(system, "ubuntu"))

@@ -1,7 +1,6 @@
 #include "debuginfo/elf/file.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -191,10 +190,8 @@ struct elf_file *elf_file_open(const char *path, struct error *error)
 	/* A path from a debuglink may lead to a FIFO, which must not block. */
 	int fd = root_open("", path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
-	if (fd < 0) {
-		error_set(error, errno, "cannot open %s", path);
-		return NULL;
-	}
+	if (fd < 0)
+		return fail_with(NULL, error, errno, "cannot open %s", path);
 	return elf_file_from_descriptor(fd, path, error);
 }
 
@@ -291,13 +288,12 @@ static bool unpack_zstd_section(struct elf_file *file, Elf_Scn *section, GElf_Sh
 	size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
 	Elf_Data *data = elf_getdata(section, NULL);
 	struct text contents = {};
-	struct error ignored;
 	GElf_Chdr packing;
 
 	if (!data || !gelf_getchdr(section, &packing) || packing.ch_type != COMPRESSION_ZSTD)
 		return false;
-	bool unpacked =
-		unpack((u8 *)data->d_buf + skipped, data->d_size - skipped, &contents, &ignored);
+	bool unpacked = unpack((u8 *)data->d_buf + skipped, data->d_size - skipped, &contents,
+			       IGNORE_ERROR);
 
 	vec_push(&file->buffers, contents.bytes);
 	if (!unpacked)
@@ -321,10 +317,9 @@ Dwarf *elf_file_open_dwarf(struct elf_file *file, struct error *error)
 		else if (!starts_with(name, ".debug_") || header.sh_type == SHT_NOBITS)
 			continue;
 		if (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0 &&
-		    !unpack_zstd_section(file, section, &header)) {
-			error_set(error, 0, "cannot unpack %s of %s", name, file->path);
-			return NULL;
-		}
+		    !unpack_zstd_section(file, section, &header))
+			return fail_with(NULL, error, 0, "cannot unpack %s of %s", name,
+					 file->path);
 		Elf_Data *data = elf_getdata(section, NULL);
 
 		if (data && data->d_buf)

@@ -19,13 +19,6 @@ bool flow_first_instruction(struct object *object, u64 entry, struct instruction
 		flow_instruction(object, entry + first->length, first));
 }
 
-static int compare_instructions(const void *left, const void *right)
-{
-	const struct instruction *a = left, *b = right;
-
-	return compare_u64(a->address, b->address);
-}
-
 ssize_t flow_find(const struct flow *flow, u64 address)
 {
 	size_t at = vec_partition_point(each, &flow->instructions, each->address < address);
@@ -60,7 +53,7 @@ const struct flow *flow_decode(struct object *object, const struct ranges *range
 	if (!flow->instructions.count)
 		return NULL;
 	if (ranges->count > 1)
-		vec_sort(&flow->instructions, compare_instructions);
+		vec_sort_by(&flow->instructions, address);
 	flow->is_target = arena_array(arena, bool, flow->instructions.count);
 	vec_for_each(instruction, &flow->instructions) {
 		if (!instruction_has_target(instruction->kind) ||
@@ -101,7 +94,7 @@ static bool leads_to_next(const struct flow *flow, size_t index)
 
 void flow_follow(const struct flow *flow, size_t from, const bool *stops, bool *reached)
 {
-	VEC(size_t) pending = {};
+	AUTO_VEC VEC(size_t) pending = {};
 
 	vec_push(&pending, from);
 	while (pending.count) {
@@ -121,7 +114,6 @@ void flow_follow(const struct flow *flow, size_t from, const bool *stops, bool *
 				vec_push(&pending, successors[i]);
 		}
 	}
-	vec_free(&pending);
 }
 
 void flow_follow_all(const struct flow *flow, u64 entry, const bool *stops, bool *reached)

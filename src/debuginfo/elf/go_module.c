@@ -162,8 +162,3 @@ bool go_module_find(struct object *object, struct go_module *module)
 	}
 	return false;
 }
-
-void go_module_free(struct go_module *module)
-{
-	map_free(&module->relocations);
-}

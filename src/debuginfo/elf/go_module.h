@@ -25,9 +25,8 @@ struct go_module {
 	struct map relocations;
 };
 
-/* Fills in a zeroed @module, which is to be freed whether or not there is a table. */
+/* Fills in a zeroed @module. Its .relocations are to be freed whether or not there is a table. */
 bool go_module_find(struct object *object, struct go_module *module);
-void go_module_free(struct go_module *module);
 
 /* The pointer that is at @address once the file is loaded at its own addresses; or 0. */
 u64 go_module_pointer(struct go_module *module, u64 address);

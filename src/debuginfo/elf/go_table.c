@@ -260,7 +260,7 @@ static bool may_choose_abi(const char *name)
 static void infer_abis(struct go_table *table)
 {
 	struct go_module *module = &table->module;
-	struct map written = {};
+	CLEANUP(map_free) struct map written = {};
 	bool has_registers = false;
 
 	vec_for_each(function, &table->functions) {
@@ -294,7 +294,6 @@ static void infer_abis(struct go_table *table)
 	}
 	vec_for_each(function, &table->functions)
 		function->abi = has_registers ? function->abi : GO_ABI_STACK;
-	map_free(&written);
 }
 
 /*
@@ -318,9 +317,8 @@ static void destroy_table(void *data)
 {
 	struct go_table *table = data;
 
-	go_module_free(&table->module);
+	map_free(&table->module.relocations);
 	vec_free(&table->functions);
-	free(table);
 }
 
 static struct go_table *table_of(struct object *object)
@@ -328,7 +326,7 @@ static struct go_table *table_of(struct object *object)
 	void **state = object_state(object, "Go functions", destroy_table);
 
 	if (!*state) {
-		struct go_table *table = *state = xcalloc(1, sizeof(*table));
+		struct go_table *table = *state = arena_new(object_arena(object), struct go_table);
 
 		if (go_module_find(object, &table->module))
 			read_functions(table);
@@ -400,15 +398,10 @@ void go_frame_sizes(struct object *object, const struct go_function *function, s
 bool go_frame_size_at(struct object *object, const struct go_function *function, u64 address,
 		      s32 *size)
 {
-	struct go_run run;
+	const struct go_module *module = &table_of(object)->module;
 
-	go_frame_sizes(object, function, &run);
-	while (go_run_next(&run)) {
-		*size = run.value;
-		if (address < run.end)
-			return true;
-	}
-	return false;
+	*size = value_at(module, function, field(module, function, FIELD_FRAME_SIZES), address);
+	return *size != -1;
 }
 
 /* The name in entry @index of a function's tree of inlined calls, and the place of the call. */

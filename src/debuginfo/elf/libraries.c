@@ -1,8 +1,8 @@
-#include "debuginfo/elf/libraries.h"
-
+/* Works out which libraries the dynamic loader would map for a program, without running either. */
 #include <libgen.h>
 
 #include "base/file.h"
+#include "debuginfo/elf/object_private.h"
 #include "debuginfo/elf/objects.h"
 #include "sys/root.h"
 
@@ -63,13 +63,12 @@ static bool load(struct loader *loader, const char *name, const char *path)
 {
 	const char *real = root_resolve(&loader->arena, loader->sysroot, path);
 	const GElf_Ehdr *wanted = &loader->program->header;
-	struct error ignored;
 
 	vec_for_each(library, &loader->loaded) {
 		if (real && streq(library->file->path, real))
 			return true;
 	}
-	struct elf_file *file = real ? elf_file_open(real, &ignored) : NULL;
+	struct elf_file *file = real ? elf_file_open(real, IGNORE_ERROR) : NULL;
 
 	if (!file || file->header.e_machine != wanted->e_machine ||
 	    file->header.e_ident[EI_CLASS] != wanted->e_ident[EI_CLASS]) {
@@ -194,10 +193,9 @@ void libraries_find(const struct elf_file *program, const char *sysroot, const c
 	struct loader loader = { .program = program, .sysroot = sysroot };
 	const Elf_Data *interpreter = elf_file_data(program, ".interp");
 	size_t before = paths->count;
-	struct error ignored;
 
 	file_read(arena_printf(&loader.arena, "%s/etc/ld.so.cache", sysroot), &loader.cache,
-		  &ignored);
+		  IGNORE_ERROR);
 	if (strchr(pattern, '/') && !is_glob(pattern)) {
 		load_needed(&loader, pattern, program);
 	} else {

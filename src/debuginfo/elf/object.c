@@ -268,7 +268,6 @@ Dwarf *object_dwarf(struct object *object, struct error *error)
 Dwarf_Frame *object_frame(struct object *object, u64 address)
 {
 	Dwarf_Frame *frame = NULL;
-	struct error ignored;
 
 	if (!object->opened_frames && object->kind == OBJECT_PROGRAM)
 		object->frames = dwarf_getcfi_elf(object->file->elf);
@@ -276,7 +275,7 @@ Dwarf_Frame *object_frame(struct object *object, u64 address)
 	if (object->frames && dwarf_cfi_addrframe(object->frames, address, &frame) == 0)
 		return frame;
 
-	Dwarf *dwarf = object_dwarf(object, &ignored);
+	Dwarf *dwarf = object_dwarf(object, IGNORE_ERROR);
 	Dwarf_CFI *frames = dwarf ? dwarf_getcfi(dwarf) : NULL;
 
 	return frames && dwarf_cfi_addrframe(frames, address, &frame) == 0 ? frame : NULL;

@@ -14,10 +14,7 @@ struct sizeless {
 	bool is_inside; /* a symbol with a size holds it */
 };
 
-struct sizeless_list {
-	struct sizeless *items;
-	size_t count, capacity;
-};
+struct sizeless_list VEC_OF(struct sizeless);
 
 static int compare_sizeless(const void *left, const void *right)
 {
@@ -53,8 +50,8 @@ static void limit_before(struct sizeless_list *list, u64 address, bool is_firm)
 
 static void find_neighbours(struct object *object, struct sizeless_list *list)
 {
-	struct cfi_entries entries = {};
-	struct arena arena = {};
+	AUTO_VEC struct cfi_entries entries = {};
+	CLEANUP(arena_free) struct arena arena = {};
 
 	vec_for_each(symbol, &object->symbols.all) {
 		if (symbol->kind == OBJECT_SYMBOL_THREAD_LOCAL)
@@ -82,8 +79,6 @@ static void find_neighbours(struct object *object, struct sizeless_list *list)
 		if (before->symbol->address == list->items[i].symbol->address)
 			before->next = list->items[i].next;
 	}
-	vec_free(&entries);
-	arena_free(&arena);
 }
 
 /*
@@ -168,7 +163,7 @@ static void bound(struct object *object, const struct sizeless_list *list,
 
 void object_bound_symbols(struct object *object)
 {
-	struct sizeless_list list = {};
+	AUTO_VEC struct sizeless_list list = {};
 	const struct object_symbol *last = NULL;
 
 	vec_for_each(symbol, &object->symbols.all) {
@@ -198,5 +193,4 @@ void object_bound_symbols(struct object *object)
 		bound(object, &list, each);
 		last = symbol;
 	}
-	vec_free(&list);
 }

@@ -49,3 +49,7 @@ struct elf_file *object_debug_file(struct object *object);
 void object_bound_symbols(struct object *object);
 
 void object_free_symbols(struct object *object);
+
+/* In libraries.c: as objects_find_libraries(). @sysroot is "" for none. */
+void libraries_find(const struct elf_file *program, const char *sysroot, const char *pattern,
+		    struct names *paths, struct arena *arena);

@@ -88,10 +88,10 @@ static struct elf_file *open_embedded(const struct elf_file *file)
 {
 	const Elf_Data *data = elf_file_data(file, ".gnu_debugdata");
 	struct text contents = {};
-	struct error ignored;
 
-	if (data && unpack(data->d_buf, data->d_size, &contents, &ignored))
-		return elf_file_from_memory(contents.bytes, contents.length, file->path, &ignored);
+	if (data && unpack(data->d_buf, data->d_size, &contents, IGNORE_ERROR))
+		return elf_file_from_memory(contents.bytes, contents.length, file->path,
+					    IGNORE_ERROR);
 	text_free(&contents);
 	return NULL;
 }
@@ -186,22 +186,13 @@ const struct object_symbol *object_unique_symbol(struct object *object, const ch
 /* Orders by address, and aliases so that the best name comes last. */
 static int compare_symbols(const struct object_symbol *a, const struct object_symbol *b)
 {
-	if (a->address != b->address)
-		return a->address < b->address ? -1 : 1;
-	if (!a->size != !b->size)
-		return a->size ? 1 : -1;
-	if (a->kind != b->kind)
-		return a->kind < b->kind ? 1 : -1;
-
-	size_t a_underscores = strspn(a->name, "_"), b_underscores = strspn(b->name, "_");
-
-	if (a->is_global != b->is_global)
-		return a->is_global ? 1 : -1;
-	if (a_underscores != b_underscores)
-		return a_underscores < b_underscores ? 1 : -1;
-	if (a->is_weak != b->is_weak)
-		return a->is_weak ? -1 : 1;
-	return strcmp(b->name, a->name);
+	return compare_u64(a->address, b->address)			       ?:
+		       compare_u64(!b->size, !a->size)			       ?:
+		       compare_u64(b->kind, a->kind)			       ?:
+		       compare_u64(a->is_global, b->is_global)		       ?:
+		       compare_u64(strspn(b->name, "_"), strspn(a->name, "_")) ?:
+		       compare_u64(b->is_weak, a->is_weak)		       ?:
+		       strcmp(b->name, a->name);
 }
 
 static int compare_symbol_pointers(const void *a, const void *b)

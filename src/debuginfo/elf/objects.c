@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "debuginfo/elf/debug_file.h"
-#include "debuginfo/elf/libraries.h"
 #include "debuginfo/elf/object_private.h"
 #include "sys/root.h"
 
@@ -32,7 +31,6 @@ static void use_kernel_path(struct objects *objects, const char *path)
 {
 	struct arena *arena = &objects->arena;
 	AUTO_TEXT struct text text = {};
-	struct error ignored;
 	struct stat status;
 	const char *name = strrchr(path, '/') + 1;
 
@@ -40,7 +38,7 @@ static void use_kernel_path(struct objects *objects, const char *path)
 		objects->tree = arena_strdup(arena, path);
 		objects->vmlinux = arena_printf(arena, "%s/vmlinux", path);
 		if (file_read(arena_printf(arena, "%s/include/config/kernel.release", path), &text,
-			      &ignored))
+			      IGNORE_ERROR))
 			objects->release = arena_strndup(arena, text_string(&text),
 							 strcspn(text_string(&text), "\n"));
 	} else {
@@ -72,9 +70,8 @@ struct objects *objects_create(const char *sysroot, const char *release)
 	objects->live = streq(objects->release, system.release);
 	if (objects->vmlinux && objects->live) {
 		/* The file's name may not give its release, so its build ID decides. */
-		struct error ignored;
 		struct build_id running;
-		struct object *kernel = objects_open(objects, objects->vmlinux, &ignored);
+		struct object *kernel = objects_open(objects, objects->vmlinux, IGNORE_ERROR);
 
 		objects->live = kernel && objects_live_build_id(NULL, &running) &&
 				build_id_equal(&running, object_build_id(kernel));
@@ -133,9 +130,7 @@ static struct object *adopt(struct objects *objects, struct elf_file *file)
 
 struct object *objects_open(struct objects *objects, const char *path, struct error *error)
 {
-	struct object *object = map_get(&objects->by_path, path);
-
-	return object ? object : adopt(objects, elf_file_open(path, error));
+	return map_get(&objects->by_path, path) ?: adopt(objects, elf_file_open(path, error));
 }
 
 /* A relative path starts from spile's own folder, since that is where the user typed it. */
@@ -163,7 +158,7 @@ static const char *real_path(struct objects *objects, const char *path)
 
 static const char *search_path(struct objects *objects, const char *root, const char *name)
 {
-	const char *folders = getenv("PATH") ? getenv("PATH") : "/usr/local/bin:/usr/bin:/bin";
+	const char *folders = getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin";
 
 	for (const char *folder = folders; folder; folder = strchr(folder, ':')) {
 		folder += folder[0] == ':';
@@ -256,9 +251,8 @@ bool objects_live_build_id(const char *module, struct build_id *id)
 		module ? xasprintf("/sys/module/%s/notes/.note.gnu.build-id", module) :
 			 xstrdup("/sys/kernel/notes");
 	AUTO_TEXT struct text notes = {};
-	struct error ignored;
 
-	return file_read(path, &notes, &ignored) &&
+	return file_read(path, &notes, IGNORE_ERROR) &&
 	       build_id_from_notes(notes.bytes, notes.length, id);
 }
 
@@ -352,7 +346,6 @@ static void list_modules(struct objects *objects)
 {
 	struct arena *arena = &objects->arena;
 	AUTO_TEXT struct text text = {};
-	struct error ignored;
 
 	if (objects->listed_modules)
 		return;
@@ -364,7 +357,7 @@ static void list_modules(struct objects *objects)
 	const char *folder =
 		arena_printf(arena, "%s/lib/modules/%s", objects->sysroot, objects->release);
 
-	if (file_read(arena_printf(arena, "%s/modules.dep", folder), &text, &ignored) &&
+	if (file_read(arena_printf(arena, "%s/modules.dep", folder), &text, IGNORE_ERROR) &&
 	    text.length) {
 		char *rest = text.bytes;
 
@@ -431,10 +424,8 @@ static struct object *open_module(struct objects *objects, const char *path, str
 	} else if (with_code) {
 		elf_file_close(file);
 	}
-	if (module && module->kind != OBJECT_MODULE) {
-		error_set(error, 0, "%s is not a kernel module", path);
-		return NULL;
-	}
+	if (module && module->kind != OBJECT_MODULE)
+		return fail_with(NULL, error, 0, "%s is not a kernel module", path);
 	return module;
 }
 
@@ -449,21 +440,19 @@ struct object *objects_module(struct objects *objects, const char *name, struct 
 		return module;
 	if (!is_path) {
 		list_modules(objects);
-		if (!(path = map_get(&objects->module_paths, canonical))) {
-			error_set(error, 0, "kernel %s has no module called %s", objects->release,
-				  name);
-			return NULL;
-		}
+		if (!(path = map_get(&objects->module_paths, canonical)))
+			return fail_with(NULL, error, 0, "kernel %s has no module called %s",
+					 objects->release, name);
 	}
 	if (!(module = open_module(objects, path, error)))
 		return NULL;
 	if (objects->live && objects_live_build_id(module->name, &loaded) &&
-	    !build_id_equal(&loaded, object_build_id(module))) {
-		error_set(error, 0, "%s is not the %s that is loaded: its build ID is %s, not %s",
-			  path, module->name, build_id_format(object_build_id(module)).digits,
-			  build_id_format(&loaded).digits);
-		return NULL;
-	}
+	    !build_id_equal(&loaded, object_build_id(module)))
+		return fail_with(NULL, error, 0,
+				 "%s is not the %s that is loaded: its build ID is %s, not %s",
+				 path, module->name,
+				 build_id_format(object_build_id(module)).digits,
+				 build_id_format(&loaded).digits);
 	*map_put(&objects->by_module_name, arena_strdup(&objects->arena, name)) = module;
 	*map_put(&objects->by_module_name, module->name) = module;
 	return module;

@@ -84,7 +84,7 @@ static void read_section(struct object *object, const char *name, const struct m
 void plt_read_stubs(struct object *object, struct arena *arena, struct plt_stubs *stubs)
 {
 	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-	struct map slots = {};
+	CLEANUP(map_free) struct map slots = {};
 	GElf_Shdr header;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(object_elf(object), section));)
@@ -93,5 +93,4 @@ void plt_read_stubs(struct object *object, struct arena *arena, struct plt_stubs
 			read_slots(object, section, &header, &slots);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		read_section(object, names[i], &slots, arena, stubs);
-	map_free(&slots);
 }

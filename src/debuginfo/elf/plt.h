@@ -9,10 +9,7 @@ struct plt_stub {
 	const char *target; /* the name of the function that it leads to */
 };
 
-struct plt_stubs {
-	struct plt_stub *items;
-	size_t count, capacity;
-};
+struct plt_stubs VEC_OF(struct plt_stub);
 
 /* Adds the stubs of @object to @stubs, which grows in @arena. */
 void plt_read_stubs(struct object *object, struct arena *arena, struct plt_stubs *stubs);

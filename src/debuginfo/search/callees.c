@@ -6,12 +6,7 @@
 /* Whether @site is the first one seen in its copy of a function. A duplicated copy has several. */
 static bool is_new_copy(struct map *seen, const struct code_site *site)
 {
-	void **mark = site->body ? map_put_number(seen, (uintptr_t)site->scope->function) : NULL;
-
-	if (!mark || *mark)
-		return false;
-	*mark = (void *)site;
-	return true;
+	return site->body && map_add_number(seen, (uintptr_t)site->scope->function);
 }
 
 /* Whether @scope is part of @function, or of its tail if that was inlined back into it. */
@@ -49,9 +44,9 @@ static void add_labels(const struct code_site *function, const struct code_scope
 
 bool code_search_labels(struct code_search *search, struct error *error)
 {
-	struct code_sites functions = search->found;
+	AUTO_VEC struct code_sites functions = search->found;
 	struct near near = { .wanted = search->query->label };
-	struct map seen = {};
+	CLEANUP(map_free) struct map seen = {};
 
 	search->found = (struct code_sites){};
 	vec_for_each(function, &functions) {
@@ -62,8 +57,6 @@ bool code_search_labels(struct code_search *search, struct error *error)
 				add_labels(*function, *scope, &near, &search->found);
 		}
 	}
-	map_free(&seen);
-	vec_free(&functions);
 	return search->found.count ||
 	       fail(error, "%s has no code at a label that matches %s%s", search->query->function,
 		    near.wanted, near_advice(&near));
@@ -101,7 +94,7 @@ static struct code_site *site_of_call(const struct code_site *caller,
 
 static void add_inlined_callees(const struct code_site *caller, struct code_sites *sites)
 {
-	struct code_sites copies = {};
+	AUTO_VEC struct code_sites copies = {};
 
 	vec_for_each(each, &caller->body->scopes) {
 		const struct code_scope *scope = *each;
@@ -116,7 +109,6 @@ static void add_inlined_callees(const struct code_site *caller, struct code_site
 				vec_push(sites, *copy);
 		}
 	}
-	vec_free(&copies);
 }
 
 static void add_callees(const struct code_site *caller, struct code_sites *sites)
@@ -154,10 +146,10 @@ static void warn_of_depth(const struct code_search *search)
 bool code_search_callees(struct code_search *search, struct error *error)
 {
 	const struct code_query *query = search->query;
-	struct code_sites all = search->found;
+	AUTO_VEC struct code_sites all = search->found;
 	struct near near = { .wanted = query->callee };
 	size_t functions = all.count, next = 0;
-	struct map seen = {};
+	CLEANUP(map_free) struct map seen = {};
 
 	for (unsigned depth = 0; depth < MAX(query->callee_depth, 1) && next < all.count; depth++) {
 		for (size_t end = all.count; next < end; next++) {
@@ -172,8 +164,6 @@ bool code_search_callees(struct code_search *search, struct error *error)
 			vec_push(&search->found, all.items[i]);
 	}
 	warn_of_depth(search);
-	map_free(&seen);
-	vec_free(&all);
 	return search->found.count ||
 	       fail(error, "%s makes no direct call to a function of %s that matches %s%s",
 		    query->function, object_name(search->object), query->callee,

@@ -54,7 +54,7 @@ bool caller_sites_find(struct object *object, u64 address, struct caller_sites *
 		       struct error *error)
 {
 	const struct machine *machine = machine_find(object_machine(object));
-	AUTO_FUNCTION_CODE struct function_code code = {};
+	CLEANUP(arena_free) struct arena arena = {};
 	struct changes changes = {};
 
 	*sites = (struct caller_sites){};
@@ -62,7 +62,9 @@ bool caller_sites_find(struct object *object, u64 address, struct caller_sites *
 		sites->returned = address;
 		return true;
 	}
-	function_code_read_quickly(object, address - 1, &code);
+
+	struct function_code code = function_code_read_quickly(object, address - 1, &arena);
+
 	if (code.flow && !ranges_contain(&code.ranges, address) &&
 	    instruction_is_call(vec_last(&code.flow->instructions)->kind))
 		return true;

@@ -138,16 +138,13 @@ struct code_site *code_site_at(struct object *object, u64 address, bool is_funct
 	struct body *body = body_at(object, address);
 	struct code_site *site;
 
-	if (!section || !section->is_code || (!body && !symbol)) {
-		error_set(error, 0, "%s has no function at %#" PRIx64, object_name(object),
-			  address);
-		return NULL;
-	}
-	if (!is_function && !begins_instruction(object, body, symbol, address)) {
-		error_set(error, 0, "no instruction of %s is known to begin at %#" PRIx64,
-			  body ? body->function->name : symbol->name, address);
-		return NULL;
-	}
+	if (!section || !section->is_code || (!body && !symbol))
+		return fail_with(NULL, error, 0, "%s has no function at %#" PRIx64,
+				 object_name(object), address);
+	if (!is_function && !begins_instruction(object, body, symbol, address))
+		return fail_with(NULL, error, 0,
+				 "no instruction of %s is known to begin at %#" PRIx64,
+				 body ? body->function->name : symbol->name, address);
 	if (body) {
 		site = is_function ? code_site_entering(body) : site_in_body(body, address);
 	} else {

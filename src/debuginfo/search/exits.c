@@ -130,10 +130,10 @@ static struct code_site *add_site(const struct code_site *entry, u64 address, en
 static enum exit_kind add_own_exits(const struct code_site *entry, u64 start,
 				    struct code_sites *sites)
 {
-	AUTO_FUNCTION_CODE struct function_code code = {};
+	CLEANUP(arena_free) struct arena arena = {};
+	struct function_code code = function_code_read(entry->object, start, &arena);
 	enum exit_kind worst = EXIT_NONE;
 
-	function_code_read(entry->object, start, &code);
 	if (!code.flow)
 		return EXIT_UNSURE;
 	for (size_t i = 0; i < code.flow->instructions.count; i++) {
@@ -160,7 +160,7 @@ bool exits_find(const struct code_site *entry, bool only_own, struct code_sites 
 		struct error *error)
 {
 	struct object *object = entry->object;
-	u64 start = entry->body ? entry->body->function->entry : entry->values_address;
+	u64 start = code_site_function(entry);
 	size_t before = sites->count;
 
 	if (object_kind(object) != OBJECT_PROGRAM) {

@@ -34,11 +34,6 @@ struct folds {
 	VEC(struct fold *) all;
 };
 
-static u64 entry_of(const struct code_site *site)
-{
-	return site->body ? site->body->function->entry : site->values_address;
-}
-
 static bool have_same_type(Dwarf_Die *a, Dwarf_Die *b)
 {
 	Dwarf_Die first = {}, second = {};
@@ -87,14 +82,13 @@ static bool could_fold(struct body *body, Dwarf_Die *codeless)
  */
 static bool was_folded_into(struct body *body, const char *name, bool is_jump)
 {
-	struct index_matches matches = {};
+	AUTO_VEC struct index_matches matches = {};
 	AUTO_TEXT struct text base = {};
 	Dwarf_Die original = die_origin(body->function->die);
-	struct error ignored;
 	bool found = false;
 
 	function_name_add_base(&base, full_name_of_symbol(body->object, name), false);
-	index_find_name(index_open(body->object, &ignored), text_string(&base),
+	index_find_name(index_open(body->object, IGNORE_ERROR), text_string(&base),
 			INDEX_KIND(SCAN_CODELESS) | (is_jump ? 0 : INDEX_KIND(SCAN_FUNCTION)),
 			&matches);
 	vec_for_each(match, &matches) {
@@ -107,7 +101,6 @@ static bool was_folded_into(struct body *body, const char *name, bool is_jump)
 			found |= !other || other->function->entry == body->function->entry;
 		}
 	}
-	vec_free(&matches);
 	return found;
 }
 
@@ -160,21 +153,15 @@ static bool find_original(struct body *body, Dwarf_Die *original)
 /* With link-time optimisation no function has code in its own unit, so only the index can tell. */
 static bool has_left_no_trace(struct object *object, Dwarf_Die *codeless)
 {
-	const struct code_scope function = { .die = *codeless };
 	const char *name = dwarf_diename(codeless);
-	struct index_matches matches = {};
-	struct error ignored;
+	AUTO_VEC struct index_matches matches = {};
 
-	if (!name || object_symbol(object, full_name_linkage(&function) ?: name))
+	if (!name || object_symbol(object, full_name_linkage(*codeless) ?: name))
 		return false;
 	if (unit_has_code(unit_of(object, codeless)))
 		return !dwarf_hasattr_integrate(codeless, DW_AT_external);
-	index_find_name(index_open(object, &ignored), name, INDEX_CODE, &matches);
-
-	bool has_code = matches.count > 0;
-
-	vec_free(&matches);
-	return !has_code;
+	index_find_name(index_open(object, IGNORE_ERROR), name, INDEX_CODE, &matches);
+	return !matches.count;
 }
 
 /*
@@ -194,14 +181,13 @@ static bool may_be_twins(struct object *object, Dwarf_Die *original, Dwarf_Die *
 static void find_compiled(struct object *object, Dwarf_Die *codeless, struct index_matches *matches)
 {
 	struct dwarf_unit *unit = unit_of(object, codeless);
-	struct error ignored;
 
 	unit_find_functions(unit);
 	vec_for_each(die, &unit->functions)
 		vec_push(matches, (struct index_match){ SCAN_FUNCTION, *die, false });
 	vec_for_each(die, &unit->codeless) {
 		if (!unit->functions.count && dwarf_diename(die) && have_same_shape(die, codeless))
-			index_find_name(index_open(object, &ignored), dwarf_diename(die),
+			index_find_name(index_open(object, IGNORE_ERROR), dwarf_diename(die),
 					INDEX_KIND(SCAN_FUNCTION), matches);
 	}
 }
@@ -214,8 +200,8 @@ static void add_twins(struct code_search *search, Dwarf_Die *codeless)
 		.file = die_file(search->object, codeless, DW_AT_decl_file),
 	};
 	const char *file = search->query->file;
-	struct index_matches compiled = {};
-	struct bodies twins = {};
+	AUTO_VEC struct index_matches compiled = {};
+	AUTO_VEC struct bodies twins = {};
 	Dwarf_Die original, chosen = {};
 
 	if (!code_search_names(search, &function) ||
@@ -237,28 +223,21 @@ static void add_twins(struct code_search *search, Dwarf_Die *codeless)
 		vec_push(&twins, body);
 	}
 	vec_for_each(body, &twins) {
-		void **mark = map_put_number(&search->entries, (*body)->function->entry);
-
-		if (!*mark) {
+		if (map_add_number(&search->entries, (*body)->function->entry)) {
 			vec_push(&search->found, code_site_entering(*body));
 			(*vec_last(&search->found))->function = function.name;
 		}
-		*mark = *body;
 	}
-	vec_free(&compiled);
-	vec_free(&twins);
 }
 
 void code_folds_find_lost(struct code_search *search)
 {
-	struct index_matches matches = {};
-	struct error ignored;
+	AUTO_VEC struct index_matches matches = {};
 
-	index_find_name(index_open(search->object, &ignored), search->names.base,
+	index_find_name(index_open(search->object, IGNORE_ERROR), search->names.base,
 			INDEX_KIND(SCAN_CODELESS), &matches);
 	vec_for_each(match, &matches)
 		add_twins(search, &match->die);
-	vec_free(&matches);
 }
 
 static void add_name(struct folds *folds, struct fold *fold, const char *name)
@@ -391,7 +370,7 @@ static void name_by_dies(struct folds *folds)
 			if (body &&
 			    !scope_same_function(body->function, fold->site->body->function))
 				add_name(folds, fold,
-					 full_name_linkage(body->function) ?
+					 full_name_linkage(body->function->die) ?
 						 full_name_of_function(body, body->function) :
 						 die_qualified_name(folds->object, die));
 		}
@@ -429,21 +408,21 @@ static void warn(struct diagnostics *diagnostics, const struct fold *fold, size_
 void code_folds_warn(const struct code_search *search)
 {
 	struct diagnostics *diagnostics = search->query->diagnostics ?: &process_diagnostics;
-	struct error ignored;
 	struct folds folds = { search->object,
-			       .index = search->has_dwarf ? index_open(search->object, &ignored) :
-							    NULL };
-	size_t kept = 0;
+			       .index = search->has_dwarf ?
+						index_open(search->object, IGNORE_ERROR) :
+						NULL };
 
 	folds.by_entry.arena = &folds.arena;
 	vec_for_each(site, &search->found) {
-		if ((*site)->is_inline || map_get_number(&folds.by_entry, entry_of(*site)))
+		if ((*site)->is_inline ||
+		    map_get_number(&folds.by_entry, code_site_function(*site)))
 			continue;
 
 		struct fold *fold = arena_new(&folds.arena, struct fold);
 
 		*fold = (struct fold){ .site = *site, .seen.arena = &folds.arena };
-		*map_put_number(&folds.by_entry, entry_of(*site)) = fold;
+		*map_put_number(&folds.by_entry, code_site_function(*site)) = fold;
 		vec_push_in(&folds.arena, &folds.all, fold);
 	}
 	if (folds.all.count)
@@ -454,11 +433,12 @@ void code_folds_warn(const struct code_search *search)
 	}
 	if (folds.index && object_section(folds.object, ".note.gnu.gold-version"))
 		name_by_dies(&folds);
-	vec_for_each(fold, &folds.all) {
-		if ((*fold)->names.count > 1)
-			folds.all.items[kept++] = *fold;
+	vec_retain(fold, &folds.all, (*fold)->names.count > 1);
+	if (diagnostics->verbosity) {
+		vec_for_each(fold, &folds.all)
+			warn(diagnostics, *fold, 0);
+	} else if (folds.all.count) {
+		warn(diagnostics, folds.all.items[0], folds.all.count - 1);
 	}
-	for (size_t i = 0; i < (diagnostics->verbosity ? kept : MIN(kept, 1)); i++)
-		warn(diagnostics, folds.all.items[i], diagnostics->verbosity ? 0 : kept - 1);
 	arena_free(&folds.arena);
 }

@@ -17,9 +17,8 @@ const char *full_name_of_symbol(struct object *object, const char *name)
 	return *known;
 }
 
-const char *full_name_linkage(const struct code_scope *function)
+const char *full_name_linkage(Dwarf_Die die)
 {
-	Dwarf_Die die = function->die;
 	Dwarf_Attribute attribute;
 	const char *name = dwarf_formstring(
 		dwarf_attr_integrate(&die, DW_AT_linkage_name, &attribute) ?:
@@ -36,7 +35,7 @@ const char *full_name_of_function(struct body *body, const struct code_scope *fu
 	if (language == LANGUAGE_C || language == LANGUAGE_ASSEMBLY || language == LANGUAGE_GO)
 		return function->name;
 
-	const char *linkage = full_name_linkage(function);
+	const char *linkage = full_name_linkage(die);
 	const struct object_symbol *symbol =
 		linkage || function->parent ? NULL :
 					      object_symbol_at(body->object, function->entry);

@@ -7,7 +7,7 @@
 const char *full_name_of_symbol(struct object *object, const char *name);
 
 /* The mangled name in a function's DIE, or NULL. GCC gives none to what is local to a unit. */
-const char *full_name_linkage(const struct code_scope *function);
+const char *full_name_linkage(Dwarf_Die die);
 
 const char *full_name_of_function(struct body *body, const struct code_scope *function);
 

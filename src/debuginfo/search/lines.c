@@ -1,6 +1,4 @@
 /* Answers a query for lines. */
-#include <limits.h>
-
 #include "base/diag.h"
 #include "debuginfo/code/statements.h"
 #include "debuginfo/search/search.h"
@@ -10,10 +8,7 @@ enum {
 };
 
 /* The lines that have code, in the terms of the query: absolute or relative. */
-struct lines {
-	int *items;
-	size_t count, capacity;
-};
+struct lines VEC_OF(int);
 
 struct line_search {
 	struct code_search *search;
@@ -64,7 +59,7 @@ static int compare_lines(const void *a, const void *b)
 
 static void find_available(struct line_search *self)
 {
-	struct statements statements = {};
+	AUTO_VEC struct statements statements = {};
 	struct lines *lines = &self->available;
 	size_t kept = 0;
 
@@ -73,7 +68,6 @@ static void find_available(struct line_search *self)
 	vec_for_each(statement, &statements)
 		vec_push(lines, statement->row->line -
 					(self->query.is_relative ? statement->function->line : 0));
-	vec_free(&statements);
 	vec_sort(lines, compare_lines);
 	vec_for_each(line, lines) {
 		if (!kept || *line != lines->items[kept - 1])
@@ -126,30 +120,26 @@ static struct code_site *make_site(struct body *body, const struct statement *st
 static void add_lines(struct line_search *self, struct body *body)
 {
 	const struct code_scope *function = body->function;
-	struct statements statements = {};
+	AUTO_VEC struct statements statements = {};
 	bool has_declaration = false;
-	size_t kept = 0;
 
 	collect(self, body, &statements);
-	vec_for_each(statement, &statements) {
-		if (code_search_wants_line(&self->query, statement->function, statement->row->line))
-			statements.items[kept++] = *statement;
-	}
-	statements.count = kept;
+	vec_retain(statement, &statements,
+		   code_query_overlaps(&self->query, statement->function->line,
+				       statement->row->line, statement->row->line));
 	statements_choose(body, &statements);
 	vec_for_each(statement, &statements) {
 		has_declaration |=
 			statement->function == function && statement->row->line == function->line;
 		vec_push(&self->search->found, make_site(body, statement));
 	}
-	vec_free(&statements);
 
 	/* A declaration's line has no code. Asked for alone, it means the function's entry. */
 	const struct line_range *asked = self->query.lines.items;
 
 	if (!has_declaration && !function->is_tail && asked->first == asked->last &&
 	    wants_file(self, function->file) && code_search_names(self->search, function) &&
-	    code_search_wants_line(&self->query, function, function->line))
+	    code_query_overlaps(&self->query, function->line, function->line, function->line))
 		vec_push(&self->search->found, code_site_entering(body));
 }
 

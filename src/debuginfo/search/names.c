@@ -69,7 +69,7 @@ static uintptr_t origin_of(const struct code_scope *function)
 
 void code_names_admit(struct code_search *search, const struct code_scope *function)
 {
-	*map_put_number(&search->names.origins, origin_of(function)) = search;
+	map_add_number(&search->names.origins, origin_of(function));
 }
 
 static bool names_function(const struct code_search *search, const struct code_scope *function)
@@ -88,7 +88,7 @@ static bool names_function(const struct code_search *search, const struct code_s
 				  names->how | NAME_STAR_ENTERS))
 		return true;
 
-	const char *linkage = full_name_linkage(function);
+	const char *linkage = full_name_linkage(die);
 
 	return linkage &&
 	       (streq(pattern, linkage) ||

@@ -131,7 +131,7 @@ static void add_repeat(struct code_site *site, u64 first, const struct instructi
 
 void placement_choose(struct code_site *site)
 {
-	AUTO_FUNCTION_CODE struct function_code code = {};
+	CLEANUP(arena_free) struct arena arena = {};
 	struct changes changes = {};
 	u64 first = site->address;
 	u64 address =
@@ -148,7 +148,9 @@ void placement_choose(struct code_site *site)
 		return;
 	if (site->is_inline)
 		body_flow(site->body); /* its other copies will want it too */
-	function_code_read(site->object, first, &code);
+
+	struct function_code code = function_code_read(site->object, first, &arena);
+
 	if (code.ranges.count && !ranges_contain(&code.ranges, address))
 		site->refusal = refusal;
 	for (size_t i = 0; code.flow && i < code.flow->instructions.count; i++)

@@ -10,12 +10,12 @@
 #include "debuginfo/search/full_name.h"
 #include "debuginfo/search/obstacles.h"
 
-bool code_search_wants_line(const struct code_query *query, const struct code_scope *function,
-			    int line)
+bool code_query_overlaps(const struct code_query *query, int declared, int first, int last)
 {
-	line -= query->is_relative ? function->line : 0;
+	int base = query->is_relative ? declared : 0;
+
 	vec_for_each(range, &query->lines) {
-		if (line >= range->first && line <= range->last)
+		if (range->last >= first - base && range->first <= last - base)
 			return true;
 	}
 	return false;
@@ -29,20 +29,18 @@ static void add_body(struct code_search *search, Dwarf_Die *die, struct map *see
 	if (!body)
 		return;
 	const struct code_scope *function = body->function;
-	void **mark = map_put_number(
-		seen, hash_string(hash_number(function->entry, function->line), function->name));
+	u64 key = hash_string(hash_number(function->entry, function->line), function->name);
 
-	if (!*mark)
+	if (map_add_number(seen, key))
 		vec_push(&search->bodies, body);
-	*mark = body;
 }
 
 static void find_bodies(struct code_search *search, struct error *error)
 {
 	const struct code_query *query = search->query;
 	const char *name = search->names.base;
-	struct index_matches matches = {};
-	struct map seen = {};
+	AUTO_VEC struct index_matches matches = {};
+	CLEANUP(map_free) struct map seen = {};
 
 	if (search->names.base_is_glob && streq(name, "*")) {
 		for (struct dwarf_unit *unit = NULL; (unit = unit_next(search->object, unit));) {
@@ -62,26 +60,19 @@ static void find_bodies(struct code_search *search, struct error *error)
 		vec_for_each(match, &matches)
 			add_body(search, &match->die, &seen);
 	}
-	vec_free(&matches);
-	map_free(&seen);
 }
 
 /* Whether one of the query's lines lies between the declaration and the function's last line. */
 static bool spans_line(const struct code_query *query, struct body *body,
 		       const struct code_scope *function)
 {
-	struct statements statements = {};
-	int base = query->is_relative ? function->line : 0, last = function->line;
+	AUTO_VEC struct statements statements = {};
+	int last = function->line;
 
 	statements_of(body, function, &statements);
 	vec_for_each(statement, &statements)
 		last = MAX(last, statement->row->line);
-	vec_free(&statements);
-	vec_for_each(range, &query->lines) {
-		if (range->last >= function->line - base && range->first <= last - base)
-			return true;
-	}
-	return false;
+	return code_query_overlaps(query, function->line, function->line, last);
 }
 
 static bool is_wanted(struct code_search *search, struct body *body,
@@ -106,10 +97,7 @@ static u64 identify(const struct code_scope *function)
 	return hash_string(hash_number((uintptr_t)function->file, function->line), function->name);
 }
 
-struct copies {
-	const struct code_scope **items;
-	size_t count, capacity;
-};
+struct copies VEC_OF(const struct code_scope *);
 
 /* A body may hold thousands of inlined functions, so its copies are sorted by function once. */
 static const struct copies *copies_of(struct body *body, const struct code_scope *model)
@@ -139,7 +127,7 @@ void code_search_inlines(struct body *body, const struct code_scope *model,
 			 struct code_sites *sites)
 {
 	AUTO_FREE bool *is_marked = xcalloc(body->scopes.count, sizeof(bool));
-	struct statements markers = {};
+	AUTO_VEC struct statements markers = {};
 
 	statements_entering(body, model, &markers);
 	vec_for_each(marker, &markers) {
@@ -164,34 +152,27 @@ void code_search_inlines(struct body *body, const struct code_scope *model,
 		    ranges_contain(&body->function->ranges, copy->entry))
 			vec_push(sites, code_site_entering_copy(body, copy));
 	}
-	vec_free(&markers);
 }
 
 static void add_inlines(struct code_search *search, struct body *body)
 {
-	struct map models = {};
+	CLEANUP(map_free) struct map models = {};
 
 	vec_for_each(scope, &body->scopes) {
-		if (!(*scope)->parent || !is_wanted(search, body, *scope))
-			continue;
-
-		void **mark = map_put_number(&models, identify(*scope));
-
-		if (!*mark)
+		if ((*scope)->parent && is_wanted(search, body, *scope) &&
+		    map_add_number(&models, identify(*scope)))
 			code_search_inlines(body, *scope, &search->found);
-		*mark = body;
 	}
-	map_free(&models);
 }
 
 /* If a function's head is always inlined, only its tail is ever called or returns. */
 static void add_lone_tails(struct code_search *search, const struct bodies *tails)
 {
-	struct map whole = {};
+	CLEANUP(map_free) struct map whole = {};
 
 	vec_for_each(site, &search->found) {
 		if (!(*site)->is_inline)
-			*map_put_number(&whole, identify((*site)->scope->function)) = *site;
+			map_add_number(&whole, identify((*site)->scope->function));
 	}
 	vec_for_each(tail, tails) {
 		const struct code_scope *function = (*tail)->function;
@@ -205,7 +186,6 @@ static void add_lone_tails(struct code_search *search, const struct bodies *tail
 				function->name);
 		vec_push(&search->found, code_site_entering(*tail));
 	}
-	map_free(&whole);
 }
 
 static bool is_resolver(const struct body *body)
@@ -233,7 +213,7 @@ static void add_functions(struct code_search *search)
 	const struct code_query *query = search->query;
 	/* Inlines are sought for a return as well, in order to say that they have none. */
 	bool wants_inlines = !query->only_calls && !(query->is_return && search->names.is_glob);
-	struct bodies tails = {}, trampolines = {};
+	AUTO_VEC struct bodies tails = {}, trampolines = {};
 
 	vec_for_each(each, &search->bodies) {
 		struct body *body = *each;
@@ -242,11 +222,8 @@ static void add_functions(struct code_search *search)
 			add_inlines(search, body);
 		if (!is_wanted(search, body, body->function) || is_resolver(body))
 			continue;
-		void **mark = map_put_number(&search->entries, body->function->entry);
-
-		if (*mark)
+		if (!map_add_number(&search->entries, body->function->entry))
 			continue; /* the linker folded it into an identical function */
-		*mark = body;
 		if (body->function->is_tail)
 			vec_push(&tails, body);
 		else if (is_trampoline(body))
@@ -259,14 +236,12 @@ static void add_functions(struct code_search *search)
 		vec_for_each(body, &trampolines)
 			vec_push(&search->found, code_site_entering(*body));
 	}
-	vec_free(&trampolines);
 	if (query->label || query->callee) {
 		vec_for_each(tail, &tails)
 			vec_push(&search->found, code_site_entering(*tail));
 	} else if (query->only_calls || query->is_return) {
 		add_lone_tails(search, &tails);
 	}
-	vec_free(&tails);
 }
 
 static void offer_functions(struct object *object, struct index *index, struct near *near)
@@ -328,24 +303,21 @@ static bool filter(struct code_search *search, struct error *error)
 	const struct code_query *query = search->query;
 	struct code_sites *found = &search->found;
 	const char *name = query->callee ?: query->function;
-	size_t kept = 0, inlines = 0;
+	size_t inlines = 0;
 
-	vec_for_each(site, found) {
-		bool is_inline = (*site)->is_inline;
-
-		inlines += is_inline;
-		if (!(is_inline ? query->only_calls || query->is_return : query->only_inlines) &&
-		    (!query->only_exported || (*site)->is_exported))
-			found->items[kept++] = *site;
-	}
-	found->count = kept;
-	if (kept && inlines && query->is_return &&
+	vec_for_each(site, found)
+		inlines += (*site)->is_inline;
+	vec_retain(site, found,
+		   !((*site)->is_inline ? query->only_calls || query->is_return :
+					  query->only_inlines) &&
+			   (!query->only_exported || (*site)->is_exported));
+	if (found->count && inlines && query->is_return &&
 	    !(query->callee ? is_glob(name) : search->names.is_glob))
 		report_warning_to(
 			search->query->diagnostics,
 			"%s is also inlined in %zu place%s, where its return cannot be probed",
 			name, inlines, inlines > 1 ? "s" : "");
-	if (kept)
+	if (found->count)
 		return true;
 	if (query->only_exported)
 		return fail(error, "%s is not exported", name);

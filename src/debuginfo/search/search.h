@@ -3,10 +3,7 @@
 
 #include "debuginfo/search/code_site.h"
 
-struct bodies {
-	struct body **items;
-	size_t count, capacity;
-};
+struct bodies VEC_OF(struct body *);
 
 /* The query's name, made ready for comparing. */
 struct code_names {
@@ -52,9 +49,8 @@ void code_names_admit(struct code_search *search, const struct code_scope *funct
 /* The name to give the site if @symbol matches, or NULL. */
 const char *code_names_symbol(const struct code_search *search, const struct object_symbol *symbol);
 
-/* Whether the query's lines include @line of @function. */
-bool code_search_wants_line(const struct code_query *query, const struct code_scope *function,
-			    int line);
+/* Whether the query wants a line from @first to @last, in a function that begins at @declared. */
+bool code_query_overlaps(const struct code_query *query, int declared, int first, int last);
 
 /* In lines.c: adds the sites of a statement query that has lines. */
 bool code_search_lines(struct code_search *search, struct error *error);

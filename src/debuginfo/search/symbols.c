@@ -17,15 +17,9 @@ enum {
  */
 static bool is_in_place(const struct code_query *query, const struct code_site *site, int last)
 {
-	int base = query->is_relative ? site->line : 0;
-
 	if (query->file && !(site->file && source_file_matches(query->file, site->file)))
 		return false;
-	vec_for_each(range, &query->lines) {
-		if (range->last >= site->line - base && range->first <= last - base)
-			return true;
-	}
-	return !query->lines.count;
+	return !query->lines.count || code_query_overlaps(query, site->line, site->line, last);
 }
 
 /* Whether the mangled @name is that of the site's own function, and not of one folded into it. */
@@ -37,9 +31,8 @@ static bool is_own_name(const struct code_site *site, const char *name)
 
 static void add_function(struct code_search *search, const char *name, u64 address, bool is_global)
 {
-	if (map_get_number(&search->entries, address))
+	if (!map_add_number(&search->entries, address))
 		return;
-	*map_put_number(&search->entries, address) = search;
 
 	struct body *body = body_at(search->object, address);
 	struct code_site *site = body && body->function->entry == address ?
@@ -166,7 +159,8 @@ static void admit_copies(struct code_search *search, const struct object_symbol 
 
 	const struct body *body = body_at(search->object, symbol->address);
 
-	if (body && body->function->entry == symbol->address && !full_name_linkage(body->function))
+	if (body && body->function->entry == symbol->address &&
+	    !full_name_linkage(body->function->die))
 		code_names_admit(search, body->function);
 }
 

@@ -4,7 +4,6 @@
 #include <linux/btf.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/map.h"

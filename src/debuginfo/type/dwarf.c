@@ -1,7 +1,6 @@
 #include "debuginfo/type/dwarf.h"
 
 #include "debuginfo/dwarf/index.h"
-#include "debuginfo/type/dwarf_class.h"
 
 enum {
 	/* Only damaged DWARF has a chain of types this long, or a cycle. */
@@ -25,7 +24,8 @@ static const struct type *convert_target(struct dwarf_source *self, Dwarf_Die *d
 	return convert(self, &target, depth + 1);
 }
 
-static bool kind_of_tag(int tag, enum type_kind *kind)
+/* CTYPE_VOID for a tag that is not known. */
+static enum type_kind kind_of_tag(int tag)
 {
 	static const struct {
 		int tag;
@@ -50,12 +50,101 @@ static bool kind_of_tag(int tag, enum type_kind *kind)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		if (kinds[i].tag == tag) {
-			*kind = kinds[i].kind;
-			return true;
-		}
+		if (kinds[i].tag == tag)
+			return kinds[i].kind;
 	}
-	return false;
+	return CTYPE_VOID;
+}
+
+/* Whether a member function is named for its class, whose name may have template arguments. */
+static bool is_constructor(const char *name, const char *class)
+{
+	return strlen(name) == strcspn(class, "<") && starts_with(class, name);
+}
+
+/* The tag of the reference to its own class that is a function's one parameter; or 0. */
+static int reference_taken(Dwarf_Die *function, Dwarf_Die *class)
+{
+	Dwarf_Die type, target;
+	int count = 0;
+
+	die_for_each_child(child, function) {
+		if (dwarf_tag(child) != DW_TAG_formal_parameter ||
+		    die_flag(child, DW_AT_artificial))
+			continue;
+		if (count++ || !die_reference(child, DW_AT_type, &type))
+			return 0;
+	}
+	if (!count || dwarf_peel_type(&type, &type) ||
+	    (dwarf_tag(&type) != DW_TAG_reference_type &&
+	     dwarf_tag(&type) != DW_TAG_rvalue_reference_type) ||
+	    !die_reference(&type, DW_AT_type, &target) || dwarf_peel_type(&target, &target))
+		return 0;
+	/* With type units, the reference may lead to a stand-in for the class. */
+	die_reference(&target, DW_AT_signature, &target);
+	return target.addr == class->addr ? dwarf_tag(&type) : 0;
+}
+
+static bool is_user_provided(Dwarf_Die *function)
+{
+	return die_number(function, DW_AT_defaulted, DW_DEFAULTED_no) != DW_DEFAULTED_in_class &&
+	       !die_flag(function, DW_AT_deleted);
+}
+
+/* GCC leaves the answer out, so this applies the ABI's rule to the functions that are declared. */
+static bool is_nontrivial(Dwarf_Die *class)
+{
+	const char *class_name = dwarf_diename(class) ?: "";
+	bool lacks_implicit_copy = false, has_declared_copy = false;
+
+	die_for_each_child(child, class) {
+		const char *name = dwarf_diename(child) ?: "";
+
+		if (die_number(child, DW_AT_virtuality, DW_VIRTUALITY_none) != DW_VIRTUALITY_none)
+			return true;
+		if (dwarf_tag(child) != DW_TAG_subprogram || die_flag(child, DW_AT_artificial))
+			continue;
+
+		bool copies = is_constructor(name, class_name) && reference_taken(child, class);
+
+		if ((copies || name[0] == '~') && is_user_provided(child))
+			return true;
+		has_declared_copy |= copies && !die_flag(child, DW_AT_deleted);
+		lacks_implicit_copy |=
+			copies || (streq(name, "operator=") &&
+				   reference_taken(child, class) == DW_TAG_rvalue_reference_type);
+	}
+	return lacks_implicit_copy && !has_declared_copy;
+}
+
+static enum class_passing class_passing_of(Dwarf_Die *class)
+{
+	u64 stated = die_number(class, DW_AT_calling_convention, 0);
+
+	if (stated == DW_CC_pass_by_value)
+		return CLASS_BY_VALUE;
+	return stated == DW_CC_pass_by_reference || is_nontrivial(class) ? CLASS_BY_REFERENCE :
+									   CLASS_AS_ITS_MEMBERS;
+}
+
+/* The slot of a virtual base, which is located by `object + *(*object - slot)`; else 0. */
+static u32 virtual_slot_of(const Dwarf_Op *operations, size_t count)
+{
+	static const u8 atoms[] = {
+		DW_OP_dup, DW_OP_deref, 0, DW_OP_minus, DW_OP_deref, DW_OP_plus
+	};
+
+	if (count != ARRAY_SIZE(atoms))
+		return 0;
+	for (size_t i = 0; i < count; i++)
+		if (atoms[i] && operations[i].atom != atoms[i])
+			return 0;
+
+	const Dwarf_Op *slot = &operations[2];
+
+	if (slot->atom >= DW_OP_lit0 && slot->atom <= DW_OP_lit31)
+		return slot->atom - DW_OP_lit0;
+	return slot->atom >= DW_OP_const1u && slot->atom <= DW_OP_consts ? slot->number : 0;
 }
 
 static void describe_base(struct type *type, Dwarf_Die *die)
@@ -126,7 +215,7 @@ static void describe(struct dwarf_source *self, struct type *type, Dwarf_Die *di
 	case CTYPE_UNION:
 		type->alignment = die_number(die, DW_AT_alignment, 0);
 		if (unit_of(self->object, die)->language != LANGUAGE_C)
-			type->passing = dwarf_class_passing(die);
+			type->passing = class_passing_of(die);
 		break;
 	case CTYPE_ENUM:
 		type->is_signed = type_strip(convert_target(self, die, depth))->is_signed ||
@@ -149,7 +238,6 @@ static const struct type *convert(struct dwarf_source *self, Dwarf_Die *die, uns
 {
 	struct type *type = map_get_number(&self->by_die, (uintptr_t)die->addr);
 	Dwarf_Attribute signature;
-	enum type_kind kind;
 	Dwarf_Die definition;
 
 	if (type)
@@ -159,7 +247,10 @@ static const struct type *convert(struct dwarf_source *self, Dwarf_Die *die, uns
 		return convert(self, &definition, depth + 1);
 	if (dwarf_tag(die) == DW_TAG_atomic_type)
 		return convert_target(self, die, depth);
-	if (!kind_of_tag(dwarf_tag(die), &kind))
+
+	enum type_kind kind = kind_of_tag(dwarf_tag(die));
+
+	if (kind == CTYPE_VOID)
 		return &type_void;
 	type = type_new(&self->source, kind, (uintptr_t)die->addr);
 	describe(self, type, die, depth);
@@ -183,7 +274,7 @@ static bool locate_member(Dwarf_Die *die, struct member *member)
 	    dwarf_formudata(&attribute, &offset)) {
 		if (dwarf_getlocation(&attribute, &operations, &count))
 			return false;
-		member->virtual_slot = dwarf_class_virtual_slot(operations, count);
+		member->virtual_slot = virtual_slot_of(operations, count);
 		if (count != 1 || operations->atom != DW_OP_plus_uconst)
 			return member->virtual_slot != 0;
 		offset = operations->number;
@@ -208,10 +299,8 @@ static s64 enumerator_value(Dwarf_Die *die)
 
 static bool find_own_die(struct dwarf_source *self, const struct type *type, Dwarf_Die *die)
 {
-	struct error ignored;
-
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the key is where the DIE is in memory. */
-	return dwarf_die_addr_die(object_dwarf(self->object, &ignored), (void *)type->key, die);
+	return dwarf_die_addr_die(object_dwarf(self->object, IGNORE_ERROR), (void *)type->key, die);
 }
 
 static void add_members(struct dwarf_source *self, struct type *type, Dwarf_Die *die, bool is_pack)
@@ -262,20 +351,16 @@ static const char *qualify(struct type_source *source, const struct type *type)
 static bool find_die(struct dwarf_source *self, enum scan_kind kind, const char *name,
 		     Dwarf_Die *die)
 {
-	struct error ignored;
-	struct index *index = index_open(self->object, &ignored);
-	struct index_matches matches = {};
-	bool found = false;
+	struct index *index = index_open(self->object, IGNORE_ERROR);
+	AUTO_VEC struct index_matches matches = {};
 
 	if (index)
 		index_find_name(index, name, INDEX_KIND(kind), &matches);
 	vec_for_each(match, &matches) {
-		if (!found || !match->is_nested)
+		if (match == matches.items || !match->is_nested)
 			*die = match->die;
-		found = true;
 	}
-	vec_free(&matches);
-	return found;
+	return matches.count > 0;
 }
 
 static const struct type *find(struct type_source *source, enum type_kind kind, const char *name)
@@ -307,8 +392,7 @@ static bool find_enumerator(struct type_source *source, const char *name, s64 *v
 
 static void offer(struct type_source *source, struct near *near)
 {
-	struct error ignored;
-	struct index *index = index_open(((struct dwarf_source *)source)->object, &ignored);
+	struct index *index = index_open(((struct dwarf_source *)source)->object, IGNORE_ERROR);
 
 	if (index)
 		index_offer(index,

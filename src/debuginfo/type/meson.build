@@ -1,6 +1,5 @@
 sources += files(
   'btf.c',
   'dwarf.c',
-  'dwarf_class.c',
   'type.c',
 )

@@ -39,16 +39,9 @@ const struct type *type_pointer_to(struct arena *arena, const struct type *targe
 const struct type *type_strip(const struct type *type)
 {
 	for (unsigned depth = 0; type && depth < DEPTH_LIMIT; depth++) {
-		switch (type->kind) {
-		case CTYPE_TYPEDEF:
-		case CTYPE_CONST:
-		case CTYPE_VOLATILE:
-		case CTYPE_RESTRICT:
-			type = type->target;
-			break;
-		default:
+		if (type->kind < CTYPE_TYPEDEF)
 			return type;
-		}
+		type = type->target;
 	}
 	return &type_void;
 }
@@ -273,6 +266,7 @@ static void describe(const struct type *type, struct text *text, unsigned depth)
 		[CTYPE_POINTER] = "*",		[CTYPE_REFERENCE] = "&",
 		[CTYPE_ARRAY] = "[]",		[CTYPE_CONST] = " const",
 		[CTYPE_VOLATILE] = " volatile", [CTYPE_RESTRICT] = " restrict",
+		[CTYPE_FUNCTION] = "()",
 	};
 
 	if (!type || depth == DEPTH_LIMIT) {
@@ -280,9 +274,6 @@ static void describe(const struct type *type, struct text *text, unsigned depth)
 	} else if (suffixes[type->kind]) {
 		describe(type->target, text, depth + 1);
 		text_add_string(text, suffixes[type->kind]);
-	} else if (type->kind == CTYPE_FUNCTION) {
-		describe(type->target, text, depth + 1);
-		text_add_string(text, "()");
 	} else {
 		text_printf(text, "%s%s", keywords[type->kind] ?: "", type->name ?: "{...}");
 	}

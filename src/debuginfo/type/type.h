@@ -20,7 +20,7 @@ enum type_kind {
 	CTYPE_UNION,
 	CTYPE_ENUM,
 	CTYPE_FUNCTION,
-	CTYPE_TYPEDEF,
+	CTYPE_TYPEDEF, /* from here on, each only renames or qualifies its .target */
 	CTYPE_CONST,
 	CTYPE_VOLATILE,
 	CTYPE_RESTRICT,
@@ -42,10 +42,7 @@ struct member {
 	u32 virtual_slot;
 };
 
-struct members {
-	struct member *items;
-	size_t count, capacity;
-};
+struct members VEC_OF(struct member);
 
 /* What the definition of a C++ class says of how it is passed to functions. */
 enum class_passing {
@@ -143,5 +140,6 @@ void type_offer_members(const struct type *type, struct near *near);
  * bare name, which may be any of them. NULL if there is none.
  */
 const struct type *type_find_here(struct type_source *source, const char *name);
+
 /* Adds the name as SystemTap writes it: "struct file*", "char const*", "int[]". */
 void type_describe(const struct type *type, struct text *text);

@@ -8,17 +8,9 @@
 #include "debuginfo/variable/convention_go.h"
 #include "debuginfo/variable/variables.h"
 
-/* An address in the function itself, wherever its probe is. */
-static u64 function_address(const struct code_site *site)
-{
-	if (site->body)
-		return site->body->function->entry;
-	return site->entry ? site->entry->values_address : site->values_address;
-}
-
 static enum clone_kind clone_kind_of(const struct code_site *site)
 {
-	return clone_kind_at(site->object, function_address(site));
+	return clone_kind_at(site->object, code_site_function(site));
 }
 
 static bool is_go(const struct code_site *site)
@@ -157,12 +149,8 @@ static bool is_skipped(const struct code_site *site, size_t index)
 {
 	struct code_variable variable;
 
-	if (!site->body || !find_parameter(site, index, &variable))
-		return false;
-
-	struct location location = variable_locate(site, &variable);
-
-	return !location_exists(&location);
+	return site->body && find_parameter(site, index, &variable) &&
+	       !variable_exists(site, &variable);
 }
 
 bool call_is_past_entry(const struct code_site *site)
@@ -175,11 +163,10 @@ struct location call_locate_argument(const struct code_site *site, size_t index,
 {
 	const struct machine *machine = machine_find(object_machine(site->object));
 	struct arena *arena = object_arena(site->object);
-	struct location location = {};
 
 	*type = &type_long;
 	if (!machine)
-		return location;
+		return (struct location){};
 	if (site->body && call_is_past_entry(site))
 		return locate_moved(site, index, type);
 	if (go_function_at(site->object, site->values_address))
@@ -190,32 +177,30 @@ struct location call_locate_argument(const struct code_site *site, size_t index,
 	if (kind == CLONE_CERTAIN || (kind == CLONE_POSSIBLE && site->body))
 		return locate_moved(site, index, type);
 	if (kind == CLONE_EXPORTED && is_skipped(site, index))
-		return location;
+		return (struct location){};
 	if (index < machine->argument_count)
-		location_add(&location, site->object,
-			     term_leaf(arena, TERM_REGISTER, machine->arguments[index]), false, 0);
-	else
-		location_add(&location, site->object,
-			     term_offset(arena, location_frame_address(site),
-					 (s64)((index - machine->argument_count) * sizeof(u64))),
-			     true, 0);
-	return location;
+		return location_whole(
+			arena, term_leaf(arena, TERM_REGISTER, machine->arguments[index]), false);
+
+	s64 offset = (s64)((index - machine->argument_count) * sizeof(u64));
+
+	return location_whole(arena, term_offset(arena, location_frame_address(site), offset),
+			      true);
 }
 
 /* Go gives a function no type, and marks its results among the parameters. */
 static bool find_first_go_result(const struct code_site *site, struct code_variable *result)
 {
-	struct variables variables = {};
-	bool found = false;
+	AUTO_VEC struct variables variables = {};
 
 	variables_list(site, &variables);
 	vec_for_each(variable, &variables) {
-		if (variable->is_result && !found)
+		if (variable->is_result) {
 			*result = *variable;
-		found |= variable->is_result;
+			return true;
+		}
 	}
-	vec_free(&variables);
-	return found;
+	return false;
 }
 
 const struct type *call_result_type(const struct code_site *site)
@@ -231,7 +216,7 @@ const struct type *call_result_type(const struct code_site *site)
 static bool is_no_parameter(const struct code_site *site, unsigned number)
 {
 	const struct code_site *first = code_site_of_body(site->body);
-	struct variables variables = {};
+	AUTO_VEC struct variables variables = {};
 	bool is_free = true;
 
 	variables_list(first, &variables);
@@ -244,7 +229,6 @@ static bool is_no_parameter(const struct code_site *site, unsigned number)
 		vec_for_each(piece, &location.pieces)
 			is_free &= !is_register(piece->term, number);
 	}
-	vec_free(&variables);
 	return is_free;
 }
 
@@ -259,10 +243,10 @@ static const struct term *find_result_address(const struct code_site *site, enum
 	bool is_x86 = machine->elf == EM_X86_64;
 	unsigned number = machine->result_address;
 
-	if (!is_x86 && !clone_reads_register(object, function_address(site), number))
+	if (!is_x86 && !clone_reads_register(object, code_site_function(site), number))
 		number = machine->arguments[0];
 	if (number == machine->arguments[0] && !(is_x86 && kind == CLONE_POSSIBLE) &&
-	    !(clone_reads_register(object, function_address(site), number) &&
+	    !(clone_reads_register(object, code_site_function(site), number) &&
 	      is_no_parameter(site, number)))
 		return NULL;
 	return term_leaf(object_arena(object), TERM_ENTRY_REGISTER, number);
@@ -294,16 +278,16 @@ struct location call_locate_result(const struct code_site *site)
 	/* LLVM may keep either half of a pair, and that is then in the first register. */
 	vec_for_each(piece, &location.pieces)
 		last = piece->term ? piece->term->number : last;
-	if (clone_keeps_result(site->object, function_address(site), last) ||
-	    (!convention.is_from_llvm &&
-	     clone_keeps_result(site->object, function_address(site), convention.machine->result)))
+	if (clone_keeps_result(site->object, code_site_function(site), last) ||
+	    (!convention.is_from_llvm && clone_keeps_result(site->object, code_site_function(site),
+							    convention.machine->result)))
 		return location;
 	return (struct location){};
 }
 
 bool call_result_is_in_register(const struct code_site *site)
 {
-	const struct go_function *go = go_function_at(site->object, function_address(site));
+	const struct go_function *go = go_function_at(site->object, code_site_function(site));
 	const struct machine *machine = machine_find(object_machine(site->object));
 
 	if (go && go->abi != GO_ABI_REGISTERS)
@@ -311,7 +295,7 @@ bool call_result_is_in_register(const struct code_site *site)
 	if (!machine || type_strip(call_result_type(site))->kind == CTYPE_VOID)
 		return true;
 	if (!site->body)
-		return clone_keeps_result(site->object, function_address(site), machine->result);
+		return clone_keeps_result(site->object, code_site_function(site), machine->result);
 
 	struct location location = call_locate_result(site);
 	const struct location_piece *first = location.pieces.items;

@@ -224,7 +224,7 @@ static unsigned fate_from(struct function_info *function, size_t from, unsigned 
 {
 	const struct flow *flow = flow_of(function);
 	AUTO_FREE bool *seen = xcalloc(flow->instructions.count, sizeof(*seen));
-	VEC(size_t) pending = {};
+	AUTO_VEC VEC(size_t) pending = {};
 	unsigned fate = 0;
 
 	vec_push(&pending, from);
@@ -254,7 +254,6 @@ static unsigned fate_from(struct function_info *function, size_t from, unsigned 
 				vec_push(&pending, at + 1);
 		}
 	}
-	vec_free(&pending);
 	return fate;
 }
 

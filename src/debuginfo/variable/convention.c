@@ -225,12 +225,7 @@ static struct location in_registers(const struct convention *convention,
 
 static struct location in_memory(const struct convention *convention, const struct term *address)
 {
-	struct location location = {};
-
-	if (address)
-		vec_push_in(convention->arena, &location.pieces,
-			    (struct location_piece){ address, true, 0 });
-	return location;
+	return address ? location_whole(convention->arena, address, true) : (struct location){};
 }
 
 /* What the parameters so far have taken. */

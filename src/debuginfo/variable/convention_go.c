@@ -149,14 +149,11 @@ static struct assignment begin(const struct code_site *site, const struct go_fun
 
 static struct location on_stack(const struct assignment *taken, u64 offset)
 {
-	struct location location = {};
+	struct arena *arena = object_arena(taken->object);
 
-	if (taken->stack_start)
-		location_add(
-			&location, taken->object,
-			term_offset(object_arena(taken->object), taken->stack_start, (s64)offset),
-			true, 0);
-	return location;
+	if (!taken->stack_start)
+		return (struct location){};
+	return location_whole(arena, term_offset(arena, taken->stack_start, (s64)offset), true);
 }
 
 static const struct term *next_register(struct assignment *taken)
@@ -208,7 +205,7 @@ static void assign_all(struct assignment *taken, const struct code_site *site, b
 		       const Dwarf_Die *wanted, struct location *found)
 {
 	Dwarf_Die function = site->body->function->die;
-	struct map seen = {};
+	CLEANUP(map_free) struct map seen = {};
 
 	die_for_each_child(child, &function) {
 		const char *name = dwarf_diename(child) ?: "";
@@ -225,7 +222,6 @@ static void assign_all(struct assignment *taken, const struct code_site *site, b
 		if (streq(name, dwarf_diename((Dwarf_Die *)wanted) ?: ""))
 			*found = location;
 	}
-	map_free(&seen);
 	taken->stack = ROUND_UP(taken->stack, WORD_SIZE);
 }
 
@@ -318,8 +314,7 @@ struct location go_locate_argument(const struct code_site *site, size_t index,
 		return location;
 	if (index < in_registers) {
 		taken.integers = index;
-		location_add(&location, site->object, next_register(&taken), false, 0);
-		return location;
+		return location_whole(object_arena(site->object), next_register(&taken), false);
 	}
 	index -= in_registers;
 	if (site->body)

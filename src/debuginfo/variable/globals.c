@@ -17,7 +17,7 @@ static bool is_in_file(struct object *object, Dwarf_Die *die, const char *patter
 static size_t rank_global(struct object *object, const struct code_site *site, const char *file,
 			  struct index_match *match)
 {
-	const struct body *body = site && site->object == object ? site->body : NULL;
+	const struct body *body = site ? site->body : NULL;
 	const char *declared = die_file(object, &match->die, DW_AT_decl_file);
 
 	if (file)
@@ -84,7 +84,7 @@ static bool find_import(const struct code_site *site, const char *name,
 /* An alias has the type of the variable that shares its address. */
 static void type_by_alias(struct index *index, struct code_variable *variable)
 {
-	struct index_matches matches = {};
+	AUTO_VEC struct index_matches matches = {};
 	u64 address = object_symbol(variable->object, variable->name)->address;
 	size_t count;
 	const struct object_symbol *symbols = object_symbols(variable->object, &count);
@@ -98,7 +98,6 @@ static void type_by_alias(struct index *index, struct code_variable *variable)
 		if (static_address(variable->object, &match->die) == address)
 			variable->type = dwarf_type_of(variable->object, &match->die);
 	}
-	vec_free(&matches);
 }
 
 /* A static member is defined outside its class, so the index has only the end of its name. */
@@ -106,24 +105,19 @@ static void find_by_name(struct object *object, struct index *index, const char 
 			 struct index_matches *matches)
 {
 	const char *colon = strrchr(name, ':');
-	size_t kept = 0;
 
 	index_find_name(index, name, INDEX_KIND(SCAN_VARIABLE), matches);
 	if (matches->count || !colon)
 		return;
 	index_find_name(index, colon + 1, INDEX_KIND(SCAN_VARIABLE), matches);
-	vec_for_each(match, matches) {
-		if (streq(die_qualified_name(object, &match->die), name))
-			matches->items[kept++] = *match;
-	}
-	matches->count = kept;
+	vec_retain(match, matches, streq(die_qualified_name(object, &match->die), name));
 }
 
 /* Go names a global with its package, as it does the function: "net/http.(*Server).Serve". */
 static void find_in_package(const struct code_site *site, struct index *index, const char *name,
 			    struct index_matches *matches)
 {
-	if (!site->body || site->body->unit->language != LANGUAGE_GO)
+	if (site->body->unit->language != LANGUAGE_GO)
 		return;
 
 	const char *function = site->scope->function->name;
@@ -138,13 +132,15 @@ bool variable_find_global(struct object *object, const struct code_site *site, c
 			  const char *file, struct code_variable *variable, struct error *error)
 {
 	struct index *index = index_open(object, error);
-	struct index_matches matches = {};
+	AUTO_VEC struct index_matches matches = {};
 	Dwarf_Die best = {}, rival = {};
 	size_t best_rank = 0;
 
+	if (site && (site->object != object || !site->body))
+		site = NULL;
 	if (index)
 		find_by_name(object, index, name, &matches);
-	if (index && !matches.count && site && site->object == object)
+	if (index && !matches.count && site)
 		find_in_package(site, index, name, &matches);
 	vec_for_each(match, &matches) {
 		size_t rank = rank_global(object, site, file, match);
@@ -158,9 +154,6 @@ bool variable_find_global(struct object *object, const struct code_site *site, c
 			rival = match->die;
 		}
 	}
-	bool is_elsewhere = matches.count > 0;
-
-	vec_free(&matches);
 	if (rival.addr)
 		return fail(error,
 			    "there are several variables called %s, as in %s and %s; name one as "
@@ -171,16 +164,14 @@ bool variable_find_global(struct object *object, const struct code_site *site, c
 		*variable = variable_of_die(object, &best);
 		return true;
 	}
-	if (!is_elsewhere && find_global_symbol(object, name, variable)) {
-		if (index && !(site && site->body && site->object == object &&
-			       find_declaration(site, variable)))
+	if (!matches.count && find_global_symbol(object, name, variable)) {
+		if (index && !(site && find_declaration(site, variable)))
 			type_by_alias(index, variable);
 		return true;
 	}
 	if (!index)
 		return false;
-	if (!file && site && site->body && site->object == object &&
-	    find_import(site, name, variable))
+	if (!file && site && find_import(site, name, variable))
 		return true;
 	error_set(error, 0, "%s has no global variable %s%s%s", object_name(object), name,
 		  file ? " in " : "", file ?: "");

@@ -47,11 +47,11 @@ struct expression {
  * instruction runs. Views tell which value goes with which. A variable that has had no value yet
  * may show the first that it gets at the address, as it would in a debugger.
  */
-static struct expression choose_expression(Dwarf_Die *die, Dwarf_Attribute *attribute, u64 address,
-					   u64 view)
+static struct location evaluate_at(const struct code_site *site, Dwarf_Die *die,
+				   Dwarf_Attribute *attribute, u64 address, u64 view)
 {
 	struct reader views = find_views(die);
-	struct expression expression, first_value = {};
+	struct expression expression, chosen = {};
 	Dwarf_Addr base, start, end;
 	bool is_first = true;
 
@@ -63,37 +63,31 @@ static struct expression choose_expression(Dwarf_Die *die, Dwarf_Attribute *attr
 		u64 end_view = views.failed ? 0 : reader_leb(&views);
 		bool has_begun = start < address || (start == address && start_view <= view);
 
-		if (has_begun && (address < end || (address == end && view < end_view)))
-			return expression;
+		if (has_begun && (address < end || (address == end && view < end_view))) {
+			chosen = expression;
+			break;
+		}
 		if (is_first && start == address && !has_begun)
-			first_value = expression;
+			chosen = expression;
 	}
-	return first_value;
+	return location_evaluate(site, attribute, chosen.operations, chosen.count);
 }
 
 static struct location locate_by_dwarf(const struct code_site *site, Dwarf_Die *die, u64 address,
 				       u32 view)
 {
+	const struct code_site nowhere = { .object = site->object, .moment = MOMENT_INSIDE };
 	Dwarf_Attribute attribute;
 	Dwarf_Die origin = *die;
 
-	if (location_attribute(die, DW_AT_location, &attribute)) {
-		struct expression expression = choose_expression(die, &attribute, address, view);
-
-		return location_evaluate(site, &attribute, expression.operations, expression.count);
-	}
+	if (location_attribute(die, DW_AT_location, &attribute))
+		return evaluate_at(site, die, &attribute, address, view);
 	if (dwarf_attr_integrate(die, DW_AT_const_value, &attribute))
 		return location_of_constant(site->object, &attribute);
 	/* A static local is located once, for all the copies of its function. */
 	if (dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &origin) &&
-	    dwarf_attr(&origin, DW_AT_location, &attribute) && !has_location_list(&origin)) {
-		struct expression expression =
-			choose_expression(&origin, &attribute, address, view);
-
-		return location_evaluate(
-			&(struct code_site){ .object = site->object, .moment = MOMENT_INSIDE },
-			&attribute, expression.operations, expression.count);
-	}
+	    dwarf_attr(&origin, DW_AT_location, &attribute) && !has_location_list(&origin))
+		return evaluate_at(&nowhere, &origin, &attribute, address, view);
 	return (struct location){};
 }
 
@@ -290,17 +284,13 @@ static struct location locate_in_go(const struct code_site *site,
 struct location variable_locate(const struct code_site *site, const struct code_variable *variable)
 {
 	const struct code_site nowhere = { .object = variable->object, .moment = MOMENT_INSIDE };
+	struct arena *arena = object_arena(variable->object);
 	Dwarf_Die die = variable->die;
-	struct location location = {};
 
 	if (variable->import_slot) {
-		struct arena *arena = object_arena(variable->object);
+		const struct term *slot = term_leaf(arena, TERM_ADDRESS, variable->import_slot);
 
-		location_add(&location, variable->object,
-			     term_read(arena, term_leaf(arena, TERM_ADDRESS, variable->import_slot),
-				       sizeof(u64)),
-			     true, 0);
-		return location;
+		return location_whole(arena, term_read(arena, slot, sizeof(u64)), true);
 	}
 	if (!die.addr) {
 		const struct object_symbol *symbol =
@@ -309,10 +299,7 @@ struct location variable_locate(const struct code_site *site, const struct code_
 					      TERM_THREAD_LOCAL :
 					      TERM_ADDRESS;
 
-		location_add(&location, variable->object,
-			     term_leaf(object_arena(variable->object), kind, symbol->address), true,
-			     0);
-		return location;
+		return location_whole(arena, term_leaf(arena, kind, symbol->address), true);
 	}
 	if (site && site->body && site->moment > MOMENT_INSIDE && variable->is_result)
 		return go_locate_value(site, &die);
@@ -321,7 +308,7 @@ struct location variable_locate(const struct code_site *site, const struct code_
 	if (site->body && site->body->unit->language == LANGUAGE_GO)
 		return locate_in_go(site, variable);
 	if (site->body && is_never_passed(site, variable))
-		return location;
+		return (struct location){};
 	if (site->moment != MOMENT_INSIDE)
 		return locate_at_entry(site, variable);
 	return locate_by_dwarf(site, &die, site->values_address, site->view);

@@ -483,6 +483,14 @@ static const struct term *evaluate_address(struct evaluator *self, const Dwarf_O
 	return run(self, &stack, operations, operations + count);
 }
 
+struct location location_whole(struct arena *arena, const struct term *term, bool is_in_memory)
+{
+	struct location location = {};
+
+	vec_push_in(arena, &location.pieces, (struct location_piece){ term, is_in_memory, 0 });
+	return location;
+}
+
 void location_add(struct location *location, struct object *object, const struct term *term,
 		  bool is_in_memory, u32 bit_size)
 {

@@ -55,6 +55,9 @@ struct location {
 /* Whether any piece is there. */
 bool location_exists(const struct location *location);
 
+/* A value that is in one piece. */
+struct location location_whole(struct arena *arena, const struct term *term, bool is_in_memory);
+
 /* Adds a piece, in the object's arena. */
 void location_add(struct location *location, struct object *object, const struct term *term,
 		  bool is_in_memory, u32 bit_size);

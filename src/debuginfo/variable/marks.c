@@ -270,7 +270,6 @@ const struct object_symbol *mark_find_symbol(struct object *object, const struct
 	for (size_t i = 0; unit && i < count; i++)
 		if (streq(symbols[i].name, name) && declares(object, &unit->root, &symbols[i], 0))
 			return &symbols[i];
-	error_set(error, 0, "this argument is in '%s', and %s has %s of that name", name,
-		  object_path(object), has_several ? "several symbols" : "no symbol");
-	return NULL;
+	return fail_with(NULL, error, 0, "this argument is in '%s', and %s has %s of that name",
+			 name, object_path(object), has_several ? "several symbols" : "no symbol");
 }

@@ -12,10 +12,7 @@ struct mark {
 	struct names arguments; /* as the assembler has them: "-4@%edi", "8@[sp, 16]" */
 };
 
-struct marks {
-	struct mark *items;
-	size_t count, capacity;
-};
+struct marks VEC_OF(struct mark);
 
 /* Adds the marks of @object to @marks, which grows in @arena. Damaged notes are passed over. */
 void marks_read(struct object *object, struct arena *arena, struct marks *marks);

@@ -60,7 +60,7 @@ static void add_scope(struct object *object, const struct code_scope *scope, u64
 {
 	Dwarf_Die die = scope->die, origin;
 	Dwarf_Attribute link;
-	struct variables own = {};
+	AUTO_VEC struct variables own = {};
 	size_t first = variables->count;
 
 	if (dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &link), &origin))
@@ -74,10 +74,9 @@ static void add_scope(struct object *object, const struct code_scope *scope, u64
 		if (!has_variable(variables, variable->name))
 			vec_push(variables, *variable);
 	}
-	vec_free(&own);
 }
 
-static bool is_live(const struct code_site *site, const struct code_variable *variable)
+bool variable_exists(const struct code_site *site, const struct code_variable *variable)
 {
 	struct location location = variable_locate(site, variable);
 
@@ -90,7 +89,7 @@ static bool is_live(const struct code_site *site, const struct code_variable *va
  */
 static void add_from_other_blocks(const struct code_site *site, struct variables *variables)
 {
-	struct variables declared = {};
+	AUTO_VEC struct variables declared = {};
 
 	vec_for_each(scope, &site->body->scopes) {
 		if ((*scope)->function != site->scope->function || *scope == site->scope->function)
@@ -99,11 +98,10 @@ static void add_from_other_blocks(const struct code_site *site, struct variables
 		add_scope(site->object, *scope, site->line, &declared);
 		vec_for_each(variable, &declared) {
 			if (!has_variable(variables, variable->name) &&
-			    has_location_list(&variable->die) && is_live(site, variable))
+			    has_location_list(&variable->die) && variable_exists(site, variable))
 				vec_push(variables, *variable);
 		}
 	}
-	vec_free(&declared);
 }
 
 /* Go's results that have no name are r0, r1 and so on. Old versions count the parameters too. */
@@ -137,7 +135,7 @@ static void list_visible(const struct code_site *site, struct variables *variabl
 
 void variables_list(const struct code_site *site, struct variables *variables)
 {
-	struct variables visible = {};
+	AUTO_VEC struct variables visible = {};
 
 	list_visible(site, &visible);
 	for (int parameters = 1; parameters >= 0; parameters--) {
@@ -146,12 +144,11 @@ void variables_list(const struct code_site *site, struct variables *variables)
 				vec_push(variables, *variable);
 		}
 	}
-	vec_free(&visible);
 }
 
 bool variable_find(const struct code_site *site, const char *name, struct code_variable *variable)
 {
-	struct variables visible = {};
+	AUTO_VEC struct variables visible = {};
 	bool found = false;
 
 	list_visible(site, &visible);
@@ -161,14 +158,13 @@ bool variable_find(const struct code_site *site, const char *name, struct code_v
 			found = true;
 		}
 	}
-	vec_free(&visible);
 	return found;
 }
 
 void variable_explain_absence(const struct code_site *site, const struct code_variable *variable,
 			      struct error *error)
 {
-	struct statements statements = {};
+	AUTO_VEC struct statements statements = {};
 	const struct row *nearest = NULL;
 	struct code_variable there;
 
@@ -193,10 +189,9 @@ void variable_explain_absence(const struct code_site *site, const struct code_va
 					 statement_view(site->body, row));
 
 		other->line = row->line;
-		if (variable_find(other, variable->name, &there) && is_live(other, &there))
+		if (variable_find(other, variable->name, &there) && variable_exists(other, &there))
 			nearest = row;
 	}
-	vec_free(&statements);
 	if (nearest)
 		error_set(error, 0, "'%s' is optimised out here; it can be read at %s:%d",
 			  variable->name, nearest->file, nearest->line);
@@ -208,12 +203,11 @@ void variable_explain_absence(const struct code_site *site, const struct code_va
 
 size_t variables_count_missing(const struct code_site *site)
 {
-	struct variables variables = {};
+	AUTO_VEC struct variables variables = {};
 	size_t count = 0;
 
 	variables_list(site, &variables);
 	vec_for_each(variable, &variables)
-		count += variable->is_parameter && !is_live(site, variable);
-	vec_free(&variables);
+		count += variable->is_parameter && !variable_exists(site, variable);
 	return count;
 }

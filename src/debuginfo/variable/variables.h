@@ -14,10 +14,7 @@ struct code_variable {
 	bool is_result; /* in Go, where it can be located at a return */
 };
 
-struct variables {
-	struct code_variable *items;
-	size_t count, capacity;
-};
+struct variables VEC_OF(struct code_variable);
 
 /* Adds the parameters, and then the locals that are in scope; @variables grows on the C heap. */
 void variables_list(const struct code_site *site, struct variables *variables);
@@ -34,6 +31,7 @@ bool variable_find_global(struct object *object, const struct code_site *site, c
 
 /* Where @variable is at @site, which may be NULL for a global. It need not exist there. */
 struct location variable_locate(const struct code_site *site, const struct code_variable *variable);
+bool variable_exists(const struct code_site *site, const struct code_variable *variable);
 
 /* Whether it has one place for the whole run, as a static local has. */
 bool variable_is_static(const struct code_variable *variable);

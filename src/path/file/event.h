@@ -153,22 +153,15 @@ static inline bool path_place_equal(struct path_place a, struct path_place b)
 /* The kind of edge that an instruction makes when it branches; PATH_FALL if it never does. */
 static inline enum path_kind path_kind_of(enum instruction_kind kind)
 {
-	switch (kind) {
-	case INSTRUCTION_JUMP:
-		return PATH_JUMP;
-	case INSTRUCTION_CONDITIONAL:
-		return PATH_CONDITIONAL;
-	case INSTRUCTION_CALL:
-		return PATH_CALL;
-	case INSTRUCTION_INDIRECT_JUMP:
-		return PATH_INDIRECT_JUMP;
-	case INSTRUCTION_INDIRECT_CALL:
-		return PATH_INDIRECT_CALL;
-	case INSTRUCTION_RETURN:
-		return PATH_RETURN;
-	case INSTRUCTION_SYSCALL:
-		return PATH_SYSCALL;
-	default:
-		return PATH_FALL;
-	}
+	static const u8 kinds[INSTRUCTION_TRAP + 1] = {
+		[INSTRUCTION_JUMP] = PATH_JUMP,
+		[INSTRUCTION_CONDITIONAL] = PATH_CONDITIONAL,
+		[INSTRUCTION_CALL] = PATH_CALL,
+		[INSTRUCTION_INDIRECT_JUMP] = PATH_INDIRECT_JUMP,
+		[INSTRUCTION_INDIRECT_CALL] = PATH_INDIRECT_CALL,
+		[INSTRUCTION_RETURN] = PATH_RETURN,
+		[INSTRUCTION_SYSCALL] = PATH_SYSCALL,
+	};
+
+	return kinds[kind] ?: PATH_FALL;
 }

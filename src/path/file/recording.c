@@ -6,7 +6,6 @@
 #include <zstd.h>
 
 #include "base/inputs.h"
-#include "base/search.h"
 
 struct loader {
 	struct recording *recording;
@@ -270,13 +269,6 @@ static bool read_header(struct recording *recording, u64 *file_size, struct erro
 	return true;
 }
 
-static int by_offset(const void *a, const void *b)
-{
-	const struct path_symbol *left = a, *right = b;
-
-	return compare_u64(left->offset, right->offset);
-}
-
 struct recording *recording_open_descriptor(int fd, const char *name, struct error *error)
 {
 	struct recording *recording = xcalloc(1, sizeof(*recording));
@@ -302,7 +294,7 @@ struct recording *recording_open_descriptor(int fd, const char *name, struct err
 	load_chunks(&loader, file_size);
 	text_free(&loader.code);
 	vec_for_each(object, &recording->objects)
-		vec_sort(&object->symbols, by_offset);
+		vec_sort_by(&object->symbols, offset);
 	return recording;
 }
 
@@ -310,10 +302,8 @@ struct recording *recording_open(const char *path, struct error *error)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
-	if (fd < 0) {
-		error_set(error, errno, "cannot open %s", path);
-		return NULL;
-	}
+	if (fd < 0)
+		return fail_with(NULL, error, errno, "cannot open %s", path);
 	return recording_open_descriptor(fd, path, error);
 }
 

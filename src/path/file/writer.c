@@ -1,7 +1,6 @@
 #include "path/file/writer.h"
 
 #include <sys/queue.h>
-#include <unistd.h>
 #include <zstd.h>
 
 #include "base/file.h"

@@ -4,7 +4,6 @@
  * still mapped as it was when it ran.
  */
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "base/diag.h"
 #include "base/map.h"
@@ -120,12 +119,10 @@ static void *create(const struct source_setup *setup, struct error *error)
 	enum hardware_kind kind = setup->options->source == RECORD_PT ? HARDWARE_PT : HARDWARE_BTS;
 	struct hardware *hardware;
 
-	if (kernel->call_patterns.count || kernel->branch_patterns.count) {
-		error_set(error, 0,
-			  "hardware records all of the kernel's branches, or none\n"
-			  "Narrow the views instead, with --function.");
-		return NULL;
-	}
+	if (kernel->call_patterns.count || kernel->branch_patterns.count)
+		return fail_with(NULL, error, 0,
+				 "hardware records all of the kernel's branches, or none\n"
+				 "Narrow the views instead, with --function.");
 	if (!is_usable(kind, error))
 		return NULL;
 	hardware = xcalloc(1, sizeof(*hardware));
@@ -157,12 +154,11 @@ static void read_kernel(struct kernel_image *kernel, u64 address, struct replay_
 {
 	struct kernel_function *function = kernel_image_function(kernel, address);
 	size_t size = sizeof(found->bytes);
-	struct error ignored;
 
 	if (function && !function->code && function->size <= FUNCTION_LIMIT) {
 		AUTO_FREE u8 *code = xmalloc(function->size);
 
-		if (kernel_image_read(kernel, function->start, code, function->size, &ignored))
+		if (kernel_image_read(kernel, function->start, code, function->size, IGNORE_ERROR))
 			kernel_image_keep_code(kernel, function, code);
 	}
 	if (function && function->code) {
@@ -172,7 +168,7 @@ static void read_kernel(struct kernel_image *kernel, u64 address, struct replay_
 		found->is_hidden = address == function->start &&
 				   (starts_with(function->name, "ptrace_notify") ||
 				    starts_with(function->name, "ptrace_stop"));
-	} else if (!kernel_image_read(kernel, address, found->bytes, size, &ignored)) {
+	} else if (!kernel_image_read(kernel, address, found->bytes, size, IGNORE_ERROR)) {
 		return;
 	}
 	decode_instruction(DECODE_HOST, found->bytes, size, address, &found->decoded);

@@ -2,10 +2,8 @@
 
 #include <fcntl.h>
 #include <gelf.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/diag.h"
 #include "base/inputs.h"
@@ -119,15 +117,13 @@ static bool add_file(struct import *import, const struct import_file *given, str
 static void check_page(struct import *import, struct file *file, u64 offset)
 {
 	u64 start = offset / PAGE * PAGE;
-	void **checked = map_put_number(&file->checked, start);
 	u32 size = MIN(PAGE, file->size - start);
 
-	if (!*checked)
+	if (map_add_number(&file->checked, start))
 		path_define_check(
 			import->writer, file->number,
 			&(struct path_check){ start, size,
 					      format_checksum(file->image + start, size) });
-	*checked = file;
 }
 
 static void define_segment(struct import *import, struct segment *segment)

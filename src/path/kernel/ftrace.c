@@ -67,7 +67,7 @@ static bool are_idle(const struct idle_value *settings, size_t count, struct err
 /* Setting the clock or the tracer would wipe out what somebody has yet to read. */
 static bool buffer_is_empty(struct error *error)
 {
-	struct cpus cpus = {};
+	AUTO_VEC struct cpus cpus = {};
 	bool is_empty = perf_online_cpus(&cpus, error);
 
 	for (size_t i = 0; is_empty && i < cpus.count; i++) {
@@ -79,7 +79,6 @@ static bool buffer_is_empty(struct error *error)
 				    fail(error, "ftrace is in use: its buffer holds a trace, which "
 						"`echo > trace` in tracefs would discard"));
 	}
-	vec_free(&cpus);
 	return is_empty;
 }
 

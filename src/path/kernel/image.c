@@ -64,12 +64,10 @@ static u64 base_of(const char *module)
 	AUTO_FREE char *path = module ? xasprintf("/sys/module/%s/sections/.text", module) : NULL;
 	AUTO_TEXT struct text text = {};
 	const struct kernel_symbol *start;
-	struct error ignored;
 
-	if (module)
-		return file_read(path, &text, &ignored) ? strtoull(text_string(&text), NULL, 16) :
-							  0;
-	start = kallsyms_find(kallsyms_running(&ignored), "_stext");
+	if (module && file_read(path, &text, IGNORE_ERROR))
+		return strtoull(text_string(&text), NULL, 16);
+	start = module ? NULL : kallsyms_find(kallsyms_running(IGNORE_ERROR), "_stext");
 	return start ? start->address : 0;
 }
 
@@ -100,8 +98,7 @@ static bool is_marker(const char *name)
 /* The first name at an address may be a linker's mark, such as __softirqentry_text_end. */
 static const char *best_name(const struct kernel_name *name)
 {
-	struct error ignored;
-	const struct kallsyms *kallsyms = kallsyms_running(&ignored);
+	const struct kallsyms *kallsyms = kallsyms_running(IGNORE_ERROR);
 	const struct kernel_symbol *alias = kallsyms_at(kallsyms, name->symbol.start);
 
 	if (!alias || !streq(name->module, "kernel") || !is_marker(name->symbol.name))

@@ -15,9 +15,14 @@ struct kernel_function {
 	u64 start, size;
 	u32 object;
 	u64 offset;
-	u32 region;	 /* once it is needed */
-	const u8 *code;	 /* once it has been loaded */
-	const void *tag; /* the caller's; NULL at first */
+	u32 region;	/* once it is needed */
+	const u8 *code; /* once it has been loaded */
+
+	/* What visits.c has worked out from its name. */
+	struct kernel_traits {
+		bool is_known, is_recorded;
+		u8 role;
+	} traits;
 };
 
 struct kernel_image *kernel_image_create(struct path_writer *writer, struct error *error);

@@ -129,13 +129,6 @@ static bool start(struct kernel_recorder *recorder, struct error *error)
 	       ftrace_set(ftrace, "tracing_on", "1", "0", error);
 }
 
-static void remove_visitor(struct visitor *visitor)
-{
-	if (visitor)
-		visitor_finish(visitor);
-	free(visitor);
-}
-
 /* Restores tracefs, and reports what was lost. */
 static void destroy(void *state)
 {
@@ -143,7 +136,7 @@ static void destroy(void *state)
 	struct progress_line progress = progress_start(true);
 
 	map_for_each(entry, &recorder->visitors)
-		remove_visitor(entry->value);
+		visitor_destroy(entry->value);
 	if (recorder->loss_count)
 		report_warning("the kernel's trace buffer overran %" PRIu64
 			       " times, which left gaps\n"
@@ -205,16 +198,15 @@ static void follow(struct kernel_recorder *recorder, const char *tids)
 /* Follows all the threads that a process has now, which is quicker than one at a time. */
 static void expect_process(struct kernel_recorder *recorder, int pid)
 {
-	struct process_ids threads = process_list_threads(pid);
+	AUTO_VEC struct process_ids threads = process_list_threads(pid);
 	AUTO_TEXT struct text tids = {};
 
 	vec_for_each(tid, &threads) {
 		text_printf(&tids, "%d ", *tid);
-		*map_put_number(&recorder->expected, *tid) = recorder;
+		map_add_number(&recorder->expected, *tid);
 	}
 	if (threads.count)
 		follow(recorder, text_string(&tids));
-	vec_free(&threads);
 }
 
 static void *create(const struct source_setup *setup, struct error *error)
@@ -243,22 +235,21 @@ static void thread_ends(void *state, struct task *task)
 	struct kernel_recorder *recorder = state;
 
 	read_records(recorder);
-	remove_visitor(map_remove_number(&recorder->visitors, task->tid));
+	visitor_destroy(map_remove_number(&recorder->visitors, task->tid));
 }
 
 static void thread_starts(void *state, struct task *task)
 {
 	struct kernel_recorder *recorder = state;
 	AUTO_FREE char *number = xasprintf("%d", task->tid);
-	struct visitor *visitor = xmalloc(sizeof(*visitor));
 
 	/* This drops what the thread did before it was recorded. */
 	thread_ends(recorder, task);
 	/* ftrace itself follows the children of a thread that it follows. */
 	if (!map_remove_number(&recorder->expected, task->tid) && !task->parent)
 		follow(recorder, number);
-	visitor_start(visitor, &recorder->rules, recorder->writer, task->pid, task->tid);
-	*map_put_number(&recorder->visitors, task->tid) = visitor;
+	*map_put_number(&recorder->visitors, task->tid) =
+		visitor_create(&recorder->rules, recorder->writer, task->pid, task->tid);
 }
 
 static void syscall_enters(void *state, struct task *task, long number)

@@ -34,11 +34,10 @@ bool pages_open(struct pages *pages, const struct ftrace *ftrace, struct error *
 {
 	AUTO_FREE char *size_path = xasprintf("%sbuffer_subbuf_size_kb", ftrace->folder);
 	AUTO_TEXT struct text kilobytes = {};
-	struct cpus cpus = {};
+	AUTO_VEC struct cpus cpus = {};
 	bool opened = perf_online_cpus(&cpus, error);
-	struct error ignored;
 
-	tracefs_read(size_path, &kilobytes, &ignored);
+	tracefs_read(size_path, &kilobytes, IGNORE_ERROR);
 	pages->page_size =
 		strtoul(text_string(&kilobytes), NULL, 10) << 10 ?: (size_t)getpagesize();
 	pages->page = xmalloc(pages->page_size);
@@ -51,7 +50,6 @@ bool pages_open(struct pages *pages, const struct ftrace *ftrace, struct error *
 		if (opened)
 			vec_push(&pages->files, fd);
 	}
-	vec_free(&cpus);
 	return opened;
 }
 

@@ -302,10 +302,9 @@ bool sites_arm(struct kernel_sites *sites, struct kernel_image *image, struct ft
 void sites_report_misses(const struct kernel_sites *sites)
 {
 	AUTO_TEXT struct text profile = {};
-	struct error ignored;
 	u64 misses = 0;
 
-	if (!sites->event[0] || !tracefs_read("kprobe_profile", &profile, &ignored) ||
+	if (!sites->event[0] || !tracefs_read("kprobe_profile", &profile, IGNORE_ERROR) ||
 	    !profile.length)
 		return;
 

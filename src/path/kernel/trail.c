@@ -130,9 +130,3 @@ void trail_reset(struct trail *trail)
 	trail->is_after_gap = false;
 	trail->resumptions.count = 0;
 }
-
-void trail_free(struct trail *trail)
-{
-	track_close(&trail->track);
-	vec_free(&trail->resumptions);
-}

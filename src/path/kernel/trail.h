@@ -30,4 +30,3 @@ void trail_hit(struct trail *trail, u64 time, const struct kernel_site *site, u6
 
 /* Forgets where the thread was, since it has left the kernel or hits were lost. */
 void trail_reset(struct trail *trail);
-void trail_free(struct trail *trail);

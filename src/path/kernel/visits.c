@@ -27,17 +27,6 @@ static const struct {
 	{ "syscall_trace_exit", ROLE_TRACING },
 };
 
-/* What is known of a function, kept as its tag. */
-static const struct traits {
-	enum role role;
-	bool is_recorded;
-} all_traits[][2] = {
-#define BOTH(role) [role] = { { role, false }, { role, true } }
-	BOTH(ROLE_NONE),	  BOTH(ROLE_FAULT),   BOTH(ROLE_INTERRUPT_START),
-	BOTH(ROLE_INTERRUPT_END), BOTH(ROLE_TRACING),
-#undef BOTH
-};
-
 static enum role role_of(const char *name)
 {
 	size_t length = strcspn(name, ".");
@@ -62,25 +51,27 @@ static bool any_matches(const struct names *patterns, const char *name)
 }
 
 /* ftrace's filter passes only the chosen functions, and those that delimit visits. */
-static const struct traits *traits_of(const struct visit_rules *rules,
+static struct kernel_traits traits_of(const struct visit_rules *rules,
 				      struct kernel_function *function)
 {
 	if (!function)
-		return &all_traits[ROLE_NONE][rules->records_calls];
-	if (!function->tag) {
+		return (struct kernel_traits){ true, rules->records_calls, ROLE_NONE };
+	if (!function->traits.is_known) {
 		enum role role = role_of(function->name);
 		bool is_wanted = role == ROLE_NONE || !rules->patterns->count ||
 				 any_matches(rules->patterns, function->name) ||
 				 any_matches(rules->branch_patterns, function->name);
 
-		function->tag = &all_traits[role][rules->records_calls && is_wanted];
+		function->traits =
+			(struct kernel_traits){ true, rules->records_calls && is_wanted, role };
 	}
-	return function->tag;
+	return function->traits;
 }
 
-void visitor_start(struct visitor *visitor, const struct visit_rules *rules,
-		   struct path_writer *writer, int pid, int tid)
+struct visitor *visitor_create(const struct visit_rules *rules, struct path_writer *writer, int pid,
+			       int tid)
 {
+	struct visitor *visitor = xmalloc(sizeof(*visitor));
 	u32 branch_flags = PATH_STREAM_KERNEL | (rules->records_calls ? PATH_STREAM_DETAIL : 0);
 
 	*visitor = (struct visitor){
@@ -93,13 +84,18 @@ void visitor_start(struct visitor *visitor, const struct visit_rules *rules,
 		.announced = -1,
 		.hidden_depth = -1,
 	};
+	return visitor;
 }
 
-void visitor_finish(struct visitor *visitor)
+void visitor_destroy(struct visitor *visitor)
 {
+	if (!visitor)
+		return;
 	track_close(&visitor->calls);
-	trail_free(&visitor->trail);
+	track_close(&visitor->trail.track);
+	vec_free(&visitor->trail.resumptions);
 	vec_free(&visitor->open);
+	free(visitor);
 }
 
 static void end_visit(struct visitor *visitor, u64 time)
@@ -142,23 +138,23 @@ static void on_entry(struct visitor *visitor, u64 time, u64 address, u32 depth)
 		return;
 
 	struct kernel_function *function = kernel_image_function(image, address);
-	const struct traits *traits = traits_of(visitor->rules, function);
+	struct kernel_traits traits = traits_of(visitor->rules, function);
 	bool is_outside = visitor->visit == VISIT_NONE;
 
-	if (traits->role == ROLE_TRACING ||
-	    (is_outside && traits->role == ROLE_FAULT && visitor->fault_is_recorders))
+	if (traits.role == ROLE_TRACING ||
+	    (is_outside && traits.role == ROLE_FAULT && visitor->fault_is_recorders))
 		visitor->hidden_depth = depth;
-	else if (is_outside && traits->role == ROLE_FAULT)
+	else if (is_outside && traits.role == ROLE_FAULT)
 		begin_visit(visitor, time, VISIT_FAULT, depth);
-	else if (is_outside && traits->role == ROLE_INTERRUPT_START)
+	else if (is_outside && traits.role == ROLE_INTERRUPT_START)
 		begin_visit(visitor, time, VISIT_INTERRUPT, depth);
-	if (!is_watching(visitor) || !traits->is_recorded)
+	if (!is_watching(visitor) || !traits.is_recorded)
 		return;
 
 	struct open_call call = { kernel_image_place(image, function ? function->start : address),
 				  depth };
 
-	if (!is_outside && traits->role == ROLE_INTERRUPT_START)
+	if (!is_outside && traits.role == ROLE_INTERRUPT_START)
 		track_gap(&visitor->calls, time, PATH_GAP_SITE, PLACE_UNKNOWN, PLACE_UNKNOWN,
 			  "the entry code of an interrupt");
 	track_edge(&visitor->calls, time, (struct path_edge){ PATH_ENTER, {}, call.function });
@@ -183,8 +179,8 @@ static void on_return(struct visitor *visitor, u64 time, u64 address, u32 depth)
 
 	/* An interrupt is a series of calls at one depth. */
 	if (visitor->visit == VISIT_FAULT || depth < visitor->visit_depth ||
-	    traits_of(visitor->rules, kernel_image_function(visitor->rules->image, address))
-			    ->role == ROLE_INTERRUPT_END)
+	    traits_of(visitor->rules, kernel_image_function(visitor->rules->image, address)).role ==
+		    ROLE_INTERRUPT_END)
 		end_visit(visitor, time);
 }
 

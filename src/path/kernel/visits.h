@@ -48,9 +48,9 @@ struct visitor {
 /* Whether function @name delimits visits, and so must always be traced. */
 bool visits_need(const char *name);
 
-void visitor_start(struct visitor *visitor, const struct visit_rules *rules,
-		   struct path_writer *writer, int pid, int tid);
-void visitor_finish(struct visitor *visitor);
+struct visitor *visitor_create(const struct visit_rules *rules, struct path_writer *writer, int pid,
+			       int tid);
+void visitor_destroy(struct visitor *visitor); /* which may be NULL */
 
 /* Any record but TRACED_FAULT. Set .fault_is_recorders for that. */
 void visitor_take(struct visitor *visitor, const struct traced *record);

@@ -1,6 +1,5 @@
 #include "path/record/record.h"
 
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>

@@ -77,23 +77,21 @@ static int open_mapped(int tid, const struct maps_entry *mapping, struct stat *s
 
 static struct object *open_elf(int fd, const char *path)
 {
-	struct error ignored;
 	char magic[SELFMAG];
 
 	if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
 		return NULL;
-	return object_open_descriptor(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, NULL, &ignored);
+	return object_open_descriptor(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, NULL, IGNORE_ERROR);
 }
 
 static struct object *open_vdso(int memory_fd, const struct maps_entry *mapping)
 {
 	size_t size = MIN(mapping->end - mapping->start, VDSO_LIMIT);
 	AUTO_FREE u8 *image = xmalloc(size);
-	struct error ignored;
 
 	if (pread(memory_fd, image, size, mapping->start) != (ssize_t)size)
 		return NULL;
-	return object_open_memory(image, size, mapping->path, &ignored);
+	return object_open_memory(image, size, mapping->path, IGNORE_ERROR);
 }
 
 static void embed_symbols(struct catalog *catalog, u32 number, struct object *elf)

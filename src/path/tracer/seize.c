@@ -50,10 +50,8 @@ int seize_command(char *const *argv, void (*prepare)(void), struct task_reports 
 	int go[2], failure[2], pid, code = 0;
 	bool seized;
 
-	if (pipe2(go, O_CLOEXEC) < 0 || pipe2(failure, O_CLOEXEC) < 0 || (pid = fork()) < 0) {
-		error_set(error, errno, "cannot start %s", argv[0]);
-		return -1;
-	}
+	if (pipe2(go, O_CLOEXEC) < 0 || pipe2(failure, O_CLOEXEC) < 0 || (pid = fork()) < 0)
+		return fail_with(-1, error, errno, "cannot start %s", argv[0]);
 	if (pid == 0) {
 		close(go[1]);
 		run_command(argv, prepare, go[0], failure[1]);
@@ -93,18 +91,16 @@ static bool can_skip(int pid, int tid, int code, struct error *error)
 
 bool seize_threads(int pid, struct process_ids *tids, struct error *error)
 {
-	struct process_ids threads = process_list_threads(pid);
-	bool is_well = threads.count ||
-		       fail(error, "cannot attach to process %d: there is no such process", pid);
+	AUTO_VEC struct process_ids threads = process_list_threads(pid);
 
-	for (size_t i = 0; is_well && i < threads.count; i++) {
-		if (seize(threads.items[i])) {
-			ptrace(PTRACE_INTERRUPT, threads.items[i], 0, 0);
-			vec_push(tids, threads.items[i]);
-		} else {
-			is_well = can_skip(pid, threads.items[i], errno, error);
+	vec_for_each(tid, &threads) {
+		if (seize(*tid)) {
+			ptrace(PTRACE_INTERRUPT, *tid, 0, 0);
+			vec_push(tids, *tid);
+		} else if (!can_skip(pid, *tid, errno, error)) {
+			return false;
 		}
 	}
-	vec_free(&threads);
-	return is_well;
+	return threads.count ||
+	       fail(error, "cannot attach to process %d: there is no such process", pid);
 }

@@ -63,11 +63,9 @@ static struct space_mapping *find_mapping(const struct traced_space *space, u64 
 
 static bool read_maps(int fd, struct text *text)
 {
-	struct error ignored;
-
 	text_truncate(text, 0);
-	return lseek(fd, 0, SEEK_SET) == 0 && file_read_descriptor(fd, "maps", text, &ignored) &&
-	       text->length;
+	return lseek(fd, 0, SEEK_SET) == 0 &&
+	       file_read_descriptor(fd, "maps", text, IGNORE_ERROR) && text->length;
 }
 
 static void read_mappings(struct traced_space *space, int tid)
@@ -102,7 +100,7 @@ const struct space_mapping *space_mapping(struct traced_space *space, int tid, u
 
 u64 space_syscall_instruction(struct traced_space *space, int tid)
 {
-	VEC(struct maps_entry) entries = {};
+	AUTO_VEC VEC(struct maps_entry) entries = {};
 
 	if (space->syscall_instruction)
 		return space->syscall_instruction;
@@ -111,21 +109,15 @@ u64 space_syscall_instruction(struct traced_space *space, int tid)
 		vec_push(&entries, mapping->entry);
 	space->syscall_instruction =
 		inject_find_syscall(space->memory_fd, entries.items, entries.count);
-	vec_free(&entries);
 	return space->syscall_instruction;
 }
 
 void space_forget(struct traced_space *space, struct range range)
 {
-	size_t kept = 0;
-
 	if (range_contains(range, space->syscall_instruction))
 		space->syscall_instruction = 0;
-
-	vec_for_each(mapping, &space->mappings)
-		if (mapping->entry.end <= range.start || mapping->entry.start >= range.end)
-			space->mappings.items[kept++] = *mapping;
-	space->mappings.count = kept;
+	vec_retain(mapping, &space->mappings,
+		   mapping->entry.end <= range.start || mapping->entry.start >= range.end);
 }
 
 u32 space_region(struct traced_space *space, int tid, u64 address, const u8 *code, size_t size)

@@ -356,7 +356,7 @@ static void on_report(struct tracer *tracer, int tid, int status)
 static bool seize_more(struct tracer *tracer, struct error *error)
 {
 	struct traced_space *space = NULL;
-	struct process_ids tids = {};
+	AUTO_VEC struct process_ids tids = {};
 	bool seized = seize_threads(tracer->attaching, &tids, error);
 
 	map_for_each(entry, &tracer->tasks)
@@ -366,19 +366,16 @@ static bool seize_more(struct tracer *tracer, struct error *error)
 		space = add_task(tracer, *tid, tracer->attaching, space)->space;
 	if (!tids.count)
 		tracer->attaching = 0;
-	vec_free(&tids);
 	return seized;
 }
 
 /* A thread that was inside clone when it was seized has a child that no event announces. */
 static void finish_attaching(struct tracer *tracer)
 {
-	struct error ignored;
-
 	map_for_each(entry, &tracer->tasks)
 		if (!((struct task *)entry->value)->stream)
 			return;
-	seize_more(tracer, &ignored);
+	seize_more(tracer, IGNORE_ERROR);
 }
 
 bool tracer_attach(struct tracer *tracer, int pid, struct error *error)

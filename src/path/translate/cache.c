@@ -373,13 +373,8 @@ void cache_add_section(struct cache *cache, const struct rseq_section *section)
 
 void cache_forget(struct cache *cache, struct range range)
 {
-	size_t kept = 0;
-
 	cache_invalidate(cache, range);
-	vec_for_each(section, &cache->sections)
-		if (!ranges_overlap(section->range, range))
-			cache->sections.items[kept++] = *section;
-	cache->sections.count = kept;
+	vec_retain(section, &cache->sections, !ranges_overlap(section->range, range));
 }
 
 const struct rseq_section *cache_find_section(const struct cache *cache, u64 address)

@@ -12,15 +12,16 @@ struct code_mark *mark_continue(struct cache_code *code)
 	return vec_last(&code->marks);
 }
 
-void mark_begin(struct cache_code *code, enum mark_kind kind, u64 value)
+struct code_mark *mark_begin(struct cache_code *code, enum mark_kind kind, u64 value)
 {
 	struct code_mark last = code->marks.count ? *vec_last(&code->marks) : (struct code_mark){};
 
-	if (kind == MARK_COPIED && last.kind == MARK_COPIED &&
-	    last.value + (code->buffer.used - last.offset) == value)
-		return;
-	*mark_continue(code) =
-		(struct code_mark){ .value = value, .offset = code->buffer.used, .kind = kind };
+	if (kind != MARK_COPIED || last.kind != MARK_COPIED ||
+	    last.value + (code->buffer.used - last.offset) != value)
+		*mark_continue(code) = (struct code_mark){ .value = value,
+							   .offset = code->buffer.used,
+							   .kind = kind };
+	return vec_last(&code->marks);
 }
 
 struct code_mark mark_find(const struct cache_code *code, u32 offset)

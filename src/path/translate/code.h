@@ -30,8 +30,8 @@ struct cache_code {
 	VEC(struct code_mark) marks;
 };
 
-/* Begins a mark at the code that is emitted next. */
-void mark_begin(struct cache_code *code, enum mark_kind kind, u64 value);
+/* Begins a mark at the code that is emitted next. The caller may add the borrowed registers. */
+struct code_mark *mark_begin(struct cache_code *code, enum mark_kind kind, u64 value);
 
 /* The same, with a copy of the last mark, which the caller then changes. */
 struct code_mark *mark_continue(struct cache_code *code);

@@ -3,8 +3,6 @@
  * call of a function that is already on the stack is a leaf, and what it does is counted at the
  * earlier node, which folds recursion.
  */
-#include <stdio.h>
-
 #include "base/diag.h"
 #include "path/view/frames.h"
 

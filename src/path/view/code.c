@@ -144,7 +144,7 @@ static struct object *open_program(struct code *code, const struct recording_obj
 static struct object *open_kernel(struct code *code, struct known_object *object)
 {
 	const struct path_object *recorded = &object->public.recorded->object;
-	struct error error, ignored;
+	struct error error;
 	struct object *file = recorded->kind == PATH_OBJECT_KERNEL ?
 				      objects_kernel(code->files, &error) :
 				      objects_module(code->files, recorded->path, &error);
@@ -154,7 +154,7 @@ static struct object *open_kernel(struct code *code, struct known_object *object
 	if (file)
 		error_set(&error, 0, "the installed one is another build");
 
-	struct object *found = symbol_open_object(&recorded->build_id, "", &ignored);
+	struct object *found = symbol_open_object(&recorded->build_id, "", IGNORE_ERROR);
 
 	file = found ? objects_open(code->files, object_path(found), &error) : NULL;
 	object_close(found);

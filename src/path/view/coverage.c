@@ -138,13 +138,10 @@ static void print_record(struct text *out, const struct sheet_page *page)
 
 static bool object_has_sources(struct tally_object *object)
 {
-	struct sheet sheet = {};
-	bool has;
+	CLEANUP(sheet_free) struct sheet sheet = {};
 
 	sheet_add(&sheet, object);
-	has = has_sources(&sheet);
-	sheet_free(&sheet);
-	return has;
+	return has_sources(&sheet);
 }
 
 /* genhtml stops at a source file that it cannot read, so those are kept only when asked for. */

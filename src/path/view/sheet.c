@@ -54,26 +54,6 @@ static bool is_wanted(const struct tally_object *object, Dwarf_Die *unit)
 	return false;
 }
 
-/* Takes "." and ".." out of a path that cannot be looked up, so that a file has one name. */
-static char *tidy_path(char *path)
-{
-	char *base = path + (path[0] == '/'), *end = base, *rest = base;
-
-	for (const char *part; (part = strsep(&rest, "/"));) {
-		size_t length = strlen(part);
-
-		if (streq(part, "..") && end > base) {
-			for (end--; end > base && end[-1] != '/';)
-				end--;
-		} else if (length && !streq(part, ".")) {
-			end = (char *)memmove(end, part, length + 1) + length;
-			*end++ = rest ? '/' : '\0';
-			base = length == 2 && !memcmp(end - 3, "..", 2) ? end : base;
-		}
-	}
-	return path;
-}
-
 static const char *full_path(struct layout *layout, Dwarf_Die *unit, const char *name)
 {
 	void **known = map_put_number(&layout->paths, (uintptr_t)name);
@@ -86,9 +66,11 @@ static const char *full_path(struct layout *layout, Dwarf_Die *unit, const char 
 	bool is_whole = name[0] == '/' || !folder || starts_with(name, folder);
 	AUTO_FREE char *path = is_whole ? xstrdup(name) : xasprintf("%s/%s", folder, name);
 	AUTO_FREE char *real = realpath(path, NULL);
-	AUTO_TEXT struct text shown = {};
+	AUTO_TEXT struct text tidy = {}, shown = {};
 
-	symbol_add_escaped(&shown, real ?: tidy_path(path));
+	/* A file must have one name, even if it cannot be looked up. */
+	text_add_tidy_path(&tidy, real ?: path);
+	symbol_add_escaped(&shown, text_string(&tidy));
 	return *known = arena_strdup(&layout->sheet->arena, text_string(&shown));
 }
 
@@ -206,8 +188,7 @@ static void add_function(struct layout *layout, const struct tally_function *fun
 void sheet_add(struct sheet *sheet, struct tally_object *object)
 {
 	struct layout layout = { .sheet = sheet, .object = object };
-	struct error ignored;
-	Dwarf *dwarf = object->file ? object_dwarf(object->file, &ignored) : NULL;
+	Dwarf *dwarf = object->file ? object_dwarf(object->file, IGNORE_ERROR) : NULL;
 	size_t first = 0;
 	Dwarf_Die die;
 

@@ -60,7 +60,7 @@ static bool write_processes(struct split *split, struct error *error)
 {
 	struct path_view *view = &split->view;
 	struct cursor_selection wanted = view->selection;
-	struct map done = {};
+	CLEANUP(map_free) struct map done = {};
 	bool written = true;
 
 	if (!destination_make_folder(view->options->output, error))
@@ -68,14 +68,10 @@ static bool write_processes(struct split *split, struct error *error)
 	split->verdicts = xcalloc(view->recording->edges.count, 1);
 	view->selection.with_times = true;
 	vec_for_each(stream, &view->recording->streams) {
-		if (!written || !stream->chunks.count ||
-		    !cursor_selects(&wanted, &stream->thread) ||
-		    map_get_number(&done, stream->thread.pid))
-			continue;
-		*map_put_number(&done, stream->thread.pid) = stream;
-		written = write_process(split, stream->thread.pid, error);
+		if (written && stream->chunks.count && cursor_selects(&wanted, &stream->thread) &&
+		    map_add_number(&done, stream->thread.pid))
+			written = write_process(split, stream->thread.pid, error);
 	}
-	map_free(&done);
 	free(split->verdicts);
 	return written;
 }

@@ -78,13 +78,11 @@ static size_t emit_check(struct builder *builder, size_t first)
 
 	while (count)
 		backend_redirect(code, failures[--count], code->buffer.used);
-	mark_begin(code, MARK_STALE, start);
-	mark_continue(code)->flags = SAVED_RCX | SAVED_RAX;
+	mark_begin(code, MARK_STALE, start)->flags = SAVED_RCX | SAVED_RAX;
 	emit_stop(builder, start);
 
 	x86_land(code, is_same);
-	mark_begin(code, MARK_AT, start);
-	mark_continue(code)->flags = SAVED_RCX | SAVED_RAX;
+	mark_begin(code, MARK_AT, start)->flags = SAVED_RCX | SAVED_RAX;
 	x86_give_back(code, SAVED_RCX | SAVED_RAX);
 	return last + 1;
 }
@@ -154,8 +152,7 @@ static void translate_plain(struct builder *builder, const struct x86_instructio
 		emit_rseq_prologue(builder, section, address, scratch, decoded->length);
 	x86_emit_copy(&code->buffer, instruction, scratch);
 	if (is_far) {
-		mark_begin(code, MARK_AT, x86_next(instruction));
-		mark_continue(code)->scratch = scratch;
+		mark_begin(code, MARK_AT, x86_next(instruction))->scratch = scratch;
 		x86_load(code, scratch, THREAD_SCRATCH);
 	}
 }
@@ -222,8 +219,7 @@ static void translate_indirect(struct builder *builder, const struct x86_instruc
 	} else if (kind == INSTRUCTION_INDIRECT_CALL) {
 		push = emit_push(code);
 	}
-	mark_begin(code, MARK_INDIRECT, 0);
-	mark_continue(code)->flags = SAVED_RCX;
+	mark_begin(code, MARK_INDIRECT, 0)->flags = SAVED_RCX;
 	x86_dispatch(code);
 	if (push)
 		emit_literal(code, push, x86_next(instruction));
@@ -237,8 +233,7 @@ static void translate_syscall(struct builder *builder, const struct x86_instruct
 
 	x86_helper_call(code, CALL_SYSCALL, address);
 	code_bytes(&code->buffer, instruction->bytes, instruction->basic.length);
-	mark_begin(code, MARK_EXIT, exit);
-	mark_continue(code)->flags = AFTER_SYSCALL;
+	mark_begin(code, MARK_EXIT, exit)->flags = AFTER_SYSCALL;
 	x86_emit_constant(&code->buffer, X86_RCX, next);
 	emit_exit(builder, exit);
 }

@@ -131,8 +131,7 @@ void x86_dispatch(struct cache_code *code)
 
 void backend_begin(struct cache_code *code)
 {
-	mark_begin(code, MARK_INDIRECT, 0);
-	mark_continue(code)->flags = SAVED_RCX | SAVED_RAX;
+	mark_begin(code, MARK_INDIRECT, 0)->flags = SAVED_RCX | SAVED_RAX;
 	x86_helper_call(code, CALL_LOOK_UP, 0);
 	x86_borrow(code, SAVED_RCX);
 	x86_load(code, X86_RCX, THREAD_TARGET);
@@ -181,8 +180,7 @@ void backend_emit_link(struct cache *cache, u32 number, u64 address, u32 target,
 	code_emit(&code->buffer, 0x65, 0x89, 0x0c, 0x25); /* mov %ecx, %gs:head */
 	code_u32(&code->buffer, THREAD_HEAD);
 
-	mark_begin(code, MARK_AT, address);
-	mark_continue(code)->flags = SAVED_RCX;
+	mark_begin(code, MARK_AT, address)->flags = SAVED_RCX;
 	if (!logs_time) {
 		u32 segment_ends;
 
@@ -200,8 +198,7 @@ u32 backend_emit_landing(struct cache_code *code, u64 address, u32 next)
 {
 	u32 matches, jump;
 
-	mark_begin(code, MARK_INDIRECT, 0);
-	mark_continue(code)->flags = SAVED_RCX | SAVED_RAX;
+	mark_begin(code, MARK_INDIRECT, 0)->flags = SAVED_RCX | SAVED_RAX;
 	x86_load(code, X86_RCX, THREAD_TARGET);
 	x86_emit_constant(&code->buffer, X86_RAX, -address);
 	code_emit(&code->buffer, 0x48, 0x8d, 0x0c, 0x08); /* lea (%rax, %rcx), %rcx */

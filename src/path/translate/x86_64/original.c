@@ -43,30 +43,15 @@ void original_read(struct original *original, const struct traced_space *space, 
 	}
 }
 
-/* Operands are slow to decode, and few instructions need this. */
-static bool has_memory_operand(const struct x86_instruction *instruction, unsigned actions,
-			       bool counts_stack)
-{
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-	ZydisDecodedInstruction decoded;
-
-	decode_x86_fully(instruction->bytes, instruction->basic.length, &decoded, operands);
-	for (size_t i = 0; i < decoded.operand_count; i++)
-		if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
-		    operands[i].actions & actions &&
-		    (counts_stack || operands[i].mem.base != ZYDIS_REGISTER_RSP))
-			return true;
-	return false;
-}
-
 bool original_touches_memory(const struct x86_instruction *instruction)
 {
-	return has_memory_operand(instruction, ~0U, true);
+	return decode_x86_uses_memory(instruction->bytes, instruction->basic.length, ~0U, true);
 }
 
 bool original_may_write_code(const struct x86_instruction *instruction)
 {
-	return has_memory_operand(instruction, ZYDIS_OPERAND_ACTION_MASK_WRITE, false);
+	return decode_x86_uses_memory(instruction->bytes, instruction->basic.length,
+				      ZYDIS_OPERAND_ACTION_MASK_WRITE, false);
 }
 
 static int register_field(const ZydisDecodedInstruction *decoded)
