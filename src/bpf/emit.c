@@ -1,11 +1,7 @@
 #include "bpf/emit.h"
 
-/* On the BPF stack: where reads arrive, and below it a guard's words. */
 enum {
-	READ_BUFFER = -8
-};
-
-enum {
+	READ_BUFFER = -8,     /* on the BPF stack; a guard's words are below it */
 	MOST_INLINED = 64,    /* instructions of a routine */
 	INLINE_WITHIN = 8000, /* the first instructions of a function, so that its jumps reach */
 };

@@ -122,11 +122,10 @@ struct bpf_plan *bpf_plan(struct arena *arena, const struct ir_handler *handler,
 	plan->handler = handler;
 	plan->functions = arena_array(arena, struct planned_function, handler->functions.count);
 	cut_into_parts(arena, plan);
-	if (plan->parts.count > MOST_PARTS) {
-		error_set(error, 0, "the handler is too large for the kernel: over %d operations",
-			  MOST_PARTS * PART_SIZE);
-		return NULL;
-	}
+	if (plan->parts.count > MOST_PARTS)
+		return fail_with(NULL, error, 0,
+				 "the handler is too large for the kernel: over %d operations",
+				 MOST_PARTS * PART_SIZE);
 	find_steps(arena, plan);
 	for (size_t i = 0; i < handler->functions.count; i++) {
 		struct planned_function *owner = &plan->functions[i];
@@ -135,10 +134,9 @@ struct bpf_plan *bpf_plan(struct arena *arena, const struct ir_handler *handler,
 						       plan->resumed + owner->first_block);
 		owner->activation_size =
 			activation_slots(&owner->allocation) + owner->function->slot_size;
-		if (owner->allocation.word_count > MOST_WORDS) {
-			error_set(error, 0, "the handler has more than %d locals", MOST_WORDS);
-			return NULL;
-		}
+		if (owner->allocation.word_count > MOST_WORDS)
+			return fail_with(NULL, error, 0, "the handler has more than %d locals",
+					 MOST_WORDS);
 	}
 	return plan;
 }
@@ -311,8 +309,7 @@ static struct bpf_function write_guard(struct emitter emitter, const struct ir_f
 	struct arena *arena = emitter.as->arena;
 	struct ir_function *guard = ir_guard(arena, first);
 	struct ir_handler handler = { .functions = { &guard, 1, 1 } };
-	struct error unused;
-	const struct bpf_plan *plan = guard ? bpf_plan(arena, &handler, &unused) : NULL;
+	const struct bpf_plan *plan = guard ? bpf_plan(arena, &handler, IGNORE_ERROR) : NULL;
 
 	if (!plan || plan->functions[0].allocation.word_count > MOST_GUARD_WORDS)
 		return (struct bpf_function){};

@@ -116,10 +116,7 @@ struct site {
 };
 
 /* The list grows in the resolver's arena. */
-struct sites {
-	struct site **items;
-	size_t count, capacity;
-};
+struct sites VEC_OF(struct site *);
 
 /* The settings and state that providers share in a session. It outlives every site. */
 struct resolver {

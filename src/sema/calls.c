@@ -58,8 +58,8 @@ static struct callee *next_call(struct step *step)
 /* Tarjan's search for strongly connected components. Calls may nest too deeply for the C stack. */
 static void find_cycles(struct callee *root)
 {
-	VEC(struct step) path = {};
-	VEC(struct callee *) open = {};
+	AUTO_VEC VEC(struct step) path = {};
+	AUTO_VEC VEC(struct callee *) open = {};
 	u32 numbered = root->lowlink = 1;
 
 	vec_push(&open, root);
@@ -89,8 +89,6 @@ static void find_cycles(struct callee *root)
 			caller->is_recursive = next->is_recursive = true;
 		}
 	}
-	vec_free(&path);
-	vec_free(&open);
 }
 
 bool is_recursive(struct callee *callee)
@@ -102,13 +100,12 @@ bool is_recursive(struct callee *callee)
 
 void follow_tried_calls(struct compiler *compiler)
 {
-	struct scopes found =
+	AUTO_VEC struct scopes found =
 		reachable_scopes(compiler, compiler->tried.items, compiler->tried.count);
 
 	vec_for_each(scope, &found)
 		vec_for_each(global, &(*scope)->globals)
 			global->variable->is_written_in_try |= global->uses & USE_WRITE;
-	vec_free(&found);
 }
 
 void report_change_in_foreach(struct span span, const struct variable *array)
@@ -124,13 +121,12 @@ void check_foreach_calls(struct compiler *compiler)
 		if (!call->array->is_written_by_function)
 			continue;
 
-		struct scopes found = paid_reachable_scopes(compiler, overloads->items,
-							    overloads->count, call->span);
+		AUTO_VEC struct scopes found = paid_reachable_scopes(compiler, overloads->items,
+								     overloads->count, call->span);
 
 		vec_for_each(scope, &found)
 			vec_for_each(global, &(*scope)->globals)
 				if (global->variable == call->array && global->uses & USE_WRITE)
 					report_change_in_foreach(call->span, call->array);
-		vec_free(&found);
 	}
 }

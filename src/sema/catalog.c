@@ -11,11 +11,6 @@ static void import_library(struct compiler *compiler, const struct sema_options 
 		import_script(compiler, tapset);
 }
 
-static const char *type_word(struct inference *inference)
-{
-	return type_name_of(type_of(inference));
-}
-
 static const char *signature_of(struct compiler *compiler, struct scope *scope)
 {
 	const struct function *function = scope->function;
@@ -23,9 +18,9 @@ static const char *signature_of(struct compiler *compiler, struct scope *scope)
 
 	for (size_t i = 0; i < function->parameters.count; i++)
 		text_printf(&text, "%s%s:%s", i ? ", " : "", function->parameters.items[i].name,
-			    type_word(&scope->locals.items[i]->type));
+			    inferred_name(&scope->locals.items[i]->type));
 	return arena_printf(compiler->arena, "%s:%s (%s)", function->name,
-			    has_result(function) ? type_word(&scope->result) : "unknown",
+			    has_result(function) ? inferred_name(&scope->result) : "unknown",
 			    text_string(&text));
 }
 

@@ -4,10 +4,7 @@
  */
 #include "sema/compiler.h"
 
-struct units {
-	struct unit **items;
-	size_t count, capacity;
-};
+struct units VEC_OF(struct unit *);
 
 const struct executor *choose_executor(const struct compiler *compiler, const struct site *site,
 				       bool concurrent)
@@ -34,12 +31,12 @@ static bool is_interpreted_timer(const struct unit *unit)
 
 static void gather_uses(struct compiler *compiler, struct unit *unit)
 {
-	struct scopes scopes = paid_reachable_scopes(compiler, &unit->scope, 1, unit->span);
+	AUTO_VEC struct scopes scopes =
+		paid_reachable_scopes(compiler, &unit->scope, 1, unit->span);
 
 	vec_for_each(scope, &scopes)
 		vec_for_each(use, &(*scope)->globals)
 			vec_push_in(compiler->arena, &unit->uses, *use);
-	vec_free(&scopes);
 }
 
 static enum storage_class class_of(const struct variable *global)

@@ -89,10 +89,7 @@ struct scope {
 	u64 visit;
 };
 
-struct scopes {
-	struct scope **items;
-	size_t count, capacity;
-};
+struct scopes VEC_OF(struct scope *);
 
 /* The functions that one call can run: each goes to the following one with `next`. */
 struct callee {
@@ -109,10 +106,7 @@ struct target {
 	const char *name; /* pn(): the outermost alias, or else the site's point */
 };
 
-struct targets {
-	struct target *items;
-	size_t count, capacity;
-};
+struct targets VEC_OF(struct target);
 
 /* A probe point resolved to its sites, with the statements of the aliases that led there. */
 struct derivation {
@@ -122,10 +116,7 @@ struct derivation {
 	bool through_alias;
 };
 
-struct derivations {
-	struct derivation *items;
-	size_t count, capacity;
-};
+struct derivations VEC_OF(struct derivation);
 
 /* Sites of one provider, trigger and hook that run the same statements. */
 struct unit {
@@ -147,10 +138,7 @@ struct alias_match {
 	size_t used;
 };
 
-struct alias_matches {
-	struct alias_match *items;
-	size_t count, capacity;
-};
+struct alias_matches VEC_OF(struct alias_match);
 
 /* A call made while an array is being iterated, which must not change it. */
 struct foreach_call {
@@ -233,9 +221,9 @@ struct scope *function_scope(struct compiler *compiler, const struct function *f
 struct variable *find_global(struct compiler *compiler, const char *name,
 			     const struct source *from);
 
-/* The variable that a NODE_NAME means; a local is made when it is first met. */
+/* The variable of a NODE_NAME, or the array of an element. A local is made when it is first met. */
 struct variable *find_variable(struct compiler *compiler, struct scope *scope,
-			       const struct node *name);
+			       const struct node *node);
 
 /* The global that a NODE_INDEX is an element of, or NULL if it indexes something else. */
 struct variable *find_array(struct compiler *compiler, struct scope *scope,
@@ -279,7 +267,7 @@ static inline bool is_live(const struct scope *scope, const struct node *stateme
 /* infer.c */
 void infer_scope(struct compiler *compiler, struct scope *scope);
 enum value_type type_of(struct inference *inference);
-const char *type_name_of(enum value_type type);
+const char *inferred_name(struct inference *inference); /* "long", "string" or "stats" */
 
 /* effects.c */
 void find_effects(struct compiler *compiler, struct scope *scope);

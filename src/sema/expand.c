@@ -128,7 +128,7 @@ static struct alias_matches find_matches(struct compiler *compiler, const struct
 
 	const char *first = point->components.items[0].name;
 	struct alias_matches matches = {};
-	struct names firsts = {};
+	AUTO_VEC struct names firsts = {};
 	const char *stars = strstr(first, "**");
 
 	if (stars)
@@ -147,7 +147,6 @@ static struct alias_matches find_matches(struct compiler *compiler, const struct
 	}
 	vec_for_each(name, &firsts)
 		match_aliases(compiler, *name, point, &matches);
-	vec_free(&firsts);
 	return matches;
 }
 
@@ -286,11 +285,17 @@ static void offer_aliases(struct compiler *compiler, const struct point *point, 
 				near_offer(near, name->components.items[depth].name);
 }
 
-/* Reports the last component for which there are alternatives to offer. */
-static void explain_mismatch(struct expansion *expansion, const struct point *point)
+/* Made only on demand, since most points that fail are optional. */
+static const char *explain(struct expansion *expansion)
 {
+	const struct point *point = &expansion->mismatch;
+
+	if (!point->components.count)
+		return expansion->error.text;
+
 	const char *name = point_name(expansion->compiler->options->resolver, point);
 
+	/* A mismatch is blamed on the last component for which there are alternatives to offer. */
 	for (size_t depth = point->components.count + 1; depth--;) {
 		bool is_short = depth == point->components.count;
 		struct near near = { .wanted =
@@ -303,16 +308,9 @@ static void explain_mismatch(struct expansion *expansion, const struct point *po
 			error_set(&expansion->error, 0, "probe point mismatch: %s %s%s%s", name,
 				  is_short ? "is incomplete" : "goes wrong at ", near.wanted,
 				  near_advice(&near));
-			return;
+			break;
 		}
 	}
-}
-
-/* The message is made only on demand, since most points that fail are optional. */
-static const char *explain(struct expansion *expansion)
-{
-	if (expansion->mismatch.components.count)
-		explain_mismatch(expansion, &expansion->mismatch);
 	return expansion->error.text;
 }
 
@@ -325,7 +323,7 @@ static bool expand_point(struct expansion *expansion, const struct point *point,
 	struct route route = { .outer = outer,
 			       .point = point,
 			       .depth = outer ? outer->depth + 1 : 0 };
-	struct alias_matches matches = find_matches(expansion->compiler, point);
+	AUTO_VEC struct alias_matches matches = find_matches(expansion->compiler, point);
 	bool found = false, has_alias = matches.count;
 	struct sites sites = {};
 	struct error error;
@@ -341,7 +339,6 @@ static bool expand_point(struct expansion *expansion, const struct point *point,
 		    !(has_rival && has_longer_match(match, &matches)))
 			found |= expand_alias(expansion, match, route);
 	}
-	vec_free(&matches);
 
 	enum resolution resolution =
 		provider_resolve(expansion->compiler->options->resolver, point, &sites, &error);

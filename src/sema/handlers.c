@@ -36,7 +36,7 @@ static struct operand constant_for_provider(struct access *access, enum site_con
 static void clear_transients(struct lowering *lowering)
 {
 	struct compiler *compiler = lowering->compiler;
-	struct scopes scopes = reachable_scopes(compiler, &lowering->unit->scope, 1);
+	AUTO_VEC struct scopes scopes = reachable_scopes(compiler, &lowering->unit->scope, 1);
 
 	vec_for_each(scope, &scopes) {
 		if ((*scope)->reads_match)
@@ -54,7 +54,6 @@ static void clear_transients(struct lowering *lowering)
 					 at, ir_constant(0));
 		}
 	}
-	vec_free(&scopes);
 }
 
 static void begin_function(struct lowering *lowering)
@@ -179,20 +178,16 @@ static struct lowering *end_auxiliary(struct lowering *lowering)
 struct lowering *lowering_of_entry(struct lowering *lowering)
 {
 	struct targets targets = {};
-	struct map seen = {};
+	CLEANUP(map_free) struct map seen = {};
 
 	if (lowering->entry)
 		return lowering->entry;
 
 	/* A function with several return instructions has one entry. */
-	vec_for_each(target, &lowering->targets) {
-		void **slot = map_put_number(&seen, (uintptr_t)target->site->entry);
-
-		if (!*slot || target->site->pairing == PAIRING_CALLER)
+	vec_for_each(target, &lowering->targets)
+		if (map_add_number(&seen, (uintptr_t)target->site->entry) ||
+		    target->site->pairing == PAIRING_CALLER)
 			vec_push_in(lowering->builder.arena, &targets, *target);
-		*slot = lowering;
-	}
-	map_free(&seen);
 	lowering->entry = begin_auxiliary(lowering, targets, true);
 	skip_repeat(lowering->entry);
 	return lowering->entry;

@@ -28,11 +28,11 @@ enum value_type type_of(struct inference *inference)
 	return root_of(inference)->type ?: TYPE_LONG;
 }
 
-const char *type_name_of(enum value_type type)
-{
-	static const char *const names[] = { "unknown", "long", "string", "stats" };
+static const char *const type_names[] = { "unknown", "long", "string", "stats" };
 
-	return names[type];
+const char *inferred_name(struct inference *inference)
+{
+	return type_names[type_of(inference)];
 }
 
 static struct inference *known(struct checker *checker, enum value_type type, struct span reason)
@@ -53,14 +53,13 @@ static void unify(struct inference *wanted, struct inference *given, struct span
 		wanted->same = given;
 	} else if (wanted->type != given->type) {
 		semantic_error(span, "type mismatch: expected %s but found %s",
-			       type_name_of(wanted->type), type_name_of(given->type));
+			       type_names[wanted->type], type_names[given->type]);
 		for (const struct inference *side = wanted; side;
 		     side = side == given ? NULL : given)
 			if (side->reason.source && !side->reason.source->builtin &&
 			    (side->reason.source != span.source ||
 			     side->reason.offset != span.offset))
-				diag_note(side->reason, "%s was inferred",
-					  type_name_of(side->type));
+				diag_note(side->reason, "%s was inferred", type_names[side->type]);
 	}
 }
 

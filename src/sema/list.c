@@ -1,15 +1,21 @@
 /* -l and -L: what a pattern resolves to, and the variables that a handler would have there. */
 #include "sema/lower.h"
 
+static bool has_variable(const struct names *variables, const char *line)
+{
+	vec_for_each(known, variables)
+		if (streq(*known, line))
+			return true;
+	return false;
+}
+
 static void add_variable(struct compiler *compiler, struct names *variables, const char *sigil,
 			 const char *name, const char *type)
 {
 	const char *line = arena_printf(compiler->arena, "%s%s:%s", sigil, name, type);
 
-	vec_for_each(known, variables)
-		if (streq(*known, line))
-			return;
-	vec_push_in(compiler->arena, variables, line);
+	if (!has_variable(variables, line))
+		vec_push_in(compiler->arena, variables, line);
 }
 
 /* The locals that the aliases and the provider set, with their types. */
@@ -35,7 +41,7 @@ static void list_locals(struct compiler *compiler, const struct derivation *deri
 	vec_for_each(local, &scope->locals)
 		if ((*local)->uses & USE_WRITE && !is_internal_name((*local)->name))
 			add_variable(compiler, variables, "", (*local)->name,
-				     type_name_of(type_of(&(*local)->type)));
+				     inferred_name(&(*local)->type));
 }
 
 static struct operand any_constant(struct access *access UNUSED, enum site_constant constant UNUSED)
@@ -89,18 +95,6 @@ static void list_context(struct compiler *compiler, const struct site *site,
 	}
 }
 
-/* A name with several sites offers only what all of them have. */
-static void keep_common(struct names *variables, const struct names *others)
-{
-	size_t kept = 0;
-
-	vec_for_each(variable, variables)
-		vec_for_each(other, others)
-			if (streq(*variable, *other))
-				variables->items[kept++] = *variable;
-	variables->count = kept;
-}
-
 static struct names list_variables(struct compiler *compiler, const struct derivation *derivation,
 				   const struct site *site)
 {
@@ -141,8 +135,9 @@ struct listing sema_list(const struct sema_options *options, const struct script
 				point.variables =
 					list_variables(&compiler, derivation, target->site);
 			if (index) {
-				keep_common(&listing.points.items[index - 1].variables,
-					    &point.variables);
+				/* A name with several sites offers only what all of them have. */
+				vec_retain(line, &listing.points.items[index - 1].variables,
+					   has_variable(&point.variables, *line));
 				continue;
 			}
 			vec_push_in(compiler.arena, &listing.points, point);

@@ -54,8 +54,7 @@ void lower_return(struct lowering *lowering, const struct node *node)
 	struct instance *instance = lowering->instance;
 	struct ir_builder *builder = &lowering->builder;
 	bool is_string = instance->result.type == TYPE_STRING;
-	struct value value =
-		is_string ? string_value(ir_literal(builder, ""), VALUE_FIXED) : no_value();
+	struct value value = is_string ? literal_value(lowering, "") : no_value();
 
 	if (node && node->children[0])
 		value = lower_expression(lowering, node->children[0]);
@@ -179,15 +178,14 @@ static void take_lock_for(struct lowering *lowering, const struct callee *callee
 	if (!lowering->unit->lock || lowering->builder.facts & FACT_LOCKED)
 		return;
 
-	struct scopes scopes = reachable_scopes(lowering->compiler, callee->overloads.items,
-						callee->overloads.count);
+	AUTO_VEC struct scopes scopes = reachable_scopes(
+		lowering->compiler, callee->overloads.items, callee->overloads.count);
 
 	lowering_spend(lowering, scopes.count);
 	vec_for_each(scope, &scopes)
 		vec_for_each(use, &(*scope)->globals)
 			if (needs_lock(use->variable))
 				take_lock(lowering);
-	vec_free(&scopes);
 }
 
 static void change_depth(struct lowering *lowering, s64 change)

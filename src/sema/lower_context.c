@@ -198,12 +198,13 @@ static enum lookup append_variable(struct lowering *lowering, const char *name, 
 }
 
 /* The variables that list others, each with its enum variable_kind. */
-static const struct declaration summaries[] = { { "$parms", .detail = VARIABLE_PARAMETER },
-						{ "$locals", .detail = VARIABLE_LOCAL },
-						{ "$return", .detail = VARIABLE_RETURN },
-						{ "$vars",
-						  .detail = VARIABLE_PARAMETER | VARIABLE_LOCAL },
-						{} };
+static const struct declaration summaries[] = {
+	{ "$parms", .detail = VARIABLE_PARAMETER },
+	{ "$locals", .detail = VARIABLE_LOCAL },
+	{ "$return", .detail = VARIABLE_RETURN },
+	{ "$vars", .detail = VARIABLE_PARAMETER | VARIABLE_LOCAL },
+	{},
+};
 
 /* A site constant that any script can read, such as $$name. */
 static bool lower_site_string(struct lowering *lowering, const char *name, struct value *value)
@@ -450,8 +451,7 @@ struct value lower_context(struct lowering *lowering, const struct node *node)
 			     lowering->error.text);
 	else if (is_reachable(lowering))
 		lowering_error(lowering, node, "%s", lowering->error.text);
-	return is_string ? string_value(ir_literal(&lowering->builder, ""), VALUE_FIXED) :
-			   no_value();
+	return is_string ? literal_value(lowering, "") : no_value();
 }
 
 /* @enum and @sizeof */

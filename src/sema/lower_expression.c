@@ -89,6 +89,8 @@ static const enum ir_opcode opcodes[] = {
 	[OP_NOT_EQUAL] = IR_NOT_EQUAL,
 	[OP_LESS] = IR_LESS,
 	[OP_LESS_EQUAL] = IR_LESS_EQUAL,
+	[OP_GREATER] = IR_LESS, /* these two swap their operands */
+	[OP_GREATER_EQUAL] = IR_LESS_EQUAL,
 };
 
 struct operand lower_arithmetic(struct lowering *lowering, enum operator_kind op, struct operand a,
@@ -134,9 +136,8 @@ static struct comparison lower_comparison(struct lowering *lowering, const struc
 
 	if (values[0].type == TYPE_STRING && values[1].type == TYPE_STRING)
 		compare_strings(lowering, &a, &b);
-	if (node->op == OP_GREATER || node->op == OP_GREATER_EQUAL)
-		return (struct comparison){ node->op == OP_GREATER ? IR_LESS : IR_LESS_EQUAL, b,
-					    a };
+	if (node->op >= OP_GREATER)
+		return (struct comparison){ opcodes[node->op], b, a };
 	return (struct comparison){ opcodes[node->op], a, b };
 }
 

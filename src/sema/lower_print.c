@@ -210,16 +210,12 @@ static struct value print_histogram(struct lowering *lowering, const struct node
 	struct value text =
 		call_function(lowering, print_helper(lowering->compiler, node), arguments);
 
-	if (!print->to_string) {
-		if (print->newline)
-			write_record(lowering, node,
-				     format_index(lowering->compiler, CHANNEL_OUTPUT, "\n"), &text,
-				     0);
-		return no_value();
-	}
-	if (print->newline)
+	if (print->newline && print->to_string)
 		ir_append(builder, text.operand, ir_literal(builder, "\n"));
-	return text;
+	else if (print->newline)
+		write_record(lowering, node, format_index(lowering->compiler, CHANNEL_OUTPUT, "\n"),
+			     &text, 0);
+	return print->to_string ? text : no_value();
 }
 
 static enum channel channel_of(const struct compiler *compiler, const struct node *print)

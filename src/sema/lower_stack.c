@@ -101,7 +101,7 @@ struct value lower_stack_text(struct lowering *lowering, const struct node *node
 				       MODE_TOKEN;
 
 	if (!is_reachable(lowering))
-		return string_value(ir_literal(builder, ""), VALUE_FIXED);
+		return literal_value(lowering, "");
 	if (arguments[0].type == TYPE_STRING)
 		trace = ir_routine(builder, RT_stack_parse, ir_constant(kind.space), trace);
 	needs->names[kind.space] = true;

@@ -3,8 +3,7 @@
 
 struct variable *variable_of(struct lowering *lowering, const struct node *node)
 {
-	return find_variable(lowering->compiler, lowering->instance->scope,
-			     node->kind == NODE_NAME ? node : node->children[0]);
+	return find_variable(lowering->compiler, lowering->instance->scope, node);
 }
 
 /* A handler that cannot get its lock is skipped, and counted by the routine. */
@@ -36,13 +35,15 @@ static bool writes_delta(const struct lowering *lowering, const struct variable 
 	return lowering->unit->executor->is_concurrent && storage_is_delta(&global->storage);
 }
 
-/* The copy for the generation that was current when the handler began. */
-static struct operand delta_place(struct lowering *lowering, const struct variable *global)
+/* For a delta, it is the copy for the generation that was current when the handler began. */
+static struct operand written_place(struct lowering *lowering, const struct variable *global)
 {
 	struct ir_builder *builder = &lowering->builder;
 	const ref *deltas = global->storage.deltas;
 	struct operand first = { global->key_count ? IR_CONSTANT : IR_FRAME, (s64)deltas[0] };
 
+	if (!writes_delta(lowering, global))
+		return global_place(lowering, global);
 	if (needs_lock(global))
 		take_lock(lowering);
 	if (deltas[0] == deltas[1])
@@ -178,8 +179,7 @@ static struct operand put_element(struct lowering *lowering, const struct variab
 {
 	struct ir_builder *builder = &lowering->builder;
 	bool is_delta = writes_delta(lowering, array);
-	struct operand table =
-		is_delta ? delta_place(lowering, array) : global_place(lowering, array);
+	struct operand table = written_place(lowering, array);
 
 	/* An assignment that fails adds no element. */
 	if (change->op == OP_DIVIDE || change->op == OP_REMAINDER)
@@ -209,11 +209,9 @@ static struct value change_global(struct lowering *lowering, const struct variab
 				  struct change *change)
 {
 	struct ir_builder *builder = &lowering->builder;
-	bool is_delta = writes_delta(lowering, global),
-	     is_contended = is_delta && global->key_count;
+	bool is_contended = writes_delta(lowering, global) && global->key_count;
 	struct operand place = global->key_count ? put_element(lowering, global, change) :
-			       is_delta		 ? delta_place(lowering, global) :
-						   global_place(lowering, global);
+						   written_place(lowering, global);
 	struct operand value = change->value.operand;
 
 	if (change->op == OP_SAMPLE) {
@@ -308,9 +306,7 @@ void lower_delete(struct lowering *lowering, const struct node *target)
 	else if (type == TYPE_STATS)
 		ir_routine(builder, RT_stats_clear, global_place(lowering, variable),
 			   ir_constant(variable->storage.value_size));
-	else if (type == TYPE_STRING)
-		assign_to_name(lowering, target,
-			       string_value(ir_literal(builder, ""), VALUE_FIXED));
 	else
-		assign_to_name(lowering, target, no_value());
+		assign_to_name(lowering, target,
+			       type == TYPE_STRING ? literal_value(lowering, "") : no_value());
 }

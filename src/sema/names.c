@@ -189,8 +189,9 @@ static struct variable *add_local(struct compiler *compiler, struct scope *scope
 }
 
 struct variable *find_variable(struct compiler *compiler, struct scope *scope,
-			       const struct node *name)
+			       const struct node *node)
 {
+	const struct node *name = node->kind == NODE_NAME ? node : node->children[0];
 	struct variable *local = map_get(&scope->names, name->text);
 
 	if (local && local->is_parameter)
@@ -279,7 +280,7 @@ static struct callee *gather_overloads(struct compiler *compiler, const char *na
 	const struct definitions *known = map_get(&compiler->functions, name);
 	struct callee callee = { .name = name };
 	bool is_open = is_replaceable(known);
-	VEC(const void **) fitting = {};
+	AUTO_VEC VEC(const void **) fitting = {};
 	u64 hash = 0;
 
 	for (size_t i = 0; known && i < known->all.count; i++) {
@@ -293,7 +294,6 @@ static struct callee *gather_overloads(struct compiler *compiler, const char *na
 	vec_for_each(function, &fitting)
 		vec_push_in(compiler->arena, &callee.overloads,
 			    function_scope(compiler, **function));
-	vec_free(&fitting);
 	for (size_t i = 0; i < callee.overloads.count; i++) {
 		hash = hash_number(hash, (uintptr_t)callee.overloads.items[i]);
 		if (!contains_next(callee.overloads.items[i]->function->body))

@@ -2,8 +2,6 @@
 #pragma once
 
 #include "abi/table.h"
-#include "ir/image.h"
-#include "ir/ir.h"
 #include "sema/executor.h"
 #include "syntax/format.h"
 

@@ -56,7 +56,7 @@ static void check_local(struct compiler *compiler, const struct scope *scope,
  */
 static void check_locals(struct compiler *compiler)
 {
-	struct map fine = {};
+	CLEANUP(map_free) struct map fine = {};
 
 	vec_for_each(unit, &compiler->units)
 		vec_for_each(local, &(*unit)->scope->locals)
@@ -69,7 +69,6 @@ static void check_locals(struct compiler *compiler)
 			    !map_get_number(&fine,
 					    hash_string((uintptr_t)(*unit)->probe, (*local)->name)))
 				check_local(compiler, (*unit)->scope, *local);
-	map_free(&fine);
 	vec_for_each(scope, &compiler->queue)
 		if ((*scope)->function)
 			vec_for_each(local, &(*scope)->locals)

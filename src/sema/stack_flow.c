@@ -21,7 +21,7 @@ enum {
 };
 
 enum {
-	FREE_ROUNDS = 20
+	FREE_ROUNDS = 20 /* of the analysis, before its work counts towards the script's size */
 };
 
 #define BOTH_SPACES(forms) ((forms) | (forms) << FORM_COUNT)
@@ -103,19 +103,13 @@ static void compare(struct stack_flow *flow, const struct node *node, contents a
 		add_to(flow, &flow->compared, tokens);
 }
 
-static struct variable *flow_variable(struct stack_flow *flow, const struct node *node)
-{
-	return find_variable(flow->compiler, flow->scope,
-			     node->kind == NODE_NAME ? node : node->children[0]);
-}
-
 /*
  * In a delta array, tokens with the same text become one key at the merge. In any other array, the
  * keys are compared as they are.
  */
 static void follow_keys(struct stack_flow *flow, const struct node *node, bool adds_them)
 {
-	struct variable *array = flow_variable(flow, node);
+	struct variable *array = find_variable(flow->compiler, flow->scope, node);
 
 	for (u32 i = 1; i < node->count; i++) {
 		contents key = follow(flow, node->children[i]);
@@ -132,7 +126,7 @@ static void follow_keys(struct stack_flow *flow, const struct node *node, bool a
 static contents follow_variable(struct stack_flow *flow, const struct node *node, bool is_target,
 				contents assigned)
 {
-	const struct variable *variable = flow_variable(flow, node);
+	const struct variable *variable = find_variable(flow->compiler, flow->scope, node);
 	const struct node *initial = variable->global ? variable->global->initial : NULL;
 
 	follow_keys(flow, node, is_target);
@@ -156,7 +150,8 @@ static contents follow_assignment(struct stack_flow *flow, const struct node *no
 static void follow_foreach(struct stack_flow *flow, const struct node *node)
 {
 	const struct node *source = node->children[FOREACH_ARRAY];
-	const struct variable *array = source->kind == NODE_AT ? NULL : flow_variable(flow, source);
+	const struct variable *array =
+		source->kind == NODE_AT ? NULL : find_variable(flow->compiler, flow->scope, source);
 	s64 order = llabs(node->number);
 
 	follow(flow, source);
@@ -348,13 +343,13 @@ static contents follow(struct stack_flow *flow, const struct node *node)
 
 static void follow_handlers(struct stack_flow *flow, bool is_concurrent)
 {
-	struct scopes roots = {};
+	AUTO_VEC struct scopes roots = {};
 
 	vec_for_each(unit, &flow->compiler->units)
 		if ((*unit)->executor->is_concurrent == is_concurrent)
 			vec_push(&roots, (*unit)->scope);
 
-	struct scopes scopes = reachable_scopes(flow->compiler, roots.items, roots.count);
+	AUTO_VEC struct scopes scopes = reachable_scopes(flow->compiler, roots.items, roots.count);
 
 	flow->is_concurrent = is_concurrent;
 	vec_for_each(scope, &scopes) {
@@ -362,8 +357,6 @@ static void follow_handlers(struct stack_flow *flow, bool is_concurrent)
 		vec_for_each(statement, &(*scope)->statements)
 			follow(flow, *statement);
 	}
-	vec_free(&scopes);
-	vec_free(&roots);
 }
 
 /* Two texts can be equal where their tokens were not. */

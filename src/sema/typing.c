@@ -134,7 +134,7 @@ static bool take_types(struct typing *to, const struct typing *from)
 /* A typing changes at most twice, so all the calls together are linear in the size of the graph. */
 static void connect(struct lowering *lowering, struct typing *source, struct typing *user)
 {
-	VEC(struct typing *) changed = {};
+	AUTO_VEC VEC(struct typing *) changed = {};
 
 	if (!source->is_leaf)
 		vec_push_in(lowering->builder.arena, &source->users, user);
@@ -151,7 +151,6 @@ static void connect(struct lowering *lowering, struct typing *source, struct typ
 			if (take_types(*other, typing))
 				vec_push(&changed, *other);
 	}
-	vec_free(&changed);
 }
 
 struct typing *typing_new(struct lowering *lowering)
@@ -191,7 +190,7 @@ static void add_predecessors(struct lowering *lowering, struct typing *typing)
 /* Connects the sources that @start has gained, and theirs in turn. */
 static void follow(struct lowering *lowering, struct typing *start)
 {
-	VEC(struct typing *) pending = {};
+	AUTO_VEC VEC(struct typing *) pending = {};
 
 	if (start->is_leaf)
 		return;
@@ -211,7 +210,6 @@ static void follow(struct lowering *lowering, struct typing *start)
 		}
 		typing->sources.count = 0;
 	}
-	vec_free(&pending);
 }
 
 void typing_close_loops(struct lowering *lowering)

@@ -15,10 +15,7 @@ void analyse_queue(struct compiler *compiler)
 	}
 }
 
-struct site_locals {
-	struct site_local *items;
-	size_t count, capacity;
-};
+struct site_locals VEC_OF(struct site_local);
 
 static struct scope *probe_scope(struct compiler *compiler, const struct probe *probe,
 				 const struct derivation *derivation, const struct node *filter,
@@ -99,7 +96,7 @@ static void add_units(struct compiler *compiler, const struct probe *probe,
 	vec_for_each(target, &derivation->targets) {
 		const struct site *site = target->site;
 		const struct executor *executor = choose_executor(compiler, site, concurrent);
-		struct site_locals locals = {};
+		AUTO_VEC struct site_locals locals = {};
 		bool can_repeat = executor->traits(site).can_repeat;
 		u64 key =
 			hash_number(hash_number((uintptr_t)site->provider, (uintptr_t)site->string),
@@ -138,7 +135,6 @@ static void add_units(struct compiler *compiler, const struct probe *probe,
 		}
 		unit->sites_in_all = MAX(unit->sites_in_all, derivation->targets.count);
 		vec_push_in(compiler->arena, &unit->targets, *target);
-		vec_free(&locals);
 	}
 }
 
@@ -147,12 +143,11 @@ void analyse_probes(struct compiler *compiler, size_t first)
 	/* A library file that the analysis imports may bring probes of its own. */
 	for (size_t i = first; i < compiler->probes.count; i++) {
 		struct derivations derivations = {};
-		struct map units = {};
+		CLEANUP(map_free) struct map units = {};
 
 		expand_probe(compiler, compiler->probes.items[i], &derivations);
 		vec_for_each(derivation, &derivations)
 			add_units(compiler, compiler->probes.items[i], derivation, &units);
-		map_free(&units);
 		analyse_queue(compiler);
 	}
 }

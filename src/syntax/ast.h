@@ -152,10 +152,7 @@ struct point {
 	const struct node *condition; /* `if (...)`, or NULL */
 };
 
-struct points {
-	struct point *items;
-	size_t count, capacity;
-};
+struct points VEC_OF(struct point);
 
 /* A probe, or with .names an alias: `probe NAMES = POINTS { BODY }`. */
 struct probe {

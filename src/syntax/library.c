@@ -216,13 +216,8 @@ static bool read_tapset(const char *path, struct map *seen, struct text *text, s
 		return fail_errno(error, "cannot open %s", path);
 	if (!S_ISREG(status.st_mode))
 		return fail(error, "%s is not a regular file", path);
-
-	void **mark =
-		map_put_number(seen, hash_number(hash_number(0, status.st_dev), status.st_ino));
-
-	if (*mark)
+	if (!map_add_number(seen, hash_number(hash_number(0, status.st_dev), status.st_ino)))
 		return true;
-	*mark = seen;
 	return source_check_size(path, status.st_size, error) && file_read(path, text, error) &&
 	       source_check(path, text_string(text), text->length, error);
 }

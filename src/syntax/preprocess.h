@@ -11,10 +11,7 @@
 #include "syntax/lexer.h"
 #include "syntax/parse.h"
 
-struct tokens {
-	struct token *items;
-	size_t count, capacity;
-};
+struct tokens VEC_OF(struct token);
 
 struct macro {
 	struct span span;

@@ -338,7 +338,7 @@ void code_variables(struct access *access, enum variable_kind kind, struct names
 				    uses_btf(probe) ? &type_void :
 						      call_result_type(probe->code);
 	struct arena *arena = access->resolver->arena;
-	struct variables variables = {};
+	AUTO_VEC struct variables variables = {};
 
 	if (kind & VARIABLE_RETURN && is_return(probe->code) &&
 	    type_strip(result)->kind != CTYPE_VOID)
@@ -351,5 +351,4 @@ void code_variables(struct access *access, enum variable_kind kind, struct names
 	vec_for_each(variable, &variables)
 		if (kind & (variable->is_parameter ? VARIABLE_PARAMETER : VARIABLE_LOCAL))
 			vec_push_in(arena, names, variable->name);
-	vec_free(&variables);
 }

@@ -7,9 +7,8 @@
 static bool find_in_kallsyms(struct access *access, const char *name, const char *module,
 			     struct place *place)
 {
-	struct error ignored;
 	struct kallsyms *kallsyms = objects_are_live(resolver_objects(access->resolver)) ?
-					    kallsyms_running(&ignored) :
+					    kallsyms_running(IGNORE_ERROR) :
 					    NULL;
 	const struct kernel_symbol *found = NULL;
 

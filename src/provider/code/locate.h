@@ -38,12 +38,21 @@ struct operand locate_own_bias(struct access *access);
 bool locate_thread_local(struct access *access, struct object *object, u64 offset,
 			 struct operand *value);
 
-/* What the current thread of an x86-64 program has in %fs, which is 0 until it sets that. */
-bool locate_fs_base(struct access *access, struct operand *base);
-
 /* What the current thread has in %fs or TPIDR_EL0. */
 bool locate_thread_pointer(struct access *access, struct operand *thread);
 
 /* Where an address of the kernel or of a module is now. Fails if that is not running or loaded. */
 bool locate_in_kernel(struct resolver *resolver, struct object *object, u64 address, u64 *running,
 		      struct error *error);
+
+/* Steps from the current task through the members named, up to a NULL, and loads the last. */
+bool locate_in_task(struct access *access, const char *const *members, struct operand *value);
+#define READ_TASK(access, value, ...)                                                              \
+	locate_in_task(access, (const char *const[]){ __VA_ARGS__, NULL }, value)
+
+/* How far @object is from its link address. It is a run-time error if it is not loaded. */
+bool locate_bias(struct access *access, struct object *object, struct operand *bias);
+
+/* The same, found by build ID. If the process has not loaded it, jumps to @missing. */
+bool locate_search_process(struct access *access, struct object *object, struct ir_block *missing,
+			   struct operand *bias);

@@ -2,7 +2,7 @@
 #include <link.h>
 
 #include "debuginfo/elf/linking.h"
-#include "provider/code/locate_private.h"
+#include "provider/code/locate.h"
 #include "provider/place/kernel_types.h"
 #include "provider/place/registers.h"
 

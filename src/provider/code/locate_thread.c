@@ -7,7 +7,7 @@
  */
 #include "arch/registers.h"
 #include "debuginfo/elf/linking.h"
-#include "provider/code/locate_private.h"
+#include "provider/code/locate.h"
 #include "provider/place/kernel_types.h"
 
 enum {
@@ -87,16 +87,11 @@ static bool find_aarch64_thread(struct access *access, struct operand *thread)
 	return true;
 }
 
-bool locate_fs_base(struct access *access, struct operand *base)
-{
-	return READ_TASK(access, base, "thread", "fsbase");
-}
-
 bool locate_thread_pointer(struct access *access, struct operand *thread)
 {
 	if (!is_x86())
 		return find_aarch64_thread(access, thread);
-	if (!locate_fs_base(access, thread))
+	if (!READ_TASK(access, thread, "thread", "fsbase"))
 		return false;
 	ir_raise_if(access->builder, IR_EQUAL, *thread, ir_constant(0),
 		    "this thread has no thread pointer yet");
@@ -131,11 +126,10 @@ static bool describe_modules(struct access *access, struct object *library,
 {
 	struct objects *objects = resolver_objects(access->resolver);
 	struct names paths = {};
-	struct error ignored;
 	u32 bits;
 
 	objects_find_libraries(objects, library, "libc.so.6", &paths, access->resolver->arena);
-	list->libc = paths.count ? objects_open(objects, paths.items[0], &ignored) : NULL;
+	list->libc = paths.count ? objects_open(objects, paths.items[0], IGNORE_ERROR) : NULL;
 
 	const struct object_symbol *loader =
 		list->libc ? object_symbol(list->libc, "__nptl_rtld_global") : NULL;

@@ -36,10 +36,7 @@ struct syscall_argument {
 	VEC(struct syscall_local) locals;
 };
 
-struct syscall_arguments {
-	struct syscall_argument *items;
-	size_t count, capacity;
-};
+struct syscall_arguments VEC_OF(struct syscall_argument);
 
 /* The arguments of @row as @abi passes them. */
 struct syscall_arguments syscall_row_parse(const struct syscall_row *row, enum syscall_abi abi,

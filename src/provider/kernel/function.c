@@ -83,7 +83,7 @@ static void set_module(struct code_request *request, const char *module)
 static void add_from_object(struct code_request *request, struct object *object,
 			    struct error *error)
 {
-	struct code_sites found = {};
+	AUTO_VEC struct code_sites found = {};
 	size_t breakpoints = 0;
 
 	set_module(request, object_name(object));
@@ -96,7 +96,6 @@ static void add_from_object(struct code_request *request, struct object *object,
 		(!is_glob(request->query.function) || found.count <= BREAKPOINT_LIMIT);
 	vec_for_each(code, &found)
 		code_request_add(request, *code);
-	vec_free(&found);
 }
 
 static void add_symbol(struct code_request *request, struct kallsyms *kallsyms,
@@ -139,8 +138,7 @@ static bool is_in(const struct kernel_symbol *symbol, const char *module)
 static bool is_function(struct code_request *request, const struct kernel_symbol *symbol,
 			const char *stem)
 {
-	struct error ignored;
-	struct btf_file *btf = kernel_btf(request->resolver, symbol->module, &ignored);
+	struct btf_file *btf = kernel_btf(request->resolver, symbol->module, IGNORE_ERROR);
 
 	return !streq(stem, symbol->name) ||
 	       (btf ? btf_has_function(btf, stem) : !starts_with(stem, "__pfx_"));

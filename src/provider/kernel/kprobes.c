@@ -125,7 +125,7 @@ static char *place_in_module(const struct code_site *code)
 {
 	const struct object_section *section = object_section_at(code->object, code->address);
 	const struct object_symbol *best = NULL;
-	struct map counts = {};
+	CLEANUP(map_free) struct map counts = {};
 	size_t count;
 	const struct object_symbol *symbols = object_symbols(code->object, &count);
 
@@ -139,7 +139,6 @@ static char *place_in_module(const struct code_site *code)
 		    symbol->address <= code->address && map_get(&counts, symbol->name) == symbol &&
 		    (!best || symbol->address > best->address))
 			best = symbol;
-	map_free(&counts);
 	return best ? xasprintf("%s:%s+%" PRIu64, object_name(code->object), best->name,
 				code->address - best->address) :
 		      NULL;
@@ -156,10 +155,8 @@ static int attach_event(struct attachment *attachment, size_t index, int program
 	size_t share = MAX(INSTANCE_BUDGET / probe->tally->sites, FEWEST_INSTANCES);
 	unsigned instances = MIN(MAX(probe->instances, share), KPROBE_INSTANCE_LIMIT);
 
-	if (!place) {
-		error_set(error, 0, "no symbol before it has a name of its own");
-		return -1;
-	}
+	if (!place)
+		return fail_with(-1, error, 0, "no symbol before it has a name of its own");
 	kprobes->sites.count = kprobes->events.count;
 	vec_push(&kprobes->sites, site);
 	return kprobe_events_attach(&kprobes->events, program, place,
@@ -172,8 +169,8 @@ static bool attach_breakpoint(struct attachment *attachment, size_t index, struc
 {
 	int program = attachment->program(attachment, HOOK_PERF_EVENT, error);
 	u64 address = code_probe_of(attachment->sites[index])->address;
-	struct cpus cpus = {};
-	VEC(int) links = {};
+	AUTO_VEC struct cpus cpus = {};
+	AUTO_VEC VEC(int) links = {};
 	bool attached = program >= 0 && perf_online_cpus(&cpus, error);
 
 	for (size_t i = 0; attached && i < cpus.count; i++) {
@@ -188,8 +185,6 @@ static bool attach_breakpoint(struct attachment *attachment, size_t index, struc
 		else
 			close(*link);
 	}
-	vec_free(&links);
-	vec_free(&cpus);
 	return attached;
 }
 
@@ -274,8 +269,7 @@ static void attach_batch(const struct batch *batch, size_t first, size_t count)
 static void attach_entries(struct attachment *attachment, bool *is_attached)
 {
 	struct batch batch = { attachment, .is_attached = is_attached };
-	struct map taken = {};
-	struct error ignored;
+	CLEANUP(map_free) struct map taken = {};
 
 	for (size_t i = 0; i < attachment->count; i++) {
 		const struct code_probe *probe = code_probe_of(attachment->sites[i]);
@@ -284,16 +278,14 @@ static void attach_entries(struct attachment *attachment, bool *is_attached)
 		/* A link has one cookie for each address. */
 		if (code->moment != MOMENT_ENTRY || code->refusal || !probe->address ||
 		    (code->object && !obstacles_is_ftrace_entry(code)) ||
-		    map_get_number(&taken, probe->address))
+		    !map_add_number(&taken, probe->address))
 			continue;
-		*map_put_number(&taken, probe->address) = &taken;
 		vec_push(&batch.addresses, probe->address);
 		vec_push(&batch.indexes, i);
 	}
 	if (batch.indexes.count >= SMALLEST_BATCH && kprobe_has_multi() &&
-	    (batch.program = attachment->program(attachment, HOOK_KPROBE_MULTI, &ignored)) >= 0)
+	    (batch.program = attachment->program(attachment, HOOK_KPROBE_MULTI, IGNORE_ERROR)) >= 0)
 		attach_batch(&batch, 0, batch.indexes.count);
-	map_free(&taken);
 	vec_free(&batch.addresses);
 	vec_free(&batch.indexes);
 }

@@ -179,13 +179,12 @@ static bool attach_on(struct attachment *attachment, size_t index, int cpu, stru
 
 static bool attach(struct attachment *attachment, struct error *error)
 {
-	struct cpus cpus = {};
+	AUTO_VEC struct cpus cpus = {};
 	bool attached = perf_online_cpus(&cpus, error);
 
 	for (size_t i = 0; i < attachment->count; i++)
 		vec_for_each(cpu, &cpus)
 			attached = attached && attach_on(attachment, i, *cpu, error);
-	vec_free(&cpus);
 	return attached;
 }
 

@@ -184,20 +184,20 @@ static u64 compile_decoder(struct access *access, struct syscall *call, enum sys
 			       abi);
 }
 
-static bool load_decoder(struct access *access, const char *local_name, struct operand *decoder)
+static enum lookup load_decoder(struct access *access, const char *local_name, struct place *place)
 {
 	struct ir_builder *builder = access->builder;
 	struct operand is_compat;
 
 	if (!syscall_is_compat(access, &is_compat))
-		return false;
+		return LOOKUP_FAILED;
 
 	struct operand words = syscall_index(access, local_name, compile_decoder, local_name,
 					     syscall_number(access));
 	struct operand step = ir_binary(builder, IR_MULTIPLY, is_compat, ir_constant(sizeof(u64)));
 
-	*decoder = ir_load(builder, ir_binary(builder, IR_ADD, words, step), 0);
-	return true;
+	place->operand = ir_load(builder, ir_binary(builder, IR_ADD, words, step), 0);
+	return LOOKUP_FOUND;
 }
 
 /* The saved registers are on the task's kernel stack, and so cannot fault. */
@@ -225,23 +225,23 @@ static struct operand read_argument(struct access *access, enum syscall_abi abi,
 	return ir_extract(builder, value, 0, scalar.width, scalar.is_signed);
 }
 
-static bool load_argument(struct access *access, const struct syscall_argument *native,
-			  const struct syscall_argument *compat, struct operand *value)
+static enum lookup load_argument(struct access *access, const struct syscall_argument *native,
+				 const struct syscall_argument *compat, struct place *place)
 {
 	struct ir_builder *builder = access->builder;
 	struct ir_block *narrow = ir_block(builder), *done = ir_block(builder);
 	struct operand is_compat;
 
 	if (!syscall_is_compat(access, &is_compat))
-		return false;
-	*value = ir_register(builder);
+		return LOOKUP_FAILED;
+	place->operand = ir_register(builder);
 	ir_jump_if(builder, IR_NOT_EQUAL, is_compat, ir_constant(0), narrow);
-	ir_move(builder, *value, read_argument(access, ABI_NATIVE, native));
+	ir_move(builder, place->operand, read_argument(access, ABI_NATIVE, native));
 	ir_jump(builder, done);
 	ir_place(builder, narrow);
-	ir_move(builder, *value, read_argument(access, ABI_COMPAT, compat));
+	ir_move(builder, place->operand, read_argument(access, ABI_COMPAT, compat));
 	ir_place(builder, done);
-	return true;
+	return LOOKUP_FOUND;
 }
 
 static const struct type *type_of(struct arena *arena, char letter)
@@ -269,8 +269,7 @@ static enum lookup named_argument(struct access *access, const char *name, struc
 	if (own->is_return)
 		return LOOKUP_AT_ENTRY;
 	place->type = type_of(access->resolver->arena, arguments[ABI_NATIVE]->type);
-	return lookup_from(load_argument(access, arguments[ABI_NATIVE], arguments[ABI_COMPAT],
-					 &place->operand));
+	return load_argument(access, arguments[ABI_NATIVE], arguments[ABI_COMPAT], place);
 }
 
 static bool load_registers(struct access *access, struct place *place)
@@ -288,7 +287,7 @@ static enum lookup numbered_argument(struct access *access, size_t index, struct
 {
 	struct syscall_argument word = { .type = 'L', .index = index };
 
-	return lookup_from(load_argument(access, &word, &word, &place->operand));
+	return load_argument(access, &word, &word, place);
 }
 
 static const struct place user_number = { PLACE_VALUE, &type_long, .space = SPACE_USER };
@@ -304,8 +303,7 @@ enum lookup syscall_variable(struct access *access, const char *name, struct pla
 	if (streq(name, "regs"))
 		return lookup_from(load_registers(access, place));
 	if (starts_with(name, DECODER_OF))
-		return lookup_from(
-			load_decoder(access, name + strlen(DECODER_OF), &place->operand));
+		return load_decoder(access, name + strlen(DECODER_OF), place);
 	if (own->call)
 		return named_argument(access, name, place);
 	if (streq(name, "syscall") || streq(name, "number") || streq(name, "id"))

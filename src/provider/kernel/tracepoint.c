@@ -93,9 +93,8 @@ struct search {
 
 static void search_module(struct search *search, const char *module)
 {
-	struct error ignored;
-	struct btf_file *btf = kernel_btf(search->resolver, module, &ignored);
-	struct names typedefs = {};
+	struct btf_file *btf = kernel_btf(search->resolver, module, IGNORE_ERROR);
+	AUTO_VEC struct names typedefs = {};
 
 	if (btf)
 		btf_list_typedefs(btf, typedef_prefix, &typedefs);
@@ -110,7 +109,6 @@ static void search_module(struct search *search, const char *module)
 							 .module = module ?: "kernel",
 							 .btf = btf });
 	}
-	vec_free(&typedefs);
 }
 
 static void search_all(struct search *search)

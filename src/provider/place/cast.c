@@ -27,8 +27,7 @@ static bool search_source(struct search *search, struct type_source *source)
 
 static bool search_btf(struct search *search, const char *module)
 {
-	struct error ignored;
-	struct btf_file *btf = kernel_btf(search->resolver, module, &ignored);
+	struct btf_file *btf = kernel_btf(search->resolver, module, IGNORE_ERROR);
 
 	return btf && search_source(search, btf_types(btf));
 }

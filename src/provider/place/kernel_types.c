@@ -60,9 +60,8 @@ static struct btf_file *open_installed(struct objects *objects, const char *modu
 static struct type_source *open_dwarf(void *data)
 {
 	const struct fallback *fallback = data;
-	struct error ignored;
 	struct object *object =
-		objects_any(resolver_objects(fallback->resolver), fallback->module, &ignored);
+		objects_any(resolver_objects(fallback->resolver), fallback->module, IGNORE_ERROR);
 
 	return object ? dwarf_types(object) : NULL;
 }
@@ -93,9 +92,8 @@ struct btf_file *kernel_btf(struct resolver *resolver, const char *module, struc
 static struct type_source *open_btf(void *data)
 {
 	const struct fallback *fallback = data;
-	struct error ignored;
-	struct btf_file *btf = kernel_btf(fallback->resolver, fallback->module, &ignored) ?:
-				       kernel_btf(fallback->resolver, NULL, &ignored);
+	struct btf_file *btf = kernel_btf(fallback->resolver, fallback->module, IGNORE_ERROR) ?:
+				       kernel_btf(fallback->resolver, NULL, IGNORE_ERROR);
 
 	return btf ? btf_types(btf) : NULL;
 }
@@ -148,8 +146,7 @@ bool kernel_has_member(struct resolver *resolver, const char *type_name, const c
 
 bool kernel_offset(struct resolver *resolver, const char *type_name, const char *path, u32 *offset)
 {
-	struct error ignored;
-	struct member member = { .type = kernel_type(resolver, type_name, &ignored) };
+	struct member member = { .type = kernel_type(resolver, type_name, IGNORE_ERROR) };
 	AUTO_FREE char *names = xstrdup(path);
 
 	*offset = 0;

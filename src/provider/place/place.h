@@ -39,10 +39,7 @@ struct place_piece {
 };
 
 /* In the order of the object's bytes. What lies beyond the last is missing. */
-struct place_pieces {
-	struct place_piece *items;
-	size_t count, capacity;
-};
+struct place_pieces VEC_OF(struct place_piece);
 
 /* For a provider's .variable: a number that the handler has in hand. */
 static inline enum lookup found_number(struct operand value, struct place *place)

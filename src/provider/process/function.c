@@ -61,7 +61,7 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 	    !process_files_find(resolver, point, &files, error))
 		return false;
 	vec_for_each(file, &files) {
-		struct code_sites found = {};
+		AUTO_VEC struct code_sites found = {};
 
 		request.prefix = file->prefix;
 		request.filter = file->filter;
@@ -75,7 +75,6 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 		code_request_find(&request, file->object, &found, error);
 		vec_for_each(code, &found)
 			code_request_add(&request, *code);
-		vec_free(&found);
 	}
 	return code_request_end(&request, error);
 }

@@ -57,9 +57,8 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 				add_site(resolver, file, stub->target, placement, is_return, sites);
 		}
 	}
-	if (sites->count > before)
-		return true;
-	return fail(error, "%s has no PLT entry for '%s'%s", object_path(files.items[0].object),
+	return sites->count > before ||
+	       fail(error, "%s has no PLT entry for '%s'%s", object_path(files.items[0].object),
 		    near.wanted, near_advice(&near));
 }
 

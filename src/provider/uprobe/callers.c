@@ -31,10 +31,8 @@ static struct object *open_mapping(struct callers *callers, int thread,
 	struct stat status;
 	AUTO_CLOSE int handle = maps_open(thread, entry, &status);
 
-	if (handle < 0) {
-		error_set(error, 0, "cannot open %s", entry->path);
-		return NULL;
-	}
+	if (handle < 0)
+		return fail_with(NULL, error, 0, "cannot open %s", entry->path);
 
 	/* A file that has been written to since is another one. */
 	u64 identity = hash_bytes(hash_number(status.st_dev, status.st_ino), &status.st_mtim,
@@ -49,10 +47,7 @@ static struct object *open_mapping(struct callers *callers, int thread,
 	return object;
 }
 
-struct uprobes {
-	struct uprobe *items;
-	size_t count, capacity;
-};
+struct uprobes VEC_OF(struct uprobe);
 
 static void add_probe(struct object *object, u64 address, u64 cookie, struct uprobes *probes)
 {
@@ -118,14 +113,13 @@ bool callers_probe(struct callers *callers, int program, const struct site *site
 	void **slot = map_put_number(&callers->probed,
 				     hash_number(hash_number(program, offset), (uintptr_t)object));
 	struct probed_caller *caller = *slot;
-	struct uprobes probes = {};
+	AUTO_VEC struct uprobes probes = {};
 
 	if (!caller) {
 		caller = *slot = arena_new(&callers->arena, struct probed_caller);
 		if (!find_probes(object, offset, caller, &probes, error) ||
 		    !link_all(callers, program, object, placement->pid, &probes, error))
 			caller->refusal = arena_strdup(&callers->arena, error->text);
-		vec_free(&probes);
 	}
 	*breakpoint = caller->has_breakpoint ? address + caller->distance : 0;
 	return !caller->refusal || fail(error, "%s", caller->refusal);

@@ -33,8 +33,8 @@ static struct object *open_link(struct resolver *resolver, const char *link, str
 	const char *path = root_resolve(resolver->arena, "", link);
 
 	if (!path)
-		error_set(error, errno, "cannot read %s", link);
-	return path ? objects_open(resolver_objects(resolver), path, error) : NULL;
+		return fail_with(NULL, error, errno, "cannot read %s", link);
+	return objects_open(resolver_objects(resolver), path, error);
 }
 
 static struct object *open_executable(struct resolver *resolver, int pid, struct error *error)
@@ -89,7 +89,7 @@ static struct mapped_code list_mapped(struct resolver *resolver, int pid)
 	AUTO_TEXT struct text maps = {};
 	struct maps_entry entry;
 
-	maps_read(code.tid, &maps, &(struct error){});
+	maps_read(code.tid, &maps, IGNORE_ERROR);
 	for (char *rest = arena_strdup(resolver->arena, text_string(&maps));
 	     maps_next(&rest, &entry);)
 		if (entry.executable && entry.path[0] == '/')
@@ -108,7 +108,7 @@ static struct object *open_mapped(struct resolver *resolver, int tid,
 {
 	const char *path = maps_locate(resolver->arena, tid, entry);
 
-	return path ? open_link(resolver, path, &(struct error){}) : NULL;
+	return path ? open_link(resolver, path, IGNORE_ERROR) : NULL;
 }
 
 /* The process of -x, or 0. The one of -c has not begun to run its program. */
@@ -125,9 +125,8 @@ static const char *shown_name(struct resolver *resolver, const char *name)
 {
 	struct arena *arena = resolver->arena;
 	const char *folder = dirname(arena_strdup(arena, name)), *slash = strrchr(name, '/');
-	struct error ignored;
 	const char *found = objects_find_program(resolver_objects(resolver),
-						 arena_printf(arena, "%s/", folder), &ignored);
+						 arena_printf(arena, "%s/", folder), IGNORE_ERROR);
 	AUTO_CLOSE int handle = found ? root_open("", found, O_PATH | O_CLOEXEC) : -1;
 	const char *shown = handle >= 0 ? root_shown_path(arena, handle) : folder;
 
@@ -267,9 +266,8 @@ static void add_mapped_libraries(struct resolver *resolver, const struct process
 				 int pid, const char *pattern, struct process_files *files)
 {
 	const char *before = arena_printf(resolver->arena, "%s.", program->prefix);
-	struct error ignored;
 
-	if (!is_same_object(open_executable(resolver, pid, &ignored), program->object))
+	if (!is_same_object(open_executable(resolver, pid, IGNORE_ERROR), program->object))
 		return;
 
 	struct mapped_code code = list_mapped(resolver, pid);
@@ -336,10 +334,7 @@ struct firing_scope {
 	u32 program; /* the same, by inode */
 };
 
-struct firing_scopes {
-	struct firing_scope *items;
-	size_t count, capacity;
-};
+struct firing_scopes VEC_OF(struct firing_scope);
 
 static struct firing_scopes *scopes_of(struct resolver *resolver)
 {

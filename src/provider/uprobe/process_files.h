@@ -11,10 +11,7 @@ struct probed_link {
 	bool is_in_caller; /* see provider/uprobe/callers.h */
 };
 
-struct probed_links {
-	struct probed_link *items;
-	size_t count, capacity;
-};
+struct probed_links VEC_OF(struct probed_link);
 
 /*
  * Whoever attaches uprobes notes each link here, so that the session can watch the file for being
@@ -31,10 +28,7 @@ struct process_file {
 	int pid; /* of process(PID), where the kernel can confine probes to it; or 0 */
 };
 
-struct process_files {
-	struct process_file *items;
-	size_t count, capacity;
-};
+struct process_files VEC_OF(struct process_file);
 
 /*
  * Finds the files meant by `process`, `process("glob")` or `process(PID)`, and then perhaps
