@@ -1,7 +1,7 @@
 /*
- * events syscall|function COUNT [NANOSECONDS]: makes COUNT events, at most one in each interval if
- * one is given. Writes to the file `result` the nanoseconds for each in its fastest batch, and
- * overall.
+ * events syscall|function|tail COUNT [NANOSECONDS]: makes COUNT events, at most one in each
+ * interval if one is given. Writes to the file `result` the nanoseconds for each in its fastest
+ * batch, and overall.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,6 +27,11 @@ __attribute__((noinline)) long work(long number)
 	return total + number;
 }
 
+__attribute__((noinline)) long relay(long number)
+{
+	return work(number + 1);
+}
+
 static double now_ns(void)
 {
 	struct timespec now;
@@ -40,7 +45,7 @@ int main(int argc, char **argv)
 	if (argc < 3)
 		return 2;
 
-	int calls_kernel = !strcmp(argv[1], "syscall");
+	int calls_kernel = !strcmp(argv[1], "syscall"), relays = !strcmp(argv[1], "tail");
 	long batch_size = strtol(argv[2], NULL, 10) / BATCHES, number = 0;
 	double interval = argc > 3 ? strtod(argv[3], NULL) : 0, start = now_ns(), best = 1e18;
 
@@ -52,6 +57,8 @@ int main(int argc, char **argv)
 				continue;
 			if (calls_kernel)
 				syscall(SYS_getppid, number);
+			else if (relays)
+				relay(number);
 			else
 				work(number);
 		}
