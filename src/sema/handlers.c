@@ -326,9 +326,9 @@ static bool add_handlers(struct compiler *compiler, const struct unit *unit, str
 		return false;
 	if (!reads_as_probed(lowering) || (lowering->entry && !reads_as_probed(lowering->entry)))
 		return true;
-	if (lowering->access.site->pairing == PAIRING_CALLER)
-		add_caller_request(compiler, lowering->entry);
 	if (lowering->entry) {
+		if (lowering->access.site->pairing == PAIRING_CALLER)
+			add_caller_request(compiler, lowering->entry);
 		add_with_repeats(compiler, lowering->entry);
 		program->entry_size = MAX(program->entry_size, lowering->entry_size ?: sizeof(u64));
 	}

@@ -147,6 +147,7 @@ static bool fail_to_find(struct search *search, struct systems *systems, struct 
 	if (!search->found.count) {
 		search->near = &near;
 		search_all(search);
+		search->near = NULL;
 		error_set(error, 0, "no tracepoint matches '%s'%s", search->name,
 			  near_advice(&near));
 		if (starts_with(search->name, "sys_enter_") ||
