@@ -42,7 +42,7 @@ static const struct builtin intrinsics[] = {
 	{ "__user_stack", ":l", lower_user_stack, 0, 0 },
 	{ "__user_stack_from", "lll:l", lower_user_stack, 0, 0 },
 	{ "__stack_text", "lTT|l:o", lower_stack_text, 0, 0 },
-	{ "__stack_retold", "sTT:o", lower_stack_text, 0, 0 },
+	{ "__stack_reformat", "sTT:o", lower_stack_text, 0, 0 },
 	{ "__error", "s:", lower_error, BUILTIN_EFFECT, 0 },
 	{ "__abort", ":", lower_abort, BUILTIN_EFFECT, 0 },
 	{ "__warn", "s:", lower_message, BUILTIN_EFFECT, CHANNEL_WARNING },

@@ -85,8 +85,8 @@ struct value lower_user_stack(struct lowering *lowering, const struct node *node
 }
 
 /*
- * __stack_text(trace, "SPACE", "FORM"[, most frames]), and __stack_retold(), which has in place of
- * the trace a string with its addresses.
+ * __stack_text(trace, "SPACE", "FORM"[, most frames]), and __stack_reformat(), which has in place
+ * of the trace a string with its addresses.
  */
 struct value lower_stack_text(struct lowering *lowering, const struct node *node)
 {

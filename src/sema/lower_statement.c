@@ -72,13 +72,6 @@ void charge_actions(struct lowering *lowering, const struct node *body)
 		    "MAXACTION exceeded");
 }
 
-/* A library's macro counts as the script's own code, but its loops are not charged. */
-static bool is_loop_of_macro(const struct node *loop)
-{
-	return loop->kind == NODE_FOREACH &&
-	       starts_with(loop->children[FOREACH_KEYS]->text, MACRO_LOCAL_PREFIX);
-}
-
 void lower_loop_body(struct lowering *lowering, const struct node *loop, const struct node *body,
 		     struct ir_block *on_break)
 {
@@ -87,7 +80,7 @@ void lower_loop_body(struct lowering *lowering, const struct node *loop, const s
 	instance->on_break = on_break;
 	instance->on_continue = ir_block(&lowering->builder);
 	lowering_at(lowering, loop);
-	if (!is_builtin(loop) && !is_loop_of_macro(loop))
+	if (!is_builtin(loop) && !loop->in_builtin_macro)
 		charge_actions(lowering, body);
 	lower_statement(lowering, body);
 	ir_place(&lowering->builder, instance->on_continue);

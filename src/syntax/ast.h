@@ -124,7 +124,8 @@ struct node {
 	const char *text;
 	s64 number;
 	u32 count;
-	u32 height; /* of the tree below, as parsed: at most NESTING_LIMIT */
+	u16 height;	       /* of the tree below, as parsed: at most NESTING_LIMIT */
+	bool in_builtin_macro; /* of a foreach, which is then free of MAXACTION */
 	const struct node *children[];
 };
 
@@ -196,9 +197,6 @@ struct script {
 	VEC(struct function *) functions;
 	VEC(struct probe *) probes, aliases;
 };
-
-/* In a macro's body, a name with this prefix is renamed to be unique at each use of the macro. */
-#define MACRO_LOCAL_PREFIX "__own_"
 
 /* A zeroed node with room for @count children. */
 struct node *node_new(struct arena *arena, enum node_kind kind, struct span span, u32 count);

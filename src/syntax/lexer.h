@@ -21,7 +21,8 @@ enum token_kind {
 
 struct token {
 	enum token_kind kind;
-	bool spaced; /* white space or a comment comes before it */
+	bool spaced;	       /* white space or a comment comes before it */
+	bool in_builtin_macro; /* though its span is where the macro is used */
 	struct span span;
 	const char *text;
 	const char *doc; /* the inside of the doc comment right before it, or NULL */

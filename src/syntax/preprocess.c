@@ -283,10 +283,12 @@ static void expand_macro(struct preprocessor *preprocessor, const struct macro *
 			token.kind == TOKEN_AT ? map_get(&macro->parameters, token.text) : NULL;
 
 		if (!position || !arguments.starts.items) {
+			token.in_builtin_macro |= token.span.source->builtin;
 			/* What a library's macro makes belongs to the file that uses it. */
 			if (token.span.source != preprocessor->lexer.source)
 				token.span = use->span;
-			if (token.kind == TOKEN_NAME && starts_with(token.text, MACRO_LOCAL_PREFIX))
+			/* A macro's own locals are renamed to be unique at each use. */
+			if (token.kind == TOKEN_NAME && starts_with(token.text, "__own_"))
 				token.text = arena_printf(preprocessor->environment->arena,
 							  "%s_%zu", token.text, serial);
 			insert(preprocessor, use, token);

@@ -111,6 +111,7 @@ static const struct node *parse_foreach(struct parser *parser, struct span span)
 	const struct node *parts[FOREACH_KEYS] = {};
 	const char *extractor = NULL;
 	size_t mark = parser->pending.count;
+	bool in_builtin_macro = parser->token.in_builtin_macro;
 	s64 order = 0;
 
 	for (size_t i = 0; i < FOREACH_KEYS; i++)
@@ -135,6 +136,7 @@ static const struct node *parse_foreach(struct parser *parser, struct span span)
 
 	node->number = order;
 	node->text = extractor;
+	node->in_builtin_macro = in_builtin_macro;
 	return node;
 }
 
