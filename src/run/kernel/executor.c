@@ -9,11 +9,11 @@ enum {
 };
 
 static const struct site_traits hook_traits[HOOK_COUNT] = {
-	[HOOK_KPROBE] = { CONTEXT_KPROBE },
+	[HOOK_KPROBE] = { CONTEXT_KPROBE, .lock_flags = 0 },
 	[HOOK_UPROBE] = { CONTEXT_UPROBE, LOCK_PREEMPTIBLE, .can_repeat = true },
 	[HOOK_UPROBE_MULTI] = { CONTEXT_UPROBE, LOCK_PREEMPTIBLE, .can_repeat = true },
-	[HOOK_PERF_EVENT] = { CONTEXT_SAMPLE },
-	[HOOK_RAW_TRACEPOINT] = { CONTEXT_TRACEPOINT },
+	[HOOK_PERF_EVENT] = { CONTEXT_SAMPLE, .lock_flags = 0 },
+	[HOOK_RAW_TRACEPOINT] = { CONTEXT_TRACEPOINT, .lock_flags = 0 },
 };
 
 static bool can_run(const struct site *site)
