@@ -37,7 +37,9 @@ BRANCH = re.compile(
     r"\S+ (?P<thread>\S+) (?P<object>\S+) 0x(?P<source>\w+) <.*?> (?P<instruction>[a-z][^>]*?)"
     r" -> (?P<target_object>\S+) 0x(?P<target>\w+) <(?P<name>.*)\+0x(?P<offset>\w+)>$"
 )
-SIGNAL = re.compile(r"# \S+ (?P<thread>\S+) signal handler;.* on at (?P<object>\S+) 0x(?P<target>\w+)")
+SIGNAL = re.compile(
+    r"# \S+ (?P<thread>\S+) signal handler;.* on at (?P<object>\S+) 0x(?P<target>\w+)"
+)
 EXEC = re.compile(r"# \S+ \S+ exec ")
 
 
@@ -139,8 +141,9 @@ class Recording:
         return None
 
     def leave(self, thread: str, source: int, target: int) -> None:
-        running = self.running.get(thread)
-        frame = running if running and running.call == SIGNAL_CALL else self.find_frame(thread, target)
+        frame = self.running.get(thread)
+        if not frame or frame.call != SIGNAL_CALL:
+            frame = self.find_frame(thread, target)
         if frame:
             self.returns.update(frame.entered)
             frame.is_over = True

@@ -5,7 +5,7 @@
 . "$TESTS/cases/oracle/common"
 levels='0 1 2 3 s'
 for seed in $(seq "${ORACLE_SEEDS:-1}"); do
-	python3 "$TESTS/oracle/generate.py" "$seed" >odd.c
+	python3 "$TESTS/oracle/odd_program.py" "$seed" >odd.c
 	[ $((seed % 2)) = 0 ] && flags='-fno-pie -no-pie -fcf-protection' || flags=
 	[ $((seed % 3)) = 0 ] || flags="$flags -g"
 	for compiler in gcc clang 'g++ -x c++' 'clang++ -x c++'; do

@@ -1,4 +1,4 @@
-"""generate.py SEED: prints a program, in C and C++ alike, whose functions begin and end oddly.
+"""odd_program.py SEED: prints a program, in C and C++ alike, whose functions begin and end oddly.
 
 Function number N calls any other with less fuel, so there is mutual recursion, in tail position and
 out of it. Built as C it leaves calls by longjmp(), and as C++ by exceptions too.
@@ -31,33 +31,37 @@ static KEEP const char *skip(const char *text) { while (*text++ != 0) {} return 
 static KEEP void hold(volatile long *count) { __atomic_fetch_add(count, 1, __ATOMIC_SEQ_CST); }
 static KEEP __attribute__((target("avx"))) void move(char *to, const char *from)
 {
-	__asm__ volatile("vmovdqu (%1), %%xmm0; vmovdqu %%xmm0, (%0)" : : "r"(to), "r"(from)
-			 : "memory", "xmm0");
+    __asm__ volatile("vmovdqu (%1), %%xmm0; vmovdqu %%xmm0, (%0)" : : "r"(to), "r"(from)
+             : "memory", "xmm0");
 }
 static KEEP int compare(const void *a, const void *b)
 {
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 static KEEP void on_signal(int number) { sink = number; srand(number); }
-static KEEP void pass(ucontext_t *from, ucontext_t *to) { is_away = !is_away; swapcontext(from, to); }
+static KEEP void pass(ucontext_t *from, ucontext_t *to)
+{
+    is_away = !is_away;
+    swapcontext(from, to);
+}
 """
 
 END = """
 static void coroutine(void) { for (;;) pass(&away, &home); }
 int main(void)
 {
-	static char room[65536];
-	unsigned long sum = 0;
+    static char room[65536];
+    unsigned long sum = 0;
 
-	FILL
-	signal(SIGUSR1, on_signal);
-	getcontext(&away);
-	away.uc_stack.ss_sp = room;
-	away.uc_stack.ss_size = sizeof(room);
-	makecontext(&away, coroutine, 0);
-	for (long i = 0; i < 6 * FUNCTIONS; i++)
-		sum = sum * 31 + pointers[i % FUNCTIONS](7, i);
-	printf("%lu %ld\\n", sum, counter);
+    FILL
+    signal(SIGUSR1, on_signal);
+    getcontext(&away);
+    away.uc_stack.ss_sp = room;
+    away.uc_stack.ss_size = sizeof(room);
+    makecontext(&away, coroutine, 0);
+    for (long i = 0; i < 6 * FUNCTIONS; i++)
+        sum = sum * 31 + pointers[i % FUNCTIONS](7, i);
+    printf("%lu %ld\\n", sum, counter);
 }
 """
 
@@ -103,31 +107,31 @@ CATCHERS = """
 static int catching;
 static KEEP long guard(function *called, long fuel, long x)
 {
-	jmp_buf here, *outer = escape;
-	int was_catching = catching;
+    jmp_buf here, *outer = escape;
+    int was_catching = catching;
 
-	escape = &here;
-	catching = 0;
-	if (!setjmp(here))
-		called(fuel, x);
-	escape = outer;
-	catching = was_catching;
-	return 1;
+    escape = &here;
+    catching = 0;
+    if (!setjmp(here))
+        called(fuel, x);
+    escape = outer;
+    catching = was_catching;
+    return 1;
 }
 static KEEP long attempt(function *called, long fuel, long x)
 {
-	jmp_buf *outer = escape;
+    jmp_buf *outer = escape;
 
-	escape = 0;
-	catching++;
+    escape = 0;
+    catching++;
 #ifdef __cplusplus
-	try { called(fuel, x); } catch (long) {}
+    try { called(fuel, x); } catch (long) {}
 #else
-	called(fuel, x);
+    called(fuel, x);
 #endif
-	catching--;
-	escape = outer;
-	return 2;
+    catching--;
+    escape = outer;
+    return 2;
 }
 """
 
