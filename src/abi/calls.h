@@ -18,7 +18,8 @@ enum entry_flag {
 /* The key under which a call's @entry values wait for its return. */
 struct entry_key {
 	u32 thread;
-	u32 is_precious; /* never dropped, because no one could count their loss */
+	u16 is_precious; /* never dropped, because no one could count their loss */
+	u16 is_process;	 /* .thread is a process, whose children inherit the call */
 	u64 probe, call;
 };
 

@@ -98,6 +98,7 @@ struct control {
 	struct page_cache page_cache;
 	u64 spill_pages; /* that hold output which spile has yet to take (abi/format.h) */
 	struct caller_service callers;
+	u8 may_have_calls[1024]; /* by process ID, modulo the size: spares other forks a search */
 };
 
 /*

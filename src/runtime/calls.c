@@ -17,12 +17,20 @@ enum {
 
 extern char link_entries[], link_callers[], link_caller_ring[];
 
+INLINE u8 *may_have_calls(u32 process)
+{
+	return &heap_control()->may_have_calls[process % sizeof(heap_control()->may_have_calls)];
+}
+
 INLINE struct entry_key key_of(u64 probe, u64 call, u64 flags)
 {
-	return (struct entry_key){ bpf_get_current_pid_tgid() >>
-					   (flags & ENTRY_ANY_THREAD ? 32 : 0),
-				   (flags & (ENTRY_OPTIONAL | ENTRY_KEPT)) == ENTRY_OPTIONAL, probe,
-				   call };
+	bool is_process = flags & ENTRY_ANY_THREAD;
+	u32 owner = bpf_get_current_pid_tgid() >> (is_process ? 32 : 0);
+
+	if (is_process && !*may_have_calls(owner))
+		*may_have_calls(owner) = true;
+	return (struct entry_key){ owner, (flags & (ENTRY_OPTIONAL | ENTRY_KEPT)) == ENTRY_OPTIONAL,
+				   is_process, probe, call };
 }
 
 ROUTINE rt_entry_save(u64 probe, u64 call, u64 flags, ref place)
@@ -51,6 +59,39 @@ ROUTINE rt_entry_take(u64 probe, u64 call, u64 flags, ref place, u64 size)
 	if (!(flags & ENTRY_KEPT))
 		bpf_map_delete_elem(link_entries, &key);
 	return true;
+}
+
+struct family {
+	u32 parent, child;
+};
+
+static long inherit(void *map UNUSED, const struct entry_key *key, const void *values,
+		    const struct family *family)
+{
+	struct entry_key copy = *key;
+
+	if (copy.is_process && copy.thread == family->parent) {
+		copy.thread = family->child;
+		if (bpf_map_update_elem(link_entries, &copy, values, 0))
+			count_loss(LOSS_ENTRY, 1);
+	}
+	return REPEAT_CONTINUE;
+}
+
+/* A call that is pending at a fork returns in the child too. */
+ROUTINE rt_entries_inherit(u64 pid_address, u64 tgid_address)
+{
+	struct family family = { bpf_get_current_pid_tgid() >> 32, 0 };
+	u32 thread;
+
+	if (*may_have_calls(family.parent) &&
+	    !bpf_probe_read_kernel(&thread, sizeof(thread), (const void *)pid_address) &&
+	    !bpf_probe_read_kernel(&family.child, sizeof(thread), (const void *)tgid_address) &&
+	    thread == family.child) {
+		*may_have_calls(family.child) = true;
+		bpf_for_each_map_elem(link_entries, inherit, &family, 0);
+	}
+	return 0;
 }
 
 INLINE u64 caller_key(u64 handler, u64 address)

@@ -25,6 +25,7 @@ HELPER(130, long, bpf_ringbuf_output, void *ring, void *data, u64 size, u64 flag
 HELPER(134, u64, bpf_ringbuf_query, void *ring, u64 flags);
 HELPER(158, void *, bpf_get_current_task_btf, void);
 HELPER(180, long, bpf_find_vma, void *task, u64 address, void *look, void *argument, u64 flags);
+HELPER(164, long, bpf_for_each_map_elem, void *map, void *visit, void *argument, u64 flags);
 HELPER(181, long, bpf_loop, u32 rounds, void *step, void *argument, u64 flags);
 HELPER(191, long, bpf_copy_from_user_task, void *to, u32 size, const void *from, void *task,
        u64 flags);

@@ -6,10 +6,13 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -168,6 +171,22 @@ static void run_generated(void)
 	sink = dispatch(7);
 }
 
+__attribute__((noinline)) long split(long number)
+{
+	sink = number;
+	return syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+}
+
+/* Both the call of split() and this one return twice. */
+__attribute__((noinline)) long run_fork(long number)
+{
+	long is_parent = split(number + 1) != 0;
+
+	if (is_parent)
+		wait(NULL);
+	return is_parent;
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
@@ -189,5 +208,7 @@ int main(int argc, char **argv)
 		run_threads();
 	else if (!strcmp(mode, "generated"))
 		run_generated();
+	else if (!strcmp(mode, "fork"))
+		sink = run_fork(argc);
 	return 0;
 }

@@ -7,6 +7,8 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "bpf/assembler.h"
+#include "provider/place/kernel_types.h"
 #include "run/kernel/kernel.h"
 
 enum {
@@ -56,6 +58,47 @@ static void sweep(void *data)
 	loop_at(&session->loop, monotonic_ns() + SWEEP_EVERY_MS * 1000000ULL, sweep, session);
 }
 
+/* A program for sched_process_fork, whose second argument is the new task. */
+static struct bpf_function write_fork_program(struct arena *arena, u32 pid, u32 tgid)
+{
+	struct assembler as = { .arena = arena };
+
+	asm_load(&as, R1, R1, sizeof(u64));
+	asm_move(&as, R2, R1);
+	asm_alu_constant(&as, BPF_ADD, R1, (s32)pid);
+	asm_alu_constant(&as, BPF_ADD, R2, (s32)tgid);
+	asm_call(&as, RT_entries_inherit);
+	asm_return(&as, 0);
+	return asm_finish(&as, "spile_fork", "c:l");
+}
+
+static bool follow_forks(struct session *session, struct error *error)
+{
+	struct resolver *resolver = session->options->resolver;
+	struct bpf_code code = {};
+	u32 pid, tgid;
+
+	if (!kernel_offset(resolver, "task_struct", "pid", &pid) ||
+	    !kernel_offset(resolver, "task_struct", "tgid", &tgid))
+		return fail(error, "cannot follow calls across fork without the kernel's BTF");
+	vec_push_in(&session->arena, &code.functions,
+		    write_fork_program(&session->arena, pid, tgid));
+
+	struct bpf_linked linked =
+		bpf_link(&session->arena, &code, &session->runtime.settings, session->maps);
+	AUTO_CLOSE int program = bpf_load(&linked, HOOK_RAW_TRACEPOINT, error);
+
+	if (program < 0)
+		return false;
+
+	int link = bpf_raw_tracepoint_open("sched_process_fork", program);
+
+	if (link < 0)
+		return bpf_refused("follow calls across fork", error);
+	attach_keep(session, (struct probe_link){ link, false });
+	return true;
+}
+
 bool entries_create(struct session *session, struct error *error)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_NO_PREALLOC);
@@ -66,5 +109,10 @@ bool entries_create(struct session *session, struct error *error)
 	*map = bpf_map_create(BPF_MAP_TYPE_HASH, "spile_entries", sizeof(struct entry_key),
 			      session->program->entry_size, MOST_CALLS, &options);
 	loop_at(&session->loop, monotonic_ns() + SWEEP_EVERY_MS * 1000000ULL, sweep, session);
-	return *map >= 0 || bpf_refused("make a map for @entry values", error);
+	if (*map < 0)
+		return bpf_refused("make a map for @entry values", error);
+	vec_for_each(handler, &session->handlers)
+		if (first_site(handler)->calls_migrate)
+			return follow_forks(session, error);
+	return true;
 }

@@ -36,6 +36,13 @@ for build in $builds; do
 	out_is n=200
 	err_is
 
+	for function in split:3 run_fork:2; do
+		returns fork "${function%:*}" '{ printdln(" ", @entry(long_arg(1)), returnval() != 0) }'
+		sort -o out out
+		out_is "${function#*:} 0" "${function#*:} 1"
+		err_is
+	done
+
 	returns generated dispatch "$show"
 	out_is 'dispatch 7 8'
 	err_has '^WARNING: missed 3 returns, because their callers'
