@@ -39,24 +39,38 @@ package_sources() {
 		sed -En 's|^(deb .*/debian)/? bookworm .*|\1-security bookworm-security main|p' /etc/apt/sources.list
 }
 
-# private_apt ARCH PROGRAM ARGUMENT...: runs apt-get or apt-cache for one architecture on package
-# lists of our own. It needs no privilege and leaves the machine's package database alone.
-private_apt() {
-	local lists=$cache/apt/$1
-	mkdir -p "$lists/partial"
-	package_sources >"$lists.list"
-	"$2" -qq -o APT::Architecture="$1" -o APT::Architectures="$1" -o Dir::State::Lists="$lists" \
-		-o Dir::State::status=/dev/null -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= \
-		-o Dir::Etc::SourceList="$lists.list" -o APT::Sandbox::User=root -o Acquire::Retries=3 \
-		"${@:3}"
+# suite_sources SUITE: prints a sources.list for another suite of Debian, from the machine's own mirror.
+suite_sources() {
+	local mirror
+	# shellcheck disable=SC2016
+	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' 'Label: Debian' | sed -n 1p)
+	[[ $mirror ]] || die "apt has no list of Debian 12's packages: run apt-get update"
+	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main"
 }
 
-# unpack_packages ARCH FOLDER PACKAGE...: unpacks exactly those packages, with /bin, /sbin and /lib
-# merged into /usr as they are on an installed system.
+# private_apt ARCH[/SUITE] PROGRAM ARGUMENT...: runs apt-get or apt-cache for one architecture on
+# package lists of our own. It needs no privilege and leaves the machine's package database alone.
+private_apt() {
+	local arch=${1%/*} lists=$cache/apt/${1/\//-} options=()
+	mkdir -p "$lists/partial"
+	if [[ $1 == */* ]]; then
+		suite_sources "${1#*/}" >"$lists.list"
+		options=(-o Dir::Etc::SourceParts=-)
+	else
+		package_sources >"$lists.list"
+	fi
+	"$2" -qq -o APT::Architecture="$arch" -o APT::Architectures="$arch" -o Dir::State::Lists="$lists" \
+		-o Dir::State::status=/dev/null -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= \
+		-o Dir::Etc::SourceList="$lists.list" -o APT::Sandbox::User=root -o Acquire::Retries=3 \
+		"${options[@]}" "${@:3}"
+}
+
+# unpack_packages ARCH[/SUITE] FOLDER PACKAGE...: unpacks exactly those packages, with /bin, /sbin and
+# /lib merged into /usr as they are on an installed system.
 unpack_packages() {
-	local arch=$1 root=$2 downloads file folder
+	local archive=$1 root=$2 downloads file folder
 	downloads=$(mktemp -d "$cache/downloads.XXXXXX")
-	(cd "$downloads" && private_apt "$arch" apt-get download "${@:3}")
+	(cd "$downloads" && private_apt "$archive" apt-get download "${@:3}")
 	mkdir -p "$root/usr"
 	for file in "$downloads"/*.deb; do
 		dpkg-deb --extract "$file" "$root"

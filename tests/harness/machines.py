@@ -30,11 +30,13 @@ class Machine:
     system: str = ""  # its name for fetch-system; the host has none
     kernel_arguments: str = ""
     is_sanitized: bool = False
+    stands_for: str = ""  # the machine whose tests it runs, if it has none of its own
+    is_on_request: bool = False  # it runs only if --on names it
 
     @property
     def role(self) -> str:
         """Its name to the tests."""
-        return self.name if self.system else "host"
+        return self.stands_for or self.name
 
     def fetch(self) -> Path:
         """The folder that holds the guest's own files, which are downloaded on first use."""
@@ -45,11 +47,13 @@ MACHINES = {
     machine.name: machine
     for machine in [
         Machine("host", "x86_64"),
-        Machine("sanitized", "x86_64", is_sanitized=True),
+        Machine("sanitized", "x86_64", is_sanitized=True, stands_for="host"),
         Machine("6.1", "x86_64", "6.1"),
         Machine("6.12", "x86_64", "6.12"),
         Machine("preempt", "x86_64", "6.12", "preempt=full"),
+        Machine("newest", "x86_64", "newest"),
         Machine("arm64", "aarch64", "arm64"),
+        Machine("newest-arm64", "aarch64", "newest-arm64", stands_for="arm64", is_on_request=True),
     ]
 }
 

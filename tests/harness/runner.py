@@ -4,6 +4,7 @@ import enum
 import os
 import re
 import shlex
+import subprocess
 import tempfile
 import threading
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Generator, Iterator
 
 from . import TESTS, machines
-from .build import Build
+from .build import NATIVE, Build
 from .machines import Machine
 from .suite import Test
 
@@ -35,6 +36,19 @@ class Result:
     output: str
 
 
+def _kernel_cache(machine: Machine) -> Path:
+    """A cache that has the index of a guest's kernel, which is slow to make under emulation."""
+    cache = NATIVE.folder / "guest-cache"
+    kernel = next(machine.fetch().glob("usr/lib/debug/boot/vmlinux-*"))
+    subprocess.run(
+        [NATIVE.folder / "spile", "probe", "-k", kernel, "-L", "vfs_read"],
+        env={**os.environ, "XDG_CACHE_HOME": str(cache)},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    return cache
+
+
 def environment(machine: Machine, build: Build, scratch: Path) -> str:
     """A shell command that exports what tests may rely on."""
     variables = {
@@ -44,7 +58,7 @@ def environment(machine: Machine, build: Build, scratch: Path) -> str:
         "SPILE": build.folder / "spile",
         "PROGRAMS": build.programs,
         "TESTS": TESTS,
-        "XDG_CACHE_HOME": scratch / "cache",
+        "XDG_CACHE_HOME": _kernel_cache(machine) if machine.system else scratch / "cache",
         "SPILE_DEV_CACHE": os.environ.get("SPILE_DEV_CACHE")
         or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "spile-dev"),
         "DEBUGINFOD_URLS": "",

@@ -81,7 +81,7 @@ def _save_random_script(seed: int, stem: Path) -> None:
 
 
 def _random_tests(count: int) -> Iterator[Test]:
-    guests = [name for name, machine in MACHINES.items() if machine.system]
+    guests = [name for name, on in MACHINES.items() if on.system and not on.stands_for]
     for seed in range(count):
         stem, share = TOP / "build/random" / str(seed), seed % RANDOM_SHARES
         check = shlex.join(["check_random_script", str(stem), *generator.OPTIONS])

@@ -1,4 +1,4 @@
-# on: 6.12
+# on: 6.12 newest
 # A probe in the middle of a function, and source lines from the kernel's debug info.
 spile -c "dd if=/dev/zero of=file count=1 status=none" -e '
 	probe kernel.function("new_sync_write").inline ?, kernel.function("new_sync_write").call ? {

@@ -1,4 +1,4 @@
-# on: 6.1 6.12
+# on: 6.1 6.12 newest
 # A stack that comes again at a tracepoint is not unwound by the kernel. These two are alike as far
 # as the entry of the fault, where only one of them ends.
 guest_only

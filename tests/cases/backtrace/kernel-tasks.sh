@@ -1,4 +1,4 @@
-# on: 6.1 6.12 arm64
+# on: 6.1 6.12 newest arm64
 # The stack of a task that is asleep, from both executors; and the stacks of samples.
 "$PROGRAMS/stacks" nap 100000 &
 sleeper=$!

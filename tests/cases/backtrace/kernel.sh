@@ -1,4 +1,4 @@
-# on: 6.1 6.12 arm64
+# on: 6.1 6.12 newest arm64
 entry='(__x64_sys_write )?(x64_sys_call )?do_syscall_64 entry_SYSCALL_64_after_hwframe '
 [ "$ARCH" = aarch64 ] && entry='__arm64_sys_write invoke_syscall [^ ]* do_el0_svc el0_svc [^ ]* el0t_64_sync '
 make_ram_disk

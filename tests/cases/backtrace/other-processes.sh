@@ -1,4 +1,4 @@
-# on: 6.1 6.12
+# on: 6.1 6.12 newest
 # With no target: programs that spile has never seen start, run for a moment and are gone. Some are
 # in another mount namespace, at a path that means nothing outside it.
 spile_start -e 'global stacks

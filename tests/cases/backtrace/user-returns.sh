@@ -1,4 +1,4 @@
-# on: host 6.1 6.12 arm64
+# on: host 6.1 6.12 newest arm64
 # Return probes replace the return addresses of inner() and outer().
 start='main __libc_start_call_main __libc_start_main _start '
 spile -c "$PROGRAMS/stacks plain" -e '

@@ -1,4 +1,4 @@
-# on: 6.1 6.12 arm64
+# on: 6.1 6.12 newest arm64
 # In the kernel too one call is one hit, and a hit that the kernel passes over is a loss.
 spile -c 'dd if=/dev/zero of=/dev/null bs=1 count=100 status=none' -e 'global calls, bodies
 	probe syscall.write { if (pid() == target()) calls++ }

@@ -1,4 +1,4 @@
-# on: 6.1 6.12 arm64
+# on: 6.1 6.12 newest arm64
 # Functions, inlined copies, lines and globals of the kernel, with its DWARF.
 cat >script <<'END'
 global inlined, traced

@@ -1,4 +1,4 @@
-# on: 6.12
+# on: 6.12 newest
 troubles=$PROGRAMS/troubles
 
 spile -c "$troubles stall" --example runqueue-latency

@@ -1,4 +1,4 @@
-# on: 6.1 6.12
+# on: 6.1 6.12 newest
 # A bridge with two ports, which is asked for its own address. Then it begins a spanning tree.
 check modprobe -a bridge veth
 cat >work <<EOF

@@ -1,4 +1,4 @@
-# on: 6.1 6.12
+# on: 6.1 6.12 newest
 # ioblock_trace.bounce cannot fire: only a 32-bit kernel has memory that a device cannot reach.
 make_file_system
 files=${disk##*/}

@@ -1,4 +1,4 @@
-# on: 6.1 6.12
+# on: 6.1 6.12 newest
 # The probes count what the kernel's own counters do. ipmib.InDiscards stays at 0 in both, since
 # nothing here can make the kernel run out of memory at that very place.
 make_networks

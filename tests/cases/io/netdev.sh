@@ -1,4 +1,4 @@
-# on: 6.1 6.12
+# on: 6.1 6.12 newest
 make_networks
 cat >work <<EOF
 ip netns exec left $PROGRAMS/traffic datagram 10.1.0.1 100

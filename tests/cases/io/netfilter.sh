@@ -1,4 +1,4 @@
-# on: 6.1 6.12
+# on: 6.1 6.12 newest
 make_networks
 cat >work <<EOF
 $PROGRAMS/traffic datagram 10.2.0.2 9

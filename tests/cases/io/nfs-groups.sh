@@ -1,4 +1,4 @@
-# on: 6.1 6.12
+# on: 6.1 6.12 newest
 # timeout: 300
 # An alias that stands for a whole family fires for its members, on the way in and on the way out.
 mount_nfs

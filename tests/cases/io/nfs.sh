@@ -1,4 +1,4 @@
-# on: 6.1 6.12
+# on: 6.1 6.12 newest
 # timeout: 400
 # The same work over version 4, and over version 3 with a server that lives only in a namespace.
 # These kernels cannot serve version 2, so nfs.proc2.* and nfsd.proc2.* cannot fire. Nor can what needs

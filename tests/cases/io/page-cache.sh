@@ -1,4 +1,4 @@
-# on: 6.1 6.12
+# on: 6.1 6.12 newest
 # FAT leaves the most to the kernel's common code.
 make_loop_disk
 check /run/bin/busybox mkdosfs "$disk"

@@ -1,4 +1,4 @@
-# on: host 6.1 6.12 arm64
+# on: host 6.1 6.12 newest arm64
 # Paths are those that /proc shows, across mounts and for what has no path.
 top=$(pwd -P)
 mkdir -p a/b/c/d/e/f/g/h/i/j/k/l/m/n/o/p/q/r/s/t/u/v/w/x/y/z

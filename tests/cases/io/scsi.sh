@@ -1,4 +1,4 @@
-# on: 6.1 6.12
+# on: 6.1 6.12 newest
 # The request layer and SCSI, on a simulated disk. Only ATA's error handling aborts a request, and a
 # guest has no ATA disk, so ioscheduler_trace.elv_abort_request cannot fire.
 check modprobe -a sd_mod mq-deadline

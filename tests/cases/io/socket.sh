@@ -1,4 +1,4 @@
-# on: 6.1 6.12 arm64
+# on: 6.1 6.12 newest arm64
 spile -c "$PROGRAMS/traffic tcp 127.0.0.2" -e '
 	@define kind %(
 		sprintf("%s %s %s %s", sock_fam_num2str(family), sock_type_num2str(type),

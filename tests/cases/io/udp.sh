@@ -1,4 +1,4 @@
-# on: 6.1 6.12 arm64
+# on: 6.1 6.12 newest arm64
 cat >work <<EOF
 $PROGRAMS/traffic udp 127.0.0.2
 $PROGRAMS/traffic udp ::1

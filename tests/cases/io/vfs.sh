@@ -1,4 +1,4 @@
-# on: 6.1 6.12
+# on: 6.1 6.12 newest
 make_file_system
 : >"$folder/data"
 spile -c "$PROGRAMS/file-calls transfers $folder/data" -e '

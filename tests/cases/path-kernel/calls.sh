@@ -1,4 +1,4 @@
-# on: 6.1 6.12 arm64
+# on: 6.1 6.12 newest arm64
 # The program's system calls and faults, in their places in its path, and nobody else's.
 # shellcheck disable=SC1091
 . "$TESTS/cases/path-kernel/common"

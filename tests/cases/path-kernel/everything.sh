@@ -1,4 +1,4 @@
-# on: 6.12
+# on: 6.12 newest
 # With no patterns: interrupts too, and none of ptrace's work.
 # shellcheck disable=SC1091
 . "$TESTS/cases/path-kernel/common"

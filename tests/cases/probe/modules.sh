@@ -1,4 +1,4 @@
-# on: 6.12 arm64
+# on: 6.12 newest arm64
 # timeout: 300
 # shellcheck source=/dev/null
 . "$TESTS/harness/events.sh"

@@ -1,4 +1,4 @@
-# on: 6.1 6.12 arm64
+# on: 6.1 6.12 newest arm64
 # In a container, IDs are those that its processes see, even for a process in a namespace below.
 cat >ids.stp <<'EOF'
 global outsider

@@ -1,4 +1,4 @@
-# on: 6.1 6.12 arm64
+# on: 6.1 6.12 newest arm64
 spile -c "$PROGRAMS/portrait" -e '
 global ticks, fast, user, clock, faults
 probe timer.profile { if (pid() == target()) { ticks++; user += user_mode() } }

@@ -1,4 +1,4 @@
-# on: 6.1 6.12
+# on: 6.1 6.12 newest
 # A missing page whose contents are in swap, or are the program's to supply, is not made up.
 guest_only
 check modprobe zram

@@ -1,4 +1,4 @@
-# on: host 6.1 6.12 arm64
+# on: host 6.1 6.12 newest arm64
 spile -c "$PROGRAMS/narrow" -e '
 global returns
 @define ours %( if (pid() != target() || execname() != "narrow") next %)

@@ -1,4 +1,4 @@
-# on: 6.1 6.12 arm64
+# on: 6.1 6.12 newest arm64
 # Each number has the name that the kernel's headers give it, and wild arguments do no harm.
 spile -DMAXSTRINGLEN=1024 -c "$PROGRAMS/every_call" -e '
 probe syscall.* { if (pid() == target() && uid()) printf("%d %s(%s)\n", syscall_nr, ppfunc(), argstr) }'

@@ -1,4 +1,4 @@
-# on: 6.12
+# on: 6.12 newest
 # timeout: 300
 # A wildcard over more than a thousand functions attaches, counts rightly and lets go.
 spile -l 'kprobe.function("*inode*"), kprobe.function("*file*"), kprobe.function("vfs_*")'

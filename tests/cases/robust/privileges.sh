@@ -1,4 +1,4 @@
-# on: 6.1 6.12
+# on: 6.1 6.12 newest
 # With no privilege the message names what is needed, and two capabilities are enough.
 cp "$SPILE" "$PROGRAMS/ticks" .
 chmod -R a+rwX .

@@ -1,4 +1,4 @@
-# on: 6.1 6.12
+# on: 6.1 6.12 newest
 # Interrupts, deferred work and the killer of greedy processes.
 cat >kernel.stp <<'EOF'
 global seen, queued, stopping

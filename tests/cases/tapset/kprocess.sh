@@ -1,4 +1,4 @@
-# on: 6.1 6.12 arm64
+# on: 6.1 6.12 newest arm64
 spile -c "$PROGRAMS/lives" -e '
 @define is_ours %( target_set_pid(pid()) %)
 probe kprocess.create { if (@is_ours) printdln(" ", "create", tid(), new_pid, new_tid, task_execname(task)) }

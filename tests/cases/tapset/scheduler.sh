@@ -1,4 +1,4 @@
-# on: 6.1 6.12 arm64
+# on: 6.1 6.12 newest arm64
 cat >scheduler.stp <<'EOF'
 global child, seen
 function tell(line) { if (!seen[line]++) println(line) }

@@ -1,4 +1,4 @@
-# on: 6.1 6.12 arm64
+# on: 6.1 6.12 newest arm64
 cat >signal.stp <<'EOF'
 @define ours %( if (execname() != "signalled") next %)
 @define own %( (sig_pid == pid()) %)

@@ -1,4 +1,4 @@
-# on: host 6.1 6.12 arm64
+# on: host 6.1 6.12 newest arm64
 # What a script learns about a process is what the process learns about itself.
 long=$(printf '%0700d' 0)
 export FILLER="$long" COLOUR=teal

@@ -1,4 +1,4 @@
-# on: 6.1 6.12 arm64
+# on: 6.1 6.12 newest arm64
 cat >vm.stp <<'EOF'
 @define ours %( if (execname() != "pages") next %)
 @define in_mapping %( if (address >> 16 != 0x2000) next %)
