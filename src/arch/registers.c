@@ -131,6 +131,19 @@ const struct machine *machine_host(void)
 	return machine_find(DECODE_HOST);
 }
 
+u64 machine_address_mask(void)
+{
+#ifdef __aarch64__
+	/* Bit 55 marks the kernel's half. Where there are no signatures, xpaclri does nothing. */
+	register u64 link __asm__("x30") = (1ULL << 55) - 1;
+
+	__asm__("hint #7 // xpaclri" : "+r"(link));
+	return link;
+#else
+	return UINT64_MAX;
+#endif
+}
+
 /* Whether @name is @prefix, @length bytes of @stem, and @suffix. */
 static bool is_joined(const char *name, const char *prefix, const char *stem, int length,
 		      const char *suffix)

@@ -35,6 +35,12 @@ struct machine {
 const struct machine *machine_find(unsigned elf);
 const struct machine *machine_host(void);
 
+/*
+ * The bits of a return address that this machine never uses for a signature: on aarch64, as many as
+ * the kernel gives to addresses. The others are all 0 in a program, and all 1 in the kernel.
+ */
+u64 machine_address_mask(void);
+
 /* Some bits of a register. */
 struct register_part {
 	unsigned number, offset; /* of the whole, in DWARF and in struct pt_regs */

@@ -258,7 +258,7 @@ static void crosses_aarch64_stubs_and_signals(void **state UNUSED)
 		unwind_table_build(&(struct unwind_input){ .machine = UNWIND_AARCH64,
 							   .segments = { &segment, 1, 1 },
 							   .plts = { &plt, 1, 1 } });
-	const u64 signature = 0x2aULL << 48, saved = 312 / sizeof(u64);
+	const u64 signature = 0x2a2aULL << 39, saved = 312 / sizeof(u64);
 	const u64 registers[32] = {
 		[UNWIND_ARM_SP] = STACK, [UNWIND_ARM_RETURN] = signature | (CODE + 36)
 	};
@@ -271,6 +271,7 @@ static void crosses_aarch64_stubs_and_signals(void **state UNUSED)
 	words[101] = signature | (CODE + 200);
 	made_table = table;
 	unwind_begin(&unwind, UNWIND_AARCH64, registers, CODE + 4);
+	unwind.address_mask = (1ULL << 39) - 1;
 	expect_trace(&unwind, UNWIND_AARCH64, (u64[]){ 4, 36, 100, 200 }, 4, ENDING_WHOLE);
 	made_table = NULL;
 }

@@ -3,8 +3,7 @@
 #include "provider/place/registers.h"
 
 enum {
-	AARCH64_LINK_REGISTER = 30,
-	AARCH64_ADDRESS_BITS = 48, /* the bits above may be a pointer signature */
+	AARCH64_LINK_REGISTER = 30
 };
 
 struct operand return_address_read(struct access *access, struct operand frame, unsigned size)
@@ -12,8 +11,8 @@ struct operand return_address_read(struct access *access, struct operand frame, 
 	struct ir_builder *builder = access->builder;
 
 	if (!machine_host()->return_address_size)
-		return ir_extract(builder, registers_read(access, AARCH64_LINK_REGISTER), 0,
-				  AARCH64_ADDRESS_BITS, false);
+		return ir_binary(builder, IR_AND, registers_read(access, AARCH64_LINK_REGISTER),
+				 ir_constant((s64)machine_address_mask()));
 	return ir_read_recent(builder, ir_offset(builder, frame, -(s64)size), size);
 }
 

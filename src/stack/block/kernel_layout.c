@@ -1,12 +1,12 @@
 /* Finds, in the kernel's BTF, the members of abi/kernel_layout.h. */
 #include <unistd.h>
 
+#include "arch/registers.h"
 #include "base/file.h"
 #include "stack/block/block.h"
 
 enum {
-	USUAL_KERNEL_FRAMES = 127,
-	ARM_ADDRESS_BITS = 48,
+	USUAL_KERNEL_FRAMES = 127
 };
 
 /* What cannot be done without a member. */
@@ -114,7 +114,6 @@ bool stack_block_describe_kernel(struct stack_block *block, struct type_source *
 		memory->orc.type_mask = (1U << member.bit_size) - 1;
 	memory->kernel_frame_limit = kernel_frame_limit();
 	memory->page_size = getpagesize();
-	memory->address_mask =
-		settings->machine == UNWIND_AARCH64 ? (1ULL << ARM_ADDRESS_BITS) - 1 : UINT64_MAX;
+	memory->address_mask = machine_address_mask();
 	return true;
 }

@@ -42,7 +42,7 @@ void unwind_begin(struct unwind *unwind, enum unwind_machine machine, const u64 
 		.flags = TRACE_EXACT,
 		.known = (1ULL << count) - 1,
 		.floor = registers[BY_MACHINE(SP)],
-		.address_mask = machine == UNWIND_X86_64 ? UINT64_MAX : (1ULL << 48) - 1,
+		.address_mask = UINT64_MAX,
 		.limit = TRACE_FRAME_LIMIT,
 	};
 	memcpy(unwind->registers, registers, count * sizeof(u64));

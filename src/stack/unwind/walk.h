@@ -14,7 +14,10 @@ struct unwind_source {
 	void *data;
 };
 
-/* Starts at a thread's innermost frame. @registers are the 16 or 32 that DWARF numbers first. */
+/*
+ * Starts at a thread's innermost frame. @registers are the 16 or 32 that DWARF numbers first. If
+ * return addresses are signed, set .address_mask afterwards.
+ */
 void unwind_begin(struct unwind *unwind, enum unwind_machine machine, const u64 *registers, u64 pc);
 
 /* Runs until the trace has an ending. After ENDING_NO_TABLE, it retries the last frame. */
