@@ -1,5 +1,6 @@
 /* process.mark(): the static probes of <sys/sdt.h>, which need no debug info. */
 #include "debuginfo/elf/linking.h"
+#include "debuginfo/search/placement.h"
 #include "debuginfo/variable/marks.h"
 #include "provider/code/locate.h"
 #include "provider/place/registers.h"
@@ -24,7 +25,19 @@ static bool name_matches(const char *pattern, const char *name)
 	return glob_matches(pattern, name) || glob_matches(pattern, text_string(&dashed));
 }
 
-static void add_site(struct resolver *resolver, const struct process_file *file,
+/* A mark is a nop, but one of five bytes takes no uprobe. The next instruction may serve. */
+static bool place_mark(struct code_site *code)
+{
+	placement_check(code);
+	if (!code->refusal)
+		return true;
+	code->refusal = NULL;
+	placement_choose(code);
+	return !code->refusal && !code->repeats.count && !code->changed_registers &&
+	       !code->changed_memory;
+}
+
+static bool add_site(struct resolver *resolver, const struct process_file *file,
 		     const struct mark *mark, bool names_provider, struct sites *sites)
 {
 	struct mark_site own = {
@@ -32,12 +45,15 @@ static void add_site(struct resolver *resolver, const struct process_file *file,
 		.placement = { .object = file->object, .pid = file->pid },
 	};
 	struct uprobe *probe = &own.placement.probe;
+	struct code_site code = { .object = file->object,
+				  .address = mark->address,
+				  .moment = MOMENT_INSIDE };
 	AUTO_TEXT struct text point = {};
 
-	if (!object_file_offset(file->object, mark->address, &probe->offset) ||
+	if (!place_mark(&code) || !object_file_offset(file->object, code.address, &probe->offset) ||
 	    (mark->semaphore &&
 	     !object_file_offset(file->object, mark->semaphore, &probe->semaphore)))
-		return;
+		return false;
 	text_add_string(&point, file->prefix);
 	if (names_provider)
 		component_print(".provider", mark->provider, &point);
@@ -51,13 +67,14 @@ static void add_site(struct resolver *resolver, const struct process_file *file,
 	site->object = file->object;
 	site->module = object_path(file->object);
 	site->data = arena_copy(resolver->arena, &own, sizeof(own));
-	site_set_number(resolver, site, SITE_ADDRESS, (s64)mark->address);
+	site_set_number(resolver, site, SITE_ADDRESS, (s64)code.address);
 	site_set_string(resolver, site, SITE_NAME, mark->name);
 	site_set_string(resolver, site, SITE_MARK_PROVIDER, mark->provider);
 
 	const struct object_symbol *function = object_symbol_at(file->object, mark->address);
 
 	site_set_string(resolver, site, SITE_FUNCTION, function ? function->name : "");
+	return true;
 }
 
 static bool resolve(struct resolver *resolver, const struct point *point, struct sites *sites,
@@ -66,7 +83,8 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 	const struct component *provider = point_find(point, "provider");
 	struct near near = { .wanted = point_find(point, "mark")->string };
 	struct process_files files = {};
-	size_t before = sites->count;
+	size_t before = sites->count, skipped = 0;
+	struct error refusal;
 
 	if (!process_files_find(resolver, point, &files, error))
 		return false;
@@ -78,10 +96,18 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 			if (provider && !glob_matches(provider->string, mark->provider))
 				continue;
 			near_offer(&near, mark->name);
-			if (name_matches(near.wanted, mark->name))
-				add_site(resolver, file, mark, provider != NULL, sites);
+			if (name_matches(near.wanted, mark->name) &&
+			    !add_site(resolver, file, mark, provider != NULL, sites) && !skipped++)
+				error_set(&refusal, 0,
+					  "mark '%s': a uprobe cannot be put on its instruction",
+					  mark->name);
 		}
 	}
+	if (skipped && sites->count == before)
+		return fail(error, "cannot probe %s", refusal.text);
+	if (skipped)
+		sites_report_skipped(resolver, skipped, skipped + sites->count - before,
+				     refusal.text);
 	return sites->count > before ||
 	       fail(error, "%s has no mark '%s'%s%s%s", object_path(files.items[0].object),
 		    near.wanted, provider ? " from provider " : "",
