@@ -135,6 +135,13 @@ static void stop(void *data UNUSED)
 	rt_exit();
 }
 
+/* Stopping at once would let only some probes see the command's last events. */
+static void stop_after_child(void *child)
+{
+	child_await_last_switch(child);
+	rt_exit();
+}
+
 /* What was printed before the signal belongs in the old file. */
 static void switch_file(void *data)
 {
@@ -163,7 +170,7 @@ static void start_events(struct session *session)
 	timers_start(session);
 	output_flush(&session->output);
 	if (options->child) {
-		loop_watch(&session->loop, options->child->pidfd, stop, NULL);
+		loop_watch(&session->loop, options->child->pidfd, stop_after_child, options->child);
 		child_start(options->child);
 	}
 }

@@ -9,8 +9,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/inputs.h"
 #include "sys/command.h"
+
+enum {
+	LAST_SWITCH_WAIT_US = 200,
+	LAST_SWITCH_WAITS = 1000 * 1000 / LAST_SWITCH_WAIT_US,
+};
 
 /*
  * Memory that both processes see. The child waits by stopping itself and then reads this, so the
@@ -151,6 +157,22 @@ void child_start(struct child *child)
 bool child_has_ended(const struct child *child)
 {
 	return poll(&(struct pollfd){ .fd = child->pidfd, .events = POLLIN }, 1, 0) > 0;
+}
+
+/* The file says "running" of a task that can run. Of any other, it waits until it is off its CPU.
+ */
+void child_await_last_switch(const struct child *child)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/syscall", child->pid);
+
+	for (int waits = 0; waits < LAST_SWITCH_WAITS; waits++) {
+		AUTO_TEXT struct text state = {};
+
+		if (!file_read(path, &state, IGNORE_ERROR) ||
+		    !starts_with(text_string(&state), "running"))
+			return;
+		usleep(LAST_SWITCH_WAIT_US);
+	}
 }
 
 bool child_reap(struct child *child, struct error *error)

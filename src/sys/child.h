@@ -16,6 +16,12 @@ bool child_prepare(struct arena *arena, const char *text, struct child *child, s
 void child_start(struct child *child);
 bool child_has_ended(const struct child *child);
 
+/*
+ * The kernel reports an end while the process still runs its last kernel code. This waits, for a
+ * second at most, until it has left its CPU.
+ */
+void child_await_last_switch(const struct child *child);
+
 /* Waits for it to end. Anything but a status of 0 is a failure. */
 bool child_reap(struct child *child, struct error *error);
 
