@@ -15,6 +15,8 @@ static const struct builtin operators[] = {
 	{ "hist_linear", "aNNN:h", NULL, 0, HISTOGRAM_LINEAR },
 	{ "cast", "lT|T:p", lower_context, 0, 0 },
 	{ "var", "T|T:p", lower_context, 0, 0 },
+	{ "per_cpu", "ll:p", lower_context, 0, 0 },
+	{ "per_cpu_ptr", "ll:p", lower_context, 0, 0 },
 	{ "entry", "x:x", lower_entry, 0, 0 },
 	{ "defined", "x:l", lower_defined, 0, 0 },
 	{ "enum", "T|T:l", lower_type_constant, 0, 0 },

@@ -138,6 +138,82 @@ static enum lookup lower_pointer(struct lowering *lowering, const struct node *n
 	return lookup_fail(&lowering->access, "the C type of this value is not known; use @cast");
 }
 
+static s64 session_fact(struct lowering *lowering, enum session_fact fact)
+{
+	const struct sema_options *options = lowering->compiler->options;
+
+	return options->session_fact(options->resolver, fact, "");
+}
+
+/* A per-CPU variable means the copy of the CPU that runs the handler. */
+static enum lookup on_this_cpu(struct lowering *lowering, enum lookup lookup, struct place *place)
+{
+	if (lookup == LOOKUP_FOUND && place->is_per_cpu)
+		place_on_cpu(&lowering->access, place, session_fact(lowering, SESSION_CPU_OFFSETS),
+			     ir_routine(&lowering->builder, RT_cpu));
+	return lookup;
+}
+
+static enum lookup on_given_cpu(struct lowering *lowering, const struct node *node,
+				struct place *place)
+{
+	struct ir_builder *builder = &lowering->builder;
+	struct operand cpu = lower_expression(lowering, node).operand;
+	s64 count = session_fact(lowering, SESSION_CPUS_POSSIBLE);
+
+	lowering_at(lowering, node);
+	ir_raise_if(builder, IR_BELOW_EQUAL, ir_constant(count), cpu,
+		    arena_printf(builder->arena,
+				 "there is no such CPU: the numbers go from 0 to %" PRId64,
+				 count - 1));
+	place_on_cpu(&lowering->access, place, session_fact(lowering, SESSION_CPU_OFFSETS), cpu);
+	return LOOKUP_FOUND;
+}
+
+/* Whether @node is $name or @var(). */
+static bool names_variable(const struct node *node)
+{
+	return node->kind == NODE_CONTEXT || (node->kind == NODE_AT && streq(node->text, "var"));
+}
+
+static enum lookup lower_c_variable(struct lowering *lowering, const struct node *node,
+				    struct place *place)
+{
+	return (node->kind == NODE_CONTEXT ? lower_named : lower_var)(lowering, node, place);
+}
+
+static enum lookup lower_per_cpu(struct lowering *lowering, const struct node *node,
+				 struct place *place)
+{
+	if (!names_variable(node->children[0]))
+		return lookup_fail(&lowering->access,
+				   "@per_cpu takes $name or @var(), and members follow it, as in "
+				   "@per_cpu(@var(\"runqueues\"), 1)->nr_running");
+
+	enum lookup lookup = lower_c_variable(lowering, node->children[0], place);
+
+	if (lookup != LOOKUP_FOUND)
+		return lookup;
+	if (!place->is_per_cpu)
+		return lookup_fail(
+			&lowering->access,
+			"this is not a per-CPU variable; if it points to per-CPU memory, "
+			"use @per_cpu_ptr");
+	return on_given_cpu(lowering, node->children[1], place);
+}
+
+/* The result has the pointer's C type, if that has one. */
+static enum lookup lower_per_cpu_pointer(struct lowering *lowering, const struct node *node,
+					 struct place *place)
+{
+	if (lower_pointer(lowering, node->children[0], place) != LOOKUP_FOUND)
+		place->type = &type_long;
+	lowering_at(lowering, node);
+	ir_raise_if(&lowering->builder, IR_EQUAL, place->operand, ir_constant(0),
+		    "the per-CPU pointer is NULL");
+	return on_given_cpu(lowering, node->children[1], place);
+}
+
 static enum lookup lower_place(struct lowering *lowering, const struct node *node,
 			       struct place *place)
 {
@@ -153,11 +229,13 @@ static enum lookup lower_place(struct lowering *lowering, const struct node *nod
 			return base;
 	}
 	lowering_at(lowering, node);
-	if (node->kind == NODE_CONTEXT)
-		return lower_named(lowering, node, place);
+	if (names_variable(node))
+		return on_this_cpu(lowering, lower_c_variable(lowering, node, place), place);
+	if (is_operator_for(node, 'p') && streq(node->text, "cast"))
+		return lower_cast(lowering, node, place);
 	if (is_operator_for(node, 'p'))
-		return streq(node->text, "var") ? lower_var(lowering, node, place) :
-						  lower_cast(lowering, node, place);
+		return streq(node->text, "per_cpu") ? lower_per_cpu(lowering, node, place) :
+						      lower_per_cpu_pointer(lowering, node, place);
 	if (!is_step)
 		return lower_pointer(lowering, node, place);
 	if (node->kind == NODE_MEMBER)
@@ -181,7 +259,7 @@ static enum lookup append_variable(struct lowering *lowering, const char *name, 
 	builder->catch_block = unknown;
 	lowering->access.is_brief = true;
 
-	enum lookup lookup = ask_provider(lowering, name, &place);
+	enum lookup lookup = on_this_cpu(lowering, ask_provider(lowering, name, &place), &place);
 
 	lowering->access.is_brief = false;
 	builder->catch_block = catch_block;

@@ -106,6 +106,18 @@ const struct kernel_symbol *kallsyms_at(const struct kallsyms *kallsyms, u64 add
 	return low ? &symbols[low - 1] : NULL;
 }
 
+bool kallsyms_is_per_cpu(struct kallsyms *kallsyms, const struct kernel_symbol *symbol)
+{
+	/* A module's are listed as absolute, and it has no others that are. */
+	if (symbol->module)
+		return symbol->kind == 'a' || symbol->kind == 'A';
+
+	const struct kernel_symbol *start = kallsyms_find(kallsyms, "__per_cpu_start");
+	const struct kernel_symbol *end = kallsyms_find(kallsyms, "__per_cpu_end");
+
+	return start && end && symbol->address >= start->address && symbol->address < end->address;
+}
+
 bool kallsyms_address(const char *name, u64 *address, struct error *error)
 {
 	FILE *file = fopen(running_path, "re");

@@ -36,6 +36,9 @@ const struct kernel_symbol *kallsyms_find(struct kallsyms *kallsyms, const char 
 /* The first symbol at the highest address that is not above @address, or NULL. */
 const struct kernel_symbol *kallsyms_at(const struct kallsyms *kallsyms, u64 address);
 
+/* Whether each CPU has a copy of @symbol. Its address is then a per-CPU pointer. */
+bool kallsyms_is_per_cpu(struct kallsyms *kallsyms, const struct kernel_symbol *symbol);
+
 /* The address of the running kernel's first @name. It reads no further, so "_stext" is quick. */
 bool kallsyms_address(const char *name, u64 *address, struct error *error);
 

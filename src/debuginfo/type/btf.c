@@ -490,6 +490,15 @@ bool btf_has_function(struct btf_file *btf, const char *name)
 	return next_named(btf, BTF_KIND_FUNC, name, &(u32){ 0 }) != 0;
 }
 
+const struct type *btf_variable(struct btf_file *btf, const char *name)
+{
+	u32 position = 0, id = next_named(btf, BTF_KIND_VAR, name, &position);
+
+	return id && !next_named(btf, BTF_KIND_VAR, name, &position) ?
+		       type_of(btf, record_of(btf, id)->type, 0) :
+		       NULL;
+}
+
 const struct type *btf_typedef(struct btf_file *btf, const char *name)
 {
 	return find_here(btf, BTF_KIND_TYPEDEF, name);

@@ -31,6 +31,9 @@ struct type_source *btf_types(struct btf_file *btf);
 const struct type *btf_function(struct btf_file *btf, const char *name);
 bool btf_has_function(struct btf_file *btf, const char *name);
 
+/* The type of a per-CPU variable of this file: BTF has no others. NULL unless there is just one. */
+const struct type *btf_variable(struct btf_file *btf, const char *name);
+
 /* A typedef of this file, not of its base; or NULL. */
 const struct type *btf_typedef(struct btf_file *btf, const char *name);
 

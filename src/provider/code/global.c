@@ -1,9 +1,20 @@
 /* @var: the globals of the kernel, of modules and of programs. */
 #include "provider/code/code.h"
 #include "provider/code/locate.h"
+#include "provider/place/kernel_types.h"
 #include "sys/kallsyms.h"
 
-/* With no DWARF, a symbol gives an address and no type. That is enough for `&` and @cast. */
+static const struct type *per_cpu_type(struct access *access, const struct kernel_symbol *symbol)
+{
+	struct btf_file *btf = kernel_btf(access->resolver, symbol->module, IGNORE_ERROR);
+
+	return btf ? btf_variable(btf, symbol->name) : NULL;
+}
+
+/*
+ * With no DWARF, a symbol gives an address, which is enough for `&` and @cast. Only a per-CPU
+ * variable has a type, from BTF. The error says what is missing.
+ */
 static bool find_in_kallsyms(struct access *access, const char *name, const char *module,
 			     struct place *place)
 {
@@ -20,11 +31,19 @@ static bool find_in_kallsyms(struct access *access, const char *name, const char
 			return false;
 		found = symbol;
 	}
-	if (found)
-		*place = (struct place){ .kind = PLACE_MEMORY,
-					 .type = &type_void,
-					 .operand = ir_constant((s64)found->address) };
-	return found;
+	if (!found)
+		return false;
+
+	bool is_per_cpu = kallsyms_is_per_cpu(kallsyms, found);
+	const struct type *type = is_per_cpu ? per_cpu_type(access, found) : NULL;
+
+	*place = (struct place){ .kind = PLACE_MEMORY,
+				 .type = type ?: &type_void,
+				 .operand = ir_constant((s64)found->address),
+				 .is_per_cpu = is_per_cpu };
+	if (!type)
+		place->untyped_because = arena_strdup(access->resolver->arena, access->error->text);
+	return true;
 }
 
 static bool find_in_module(struct access *access, const char *name, const char *file,
@@ -38,13 +57,12 @@ static bool find_in_module(struct access *access, const char *name, const char *
 			objects_any(resolver_objects(access->resolver), module, access->error);
 	struct code_variable variable;
 
-	if (!object && find_in_kallsyms(access, name, module, place))
-		place->untyped_because = arena_strdup(access->resolver->arena, access->error->text);
-	else if (!object ||
-		 !variable_find_global(object, code, name, file, &variable, access->error) ||
-		 !locate_variable(access, NULL, &variable, place))
+	if (!object)
+		return find_in_kallsyms(access, name, module, place);
+	if (!variable_find_global(object, code, name, file, &variable, access->error) ||
+	    !locate_variable(access, NULL, &variable, place))
 		return false;
-	else if (!variable.die.addr && variable.type == &type_void)
+	if (!variable.die.addr && variable.type == &type_void)
 		place->untyped_because =
 			object_dwarf(object, access->error) ?
 				"only the symbol table has it" :

@@ -152,6 +152,15 @@ bool locate_place(struct access *access, struct object *object, const struct loc
 	return true;
 }
 
+/* A local can hold such a variable's address too, but that is only a value. */
+static bool is_per_cpu_variable(struct object *object, const struct location *location)
+{
+	const struct location_piece *first = location->pieces.items;
+
+	return location->pieces.count == 1 && first->is_in_memory && first->term &&
+	       first->term->kind == TERM_ADDRESS && locate_is_per_cpu(object, first->term->number);
+}
+
 bool locate_variable(struct access *access, const struct code_site *code,
 		     const struct code_variable *variable, struct place *place)
 {
@@ -159,8 +168,13 @@ bool locate_variable(struct access *access, const struct code_site *code,
 
 	if (object_kind(variable->object) != OBJECT_PROGRAM)
 		kernel_types_add_fallback(access->resolver, variable->object);
-	if (locate_is_possible(access, &location))
-		return locate_place(access, variable->object, &location, variable->type, place);
+	if (locate_is_possible(access, &location)) {
+		bool found =
+			locate_place(access, variable->object, &location, variable->type, place);
+
+		place->is_per_cpu = is_per_cpu_variable(variable->object, &location);
+		return found;
+	}
 	if (access->is_brief)
 		return fail(access->error, "'%s' is optimised out here", variable->name);
 	variable_explain_absence(code, variable, access->error);

@@ -23,7 +23,13 @@ bool locate_global(struct access *access, const char *name, const char *module,
 bool locate_term(struct access *access, struct object *object, const struct term *term,
 		 struct operand *value);
 
-/* Where an address of the kernel or of a module will be when the handler runs. */
+/* Whether an address of the kernel or of a module is that of a per-CPU variable. */
+bool locate_is_per_cpu(struct object *object, u64 address);
+
+/*
+ * Where an address of the kernel or of a module will be when the handler runs. For a per-CPU
+ * variable, it is the per-CPU pointer.
+ */
 bool locate_kernel_address(struct access *access, struct object *object, u64 address,
 			   struct operand *value);
 

@@ -46,7 +46,7 @@ bool locate_in_kernel(struct resolver *resolver, struct object *object, u64 addr
 		return fail(error, "kernel %s is not the one that is running",
 			    objects_release(resolver_objects(resolver)));
 	if (object_kind(object) == OBJECT_KERNEL) {
-		/* An x86 kernel's per-CPU variables count from zero wherever it is. */
+		/* Before Linux 6.15, x86's per-CPU variables count from zero wherever it is. */
 		if ((s64)address < 0 && !find_kernel_bias(resolver, object, &base, error))
 			return false;
 		*running = base + address;
@@ -146,12 +146,43 @@ static bool search_sections(struct access *access, struct place table, const cha
 	       load_member(access, table, is_wrapped ? "address" : "private", start);
 }
 
+static const char per_cpu_section[] = ".data..percpu";
+
+bool locate_is_per_cpu(struct object *object, u64 address)
+{
+	const struct object_section *section = object_section(object, per_cpu_section);
+
+	return object_kind(object) != OBJECT_PROGRAM && section &&
+	       address - section->address < section->size;
+}
+
+/* The kernel allocates a module's per-CPU section apart, and only the struct module tells where. */
+static bool locate_module_per_cpu(struct access *access, struct object *object, u64 address,
+				  struct operand *value)
+{
+	const struct object_section *own = object_section(object, ".gnu.linkonce.this_module");
+	struct place module = { .kind = PLACE_MEMORY,
+				.type = kernel_type(access->resolver, "struct module",
+						    access->error) };
+
+	if (!own || locate_is_per_cpu(object, own->address))
+		return fail(access->error, "%s has no struct module", object_path(object));
+	if (!module.type || !locate_kernel_address(access, object, own->address, &module.operand) ||
+	    !load_member(access, module, "percpu", value))
+		return false;
+	*value = ir_offset(access->builder, *value,
+			   (s64)(address - object_section(object, per_cpu_section)->address));
+	return true;
+}
+
 bool locate_kernel_address(struct access *access, struct object *object, u64 address,
 			   struct operand *value)
 {
 	const struct object_section *section = object_section_at(object, address);
 	struct place module;
 
+	if (object_kind(object) == OBJECT_MODULE && locate_is_per_cpu(object, address))
+		return locate_module_per_cpu(access, object, address, value);
 	/* A script for another kernel is only checked or listed. */
 	if (!objects_are_live(resolver_objects(access->resolver)) ||
 	    locate_in_kernel(access->resolver, object, address, &address, access->error)) {

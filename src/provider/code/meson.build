@@ -7,4 +7,5 @@ sources += files(
   'locate_process.c',
   'locate_thread.c',
   'point.c',
+  'renamed.c',
 )

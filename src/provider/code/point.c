@@ -3,6 +3,7 @@
 #include "debuginfo/search/full_name.h"
 #include "debuginfo/variable/variables.h"
 #include "provider/code/code.h"
+#include "provider/code/renamed.h"
 
 enum {
 	CALLEE_DEPTH_LIMIT = 64
@@ -214,6 +215,8 @@ bool code_request_end(struct code_request *request, struct error *error)
 		sites_report_skipped(request->resolver, request->skipped,
 				     request->skipped + request->added,
 				     request->first_refusal.text);
+	if (!request->added && request->model.is_in_kernel && !request->point->optional)
+		advise_renamed_function(request->resolver, request->query.function, error);
 	return request->added > 0;
 }
 

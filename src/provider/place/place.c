@@ -194,6 +194,25 @@ bool place_virtual_base(struct access *access, struct place *place, const struct
 	return true;
 }
 
+void place_on_cpu(struct access *access, struct place *place, u64 offsets, struct operand cpu)
+{
+	struct ir_builder *builder = access->builder;
+	struct operand table = ir_register(builder); /* not folded, so that checking goes on */
+
+	ir_move(builder, table, ir_constant((s64)offsets));
+	if (!offsets)
+		ir_raise_if(builder, IR_EQUAL, table, ir_constant(0),
+			    "cannot find where the kernel keeps each CPU's variables");
+
+	struct operand entry =
+		ir_binary(builder, IR_ADD, table,
+			  ir_binary(builder, IR_MULTIPLY, cpu, ir_constant(sizeof(u64))));
+
+	place->operand = ir_binary(builder, IR_ADD, place->operand,
+				   ir_read(builder, SPACE_KERNEL, entry, sizeof(u64)));
+	place->is_per_cpu = false;
+}
+
 bool place_member(struct access *access, struct place *place, const char *name)
 {
 	const struct type *given = place->type;
@@ -219,8 +238,11 @@ bool place_member(struct access *access, struct place *place, const char *name)
 
 		if (steps == VIRTUAL_BASE_LIMIT || !type_find_virtual_base(type, name, &member)) {
 			type_offer_members(type, &near);
-			return fail(access->error, "unable to find member '%s' for %s%s", name,
-				    type_name(access, type), near_advice(&near));
+			error_set(access->error, 0, "unable to find member '%s' for %s%s", name,
+				  type_name(access, type), near_advice(&near));
+			if (!access->is_brief)
+				advise_moved_member(type, name, access->error);
+			return false;
 		}
 		if (!place_virtual_base(access, place, &member, NULL))
 			return fail(access->error,

@@ -23,6 +23,7 @@ struct place {
 	u32 bit_size;	/* of a bit-field; else 0 */
 	const struct place_pieces *pieces;
 	bool is_cast;		     /* it is the direct result of place_cast() */
+	bool is_per_cpu;	     /* .operand is a per-CPU pointer: see place_on_cpu() */
 	const char *untyped_because; /* why a global has an address but no type; or NULL */
 };
 
@@ -47,6 +48,12 @@ static inline enum lookup found_number(struct operand value, struct place *place
 	*place = (struct place){ .kind = PLACE_VALUE, .type = &type_long, .operand = value };
 	return LOOKUP_FOUND;
 }
+
+/*
+ * Steps from a per-CPU variable or pointer to @cpu's copy, which comes before any other step.
+ * @offsets is the kernel address of what each CPU adds to such a pointer, or 0 if it is not known.
+ */
+void place_on_cpu(struct access *access, struct place *place, u64 offsets, struct operand cpu);
 
 /* Steps to `->name`, through a pointer or not, and to `[index]`. */
 bool place_member(struct access *access, struct place *place, const char *name);

@@ -20,3 +20,6 @@ struct place place_part(struct access *access, const struct place *place,
 /* Steps to a virtual base, with faults as for place_fetch(). False unless @place is in memory. */
 bool place_virtual_base(struct access *access, struct place *place, const struct member *base,
 			struct ir_block *faulted);
+
+/* moved.c: if @type has its member @name elsewhere now, adds the way there to @error. */
+void advise_moved_member(const struct type *type, const char *name, struct error *error);
