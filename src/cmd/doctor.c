@@ -2,9 +2,8 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <fcntl.h>
-#include <linux/capability.h>
+#include <sched.h>
 #include <stdio.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "arch/decode.h"
@@ -14,6 +13,7 @@
 #include "cmd/args/args.h"
 #include "cmd/commands.h"
 #include "debuginfo/elf/objects.h"
+#include "sys/capabilities.h"
 #include "sys/http.h"
 #include "sys/kallsyms.h"
 #include "sys/perf.h"
@@ -62,15 +62,6 @@ static const char *setting(struct examination *self, const char *path)
 
 	file_read(path, &text, &ignored);
 	return arena_strndup(self->arena, text_string(&text), strcspn(text_string(&text), "\n"));
-}
-
-static bool has_capability(unsigned capability)
-{
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
-
-	syscall(SYS_capget, &header, sets);
-	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
 static bool is_privileged(void)
@@ -245,6 +236,30 @@ static void check_libc_dwarf(struct examination *self)
 			 "%s has none", object_path(libc));
 }
 
+static const char *fix_for_perf_denial(void)
+{
+	return is_privileged() && !has_capability(CAP_SYS_ADMIN) && perf_needs_admin() ?
+		       "give spile CAP_SYS_ADMIN, or sysctl kernel.perf_event_paranoid=2" :
+		       fix_for_denial();
+}
+
+static void check_perf_events(struct examination *self)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_CPU_CLOCK,
+					.disabled = true };
+	struct error error;
+	AUTO_CLOSE int event = perf_open(&attr, -1, sched_getcpu(), "an event", &error);
+
+	if (event >= 0)
+		pass(self, "allowed");
+	else
+		conclude(self,
+			 is_denial(error.code) ? fix_for_perf_denial() :
+						 "use a kernel with CONFIG_PERF_EVENTS=y",
+			 "cannot be opened: %s", strerror(error.code));
+}
+
 static void check_counters(struct examination *self)
 {
 	struct perf_event_attr attr = { .type = PERF_TYPE_HARDWARE,
@@ -257,7 +272,7 @@ static void check_counters(struct examination *self)
 	if (event >= 0)
 		pass(self, "present");
 	else if (is_denial(error.code))
-		conclude(self, fix_for_denial(), "cannot be opened: %s", strerror(error.code));
+		conclude(self, fix_for_perf_denial(), "cannot be opened: %s", strerror(error.code));
 	else
 		conclude(self, "give the virtual machine a PMU, or use timer.profile and perf.sw.*",
 			 "the processor offers none");
@@ -312,6 +327,7 @@ static const struct check {
 	{ "kernel debug info", check_kernel_dwarf, "the kernel's lines, inlines and locals" },
 	{ "libc debug info", check_libc_dwarf,
 	  "the C library's lines, variables and static functions" },
+	{ "perf events", check_perf_events, "samples, user stacks and most kprobes" },
 	{ "counters", check_counters, "perf.hw.* probes" },
 	{ "branch hardware", check_branch_hardware, "recording branches at full speed" },
 	{ "function graph", check_function_graph, "`spile path record --kernel`" },

@@ -59,9 +59,9 @@ bool kprobe_has_multi(void)
 	return program >= 0 && kprobe_attach_multi(program, NULL, NULL, 0) < 0 && errno == EINVAL;
 }
 
-int kprobe_attach_breakpoint(int program, u64 address, int cpu, u64 cookie, struct error *error)
+struct perf_event_attr kprobe_breakpoint(u64 address)
 {
-	struct perf_event_attr attr = {
+	return (struct perf_event_attr){
 		.type = PERF_TYPE_BREAKPOINT,
 		.bp_type = HW_BREAKPOINT_X,
 		.bp_addr = address,
@@ -72,8 +72,6 @@ int kprobe_attach_breakpoint(int program, u64 address, int cpu, u64 cookie, stru
 #endif
 		.sample_period = 1,
 	};
-
-	return attach(&attr, cpu, "a hardware breakpoint", program, cookie, error);
 }
 
 static bool start_group(struct kprobe_events *events, struct error *error)

@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include "base/error.h"
 
 /* Fails, in plain words, on a kernel that has no kprobes. */
@@ -23,8 +25,8 @@ int kprobe_attach_multi(int program, const u64 *addresses, const u64 *cookies, s
 /* How often the kernel has had to skip the kprobes of such a link. Before Linux 6.7 it is 0. */
 u64 kprobe_count_misses(int link);
 
-/* Attaches a HOOK_PERF_EVENT program to a hardware breakpoint on one CPU. Returns a link or -1. */
-int kprobe_attach_breakpoint(int program, u64 address, int cpu, u64 cookie, struct error *error);
+/* Describes a hardware breakpoint, which needs an event on each CPU. */
+struct perf_event_attr kprobe_breakpoint(u64 address);
 
 enum {
 	KPROBE_INSTANCE_LIMIT = 4096 /* the kernel's, on the pending returns of one function */

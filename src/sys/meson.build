@@ -10,6 +10,7 @@ sources += files(
   'code_copies.c',
   'command.c',
   'destination.c',
+  'hotplug.c',
   'http.c',
   'inject.c',
   'kallsyms.c',

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "sys/capabilities.h"
 
-bool perf_online_cpus(struct cpus *cpus, struct error *error)
+static bool read_cpus(const char *path, struct cpus *cpus, struct error *error)
 {
-	static const char path[] = "/sys/devices/system/cpu/online";
 	AUTO_TEXT struct text list = {};
 
 	if (!file_read(path, &list, error))
@@ -25,6 +25,39 @@ bool perf_online_cpus(struct cpus *cpus, struct error *error)
 			vec_push(cpus, (int)cpu);
 	}
 	return cpus->count || fail(error, "%s names no CPU", path);
+}
+
+bool perf_online_cpus(struct cpus *cpus, struct error *error)
+{
+	return read_cpus("/sys/devices/system/cpu/online", cpus, error);
+}
+
+bool perf_present_cpus(struct cpus *cpus, struct error *error)
+{
+	return read_cpus("/sys/devices/system/cpu/present", cpus, error);
+}
+
+bool perf_possible_cpus(struct cpus *cpus, struct error *error)
+{
+	return read_cpus("/sys/devices/system/cpu/possible", cpus, error);
+}
+
+bool perf_cpu_has_gone(int cpu, const struct error *error)
+{
+	/* This event needs no hardware, so nothing else can be missing. */
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY };
+	struct error again = {};
+	AUTO_CLOSE int event = error->code == ENODEV ? perf_open(&attr, -1, cpu, "", &again) : -1;
+
+	return event < 0 && again.code == ENODEV;
+}
+
+bool perf_needs_admin(void)
+{
+	AUTO_TEXT struct text level = {};
+
+	return file_read("/proc/sys/kernel/perf_event_paranoid", &level, IGNORE_ERROR) &&
+	       strtol(text_string(&level), NULL, 10) > 2;
 }
 
 unsigned perf_tick_rate(void)
@@ -45,13 +78,28 @@ int perf_source_type(const char *source)
 						      -1;
 }
 
+static const char *explain_denial(const struct perf_event_attr *attr)
+{
+	if (has_capability(CAP_SYS_ADMIN))
+		return "the kernel denies this even with CAP_SYS_ADMIN: look for lockdown, a "
+		       "security "
+		       "module, or a container's limits";
+	if (attr->type == PERF_TYPE_BREAKPOINT || (int)attr->type == perf_source_type("uprobe"))
+		return "this needs root, or CAP_SYS_ADMIN";
+	if (perf_needs_admin())
+		return "this needs root, or CAP_SYS_ADMIN; CAP_PERFMON is enough only after "
+		       "`sysctl kernel.perf_event_paranoid=2`";
+	return has_capability(CAP_PERFMON) ? "this needs root, or CAP_SYS_ADMIN" :
+					     "this needs root, or CAP_PERFMON";
+}
+
 static const char *explain_refusal(const struct perf_event_attr *attr, int code)
 {
 	bool is_hardware = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
 			   attr->type == PERF_TYPE_RAW;
 
 	if (code == EACCES || code == EPERM)
-		return "this needs root, or CAP_PERFMON";
+		return explain_denial(attr);
 	if (is_hardware && (code == ENOENT || code == EOPNOTSUPP || code == ENODEV))
 		return "this processor has no such counter, and most virtual machines have none; "
 		       "software events such as cpu_clock work everywhere";

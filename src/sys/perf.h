@@ -11,6 +11,16 @@ struct cpus VEC_OF(int);
 /* Adds the number of each CPU that is online. @cpus grows on the C heap. */
 bool perf_online_cpus(struct cpus *cpus, struct error *error);
 
+/* The same with those that are offline, and also with those that could yet be plugged in. */
+bool perf_present_cpus(struct cpus *cpus, struct error *error);
+bool perf_possible_cpus(struct cpus *cpus, struct error *error);
+
+/* Whether the @error from opening an event on @cpu means only that it has gone offline. */
+bool perf_cpu_has_gone(int cpu, const struct error *error);
+
+/* Whether kernel.perf_event_paranoid is at Debian's level, where CAP_PERFMON opens no event. */
+bool perf_needs_admin(void);
+
 /* The kernel's tick rate, CONFIG_HZ. */
 unsigned perf_tick_rate(void);
 

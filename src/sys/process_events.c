@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "sys/perf.h"
+#include "sys/hotplug.h"
 #include "sys/process.h"
 
 enum {
@@ -15,11 +15,19 @@ enum {
 	DESCRIPTOR_LIMIT = 256, /* a thread takes one for each CPU */
 };
 
+/* The events of one CPU, which all write to the ring of the first. */
+struct listener {
+	int cpu;
+	bool is_global; /* so that it ends when its CPU goes offline; a thread's events do not */
+	VEC(int) descriptors;
+	struct perf_event_mmap_page *ring; /* or NULL */
+};
+
 struct process_events {
 	int poll;
 	bool is_global;
-	VEC(int) descriptors;
-	VEC(struct perf_event_mmap_page *) rings;
+	struct hotplug hotplug;
+	VEC(struct listener) listeners;
 	VEC(struct process_event) waiting; /* each owns its path */
 };
 
@@ -44,8 +52,7 @@ static size_t mapping_size(void)
 	return getpagesize() + RING_SIZE;
 }
 
-/* Has the events of @thread on @cpu go to the ring of *@owner, or to a new one if that is -1. */
-static bool listen_to(struct process_events *events, int thread, int cpu, int *owner,
+static bool listen_to(struct process_events *events, struct listener *listener, int thread,
 		      struct error *error)
 {
 	struct perf_event_attr attr = {
@@ -64,21 +71,21 @@ static bool listen_to(struct process_events *events, int thread, int cpu, int *o
 		.watermark = 1,
 		.wakeup_watermark = 1,
 	};
-	int fd = perf_open(&attr, thread, cpu, "the events that tell what processes map", error);
+	int fd = perf_open(&attr, thread, listener->cpu, "the events that tell what processes map",
+			   error);
 
 	if (fd < 0)
-		return error->code == ESRCH;
-	vec_push(&events->descriptors, fd);
-	if (*owner >= 0) {
-		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, *owner))
+		return error->code == ESRCH || perf_cpu_has_gone(listener->cpu, error);
+	vec_push(&listener->descriptors, fd);
+	if (listener->ring) {
+		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, listener->descriptors.items[0]))
 			return fail_errno(error, "cannot share a buffer of process events");
 	} else {
 		void *ring = mmap(NULL, mapping_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 		if (ring == MAP_FAILED)
 			return fail_errno(error, "cannot map a buffer for process events");
-		vec_push(&events->rings, ring);
-		*owner = fd;
+		listener->ring = ring;
 	}
 
 	/* Edge-triggered, because the event of a thread that has exited is ready for ever. */
@@ -87,24 +94,40 @@ static bool listen_to(struct process_events *events, int thread, int cpu, int *o
 	       fail_errno(error, "cannot wait for process events");
 }
 
+static void stop_listening(struct listener *listener)
+{
+	if (listener->ring)
+		munmap(listener->ring, mapping_size());
+	listener->ring = NULL;
+	vec_for_each(fd, &listener->descriptors)
+		close(*fd);
+	vec_free(&listener->descriptors);
+}
+
 struct process_events *process_events_open(int pid, struct error *error)
 {
 	struct process_events *events = xcalloc(1, sizeof(*events));
 	AUTO_VEC struct process_ids threads = process_list_threads(pid);
 	AUTO_VEC struct cpus cpus = {};
-	bool opened = perf_online_cpus(&cpus, error);
+
+	/* A thread's event can wait on a CPU that is offline. Others are opened when it comes. */
+	bool opened = perf_present_cpus(&cpus, error);
 
 	events->poll = epoll_create1(EPOLL_CLOEXEC);
+	if (hotplug_open(&events->hotplug, IGNORE_ERROR))
+		epoll_ctl(events->poll, EPOLL_CTL_ADD, events->hotplug.descriptor,
+			  &(struct epoll_event){ .events = EPOLLIN, .data.ptr = &events->hotplug });
 	if (pid < 0 || (threads.count > 1 && threads.count * cpus.count > DESCRIPTOR_LIMIT)) {
 		events->is_global = true;
 		threads.count = 0;
 		vec_push(&threads, -1);
 	}
 	vec_for_each(cpu, &cpus) {
-		int owner = -1;
-
+		vec_push(&events->listeners,
+			 (struct listener){ *cpu, .is_global = events->is_global });
 		vec_for_each(thread, &threads)
-			opened = opened && listen_to(events, *thread, *cpu, &owner, error);
+			opened = opened &&
+				 listen_to(events, vec_last(&events->listeners), *thread, error);
 	}
 	if (opened)
 		return events;
@@ -116,15 +139,13 @@ void process_events_close(struct process_events *events)
 {
 	if (!events)
 		return;
-	vec_for_each(ring, &events->rings)
-		munmap(*ring, mapping_size());
-	vec_for_each(fd, &events->descriptors)
-		close(*fd);
+	vec_for_each(listener, &events->listeners)
+		stop_listening(listener);
 	vec_for_each(event, &events->waiting)
 		free((char *)event->mapping.path);
+	hotplug_close(&events->hotplug);
 	close_descriptor(&events->poll);
-	vec_free(&events->rings);
-	vec_free(&events->descriptors);
+	vec_free(&events->listeners);
 	vec_free(&events->waiting);
 	free(events);
 }
@@ -190,18 +211,54 @@ static void read_ring(struct process_events *events, struct perf_event_mmap_page
 	__atomic_store_n(&ring->data_tail, tail, __ATOMIC_RELEASE);
 }
 
+/*
+ * Children that already run would not inherit a new event of their parent's, so this one is for
+ * every process. What happened on the CPU before it was open is lost.
+ */
+static void add_cpu(struct process_events *events, int cpu)
+{
+	struct listener *listener = NULL;
+
+	vec_for_each(known, &events->listeners)
+		listener = known->cpu == cpu ? known : listener;
+	if (listener && !listener->is_global)
+		return;
+	if (!listener) {
+		vec_push(&events->listeners, (struct listener){ cpu, .is_global = true });
+		listener = vec_last(&events->listeners);
+	}
+	if (listener->ring)
+		read_ring(events, listener->ring);
+	stop_listening(listener);
+	listen_to(events, listener, -1, IGNORE_ERROR);
+	vec_push(&events->waiting,
+		 (struct process_event){ .kind = PROCESS_EVENTS_LOST, .time = monotonic_ns() });
+}
+
+static void add_new_cpus(struct process_events *events)
+{
+	AUTO_VEC struct cpus cpus = {};
+
+	hotplug_take(&events->hotplug, &cpus);
+	vec_for_each(cpu, &cpus)
+		add_cpu(events, *cpu);
+}
+
 void process_events_drain(struct process_events *events, process_event_visitor *visit, void *data)
 {
 	struct epoll_event ready[64];
 	size_t done = 0;
 
-	epoll_wait(events->poll, ready, ARRAY_SIZE(ready), 0);
+	for (int i = epoll_wait(events->poll, ready, ARRAY_SIZE(ready), 0); i > 0; i--)
+		if (ready[i - 1].data.ptr == &events->hotplug)
+			add_new_cpus(events);
 
 	/* A later event waits, because its cause may be in a ring that has been read already. */
 	u64 now = monotonic_ns();
 
-	vec_for_each(ring, &events->rings)
-		read_ring(events, *ring);
+	vec_for_each(listener, &events->listeners)
+		if (listener->ring)
+			read_ring(events, listener->ring);
 	vec_sort_by(&events->waiting, time);
 	for (; done < events->waiting.count && events->waiting.items[done].time <= now; done++) {
 		visit(data, &events->waiting.items[done]);

@@ -22,7 +22,10 @@ typedef void process_event_visitor(void *data, const struct process_event *event
 
 struct process_events;
 
-/* Listens to a process and to what it starts from now on; or with -1, to every process. */
+/*
+ * Listens to a process and to what it starts from now on; or with -1, to every process. On a CPU
+ * that is plugged in later it hears every process.
+ */
 struct process_events *process_events_open(int pid, struct error *error);
 void process_events_close(struct process_events *events);
 

@@ -1,6 +1,7 @@
 #include "sys/uprobe.h"
 
 #include <bpf/bpf.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -140,7 +141,7 @@ int uprobe_attach(int program, const struct uprobe_target *target, const struct 
 				 "CONFIG_UPROBE_EVENTS");
 	/* An event on one CPU runs its program on all of them. */
 	AUTO_CLOSE int event = perf_open(&attr, target->pid ? target->pid : -1,
-					 target->pid ? -1 : 0, "a uprobe", error);
+					 target->pid ? -1 : sched_getcpu(), "a uprobe", error);
 
 	if (event >= 0)
 		return perf_attach(event, program, probe->cookie, error);

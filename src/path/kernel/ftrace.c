@@ -68,7 +68,7 @@ static bool are_idle(const struct idle_value *settings, size_t count, struct err
 static bool buffer_is_empty(struct error *error)
 {
 	AUTO_VEC struct cpus cpus = {};
-	bool is_empty = perf_online_cpus(&cpus, error);
+	bool is_empty = perf_possible_cpus(&cpus, error);
 
 	for (size_t i = 0; is_empty && i < cpus.count; i++) {
 		AUTO_FREE char *path = xasprintf("per_cpu/cpu%d/stats", cpus.items[i]);

@@ -35,7 +35,7 @@ bool pages_open(struct pages *pages, const struct ftrace *ftrace, struct error *
 	AUTO_FREE char *size_path = xasprintf("%sbuffer_subbuf_size_kb", ftrace->folder);
 	AUTO_TEXT struct text kilobytes = {};
 	AUTO_VEC struct cpus cpus = {};
-	bool opened = perf_online_cpus(&cpus, error);
+	bool opened = perf_possible_cpus(&cpus, error); /* some may come online later */
 
 	tracefs_read(size_path, &kilobytes, IGNORE_ERROR);
 	pages->page_size =

@@ -5,6 +5,7 @@
 
 #include "debuginfo/search/obstacles.h"
 #include "provider/code/code.h"
+#include "provider/kernel/cpu_events.h"
 #include "sys/kprobe.h"
 #include "sys/perf.h"
 
@@ -164,28 +165,12 @@ static int attach_event(struct attachment *attachment, size_t index, int program
 				    error);
 }
 
-/* Attaches on all CPUs or none, since counts from only some would be wrong with no sign. */
 static bool attach_breakpoint(struct attachment *attachment, size_t index, struct error *error)
 {
-	int program = attachment->program(attachment, HOOK_PERF_EVENT, error);
-	u64 address = code_probe_of(attachment->sites[index])->address;
-	AUTO_VEC struct cpus cpus = {};
-	AUTO_VEC VEC(int) links = {};
-	bool attached = program >= 0 && perf_online_cpus(&cpus, error);
+	struct perf_event_attr attr =
+		kprobe_breakpoint(code_probe_of(attachment->sites[index])->address);
 
-	for (size_t i = 0; attached && i < cpus.count; i++) {
-		int link = kprobe_attach_breakpoint(program, address, cpus.items[i], index, error);
-
-		if ((attached = link >= 0))
-			vec_push(&links, link);
-	}
-	vec_for_each(link, &links) {
-		if (attached)
-			attachment->keep(attachment, *link);
-		else
-			close(*link);
-	}
-	return attached;
+	return cpu_events_attach(attachment, index, &attr, "a hardware breakpoint", error);
 }
 
 /* The kernel gives only an errno. */

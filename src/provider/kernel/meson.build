@@ -1,6 +1,8 @@
 sources += files(
+  'cpu_events.c',
   'function.c',
   'kprobes.c',
+  'retraps.c',
   'sampling.c',
   'syscall.c',
   'syscall_context.c',

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "provider/code/locate.h"
+#include "provider/kernel/cpu_events.h"
 #include "provider/place/registers.h"
 #include "provider/uprobe/uprobes.h"
 #include "sys/kallsyms.h"
-#include "sys/perf.h"
 
 enum {
 	SECOND_NS = 1000000000,
@@ -87,15 +87,27 @@ static bool describe_event(const struct point *point, struct perf_event_attr *at
 	return true;
 }
 
+static bool refuse_per_cpu(const char *name, struct error *error)
+{
+	return fail(error,
+		    "each CPU has its own %s, and a watchpoint covers one address\n"
+		    "give the address of one copy: &@per_cpu(@var(\"%s\"), CPU)",
+		    name, name);
+}
+
 /* kallsyms has variables only with CONFIG_KALLSYMS_ALL. */
 static bool find_watched(struct resolver *resolver, const char *name, u64 *address,
 			 struct error *error)
 {
 	struct objects *objects = resolver_objects(resolver);
+	struct kallsyms *kallsyms = objects_are_live(objects) ? kallsyms_running(error) : NULL;
+	const struct kernel_symbol *listed = kallsyms ? kallsyms_find(kallsyms, name) : NULL;
 	struct error absence;
 
-	if (objects_are_live(objects) && kallsyms_address(name, address, error))
-		return true;
+	if (listed) {
+		*address = listed->address;
+		return !kallsyms_is_per_cpu(kallsyms, listed) || refuse_per_cpu(name, error);
+	}
 
 	struct object *kernel = objects_kernel(objects, &absence);
 	const struct object_symbol *symbol = kernel ? object_symbol(kernel, name) : NULL;
@@ -103,6 +115,8 @@ static bool find_watched(struct resolver *resolver, const char *name, u64 *addre
 	if (!symbol)
 		return fail(error, "the kernel has no symbol %s%s%s", name, kernel ? "" : "\n",
 			    kernel ? "" : absence.text);
+	if (locate_is_per_cpu(kernel, symbol->address))
+		return refuse_per_cpu(name, error);
 	*address = symbol->address;
 	return !objects_are_live(objects) ||
 	       locate_in_kernel(resolver, kernel, symbol->address, address, error);
@@ -159,33 +173,13 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 	return true;
 }
 
-static bool attach_on(struct attachment *attachment, size_t index, int cpu, struct error *error)
-{
-	const struct site *site = attachment->sites[index];
-	struct perf_event_attr attr = *(const struct perf_event_attr *)site->data;
-	int program = attachment->program(attachment, HOOK_PERF_EVENT, error);
-
-	if (program < 0)
-		return false;
-	attr.disabled = true;
-
-	AUTO_CLOSE int event = perf_open(&attr, -1, cpu, site->point, error);
-	int link = event < 0 ? -1 : perf_attach(event, program, index, error);
-
-	if (link >= 0)
-		attachment->keep(attachment, link);
-	return link >= 0;
-}
-
 static bool attach(struct attachment *attachment, struct error *error)
 {
-	AUTO_VEC struct cpus cpus = {};
-	bool attached = perf_online_cpus(&cpus, error);
-
 	for (size_t i = 0; i < attachment->count; i++)
-		vec_for_each(cpu, &cpus)
-			attached = attached && attach_on(attachment, i, *cpu, error);
-	return attached;
+		if (!cpu_events_attach(attachment, i, attachment->sites[i]->data,
+				       attachment->sites[i]->point, error))
+			return false;
+	return true;
 }
 
 const struct provider sampling_provider = {
