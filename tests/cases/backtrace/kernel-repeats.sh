@@ -16,5 +16,5 @@ spile -c "$PROGRAMS/two-way-faults" -e '
 		}
 	}'
 err_is
-fault='^300 [_a-z]*alloc_pages.* handle_mm_fault do_user_addr_fault exc_page_fault asm_exc_page_fault'
+fault='^300 [_a-z]*alloc_[_a-z]*pages.* handle_mm_fault do_user_addr_fault exc_page_fault asm_exc_page_fault'
 out_has "$fault\$" "$fault .*vfs_read ksys_read .*do_syscall_64 entry_SYSCALL_64_after_hwframe\$"

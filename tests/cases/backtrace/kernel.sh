@@ -12,9 +12,13 @@ spile -c "dd if=/dev/zero of=$disk bs=4096 count=1 oflag=direct status=none" -e 
 		printf("%d %s %s %s\n", stack(0) - addr() <= 4, symdata(addr()), modname(addr()), caller())
 		printf("%d %s\n", symname(caller_addr()) == "ksys_write", callers(0))
 		print(sprint_backtrace()); print_syms(callers(1))
+		println("@print_stack"); print_stack(callers(1))
+		println("@sprint_syms"); print(sprint_syms(callers(1)))
+		println("@sprint_stack"); print(sprint_stack(callers(1)))
 	}
 	probe kprobe.function("vfs_write").return, kprobe.function("ksys_write").return { show(ppfunc()) }
-	probe kprobe.function("brd_insert_page*") ?, kprobe.function("brd_do_bvec") ? { show("module") }
+	probe kprobe.function("brd_do_bvec") !, kprobe.function("brd_insert_page*") !,
+	      kprobe.function("brd_submit_bio") { show("module") }
 	probe kernel.trace("block_bio_queue") { show("tracepoint") }'
 err_is
 mv out all
@@ -29,8 +33,14 @@ frames_are "ksys_write $entry"
 part tracepoint
 frames_are "submit_bio_noacct[^ ]* .*blkdev_write_iter vfs_write ksys_write $entry"
 part module
-frames_are "brd_[^ ]* .*brd_submit_bio .*blkdev_write_iter vfs_write ksys_write $entry"
+frames_are "(brd_[^ ]* .*)?brd_submit_bio .*blkdev_write_iter vfs_write ksys_write $entry"
 out_has ' : brd_submit_bio\+0x[0-9a-f]+/0x[0-9a-f]+ \[brd\]$'
 part names
 out_has '^1 vfs_write\+0x[0-8]/0x[0-9a-f]+ \[kernel\] kernel ksys_write 0xffff[0-9a-f]{12}$' \
 	'^1 0xffff[0-9a-f]{12}$' '^ksys_write\+0x[0-9a-f]+ \[kernel\]$' ' : ksys_write\+'
+for function in print_stack sprint_syms; do
+	part $function
+	frames_are 'vfs_write ksys_write '
+done
+part sprint_stack
+out_joined_has '^vfs_write\+0x[0-8] \[kernel\] ksys_write\+0x[0-9a-f]+ \[kernel\] $'

@@ -1,4 +1,4 @@
-# on: 6.1 arm64
+# on: 6.1 newest arm64
 make_ram_disk
 spile -c "dd if=/dev/zero of=$disk bs=4096 count=1 conv=fsync" -e '
 	global outer
