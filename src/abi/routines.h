@@ -26,6 +26,10 @@
 	X(machine)	  /* enum unwind_machine */                                                \
 	X(stack_mask)	  /* confines an offset to the block of abi/stacks.h */                    \
 	X(max_errors)	  /* how many handlers may fail before the session ends */                 \
+	X(reads_task)	  /* whether the next three offsets in task_struct are known */            \
+	X(own_pid)                                                                                 \
+	X(own_tgid)                                                                                \
+	X(own_name)                                                                                \
 	KERNEL_LAYOUT(X)
 
 struct settings {
@@ -39,6 +43,7 @@ enum routine_flag {
 	ROUTINE_INVARIANT = 2, /* pure, needs no frame, and constant while a handler runs */
 	ROUTINE_IN_KERNEL = 4, /* it has only BPF code */
 	ROUTINE_STACKS = 8,    /* it needs the block of abi/stacks.h */
+	ROUTINE_INLINE = 16,   /* it has no loop, and most events call it: BPF writes it in place */
 };
 
 /* What a row of abi/routines.def says. */

@@ -20,6 +20,21 @@ struct table {
 	u32 free;    /* a chain of removed entries */
 	u32 key_set; /* or 0 */
 	u32 holder;  /* this table's bit in the set's slots */
+
+	/* Only for a thread table. */
+	u64 spare; /* a chain of removed entries; in the upper half, how often that has changed */
+	u64 insertions;
+};
+
+/*
+ * A thread table is the form that an array of CLASS_THREAD has while events run. It has no chains
+ * and no list, which threads would have to take turns to change. A bucket is a row of slots, each
+ * the ref of an entry or 0, and .bucket_mask picks the first of a row. An entry's .next is its
+ * number in the order of insertion. In a full array, one bucket in 10^10 has too few slots.
+ */
+enum {
+	THREAD_BUCKET_WIDTH = 16,
+	THREAD_SLOTS_PER_KEY = 8,
 };
 
 /*
@@ -128,6 +143,11 @@ enum {
 #define ORDER_OFFSET(order) ((order) >> 16)
 #define ORDER_KIND(order) ((order) >> 8 & 0xff)
 #define ORDER_DESCENDS(order) ((order)&1)
+
+enum claim_flag {
+	CLAIM_FOR_EVENT = 1, /* it fails unless the session is running */
+	CLAIM_WAITS = 2, /* the scheduler can run the frames' holders while this handler waits */
+};
 
 enum lock_flag {
 	LOCK_PREEMPTIBLE = 1, /* the scheduler can run the holder while this handler waits */

@@ -10,13 +10,14 @@ static const struct decoder {
 	bool (*text)(const u8 *code, size_t size, u64 address, char *text);
 	unsigned (*register_use)(const u8 *code, size_t size, unsigned number);
 	bool (*writes_memory)(const u8 *code, size_t size);
+	bool (*is_harmless)(const u8 *code, size_t size, bool has_frame_pointer);
 } decoders[] = {
 #ifdef HAVE_ZYDIS
-	{ EM_X86_64, decode_x86, decode_x86_text, decode_x86_register_use,
-	  decode_x86_writes_memory },
+	{ EM_X86_64, decode_x86, decode_x86_text, decode_x86_register_use, decode_x86_writes_memory,
+	  decode_x86_is_harmless },
 #endif
 	{ EM_AARCH64, decode_aarch64, decode_aarch64_text, decode_aarch64_register_use,
-	  decode_aarch64_writes_memory },
+	  decode_aarch64_writes_memory, decode_aarch64_is_harmless },
 };
 
 static const struct decoder *find_decoder(int machine)
@@ -62,4 +63,11 @@ bool decode_writes_memory(int machine, const void *code, size_t size)
 	const struct decoder *decoder = find_decoder(machine);
 
 	return !decoder || decoder->writes_memory(code, size);
+}
+
+bool decode_is_harmless(int machine, const void *code, size_t size, bool has_frame_pointer)
+{
+	const struct decoder *decoder = find_decoder(machine);
+
+	return decoder && decoder->is_harmless(code, size, has_frame_pointer);
 }

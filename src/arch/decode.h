@@ -78,6 +78,12 @@ unsigned decode_register_use(int machine, const void *code, size_t size, unsigne
 /* Whether the instruction may write to memory. */
 bool decode_writes_memory(int machine, const void *code, size_t size);
 
+/*
+ * Whether it takes next to no time and cannot raise a signal, short of a stack overflow: it is
+ * plain arithmetic or a move, and reaches no memory but the thread's own.
+ */
+bool decode_is_harmless(int machine, const void *code, size_t size, bool has_frame_pointer);
+
 /* Whether it is a jump, call or return of any sort. A system call is not. */
 static inline bool instruction_is_branch(enum instruction_kind kind)
 {

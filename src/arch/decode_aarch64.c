@@ -276,6 +276,12 @@ static bool names_register(u32 word, u32 fields, unsigned number)
 	return false;
 }
 
+/* A load or store that is pre-indexed or post-indexed. */
+static bool updates_base(u32 word)
+{
+	return (word & 0x3a800000) == 0x28800000 || (word & 0x3b200400) == 0x38000400;
+}
+
 unsigned decode_aarch64_register_use(const u8 *code, size_t size, unsigned number)
 {
 	u32 word;
@@ -283,6 +289,8 @@ unsigned decode_aarch64_register_use(const u8 *code, size_t size, unsigned numbe
 	if (size < sizeof(word))
 		return 0;
 	memcpy(&word, code, sizeof(word));
+	if (updates_base(word) && names_register(word, FIELD_N, number))
+		return REGISTER_READ | REGISTER_WRITTEN;
 	for (size_t i = 0; i < ARRAY_SIZE(register_fields); i++) {
 		if ((word & register_fields[i].mask) != register_fields[i].bits)
 			continue;
@@ -302,4 +310,15 @@ bool decode_aarch64_writes_memory(const u8 *code, size_t size)
 
 	return (word & 0x0a000000) == 0x08000000 && (word & 0x3b000000) != 0x18000000 &&
 	       (is_atomic || !(word & 0x00400000));
+}
+
+bool decode_aarch64_is_harmless(const u8 *code, size_t size, bool has_frame_pointer)
+{
+	u32 word = size < sizeof(word) ? 0 : read_word(code), base = word >> 5 & 31;
+	bool computes = (word & 0x1c000000) == 0x10000000 || (word & 0x0e000000) == 0x0a000000;
+	bool has_fixed_offset = (word & 0x3a000000) == 0x28000000 ||
+				(word & 0x3b000000) == 0x39000000 ||
+				(word & 0x3b200000) == 0x38000000;
+
+	return computes || (has_fixed_offset && (base == 31 || (base == 29 && has_frame_pointer)));
 }

@@ -243,3 +243,53 @@ bool decode_x86_writes_memory(const u8 *code, size_t size)
 {
 	return decode_x86_uses_memory(code, size, ZYDIS_OPERAND_ACTION_MASK_WRITE, true);
 }
+
+static bool is_simple(const ZydisDecodedInstruction *decoded)
+{
+	switch (decoded->meta.category) {
+	case ZYDIS_CATEGORY_BINARY:
+		return decoded->mnemonic != ZYDIS_MNEMONIC_DIV &&
+		       decoded->mnemonic != ZYDIS_MNEMONIC_IDIV;
+	case ZYDIS_CATEGORY_DATAXFER:
+		return !(decoded->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED);
+	case ZYDIS_CATEGORY_CONVERT: /* those of floating point can trap */
+		return decoded->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT;
+	case ZYDIS_CATEGORY_LOGICAL:
+	case ZYDIS_CATEGORY_SHIFT:
+	case ZYDIS_CATEGORY_ROTATE:
+	case ZYDIS_CATEGORY_CMOV:
+	case ZYDIS_CATEGORY_SETCC:
+	case ZYDIS_CATEGORY_PUSH:
+	case ZYDIS_CATEGORY_POP:
+		return true;
+	default:
+		return decoded->mnemonic == ZYDIS_MNEMONIC_LEA ||
+		       decoded->mnemonic == ZYDIS_MNEMONIC_LEAVE;
+	}
+}
+
+/* The stack, or a fixed place in thread-local storage, such as the stack protector's. */
+static bool is_own_memory(const ZydisDecodedOperandMem *memory, bool has_frame_pointer)
+{
+	if (memory->index != ZYDIS_REGISTER_NONE)
+		return false;
+	if (memory->segment == ZYDIS_REGISTER_FS)
+		return memory->base == ZYDIS_REGISTER_NONE;
+	return memory->base == ZYDIS_REGISTER_RSP ||
+	       (memory->base == ZYDIS_REGISTER_RBP && has_frame_pointer);
+}
+
+bool decode_x86_is_harmless(const u8 *code, size_t size, bool has_frame_pointer)
+{
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction decoded;
+
+	if (!decode_x86_fully(code, size, &decoded, operands) || !is_simple(&decoded))
+		return false;
+	for (unsigned i = 0; i < decoded.operand_count; i++)
+		if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    operands[i].mem.type != ZYDIS_MEMOP_TYPE_AGEN &&
+		    !is_own_memory(&operands[i].mem, has_frame_pointer))
+			return false;
+	return true;
+}

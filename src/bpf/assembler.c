@@ -101,14 +101,41 @@ void asm_call(struct assembler *as, u32 function)
 	asm_instruction(as, BPF_JMP | BPF_CALL, 0, 0, 0, 0);
 }
 
+void asm_kfunc(struct assembler *as, enum kfunc kfunc)
+{
+	refer_next(as, REFERENCE_KFUNC, kfunc);
+	asm_constant(as, R0, 0);
+}
+
+/* The second branch stands in for the call. The verifier sees that it is always taken. */
+void asm_kernel_pointer(struct assembler *as, u32 otherwise)
+{
+	asm_branch_constant(as, BPF_JSGE, R1, 0, otherwise);
+	asm_constant(as, R2, 0); /* the type: void */
+	refer_next(as, REFERENCE_KFUNC, KFUNC_CAST);
+	asm_branch_constant(as, BPF_JEQ, R2, 0, otherwise);
+}
+
+static bool is_exit(const struct bpf_insn *instruction)
+{
+	return instruction->code == (BPF_JMP | BPF_EXIT);
+}
+
 void asm_inline(struct assembler *as, const struct bpf_function *function)
 {
 	for (u32 i = 0; i < function->reference_count; i++) {
 		vec_push_in(as->arena, &as->references, function->references[i]);
 		vec_last(&as->references)->instruction += as->instructions.count;
 	}
-	for (u32 i = 0; i + 1 < function->count; i++)
-		vec_push_in(as->arena, &as->instructions, function->instructions[i]);
+
+	u32 count = function->count - is_exit(&function->instructions[function->count - 1]);
+
+	for (u32 i = 0; i < count; i++) {
+		if (is_exit(&function->instructions[i]))
+			asm_instruction(as, BPF_JMP | BPF_JA, 0, 0, (s16)(count - i - 1), 0);
+		else
+			vec_push_in(as->arena, &as->instructions, function->instructions[i]);
+	}
 }
 
 void asm_return(struct assembler *as, s32 value)

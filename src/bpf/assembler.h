@@ -61,7 +61,16 @@ void asm_helper(struct assembler *as, enum bpf_func_id helper);
 void asm_call(struct assembler *as, u32 function);
 void asm_return(struct assembler *as, s32 value);
 
-/* Copies a function, but for the exit that ends it. */
+/* Does nothing on a kernel that cannot. */
+void asm_kfunc(struct assembler *as, enum kfunc kfunc);
+
+/*
+ * Makes r0 a pointer to the kernel address in r1, through which a load that faults gives 0. For
+ * any other address, or on a kernel that cannot, it jumps to @otherwise.
+ */
+void asm_kernel_pointer(struct assembler *as, u32 otherwise);
+
+/* Copies a function, so that it goes on with the next instruction in place of returning. */
 void asm_inline(struct assembler *as, const struct bpf_function *function);
 
 void asm_function_address(struct assembler *as, u8 to, u32 function);

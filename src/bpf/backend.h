@@ -21,18 +21,22 @@ struct bpf_code {
 	VEC(struct bpf_function) functions;
 };
 
-/* @for_event: it does nothing unless the session is running. Otherwise spile starts it by hand. */
+/* @claim_flags are enum claim_flag. Without CLAIM_FOR_EVENT, spile starts it by hand. */
 struct bpf_code bpf_compile(struct arena *arena, const struct bpf_plan *plan,
-			    const struct settings *settings, bool for_event);
+			    const struct settings *settings, unsigned claim_flags);
 
 struct bpf_linked {
 	VEC(struct bpf_insn) instructions;
 	VEC(const struct bpf_function *) functions; /* in the order of their code */
+	VEC(struct reference) kfunc_calls;
 };
 
 /* Joins @code with the routines that it reaches, and fills in the settings and the maps. */
 struct bpf_linked bpf_link(struct arena *arena, const struct bpf_code *code,
 			   const struct settings *settings, const int maps[MAP_COUNT]);
+
+/* Makes the program call each kfunc that has an ID in the kernel's BTF. */
+void bpf_bind_kfuncs(struct bpf_linked *program, const u32 ids[KFUNC_COUNT]);
 
 /* Whether the program has the routine in it. */
 bool bpf_has_routine(const struct bpf_linked *program, enum routine_id id);

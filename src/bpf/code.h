@@ -17,11 +17,22 @@ enum linked_map {
 	MAP_COUNT
 };
 
+/* The kernel's functions that code can call, if bpf_bind_kfuncs() finds them. */
+enum kfunc {
+	KFUNC_PREEMPT_DISABLE,
+	KFUNC_PREEMPT_ENABLE,
+	KFUNC_IRQ_SAVE,
+	KFUNC_IRQ_RESTORE,
+	KFUNC_CAST,
+	KFUNC_COUNT
+};
+
 enum reference_kind {
 	REFERENCE_CALL,	    /* .target is the function's number */
 	REFERENCE_FUNCTION, /* its address, for bpf_loop() */
 	REFERENCE_SETTING,  /* .target is an offset in struct settings */
 	REFERENCE_MAP,	    /* .target is an enum linked_map; arrays are named by their value */
+	REFERENCE_KFUNC,    /* .target is an enum kfunc */
 };
 
 struct reference {

@@ -1,9 +1,9 @@
 #include "bpf/emit.h"
 
 enum {
-	READ_BUFFER = -8,     /* on the BPF stack; a guard's words are below it */
 	MOST_INLINED = 64,    /* instructions of a routine */
 	INLINE_WITHIN = 8000, /* the first instructions of a function, so that its jumps reach */
+	HOT_WITHIN = 2000,    /* the same for code with branches, which has to be verified */
 };
 
 struct address {
@@ -29,7 +29,7 @@ static struct address word_of(const struct emitter *emitter, struct operand oper
 	int offset = (int)(home_of(emitter, operand)->number * sizeof(u64));
 
 	if (emitter->frameless)
-		return (struct address){ R10, (s16)(READ_BUFFER - 8 - offset) };
+		return (struct address){ R10, (s16)(GUARD_WORDS - offset) };
 	return (struct address){ ACTIVATION, (s16)(offsetof(struct activation, words) + offset) };
 }
 
@@ -218,44 +218,124 @@ static void pass_arguments(struct emitter *emitter, const struct operand *argume
 	}
 }
 
-/* Whether it is short, runs straight to its end, and changes no more registers than a call may. */
-static bool can_inline(const struct bpf_function *routine)
+/* A bit for each register that it names. */
+static u32 registers_of(const struct bpf_function *routine)
 {
-	if (routine->count > MOST_INLINED)
-		return false;
-	for (u32 i = 0; i + 1 < routine->count; i++) {
-		const struct bpf_insn *at = &routine->instructions[i];
-		bool jumps = BPF_CLASS(at->code) == BPF_JMP || BPF_CLASS(at->code) == BPF_JMP32;
+	u32 used = 0;
 
-		if (at->dst_reg > R5 || at->src_reg > R5 || (jumps && BPF_OP(at->code) != BPF_CALL))
+	for (u32 i = 0; i < routine->count; i++)
+		used |= 1U << routine->instructions[i].dst_reg |
+			1U << routine->instructions[i].src_reg;
+	return used;
+}
+
+static bool is_straight(const struct bpf_function *routine)
+{
+	for (u32 i = 0; i + 1 < routine->count; i++) {
+		u8 code = routine->instructions[i].code;
+
+		if ((BPF_CLASS(code) == BPF_JMP || BPF_CLASS(code) == BPF_JMP32) &&
+		    BPF_OP(code) != BPF_CALL)
 			return false;
 	}
 	return true;
 }
 
-/* With return-speculation mitigations such as Safe RET, a call costs more than such a routine. */
-static void call_routine(struct assembler *as, enum routine_id id)
+static bool is_hot(const struct emitter *emitter)
 {
-	if (as->instructions.count < INLINE_WITHIN && can_inline(&runtime_functions[id]))
-		asm_inline(as, &runtime_functions[id]);
-	else
+	return emitter->is_hot && emitter->as->instructions.count < HOT_WITHIN;
+}
+
+static bool should_inline(const struct emitter *emitter, enum routine_id id)
+{
+	const struct bpf_function *routine = &runtime_functions[id];
+
+	/* A guard's words are where registers would be saved. */
+	if (routines[id].flags & ROUTINE_INLINE && is_hot(emitter))
+		return registers_of(routine) < 1U << (emitter->frameless ? R6 : R10);
+	return emitter->as->instructions.count < INLINE_WITHIN && routine->count <= MOST_INLINED &&
+	       registers_of(routine) < 1U << R6 && is_straight(routine);
+}
+
+static s16 saved_at(u8 number)
+{
+	return (s16)(SAVED_REGISTERS + (number - R6) * (int)sizeof(u64));
+}
+
+/* With return-speculation mitigations such as Safe RET, a call costs more than a short routine. */
+void emit_routine(struct emitter *emitter, enum routine_id id, u8 last_kept)
+{
+	struct assembler *as = emitter->as;
+
+	if (!should_inline(emitter, id)) {
 		asm_call(as, id);
+		return;
+	}
+
+	u32 used = registers_of(&runtime_functions[id]);
+
+	for (u8 number = R6; number <= last_kept; number++)
+		if (used >> number & 1)
+			asm_store(as, R10, saved_at(number), number);
+	asm_inline(as, &runtime_functions[id]);
+	for (u8 number = R6; number <= last_kept; number++)
+		if (used >> number & 1)
+			asm_load(as, number, R10, saved_at(number));
+}
+
+/* A guard, the handler's copy of it and each pid() or tid() would all call the helper. */
+static void emit_kept_pid_tgid(struct emitter *emitter)
+{
+	struct assembler *as = emitter->as;
+	u32 known = asm_label(as);
+
+	asm_load(as, R0, R10, PID_TGID);
+	asm_branch_constant(as, BPF_JNE, R0, 0, known);
+	emit_routine(emitter, RT_pid_tgid, ACTIVATION_REF);
+	asm_store(as, R10, PID_TGID, R0);
+	asm_place(as, known);
+}
+
+/*
+ * Reads the address in r1 with no helper, and goes to @done with the value in r0. A zero may be a
+ * fault, so then it goes on.
+ */
+static void emit_direct_read(struct emitter *emitter, const struct ir_instruction *instruction,
+			     u8 size, u32 done)
+{
+	struct assembler *as = emitter->as;
+	u32 unsure = asm_label(as);
+
+	asm_store(as, R10, READ_BUFFER, R1);
+	asm_kernel_pointer(as, unsure);
+	asm_instruction(as, BPF_LDX | BPF_MEM | size, R0, R0, 0, 0);
+	asm_branch_constant(as, BPF_JEQ, R0, 0, unsure);
+	asm_constant(as, R1, 0);
+	define(emitter, instruction->failed, R1);
+	asm_jump(as, done);
+	asm_place(as, unsure);
+	asm_load(as, R3, R10, READ_BUFFER);
 }
 
 static void emit_read(struct emitter *emitter, const struct ir_instruction *instruction)
 {
 	static const u8 sizes[] = { [1] = BPF_B, [2] = BPF_H, [4] = BPF_W, [8] = BPF_DW };
 	struct assembler *as = emitter->as;
+	bool is_direct = instruction->opcode == IR_READ_KERNEL && is_hot(emitter);
+	u8 size = sizes[instruction->number];
+	u32 done = asm_label(as);
 
-	fetch(emitter, R3, instruction->operands[0]);
+	fetch(emitter, is_direct ? R1 : R3, instruction->operands[0]);
+	if (is_direct)
+		emit_direct_read(emitter, instruction, size, done);
 	asm_move(as, R1, R10);
 	add_constant(as, R1, READ_BUFFER);
 	asm_constant(as, R2, instruction->number);
 	asm_helper(as, instruction->opcode == IR_READ_USER ? BPF_FUNC_probe_read_user :
 							     BPF_FUNC_probe_read_kernel);
 	define(emitter, instruction->failed, R0);
-	asm_instruction(as, BPF_LDX | BPF_MEM | sizes[instruction->number], R0, R10, READ_BUFFER,
-			0);
+	asm_instruction(as, BPF_LDX | BPF_MEM | size, R0, R10, READ_BUFFER, 0);
+	asm_place(as, done);
 	define(emitter, instruction->result, R0);
 }
 
@@ -310,7 +390,10 @@ void emit_instruction(struct emitter *emitter, const struct ir_instruction *inst
 		break;
 	case IR_ROUTINE:
 		pass_arguments(emitter, instruction->operands, instruction->count);
-		call_routine(as, instruction->number);
+		if (instruction->number == RT_pid_tgid && emitter->keeps_pid_tgid)
+			emit_kept_pid_tgid(emitter);
+		else
+			emit_routine(emitter, instruction->number, ACTIVATION_REF);
 		define(emitter, result, R0);
 		break;
 	default:

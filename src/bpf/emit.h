@@ -13,6 +13,18 @@ enum {
 	ACTIVATION_REF = R9,
 };
 
+/*
+ * Places on the BPF stack. Those above PID_TGID share their room, and fit in the 32 bytes that
+ * embed.py leaves each of a handler's three functions.
+ */
+enum {
+	READ_BUFFER = -8,
+	GUARD_WORDS = -16,     /* and downwards */
+	SAVED_REGISTERS = -32, /* r6 to r9, around an inlined routine */
+	PID_TGID = -40,	       /* the helper's result, or 0 before its first call */
+	IRQ_FLAGS = -48,
+};
+
 /* One call of a function, on the frame's stack. Its IR_SLOT places follow its words. */
 struct activation {
 	u64 resume; /* the step that its caller continues at */
@@ -25,6 +37,8 @@ struct emitter {
 	u64 heap_mask; /* settings.word_mask */
 	struct allocation allocation;
 	bool frameless; /* a guard, whose words are on the BPF stack */
+	bool is_hot;	/* the code that a handler starts with, where speed is worth some size */
+	bool keeps_pid_tgid; /* at PID_TGID */
 };
 
 static inline u32 activation_slots(const struct allocation *allocation)
@@ -34,6 +48,9 @@ static inline u32 activation_slots(const struct allocation *allocation)
 
 /* Any instruction that does not end a block. */
 void emit_instruction(struct emitter *emitter, const struct ir_instruction *instruction);
+
+/* Calls a routine whose arguments are in place. Of r6 to r9, those up to @last_kept survive it. */
+void emit_routine(struct emitter *emitter, enum routine_id id, u8 last_kept);
 
 /* Jumps to @label if @test, an IR_BRANCH or a comparison, comes out as @when. */
 void emit_branch(struct emitter *emitter, const struct ir_instruction *test, bool when, u32 label);

@@ -55,6 +55,10 @@ static void resolve(struct linker *linker, const struct reference *reference, u3
 		}
 		instruction[0].imm = linker->maps[reference->target];
 		break;
+	case REFERENCE_KFUNC:
+		vec_push_in(linker->arena, &linker->linked.kfunc_calls,
+			    (struct reference){ at, REFERENCE_KFUNC, reference->target });
+		break;
 	}
 }
 
@@ -80,4 +84,15 @@ struct bpf_linked bpf_link(struct arena *arena, const struct bpf_code *code,
 		start += function->count;
 	}
 	return linker.linked;
+}
+
+void bpf_bind_kfuncs(struct bpf_linked *program, const u32 ids[KFUNC_COUNT])
+{
+	vec_for_each(call, &program->kfunc_calls)
+		if (ids[call->target])
+			program->instructions.items[call->instruction] = (struct bpf_insn){
+				.code = BPF_JMP | BPF_CALL,
+				.src_reg = BPF_PSEUDO_KFUNC_CALL,
+				.imm = (s32)ids[call->target],
+			};
 }

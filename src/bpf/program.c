@@ -8,6 +8,7 @@
  *
  * A handler that is one step from start to end needs no bpf_loop(), and is written into its entry.
  */
+#include "abi/table.h"
 #include "bpf/backend.h"
 #include "bpf/emit.h"
 
@@ -17,7 +18,8 @@ enum {
 	MOST_PARTS = 100,
 	MOST_WORDS = 4000,
 	MOST_GUARD_WORDS = 32, /* they are on the BPF stack */
-	MOST_STEPS = 1 << 23,  /* bpf_loop()'s limit */
+	MOST_INLINED_GUARD_WORDS = (GUARD_WORDS - SAVED_REGISTERS) / sizeof(u64) + 1,
+	MOST_STEPS = 1 << 23, /* bpf_loop()'s limit */
 };
 
 enum {
@@ -51,7 +53,7 @@ struct bpf_plan {
 	VEC(struct planned_block) blocks;
 	bool *resumed;	/* by block: whether a step can begin there */
 	VEC(u32) parts; /* the first block of each, and then the number of blocks */
-	bool one_step;
+	bool one_step, takes_lock;
 };
 
 struct part_writer {
@@ -59,7 +61,7 @@ struct part_writer {
 	const struct bpf_plan *plan;
 	u32 first_label; /* that of the part's first block; the others follow */
 	u32 block;	 /* being written */
-	u32 end_label;	 /* where a handler of one step goes when it is done */
+	u32 end_label;	 /* where a guard or a handler of one step goes when it is done */
 };
 
 static u32 number_of(const struct planned_block *from, const struct ir_block *target)
@@ -127,6 +129,9 @@ struct bpf_plan *bpf_plan(struct arena *arena, const struct ir_handler *handler,
 				 "the handler is too large for the kernel: over %d operations",
 				 MOST_PARTS * PART_SIZE);
 	find_steps(arena, plan);
+	ir_for_each_instruction(instruction, handler)
+		plan->takes_lock |=
+			instruction->opcode == IR_ROUTINE && instruction->number == RT_lock;
 	for (size_t i = 0; i < handler->functions.count; i++) {
 		struct planned_function *owner = &plan->functions[i];
 
@@ -218,7 +223,8 @@ static void write_return(struct part_writer *writer, struct operand value)
 	struct assembler *as = writer->emitter.as;
 
 	if (writer->emitter.frameless) {
-		asm_return(as, (s32)value.value);
+		asm_constant(as, R0, value.value);
+		asm_jump(as, writer->end_label);
 	} else if (writer->plan->one_step) {
 		asm_jump(as, writer->end_label);
 	} else if (writer->plan->blocks.items[writer->block].owner == writer->plan->functions) {
@@ -295,6 +301,7 @@ static void write_blocks(struct part_writer *writer, u32 part)
 /* step(context, frame) */
 static struct bpf_function write_part(struct emitter emitter, const struct bpf_plan *plan, u32 part)
 {
+	emitter.is_hot = !part;
 	asm_move(emitter.as, CONTEXT, R1);
 	emit_heap_pointer(&emitter, FRAME, R2);
 	asm_load(emitter.as, ACTIVATION_REF, FRAME, offsetof(struct frame, activation));
@@ -303,19 +310,47 @@ static struct bpf_function write_part(struct emitter emitter, const struct bpf_p
 	return asm_finish(emitter.as, "spile_step", "cf:l");
 }
 
-/* guard(context); empty where the handler has none. */
-static struct bpf_function write_guard(struct emitter emitter, const struct ir_function *first)
+/* NULL where the handler has none. */
+static const struct bpf_plan *plan_guard(struct arena *arena, const struct ir_function *first)
 {
-	struct arena *arena = emitter.as->arena;
 	struct ir_function *guard = ir_guard(arena, first);
-	struct ir_handler handler = { .functions = { &guard, 1, 1 } };
-	const struct bpf_plan *plan = guard ? bpf_plan(arena, &handler, IGNORE_ERROR) : NULL;
 
-	if (!plan || plan->functions[0].allocation.word_count > MOST_GUARD_WORDS)
+	if (!guard)
+		return NULL;
+
+	struct ir_handler *handler = arena_new(arena, struct ir_handler);
+
+	vec_push_in(arena, &handler->functions, guard);
+
+	const struct bpf_plan *plan = bpf_plan(arena, handler, IGNORE_ERROR);
+
+	return plan && plan->functions[0].allocation.word_count <= MOST_GUARD_WORDS ? plan : NULL;
+}
+
+static bool fits_in_entry(const struct bpf_plan *guard)
+{
+	return guard->functions[0].allocation.word_count <= MOST_INLINED_GUARD_WORDS;
+}
+
+/* Leaves its result in r0. */
+static void write_guard(struct emitter emitter, const struct bpf_plan *guard)
+{
+	struct part_writer writer = { emitter, guard, .end_label = asm_label(emitter.as) };
+
+	writer.emitter.frameless = true;
+	write_blocks(&writer, 0);
+	asm_place(emitter.as, writer.end_label);
+}
+
+/* guard(context); empty unless the entry calls it. */
+static struct bpf_function write_guard_function(struct emitter emitter,
+						const struct bpf_plan *guard)
+{
+	if (!guard || fits_in_entry(guard))
 		return (struct bpf_function){};
-	emitter.frameless = true;
 	asm_move(emitter.as, CONTEXT, R1);
-	write_blocks(&(struct part_writer){ .emitter = emitter, .plan = plan }, 0);
+	write_guard(emitter, guard);
+	asm_instruction(emitter.as, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
 	return asm_finish(emitter.as, "spile_guard", NULL);
 }
 
@@ -390,21 +425,30 @@ static void write_only_step(struct emitter emitter, const struct bpf_plan *plan)
 	asm_load(emitter.as, R1, FRAME, offsetof(struct frame, self));
 }
 
-static struct bpf_function write_entry(struct emitter emitter, const struct bpf_plan *plan,
-				       u64 stack_offset, bool guarded, bool for_event)
+static void call_with_irq_flags(struct assembler *as, enum kfunc kfunc)
+{
+	asm_move(as, R1, R10);
+	asm_alu_constant(as, BPF_ADD, R1, IRQ_FLAGS);
+	asm_kfunc(as, kfunc);
+}
+
+/*
+ * While a task is preempted inside a tracepoint's program, the kernel skips that program on its
+ * CPU. With interrupts off, a preemption that has come due waits until the program has returned.
+ */
+static void write_preempt_enable(struct assembler *as)
+{
+	call_with_irq_flags(as, KFUNC_IRQ_SAVE);
+	asm_kfunc(as, KFUNC_PREEMPT_ENABLE);
+	call_with_irq_flags(as, KFUNC_IRQ_RESTORE);
+}
+
+/* Runs the handler in the frame whose ref is in r7, and releases the frame. */
+static void write_run(struct emitter emitter, const struct bpf_plan *plan, u64 stack_offset)
 {
 	struct assembler *as = emitter.as;
-	u32 leave = asm_label(as);
 
-	asm_move(as, CONTEXT, R1);
-	if (guarded) {
-		asm_call(as, runtime_function_count + GUARD_FUNCTION);
-		asm_branch_constant(as, BPF_JEQ, R0, 0, leave);
-	}
-	asm_constant(as, R1, for_event);
-	asm_call(as, RT_claim);
-	asm_branch_constant(as, BPF_JEQ, R0, 0, leave);
-	asm_move(as, R7, R0);
+	asm_move(as, R0, R7);
 	emit_heap_pointer(&emitter, FRAME, R0);
 	asm_alu_constant(as, BPF_ADD, R0, (s32)stack_offset);
 	if (plan->one_step) {
@@ -416,7 +460,37 @@ static struct bpf_function write_entry(struct emitter emitter, const struct bpf_
 	}
 	if (plan->handler->waits)
 		asm_load(as, CONTEXT, FRAME, offsetof(struct frame, result));
-	asm_call(as, RT_finish);
+	emit_routine(&emitter, RT_finish, CONTEXT);
+}
+
+static struct bpf_function write_entry(struct emitter emitter, const struct bpf_plan *plan,
+				       const struct bpf_plan *guard, u64 stack_offset,
+				       unsigned claim_flags)
+{
+	struct assembler *as = emitter.as;
+	bool disables_preemption = plan->takes_lock && claim_flags & CLAIM_FOR_EVENT;
+	u32 leave = asm_label(as);
+
+	emitter.is_hot = claim_flags & CLAIM_FOR_EVENT;
+	emitter.keeps_pid_tgid = plan->one_step;
+	asm_move(as, CONTEXT, R1);
+	if (emitter.keeps_pid_tgid)
+		asm_store_constant(as, R10, PID_TGID, 0);
+	if (guard && fits_in_entry(guard))
+		write_guard(emitter, guard);
+	else if (guard)
+		asm_call(as, runtime_function_count + GUARD_FUNCTION);
+	if (guard)
+		asm_branch_constant(as, BPF_JEQ, R0, 0, leave);
+	asm_constant(as, R1, claim_flags);
+	emit_routine(&emitter, RT_claim, CONTEXT);
+	asm_branch_constant(as, BPF_JEQ, R0, 0, leave);
+	asm_move(as, R7, R0);
+	if (disables_preemption)
+		asm_kfunc(as, KFUNC_PREEMPT_DISABLE);
+	write_run(emitter, plan, stack_offset);
+	if (disables_preemption)
+		write_preempt_enable(as);
 	if (plan->handler->waits) {
 		asm_move(as, R1, CONTEXT);
 		asm_call(as, RT_caller_wait);
@@ -427,16 +501,16 @@ static struct bpf_function write_entry(struct emitter emitter, const struct bpf_
 }
 
 struct bpf_code bpf_compile(struct arena *arena, const struct bpf_plan *plan,
-			    const struct settings *settings, bool for_event)
+			    const struct settings *settings, unsigned claim_flags)
 {
 	struct assembler as = { .arena = arena };
 	struct emitter emitter = { .as = &as, .heap_mask = settings->word_mask };
-	struct bpf_function guard = write_guard(emitter, plan->functions[0].function);
+	const struct bpf_plan *guard = plan_guard(arena, plan->functions[0].function);
 	struct bpf_code code = {};
 
 	vec_push_in(arena, &code.functions,
-		    write_entry(emitter, plan, settings->stack_offset, guard.count, for_event));
-	vec_push_in(arena, &code.functions, guard);
+		    write_entry(emitter, plan, guard, settings->stack_offset, claim_flags));
+	vec_push_in(arena, &code.functions, write_guard_function(emitter, guard));
 	if (plan->one_step)
 		return code;
 	vec_push_in(arena, &code.functions, write_callback(emitter, plan));

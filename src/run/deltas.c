@@ -55,12 +55,13 @@ static bool merge_entry(const struct session *session, const struct storage *glo
 		keys[i] = delta->string_keys >> i & 1 ? key : *(u64 *)heap_at(key);
 	}
 
+	u64 hash = rt_table_hash(session->own_frame, global->place);
+
 	/* Once its tokens are normalized, it is not the key that the handler made room for. */
 	if (global->holds_tokens)
-		key_set_add(session->own_frame, heap_at(global->place),
-			    rt_table_hash(session->own_frame, global->place), true);
+		key_set_add(session->own_frame, heap_at(global->place), hash, true);
 
-	ref merged = rt_table_put(session->own_frame, global->place);
+	ref merged = rt_table_put(session->own_frame, global->place, hash);
 
 	if (merged)
 		merge_value(global, ((struct entry *)heap_at(merged))->value,

@@ -44,7 +44,8 @@ static void plan_frames(struct session *session, struct settings *settings)
 			MAX(LEAST_FRAMES, FRAMES_FOR_EACH_CPU * get_nprocs_conf()));
 	settings->output_offset = session->program->frame_size;
 	settings->output_size = MIN(largest_record + OUTPUT_BATCH, (u64)OUTPUT_SIZE_LIMIT);
-	settings->stack_offset = settings->output_offset + settings->output_size;
+	/* A short string is copied with the word that follows it. */
+	settings->stack_offset = settings->output_offset + settings->output_size + sizeof(u64);
 	settings->frame_size = ROUND_UP(settings->stack_offset + shared_stack, CACHE_LINE);
 	settings->frame_mask = count - 1;
 	settings->frames =

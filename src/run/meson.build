@@ -12,6 +12,7 @@ sources += files(
   'probed_files.c',
   'session.c',
   'signals.c',
+  'thread_arrays.c',
   'timers.c',
   'timing.c',
 )

@@ -208,6 +208,7 @@ static bool run_end(struct session *session)
 	heap_await_handlers(session);
 	executors_drain(session);
 	take_fatal_error(session);
+	thread_arrays_finish(session);
 	stacks_normalize_globals(session->stacks);
 	deltas_merge_stopped(session);
 

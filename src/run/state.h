@@ -77,6 +77,9 @@ void heap_await_handlers(struct session *session);
 void deltas_merge_running(struct session *session);
 void deltas_merge_stopped(struct session *session);
 
+/* thread_arrays.c: readies those of CLASS_THREAD for the interpreter, once events have stopped. */
+void thread_arrays_finish(struct session *session);
+
 /* attach.c. If a failure is one handler's, *@place becomes that handler's place in the script. */
 bool attach_all(struct session *session, struct span *place, struct error *error);
 void attach_keep(struct session *session, struct probe_link link);

@@ -5,9 +5,53 @@ enum {
 	TASK_NAME_SIZE = 16,
 };
 
-ROUTINE rt_pid_tgid(void)
+#ifdef __bpf__
+
+/*
+ * New kernels write the helper that gives the task in place, and the verifier lets a program load
+ * its members. The helpers that would give those cost up to four function returns.
+ */
+INLINE u64 current_pid_tgid(void)
+{
+	if (!SETTING(reads_task))
+		return bpf_get_current_pid_tgid();
+
+	const char *task = bpf_get_current_task_btf();
+
+	return (u64) * (const u32 *)(task + SETTING(own_tgid)) << 32 |
+	       *(const u32 *)(task + SETTING(own_pid));
+}
+
+INLINE void copy_task_name(u64 *words)
+{
+	if (!SETTING(reads_task)) {
+		bpf_get_current_comm(words, TASK_NAME_SIZE);
+		return;
+	}
+
+	const char *name = (const char *)bpf_get_current_task_btf() + SETTING(own_name);
+
+	words[0] = load_word(name);
+	words[1] = load_word(name + sizeof(u64)) << 8 >> 8;
+}
+
+#else
+
+INLINE u64 current_pid_tgid(void)
 {
 	return bpf_get_current_pid_tgid();
+}
+
+INLINE void copy_task_name(u64 *words)
+{
+	bpf_get_current_comm(words, TASK_NAME_SIZE);
+}
+
+#endif
+
+ROUTINE rt_pid_tgid(void)
+{
+	return current_pid_tgid();
 }
 
 ROUTINE rt_uid_gid(void)
@@ -63,7 +107,7 @@ ROUTINE rt_task_name(ref place)
 {
 	struct string *name = heap_at(place);
 
-	bpf_get_current_comm(name->text, TASK_NAME_SIZE);
+	copy_task_name((u64 *)name->text);
 	begin_string(name, bytes_before_nul(load_word(name->text)));
 	if (name->length == sizeof(u64))
 		name->length += bytes_before_nul(load_word(name->text + sizeof(u64)));

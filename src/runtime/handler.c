@@ -7,9 +7,24 @@ enum {
 	/* Each CPU starts its search this far from the next, so they share no cache lines. */
 	FRAMES_PER_CPU = 4,
 
-	/* How long a handler waits for a lock. A holder is only ever slow when it was preempted. */
+	/*
+	 * How long a handler spins for a lock. A longer pause between two looks at the clock is
+	 * time in which it did not run, and nor may the holder have, so that does not count.
+	 */
 	LOCK_TIMEOUT_NS = 50 * 1000 * 1000,
 	PREEMPTIBLE_TIMEOUT_NS = 2000 * 1000 * 1000,
+	LONGEST_ROUND_NS = 100 * 1000,
+};
+
+/*
+ * Each half is a CPU's number plus one, or 0. Handlers do not migrate. The heir is a waiter that
+ * has the next turn, so that a busy holder cannot take the lock again and again while it times out.
+ */
+union lock {
+	struct {
+		u32 owner, heir;
+	};
+	u64 word;
 };
 
 INLINE ref frame_at(u64 index)
@@ -25,46 +40,56 @@ INLINE bool try_claim(ref place)
 	return __sync_val_compare_and_swap(&frame->sequence, sequence, sequence + 1) == sequence;
 }
 
-static long claim_step(u64 round, const u64 *start)
+/* @search is the index to start at, and in the upper half the round that ends it in failure. */
+static long claim_step(u64 round, const u64 *search)
 {
-	round = (u32)round;
-	return round > SETTING(frame_mask) || try_claim(frame_at(*start + round));
+	ref place = frame_at(*search + (u32)round);
+	const struct frame *frame = heap_at(place);
+
+	return (u32)round == *search >> 32 ||
+	       (!(READ_ONCE(frame->sequence) & 1) && try_claim(place));
+}
+
+/* Handlers that spin for a preempted holder's lock keep their frames, and may have them all. */
+ROUTINE rt_claim_any(u64 flags, u64 start)
+{
+	u64 most = flags & CLAIM_WAITS ? REPEAT_LIMIT - 1 : SETTING(frame_mask) + 1;
+	u64 tries = repeat(REPEAT_LIMIT, claim_step, most << 32 | start);
+
+	if (tries <= most)
+		return frame_at(start + tries - 1);
+	count_loss(LOSS_FRAME, 1);
+	return 0;
 }
 
 /* Makes all that the handler wrote visible before @place changes. */
-INLINE void release(u64 *place, u64 value)
-{
-	if (SETTING(ordered_stores)) {
-		__asm__ volatile("" ::: "memory");
-		WRITE_ONCE(*place, value);
-	} else {
-		__atomic_exchange_n(place, value, __ATOMIC_SEQ_CST);
-	}
-}
+#define RELEASE(place, value)                                                                      \
+	do {                                                                                       \
+		__asm__ volatile("" ::: "memory");                                                 \
+		if (SETTING(ordered_stores))                                                       \
+			WRITE_ONCE(place, value);                                                  \
+		else                                                                               \
+			__atomic_exchange_n(&(place), value, __ATOMIC_SEQ_CST);                    \
+	} while (0)
 
 /*
  * The state and the generation are read after the claim. So once spile has changed one, and has
  * seen each frame free or claimed again, no handler acts on the old value.
  */
-ROUTINE rt_claim(u64 for_event)
+ROUTINE rt_claim(u64 flags)
 {
 	u64 index = (u64)bpf_get_smp_processor_id() * FRAMES_PER_CPU;
-
-	if (!try_claim(frame_at(index))) {
-		u64 tries = repeat(SETTING(frame_mask) + 2, claim_step, index);
-
-		if (tries > SETTING(frame_mask) + 1) {
-			count_loss(LOSS_FRAME, 1);
-			return 0;
-		}
-		index += tries - 1;
-	}
-
 	ref place = frame_at(index);
+
+	if (!try_claim(place))
+		place = rt_claim_any(flags, index);
+	if (!place)
+		return 0;
+
 	struct frame *frame = heap_at(place);
 
-	if (for_event && READ_ONCE(heap_control()->state) != STATE_RUNNING) {
-		release(&frame->sequence, frame->sequence + 1);
+	if (flags & CLAIM_FOR_EVENT && READ_ONCE(heap_control()->state) != STATE_RUNNING) {
+		RELEASE(frame->sequence, frame->sequence + 1);
 		return 0;
 	}
 	frame->self = place;
@@ -72,12 +97,13 @@ ROUTINE rt_claim(u64 for_event)
 	return place;
 }
 
-INLINE void report_failure(ref place, u64 position)
+ROUTINE rt_report_failure(ref place)
 {
 	struct control *control = heap_control();
-	u64 earlier = __sync_fetch_and_add(&control->errors, 1);
+	struct frame *frame = heap_at(place);
+	u64 earlier = __sync_fetch_and_add(&control->errors, 1), position = frame->position;
 
-	((struct frame *)heap_at(place))->failures++;
+	frame->failures++;
 	if (earlier < SETTING(max_errors)) {
 		u64 room = RECORD_STRING_SIZE(SETTING(string_size));
 
@@ -88,6 +114,7 @@ INLINE void report_failure(ref place, u64 position)
 		control->fatal_position = position;
 		WRITE_ONCE(control->state, STATE_STOPPING);
 	}
+	return 0;
 }
 
 /* Output leaves before the lock does, so that it is in the order in which handlers ran. */
@@ -96,67 +123,82 @@ ROUTINE rt_finish(ref place)
 	struct frame *frame = heap_at(place);
 
 	if (frame->position && frame->position != POSITION_ABORT)
-		report_failure(place, frame->position);
+		rt_report_failure(place);
 	if (frame->output_size)
 		rt_output_flush(place);
 	if (frame->lock)
-		release(heap_at(frame->lock), 0);
+		RELEASE(((union lock *)heap_at(frame->lock))->owner, 0);
 	frame->resume = frame->actions = frame->depth = frame->lock = frame->position = 0;
-	release(&frame->sequence, frame->sequence + 1);
+	RELEASE(frame->sequence, frame->sequence + 1);
 	return 0;
 }
 
 struct waiter {
 	ref lock;
-	u64 owner, flags, deadline;
+	u64 owner, flags;
+	u64 last_ns, left_ns;
 };
 
 static long wait_step(u64 round UNUSED, const u64 *place)
 {
 	struct frame *frame = heap_at(*place);
 	struct waiter *waiter = (struct waiter *)frame->scratch;
-	u64 *lock = heap_at(waiter->lock);
-	u64 owner = READ_ONCE(*lock);
+	union lock *lock = heap_at(waiter->lock), seen = { .word = READ_ONCE(lock->word) };
 
-	if (!owner && !__sync_val_compare_and_swap(lock, 0, waiter->owner)) {
+	if (!seen.owner && (!seen.heir || seen.heir == waiter->owner) &&
+	    __sync_val_compare_and_swap(&lock->word, seen.word, waiter->owner) == seen.word) {
 		frame->lock = waiter->lock;
 		return REPEAT_STOP;
 	}
+	if (!(waiter->flags & LOCK_PREEMPTIBLE)) {
+		/* A holder that this handler has interrupted cannot go on until this one ends. */
+		if (seen.owner == waiter->owner)
+			return REPEAT_STOP;
+		if (!seen.heir)
+			__sync_val_compare_and_swap(&lock->word, seen.word,
+						    seen.word | waiter->owner << 32);
+	}
 
-	/* A holder that this handler has interrupted cannot go on until this one ends. */
-	if (owner == waiter->owner && !(waiter->flags & LOCK_PREEMPTIBLE))
-		return REPEAT_STOP;
-	return bpf_ktime_get_ns() > waiter->deadline;
+	u64 now = bpf_ktime_get_ns(), passed = now - waiter->last_ns;
+
+	waiter->last_ns = now;
+	waiter->left_ns -= passed < LONGEST_ROUND_NS ? passed : LONGEST_ROUND_NS;
+	return (s64)waiter->left_ns < 0;
 }
 
-/* A lock holds its owner's CPU, plus one. Handlers do not migrate. */
-ROUTINE rt_lock(ref place, ref lock, u64 flags)
+ROUTINE rt_lock_wait(ref place, ref lock, u64 flags)
 {
+	u64 owner = (u64)bpf_get_smp_processor_id() + 1;
 	struct frame *frame = heap_at(place);
 	struct waiter *waiter = (struct waiter *)frame->scratch;
 
-	if (frame->lock)
-		return true;
-
-	u64 owner = (u64)bpf_get_smp_processor_id() + 1;
-
-	if (!__sync_val_compare_and_swap((u64 *)heap_at(lock), 0, owner)) {
-		frame->lock = lock;
-		return true;
-	}
 	waiter->lock = lock;
 	waiter->owner = owner;
 	waiter->flags = flags;
-	waiter->deadline = bpf_ktime_get_ns() +
-			   (flags & LOCK_PREEMPTIBLE ? PREEMPTIBLE_TIMEOUT_NS : LOCK_TIMEOUT_NS);
+	waiter->last_ns = bpf_ktime_get_ns();
+	waiter->left_ns = flags & LOCK_PREEMPTIBLE ? PREEMPTIBLE_TIMEOUT_NS : LOCK_TIMEOUT_NS;
 	repeat(REPEAT_LIMIT, wait_step, place);
 	if (frame->lock)
 		return true;
+	__sync_val_compare_and_swap(&((union lock *)heap_at(lock))->heir, (u32)owner, 0);
 	if (flags & LOCK_RETRIED)
 		WRITE_ONCE(heap_control()->retry, true);
 	else
 		count_loss(LOSS_LOCK, 1);
 	return false;
+}
+
+ROUTINE rt_lock(ref place, ref lock, u64 flags)
+{
+	u64 owner = (u64)bpf_get_smp_processor_id() + 1;
+	struct frame *frame = heap_at(place);
+
+	if (frame->lock)
+		return true;
+	if (__sync_val_compare_and_swap((u64 *)heap_at(lock), 0, owner))
+		return rt_lock_wait(place, lock, flags);
+	frame->lock = lock;
+	return true;
 }
 
 ROUTINE rt_raise(ref place, ref message, u64 position)

@@ -12,6 +12,7 @@ runtime_sources = files(
   'stats.c',
   'string.c',
   'table.c',
+  'thread_table.c',
 )
 
 sources += files('native.c')

@@ -3,7 +3,7 @@
  * handlers that run at once do not mix.
  */
 #include "abi/format.h"
-#include "runtime/platform.h"
+#include "runtime/string.h"
 
 INLINE void *records_of(ref frame)
 {
@@ -102,31 +102,51 @@ INLINE bool send(ref place, u64 size)
 
 #endif
 
-ROUTINE rt_output_flush(ref place)
+INLINE void flush(ref place)
 {
 	struct frame *frame = heap_at(place);
 
 	if (!send(place, frame->output_size))
 		count_loss(LOSS_RECORDS, frame->output_records);
 	frame->output_size = frame->output_records = 0;
+}
+
+ROUTINE rt_output_flush(ref place)
+{
+	flush(place);
 	return 0;
+}
+
+INLINE u64 size_of_numbers(u64 numbers)
+{
+	return (1 + numbers) * sizeof(u64);
+}
+
+INLINE ref begin_record(ref place, u64 format, u64 numbers)
+{
+	struct frame *frame = heap_at(place);
+	ref record = place + SETTING(output_offset) + frame->output_size;
+
+	*(u64 *)heap_at(record) = format;
+	frame->output_size += size_of_numbers(numbers);
+	frame->output_records++;
+	return record + sizeof(u64);
+}
+
+ROUTINE rt_output_begin_anew(ref place, u64 format, u64 numbers)
+{
+	flush(place);
+	return begin_record(place, format, numbers);
 }
 
 /* @string_room is the most that the record's strings can take. */
 ROUTINE rt_output_begin(ref place, u64 format, u64 numbers, u64 string_room)
 {
-	struct frame *frame = heap_at(place);
-	u64 size = (1 + numbers) * sizeof(u64);
+	const struct frame *frame = heap_at(place);
 
-	if (frame->output_size + size + string_room > SETTING(output_size))
-		rt_output_flush(place);
-
-	ref record = place + SETTING(output_offset) + frame->output_size;
-
-	*(u64 *)heap_at(record) = format;
-	frame->output_size += size;
-	frame->output_records++;
-	return record + sizeof(u64);
+	if (frame->output_size + size_of_numbers(numbers) + string_room > SETTING(output_size))
+		return rt_output_begin_anew(place, format, numbers);
+	return begin_record(place, format, numbers);
 }
 
 ROUTINE rt_output_string(ref place, ref text)
@@ -134,8 +154,12 @@ ROUTINE rt_output_string(ref place, ref text)
 	struct frame *frame = heap_at(place);
 	const struct string *string = heap_at(text);
 	u64 size = RECORD_STRING_SIZE(string->length);
+	u64 *end = heap_at(place + SETTING(output_offset) + frame->output_size);
 
-	copy_bytes(heap_at(place + SETTING(output_offset) + frame->output_size), string, size);
+	if (string->length < SHORT_STRING)
+		copy_short_string(end, (const u64 *)string);
+	else
+		copy_bytes(end, string, size);
 	frame->output_size += size;
 	return 0;
 }

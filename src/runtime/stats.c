@@ -70,7 +70,7 @@ INLINE u64 bit_length(u64 value)
 	return ((value + (value >> 4)) & ones * 0x0f) * ones >> 56;
 }
 
-ROUTINE rt_stats_bucket(u64 value, ref place)
+INLINE u64 bucket_index(u64 value, ref place)
 {
 	const struct stats_shape *shape = heap_at(place);
 
@@ -89,7 +89,7 @@ ROUTINE rt_stats_bucket(u64 value, ref place)
 
 INLINE u64 *bucket_for(ref stats, u64 value, ref shape)
 {
-	return heap_at(stats + sizeof(struct stats) + rt_stats_bucket(value, shape) * sizeof(u64));
+	return heap_at(stats + sizeof(struct stats) + bucket_index(value, shape) * sizeof(u64));
 }
 
 ROUTINE rt_stats_add(ref place, u64 value, ref shape_place)
@@ -135,17 +135,11 @@ INLINE void raise_to(ref frame, ref place, u64 value)
 	repeat(REPEAT_LIMIT, raise_step, frame);
 }
 
-ROUTINE rt_stats_add_delta(ref frame, ref place, u64 value, ref shape_place)
+ROUTINE rt_stats_spread_delta(ref frame, ref place, u64 value, ref shape_place)
 {
 	const struct stats_shape *shape = heap_at(shape_place);
 	struct stats *stats = heap_at(place);
 
-	__sync_fetch_and_add(&stats->count, 1);
-
-	u64 excess = excess_of_sum(__sync_fetch_and_add(&stats->sum, value), value);
-
-	if (excess)
-		__sync_fetch_and_add(&stats->sum_excess, excess);
 	if (shape->extremes) {
 		raise_to(frame, place + offsetof(struct stats, least), STATS_LEAST(value));
 		raise_to(frame, place + offsetof(struct stats, greatest), STATS_GREATEST(value));
@@ -157,8 +151,24 @@ ROUTINE rt_stats_add_delta(ref frame, ref place, u64 value, ref shape_place)
 		if (square.high && add_atomically(&stats->squares[1], square.high))
 			__sync_fetch_and_add(&stats->squares[2], 1);
 	}
+	return 0;
+}
+
+ROUTINE rt_stats_add_delta(ref frame, ref place, u64 value, ref shape_place)
+{
+	const struct stats_shape *shape = heap_at(shape_place);
+	struct stats *stats = heap_at(place);
+
+	__sync_fetch_and_add(&stats->count, 1);
+
+	u64 excess = excess_of_sum(__sync_fetch_and_add(&stats->sum, value), value);
+
+	if (excess)
+		__sync_fetch_and_add(&stats->sum_excess, excess);
 	if (shape->histogram)
 		__sync_fetch_and_add(bucket_for(place, value, shape_place), 1);
+	if (shape->extremes | shape->squares)
+		rt_stats_spread_delta(frame, place, value, shape_place);
 	return 0;
 }
 

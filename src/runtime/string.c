@@ -1,10 +1,6 @@
 /* Strings. What does not fit in MAXSTRINGLEN is cut off, as the language says, and counted. */
 #include "runtime/string.h"
 
-enum {
-	SHORT_STRING = 16
-};
-
 INLINE char *text_of(ref string, u64 offset)
 {
 	return heap_bytes(string + sizeof(struct string) + offset);
@@ -33,17 +29,12 @@ INLINE char *extend(ref place, u64 *count)
 
 ROUTINE rt_string_copy(ref to, ref from)
 {
-	u64 *target = heap_at(to);
-	const u64 *source = heap_at(from);
 	u64 length = length_of(from);
 
-	if (length < SHORT_STRING) {
-		target[0] = source[0];
-		target[1] = source[1];
-		target[2] = source[2];
-	} else if (to != from) {
-		copy_bytes(target, source, sizeof(struct string) + length + 1);
-	}
+	if (length < SHORT_STRING)
+		copy_short_string(heap_at(to), heap_at(from));
+	else if (to != from)
+		copy_bytes(heap_at(to), heap_at(from), sizeof(struct string) + length + 1);
 	return 0;
 }
 
@@ -178,7 +169,38 @@ ROUTINE rt_word_compare(u64 a, u64 b, u64 count)
 	return __builtin_bswap64(a) < __builtin_bswap64(b) ? -1 : 1;
 }
 
+ROUTINE rt_string_equal(ref left, ref right)
+{
+	const struct string *a = heap_at(left), *b = heap_at(right);
+	u64 length = a->length, difference = load_word(a->text) ^ load_word(b->text);
+
+	if (length != b->length)
+		return false;
+	if (length >= SHORT_STRING)
+		return !rt_string_compare(left, right);
+	if (length >= sizeof(u64) && !difference)
+		difference = load_word(a->text + sizeof(u64)) ^ load_word(b->text + sizeof(u64));
+	else if (length >= sizeof(u64))
+		return false;
+	return !first_bytes(difference, length % sizeof(u64) + 1);
+}
+
 ROUTINE rt_string_hash(ref place, u64 hash)
+{
+	const struct string *string = heap_at(place);
+	u64 length = string->length, word = load_word(string->text);
+
+	hash ^= SETTING(seed);
+	if (length >= SHORT_STRING)
+		return rt_long_string_hash(place, hash);
+	if (length >= sizeof(u64)) {
+		hash = mix(hash, word);
+		word = load_word(string->text + sizeof(u64));
+	}
+	return mix(hash, first_bytes(word, length % sizeof(u64) + 1));
+}
+
+ROUTINE rt_long_string_hash(ref place, u64 hash)
 {
 	const struct string *string = heap_at(place);
 	u64 last = string->length, word = 0;

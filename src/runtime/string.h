@@ -3,6 +3,18 @@
 
 #include "runtime/platform.h"
 
+/* A string below this length, as a task's name is, needs no loop and no helper. */
+enum {
+	SHORT_STRING = 16
+};
+
+INLINE void copy_short_string(u64 *to, const u64 *from)
+{
+	to[0] = from[0];
+	to[1] = from[1];
+	to[2] = from[2];
+}
+
 INLINE u64 length_of(ref string)
 {
 	return ((const struct string *)heap_at(string))->length;

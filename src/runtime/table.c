@@ -2,38 +2,36 @@
  * Arrays (abi/table.h). A caller holds the table's lock or is its only user, except in
  * rt_table_put_delta(), which any number of handlers run at once.
  */
-#include "abi/table.h"
+#include "runtime/table.h"
 
 #include "runtime/key_set.h"
 
-/* There is a bucket for every key and the hash is seeded: one chain in 10^24 is longer. */
+/* The hash is seeded, and a bucket has at most two keys on average: one chain in 10^18 is longer.
+ */
 enum {
 	LONGEST_CHAIN = 24
 };
 
-INLINE struct entry *entry_at(ref entry)
+ROUTINE rt_number_hash(u64 key, u64 hash)
 {
-	return heap_at(entry);
-}
-
-INLINE u32 *bucket_of(const struct table *table, u64 hash)
-{
-	u64 index = hash & table->bucket_mask;
-
-	/* Reached through its word, so that the verifier sees that atomics on it are aligned. */
-	return (u32 *)heap_at(table->buckets + index / 2 * sizeof(u64)) + index % 2;
+	return mix(hash ^ SETTING(seed), key);
 }
 
 ROUTINE rt_table_hash(ref frame, ref place)
 {
 	const struct table *table = heap_at(place);
 	const u64 *keys = ((struct frame *)heap_at(frame))->keys;
-	u64 hash = SETTING(seed);
+	u64 hash = 0;
 
 	for (u64 i = 0; i < KEY_LIMIT && i < READ_ONCE(table->key_count); i++)
 		hash = READ_ONCE(table->string_keys) >> i & 1 ? rt_string_hash(keys[i], hash) :
-								mix(hash, keys[i]);
+								rt_number_hash(keys[i], hash);
 	return hash;
+}
+
+ROUTINE rt_table_first(ref place, u64 hash)
+{
+	return READ_ONCE(*bucket_of(heap_at(place), hash));
 }
 
 ROUTINE rt_table_matches(ref frame, ref place, ref entry, u64 mask)
@@ -69,7 +67,7 @@ ROUTINE rt_table_set_keys(ref frame, ref place, ref entry)
 	return 0;
 }
 
-ROUTINE rt_table_search(ref frame, ref place, u64 hash)
+ROUTINE rt_table_find(ref frame, ref place, u64 hash)
 {
 	ref entry = READ_ONCE(*bucket_of(heap_at(place), hash));
 
@@ -79,11 +77,6 @@ ROUTINE rt_table_search(ref frame, ref place, u64 hash)
 		entry = entry_at(entry)->chain;
 	}
 	return 0;
-}
-
-ROUTINE rt_table_find(ref frame, ref place)
-{
-	return rt_table_search(frame, place, rt_table_hash(frame, place));
 }
 
 ROUTINE rt_table_remove(ref place, ref removed)
@@ -117,11 +110,10 @@ ROUTINE rt_table_remove(ref place, ref removed)
 	return 0;
 }
 
-ROUTINE rt_table_put(ref frame, ref place)
+ROUTINE rt_table_put(ref frame, ref place, u64 hash)
 {
 	struct table *table = heap_at(place);
-	u64 hash = rt_table_hash(frame, place);
-	ref added = rt_table_search(frame, place, hash);
+	ref added = rt_table_find(frame, place, hash);
 
 	if (added)
 		return added;
@@ -137,25 +129,8 @@ ROUTINE rt_table_put(ref frame, ref place)
 		table->free = entry_at(added)->chain;
 	else
 		added = table->entries + (u64)table->used++ * table->entry_size;
-	rt_table_set_keys(frame, place, added);
-
-	struct entry *entry = entry_at(added);
-	u32 *bucket = bucket_of(table, hash);
-
-	entry->value[0] = 0;
-	if (table->value_size > sizeof(u64))
-		clear_bytes(entry->value, table->value_size);
-	entry->hash = hash;
-	entry->chain = *bucket;
-	*bucket = added;
-	entry->previous = table->last;
-	entry->next = 0;
-	if (table->last)
-		entry_at(table->last)->next = added;
-	else
-		table->first = added;
-	table->last = added;
-	table->count++;
+	begin_entry(frame, place, added, hash);
+	link_entry(table, added);
 	return added;
 }
 
@@ -163,20 +138,19 @@ ROUTINE rt_table_put(ref frame, ref place)
  * Nothing is removed from a delta table, its unused entries are zero, and spile merges every entry
  * that was handed out. So a handler that loses a race for the bucket keeps its entry unlinked.
  */
-ROUTINE rt_table_put_delta(ref frame, ref place)
+ROUTINE rt_table_put_delta(ref frame, ref place, u64 hash)
 {
 	struct table *table = heap_at(place);
-	u64 hash = rt_table_hash(frame, place);
 	u32 *bucket = bucket_of(table, hash);
 	u32 head = READ_ONCE(*bucket);
-	ref added = rt_table_search(frame, place, hash);
+	ref added = rt_table_find(frame, place, hash);
 
 	if (added)
 		return added;
 
 	/* The key that filled it may be this one, added a moment ago. */
 	if (READ_ONCE(table->count) >= table->capacity)
-		return rt_table_search(frame, place, hash);
+		return rt_table_find(frame, place, hash);
 	if (!key_set_add(frame, table, hash, false))
 		return 0;
 

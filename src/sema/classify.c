@@ -4,6 +4,11 @@
  */
 #include "sema/compiler.h"
 
+/* The table of a larger array would take too much more memory as a thread table. */
+enum {
+	LARGEST_THREAD_ARRAY = 1 << 20
+};
+
 struct units VEC_OF(struct unit *);
 
 const struct executor *choose_executor(const struct compiler *compiler, const struct site *site,
@@ -128,7 +133,7 @@ static bool classify_once(struct compiler *compiler)
 
 bool needs_lock(const struct variable *global)
 {
-	return global->storage.class == CLASS_LOCKED || global->storage.class == CLASS_DELTA_SET;
+	return storage_is_locked(&global->storage) || global->storage.class == CLASS_DELTA_SET;
 }
 
 static struct variable *lock_holder(struct variable *global)
@@ -155,6 +160,46 @@ static void share_lock(struct unit *unit)
 	}
 }
 
+static void find_thread_keys(struct compiler *compiler)
+{
+	vec_for_each(global, &compiler->global_list)
+		(*global)->thread_keys = ~0U;
+	vec_for_each(unit, &compiler->units)
+		vec_for_each(use, &(*unit)->uses)
+			if ((*unit)->executor->is_concurrent)
+				use->variable->thread_keys &=
+					trigger_of(*unit) == TRIGGER_KERNEL ? use->thread_keys : 0;
+}
+
+static bool can_lock_by_thread(const struct compiler *compiler, const struct variable *global)
+{
+	u64 capacity = (u64)global->global->size ?: compiler->options->limits.map_entries;
+
+	return global->thread_keys &&
+	       (storage_is_delta(&global->storage) ||
+		(!global->global->wraps && !(global->begin_uses & USE_WRITE) &&
+		 capacity <= LARGEST_THREAD_ARRAY));
+}
+
+/*
+ * Where all the globals of a lock are arrays keyed by tid(), handlers in different threads have no
+ * element in common, and each thread gets a lock of its own. It still needs one: a handler can be
+ * interrupted by another in the same thread, and all idle tasks have the ID 0.
+ */
+static void split_locks_by_thread(struct compiler *compiler)
+{
+	find_thread_keys(compiler);
+	vec_for_each(global, &compiler->global_list)
+		(*global)->locks_by_thread = needs_lock(*global);
+	vec_for_each(global, &compiler->global_list)
+		if (needs_lock(*global) && !can_lock_by_thread(compiler, *global))
+			lock_holder(*global)->locks_by_thread = false;
+	vec_for_each(global, &compiler->global_list)
+		if ((*global)->storage.class == CLASS_LOCKED &&
+		    lock_holder(*global)->locks_by_thread)
+			(*global)->storage.class = CLASS_THREAD;
+}
+
 void classify(struct compiler *compiler)
 {
 	vec_for_each(unit, &compiler->units)
@@ -166,4 +211,5 @@ void classify(struct compiler *compiler)
 	vec_for_each(unit, &compiler->units)
 		if ((*unit)->lock)
 			(*unit)->lock = lock_holder((*unit)->lock);
+	split_locks_by_thread(compiler);
 }

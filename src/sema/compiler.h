@@ -42,6 +42,7 @@ struct variable {
 
 	/* Of a local. */
 	u32 index, write_count;
+	u32 tid_write_count; /* of those writes, how many assign tid() */
 	bool is_parameter, is_needed;
 	bool is_assigned;      /* by code whose types have been inferred so far */
 	bool is_set_by_script; /* by the user, not by a tapset */
@@ -57,13 +58,21 @@ struct variable {
 	bool is_written_in_try, is_written_by_function;
 	struct variable *same_lock; /* as in struct inference */
 	ref lock;
+	u32 thread_keys;      /* as in struct global_use, for all concurrent handlers */
+	bool locks_by_thread; /* .lock is the first of THREAD_LOCKS, which tid() chooses from */
 	struct storage storage;
-	struct table table;
+	struct table table, delta_table;
 };
 
 struct global_use {
 	struct variable *variable;
 	unsigned uses;
+	u32 thread_keys; /* a bit for each key that is tid() in all those uses */
+};
+
+/* Threads whose IDs differ by a multiple of this share a lock. */
+enum {
+	THREAD_LOCKS = 8192
 };
 
 /* A list of statements with its own locals: a function, or a probe with its aliases' code. */

@@ -1,10 +1,22 @@
 /* Records what each scope does to variables, what it asks of aggregates, and what it calls. */
 #include "sema/lower.h"
 
+/* Each key is compared with all of them. */
+enum {
+	MOST_TID_LOCALS = 16
+};
+
 /* A foreach around the code being walked. */
 struct iteration {
 	const struct iteration *outer;
 	struct variable *array;
+};
+
+/* A key that is tid(), unless the rest of the scope gives its local another value. */
+struct local_key {
+	const struct variable *local;
+	size_t use; /* in scope->globals */
+	u32 bit;
 };
 
 struct walker {
@@ -13,15 +25,75 @@ struct walker {
 	const struct iteration *iteration;
 	bool in_own_body, in_try;
 	struct map uses; /* of each global: where it is in scope->globals, plus one */
+	VEC(const struct variable *) tid_locals; /* that every path to here has set to tid() */
+	VEC(struct local_key) local_keys;
 };
 
 static void walk(struct walker *walker, const struct node *node, bool value_used);
+static void walk_statement(struct walker *walker, const struct node *node);
 
 void queue_scope(struct compiler *compiler, struct scope *scope)
 {
 	if (!scope->queued)
 		vec_push_in(compiler->arena, &compiler->queue, scope);
 	scope->queued = true;
+}
+
+static bool is_tid(struct compiler *compiler, const struct node *node)
+{
+	const struct callee *callee =
+		node->kind == NODE_CALL && streq(node->text, tapset_functions[FUNCTION_TID].name) ?
+			find_callee(compiler, node) :
+			NULL;
+
+	return callee && is_builtin(callee->overloads.items[0]->function->body);
+}
+
+static const struct variable *find_tid_local(struct walker *walker, const struct node *node)
+{
+	if (node->kind == NODE_NAME)
+		vec_for_each(local, &walker->tid_locals)
+			if (streq((*local)->name, node->text))
+				return *local;
+	return NULL;
+}
+
+/* A bit for each key of the element @target that is tid(). @use is its index in scope->globals. */
+static u32 thread_keys_of(struct walker *walker, const struct node *target, size_t use)
+{
+	u32 keys = 0;
+
+	for (u32 i = 1; i < target->count && i <= KEY_LIMIT; i++) {
+		const struct node *key = target->children[i];
+		const struct variable *local = find_tid_local(walker, key);
+
+		if (key->kind == NODE_WILDCARD)
+			return 0;
+		if (local)
+			vec_push(&walker->local_keys,
+				 (struct local_key){ local, use, 1U << i >> 1 });
+		if (local || is_tid(walker->compiler, key))
+			keys |= 1U << i >> 1;
+	}
+	return keys;
+}
+
+/* Notes a statement such as `t = tid()`. */
+static void note_tid_local(struct walker *walker, const struct node *expression)
+{
+	if (expression->kind != NODE_ASSIGN || expression->op != OP_NONE ||
+	    expression->children[0]->kind != NODE_NAME ||
+	    !is_tid(walker->compiler, expression->children[1]))
+		return;
+
+	struct variable *variable =
+		find_variable(walker->compiler, walker->scope, expression->children[0]);
+
+	if (variable->global)
+		return;
+	variable->tid_write_count++;
+	if (walker->tid_locals.count < MOST_TID_LOCALS)
+		vec_push(&walker->tid_locals, variable);
 }
 
 /* @target is a NODE_NAME, or a NODE_INDEX or NODE_IN on an array. */
@@ -52,10 +124,14 @@ static struct variable *use(struct walker *walker, const struct node *target, un
 
 	if (!*index) {
 		vec_push_in(walker->compiler->arena, &scope->globals,
-			    (struct global_use){ variable, 0 });
+			    (struct global_use){ variable, 0, ~0U });
 		*index = (void *)scope->globals.count;
 	}
-	scope->globals.items[(size_t)*index - 1].uses |= uses;
+
+	size_t at = (size_t)*index - 1;
+
+	scope->globals.items[at].uses |= uses;
+	scope->globals.items[at].thread_keys &= thread_keys_of(walker, target, at);
 	return variable;
 }
 
@@ -193,6 +269,8 @@ static void walk_foreach(struct walker *walker, const struct node *node)
 		source = source->children[0];
 	}
 	iteration.array = use(walker, source, node->number ? USE_READ | USE_SORT : USE_READ);
+	use(walker, source->kind == NODE_NAME ? source : source->children[0],
+	    USE_READ); /* all of it */
 	if (node->number)
 		note_sort(walker, iteration.array, node);
 	if (node->children[FOREACH_LIMIT])
@@ -233,13 +311,11 @@ static bool uses_value_of(const struct node *parent, const struct node *child, b
 	return parent->kind != NODE_EVALUATE;
 }
 
-static void walk(struct walker *walker, const struct node *node, bool value_used)
+static void walk_by_kind(struct walker *walker, const struct node *node, bool value_used)
 {
 	struct print_call print;
 	struct builtin builtin;
 
-	if (node->kind >= NODE_BLOCK && !is_live(walker->scope, node))
-		return;
 	if (node->kind == NODE_NAME || node->kind == NODE_IN ||
 	    find_array(walker->compiler, walker->scope, node)) {
 		use(walker, node, USE_READ);
@@ -263,9 +339,34 @@ static void walk(struct walker *walker, const struct node *node, bool value_used
 			call(walker, callee, node->span);
 		if (callee && value_used)
 			expect_result(callee, node->span);
-		for_each_child(child, node)
-			walk(walker, child, uses_value_of(node, child, value_used));
+		for_each_child(child, node) {
+			if (node->kind == NODE_BLOCK)
+				walk_statement(walker, child);
+			else
+				walk(walker, child, uses_value_of(node, child, value_used));
+		}
 	}
+}
+
+/* For one that has run whenever the code after it does. */
+static void walk_statement(struct walker *walker, const struct node *node)
+{
+	if (!is_live(walker->scope, node))
+		return;
+	walk_by_kind(walker, node, false);
+	if (node->kind == NODE_EVALUATE)
+		note_tid_local(walker, node->children[0]);
+}
+
+static void walk(struct walker *walker, const struct node *node, bool value_used)
+{
+	size_t tid_locals = walker->tid_locals.count;
+
+	if (node->kind >= NODE_BLOCK)
+		walk_statement(walker, node);
+	else
+		walk_by_kind(walker, node, value_used);
+	walker->tid_locals.count = tid_locals;
 }
 
 void find_effects(struct compiler *compiler, struct scope *scope)
@@ -274,7 +375,12 @@ void find_effects(struct compiler *compiler, struct scope *scope)
 
 	vec_for_each(statement, &scope->statements) {
 		walker.in_own_body = *statement == scope->own_body;
-		walk(&walker, *statement, false);
+		walk_statement(&walker, *statement);
 	}
+	vec_for_each(key, &walker.local_keys)
+		if (key->local->tid_write_count < key->local->write_count)
+			scope->globals.items[key->use].thread_keys &= ~key->bit;
+	vec_free(&walker.tid_locals);
+	vec_free(&walker.local_keys);
 	map_free(&walker.uses);
 }

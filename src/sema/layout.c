@@ -51,6 +51,10 @@ static void describe_table(struct compiler *compiler, struct variable *global)
 	}
 	table->capacity = table->entry_room = capacity;
 	table->bucket_mask = round_up_to_power_of_two(2 * capacity) - 1;
+	if (global->storage.class == CLASS_THREAD)
+		table->bucket_mask =
+			(THREAD_SLOTS_PER_KEY * round_up_to_power_of_two(capacity) - 1) &
+			~(THREAD_BUCKET_WIDTH - 1);
 	table->wraps = global->global->wraps;
 	table->key_count = global->key_count;
 	for (u32 i = 0; i < table->key_count; i++) {
@@ -61,7 +65,10 @@ static void describe_table(struct compiler *compiler, struct variable *global)
 				       global->name);
 		table->string_keys |= (type == TYPE_STRING) << i;
 	}
+	global->delta_table = *table;
+	global->delta_table.entry_room += SPARE_ENTRIES + capacity / 16;
 	lay_out_entry(compiler, global, table, global->storage.long_strings);
+	lay_out_entry(compiler, global, &global->delta_table, global->storage.long_deltas);
 }
 
 /*
@@ -96,17 +103,15 @@ static ref place_table(struct compiler *compiler, const struct variable *global,
 		       int copy)
 {
 	struct image *image = &compiler->program->image;
-	struct table table = global->table;
+	struct table table = copy ? global->delta_table : global->table;
+	u64 bucket_width = global->storage.class == CLASS_THREAD ? THREAD_BUCKET_WIDTH : 1;
 	ref place = image_reserve_apart(image, region, sizeof(table));
 	u64 limit = region == REGION_SHARED ? HEAP_SHARED_LIMIT : HEAP_PRIVATE_LIMIT;
 
-	if (copy) {
-		table.entry_room += SPARE_ENTRIES + table.capacity / 16;
-		lay_out_entry(compiler, global, &table, global->storage.long_deltas);
-	}
+	table.key_set = global->table.key_set;
 	table.holder = 1U << copy;
-	table.buckets =
-		image_reserve_apart(image, region, (table.bucket_mask + 1ULL) * sizeof(u32));
+	table.buckets = image_reserve_apart(image, region,
+					    (table.bucket_mask + bucket_width) * sizeof(u32));
 	table.entries =
 		image_reserve_apart(image, region, (u64)table.entry_room * table.entry_size);
 	if (place <= limit && image->end[region] > limit)
@@ -225,7 +230,8 @@ void lay_out(struct compiler *compiler)
 		apply_assignment(compiler, *assignment);
 	vec_for_each(unit, &compiler->units)
 		if ((*unit)->lock && !(*unit)->lock->lock)
-			(*unit)->lock->lock =
-				image_reserve_apart(&program->image, REGION_SHARED, sizeof(u64));
+			(*unit)->lock->lock = image_reserve_apart(
+				&program->image, REGION_SHARED,
+				((*unit)->lock->locks_by_thread ? THREAD_LOCKS : 1) * sizeof(u64));
 	compiler->entry_offset = program->frame_size;
 }

@@ -115,6 +115,11 @@ static inline struct site_traits lowering_traits(const struct lowering *lowering
 	return lowering->unit->executor->traits(lowering->access.site);
 }
 
+static inline bool writes_delta(const struct lowering *lowering, const struct variable *global)
+{
+	return lowering->unit->executor->is_concurrent && storage_is_delta(&global->storage);
+}
+
 /* handlers.c */
 PRINTF_LIKE(3, 4)
 void lowering_error(struct lowering *lowering, const struct node *node, const char *format, ...);
@@ -197,8 +202,16 @@ struct operand global_place(struct lowering *lowering, const struct variable *gl
 struct operand lower_lookup(struct lowering *lowering, const struct node *node);
 struct value value_at(struct lowering *lowering, enum value_type type, struct operand place);
 
-/* Puts keys in the frame for a table routine, and returns a bit for each that is not a wildcard. */
+/* lower_element.c. Puts keys in the frame, and returns a bit for each that is not a wildcard. */
 u32 pass_keys(struct lowering *lowering, const struct value *keys, u32 count);
+
+/* The entry with @keys in @table, the place of @array; 0 if it is missing, or cannot be added. */
+struct operand find_entry(struct lowering *lowering, const struct variable *array,
+			  struct operand table, const struct value *keys);
+struct operand put_entry(struct lowering *lowering, const struct variable *array,
+			 struct operand table, const struct value *keys);
+void remove_entry(struct lowering *lowering, const struct variable *array, struct operand table,
+		  struct operand entry);
 
 /* lower_iteration.c */
 void lower_foreach(struct lowering *lowering, const struct node *node);

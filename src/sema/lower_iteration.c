@@ -74,12 +74,10 @@ static struct operand find_elements(struct lowering *lowering, const struct node
 					      lower_in_order(lowering, node->children + 1, count);
 	struct operand table = global_place(lowering, variable_of(lowering, node));
 
-	if (is_slice(node)) {
+	if (is_slice(node))
 		*scan = scan_in_order(lowering, table, keys, count);
-	} else {
-		pass_keys(lowering, keys, count);
-		scan->entry = ir_routine(&lowering->builder, RT_table_find, table);
-	}
+	else
+		scan->entry = find_entry(lowering, variable_of(lowering, node), table, keys);
 	return table;
 }
 
@@ -101,7 +99,7 @@ void lower_delete_elements(struct lowering *lowering, const struct node *node)
 	struct scan scan = {};
 	struct operand table = find_elements(lowering, node, &scan);
 
-	ir_routine(&lowering->builder, RT_table_remove, table, scan.entry);
+	remove_entry(lowering, variable_of(lowering, node), table, scan.entry);
 	if (is_slice(node))
 		scan_end(lowering, &scan);
 }

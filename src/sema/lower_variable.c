@@ -6,6 +6,27 @@ struct variable *variable_of(struct lowering *lowering, const struct node *node)
 	return find_variable(lowering->compiler, lowering->instance->scope, node);
 }
 
+static struct operand lock_place(struct lowering *lowering)
+{
+	struct ir_builder *builder = &lowering->builder;
+	const struct variable *holder = lowering->unit->lock;
+
+	if (!holder->locks_by_thread)
+		return ir_constant((s64)holder->lock);
+
+	struct value thread = call_function(
+		lowering, find_tapset_function(lowering->compiler, FUNCTION_TID), NULL);
+
+	/* An odd number of words reaches every lock, and this one parts neighbours' cache lines. */
+	struct operand spread = ir_binary(builder, IR_MULTIPLY, thread.operand,
+					  ir_constant(CACHE_LINE + sizeof(u64)));
+
+	return ir_offset(
+		builder,
+		ir_binary(builder, IR_AND, spread, ir_constant(THREAD_LOCKS * sizeof(u64) - 1)),
+		(s64)holder->lock);
+}
+
 /* A handler that cannot get its lock is skipped, and counted by the routine. */
 void take_lock(struct lowering *lowering)
 {
@@ -14,9 +35,8 @@ void take_lock(struct lowering *lowering)
 	if (!lowering->unit->lock || builder->facts & FACT_LOCKED)
 		return;
 
-	struct operand held =
-		ir_routine(builder, RT_lock, ir_constant((s64)lowering->unit->lock->lock),
-			   ir_constant(lowering_traits(lowering).lock_flags));
+	struct operand held = ir_routine(builder, RT_lock, lock_place(lowering),
+					 ir_constant(lowering_traits(lowering).lock_flags));
 
 	ir_jump_if(builder, IR_EQUAL, held, ir_constant(0), lowering->leave);
 	builder->facts |= FACT_LOCKED;
@@ -28,11 +48,6 @@ struct operand global_place(struct lowering *lowering, const struct variable *gl
 		take_lock(lowering);
 	return (struct operand){ global->storage.class == CLASS_TRANSIENT ? IR_FRAME : IR_CONSTANT,
 				 (s64)global->storage.place };
-}
-
-static bool writes_delta(const struct lowering *lowering, const struct variable *global)
-{
-	return lowering->unit->executor->is_concurrent && storage_is_delta(&global->storage);
 }
 
 /* For a delta, it is the copy for the generation that was current when the handler began. */
@@ -57,20 +72,6 @@ static struct operand written_place(struct lowering *lowering, const struct vari
 			 first);
 }
 
-u32 pass_keys(struct lowering *lowering, const struct value *keys, u32 count)
-{
-	u32 given = 0;
-
-	for (u32 i = 0; i < count; i++) {
-		if (keys[i].operand.kind != IR_NOTHING) {
-			ir_store(&lowering->builder, IR_FRAME_FIELD(keys), i * sizeof(u64),
-				 keys[i].operand);
-			given |= 1U << i;
-		}
-	}
-	return given;
-}
-
 struct operand lower_lookup(struct lowering *lowering, const struct node *node)
 {
 	const struct variable *global = variable_of(lowering, node);
@@ -81,8 +82,7 @@ struct operand lower_lookup(struct lowering *lowering, const struct node *node)
 	struct value *keys = lower_in_order(lowering, node->children + 1, node->count - 1);
 	struct operand table = global_place(lowering, global);
 
-	pass_keys(lowering, keys, node->count - 1);
-	return ir_offset(&lowering->builder, ir_routine(&lowering->builder, RT_table_find, table),
+	return ir_offset(&lowering->builder, find_entry(lowering, global, table, keys),
 			 offsetof(struct entry, value));
 }
 
@@ -178,7 +178,6 @@ static struct operand put_element(struct lowering *lowering, const struct variab
 				  struct change *change)
 {
 	struct ir_builder *builder = &lowering->builder;
-	bool is_delta = writes_delta(lowering, array);
 	struct operand table = written_place(lowering, array);
 
 	/* An assignment that fails adds no element. */
@@ -191,10 +190,8 @@ static struct operand put_element(struct lowering *lowering, const struct variab
 		for (int i = 0; i < array->key_count; i++)
 			change->keys[i] = fixed_copy(lowering, change->keys[i]);
 	}
-	pass_keys(lowering, change->keys, array->key_count);
 
-	struct operand entry =
-		ir_routine(builder, is_delta ? RT_table_put_delta : RT_table_put, table);
+	struct operand entry = put_entry(lowering, array, table, change->keys);
 
 	if (!array->table.wraps) {
 		AUTO_FREE char *message =

@@ -12,6 +12,7 @@ sources += files(
   'liveness.c',
   'lower_call.c',
   'lower_context.c',
+  'lower_element.c',
   'lower_expression.c',
   'lower_filter.c',
   'lower_intrinsic.c',

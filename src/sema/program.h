@@ -24,6 +24,7 @@ enum storage_class {
 	CLASS_DELTA_ADD,
 	CLASS_DELTA_SET,
 	CLASS_LOCKED,
+	CLASS_THREAD, /* an array of which each handler uses only the elements for its own tid() */
 	CLASS_TRANSIENT, /* each run of a handler has its own: tapset/handler_globals.def */
 };
 
@@ -59,6 +60,12 @@ struct storage {
 static inline bool storage_is_delta(const struct storage *storage)
 {
 	return storage->class == CLASS_DELTA_ADD || storage->class == CLASS_DELTA_SET;
+}
+
+/* Whether event handlers read and write the global itself, under a lock. */
+static inline bool storage_is_locked(const struct storage *storage)
+{
+	return storage->class == CLASS_LOCKED || storage->class == CLASS_THREAD;
 }
 
 enum channel {

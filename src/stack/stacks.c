@@ -269,7 +269,7 @@ void stacks_normalize_entry(struct stacks *stacks, const struct storage *global,
 		normalize_string(stacks, entry + offsetof(struct entry, value));
 
 	/* Handlers look keys up in a locked array, so those are already text or steady tokens. */
-	for (u32 i = 0; global->class != CLASS_LOCKED && i < table->key_count; i++)
+	for (u32 i = 0; !storage_is_locked(global) && i < table->key_count; i++)
 		if (table->string_keys >> i & 1)
 			normalize_string(stacks, entry + table->key_offsets[i]);
 }
@@ -283,7 +283,7 @@ void stacks_normalize_globals(struct stacks *stacks)
 		const struct storage *global = *item;
 		const struct table *table = heap_at(global->place);
 
-		if (global->class != CLASS_LOCKED || !global->holds_tokens)
+		if (!storage_is_locked(global) || !global->holds_tokens)
 			continue;
 		if (!global->key_count)
 			normalize_string(stacks, global->place);

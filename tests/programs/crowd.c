@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-	MOST_THREADS = 64,
+	MOST_THREADS = 1024,
 	TEXT_LENGTH = 200
 };
 

@@ -202,9 +202,10 @@ static bool list_examples(const struct job *job)
 static bool describe(const struct job *job, const struct program *program, bool code)
 {
 	static const char *const classes[] = {
-		[CLASS_PRIVATE] = "private", [CLASS_CONSTANT] = "constant",
-		[CLASS_DELTA_ADD] = "delta", [CLASS_DELTA_SET] = "overwritten delta",
-		[CLASS_LOCKED] = "locked",   [CLASS_TRANSIENT] = "transient",
+		[CLASS_PRIVATE] = "private",	 [CLASS_CONSTANT] = "constant",
+		[CLASS_DELTA_ADD] = "delta",	 [CLASS_DELTA_SET] = "overwritten delta",
+		[CLASS_LOCKED] = "locked",	 [CLASS_THREAD] = "by thread",
+		[CLASS_TRANSIENT] = "transient",
 	};
 	AUTO_TEXT struct text text = {};
 

@@ -7,6 +7,7 @@
 enum {
 	EXCLUSIVE_LIMIT = 32, /* instructions between an exclusive load and its store */
 	AARCH64_LENGTH = 4,
+	LONGEST_MOVE = 32, /* instructions between a site and a cheaper one */
 };
 
 static const char refusal[] = "a uprobe cannot be put on the instruction there";
@@ -156,4 +157,110 @@ void placement_choose(struct code_site *site)
 	for (size_t i = 0; code.flow && i < code.flow->instructions.count; i++)
 		if (is_repeat(site, first, &code.flow->instructions.items[i]))
 			add_repeat(site, first, &code.flow->instructions.items[i]);
+}
+
+/* Longer nops are emulated only by some kernels. */
+static bool is_emulated(const struct instruction *instruction)
+{
+	return !(instruction->flags & INSTRUCTION_NO_UPROBE) &&
+	       (instruction_has_target(instruction->kind) ||
+		instruction->kind == INSTRUCTION_PUSH ||
+		(instruction->kind == INSTRUCTION_NOP && instruction->length == 1));
+}
+
+static bool has_frame_pointer(struct object *object, u64 address)
+{
+	AUTO_FREE Dwarf_Frame *frame = object_frame(object, address);
+	Dwarf_Op *rule;
+	size_t count;
+
+	return frame && !dwarf_frame_cfa(frame, &rule, &count) && count == 1 &&
+	       rule->atom == DW_OP_bregx &&
+	       rule->number == machine_find(object_machine(object))->frame_pointer;
+}
+
+/* Whether a probe before instruction number @index and one after it fire alike, and see the same.
+ */
+static bool can_cross(const struct code_site *site, const struct flow *flow, size_t index,
+		      struct changes reads)
+{
+	const struct instruction *crossed = &flow->instructions.items[index], *next = crossed + 1;
+	struct object *object = site->object;
+	struct changes changes = {};
+	size_t size;
+	const u8 *code = object_bytes(object, crossed->address, &size);
+
+	if (next->address != crossed->address + crossed->length || flow->is_target[index + 1] ||
+	    next->kind == INSTRUCTION_LANDING_PAD || next->address == site->body->function->entry ||
+	    !takes_uprobe(object, crossed->address, &(struct instruction){}))
+		return false;
+	if (crossed->kind == INSTRUCTION_NOP || crossed->kind == INSTRUCTION_LANDING_PAD)
+		return true;
+	if (!decode_is_harmless((int)object_machine(object), code, size, false) &&
+	    !(decode_is_harmless((int)object_machine(object), code, size, true) &&
+	      has_frame_pointer(object, crossed->address)))
+		return false;
+	if (reads.registers || reads.memory)
+		add_changes(object, crossed->address, &changes);
+	return !(changes.registers & reads.registers) && !(changes.memory && reads.memory);
+}
+
+static bool has_indirect_jump(const struct flow *flow)
+{
+	vec_for_each(instruction, &flow->instructions)
+		if (instruction->kind == INSTRUCTION_INDIRECT_JUMP)
+			return true;
+	return false;
+}
+
+/* Searches from instruction number @at, by a @step of 1 or -1, for fewer than @limit bytes. */
+static s64 search_cheaper(const struct code_site *site, const struct flow *flow, ssize_t at,
+			  int step, u64 limit, struct changes reads)
+{
+	for (int i = 0; i < LONGEST_MOVE; i++) {
+		ssize_t next = at + step;
+
+		if (next < 0 || (size_t)next == flow->instructions.count ||
+		    !can_cross(site, flow, MIN(at, next), reads))
+			break;
+
+		s64 distance = (s64)(flow->instructions.items[next].address - site->address);
+
+		if ((u64)llabs(distance) >= limit)
+			break;
+		if (is_emulated(&flow->instructions.items[next]))
+			return distance;
+		at = next;
+	}
+	return 0;
+}
+
+/*
+ * All the ways into the code must be known. Without DWARF a part of the function may be missing,
+ * and assembly and Go's runtime jump into the middle of other functions. An indirect jump can lead
+ * anywhere but into the prologue.
+ */
+s64 placement_find_cheaper(const struct code_site *site, struct changes reads, u64 before,
+			   u64 after)
+{
+	struct instruction own;
+
+	if (!site->body || site->body->unit->language == LANGUAGE_ASSEMBLY ||
+	    site->body->unit->language == LANGUAGE_GO ||
+	    !flow_instruction(site->object, site->address, &own) || is_emulated(&own))
+		return 0;
+
+	CLEANUP(arena_free) struct arena arena = {};
+	const struct flow *flow = function_code_read(site->object, site->address, &arena).flow;
+	ssize_t at = flow ? flow_find(flow, site->address) : -1;
+
+	if (at < 0)
+		return 0;
+
+	bool is_known = !has_indirect_jump(flow);
+	s64 back = is_known || (site->begins_call && !site->is_inline) ?
+			   search_cheaper(site, flow, at, -1, before, reads) :
+			   0;
+
+	return back || !is_known ? back : search_cheaper(site, flow, at, 1, after, reads);
 }

@@ -23,3 +23,11 @@ struct changes {
  * It is 0 if control can go elsewhere first.
  */
 u64 placement_advance(struct object *object, u64 address, struct changes *changes);
+
+/*
+ * How many bytes from @site there is an instruction that the kernel emulates, that runs exactly
+ * when the site does, and at which all of @reads is the same; or 0. It is less than @before bytes
+ * back, and less than @after bytes on.
+ */
+s64 placement_find_cheaper(const struct code_site *site, struct changes reads, u64 before,
+			   u64 after);

@@ -485,9 +485,14 @@ const struct type *btf_function(struct btf_file *btf, const char *name)
 	return type->kind == CTYPE_FUNCTION ? type : NULL;
 }
 
+u32 btf_function_id(struct btf_file *btf, const char *name)
+{
+	return next_named(btf, BTF_KIND_FUNC, name, &(u32){ 0 });
+}
+
 bool btf_has_function(struct btf_file *btf, const char *name)
 {
-	return next_named(btf, BTF_KIND_FUNC, name, &(u32){ 0 }) != 0;
+	return btf_function_id(btf, name) != 0;
 }
 
 const struct type *btf_variable(struct btf_file *btf, const char *name)

@@ -34,6 +34,9 @@ bool btf_has_function(struct btf_file *btf, const char *name);
 /* The type of a per-CPU variable of this file: BTF has no others. NULL unless there is just one. */
 const struct type *btf_variable(struct btf_file *btf, const char *name);
 
+/* The ID by which BPF code calls that function, or 0. */
+u32 btf_function_id(struct btf_file *btf, const char *name);
+
 /* A typedef of this file, not of its base; or NULL. */
 const struct type *btf_typedef(struct btf_file *btf, const char *name);
 

@@ -1,5 +1,6 @@
 sources += files(
   'calls.c',
+  'cheapen.c',
   'context.c',
   'global.c',
   'locate.c',

@@ -47,9 +47,11 @@ static void compile(struct active_handler *handler)
 {
 	struct session *session = handler->session;
 	struct kernel_handler *own = handler->state;
+	const struct site *site = first_site(handler);
+	unsigned flags = (site->trigger == TRIGGER_KERNEL ? CLAIM_FOR_EVENT : 0) |
+			 (traits(site).lock_flags & LOCK_PREEMPTIBLE ? CLAIM_WAITS : 0);
 
-	own->code = bpf_compile(&session->arena, own->plan, &session->runtime.settings,
-				first_site(handler)->trigger == TRIGGER_KERNEL);
+	own->code = bpf_compile(&session->arena, own->plan, &session->runtime.settings, flags);
 }
 
 static int share_heap(struct session *session, size_t size, struct error *error)
@@ -92,6 +94,8 @@ static bool open_session(struct session *session, struct error *error)
 		return false;
 	session->maps[MAP_ring] = ring->fd;
 	loop_watch(&session->loop, ring->fd, on_output, session);
+	features_describe_task(session);
+	uprobe_uses_apply(session);
 	return spill_create(session, error) && entries_create(session, error) &&
 	       callers_start(session, error);
 }
@@ -112,6 +116,7 @@ static int load_program(struct attachment *attachment, enum hook hook, struct er
 
 	if (bpf_has_routine(&linked, RT_read_cached))
 		page_cache_describe(session);
+	features_bind_kfuncs(session, &linked, hook);
 	own->programs[hook] = bpf_load(&linked, hook, error);
 	diag_verbose(2, "loaded %zu instructions in %" PRIu64 " us, for %s and %zu more sites",
 		     linked.instructions.count, (monotonic_ns() - began_ns) / 1000,

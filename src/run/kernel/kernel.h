@@ -5,11 +5,17 @@
 #include "bpf/ring.h"
 #include "run/state.h"
 
+struct kernel_features {
+	bool tried_preemption, tried_cast;
+	u32 kfuncs[KFUNC_COUNT]; /* the IDs of those that programs can use, or 0 */
+};
+
 /* Its state in one session. */
 struct kernel_session {
 	struct ring ring;		     /* of output */
 	struct caller_server *caller_server; /* or NULL */
 	bool sought_page_cache;
+	struct kernel_features features;
 };
 
 /* The .state of one of its handlers. */
@@ -26,6 +32,11 @@ static inline struct kernel_session *kernel_session(struct session *session)
 	return session_state(session, &kernel_executor, sizeof(struct kernel_session));
 }
 
+static inline bool is_uprobe(enum hook hook)
+{
+	return hook == HOOK_UPROBE || hook == HOOK_UPROBE_MULTI;
+}
+
 /* executor.c: passes on all the output before @end, waiting for any that is still being written. */
 void kernel_drain_to(struct session *session, u64 end);
 
@@ -36,9 +47,18 @@ void callers_stop(struct session *session);
 /* entries.c: the map of @entry values, if the script has any. */
 bool entries_create(struct session *session, struct error *error);
 
+/* features.c: lets handlers read their own task with no helper, if BTF describes it. */
+void features_describe_task(struct session *session);
+
+/* Has a program that is about to be loaded call those of its kfuncs that the kernel allows. */
+void features_bind_kfuncs(struct session *session, struct bpf_linked *program, enum hook hook);
+
 /* page_cache.c: lets handlers read pages that are cached but not mapped, if it can. */
 void page_cache_describe(struct session *session);
 
 /* spill.c: output that a handler started by spile had no room for in the ring (abi/format.h). */
 bool spill_create(struct session *session, struct error *error);
 void spill_take(struct session *session);
+
+/* uprobe_uses.c: moves uprobes to cheaper instructions, before any is attached. */
+void uprobe_uses_apply(struct session *session);

@@ -2,6 +2,8 @@ sources += files(
   'callers.c',
   'entries.c',
   'executor.c',
+  'features.c',
   'page_cache.c',
   'spill.c',
+  'uprobe_uses.c',
 )
