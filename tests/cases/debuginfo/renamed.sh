@@ -29,7 +29,7 @@ tr ' ' '\n' <rows | sed 'p; s/$/_noprof/' >wanted
 awk 'FILENAME == "wanted" { wanted[$0] } FILENAME == "functions" && $0 in wanted { has[$0] }
 	FILENAME == "rows" { for (i = 1; i <= NF; i++) if ($i in has || ($i "_noprof") in has) next; print }' \
 	wanted functions rows >stale
-file_is stale
+[ ! -s stale ] || fail "no function of these rows exists: $(cat stale)"
 
 sed -n 's/^MOVED(\(.*\), \(.*\), .*/probe begin { println(\&@cast(0, "struct \1")->\2) }/p' \
 	"$tables/place/moved.def" >script
