@@ -167,12 +167,15 @@ mount_nfs() {
 	[ -d $nfs ] && return
 	check modprobe -a nfsd nfsv4
 	# The server will end its grace period early only if it has this folder to track clients in.
+	# Newer kernels need a daemon for that, and so are left to wait out the shortest period.
 	mkdir -p $nfs /run/exported /var/lib/nfs/v4recovery
 	check mount -t tmpfs exported /run/exported
 	check mount -t nfsd nfsd /proc/fs/nfsd
-	for setting in 'versions:-3 +4' 'portlist:tcp 2049' 'threads:2' 'v4_end_grace:Y'; do
+	for setting in 'versions:-3 +4' 'nfsv4gracetime:10' 'portlist:tcp 2049' 'threads:2'; do
 		echo "${setting#*:}" >"/proc/fs/nfsd/${setting%%:*}" || fail "nfsd refuses $setting"
 	done
+	echo Y >/proc/fs/nfsd/v4_end_grace 2>/dev/null
+	eventually grep -q Y /proc/fs/nfsd/v4_end_grace
 	# With no mountd to answer the kernel's questions, the answers go into its caches beforehand.
 	expiry=$((0x7fffffff)) insecure=0x2 no_subtree_check=0x400 fsid=0x2000
 	flags=$((insecure | no_subtree_check | fsid))

@@ -74,6 +74,7 @@ void kallsyms_free(struct kallsyms *kallsyms)
 	vec_free(&kallsyms->symbols);
 	text_free(&kallsyms->text);
 	map_free(&kallsyms->by_name);
+	vec_free(&kallsyms->suffixed);
 }
 
 struct kallsyms *kallsyms_running(struct error *error)
@@ -92,8 +93,31 @@ const struct kernel_symbol *kallsyms_find(struct kallsyms *kallsyms, const char 
 
 		symbol->namesake = *first;
 		*first = symbol;
+		if (strchr(symbol->name, '.') && kernel_symbol_is_code(symbol))
+			vec_push(&kallsyms->suffixed, symbol);
 	}
 	return map_get(&kallsyms->by_name, name);
+}
+
+static int compare_references(const void *left, const void *right)
+{
+	return compare_symbols(*(const struct kernel_symbol *const *)left,
+			       *(const struct kernel_symbol *const *)right);
+}
+
+void kallsyms_find_code(struct kallsyms *kallsyms, const char *name, struct kernel_symbols *found)
+{
+	size_t length = strlen(name);
+
+	for (const struct kernel_symbol *symbol = kallsyms_find(kallsyms, name); symbol;
+	     symbol = symbol->namesake)
+		if (kernel_symbol_is_code(symbol))
+			vec_push(found, symbol);
+	vec_for_each(symbol, &kallsyms->suffixed)
+		if (*(*symbol)->name == *name && !strncmp((*symbol)->name, name, length) &&
+		    (*symbol)->name[length] == '.')
+			vec_push(found, *symbol);
+	vec_sort(found, compare_references);
 }
 
 const struct kernel_symbol *kallsyms_at(const struct kallsyms *kallsyms, u64 address)

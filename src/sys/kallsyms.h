@@ -17,10 +17,13 @@ struct kernel_symbol {
 	const struct kernel_symbol *namesake; /* see kallsyms_find() */
 };
 
+struct kernel_symbols VEC_OF(const struct kernel_symbol *);
+
 struct kallsyms {
 	VEC(struct kernel_symbol) symbols; /* by address, and then as the kernel lists them */
 	struct text text;
 	struct map by_name;
+	struct kernel_symbols suffixed; /* the code whose name has a dot, once .by_name is filled */
 };
 
 /* Reads /proc/kallsyms, or a file of its form such as System.map. Hidden addresses are an error. */
@@ -32,6 +35,9 @@ struct kallsyms *kallsyms_running(struct error *error);
 
 /* The first symbol called @name, or NULL. The others follow through .namesake. */
 const struct kernel_symbol *kallsyms_find(struct kallsyms *kallsyms, const char *name);
+
+/* Adds the code called @name, with or without a suffix such as ".isra.0", in order of address. */
+void kallsyms_find_code(struct kallsyms *kallsyms, const char *name, struct kernel_symbols *found);
 
 /* The first symbol at the highest address that is not above @address, or NULL. */
 const struct kernel_symbol *kallsyms_at(const struct kallsyms *kallsyms, u64 address);

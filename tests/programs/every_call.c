@@ -28,7 +28,7 @@ int main(void)
 	if (setgid(65534) || setuid(65534))
 		err(1, "setuid");
 	close(-77);
-	for (long number = 0; number < 470; number++)
+	for (long number = 0; number < 520; number++)
 		if (!is_left_out(number))
 			syscall(number, -1L, -1L, -1L, -1L, -1L, -1L);
 	_exit(0);

@@ -105,7 +105,10 @@ static void compile_source(struct decoder_writer *writer, const char **at)
 	};
 
 	*at += scalar.width != 0;
-	if (accept(at, "$")) {
+	if (accept(at, "$0")) {
+		step.opcode = DECODE_REGISTER;
+		step.number = SYSCALL_NUMBER_OFFSET;
+	} else if (accept(at, "$")) {
 		load_register(writer, &step, parse_number(at) - 1);
 	} else if (accept(at, "@")) {
 		step.opcode = DECODE_FIELD;

@@ -23,6 +23,14 @@ const char *syscall_row_alias(const struct syscall_row *row)
 	return row->family[0] == '=' ? row->name : row->family;
 }
 
+bool syscall_is_known(enum syscall_abi abi, unsigned number)
+{
+	for (size_t i = 0; i < syscall_row_count; i++)
+		if (syscall_rows[i].numbers[abi] == (int)number)
+			return true;
+	return false;
+}
+
 /* "i", "u:open_flags", "u:+open_mode2" or "p:-" */
 static void parse_type(const char *word, struct syscall_argument *argument)
 {

@@ -22,6 +22,9 @@ extern const size_t syscall_row_count;
 const char *syscall_row_name(const struct syscall_row *row);
 const char *syscall_row_alias(const struct syscall_row *row);
 
+/* Whether some row has @number. */
+bool syscall_is_known(enum syscall_abi abi, unsigned number);
+
 struct syscall_local {
 	const char *name;
 	const char *decoder; /* NULL for a number */

@@ -168,16 +168,32 @@ static bool is_freed(struct kallsyms *kallsyms, const struct kernel_symbol *symb
 	return !symbol->module && end && symbol->address >= end->address;
 }
 
+/* An alias for a whole subsystem has hundreds of plain names, so each is looked up. */
+static void find_candidates(struct kallsyms *kallsyms, const char *pattern,
+			    struct kernel_symbols *candidates)
+{
+	if (!strpbrk(pattern, "*?[\\")) {
+		kallsyms_find_code(kallsyms, pattern, candidates);
+		return;
+	}
+	vec_for_each(symbol, &kallsyms->symbols)
+		vec_push(candidates, symbol);
+}
+
 static void add_from_kallsyms(struct code_request *request, const char *module, struct error *error)
 {
 	struct kallsyms *kallsyms = kallsyms_running(error);
 	struct near near = { .wanted = request->query.function };
 	size_t before = request->added;
+	AUTO_VEC struct kernel_symbols candidates = {};
 	u64 last = 0;
 
 	if (!kallsyms)
 		return;
-	vec_for_each(symbol, &kallsyms->symbols) {
+	find_candidates(kallsyms, request->query.function, &candidates);
+	vec_for_each(candidate, &candidates) {
+		const struct kernel_symbol *symbol = *candidate;
+
 		if (symbol->address != last && is_in(symbol, module) &&
 		    symbol_matches(request, symbol) && !is_freed(kallsyms, symbol)) {
 			add_symbol(request, kallsyms, symbol, symbol->address);

@@ -94,9 +94,17 @@ static struct syscall gather_rows(size_t *next)
 	return call;
 }
 
+static bool is_unknown(const struct syscall *call)
+{
+	return streq(call->first->name, "unknown");
+}
+
 /* Another architecture's call can be named, so that portable scripts run. It never fires. */
 static bool is_wanted(const struct syscall *call, const char *pattern)
 {
+	/* Of the globs, only one that matches any name can mean a call whose name is not known. */
+	if (is_unknown(call) && !pattern[strspn(pattern, "*")])
+		return true;
 	if (!is_glob(pattern))
 		return streq(pattern, syscall_row_name(call->first)) ||
 		       streq(pattern, syscall_row_alias(call->first));
@@ -240,35 +248,54 @@ struct operand syscall_number(struct access *access)
 	return ir_extract(builder, number, 0, 32, true);
 }
 
+static const s64 index_stride = ABI_COUNT * sizeof(u64);
+
+static void set_word(struct access *access, const struct index *index, enum syscall_abi abi,
+		     unsigned number, u64 word)
+{
+	image_write(access->builder->image, index->words + number * index_stride + abi * sizeof(word),
+		    &word, sizeof(word));
+}
+
+static void add_to_index(struct access *access, const struct index *index, struct syscall *call,
+			 syscall_indexer *indexer, const void *data)
+{
+	for (size_t abi = 0; abi < ABI_COUNT; abi++) {
+		if (call->rows[abi]) {
+			set_word(access, index, abi, call->rows[abi]->numbers[abi],
+				 indexer(access, call, abi, data));
+		} else if (is_unknown(call)) {
+			u64 word = indexer(access, call, abi, data);
+
+			for (unsigned number = 0; number <= SYSCALL_NUMBER_LIMIT; number++)
+				if (!syscall_is_known(abi, number))
+					set_word(access, index, abi, number, word);
+		}
+	}
+}
+
 struct operand syscall_index(struct access *access, const char *name, syscall_indexer *indexer,
 			     const void *data, struct operand number)
 {
 	struct syscalls *state = syscalls_of(access->resolver);
 	struct index *index = map_get(&state->indexes, name);
 	struct ir_builder *builder = access->builder;
-	const s64 stride = ABI_COUNT * sizeof(u64);
+	struct operand entry = ir_register(builder), last = ir_constant(SYSCALL_NUMBER_LIMIT);
+	struct ir_block *within = ir_block(builder);
 
 	if (!index) {
 		index = arena_new(access->resolver->arena, struct index);
-		index->words =
-			image_reserve(builder->image, REGION_SHARED, SYSCALL_NUMBER_LIMIT * stride);
+		index->words = image_reserve(builder->image, REGION_SHARED,
+					     (SYSCALL_NUMBER_LIMIT + 1) * index_stride);
 		*map_put(&state->indexes, arena_strdup(access->resolver->arena, name)) = index;
 	}
-	for (; index->covered < state->probed.count; index->covered++) {
-		struct syscall *call = state->probed.items[index->covered];
-
-		for (size_t abi = 0; abi < ABI_COUNT; abi++) {
-			if (!call->rows[abi])
-				continue;
-
-			u64 word = indexer(access, call, abi, data);
-			ref place = index->words + call->rows[abi]->numbers[abi] * stride;
-
-			image_write(builder->image, place + abi * sizeof(word), &word,
-				    sizeof(word));
-		}
-	}
-	return ir_offset(builder, ir_binary(builder, IR_MULTIPLY, number, ir_constant(stride)),
+	for (; index->covered < state->probed.count; index->covered++)
+		add_to_index(access, index, state->probed.items[index->covered], indexer, data);
+	ir_move(builder, entry, number);
+	ir_jump_if(builder, IR_BELOW, entry, last, within);
+	ir_move(builder, entry, last);
+	ir_place(builder, within);
+	return ir_offset(builder, ir_binary(builder, IR_MULTIPLY, entry, ir_constant(index_stride)),
 			 (s64)index->words);
 }
 
@@ -286,7 +313,8 @@ static struct operand key(struct access *access, struct ir_block *leave)
 	struct ir_builder *builder = access->builder;
 	struct operand number = syscall_number(access), zero = ir_constant(0), is_compat = zero;
 
-	ir_jump_if(builder, IR_BELOW_EQUAL, ir_constant(SYSCALL_NUMBER_LIMIT), number, leave);
+	/* The kernel puts -1 for no call, as when a debugger skips one or a signal handler returns. */
+	ir_jump_if(builder, IR_EQUAL, number, ir_constant(-1), leave);
 
 	struct operand words = syscall_index(access, "", key_word, NULL, number);
 	struct operand native = ir_load(builder, words, 0);

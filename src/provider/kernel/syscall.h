@@ -39,7 +39,8 @@ typedef u64 syscall_indexer(struct access *access, struct syscall *call, enum sy
 
 /*
  * An index is a table in the heap with a word for each number and ABI, which is 0 for calls that
- * the script does not probe. This fills the one called @name, and gives the ref of @number's words.
+ * the script does not probe. Numbers from SYSCALL_NUMBER_LIMIT on share the last entry. This fills
+ * the one called @name, and gives the ref of @number's words.
  */
 struct operand syscall_index(struct access *access, const char *name, syscall_indexer *indexer,
 			     const void *data, struct operand number);

@@ -1,4 +1,4 @@
-# on: 6.12 newest
+# on: 6.1 newest
 troubles=$PROGRAMS/troubles
 
 spile -c "$troubles stall" --example runqueue-latency
@@ -21,8 +21,11 @@ spile -c "$troubles touch" --example page-faults
 out_has '^ +300 troubles +touch\+'
 
 make_loop_disk
-spile -c "dd if=/dev/zero of=$disk bs=4096 count=9 oflag=direct status=none" --example block-latency
-out_has "^${disk##*/}: 9 writes"
+loop=$disk
+make_ram_disk
+spile -c "sh -c 'dd if=/dev/zero of=$loop bs=4096 count=9 oflag=direct status=none
+	dd if=$disk of=/dev/null bs=4096 count=7 iflag=direct status=none'" --example block-latency
+out_has "^${loop##*/}: 9 writes" '^ram0: 7 reads'
 
 spile -c 'dd if=/dev/zero of=made bs=100 count=9 status=none' --example file-traffic
 out_has "^dd +0 +900 $PWD/made$" '^dd +900 +0 /dev/zero$'

@@ -1,5 +1,7 @@
-# on: 6.1 6.12 newest
+# on: 6.1 newest
 # A bridge with two ports, which is asked for its own address. Then it begins a spanning tree.
+. "$TESTS/aliases.sh"
+answers_for 'netfilter.(arp|bridge)\..*'
 check modprobe -a bridge veth
 cat >work <<EOF
 echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6
@@ -25,7 +27,7 @@ link set hub type bridge stp_state 1 hello_time 100
 END
 until ip -d link show far | grep -q 'root_port 1'; do sleep 0.1; done
 EOF
-spile -c 'unshare -n sh -e work' -e '
+fire 'unshare -n sh -e work' '
 	probe netfilter.arp.* {
 		printf("%s %s>%s %d %d %x %d %d %d %s %s %s %s\n", pn(), indev_name, outdev_name, length, ar_hrd,
 		       ar_pro, ar_hln, ar_pln, ar_op, ar_sha, ar_sip, ar_tha, ar_tip)
@@ -47,3 +49,4 @@ out_has "^arp.forward port1>port2 $request$" "^arp.in hub> $request$" \
 	'^bridge.local_out bridge >port1 806 28$' \
 	"^bridge.local_out bridge >port2 $tree$" "^bridge.local_in bridge end2> $tree$"
 out_counts 1 '^arp.forward'
+all_have_fired

@@ -1,5 +1,6 @@
 # on: 6.1 6.12 newest
-# ioblock_trace.bounce cannot fire: only a 32-bit kernel has memory that a device cannot reach.
+. "$TESTS/aliases.sh"
+answers_for 'ioblock.*'
 make_file_system
 files=${disk##*/}
 make_loop_disk
@@ -7,6 +8,7 @@ loop=$disk
 make_ram_disk
 check addpart "$loop" 1 2048 4096
 check dd if=/dev/zero of="$folder/data" bs=4k count=1 conv=fsync 2>/dev/null
+check dd if=/dev/zero of="$folder/large" bs=1M count=1 conv=fsync 2>/dev/null
 check modprobe null_blk nr_devices=0
 mountpoint -q /sys/kernel/config || check mount -t configfs config /sys/kernel/config
 check mkdir /sys/kernel/config/nullb/faulty
@@ -22,8 +24,9 @@ dd if=$disk of=/dev/null bs=4k skip=3 count=1 iflag=direct
 dd if=/dev/$faulty of=/dev/null bs=4k skip=1 count=1 iflag=direct
 dd if=$folder/data of=/dev/null iflag=nocache count=0
 dd if=$folder/data of=/dev/null
+dd if=/dev/zero of=$folder/large bs=4k seek=5 count=1 conv=notrunc,fsync
 EOF
-spile -c 'sh work' -e '
+fire 'sh work' '
 	probe ioblock.request, ioblock_trace.request {
 		printdln(" ", name, devname, sector, size, bio_rw_str(rw), ino, vcnt > 0, idx, p_start_sect,
 			 bdevname(bdev_contains), bio_op($bio) == (opf & 255))
@@ -40,5 +43,8 @@ out_has "^ioblock.request ${loop}p1 16 8192 W -1 1 0 2048 $loop 1$" \
 	'^ioblock.request ram0 24 4096 R -1 1 0 0 ram0 1$' '^ioblock.end ram0 24 4096 4096 0$' \
 	'^ioblock_trace.end ram0 24 4096 4096 0$' "^ioblock.end $faulty 8 4096 0 -5$" \
 	"^ioblock.request $files [0-9]+ 4096 R $(stat -c %i "$folder/data") "
+# Newer kernels keep that page in the middle of a large folio.
+out_has "^ioblock.request $files [0-9]+ 4096 W $(stat -c %i "$folder/large") "
 out_counts 2 "^ioblock\.[a-z]* ${loop}p1 "
 out_lacks bounce
+all_have_fired

@@ -1,6 +1,8 @@
 # on: 6.1 6.12 newest
 # The probes count what the kernel's own counters do. ipmib.InDiscards stays at 0 in both, since
 # nothing here can make the kernel run out of memory at that very place.
+. "$TESTS/aliases.sh"
+answers_for '(ip|tcp|linux)mib\..*'
 make_networks
 for side in left middle right; do
 	ip netns exec $side sh -c 'echo 1 >/proc/sys/net/ipv4/ipfrag_time'
@@ -73,5 +75,7 @@ for event in ipmib.ForwDatagrams ipmib.FragFails ipmib.FragOKs ipmib.InAddrError
 done | sort >expected
 grep -v = out | sort >counted
 files_match expected counted
+cut -d' ' -f1 counted >fired
 out_has '^= passive a010002 a010002 4001 3$' '^= forward 6 a010002:4002 a020002:4001$'
 same "$(grep arrays out)" '= arrays 8 1 7 1'
+all_have_fired

@@ -1,4 +1,6 @@
 # on: 6.1 6.12 newest
+. "$TESTS/aliases.sh"
+answers_for 'netdev\..*'
 make_networks
 cat >work <<EOF
 ip netns exec left $PROGRAMS/traffic datagram 10.1.0.1 100
@@ -16,7 +18,7 @@ END
 /run/bin/busybox ifconfig spare >/dev/null
 ip link delete spare
 EOF
-spile -c 'sh work' -e '
+fire 'sh work' '
 	probe netdev.{transmit,hard_transmit,rx,receive} {
 		if (ntohs(protocol) == 0x800 && dev_name != "lo") printdln(" ", pn(), dev_name, length, truesize > length)
 	}
@@ -35,3 +37,4 @@ file_is events 'change_mac spare 6 02:00:00:00:00:01 02:00:00:00:00:fe' 'change_
 	'receive l0 156 1' 'receive m1 128 1' register 'rx l0 156 1' 'rx m1 128 1' \
 	'set_promiscuity spare -1 0 1' 'set_promiscuity spare 1 1 0' 'transmit l0 142 1' 'transmit m1 170 1' \
 	unregister
+all_have_fired

@@ -1,11 +1,13 @@
 # on: 6.1 6.12 newest
+. "$TESTS/aliases.sh"
+answers_for 'netfilter.ip.*'
 make_networks
 cat >work <<EOF
 $PROGRAMS/traffic datagram 10.2.0.2 9
 $PROGRAMS/traffic knock fd02::2
 $PROGRAMS/traffic datagram 10.1.0.1 2000
 EOF
-spile -c 'ip netns exec left sh -e work' -e '
+fire 'ip netns exec left sh -e work' '
 	probe netfilter.ip.* {
 		if (dport == 4001)
 			printf("%s %s %s>%s %s:%d %s %d %d%d %d\n", pn(), pf, indev_name, outdev_name, saddr, sport,
@@ -24,3 +26,4 @@ out_is "local_out ipv4 >l0 $v4" "post_routing ipv4 >l0 $v4" "pre_routing ipv4 m1
 	"forward ipv6 m1>m2 $v6" "post_routing ipv6 m1>m2 $v6" "pre_routing ipv6 r0> $v6" "local_in ipv6 r0> $v6" \
 	"local_out ipv4 >l0 $large 2028" "post_routing ipv4 >l0 $large 2028" "pre_routing ipv4 m1> $large 1500" \
 	"local_in ipv4 m1> $large 2028"
+all_have_fired

@@ -1,9 +1,8 @@
 # on: 6.1 6.12 newest
 # timeout: 400
 # The same work over version 4, and over version 3 with a server that lives only in a namespace.
-# These kernels cannot serve version 2, so nfs.proc2.* and nfsd.proc2.* cannot fire. Nor can what needs
-# a failing server (sunrpc.clnt.restart_call, sunrpc.sched.delay, sunrpc.svc.drop), or a shortage of
-# memory while a write is yet to be committed (nfs.aop.release_page).
+. "$TESTS/aliases.sh"
+answers_for '(nfsd?|sunrpc)\..*|signal.flush' '(nfsd?|sunrpc)\.([a-z]+\.)?(entry|entries|return)|nfs.proc2.*|.*\.(restart_call|delay)'
 mount_nfs
 check modprobe nfsv3
 mkdir exported 3 /run/nfs-small
@@ -16,7 +15,7 @@ stub=\$($PROGRAMS/rpc-stub)
 trap 'kill \$stub' EXIT
 mount -t tmpfs -o mode=777 exported exported
 mount -t nfsd nfsd /proc/fs/nfsd
-for setting in 'versions:+3 -4' 'portlist:tcp 2050' 'threads:2'; do
+for setting in 'versions:+3 -4' 'portlist:tcp 2050' 'portlist:udp 4001' 'threads:2'; do
 	echo "\${setting#*:}" >"/proc/fs/nfsd/\${setting%%:*}"
 done
 echo "nfsd 127.0.0.1 2147483647 self" >/proc/net/rpc/auth.unix.ip/channel
@@ -24,6 +23,8 @@ echo "self $PWD/exported 2147483647 $((0x2402)) 65534 65534 0" >/proc/net/rpc/nf
 printf '%s\n' 'self 1 \x00000000 2147483647 $PWD/exported' >/proc/net/rpc/nfsd.fh/channel
 /run/bin/busybox mount -t nfs 127.0.0.1:/ 3 \
 	-o vers=3,addr=127.0.0.1,port=2050,mountport=111,mountproto=tcp,nolock,rsize=8192,wsize=4096
+# This is no call, so the server drops it.
+$PROGRAMS/traffic datagram 127.0.0.1 33
 for version in 4 3; do
 	mkdir \$version/folder\$version
 	$PROGRAMS/file-calls operations \$version/folder\$version/file\$version
@@ -35,7 +36,7 @@ umount 3
 echo 0 >/proc/fs/nfsd/threads
 EOF
 spile -c 'unshare -n -m sh -e work' -e '
-	@define show(values) %( println(name, " ", @values) %)
+	@define show(values) %( println(pn(), " ", name, " ", @values) %)
 	probe nfs.fop.open { @show(sprintf("%s/%s %d %d", parent_name, file_name, flag & 3, i_size)) }
 	probe nfs.fop.{flush,release,fsync} { @show(sprintf("%s %o %d %d", filename, i_mode, mode & 3, ndirty)) }
 	probe nfs.fop.llseek.return { @show(sprintf("%s %d %s %s", filename, offset, whence_str, retstr)) }
@@ -54,6 +55,7 @@ spile -c 'unshare -n -m sh -e work' -e '
 	probe nfs.proc.{read_setup,write_setup,commit_setup} { @show(sprintf("%d %d", offset, count)) }
 	probe nfs.proc.{read_done,write_done,commit_done} { @show(sprintf("%d %d", status < 0, count)) }
 	probe nfs.proc.rename.return { @show(sprintf("%s %s %d %s", old_name, new_name, old_fh != new_fh, retstr)) }
+	probe nfs.{proc3,proc4}.rename { @show(argstr) }
 	probe nfs.proc.rename_setup { @show(argstr) }
 	probe nfs.proc.rename_done { @show(sprintf("%d %d", status, old_fh != new_fh)) }
 	probe nfs.proc.{open,release} { @show(sprintf("%d %s %d", version, filename, flag & 3)) }
@@ -78,16 +80,19 @@ spile -c 'unshare -n -m sh -e work' -e '
 	probe sunrpc.clnt.bind_new_program { @show(sprintf("%s %d %s %d", old_progname, old_prog, progname, prog)) }
 	probe sunrpc.clnt.shutdown_client { @show(sprintf("%s %d %d %d", progname, om_ops, om_bytes_sent > 0, tasks)) }
 	probe sunrpc.clnt.{call_sync,call_async} { @show(sprintf("%s %d %d %s %d", progname, vers, proc, procname, dead)) }
-	probe sunrpc.clnt.restart_call, sunrpc.sched.{new_task,execute,release_task} { @show(sprintf("%d %d %d", prog, vers, prot)) }
-	probe sunrpc.sched.delay { @show(sprintf("%d %d", prog, delay > 0)) }
+	probe sunrpc.sched.{new_task,execute,release_task} { @show(sprintf("%d %d %d", prog, vers, prot)) }
 	probe sunrpc.svc.create { @show(sprintf("%s %d %d", progname, prog, pg_nvers)) }
 	probe sunrpc.svc.register { @show(sprintf("%s %d %d %d", sv_name, prog, prot, port)) }
 	probe sunrpc.svc.recv { @show(sprintf("%s %d", sv_name, sv_prog)) }
 	probe sunrpc.svc.destroy { @show(sprintf("%s %d %d", sv_name, rpccnt > 10, rpcbadfmt)) }
-	probe sunrpc.svc.{process,authorise,send,drop} {
+	probe sunrpc.svc.drop { @show(sprintf("%s %s %d", sv_name, ip_ntop(peer_ip), rq_prot)) }
+	probe sunrpc.svc.{process,process.return,authorise,send} {
 		@show(sprintf("%s %s %d %d %d", sv_name, ip_ntop(peer_ip), rq_prog, rq_vers, rq_prot))
 	}'
 err_is
+# A line begins with the alias that the script names, and the one of a version through which it fired.
+awk '{ for (i = 1; i <= 2; i++) { print $i; sub(/\.return$/, "", $i); print $i } }' out | sort -u >fired
+sed -i 's/^[^ ]* //' out
 cat >wanted <<'EOF'
 nfs.fop.open folder3/file3 2 4196
 nfs.fop.open folder4/file4 2 4196
@@ -121,6 +126,7 @@ nfs.procV.write_done 0 100
 nfs.procV.commit_setup 0 0
 nfs.procV.commit_done 0 0
 nfs.procV.rename.return fileV movedV 1 0
+nfs.procV.rename fileV, movedV
 nfs.procV.rename_setup fileV
 nfs.procV.rename_done 0 1
 nfs.proc4.handle_exception -2
@@ -157,14 +163,16 @@ sunrpc.svc.create nfsd 100003 5
 sunrpc.svc.register lockd 100021 6 [1-9][0-9]+
 sunrpc.svc.recv nfsd 100003
 sunrpc.svc.process nfsd 127.0.0.1 100003 V 6
+sunrpc.svc.process.return nfsd 127.0.0.1 100003 V 6
+sunrpc.svc.drop nfsd 127.0.0.1 17
 sunrpc.svc.authorise nfsd 127.0.0.1 100003 V 6
 sunrpc.svc.send nfsd 127.0.0.1 100003 V 6
-sunrpc.svc.destroy nfsd 1 0
+sunrpc.svc.destroy nfsd 1 1
 EOF
 sed 'h; s/V/3/g; p; g; s/V/4/g' wanted | sort -u >patterns
 awk 'NR == FNR { wanted[$0]; next } { for (line in wanted) if ($0 ~ "^" line "$") delete wanted[line] }
 	END { for (line in wanted) print line }' patterns out >missing
 file_is missing
 
-# In 6.12 the lock daemon takes no signals, and only the threads of RAID, iSCSI and the like drop any.
-[ "$MACHINE" = 6.12 ] || out_has '^flush lockd 1 1$'
+! grep -qx signal.flush owed || out_has '^flush lockd 1 1$'
+all_have_fired

@@ -1,12 +1,14 @@
 # on: 6.1 6.12 newest
 # FAT leaves the most to the kernel's common code.
+. "$TESTS/aliases.sh"
+answers_for 'generic\..*|vfs\..*page.*'
 make_loop_disk
 check /run/bin/busybox mkdosfs "$disk"
 check mkdir /run/fat
 check mount -t vfat "$disk" /run/fat
 : >/run/fat/data
 make_file_system
-spile -c "$PROGRAMS/file-calls operations /run/fat/data" -e '
+fire "$PROGRAMS/file-calls operations /run/fat/data" '
 	@define mine %( if (pid() != target() || ino != $1 || MAJOR(dev) != 7) next %)
 	probe vfs.{add_to_page_cache,remove_from_page_cache,do_mpage_readpage,__set_page_dirty_buffers} {
 		@mine printdln(" ", name, index, size, units)
@@ -29,9 +31,10 @@ out_has '^vfs.add_to_page_cache 0 1 pages$' '^vfs.add_to_page_cache 1 1 pages$' 
 printf 12345 >"$folder/data"
 mode=operations
 [ -e /sys/devices/system/memory/soft_offline_page ] && mode=migration
-spile -c "$PROGRAMS/file-calls $mode $folder/data" -e '
+fire "$PROGRAMS/file-calls $mode $folder/data" '
 	probe generic.fop.open { if (pathname == @1) printdln(" ", name, filename, flag & 3, size) }
 	probe vfs.buffer_migrate_page { if (pid() == target()) printdln(" ", name, devname, index, size, units) }
 ' "$folder/data"
 out_has '^generic_file_open data 2 5$'
 [ $mode != migration ] || out_has "^vfs.buffer_migrate_page ${disk##*/} 0 1 pages$"
+all_have_fired

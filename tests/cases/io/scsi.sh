@@ -1,6 +1,7 @@
 # on: 6.1 6.12 newest
-# The request layer and SCSI, on a simulated disk. Only ATA's error handling aborts a request, and a
-# guest has no ATA disk, so ioscheduler_trace.elv_abort_request cannot fire.
+# The request layer and SCSI, on a simulated disk.
+. "$TESTS/aliases.sh"
+answers_for 'ioscheduler.*|scsi\..*'
 check modprobe -a sd_mod mq-deadline
 check modprobe scsi_debug dev_size_mb=8 delay=0
 driver=/sys/bus/pseudo/drivers/scsi_debug
@@ -10,7 +11,7 @@ host=$(sed 's/.*host\([0-9]*\).*/\1/' queue)
 eventually test -b "/dev/$name"
 echo mq-deadline >"$(cat queue)/scheduler"
 
-spile -c "dd if=/dev/zero of=/dev/$name bs=8k count=1 oflag=direct" -e 'global request
+fire "dd if=/dev/zero of=/dev/$name bs=8k count=1 oflag=direct" 'global request
 	probe ioscheduler.elv_add_request { if (disk_major_from_request(q) == 8) request = rq }
 	probe ioscheduler.*, ioscheduler.elv_add_request.{kp,tp}, ioscheduler.elv_next_request.return,
 	      ioscheduler_trace.elv_* {
@@ -58,7 +59,7 @@ echo 4 >$(cat queue)/nr_requests
 echo 32 >$(cat queue)/max_sectors_kb
 dd if=/dev/$name of=/dev/null bs=2M count=1 iflag=direct
 EOF
-spile -c 'sh work' -e '
+fire 'sh work' '
 	probe scsi.ioexecute {
 		printdln(" ", "execute", host_no, lun, device_state_str, data_direction_str, request_bufflen,
 			 request_buffer != 0, timeout, retries)
@@ -70,3 +71,4 @@ out_has "^execute $host 0 RUNNING NONE 0 0 30 5$" "^execute $host 0 RUNNING FROM
 	"^state $host 2 RUNNING 6 OFFLINE$" "^state $host 6 OFFLINE 2 RUNNING$" \
 	'^elv_requeue_request mq-deadline 8 0$' '^ioscheduler_plug 8$' '^ioscheduler_unplug_io 8$' \
 	'^ioscheduler_unplug_timer 8$'
+all_have_fired

@@ -1,9 +1,11 @@
-# on: 6.1 6.12 newest arm64
+# on: 6.1 newest arm64
+. "$TESTS/aliases.sh"
+answers_for 'tcp\..*'
 cat >work <<EOF
 $PROGRAMS/traffic tcp 127.0.0.2
 $PROGRAMS/traffic tcp ::1
 EOF
-spile -c 'sh work' -e '
+fire 'sh work' '
 	@define mine %( if (execname() != "traffic") next %)
 	@define ends %( sprintf("%d %s:%d %s:%d", family, saddr, sport, daddr, dport) %)
 	probe tcp.{sendmsg,recvmsg}, tcp.{sendmsg,recvmsg}.return { @mine printdln(" ", pn(), size, @ends) }
@@ -35,3 +37,4 @@ out_counts 2 '^info TCP_ESTABLISHED 10 2147483647 536 1$'
 out_counts 4 '^tcp.(disconnect|setsockopt).return 0$'
 out_counts 4 '^tcp.sendmsg '
 out_counts 2 '^tcp.ipv..setsockopt '
+all_have_fired

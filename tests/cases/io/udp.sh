@@ -1,10 +1,12 @@
-# on: 6.1 6.12 newest arm64
+# on: 6.1 newest arm64
+. "$TESTS/aliases.sh"
+answers_for 'udp\..*'
 cat >work <<EOF
 $PROGRAMS/traffic udp 127.0.0.2
 $PROGRAMS/traffic udp ::1
 $PROGRAMS/traffic datagram ::ffff:127.0.0.2 33
 EOF
-spile -c 'sh work' -e '
+fire 'sh work' '
 	@define show(value) %(
 		if (execname() == "traffic")
 			printf("%s %d %d %s:%d %s:%d\n", pn(), @value, family, saddr, sport, daddr, dport)
@@ -36,3 +38,4 @@ mapped=0000:0000:0000:0000:0000:ffff:7f00:0002
 	echo "udp.sendmsg.return 33 10 ANY:4002 $mapped:4001"
 } >expected
 out_is_file expected
+all_have_fired

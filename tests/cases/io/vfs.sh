@@ -1,7 +1,9 @@
 # on: 6.1 6.12 newest
+. "$TESTS/aliases.sh"
+answers_for 'vfs\..*' '.*page.*'
 make_file_system
 : >"$folder/data"
-spile -c "$PROGRAMS/file-calls transfers $folder/data" -e '
+fire "$PROGRAMS/file-calls transfers $folder/data" '
 	@define mine %( if (pid() != target() || file != task_fd_lookup(task_current(), 77)) next %)
 	probe vfs.open { if (pid() == target() && pathname == @1) printdln(" ", name, d_path(path), cred != 0) }
 	probe vfs.open.return { if (pid() == target() && pathname == @1) println("opened ", retstr) }
@@ -27,3 +29,4 @@ file_is plain "vfs.open $folder/data 1" 'opened 0' \
 grep do_sync out >older
 file_is older 'vfs.do_sync_write 11 11 bytes' 'vfs.do_sync_read 100 18 bytes' \
 	'vfs.do_sync_write 5 5 bytes' 'vfs.do_sync_read 6 0 bytes'
+all_have_fired

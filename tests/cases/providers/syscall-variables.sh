@@ -10,3 +10,8 @@ probe process.syscall { if ($arg1 == 77 && $arg4 == 1 << 40 && $arg3 == 9) print
 probe process.syscall.return { if ($return == 0x20000000) println(syscall_name($syscall)) }'
 out_is '"/no/such/file" AT_FDCWD /no/such/file syscall.openat' '-14 -14 1 return=0xfffffffffffffff2' '5 1' \
 	'lseek -5 SEEK_END fd=0x4d offset=0xfffffffffffffffb whence=0x2 -5' pread64 mmap 'wait4 -10'
+
+# A call with no name is for the plain wildcard only.
+spile -l 'syscall.*own'
+out_has '^syscall.chown$'
+out_lacks unknown

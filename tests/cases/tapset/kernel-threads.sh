@@ -1,5 +1,7 @@
 # on: 6.1 6.12 newest
 # Interrupts, deferred work and the killer of greedy processes.
+. "$TESTS/aliases.sh"
+answers_for '(irq_handler|softirq|workqueue)\..*|scheduler.kthread.*|vm\.(oom_kill|.*_node)'
 cat >kernel.stp <<'EOF'
 global seen, queued, stopping
 function tell(line) { if (!seen[line]++) println(line) }
@@ -30,9 +32,10 @@ mkdir groups/small && echo 8M >groups/small/memory.max
 sh -c 'echo \$\$ >groups/small/cgroup.procs; exec $PROGRAMS/pages greedy'
 rmdir groups/small; umount groups
 EOF
-spile -c 'sh stir' kernel.stp
+fire 'sh stir' "$(cat kernel.stp)"
 out_has '^irq 4 ttyS0 serial8250_interrupt 0$' '^irq ttyS0 gave 1$' '^softirq 1 run_timer_softirq$' \
 	'^softirq 1 done$' '^work 1 in kworker$' '^worker starts 1$' '^worker ends 1$' \
 	'^kthread_stop 100$' '^kthread_stop gave 0$' '^oom_kill pages$' '^kmalloc_node 0 1$' \
 	'^kmem_cache_alloc_node 0 1$' '^load ([0-9]+\.[0-9]{2} ){2}([0-9]+)\.[0-9]{2} \2$'
 out_lacks '^work 0'
+all_have_fired

@@ -1,5 +1,7 @@
-# on: 6.1 6.12 newest arm64
-spile -c "$PROGRAMS/lives" -e '
+# on: 6.1 newest arm64
+. "$TESTS/aliases.sh"
+answers_for 'kprocess\..*'
+fire "$PROGRAMS/lives" '
 @define is_ours %( target_set_pid(pid()) %)
 probe kprocess.create { if (@is_ours) printdln(" ", "create", tid(), new_pid, new_tid, task_execname(task)) }
 probe kprocess.start { if (@is_ours) println("start ", tid()) }
@@ -21,3 +23,4 @@ out_has "^create $main $main $thread lives\$" "^create $main $exiting $exiting l
 	'^orphan 1 0$' "^$main begat $leaving\$" "^$leaving begat $orphan\$"
 out_counts 6 '^create '
 out_counts 6 '^start '
+all_have_fired

@@ -1,4 +1,6 @@
 # on: 6.1 6.12 newest arm64
+. "$TESTS/aliases.sh"
+answers_for 'scheduler\..*' '.*kthread.*'
 cat >scheduler.stp <<'EOF'
 global child, seen
 function tell(line) { if (!seen[line]++) println(line) }
@@ -50,9 +52,10 @@ probe scheduler.process_exit, scheduler.process_free {
 		tell(sprintf("%s %d", name, priority))
 }
 EOF
-spile -c "$PROGRAMS/wander" scheduler.stp
+fire "$PROGRAMS/wander" "$(cat scheduler.stp)"
 out_has '^ctxswitch from wander 1 state (1|8193)$' '^ctxswitch to wander 1 state 0$' \
 	'^cpu_off swapper$' '^cpu_on after swapper, idle 0$' '^tick idle 0 queue 1$' '^balance$' \
 	'^migrate wander 0 to 1$' '^wakeup 1 on 0 state 0$' '^process_fork 1$' \
 	'^wakeup_new 125 on 1 by wander$' '^wait_task 125 on 1 by wander$' '^process_wait$' \
 	'^signal_send 9$' '^process_exit 125$' '^process_free 125$'
+all_have_fired

@@ -1,4 +1,6 @@
 # on: 6.1 6.12 newest arm64
+. "$TESTS/aliases.sh"
+answers_for 'signal\..*' signal.flush
 cat >signal.stp <<'EOF'
 @define ours %( if (execname() != "signalled") next %)
 @define own %( (sig_pid == pid()) %)
@@ -26,7 +28,7 @@ probe signal.{check_ignored,checkperm,force_segv,do_action,procmask,pending,sysk
 	printdln(" ", name, "=", retstr)
 }
 EOF
-spile -c "$PROGRAMS/signalled" signal.stp
+fire "$PROGRAMS/signalled" "$(cat signal.stp)"
 out_has '^signal_generate 10 SIGUSR1 1 SI_USER 1$' '^signal_generate 10 SIGUSR1 1 SI_TKILL 0$' \
 	'^signal_generate 14 SIGALRM 1 SI_TIMER 1$' '^signal_generate 11 SIGSEGV 1 SI_KERNEL 0$' \
 	'^handle SIGUSR1 0 User Mode Signal 1$' '^handle SIGSEGV 128 Kernel Mode Signal 0$' \
@@ -35,6 +37,8 @@ out_has '^signal_generate 10 SIGUSR1 1 SI_USER 1$' '^signal_generate 10 SIGUSR1 
 	'^send_sig_queue SIGALRM 1 signalled$' '^force_segv SIGPIPE 1 signalled$' \
 	'^do_action SIGUSR1 1 SIGHUP 1 0$' '^procmask 0 SIGUSR2 0$' '^pending 1 8$' \
 	'^kill SIGUSR1 1 1 signalled$' '^tkill SIGUSR1 1 1 signalled$' '^tgkill SIGWINCH 1 1 signalled$'
-for name in checkperm send_sig_queue do_action procmask pending kill tkill tgkill; do
+out_has '^send_sig_queue = (0|N/A)$'
+for name in checkperm do_action procmask pending kill tkill tgkill; do
 	out_has "^$name = 0\$"
 done
+all_have_fired

@@ -1,4 +1,6 @@
 # on: 6.1 6.12 newest arm64
+. "$TESTS/aliases.sh"
+answers_for 'vm\..*' '.*(oom_kill|_node)'
 cat >vm.stp <<'EOF'
 @define ours %( if (execname() != "pages") next %)
 @define in_mapping %( if (address >> 16 != 0x2000) next %)
@@ -29,7 +31,7 @@ probe vm.kmalloc {
 }
 probe vm.kfree { if (block && ptr == block) { block = 0; printdln(" ", "+", name, caller_function) } }
 probe vm.kmem_cache_alloc {
-	if (pid() == target() && caller_function =~ "^getname_flags") {
+	if (pid() == target() && caller_function =~ "^(do_)?getname") {
 		object = ptr
 		printdln(" ", "+", name, bytes_req, bytes_alloc, gfp_flags, gfp_flag_name)
 	}
@@ -37,10 +39,12 @@ probe vm.kmem_cache_alloc {
 probe vm.kmem_cache_free { if (object && ptr == object) { object = 0; printdln(" ", "+", name) } }
 probe vm.kmalloc_node, vm.kmem_cache_alloc_node { printdln(" ", "+", name, node, bytes_alloc >= bytes_req) }
 EOF
-spile -c "$PROGRAMS/pages" vm.stp
+fire "$PROGRAMS/pages" "$(cat vm.stp)"
+name_size=$(cat /sys/kernel/slab/names_cache/object_size)
 out_has '^brk 20480 1$' '^\+ kmalloc 1 512 GFP_KERNEL\|__GFP_ZERO$' '^\+ kfree (free_bprm|do_execveat_common)' \
-	'^\+ kmem_cache_alloc 4096 4096 3264 GFP_KERNEL$' '^\+ kmem_cache_free$'
+	"^\+ kmem_cache_alloc $name_size $name_size 3264 GFP_KERNEL\$" '^\+ kmem_cache_free$'
 grep -v -e '^+' -e '^brk' out >faults
 file_is faults 'mmap 20000000 12288' 'pagefault 20000000 0' 'minor 1 major 0' \
 	'pagefault 20000000 1' 'write_shared 20000000' 'write_shared_copy 20000000 1' 'minor 1 major 0' \
 	'pagefault 20001000 1' 'minor 1 major 0' 'munmap 20000000 12288'
+all_have_fired
