@@ -11,6 +11,7 @@ from typing import Callable, NamedTuple, Sequence
 
 TOP = Path(__file__).resolve().parent.parent
 SPILE = str(Path(os.environ.get("SPILE", TOP / "build/spile")).resolve())
+BPFTRACE = os.environ.get("BPFTRACE", "bpftrace")
 WORK_FOLDER = tempfile.TemporaryDirectory()
 WORK = Path(WORK_FOLDER.name)
 ROUNDS = int(os.environ.get("ROUNDS", 5))
@@ -42,9 +43,9 @@ def run(*command: str, expect: str = "") -> Run:
                int(peak.read_text()) / 1024, printed, said)
 
 
-def compile_program(source: Path, *flags: str) -> str:
+def compile_program(source: Path, *flags: str, suffix: str = "") -> str:
     """Builds a C file into WORK, and returns the program's path."""
-    program = WORK / source.stem
+    program = WORK / (source.stem + suffix)
     subprocess.run(["gcc", "-g", "-O2", "-pthread", *flags, source, "-o", program], check=True)
     return str(program)
 
@@ -53,6 +54,12 @@ def medians(*measures: Callable[[], float]) -> list[float]:
     """Takes the measures in turn, ROUNDS times over, so that a busy moment slows them alike."""
     rounds = [[measure() for measure in measures] for _ in range(ROUNDS)]
     return [statistics.median(column) for column in zip(*rounds)]
+
+
+def minima(*measures: Callable[[], float]) -> list[float]:
+    """The same for costs so small that the machine's slow spells would hide them."""
+    rounds = [[measure() for measure in measures] for _ in range(ROUNDS)]
+    return [min(column) for column in zip(*rounds)]
 
 
 def print_head(*names: str) -> None:

@@ -26,6 +26,7 @@
 	X(machine)	  /* enum unwind_machine */                                                \
 	X(stack_mask)	  /* confines an offset to the block of abi/stacks.h */                    \
 	X(max_errors)	  /* how many handlers may fail before the session ends */                 \
+	X(guards_holders) /* whether those of locks run with interrupts off */                     \
 	X(reads_task)	  /* whether the next three offsets in task_struct are known */            \
 	X(own_pid)                                                                                 \
 	X(own_tgid)                                                                                \

@@ -21,7 +21,8 @@ enum linked_map {
 enum kfunc {
 	KFUNC_PREEMPT_DISABLE,
 	KFUNC_PREEMPT_ENABLE,
-	KFUNC_IRQ_SAVE,
+	KFUNC_IRQ_SAVE_EARLY, /* before a handler, or else */
+	KFUNC_IRQ_SAVE_LATE,  /* after it */
 	KFUNC_IRQ_RESTORE,
 	KFUNC_CAST,
 	KFUNC_COUNT

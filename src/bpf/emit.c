@@ -298,7 +298,7 @@ static void emit_kept_pid_tgid(struct emitter *emitter)
 
 /*
  * Reads the address in r1 with no helper, and goes to @done with the value in r0. A zero may be a
- * fault, so then it goes on.
+ * fault: where that matters, it goes on to the helper.
  */
 static void emit_direct_read(struct emitter *emitter, const struct ir_instruction *instruction,
 			     u8 size, u32 done)
@@ -309,9 +309,11 @@ static void emit_direct_read(struct emitter *emitter, const struct ir_instructio
 	asm_store(as, R10, READ_BUFFER, R1);
 	asm_kernel_pointer(as, unsure);
 	asm_instruction(as, BPF_LDX | BPF_MEM | size, R0, R0, 0, 0);
-	asm_branch_constant(as, BPF_JEQ, R0, 0, unsure);
-	asm_constant(as, R1, 0);
-	define(emitter, instruction->failed, R1);
+	if (instruction->failed.kind) {
+		asm_branch_constant(as, BPF_JEQ, R0, 0, unsure);
+		asm_constant(as, R1, 0);
+		define(emitter, instruction->failed, R1);
+	}
 	asm_jump(as, done);
 	asm_place(as, unsure);
 	asm_load(as, R3, R10, READ_BUFFER);

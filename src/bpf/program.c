@@ -16,6 +16,7 @@ enum {
 	/* IR instructions in a part, whose jumps must reach within 16 bits. */
 	PART_SIZE = 1000,
 	MOST_PARTS = 100,
+	SHORT_HANDLER = 100, /* IR instructions */
 	MOST_WORDS = 4000,
 	MOST_GUARD_WORDS = 32, /* they are on the BPF stack */
 	MOST_INLINED_GUARD_WORDS = (GUARD_WORDS - SAVED_REGISTERS) / sizeof(u64) + 1,
@@ -53,7 +54,7 @@ struct bpf_plan {
 	VEC(struct planned_block) blocks;
 	bool *resumed;	/* by block: whether a step can begin there */
 	VEC(u32) parts; /* the first block of each, and then the number of blocks */
-	bool one_step, takes_lock;
+	bool one_step, avoids_preemption;
 };
 
 struct part_writer {
@@ -116,6 +117,20 @@ static void find_steps(struct arena *arena, struct bpf_plan *plan)
 	}
 }
 
+/* For a short handler with no lock, turning preemption off would take as long as the rest. */
+static bool locks_or_lasts(const struct ir_handler *handler)
+{
+	size_t count = 0;
+
+	ir_for_each_instruction(instruction, handler)
+		if (++count > SHORT_HANDLER ||
+		    (instruction->opcode == IR_ROUTINE &&
+		     (instruction->number == RT_lock ||
+		      routines[instruction->number].flags & ROUTINE_STACKS)))
+			return true;
+	return false;
+}
+
 struct bpf_plan *bpf_plan(struct arena *arena, const struct ir_handler *handler,
 			  struct error *error)
 {
@@ -129,9 +144,7 @@ struct bpf_plan *bpf_plan(struct arena *arena, const struct ir_handler *handler,
 				 "the handler is too large for the kernel: over %d operations",
 				 MOST_PARTS * PART_SIZE);
 	find_steps(arena, plan);
-	ir_for_each_instruction(instruction, handler)
-		plan->takes_lock |=
-			instruction->opcode == IR_ROUTINE && instruction->number == RT_lock;
+	plan->avoids_preemption = !plan->one_step || locks_or_lasts(handler);
 	for (size_t i = 0; i < handler->functions.count; i++) {
 		struct planned_function *owner = &plan->functions[i];
 
@@ -433,12 +446,22 @@ static void call_with_irq_flags(struct assembler *as, enum kfunc kfunc)
 }
 
 /*
+ * An interrupt could fire a handler that wants the lock. Or it could wait for a kernel lock, such
+ * as a run queue's, that another CPU holds while its handler waits for this one.
+ */
+static void write_preempt_disable(struct assembler *as)
+{
+	asm_kfunc(as, KFUNC_PREEMPT_DISABLE);
+	call_with_irq_flags(as, KFUNC_IRQ_SAVE_EARLY);
+}
+
+/*
  * While a task is preempted inside a tracepoint's program, the kernel skips that program on its
  * CPU. With interrupts off, a preemption that has come due waits until the program has returned.
  */
 static void write_preempt_enable(struct assembler *as)
 {
-	call_with_irq_flags(as, KFUNC_IRQ_SAVE);
+	call_with_irq_flags(as, KFUNC_IRQ_SAVE_LATE);
 	asm_kfunc(as, KFUNC_PREEMPT_ENABLE);
 	call_with_irq_flags(as, KFUNC_IRQ_RESTORE);
 }
@@ -468,7 +491,7 @@ static struct bpf_function write_entry(struct emitter emitter, const struct bpf_
 				       unsigned claim_flags)
 {
 	struct assembler *as = emitter.as;
-	bool disables_preemption = plan->takes_lock && claim_flags & CLAIM_FOR_EVENT;
+	bool disables_preemption = plan->avoids_preemption && claim_flags & CLAIM_FOR_EVENT;
 	u32 leave = asm_label(as);
 
 	emitter.is_hot = claim_flags & CLAIM_FOR_EVENT;
@@ -487,7 +510,7 @@ static struct bpf_function write_entry(struct emitter emitter, const struct bpf_
 	asm_branch_constant(as, BPF_JEQ, R0, 0, leave);
 	asm_move(as, R7, R0);
 	if (disables_preemption)
-		asm_kfunc(as, KFUNC_PREEMPT_DISABLE);
+		write_preempt_disable(as);
 	write_run(emitter, plan, stack_offset);
 	if (disables_preemption)
 		write_preempt_enable(as);

@@ -43,6 +43,8 @@ static void drop_dead_instructions(struct ir_function *function)
 			}
 			if (is_unused(items[i].result, uses))
 				items[i].result = (struct operand){};
+			if (is_unused(items[i].failed, uses))
+				items[i].failed = (struct operand){};
 			items[--kept] = items[i];
 		}
 		block->instructions.items += kept;

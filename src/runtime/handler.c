@@ -6,12 +6,14 @@
 enum {
 	/* Each CPU starts its search this far from the next, so they share no cache lines. */
 	FRAMES_PER_CPU = 4,
+	WAITING_ROUNDS = REPEAT_LIMIT - 1,
 
 	/*
 	 * How long a handler spins for a lock. A longer pause between two looks at the clock is
 	 * time in which it did not run, and nor may the holder have, so that does not count.
 	 */
 	LOCK_TIMEOUT_NS = 50 * 1000 * 1000,
+	GUARDED_TIMEOUT_NS = 250 * 1000 * 1000, /* only a hypervisor can stop such a holder */
 	PREEMPTIBLE_TIMEOUT_NS = 2000 * 1000 * 1000,
 	LONGEST_ROUND_NS = 100 * 1000,
 };
@@ -43,17 +45,23 @@ INLINE bool try_claim(ref place)
 /* @search is the index to start at, and in the upper half the round that ends it in failure. */
 static long claim_step(u64 round, const u64 *search)
 {
-	ref place = frame_at(*search + (u32)round);
-	const struct frame *frame = heap_at(place);
+	u64 index = (u32)*search + (u32)round, most = *search >> 32;
+	const struct frame *frame = heap_at(frame_at(index));
 
-	return (u32)round == *search >> 32 ||
-	       (!(READ_ONCE(frame->sequence) & 1) && try_claim(place));
+	if ((u32)round == most)
+		return REPEAT_STOP;
+	if (most == WAITING_ROUNDS && index % FRAMES_PER_CPU == 0)
+		return REPEAT_CONTINUE;
+	return !(READ_ONCE(frame->sequence) & 1) && try_claim(frame_at(index));
 }
 
-/* Handlers that spin for a preempted holder's lock keep their frames, and may have them all. */
+/*
+ * Handlers that spin for a preempted holder's lock keep their frames. So one that can be preempted
+ * waits for a frame, and leaves each CPU's first to those that cannot wait.
+ */
 ROUTINE rt_claim_any(u64 flags, u64 start)
 {
-	u64 most = flags & CLAIM_WAITS ? REPEAT_LIMIT - 1 : SETTING(frame_mask) + 1;
+	u64 most = flags & CLAIM_WAITS ? WAITING_ROUNDS : SETTING(frame_mask) + 1;
 	u64 tries = repeat(REPEAT_LIMIT, claim_step, most << 32 | start);
 
 	if (tries <= most)
@@ -78,7 +86,7 @@ ROUTINE rt_claim_any(u64 flags, u64 start)
  */
 ROUTINE rt_claim(u64 flags)
 {
-	u64 index = (u64)bpf_get_smp_processor_id() * FRAMES_PER_CPU;
+	u64 index = (u64)bpf_get_smp_processor_id() * FRAMES_PER_CPU + !!(flags & CLAIM_WAITS);
 	ref place = frame_at(index);
 
 	if (!try_claim(place))
@@ -176,7 +184,9 @@ ROUTINE rt_lock_wait(ref place, ref lock, u64 flags)
 	waiter->owner = owner;
 	waiter->flags = flags;
 	waiter->last_ns = bpf_ktime_get_ns();
-	waiter->left_ns = flags & LOCK_PREEMPTIBLE ? PREEMPTIBLE_TIMEOUT_NS : LOCK_TIMEOUT_NS;
+	waiter->left_ns = flags & LOCK_PREEMPTIBLE ? PREEMPTIBLE_TIMEOUT_NS :
+			  SETTING(guards_holders)  ? GUARDED_TIMEOUT_NS :
+						     LOCK_TIMEOUT_NS;
 	repeat(REPEAT_LIMIT, wait_step, place);
 	if (frame->lock)
 		return true;

@@ -111,8 +111,9 @@ static bool is_comparison(const struct node *node)
 	return node->kind == NODE_BINARY && node->op >= OP_EQUAL && node->op <= OP_GREATER_EQUAL;
 }
 
-/* Two numbers that compare as two strings do. */
-static void compare_strings(struct lowering *lowering, struct operand *a, struct operand *b)
+/* Two numbers that compare by @op as two strings do. */
+static void compare_strings(struct lowering *lowering, enum operator_kind op, struct operand *a,
+			    struct operand *b)
 {
 	struct ir_builder *builder = &lowering->builder;
 	const char *left =
@@ -124,6 +125,8 @@ static void compare_strings(struct lowering *lowering, struct operand *a, struct
 		*a = ir_constant(strcmp(left, right));
 	else if (right && !*right)
 		*a = string_length(lowering, *a);
+	else if (op == OP_EQUAL || op == OP_NOT_EQUAL)
+		*a = ir_offset(builder, ir_routine(builder, RT_string_equal, *a, *b), -1);
 	else
 		*a = ir_routine(builder, RT_string_compare, *a, *b);
 	*b = ir_constant(0);
@@ -135,7 +138,7 @@ static struct comparison lower_comparison(struct lowering *lowering, const struc
 	struct operand a = values[0].operand, b = values[1].operand;
 
 	if (values[0].type == TYPE_STRING && values[1].type == TYPE_STRING)
-		compare_strings(lowering, &a, &b);
+		compare_strings(lowering, node->op, &a, &b);
 	if (node->op >= OP_GREATER)
 		return (struct comparison){ opcodes[node->op], b, a };
 	return (struct comparison){ opcodes[node->op], a, b };

@@ -13,6 +13,7 @@ enum {
 };
 
 static long calls;
+static pthread_barrier_t start;
 static volatile long total;
 
 __attribute__((noinline)) long speak(long number, const char *text)
@@ -26,6 +27,7 @@ static void *run(void *index)
 	char text[TEXT_LENGTH + 1] = "";
 
 	memset(text, 'a' + (int)((long)index % 26), TEXT_LENGTH);
+	pthread_barrier_wait(&start);
 	for (long number = 0; number < calls; number++)
 		total += speak(number, text);
 	return NULL;
@@ -39,6 +41,7 @@ int main(int argc, char **argv)
 	if (count < 1 || count > MOST_THREADS)
 		return 2;
 	calls = strtol(argv[2], NULL, 10);
+	pthread_barrier_init(&start, NULL, count);
 	for (long i = 0; i < count; i++)
 		if (pthread_create(&threads[i], NULL, run, (void *)i))
 			return 1;

@@ -4,9 +4,8 @@
 
 #include "run/kernel/kernel.h"
 
-enum {
-	MOST_TRIES = 200, /* to start a handler; each waits a while for its lock */
-};
+/* How long spile tries to start a handler. Its lock's holder may be behind hundreds of threads. */
+#define START_TIMEOUT_NS 10000000000ULL
 
 static const struct site_traits hook_traits[HOOK_COUNT] = {
 	[HOOK_KPROBE] = { CONTEXT_KPROBE, .lock_flags = 0 },
@@ -94,7 +93,7 @@ static bool open_session(struct session *session, struct error *error)
 		return false;
 	session->maps[MAP_ring] = ring->fd;
 	loop_watch(&session->loop, ring->fd, on_output, session);
-	features_describe_task(session);
+	features_settle(session);
 	uprobe_uses_apply(session);
 	return spill_create(session, error) && entries_create(session, error) &&
 	       callers_start(session, error);
@@ -111,8 +110,7 @@ static int load_program(struct attachment *attachment, enum hook hook, struct er
 	if (own->programs[hook] >= 0)
 		return own->programs[hook];
 
-	struct bpf_linked linked =
-		bpf_link(&arena, &own->code, &session->runtime.settings, session->maps);
+	struct bpf_linked linked = kernel_link(&arena, handler);
 
 	if (bpf_has_routine(&linked, RT_read_cached))
 		page_cache_describe(session);
@@ -147,7 +145,7 @@ static void start(struct active_handler *handler)
 	const struct kernel_handler *own = handler->state;
 	LIBBPF_OPTS(bpf_test_run_opts, options);
 
-	for (int tries = 0; tries < MOST_TRIES; tries++) {
+	for (u64 deadline = monotonic_ns() + START_TIMEOUT_NS; monotonic_ns() < deadline;) {
 		session->control->retry = false;
 		if (bpf_prog_test_run_opts(own->programs[HOOK_RAW_TRACEPOINT], &options)) {
 			session_fail(session, "cannot run %s in the kernel: %s",
@@ -161,6 +159,7 @@ static void start(struct active_handler *handler)
 			kernel_drain_to(session, ring_end(&kernel_session(session)->ring));
 		if (!session->control->retry)
 			return;
+		drain(session);
 		usleep(100);
 	}
 	__sync_fetch_and_add(&session->control->losses[LOSS_LOCK], 1);

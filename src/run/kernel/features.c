@@ -7,7 +7,8 @@
 static const char *const kfunc_names[KFUNC_COUNT] = {
 	[KFUNC_PREEMPT_DISABLE] = "bpf_preempt_disable",
 	[KFUNC_PREEMPT_ENABLE] = "bpf_preempt_enable",
-	[KFUNC_IRQ_SAVE] = "bpf_local_irq_save",
+	[KFUNC_IRQ_SAVE_EARLY] = "bpf_local_irq_save",
+	[KFUNC_IRQ_SAVE_LATE] = "bpf_local_irq_save",
 	[KFUNC_IRQ_RESTORE] = "bpf_local_irq_restore",
 	[KFUNC_CAST] = "bpf_rdonly_cast",
 };
@@ -85,47 +86,69 @@ static bool calls(const struct bpf_linked *program, enum kfunc kfunc)
 	return false;
 }
 
-void features_bind_kfuncs(struct session *session, struct bpf_linked *program, enum hook hook)
+/* With interrupts off, only the first read of an untouched page would work. */
+static bool needs_interrupts(const struct bpf_linked *program)
 {
-	struct kernel_features *features = &kernel_session(session)->features;
+	return bpf_has_routine(program, RT_read_cached);
+}
+
+/* Whether the program should run with preemption off, and with interrupts off too. */
+static void choose_protection(const struct bpf_linked *program, enum hook hook, u32 *kfuncs)
+{
+	bool takes_lock = bpf_has_routine(program, RT_lock_wait);
 	bool is_preemptible =
 		hook != HOOK_KPROBE && hook != HOOK_KPROBE_MULTI && hook != HOOK_PERF_EVENT;
 
-	if (!features->tried_preemption && is_preemptible && calls(program, KFUNC_PREEMPT_DISABLE))
+	/* The kernel skips no event of a uprobe whose program has been preempted. */
+	bool stops_preemption = is_preemptible && (takes_lock || !is_uprobe(hook));
+	bool stops_interrupts = takes_lock && hook != HOOK_PERF_EVENT && !needs_interrupts(program);
+
+	if (!stops_preemption)
+		kfuncs[KFUNC_PREEMPT_DISABLE] = kfuncs[KFUNC_PREEMPT_ENABLE] = 0;
+	if (!stops_interrupts)
+		kfuncs[KFUNC_IRQ_SAVE_EARLY] = 0;
+	if (stops_interrupts || !stops_preemption)
+		kfuncs[KFUNC_IRQ_SAVE_LATE] = 0;
+	if (!stops_interrupts && !stops_preemption)
+		kfuncs[KFUNC_IRQ_RESTORE] = 0;
+}
+
+void features_bind_kfuncs(struct session *session, struct bpf_linked *program, enum hook hook)
+{
+	struct kernel_features *features = &kernel_session(session)->features;
+
+	if (!features->tried_preemption && calls(program, KFUNC_PREEMPT_DISABLE))
 		try_preemption(session, features);
 	if (!features->tried_cast && calls(program, KFUNC_CAST))
 		try_cast(session, features);
 
 	struct kernel_features used = *features;
 
-	if (!is_preemptible)
-		used.kfuncs[KFUNC_PREEMPT_DISABLE] = used.kfuncs[KFUNC_PREEMPT_ENABLE] = 0;
-	/* A uprobe's program that is preempted does not make the kernel skip others' events. */
-	if (!is_preemptible || is_uprobe(hook))
-		used.kfuncs[KFUNC_IRQ_SAVE] = used.kfuncs[KFUNC_IRQ_RESTORE] = 0;
+	choose_protection(program, hook, used.kfuncs);
 	bpf_bind_kfuncs(program, used.kfuncs);
 }
 
-static bool asks_about_task(const struct session *session)
+static bool uses_routine(const struct active_handler *handler, enum routine_id routine)
 {
-	vec_for_each(handler, &session->handlers)
-		ir_for_each_instruction(instruction, &handler->compiled->ir)
-			if (handler->executor == &kernel_executor &&
-			    instruction->opcode == IR_ROUTINE &&
-			    (instruction->number == RT_pid_tgid ||
-			     instruction->number == RT_task_name))
-				return true;
+	ir_for_each_instruction(instruction, &handler->compiled->ir)
+		if (instruction->opcode == IR_ROUTINE && instruction->number == routine)
+			return true;
 	return false;
 }
 
-void features_describe_task(struct session *session)
+static bool can_stop_interrupts(const struct active_handler *handler)
 {
-	struct resolver *resolver = session->options->resolver;
-	struct settings *settings = &session->runtime.settings;
+	CLEANUP(arena_free) struct arena arena = {};
+	struct bpf_linked linked = kernel_link(&arena, handler);
+
+	return first_site(handler)->trigger == TRIGGER_KERNEL && !needs_interrupts(&linked);
+}
+
+static void describe_task(struct resolver *resolver, struct settings *settings)
+{
 	u32 pid, tgid, name;
 
-	if (!asks_about_task(session) || !is_live(session) ||
-	    !kernel_offset(resolver, "task_struct", "pid", &pid) ||
+	if (!kernel_offset(resolver, "task_struct", "pid", &pid) ||
 	    !kernel_offset(resolver, "task_struct", "tgid", &tgid) ||
 	    !kernel_offset(resolver, "task_struct", "comm", &name))
 		return;
@@ -133,4 +156,27 @@ void features_describe_task(struct session *session)
 	settings->own_pid = pid;
 	settings->own_tgid = tgid;
 	settings->own_name = name;
+}
+
+void features_settle(struct session *session)
+{
+	struct kernel_features *features = &kernel_session(session)->features;
+	struct settings *settings = &session->runtime.settings;
+	bool asks_about_task = false, takes_lock = false, all_stop_interrupts = true;
+
+	vec_for_each(handler, &session->handlers) {
+		if (handler->executor != &kernel_executor)
+			continue;
+		asks_about_task |=
+			uses_routine(handler, RT_pid_tgid) || uses_routine(handler, RT_task_name);
+		if (uses_routine(handler, RT_lock)) {
+			takes_lock = true;
+			all_stop_interrupts = all_stop_interrupts && can_stop_interrupts(handler);
+		}
+	}
+	if (asks_about_task && is_live(session))
+		describe_task(session->options->resolver, settings);
+	if (takes_lock)
+		try_preemption(session, features);
+	settings->guards_holders = all_stop_interrupts && features->kfuncs[KFUNC_IRQ_SAVE_EARLY];
 }

@@ -37,6 +37,15 @@ static inline bool is_uprobe(enum hook hook)
 	return hook == HOOK_UPROBE || hook == HOOK_UPROBE_MULTI;
 }
 
+static inline struct bpf_linked kernel_link(struct arena *arena,
+					    const struct active_handler *handler)
+{
+	const struct kernel_handler *own = handler->state;
+
+	return bpf_link(arena, &own->code, &handler->session->runtime.settings,
+			handler->session->maps);
+}
+
 /* executor.c: passes on all the output before @end, waiting for any that is still being written. */
 void kernel_drain_to(struct session *session, u64 end);
 
@@ -47,8 +56,8 @@ void callers_stop(struct session *session);
 /* entries.c: the map of @entry values, if the script has any. */
 bool entries_create(struct session *session, struct error *error);
 
-/* features.c: lets handlers read their own task with no helper, if BTF describes it. */
-void features_describe_task(struct session *session);
+/* features.c: fills in the settings that depend on what the kernel offers. */
+void features_settle(struct session *session);
 
 /* Has a program that is about to be loaded call those of its kfuncs that the kernel allows. */
 void features_bind_kfuncs(struct session *session, struct bpf_linked *program, enum hook hook);

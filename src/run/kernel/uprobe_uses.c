@@ -27,11 +27,8 @@ static u64 context_of(const struct ir_instruction *instruction)
 
 static struct uprobe_use use_by(const struct active_handler *handler)
 {
-	const struct session *session = handler->session;
-	const struct kernel_handler *own = handler->state;
 	CLEANUP(arena_free) struct arena arena = {};
-	struct bpf_linked linked =
-		bpf_link(&arena, &own->code, &session->runtime.settings, session->maps);
+	struct bpf_linked linked = kernel_link(&arena, handler);
 	struct uprobe_use use = {};
 
 	ir_for_each_instruction(instruction, &handler->compiled->ir)
