@@ -51,6 +51,11 @@
 	X(kretprobe_link, FOR_KRETPROBES, "rethook_node.llist", "kretprobe_instance.llist")        \
 	X(kretprobe_address, FOR_KRETPROBES, "rethook_node.ret_addr",                              \
 	  "kretprobe_instance.ret_addr")                                                           \
+	X(graph_users, OPTIONAL, "fgraph_ops.idx")                                                 \
+	X(task_shadow, FOR_GRAPH, "task_struct.ret_stack")                                         \
+	X(task_shadow_top, FOR_GRAPH, "task_struct.curr_ret_stack")                                \
+	X(shadow_address, FOR_GRAPH, "ftrace_ret_stack.ret")                                       \
+	X(shadow_slot, FOR_GRAPH, "ftrace_ret_stack.retp")                                         \
 	X(task_on_cpu, OPTIONAL, "task_struct.on_cpu")                                             \
 	X(task_saved_stack, FOR_TASKS, "task_struct.thread.sp",                                    \
 	  "task_struct.thread.cpu_context.sp")                                                     \

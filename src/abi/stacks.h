@@ -95,7 +95,8 @@ enum symbol_row_flag {
 	ROW_TRACER = 1,	    /* it leads from a tracepoint to a BPF program */
 	ROW_OUTERMOST = 2,  /* a whole kernel stack can end in it */
 	ROW_TRAMPOLINE = 4, /* of return probes */
-	ROW_FLAGS = 7,
+	ROW_GRAPH = 8,	    /* the function graph tracer's trampoline, which kprobe_multi may use */
+	ROW_FLAGS = 15,
 };
 
 /* The symbol for what lies between .from and the next row. Strings are offsets in the block. */
@@ -169,6 +170,7 @@ struct stack_work {
 	u64 mappings;	/* identifies the process and the moment that .user.regions are valid for */
 	u64 hash, at, end;	 /* the state of loops */
 	u64 pc, sp, fp;		 /* of a kernel stack that is being walked */
+	u64 shadow, shadow_top;	 /* its task's shadow stack of returns, and how much is left */
 	u64 trace, string, form; /* the arguments of loops */
 	struct unwind_region region;
 	u64 words[SHORT_TRACE_LIMIT];	/* a node of a tree, or addresses */

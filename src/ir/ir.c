@@ -113,3 +113,13 @@ void ir_check(const struct ir_handler *handler)
 		vec_for_each(block, &(*function)->blocks)
 			check_block(*function, *block);
 }
+
+u64 ir_context_words(const struct ir_handler *handler)
+{
+	u64 words = 0;
+
+	ir_for_each_instruction(instruction, handler)
+		if (instruction->opcode == IR_CONTEXT)
+			words |= 1ULL << instruction->number / sizeof(u64) % 64;
+	return words;
+}

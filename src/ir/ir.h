@@ -157,6 +157,9 @@ void ir_tidy(struct ir_function *function);
  */
 struct ir_function *ir_guard(struct arena *arena, const struct ir_function *function);
 
+/* A bit for each word of the probe's context that @handler reads. */
+u64 ir_context_words(const struct ir_handler *handler);
+
 /* Extends @hash with all that @handler does. */
 u64 ir_hash(u64 hash, const struct ir_handler *handler);
 

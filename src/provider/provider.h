@@ -178,6 +178,16 @@ struct attachment {
 	const struct site *const *sites; /* the cookie of each is its index here */
 	size_t count;
 
+	/* What the handler needs: a bit for each word of the context that it reads, and a stack. */
+	u64 context_words;
+	bool takes_kernel_stack;
+
+	/*
+	 * To be called between steps that are slow, with how many of the sites are @done. It shows
+	 * progress. After a signal it returns false, and the provider should then stop and succeed.
+	 */
+	bool (*proceed)(struct attachment *attachment, size_t done);
+
 	/* The program, loaded for @hook when first asked for; or -1. The session owns it. */
 	int (*program)(struct attachment *attachment, enum hook hook, struct error *error);
 

@@ -10,6 +10,7 @@
 
 enum {
 	PROGRESS_AFTER_NS = 500 * 1000 * 1000,
+	PROGRESS_EVERY_NS = 100 * 1000 * 1000,
 	MOST_CLOSERS = 512,
 	CLOSER_STACK_SIZE = 256 * 1024,
 };
@@ -17,12 +18,21 @@ enum {
 void attach_keep(struct session *session, struct probe_link link)
 {
 	vec_push_in(&session->arena, &session->links, link);
-	if (session->attach_began_ns &&
-	    monotonic_ns() - session->attach_began_ns > PROGRESS_AFTER_NS &&
-	    isatty(STDERR_FILENO)) {
-		fprintf(stderr, "\rAttaching probes: %zu\033[K\r", session->links.count);
-		session->showed_progress = true;
+}
+
+static bool proceed(struct attachment *attachment, size_t done)
+{
+	struct session *session = ((struct active_handler *)attachment)->session;
+	struct attach_progress *progress = &session->progress;
+	u64 now = monotonic_ns();
+
+	if (progress->due_ns && now > progress->due_ns) {
+		fprintf(stderr, "\rAttaching probes: %zu of %zu\033[K\r", progress->done + done,
+			progress->total);
+		progress->due_ns = now + PROGRESS_EVERY_NS;
+		progress->is_shown = true;
 	}
+	return READ_ONCE(session->control->state) != STATE_STOPPING;
 }
 
 static const char *fire(struct attachment *attachment, size_t index UNUSED, const char *text)
@@ -40,23 +50,35 @@ static const char *fire(struct attachment *attachment, size_t index UNUSED, cons
 		       NULL;
 }
 
+static void note_needs(struct attachment *attachment, const struct ir_handler *ir)
+{
+	ir_for_each_instruction(instruction, ir)
+		attachment->takes_kernel_stack |=
+			instruction->opcode == IR_ROUTINE && instruction->number == RT_stack_kernel;
+	attachment->context_words = ir_context_words(ir);
+}
+
 static bool attach(struct active_handler *handler, struct span *place, struct error *error)
 {
 	struct session *session = handler->session;
 	const struct provider *provider = first_site(handler)->provider;
 
-	if (session->control->state == STATE_STOPPING)
-		return true;
 	handler->attachment = (struct attachment){
 		.resolver = session->options->resolver,
 		.loop = &session->loop,
 		.sites = handler->compiled->sites.items,
 		.count = handler->compiled->sites.count,
+		.proceed = proceed,
 		.fire = fire,
 	};
-	if ((!handler->executor->load || handler->executor->load(handler, error)) &&
-	    (!provider->attach || provider->attach(&handler->attachment, error)))
+	if (!proceed(&handler->attachment, 0))
 		return true;
+	note_needs(&handler->attachment, &handler->compiled->ir);
+	if ((!handler->executor->load || handler->executor->load(handler, error)) &&
+	    (!provider->attach || provider->attach(&handler->attachment, error))) {
+		session->progress.done += handler->attachment.count;
+		return true;
+	}
 	*place = handler->compiled->span;
 	return false;
 }
@@ -94,16 +116,19 @@ bool attach_all(struct session *session, struct span *place, struct error *error
 
 	if (session->is_concurrent)
 		allow_descriptors();
-	session->attach_began_ns = monotonic_ns();
+	if (isatty(STDERR_FILENO))
+		session->progress.due_ns = monotonic_ns() + PROGRESS_AFTER_NS;
+	vec_for_each(handler, &session->handlers)
+		session->progress.total += handler->compiled->sites.count;
 	vec_for_each(handler, &session->handlers)
 		if (attached && !first_site(handler)->provider->runs_newest_first)
 			attached = attach(handler, place, error);
 	for (size_t i = session->handlers.count; attached && i--;)
 		if (first_site(&session->handlers.items[i])->provider->runs_newest_first)
 			attached = attach(&session->handlers.items[i], place, error);
-	if (session->showed_progress)
+	if (session->progress.is_shown)
 		fputs("\033[K", stderr);
-	session->attach_began_ns = 0;
+	session->progress.due_ns = 0;
 	return attached && finish_attaching(session, error);
 }
 

@@ -22,6 +22,13 @@ struct probe_link {
 	bool closes_slowly;
 };
 
+/* How far attaching has got, in sites. */
+struct attach_progress {
+	size_t done, total;
+	u64 due_ns; /* when to show it next; 0 for never */
+	bool is_shown;
+};
+
 struct session {
 	const struct program *program;
 	const struct session_options *options;
@@ -43,8 +50,7 @@ struct session {
 	struct stacks *stacks; /* or NULL */
 
 	VEC(struct probe_link) links;
-	u64 attach_began_ns;
-	bool showed_progress;
+	struct attach_progress progress;
 
 	int stop_signal;  /* from signals_catch() */
 	bool failed;	  /* so error probes run in place of end probes */

@@ -137,23 +137,19 @@ bool reads_as_probed(struct lowering *lowering)
 {
 	const struct site *site = lowering->access.site;
 	const struct unit *unit = lowering->unit;
-	u64 context = 0; /* a bit for each word that it reads */
 	bool reads_memory = false;
 
 	if (!site->changed_context && !site->changed_memory)
 		return true;
-	ir_for_each_instruction(instruction, &lowering->ir) {
-		if (instruction->opcode == IR_CONTEXT)
-			context |= 1ULL << instruction->number / sizeof(u64) % 64;
+	ir_for_each_instruction(instruction, &lowering->ir)
 		reads_memory |= instruction->opcode == IR_READ_USER;
-	}
 	if (reads_memory && site->changed_memory)
 		diag_warning(
 			unit->span,
 			"%s begins with an instruction that takes no uprobe, so the memory that "
 			"it writes is read as it is just afterwards",
 			site->point);
-	if (!(context & site->changed_context))
+	if (!(ir_context_words(&lowering->ir) & site->changed_context))
 		return true;
 
 	AUTO_FREE char *reason =

@@ -45,6 +45,15 @@ static struct operand read_link(struct ir_builder *builder)
 	return ir_context(builder, machine->registers[number].offset);
 }
 
+static enum routine_id choose_capture(enum stack_context context)
+{
+	if (UNWIND_HOST == UNWIND_X86_64 && context == CONTEXT_TRACEPOINT)
+		return RT_stack_recall;
+	if (UNWIND_HOST == UNWIND_X86_64 && context == CONTEXT_KRETPROBE)
+		return RT_stack_capture_return;
+	return RT_stack_capture;
+}
+
 /* __kernel_stack() */
 struct value lower_kernel_stack(struct lowering *lowering, const struct node *node UNUSED)
 {
@@ -60,8 +69,7 @@ struct value lower_kernel_stack(struct lowering *lowering, const struct node *no
 	else if (context != CONTEXT_TRACEPOINT)
 		detail = read_link(builder);
 
-	bool recalls = context == CONTEXT_TRACEPOINT && UNWIND_HOST == UNWIND_X86_64;
-	struct operand size = ir_routine(builder, recalls ? RT_stack_recall : RT_stack_capture);
+	struct operand size = ir_routine(builder, choose_capture(context));
 
 	return number_value(
 		ir_routine(builder, RT_stack_kernel, size, ir_constant(context), detail));
@@ -120,7 +128,7 @@ static void note_routine(struct stack_needs *needs, enum routine_id id)
 	needs->symbols[SPACE_KERNEL] |=
 		id == RT_stack_kernel || id == RT_stack_task || id == RT_stack_kernel_row;
 	needs->tasks |= id == RT_stack_task;
-	needs->orc |= id == RT_stack_task || id == RT_stack_recall;
+	needs->orc |= id == RT_stack_task || id == RT_stack_recall || id == RT_stack_capture_return;
 	needs->unwinds |= id == RT_stack_user || id == RT_stack_user_from;
 	needs->names[SPACE_USER] |= needs->unwinds || id == RT_stack_is_in_file;
 	needs->files_first |= id == RT_stack_count;

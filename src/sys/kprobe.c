@@ -2,12 +2,18 @@
 
 #include <bpf/bpf.h>
 #include <linux/hw_breakpoint.h>
+#include <sched.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "sys/kallsyms.h"
 #include "sys/perf.h"
 #include "sys/tracefs.h"
 #include "sys/tracefs_undo.h"
+
+enum {
+	X86_SAVED_SP = 152 /* in struct pt_regs */
+};
 
 bool kprobe_is_supported(struct error *error)
 {
@@ -33,13 +39,15 @@ int kprobe_attach(int program, u64 address, u64 cookie, struct error *error)
 	struct perf_event_attr attr = { .type = perf_source_type("kprobe"),
 					.kprobe_addr = address };
 
-	return attach(&attr, 0, "a kprobe", program, cookie, error);
+	return attach(&attr, sched_getcpu(), "a kprobe", program, cookie, error);
 }
 
-int kprobe_attach_multi(int program, const u64 *addresses, const u64 *cookies, size_t count)
+int kprobe_attach_multi(int program, const u64 *addresses, const u64 *cookies, size_t count,
+			bool is_return)
 {
 	LIBBPF_OPTS(bpf_link_create_opts, options,
-		    .kprobe_multi = { .cnt = count,
+		    .kprobe_multi = { .flags = is_return ? BPF_F_KPROBE_MULTI_RETURN : 0,
+				      .cnt = count,
 				      .addrs = (const unsigned long *)addresses,
 				      .cookies = (const __u64 *)cookies });
 	int link = bpf_link_create(program, 0, BPF_TRACE_KPROBE_MULTI, &options);
@@ -47,16 +55,52 @@ int kprobe_attach_multi(int program, const u64 *addresses, const u64 *cookies, s
 	return MAX(link, -1);
 }
 
+static int load_multi(const struct bpf_insn *code, size_t count)
+{
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_KPROBE_MULTI);
+
+	return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL", code, count, &options);
+}
+
 /* A kernel that has such links rejects an empty list with EINVAL. */
 bool kprobe_has_multi(void)
 {
 	const struct bpf_insn code[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
 					 { .code = BPF_JMP | BPF_EXIT } };
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_KPROBE_MULTI);
-	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL", code,
-					       ARRAY_SIZE(code), &options);
+	AUTO_CLOSE int program = load_multi(code, ARRAY_SIZE(code));
 
-	return program >= 0 && kprobe_attach_multi(program, NULL, NULL, 0) < 0 && errno == EINVAL;
+	return program >= 0 && kprobe_attach_multi(program, NULL, NULL, 0, false) < 0 &&
+	       errno == EINVAL;
+}
+
+/* If the stack pointer is right, the word below it is the address that was just returned to. */
+bool kprobe_multi_passes_stack(void)
+{
+	struct kallsyms *kallsyms = kallsyms_running(IGNORE_ERROR);
+	const struct kernel_symbol *function =
+		kallsyms ? kallsyms_find(kallsyms, "__x64_sys_getsid") : NULL;
+	const struct kernel_symbol *trampoline =
+		kallsyms ? kallsyms_find(kallsyms, "return_to_handler") : NULL;
+	AUTO_CLOSE int map =
+		bpf_map_create(BPF_MAP_TYPE_ARRAY, NULL, sizeof(u32), sizeof(u64), 1, NULL);
+	const struct bpf_insn code[] = {
+		/* bpf_probe_read_kernel(the map's value, 8, context->sp - 8) */
+		{ BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_3, BPF_REG_1, .off = X86_SAVED_SP },
+		{ BPF_ALU64 | BPF_SUB | BPF_K, BPF_REG_3, .imm = sizeof(u64) },
+		{ BPF_LD | BPF_DW, BPF_REG_1, BPF_PSEUDO_MAP_VALUE, .imm = map },
+		{},
+		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_2, .imm = sizeof(u64) },
+		{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_probe_read_kernel },
+		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0, .imm = 0 },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	AUTO_CLOSE int program = function && trampoline ? load_multi(code, ARRAY_SIZE(code)) : -1;
+	AUTO_CLOSE int link =
+		program < 0 ? -1 : kprobe_attach_multi(program, &function->address, NULL, 1, true);
+	u64 word = 0;
+
+	return link >= 0 && getsid(0) >= 0 && !bpf_map_lookup_elem(map, &(u32){ 0 }, &word) &&
+	       word == trampoline->address;
 }
 
 struct perf_event_attr kprobe_breakpoint(u64 address)
@@ -106,7 +150,7 @@ int kprobe_events_attach(struct kprobe_events *events, int program, const char *
 	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT,
 					.config = strtoull(text_string(&id), NULL, 10) };
 
-	return attach(&attr, 0, "a kprobe", program, cookie, error);
+	return attach(&attr, sched_getcpu(), "a kprobe", program, cookie, error);
 }
 
 /* A line reads "EVENT HITS MISSES". */

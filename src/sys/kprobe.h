@@ -19,8 +19,15 @@ int kprobe_attach(int program, u64 address, u64 cookie, struct error *error);
 /* Whether the kernel has kprobe_multi links, which take thousands of functions in one step. */
 bool kprobe_has_multi(void);
 
-/* Attaches a HOOK_KPROBE_MULTI program to the entries of all these functions, or of none. */
-int kprobe_attach_multi(int program, const u64 *addresses, const u64 *cookies, size_t count);
+/* Attaches a HOOK_KPROBE_MULTI program to the entries or returns of all these, or of none. */
+int kprobe_attach_multi(int program, const u64 *addresses, const u64 *cookies, size_t count,
+			bool is_return);
+
+/*
+ * For x86-64, where such links hook returns through the function graph tracer: whether they pass
+ * the stack pointer at a return. The first kernels that worked so did not. This tries one.
+ */
+bool kprobe_multi_passes_stack(void);
 
 /* How often the kernel has had to skip the kprobes of such a link. Before Linux 6.7 it is 0. */
 u64 kprobe_count_misses(int link);

@@ -24,6 +24,7 @@ sources += files(
   'process_events.c',
   'recorder.c',
   'root.c',
+  'traceable.c',
   'tracefs.c',
   'tracefs_undo.c',
   'trust.c',

@@ -27,25 +27,23 @@ struct tracefs_undo {
 	VEC(struct undo_step) steps;
 };
 
-/* A line of the table reads "r4096:GROUP/EVENT PLACE". */
+/* A line of the table reads "r4096:GROUP/EVENT PLACE". It stops at an event that is in use. */
 static bool remove_group(const char *table, const char *group, struct error *error)
 {
 	AUTO_TEXT struct text list = {};
-	bool is_done = tracefs_read(table, &list, error);
 
+	if (!tracefs_read(table, &list, error))
+		return false;
 	for (const char *name = text_string(&list); (name = strstr(name, group)); name++) {
 		if (name[-1] != ':' || name[strlen(group)] != '/')
 			continue;
 
 		AUTO_FREE char *removal = xasprintf("-:%.*s\n", (int)strcspn(name, " "), name);
-		struct error refusal;
 
-		if (!tracefs_append(table, removal, &refusal) && refusal.code != ENOENT) {
-			*error = refusal;
-			is_done = false;
-		}
+		if (!tracefs_append(table, removal, error) && error->code != ENOENT)
+			return false;
 	}
-	return is_done;
+	return true;
 }
 
 static bool take_step(const struct undo_step *step, struct error *error)
@@ -97,6 +95,9 @@ static _Noreturn void run_process(int socket, int lock_fd, int root)
 			close(fd);
 	while (recv(socket, &step, sizeof(step), 0) == sizeof(step))
 		vec_push(&own.steps, step);
+	/* This can take minutes, and whoever reads spile's messages must not wait for it. */
+	if (own.steps.count && own.steps.items[0].action == UNDO_REMOVE_GROUP)
+		dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
 	take_steps(&own);
 	send(socket, "", 1, MSG_NOSIGNAL);
 	_exit(0);
@@ -164,7 +165,8 @@ void tracefs_undo_finish(struct tracefs_undo *undo)
 
 void tracefs_undo_hand_over(struct tracefs_undo *undo)
 {
-	for (size_t i = undo->steps.count; i--;)
-		take_step(&undo->steps.items[i], IGNORE_ERROR);
+	if (waitpid(undo->pid, NULL, WNOHANG) > 0)
+		take_steps(undo); /* someone has killed the process */
+	shutdown(undo->socket, SHUT_WR);
 	destroy(undo);
 }

@@ -27,5 +27,5 @@ void tracefs_undo_add(struct tracefs_undo *undo, enum undo_action action, const 
 /* Takes the steps and frees @undo. It waits for whatever is still in use. */
 void tracefs_undo_finish(struct tracefs_undo *undo);
 
-/* The same, but what is still in use is left to the process, which may outlive spile. */
+/* The same, but it does not wait. The steps are left to the process, which may outlive spile. */
 void tracefs_undo_hand_over(struct tracefs_undo *undo);

@@ -31,7 +31,8 @@ struct code_probe {
 	const char *symbol; /* the one at its entry, where there is no DWARF */
 	bool has_namesakes;
 	bool allows_breakpoint;
-	u32 instances; /* .maxactive(), or 0 */
+	bool serves_return; /* it is a return, or the entry that goes with one */
+	u32 instances;	    /* .maxactive(), or 0 */
 	struct code_tally *tally;
 };
 

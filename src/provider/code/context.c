@@ -95,13 +95,15 @@ static enum lookup find_result(struct access *access, struct place *place)
 	const struct code_probe *probe = code_probe_of(access->site);
 	const struct code_site *code = probe->code;
 	const struct type *prototype = uses_btf(probe) ? find_prototype(access) : NULL;
-	const struct type *type = prototype ? prototype->target : call_result_type(code);
 	struct convention convention = convention_of(access, prototype);
 
 	if (!is_return(code))
 		return lookup_fail(access, "$return is only for .return probes");
 	if (uses_btf(probe) && !prototype)
 		return advise_debug_info(access);
+
+	const struct type *type = prototype ? prototype->target : call_result_type(code);
+
 	if (type_strip(type)->kind == CTYPE_VOID)
 		return lookup_fail(access, "%s returns nothing", code->function);
 	if (code->moment == MOMENT_LEAVING)

@@ -6,8 +6,10 @@
 
 #include "provider/code/code.h"
 #include "provider/code/locate.h"
+#include "provider/kernel/kprobe_multi.h"
 #include "provider/kernel/kprobes.h"
 #include "provider/place/kernel_types.h"
+#include "provider/place/registers.h"
 #include "sys/kallsyms.h"
 #include "sys/kprobe.h"
 
@@ -134,14 +136,17 @@ static bool is_in(const struct kernel_symbol *symbol, const char *module)
 	return kernel_symbol_is_code(symbol) && (module ? streq(own, module) : !streq(own, "bpf"));
 }
 
-/* kallsyms has labels too, and the padding before functions; a return probe on one would crash. */
+/*
+ * kallsyms has labels too, and the padding before functions; a return probe on one would crash.
+ * BTF lists most functions, but not one whose prototype it is unsure of.
+ */
 static bool is_function(struct code_request *request, const struct kernel_symbol *symbol,
 			const char *stem)
 {
 	struct btf_file *btf = kernel_btf(request->resolver, symbol->module, IGNORE_ERROR);
 
-	return !streq(stem, symbol->name) ||
-	       (btf ? btf_has_function(btf, stem) : !starts_with(stem, "__pfx_"));
+	return !streq(stem, symbol->name) || !btf || btf_has_function(btf, stem) ||
+	       traceable_has(kprobe_multi_traceable(request->resolver), symbol->address);
 }
 
 static bool symbol_matches(struct code_request *request, const struct kernel_symbol *symbol)
@@ -294,6 +299,7 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 	if (instances && (instances->number < 1 || instances->number > KPROBE_INSTANCE_LIMIT))
 		return fail(error, ".maxactive must be from 1 to %d", KPROBE_INSTANCE_LIMIT);
 	request.model.is_in_kernel = true;
+	request.model.serves_return = request.query.is_return;
 	request.model.instances = instances ? instances->number : 0;
 	request.query.only_calls |= is_kprobe;
 	if (point_find(point, "absolute"))
@@ -302,7 +308,31 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 		add_from_modules(&request, module->string, error);
 	else
 		add_from(&request, module ? module->string : is_kprobe ? NULL : "kernel", error);
+	if (request.query.is_return)
+		kprobe_multi_expect_returns(resolver, request.added);
 	return code_request_end(&request, error);
+}
+
+/* Not every way of attaching passes the register that would tell. */
+static enum lookup hidden(struct access *access, struct hidden_variable variable,
+			  struct place *place)
+{
+	if (variable.kind == HIDDEN_USER_MODE)
+		return found_number(ir_constant(0), place);
+	return code_hidden(access, variable, place);
+}
+
+/*
+ * On aarch64, kprobe_multi passes no stack pointer at a return. The caller's frame pointer serves
+ * as well there, since the kernel always keeps one.
+ */
+static struct operand identify_call(struct access *access)
+{
+	const struct machine *machine = machine_host();
+
+	if (machine->elf == EM_AARCH64 && code_probe_of(access->site)->serves_return)
+		return registers_read(access, machine->frame_pointer);
+	return code_call_identity(access);
 }
 
 const struct provider kernel_function_provider = {
@@ -318,9 +348,9 @@ const struct provider kernel_function_provider = {
 	.resolve = resolve,
 	.variable = code_variable,
 	.variables = code_variables,
-	.hidden = code_hidden,
+	.hidden = hidden,
 	.var = code_var,
-	.call_identity = code_call_identity,
+	.call_identity = identify_call,
 	.runs_newest_first = true,
 	.attach = kprobes_attach,
 	.count_missed = kprobes_count_missed,

@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "debuginfo/search/obstacles.h"
 #include "provider/code/code.h"
 #include "provider/kernel/cpu_events.h"
+#include "provider/kernel/kprobe_multi.h"
 #include "sys/kprobe.h"
 #include "sys/perf.h"
 
@@ -14,8 +14,8 @@ enum {
 	INSTANCE_BUDGET = 1 << 19,
 	FEWEST_INSTANCES = 256,
 
-	/* Below this many, it is as quick to attach functions one by one. */
-	SMALLEST_BATCH = 8
+	/* To remove this many kprobes takes the kernel some seconds. */
+	SLOW_TO_REMOVE = 100,
 };
 
 /* A link. Newer kernels count the hits that its kprobes miss. */
@@ -32,11 +32,13 @@ struct probed_module {
 
 /* The session's tracefs events, with the site of each, and its other kprobes. */
 struct kprobes {
+	struct diagnostics *diagnostics;
 	struct kprobe_events events;
 	VEC(const struct site *) sites;
 	VEC(struct counted_link) links;
 	VEC(struct probed_module) modules;
 	u64 reloads;
+	size_t attached;   /* one at a time */
 	struct map misses; /* by site, when they were last counted */
 };
 
@@ -47,6 +49,12 @@ static void finish(void *state)
 	map_for_each(entry, &kprobes->misses)
 		diag_verbose(1, "the kernel missed %s %zu times",
 			     ((const struct site *)entry->number)->point, (size_t)entry->value);
+	if (kprobes->attached >= SLOW_TO_REMOVE)
+		report_warning_to(
+			kprobes->diagnostics,
+			"the kernel removes %zu kprobes one at a time, which goes on after "
+			"spile exits\nTheir handlers have stopped.",
+			kprobes->attached);
 	kprobe_events_finish(&kprobes->events);
 	vec_free(&kprobes->sites);
 	vec_free(&kprobes->links);
@@ -56,7 +64,11 @@ static void finish(void *state)
 
 static struct kprobes *kprobes_of(struct resolver *resolver)
 {
-	return resolver_state(resolver, "kprobe events", sizeof(struct kprobes), finish);
+	struct kprobes *kprobes =
+		resolver_state(resolver, "kprobe events", sizeof(struct kprobes), finish);
+
+	kprobes->diagnostics = resolver->diagnostics;
+	return kprobes;
 }
 
 static u64 note_misses(struct kprobes *kprobes, const struct site *site, u64 count)
@@ -102,7 +114,7 @@ u64 kprobes_count_missed(struct resolver *resolver)
 {
 	struct kprobes *kprobes = kprobes_of(resolver);
 	AUTO_FREE u64 *misses = xcalloc(kprobes->events.count + 1, sizeof(*misses));
-	u64 total = 0;
+	u64 total = kprobe_multi_count_missed(resolver);
 
 	report_reloads(resolver, kprobes);
 	kprobe_events_count_misses(&kprobes->events, misses);
@@ -197,7 +209,7 @@ static const char *explain_refusal(const struct code_probe *probe, int code)
 static bool needs_event(struct resolver *resolver, const struct code_probe *probe)
 {
 	return !probe->address || probe->code->moment == MOMENT_RETURNED ||
-	       (strverscmp(objects_release(resolver_objects(resolver)), "6.7") < 0 && !geteuid());
+	       (!geteuid() && !kernel_counts_link_misses(resolver));
 }
 
 static bool attach_site(struct attachment *attachment, size_t index, int program,
@@ -218,61 +230,12 @@ static bool attach_site(struct attachment *attachment, size_t index, int program
 			   count_link(attachment, index,
 				      kprobe_attach(program, probe->address, index, error));
 
+	kprobes_of(attachment->resolver)->attached += link >= 0;
 	if (link >= 0)
 		attachment->keep(attachment, link);
 	else if (explain_refusal(probe, error->code))
 		error_set(error, 0, "%s", explain_refusal(probe, error->code));
 	return link >= 0;
-}
-
-/* Entries of functions, with the index of each one's site. */
-struct batch {
-	struct attachment *attachment;
-	int program;
-	VEC(u64) addresses, indexes;
-	bool *is_attached; /* for each site */
-};
-
-/* A link is all or nothing, so one that is refused is halved. What remains is left to kprobes. */
-static void attach_batch(const struct batch *batch, size_t first, size_t count)
-{
-	int link = kprobe_attach_multi(batch->program, batch->addresses.items + first,
-				       batch->indexes.items + first, count);
-
-	if (link >= 0) {
-		batch->attachment->keep(
-			batch->attachment,
-			count_link(batch->attachment, batch->indexes.items[first], link));
-		for (size_t i = first; i < first + count; i++)
-			batch->is_attached[batch->indexes.items[i]] = true;
-	} else if (count > 1) {
-		attach_batch(batch, first, count / 2);
-		attach_batch(batch, first + count / 2, count - count / 2);
-	}
-}
-
-static void attach_entries(struct attachment *attachment, bool *is_attached)
-{
-	struct batch batch = { attachment, .is_attached = is_attached };
-	CLEANUP(map_free) struct map taken = {};
-
-	for (size_t i = 0; i < attachment->count; i++) {
-		const struct code_probe *probe = code_probe_of(attachment->sites[i]);
-		const struct code_site *code = probe->code;
-
-		/* A link has one cookie for each address. */
-		if (code->moment != MOMENT_ENTRY || code->refusal || !probe->address ||
-		    (code->object && !obstacles_is_ftrace_entry(code)) ||
-		    !map_add_number(&taken, probe->address))
-			continue;
-		vec_push(&batch.addresses, probe->address);
-		vec_push(&batch.indexes, i);
-	}
-	if (batch.indexes.count >= SMALLEST_BATCH && kprobe_has_multi() &&
-	    (batch.program = attachment->program(attachment, HOOK_KPROBE_MULTI, IGNORE_ERROR)) >= 0)
-		attach_batch(&batch, 0, batch.indexes.count);
-	vec_free(&batch.addresses);
-	vec_free(&batch.indexes);
 }
 
 bool kprobes_attach(struct attachment *attachment, struct error *error)
@@ -288,7 +251,6 @@ bool kprobes_attach(struct attachment *attachment, struct error *error)
 		return false;
 	code_warn_of_inexact(attachment);
 
-	int program = attachment->program(attachment, attachment->sites[0]->hook, error);
 	AUTO_FREE bool *is_attached = xcalloc(attachment->count, sizeof(bool));
 
 	for (size_t i = 0; i < attachment->count; i++) {
@@ -297,14 +259,22 @@ bool kprobes_attach(struct attachment *attachment, struct error *error)
 		if (probe->address && !streq(probe->module, "kernel"))
 			note_module(kprobes_of(attachment->resolver), probe->module);
 	}
-	if (program >= 0)
-		attach_entries(attachment, is_attached);
+	kprobe_multi_attach(attachment, is_attached);
 	/* Backwards, because the kernel runs the newest first, and lines can share an address. */
-	for (size_t i = attachment->count; program >= 0 && i--;) {
+	for (size_t i = attachment->count; i--;) {
 		const struct site *site = attachment->sites[i];
 		struct code_tally *tally = code_probe_of(site)->tally;
 
-		if (is_attached[i] || attach_site(attachment, i, program, error))
+		if (!attachment->proceed(attachment, attachment->count - 1 - i))
+			return true;
+		if (is_attached[i])
+			continue;
+
+		int program = attachment->program(attachment, site->hook, error);
+
+		if (program < 0)
+			return false;
+		if (attach_site(attachment, i, program, error))
 			continue;
 		if (error->code == EPERM || error->code == EACCES || error->code == EMFILE ||
 		    ++tally->refused >= tally->sites)
@@ -315,5 +285,5 @@ bool kprobes_attach(struct attachment *attachment, struct error *error)
 	}
 	if (refused)
 		sites_report_skipped(attachment->resolver, refused, attachment->count, first.text);
-	return program >= 0;
+	return true;
 }

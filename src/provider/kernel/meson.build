@@ -1,6 +1,7 @@
 sources += files(
   'cpu_events.c',
   'function.c',
+  'kprobe_multi.c',
   'kprobes.c',
   'retraps.c',
   'sampling.c',

@@ -29,6 +29,10 @@ static void arm(struct arming *arming, const struct uprobe_placement *file,
 {
 	struct attachment *attachment = arming->attachment;
 	struct error error;
+
+	if (!attachment->proceed(attachment, arming->armed + arming->refused))
+		return;
+
 	int link = count == 1 || uprobe_has_multi() ?
 			   uprobes_link(arming->program, file->object, file->pid, probes, count,
 					&error) :

@@ -16,6 +16,7 @@ enum purpose {
 	FOR_USER,
 	FOR_UPROBES,	/* user stacks, if the kernel has uprobes */
 	FOR_KRETPROBES, /* kernel stacks, if the kernel has return probes */
+	FOR_GRAPH,	/* the same, if return probes can share the function graph tracer */
 	FOR_TASKS,
 	FOR_ARM_TASKS,
 };
@@ -66,6 +67,8 @@ static bool is_required(enum purpose purpose, const struct stack_needs *needs,
 		return needs->unwinds && settings->task_utask != MEMBER_ABSENT;
 	case FOR_KRETPROBES:
 		return needs->symbols[SPACE_KERNEL] && settings->task_kretprobes != MEMBER_ABSENT;
+	case FOR_GRAPH:
+		return needs->symbols[SPACE_KERNEL] && settings->graph_users != MEMBER_ABSENT;
 	case FOR_TASKS:
 		return needs->tasks;
 	case FOR_ARM_TASKS:

@@ -19,6 +19,7 @@ static const struct {
 	{ "__traceiter_", ROW_TRACER },
 	{ "arch_rethook_trampoline", ROW_TRAMPOLINE },
 	{ "__kretprobe_trampoline", ROW_TRAMPOLINE },
+	{ "return_to_handler", ROW_GRAPH },
 	{ "entry_", ROW_OUTERMOST },
 	{ "asm_", ROW_OUTERMOST },
 	{ "el0t_", ROW_OUTERMOST },

@@ -2,9 +2,12 @@
 #include "stack/routines/routines.h"
 
 enum {
-	TRACER_DEPTH = 10, /* the most frames between a tracepoint and the helper */
-	ENTRY_LENGTH = 8,  /* the first bytes of a function, where probes of its entry are */
+	TRACER_DEPTH = 10,	  /* the most frames between a tracepoint and the helper */
+	ENTRY_LENGTH = 8,	  /* the first bytes of a function, where probes of its entry are */
+	FTRACE_ENTRY_LENGTH = 16, /* on aarch64, ftrace reports the address after its call */
 	PROBE_NESTING = 8,
+	SHADOW_FRAMES = 128,
+	SHADOW_DISTANCE_MASK = 0x3ff,
 };
 
 ROUTINE rt_stack_search(u64 rows, u64 address)
@@ -46,16 +49,62 @@ INLINE u64 flags_at(u64 address)
 	return find_cached(stack_memory()->kernel_flags, ROW_FLAGS, find_flags, address);
 }
 
-/* If @address is the return probes' trampoline, takes the real one from the task's list at .at. */
+/*
+ * Whether the frame at the top of the shadow stack is the one for the return address that the walk
+ * has just read. On aarch64, a frame pointer of 0 means the innermost.
+ */
+INLINE bool is_own_shadow(const struct stack_work *work)
+{
+	u64 slot = kernel_word(work->shadow + work->shadow_top * sizeof(u64) + LAYOUT(shadow_slot));
+
+	return MACHINE() == UNWIND_X86_64 ? slot == work->sp - sizeof(u64) :
+					    slot == work->fp || !work->fp;
+}
+
+/* The last word of a shadow frame says how far below it the frame begins. */
+static long shadow_step(u64 round UNUSED, const u64 *place)
+{
+	struct stack_work *work = stack_at(*place);
+	u64 last = work->shadow_top - 1;
+	u64 distance = kernel_word(work->shadow + last * sizeof(u64)) & SHADOW_DISTANCE_MASK;
+
+	if (!work->shadow_top || !distance || distance > last) {
+		work->shadow = 0;
+		return REPEAT_STOP;
+	}
+	work->shadow_top = last - distance;
+	return is_own_shadow(work);
+}
+
+/* The return address that the function graph tracer has replaced by @trampoline. */
+ROUTINE rt_stack_past_graph(u64 place, u64 trampoline)
+{
+	struct stack_work *work = stack_at(place);
+
+	repeat(SHADOW_FRAMES, shadow_step, place);
+	return work->shadow ? kernel_word(work->shadow + work->shadow_top * sizeof(u64) +
+					  LAYOUT(shadow_address)) :
+			      trampoline;
+}
+
+/* If @address is a trampoline of return probes, gives the real one. See find_return_probes(). */
 ROUTINE rt_stack_past_trampoline(u64 place, u64 address)
 {
 	struct stack_work *work = stack_at(place);
 
-	for (int i = 0; i < PROBE_NESTING && work->at && flags_at(address) & ROW_TRAMPOLINE; i++) {
-		address =
-			kernel_word(work->at - LAYOUT(kretprobe_link) + LAYOUT(kretprobe_address)) |
-			~stack_memory()->address_mask;
-		work->at = kernel_word(work->at);
+	for (int i = 0; i < PROBE_NESTING && (work->at || work->shadow); i++) {
+		u64 flags = flags_at(address);
+
+		if (flags & ROW_TRAMPOLINE && work->at) {
+			address = kernel_word(work->at - LAYOUT(kretprobe_link) +
+					      LAYOUT(kretprobe_address));
+			work->at = kernel_word(work->at);
+		} else if (flags & ROW_GRAPH && work->shadow) {
+			address = rt_stack_past_graph(place, address);
+		} else {
+			break;
+		}
+		address |= ~stack_memory()->address_mask;
 	}
 	return address;
 }
@@ -97,7 +146,7 @@ INLINE bool follows_aarch64_call(u64 address)
  * Frame pointers skip the caller of a function that has not made its frame record. This returns
  * that caller, or 0. @link is the link register, or on x86-64 the stack pointer.
  */
-ROUTINE rt_stack_skipped_caller(u64 place, u64 pc, u64 link)
+ROUTINE rt_stack_skipped_caller(u64 place, u64 pc, u64 link, u64 kind)
 {
 	struct stack_work *work = stack_at(place);
 	u64 function = rt_stack_kernel_row(pc);
@@ -106,13 +155,15 @@ ROUTINE rt_stack_skipped_caller(u64 place, u64 pc, u64 link)
 	if (!function || stack_memory()->orc.type_mask ||
 	    (MACHINE() == UNWIND_X86_64 && into >= ENTRY_LENGTH - 3))
 		return 0;
-	work->at = first_return_probe(bpf_get_current_task());
+	find_return_probes(work, bpf_get_current_task());
+	work->sp = link + sizeof(u64);
+	work->fp = 0;
 
 	u64 caller = rt_stack_past_trampoline(place, MACHINE() == UNWIND_X86_64 ?
 							     kernel_word(link) :
 							     link | ~stack_memory()->address_mask);
 
-	if (into < ENTRY_LENGTH)
+	if (into < (kind == CONTEXT_KPROBE ? FTRACE_ENTRY_LENGTH : ENTRY_LENGTH))
 		return caller;
 
 	/*
@@ -187,7 +238,7 @@ ROUTINE rt_stack_kernel(ref frame, u64 size, u64 kind, u64 detail)
 	} else {
 		/* x86-64 reports the address after the breakpoint. */
 		u64 pc = work->words[0] - (kind == CONTEXT_KPROBE && MACHINE() == UNWIND_X86_64);
-		u64 caller = rt_stack_skipped_caller(place, pc, detail);
+		u64 caller = rt_stack_skipped_caller(place, pc, detail, kind);
 
 		add_frame(trace, pc, TRACE_EXACT);
 		if (caller)

@@ -10,6 +10,8 @@ enum {
 	ORC_BASE_FP = 4,
 	X86_SAVED_FP = 40,  /* in struct inactive_task_frame, before the return address */
 	X86_SAVED_CS = 136, /* in struct pt_regs */
+	X86_CONTEXT_FP = 32,
+	X86_CONTEXT_SP = 152,
 	X86_PRIVILEGE_MASK = 3,
 };
 
@@ -81,7 +83,7 @@ ROUTINE rt_stack_task(ref frame, u64 task)
 	struct stack_work *work = stack_at(place);
 
 	begin_trace(trace, SPACE_KERNEL);
-	work->at = first_return_probe(task);
+	find_return_probes(work, task);
 	work->sp = kernel_word(task + LAYOUT(task_saved_stack));
 	if (MACHINE() == UNWIND_X86_64) {
 		work->fp = kernel_word(work->sp + X86_SAVED_FP);
@@ -179,6 +181,54 @@ ROUTINE rt_stack_recall(ref frame, u64 context)
 	if (digest && count < memory->kernel_frame_limit && rt_stack_digest(place, count) == digest)
 		WRITE_ONCE(*known, walk);
 	return size;
+}
+
+/* Adds an address to .words, and counts it in .end. */
+static long return_step(u64 round, const u64 *place)
+{
+	struct stack_work *work = stack_at(*place);
+	u64 pc = rt_stack_past_trampoline(*place, work->pc);
+	u64 entry = stack_memory()->orc.type_mask ? rt_stack_find_orc(pc - 1) : 0;
+
+	if (!rt_stack_kernel_row(pc - 1))
+		return REPEAT_STOP;
+	*(u64 *)stack_at(WORK_FIELD(*place, words) + round * sizeof(u64)) = pc;
+	work->end++;
+	if (entry ? step_by_orc(work, entry) : step_by_frame_pointer(work))
+		return REPEAT_CONTINUE;
+
+	/* If the kernel was interrupted there is more, so the stack must not seem to be whole. */
+	if (entry && !(kernel_word(work->sp + (s16)entry + X86_SAVED_CS) & X86_PRIVILEGE_MASK) &&
+	    !(kernel_word(bpf_get_current_task() + LAYOUT(task_flags)) & KERNEL_THREAD))
+		work->end--;
+	return REPEAT_STOP;
+}
+
+/*
+ * As rt_stack_capture(), for a return on x86-64. After a tail call from a function whose return is
+ * hooked too, the kernel's unwinder may start in that trampoline, and cannot get past it.
+ */
+ROUTINE rt_stack_capture_return(ref frame, u64 context)
+{
+	u64 place = work_of(frame);
+	struct stack_work *work = stack_at(place);
+
+	if (work->kernel_taken == ((struct frame *)heap_at(frame))->sequence)
+		return 0;
+
+	u64 size = bpf_get_stack((void *)context, work->words, sizeof(work->words), 0);
+	u64 row = (s64)size > 0 ? rt_stack_kernel_row(work->words[0]) : 0;
+
+	if (!row ||
+	    !(((const struct symbol_row *)stack_at(row))->flags & (ROW_GRAPH | ROW_TRAMPOLINE)))
+		return size;
+	find_return_probes(work, bpf_get_current_task());
+	work->pc = work->words[0];
+	work->sp = *(const u64 *)(context + X86_CONTEXT_SP);
+	work->fp = *(const u64 *)(context + X86_CONTEXT_FP);
+	work->end = 0;
+	repeat(SHORT_TRACE_LIMIT, return_step, place);
+	return work->end * sizeof(u64);
 }
 
 #endif

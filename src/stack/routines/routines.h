@@ -114,9 +114,16 @@ INLINE u64 find_cached(u64 *hints, u64 mask, u64 (*find)(u64), u64 address)
 	return answer;
 }
 
-INLINE u64 first_return_probe(u64 task)
+enum {
+	KERNEL_THREAD = 0x200000 /* PF_KTHREAD */
+};
+
+/* Readies rt_stack_past_trampoline() for a walk up the stack of @task. */
+INLINE void find_return_probes(struct stack_work *work, u64 task)
 {
-	return HAS_MEMBER(task_kretprobes) ? kernel_word(task + LAYOUT(task_kretprobes)) : 0;
+	work->at = HAS_MEMBER(task_kretprobes) ? kernel_word(task + LAYOUT(task_kretprobes)) : 0;
+	work->shadow = HAS_MEMBER(graph_users) ? kernel_word(task + LAYOUT(task_shadow)) : 0;
+	work->shadow_top = work->shadow ? (u32)kernel_word(task + LAYOUT(task_shadow_top)) : 0;
 }
 
 INLINE struct trace_frame *trace_frame_at(u64 trace, u64 index)
