@@ -10,6 +10,7 @@ layers = [
   ['stack'],
   ['output'],
   ['run', 'path'],
+  ['why'],
   ['cmd'],
 ]
 

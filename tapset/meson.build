@@ -88,5 +88,6 @@ tapsets = files(
   'usymbols.stp',
   'vfs.stp',
   'vm.stp',
+  'why.stp',
   'workqueue.stp',
 )

@@ -3,3 +3,4 @@
 
 int command_doctor(int argc, char **argv);
 int command_profile(int argc, char **argv);
+int command_why(int argc, char **argv);

@@ -11,6 +11,7 @@ static const struct {
 } commands[] = {
 	{ "--agent", command_agent }, { "doctor", command_doctor },   { "path", command_path },
 	{ "probe", command_probe },   { "profile", command_profile }, { "run", command_script },
+	{ "why", command_why },
 };
 
 int main(int argc, char **argv)

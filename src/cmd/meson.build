@@ -9,4 +9,5 @@ command_sources += files(
   'doctor.c',
   'main.c',
   'profile.c',
+  'why.c',
 )

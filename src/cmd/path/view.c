@@ -27,6 +27,7 @@ static const struct view_command {
 	{ "show", view_show,
 	  "FILE\nPrints each taken branch and system call, in the order of time.\n\n" OUTPUT_USAGE
 	  "      --instructions         print every instruction that ran\n"
+	  "      --not-taken            print the conditional branches that were not taken too\n"
 	  "      --lines                add source lines\n"
 	  "      --json                 print a JSON object for each line\n" },
 	{ "calls", view_calls,
@@ -117,6 +118,7 @@ int command_path_view(int argc, char **argv)
 		{ "--sysroot", ARG_TEXT(&options.sysroot) },
 		{ "--release", ARG_TEXT(&options.release) },
 		{ ONLY_IN(view_show, "--instructions"), ARG_FLAG(&options.instructions) },
+		{ ONLY_IN(view_show, "--not-taken"), ARG_FLAG(&options.not_taken) },
 		{ ONLY_IN(view_show, "--lines"), ARG_FLAG(&options.lines) },
 		{ ONLY_IN(view_show, "--json"), ARG_FLAG(&options.json) },
 		{ ONLY_IN(view_calls, "--depth"), ARG_NUMBER(&options.depth, 1, INT_MAX) },

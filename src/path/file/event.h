@@ -23,7 +23,7 @@ enum path_kind {
 	PATH_RETURN = 6,
 	PATH_SYSCALL = 7, /* .to is the next instruction */
 	PATH_FALL = 8,	  /* no branch: the same address, in another region */
-	PATH_ENTER = 9,	  /* the function at .to was called, from a site that is not known */
+	PATH_ENTER = 9,	  /* the function at .to was called: from .from, if that is known */
 	PATH_LEAVE = 10,  /* a function returned: the one that starts at .from, if that is known */
 
 	/* Notes. The instruction at .from has not run. */

@@ -11,6 +11,18 @@
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU /* its inode number, which is fixed */
 
+enum {
+	BUFFER_SIZE = 16 << 20, /* holds about 30 ms of a CPU that does nothing but call */
+	ALL_BUFFERS_SIZE = 512 << 20,
+};
+
+static const struct {
+	const char *name, *option;
+} tracers[] = {
+	[FTRACE_FUNCTION] = { "function", "CONFIG_FUNCTION_TRACER" },
+	[FTRACE_GRAPH] = { "function_graph", "CONFIG_FUNCTION_GRAPH_TRACER" },
+};
+
 /* What a file holds while nobody is using it, but for comments. */
 struct idle_value {
 	const char *path, *value;
@@ -82,21 +94,23 @@ static bool buffer_is_empty(struct error *error)
 	return is_empty;
 }
 
-static bool has_graph_tracer(const char *folder, struct error *error)
+static bool has_tracer(const struct ftrace *ftrace, struct error *error)
 {
-	AUTO_FREE char *tracers = read_value(folder, "available_tracers", error);
+	AUTO_FREE char *available = read_value(ftrace->folder, "available_tracers", error);
 
-	return tracers && (strstr(tracers, "function_graph") ||
-			   fail(error, "this kernel cannot record its calls: it was built without "
-				       "CONFIG_FUNCTION_GRAPH_TRACER"));
+	for (char *rest = available; rest;)
+		if (streq(strsep(&rest, " "), tracers[ftrace->tracer].name))
+			return true;
+	return available && fail(error, "this kernel cannot record its calls: it was built without %s",
+				 tracers[ftrace->tracer].option);
 }
 
-static bool is_usable(struct error *error)
+static bool is_usable(const struct ftrace *ftrace, struct error *error)
 {
 	AUTO_TEXT struct text enabled = {};
 	struct stat status;
 
-	if (!has_graph_tracer("", error)) {
+	if (!has_tracer(ftrace, error)) {
 		if (error->code == EACCES || error->code == EPERM)
 			error_append(error, "\nRecording the kernel needs root.");
 		return false;
@@ -107,18 +121,19 @@ static bool is_usable(struct error *error)
 	if (file_read("/proc/sys/kernel/ftrace_enabled", &enabled, error) &&
 	    text_string(&enabled)[0] == '0')
 		return fail(error, "ftrace is switched off: kernel.ftrace_enabled is 0");
-	return are_idle(shared_settings, ARRAY_SIZE(shared_settings), error);
+	return ftrace->tracer != FTRACE_GRAPH || are_idle(shared_settings, ARRAY_SIZE(shared_settings), error);
 }
 
 static bool make_instance(struct ftrace *ftrace, struct error *error)
 {
 	int root = tracefs_root(error);
 
-	snprintf(ftrace->folder, sizeof(ftrace->folder), "instances/spile-%d/", getpid());
+	snprintf(ftrace->folder, sizeof(ftrace->folder), "instances/spile-%d%s/", getpid(),
+ ftrace->tracer == FTRACE_GRAPH ? "" : "-calls");
 	tracefs_undo_add(ftrace->undo, UNDO_REMOVE_FOLDER, ftrace->folder, "");
 	if (mkdirat(root, ftrace->folder, 0700) < 0)
 		return fail_errno(error, "cannot make %s in tracefs", ftrace->folder);
-	if (!has_graph_tracer(ftrace->folder, error)) {
+	if (!has_tracer(ftrace, error)) {
 		unlinkat(root, ftrace->folder, AT_REMOVEDIR);
 		ftrace->folder[0] = '\0';
 	}
@@ -211,10 +226,11 @@ static bool configure(struct ftrace *ftrace, u64 buffer_size, struct error *erro
 	       ftrace_set(ftrace, "set_event_pid", idler, "", error);
 }
 
-bool ftrace_claim(struct ftrace *ftrace, u64 buffer_size, struct error *error)
+bool ftrace_claim(struct ftrace *ftrace, enum ftrace_tracer tracer, u64 buffer_size,
+		  struct error *error)
 {
-	*ftrace = (struct ftrace){ .lock_fd = -1 };
-	if (!is_usable(error))
+	*ftrace = (struct ftrace){ .tracer = tracer, .lock_fd = -1 };
+	if (!is_usable(ftrace, error))
 		return false;
 	ftrace->lock_fd = tracefs_open(".", O_RDONLY | O_DIRECTORY, error);
 	if (ftrace->lock_fd < 0 || !(ftrace->undo = tracefs_undo_start(ftrace->lock_fd, error)))
@@ -222,6 +238,22 @@ bool ftrace_claim(struct ftrace *ftrace, u64 buffer_size, struct error *error)
 	return make_instance(ftrace, error) &&
 	       (ftrace->folder[0] || take_top_level(ftrace, error)) &&
 	       configure(ftrace, buffer_size, error);
+}
+
+u64 ftrace_default_buffer_size(void)
+{
+	return MIN(BUFFER_SIZE, ALL_BUFFERS_SIZE / sysconf(_SC_NPROCESSORS_CONF));
+}
+
+bool ftrace_start(struct ftrace *ftrace, struct error *error)
+{
+	/* Older kernels share the function tracer's options among all instances. */
+	AUTO_FREE char *path = xasprintf("%soptions/func-no-repeats", ftrace->folder);
+	const struct idle_value keeps_repeats = { path, "0" };
+
+	return ftrace_set(ftrace, "current_tracer", tracers[ftrace->tracer].name, "nop", error) &&
+	       (ftrace->tracer != FTRACE_FUNCTION || are_idle(&keeps_repeats, 1, error)) &&
+	       ftrace_set(ftrace, "tracing_on", "1", "0", error);
 }
 
 void ftrace_release(struct ftrace *ftrace)
@@ -258,7 +290,7 @@ bool ftrace_read_layout(const char *event, const char *const *fields, struct ftr
 			return fail(error, "the kernel's event %s has no field %s", event, *fields);
 		field->offset = strtoul(at + strlen(label), &end, 10);
 		field->size = starts_with(end, ";\tsize:") ? strtoul(end + 7, NULL, 10) : 0;
-		if (!field->size || field->size > sizeof(u64))
+		if (!field->size || (field->size > sizeof(u64) && !strchr(*fields, '[')))
 			return fail(error, "%s of the kernel's event %s is no number", *fields,
 				    event);
 		layout->size = MAX(layout->size, field->offset + field->size);

@@ -1,15 +1,9 @@
 #include "path/kernel/image.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/file.h"
 #include "debuginfo/elf/objects.h"
+#include "path/kernel/kcore.h"
 #include "sys/kallsyms.h"
-
-enum {
-	SEGMENT_LIMIT = 1 << 14
-};
 
 struct module {
 	u32 object;
@@ -22,10 +16,7 @@ struct kernel_image {
 	struct arena arena;
 	struct map functions; /* by start */
 	struct map modules;   /* by name and base */
-
-	int core_fd;
-	Elf64_Phdr *segments;
-	size_t segment_count;
+	struct kcore core;
 };
 
 struct kernel_image *kernel_image_create(struct path_writer *writer, struct error *error)
@@ -38,7 +29,6 @@ struct kernel_image *kernel_image_create(struct path_writer *writer, struct erro
 	image = xcalloc(1, sizeof(*image));
 	image->writer = writer;
 	image->names = names;
-	image->core_fd = -1;
 	return image;
 }
 
@@ -46,7 +36,7 @@ void kernel_image_destroy(struct kernel_image *image)
 {
 	if (!image)
 		return;
-	close_descriptor(&image->core_fd);
+	kcore_close(&image->core);
 	kernel_names_destroy(image->names);
 	map_free(&image->functions);
 	map_free(&image->modules);
@@ -162,40 +152,10 @@ void kernel_image_keep_code(struct kernel_image *image, struct kernel_function *
 	define_region(image, function);
 }
 
-static bool open_core(struct kernel_image *image, struct error *error)
-{
-	AUTO_CLOSE int fd = open("/proc/kcore", O_RDONLY | O_CLOEXEC);
-	Elf64_Ehdr header;
-	ssize_t size;
-
-	if (fd < 0)
-		return fail_errno(error, "cannot read the kernel's code from /proc/kcore");
-	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
-	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phnum > SEGMENT_LIMIT)
-		return fail(error, "/proc/kcore is not an ELF core file");
-	size = header.e_phnum * sizeof(Elf64_Phdr);
-	image->segments = arena_alloc(&image->arena, size);
-	if (pread(fd, image->segments, size, header.e_phoff) != size)
-		return fail_errno(error, "cannot read /proc/kcore");
-	image->segment_count = header.e_phnum;
-	image->core_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	return image->core_fd >= 0 || fail_errno(error, "cannot read /proc/kcore");
-}
-
 bool kernel_image_read(struct kernel_image *image, u64 address, void *bytes, size_t size,
 		       struct error *error)
 {
-	if (image->core_fd < 0 && !open_core(image, error))
-		return false;
-	for (size_t i = 0; i < image->segment_count; i++) {
-		const Elf64_Phdr *segment = &image->segments[i];
-		u64 within = address - segment->p_vaddr;
-
-		if (segment->p_type == PT_LOAD && within < segment->p_filesz &&
-		    pread(image->core_fd, bytes, size, segment->p_offset + within) == (ssize_t)size)
-			return true;
-	}
-	return fail(error, "/proc/kcore does not hold the code at %#" PRIx64, address);
+	return kcore_read(&image->core, address, bytes, size, error);
 }
 
 bool kernel_pattern_matches(const char *pattern, const char *module, const char *name)

@@ -3,8 +3,6 @@
  * tracer, and the branches of chosen functions, from kprobes. It resumes no thread, and so is used
  * beside other sources.
  */
-#include <unistd.h>
-
 #include "base/diag.h"
 #include "base/map.h"
 #include "path/kernel/visits.h"
@@ -12,17 +10,14 @@
 #include "path/tracer/tracer.h"
 #include "sys/process.h"
 
-enum {
-	BUFFER_SIZE = 16 << 20, /* holds about 30 ms of a CPU that does nothing but call */
-	ALL_BUFFERS_SIZE = 512 << 20,
-};
-
 struct kernel_recorder {
 	struct path_writer *writer;
 	const struct kernel_options *options;
 	const struct tracer *tracer;
 
 	struct ftrace ftrace;
+	struct ftrace site_tracer; /* if calls are recorded */
+	struct call_sites call_sites;
 	struct pages pages;
 	struct kernel_sites sites;
 	struct visit_rules rules;
@@ -69,7 +64,9 @@ static bool narrow_graph(struct kernel_recorder *recorder, struct error *error)
 	if (!numbers.length)
 		return fail(error,
 			    "ftrace can trace none of the kernel's fault and interrupt handlers");
-	return ftrace_set(&recorder->ftrace, "set_ftrace_filter", text_string(&numbers), "", error);
+	return ftrace_set(&recorder->ftrace, "set_ftrace_filter", text_string(&numbers), "", error) &&
+	       (!recorder->options->calls ||
+		ftrace_set(&recorder->site_tracer, "set_ftrace_filter", text_string(&numbers), "", error));
 }
 
 static bool want_event(struct kernel_recorder *recorder, enum traced_kind kind, const char *event,
@@ -79,21 +76,20 @@ static bool want_event(struct kernel_recorder *recorder, enum traced_kind kind, 
 	       (starts_with(event, "ftrace/") || ftrace_enable(&recorder->ftrace, event, error));
 }
 
-#define FIELDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
 /* Only x86-64 has the fault's tracepoint, and only it has a translator with memory to fault on. */
 static bool want_events(struct kernel_recorder *recorder, struct error *error)
 {
-	return want_event(recorder, TRACED_ENTRY, "ftrace/funcgraph_entry", FIELDS("func", "depth"),
+	return want_event(recorder, TRACED_ENTRY, "ftrace/funcgraph_entry", FTRACE_FIELDS("func", "depth"),
 			  error) &&
 	       want_event(recorder, TRACED_EXIT, "ftrace/funcgraph_exit",
-			  FIELDS("func", "depth", "overrun"), error) &&
-	       want_event(recorder, TRACED_SYSCALL_ENTRY, "raw_syscalls/sys_enter", FIELDS("id"),
+			  FTRACE_FIELDS("func", "depth", "overrun"), error) &&
+	       want_event(recorder, TRACED_CALL, "ftrace/function", FTRACE_FIELDS("ip", "parent_ip"), error) &&
+	       want_event(recorder, TRACED_SYSCALL_ENTRY, "raw_syscalls/sys_enter", FTRACE_FIELDS("id"),
 			  error) &&
-	       want_event(recorder, TRACED_SYSCALL_EXIT, "raw_syscalls/sys_exit", FIELDS("id"),
+	       want_event(recorder, TRACED_SYSCALL_EXIT, "raw_syscalls/sys_exit", FTRACE_FIELDS("id"),
 			  error) &&
 	       (DECODE_HOST != EM_X86_64 ||
-		want_event(recorder, TRACED_FAULT, "exceptions/page_fault_user", FIELDS("address"),
+		want_event(recorder, TRACED_FAULT, "exceptions/page_fault_user", FTRACE_FIELDS("address"),
 			   error));
 }
 
@@ -105,28 +101,40 @@ static bool want_branches(struct kernel_recorder *recorder, struct error *error)
 	return !patterns->count ||
 	       (sites_choose(sites, recorder->rules.image, patterns, error) &&
 		sites_arm(sites, recorder->rules.image, &recorder->ftrace, error) &&
-		want_event(recorder, TRACED_PROBE, sites->event, FIELDS("site", "value"), error));
+		want_event(recorder, TRACED_PROBE, sites->event, FTRACE_FIELDS("site", "value"), error));
+}
+
+/*
+ * The kernel calls the tracer that was started last first, and records of one time are taken in the
+ * order that their buffers were opened. So a call's site comes just before the call.
+ */
+static bool start_tracers(struct kernel_recorder *recorder, struct error *error)
+{
+	return ftrace_start(&recorder->ftrace, error) &&
+	       (!recorder->options->calls ||
+		(ftrace_start(&recorder->site_tracer, error) &&
+		 pages_open(&recorder->pages, &recorder->site_tracer, error))) &&
+	       pages_open(&recorder->pages, &recorder->ftrace, error);
 }
 
 static bool start(struct kernel_recorder *recorder, struct error *error)
 {
-	u64 size = recorder->options->buffer_size ?:
-			   (u64)MIN(BUFFER_SIZE, ALL_BUFFERS_SIZE / sysconf(_SC_NPROCESSORS_CONF));
+	u64 size = recorder->options->buffer_size ?: ftrace_default_buffer_size();
 	struct ftrace *ftrace = &recorder->ftrace;
 	struct progress_line progress = progress_start(true);
 	bool started;
 
-	if (!ftrace_claim(ftrace, size, error) ||
-	    !(recorder->rules.image = kernel_image_create(recorder->writer, error)) ||
+	if (!ftrace_claim(ftrace, FTRACE_GRAPH, size, error) ||
+	    (recorder->options->calls && !ftrace_claim(&recorder->site_tracer, FTRACE_FUNCTION, size / 2, error)) ||
+	    !(recorder->call_sites.image = recorder->rules.image = kernel_image_create(recorder->writer, error)) ||
 	    !narrow_graph(recorder, error) || !want_events(recorder, error) ||
 	    !want_branches(recorder, error))
 		return false;
 	progress.next_time = 0;
 	progress_show(&progress, "switching ftrace on");
-	started = ftrace_set(ftrace, "current_tracer", "function_graph", "nop", error);
+	started = start_tracers(recorder, error);
 	progress_clear(&progress);
-	return started && pages_open(&recorder->pages, ftrace, error) &&
-	       ftrace_set(ftrace, "tracing_on", "1", "0", error);
+	return started;
 }
 
 /* Restores tracefs, and reports what was lost. */
@@ -146,9 +154,11 @@ static void destroy(void *state)
 	pages_close(&recorder->pages);
 	progress.next_time = 0;
 	progress_show(&progress, "restoring tracefs");
+	ftrace_release(&recorder->site_tracer);
 	ftrace_release(&recorder->ftrace);
 	progress_clear(&progress);
 	sites_free(&recorder->sites);
+	call_sites_free(&recorder->call_sites);
 	kernel_image_destroy(recorder->rules.image);
 	map_free(&recorder->visitors);
 	map_free(&recorder->expected);
@@ -191,7 +201,8 @@ static void follow(struct kernel_recorder *recorder, const char *tids)
 {
 	struct error error;
 
-	if (!ftrace_follow(&recorder->ftrace, tids, &error))
+	if (!ftrace_follow(&recorder->ftrace, tids, &error) ||
+ (recorder->options->calls && !ftrace_follow(&recorder->site_tracer, tids, &error)))
 		report_warning("the kernel's side of some threads is not recorded: %s", error.text);
 }
 
@@ -219,7 +230,8 @@ static void *create(const struct source_setup *setup, struct error *error)
 		.options = options,
 		.tracer = setup->tracer,
 		.rules = { NULL, &recorder->sites, options->calls, &options->call_patterns,
-			   &options->branch_patterns },
+			   &options->branch_patterns, &recorder->call_sites },
+		.site_tracer.lock_fd = -1,
 	};
 	if (!start(recorder, error)) {
 		destroy(recorder);

@@ -1,6 +1,8 @@
 sources += files(
+  'call_sites.c',
   'ftrace.c',
   'image.c',
+  'kcore.c',
   'kernel.c',
   'outcome.c',
   'pages.c',

@@ -24,6 +24,8 @@ enum {
 	TIME_BITS = 59,
 };
 
+#define FLAGS_OF_INTERRUPTS 0x58 /* hard, soft and non-maskable */
+
 struct common_fields {
 	u16 id;
 	u8 flags, preempt_count;
@@ -38,9 +40,11 @@ bool pages_open(struct pages *pages, const struct ftrace *ftrace, struct error *
 	bool opened = perf_possible_cpus(&cpus, error); /* some may come online later */
 
 	tracefs_read(size_path, &kilobytes, IGNORE_ERROR);
-	pages->page_size =
-		strtoul(text_string(&kilobytes), NULL, 10) << 10 ?: (size_t)getpagesize();
-	pages->page = xmalloc(pages->page_size);
+
+	size_t size = strtoul(text_string(&kilobytes), NULL, 10) << 10 ?: (size_t)getpagesize();
+
+	pages->page_size = MAX(pages->page_size, size);
+	pages->page = xrealloc(pages->page, pages->page_size);
 	pages->read_until = monotonic_ns();
 	for (size_t i = 0; opened && i < cpus.count; i++) {
 		AUTO_FREE char *path = xasprintf("per_cpu/cpu%d/trace_pipe_raw", cpus.items[i]);
@@ -58,6 +62,8 @@ void pages_close(struct pages *pages)
 	vec_for_each(fd, &pages->files)
 		close(*fd);
 	vec_free(&pages->files);
+	vec_for_each(record, &pages->records)
+		free(record->rest);
 	vec_free(&pages->records);
 	free(pages->page);
 	pages->page = NULL;
@@ -78,13 +84,22 @@ static void add_event(struct pages *pages, u64 time, const u8 *bytes, size_t siz
 	memcpy(&common, bytes, sizeof(common));
 	for (enum traced_kind kind = 0; kind < TRACED_LOST; kind++) {
 		const struct ftrace_layout *layout = &pages->layouts[kind];
-		struct traced record = { .time = time, .tid = common.tid, .kind = kind };
 
 		if (!layout->id || layout->id != common.id || size < layout->size)
 			continue;
-		for (size_t i = 0; i < ARRAY_SIZE(record.fields); i++)
-			memcpy(&record.fields[i], bytes + layout->fields[i].offset,
-			       layout->fields[i].size);
+
+		struct traced record = { .time = time,
+					 .tid = common.tid,
+					 .kind = kind,
+					 .is_in_interrupt = common.flags & FLAGS_OF_INTERRUPTS };
+		size_t last = 0;
+
+		for (size_t i = 0; i < ARRAY_SIZE(record.fields) && layout->fields[i].size; i++) {
+			last = layout->fields[i].offset;
+			memcpy(&record.fields[i], bytes + last, MIN(layout->fields[i].size, sizeof(u64)));
+		}
+		if (pages->keeps_rest[kind])
+			record.rest = memcpy(xmalloc(size - last), bytes + last, size - last);
 		add_record(pages, record);
 		return;
 	}
@@ -145,6 +160,8 @@ void pages_sort(struct pages *pages, u64 until)
 	struct traced *records = pages->records.items;
 	size_t ordered = 1;
 
+	for (size_t i = 0; i < pages->taken; i++)
+		free(records[i].rest);
 	pages->records.count -= pages->taken;
 	if (pages->taken)
 		memmove(records, records + pages->taken, pages->records.count * sizeof(*records));

@@ -6,6 +6,7 @@
 enum traced_kind {
 	TRACED_ENTRY,	      /* function, depth */
 	TRACED_EXIT,	      /* function, depth, calls that were too deep so far */
+	TRACED_CALL, /* function, return address */
 	TRACED_SYSCALL_ENTRY, /* number */
 	TRACED_SYSCALL_EXIT,
 	TRACED_FAULT, /* address */
@@ -17,13 +18,16 @@ struct traced {
 	u64 time;
 	u64 order; /* among those of the same time */
 	u64 fields[3];
+	u8 *rest; /* see .keeps_rest. It lasts until the next pages_read() */
 	u32 tid;
-	enum traced_kind kind;
+	enum traced_kind kind : 8;
+	bool is_in_interrupt;
 };
 
 /* Starts zeroed. Fill in the layouts of the events that are wanted. */
 struct pages {
 	struct ftrace_layout layouts[TRACED_LOST];
+	bool keeps_rest[TRACED_LOST]; /* a copy of the record from its last field on */
 	VEC(int) files;
 	size_t page_size;
 	u8 *page;
@@ -34,6 +38,7 @@ struct pages {
 	u64 read_until; /* nothing earlier is still to come */
 };
 
+/* Adds the buffers of @ftrace to those that are read. */
 bool pages_open(struct pages *pages, const struct ftrace *ftrace, struct error *error);
 void pages_close(struct pages *pages);
 

@@ -130,9 +130,53 @@ static bool is_watching(const struct visitor *visitor)
 	       visitor->hidden_depth < 0;
 }
 
+static void announce_call(struct visitor *visitor, struct announced_call call)
+{
+	struct announced_call *calls = visitor->announced_calls;
+
+	memmove(calls + 1, calls, sizeof(visitor->announced_calls) - sizeof(call));
+	calls[0] = call;
+}
+
+/* Gives 0 if the call was not announced. */
+static u64 take_return_address(struct visitor *visitor, u64 function)
+{
+	struct announced_call *calls = visitor->announced_calls;
+	const size_t count = ARRAY_SIZE(visitor->announced_calls);
+
+	for (size_t i = 0; i < count; i++) {
+		u64 return_address = calls[i].return_address;
+
+		if (calls[i].function != function)
+			continue;
+		memmove(calls + i, calls + i + 1, (count - i - 1) * sizeof(*calls));
+		calls[count - 1] = (struct announced_call){};
+		return return_address;
+	}
+	return 0;
+}
+
+static struct call_site find_site(const struct visitor *visitor,
+				  const struct kernel_function *function, u64 return_address)
+{
+	const struct open_call *open = visitor->open.count ? vec_last(&visitor->open) : NULL;
+	struct running_call running = { open ? open->function.address : 0,
+					open ? open->return_address : 0 };
+
+	if (!function || !return_address)
+		return (struct call_site){};
+	return call_sites_find(visitor->rules->call_sites, function, return_address, open ? &running : NULL);
+}
+
+static struct path_place place_of(const struct visitor *visitor, u64 address)
+{
+	return address ? kernel_image_place(visitor->rules->image, address) : PLACE_UNKNOWN;
+}
+
 static void on_entry(struct visitor *visitor, u64 time, u64 address, u32 depth)
 {
 	struct kernel_image *image = visitor->rules->image;
+	u64 return_address = take_return_address(visitor, address);
 
 	if (visitor->hidden_depth >= 0 || visitor->visit == VISIT_RECORDERS)
 		return;
@@ -151,13 +195,14 @@ static void on_entry(struct visitor *visitor, u64 time, u64 address, u32 depth)
 	if (!is_watching(visitor) || !traits.is_recorded)
 		return;
 
-	struct open_call call = { kernel_image_place(image, function ? function->start : address),
-				  depth };
+	struct call_site site = find_site(visitor, function, return_address);
+	struct open_call call = { place_of(visitor, function ? function->start : address),
+				  site.return_address, depth };
 
 	if (!is_outside && traits.role == ROLE_INTERRUPT_START)
 		track_gap(&visitor->calls, time, PATH_GAP_SITE, PLACE_UNKNOWN, PLACE_UNKNOWN,
 			  "the entry code of an interrupt");
-	track_edge(&visitor->calls, time, (struct path_edge){ PATH_ENTER, {}, call.function });
+	track_edge(&visitor->calls, time, (struct path_edge){ PATH_ENTER, place_of(visitor, site.address), call.function });
 	vec_push(&visitor->open, call);
 }
 
@@ -172,7 +217,7 @@ static void on_return(struct visitor *visitor, u64 time, u64 address, u32 depth)
 
 		if (call.depth == depth)
 			track_edge(&visitor->calls, time,
-				   (struct path_edge){ PATH_LEAVE, call.function, {} });
+				   (struct path_edge){ PATH_LEAVE, call.function, place_of(visitor, call.return_address) });
 	}
 	if (visitor->visit == VISIT_SYSCALL || depth > visitor->visit_depth)
 		return;
@@ -202,6 +247,7 @@ static void on_loss(struct visitor *visitor, u64 time)
 		track_gap(&visitor->trail.track, time, PATH_GAP_LOST, PLACE_UNKNOWN, PLACE_UNKNOWN,
 			  why);
 	end_visit(visitor, time);
+	memset(visitor->announced_calls, 0, sizeof(visitor->announced_calls));
 	visitor->announced = -1;
 }
 
@@ -235,6 +281,9 @@ void visitor_take(struct visitor *visitor, const struct traced *record)
 		break;
 	case TRACED_LOST:
 		on_loss(visitor, record->time);
+		break;
+	case TRACED_CALL:
+		announce_call(visitor, (struct announced_call){ fields[0], fields[1] });
 		break;
 	case TRACED_FAULT:
 		break;

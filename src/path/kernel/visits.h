@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "path/kernel/call_sites.h"
 #include "path/kernel/pages.h"
 #include "path/kernel/trail.h"
 
@@ -24,11 +25,18 @@ struct visit_rules {
 	bool records_calls;
 	const struct names *patterns; /* of the calls to record; empty for all */
 	const struct names *branch_patterns;
+	struct call_sites *call_sites;
 };
 
 struct open_call {
 	struct path_place function;
+	u64 return_address; /* or 0 */
 	u32 depth;
+};
+
+/* What the function tracer has said of a call, just before the function graph does. */
+struct announced_call {
+	u64 function, return_address;
 };
 
 struct visitor {
@@ -42,6 +50,7 @@ struct visitor {
 	u32 visit_depth;
 	int hidden_depth; /* of the call that hides all inside it, or -1 */
 	VEC(struct open_call) open;
+	struct announced_call announced_calls[4]; /* latest first: interrupts can come between */
 	u64 too_deep;
 };
 

@@ -220,7 +220,7 @@ static void follow_edge(struct walk *walk, struct thread *thread, const struct p
 	const struct edge_facts *edge = facts_of(walk, event);
 	size_t depth;
 
-	if (is_empty(thread) && event->kind != PATH_LEAVE)
+	if (is_empty(thread) && event->kind != PATH_ENTER && event->kind != PATH_LEAVE)
 		start_over(walk, thread, edge->from);
 	switch (event->kind) {
 	case PATH_CALL:

@@ -119,13 +119,17 @@ static struct shown_instruction *instruction_at(struct show *show, struct path_p
 	*map_put_number(known, place.address) = shown;
 	if (code_decode(show->view.code, place, &instruction))
 		shown->length = instruction.length;
-	if (shown->length && code_selects(show->view.code, place))
-		words_add_instruction(&show->scratch, &show->view, place);
+	if (shown->length && code_selects(show->view.code, place)) {
+		if (show->view.options->not_taken && instruction.kind == INSTRUCTION_CONDITIONAL)
+			words_add_not_taken(&show->scratch, &show->view, place);
+		else if (show->view.options->instructions)
+			words_add_instruction(&show->scratch, &show->view, place);
+	}
 	shown->phrase = keep_scratch(show);
 	return shown;
 }
 
-/* The instructions that led up to an event. */
+/* The instructions that led up to an event. Any conditional branch among them was not taken. */
 static void print_run(struct show *show, const struct path_event *event)
 {
 	struct path_place place = event->since;
@@ -161,7 +165,7 @@ static bool shows_note(struct show *show, const struct path_event *note)
 static void print_events(struct show *show)
 {
 	const struct recording *recording = show->view.recording;
-	bool with_instructions = show->view.options->instructions;
+	bool with_instructions = show->view.options->instructions || show->view.options->not_taken;
 
 	show->edges = arena_array(&show->arena, struct phrase, recording->edges.count);
 	show->threads = arena_array(&show->arena, struct phrase, recording->streams.count);

@@ -30,7 +30,7 @@ struct view_options {
 	struct code_filter filter;
 	struct view_time from, to;
 
-	bool instructions, lines, json; /* show */
+	bool instructions, not_taken, lines, json; /* show */
 	u32 depth;			/* calls; 0 for all */
 	u64 least_duration;		/* export */
 	bool lcov;			/* coverage */

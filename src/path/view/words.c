@@ -96,11 +96,12 @@ static void add_json_end(struct text *line, const char *key, const struct end *e
 	text_add_char(line, '}');
 }
 
-/* @to is NULL for an instruction that does not branch. */
+/* @to is NULL for an instruction that does not branch, or did not. */
 static void add_step(struct text *line, const struct path_view *view, enum path_kind kind,
 		     const struct end *from, const struct end *to)
 {
 	int machine = view->recording->machine;
+	bool is_not_taken = kind == PATH_CONDITIONAL && !to;
 	char text[INSTRUCTION_TEXT_SIZE];
 	size_t size;
 	const u8 *bytes = from->is_exact ? code_bytes(view->code, from->place, &size) : NULL;
@@ -108,10 +109,10 @@ static void add_step(struct text *line, const struct path_view *view, enum path_
 	if (bytes && decode_supported(machine))
 		decode_text(machine, bytes, size, from->place.address, text);
 	else
-		strcpy(text, kinds[kind].mnemonic);
+		strcpy(text, kind == PATH_ENTER && from->is_exact ? "call" : kinds[kind].mnemonic);
 
 	if (view->options->json) {
-		text_printf(line, "\"kind\":\"%s\",\"instruction\":", kinds[kind].name);
+		text_printf(line, "\"kind\":\"%s\",\"instruction\":", is_not_taken ? "not-taken" : kinds[kind].name);
 		json_add_string(line, bytes ? text : NULL);
 		add_json_end(line, "from", from);
 		if (to)
@@ -120,7 +121,7 @@ static void add_step(struct text *line, const struct path_view *view, enum path_
 		return;
 	}
 	add_end(line, from);
-	text_printf(line, " %s", text);
+	text_printf(line, " %s%s", text, is_not_taken ? " (not taken)" : "");
 	if (to) {
 		text_add_string(line, " -> ");
 		add_end(line, to);
@@ -145,6 +146,13 @@ void words_add_instruction(struct text *line, const struct path_view *view, stru
 	struct end at = end_at(view, place, true);
 
 	add_step(line, view, PATH_FALL, &at, NULL);
+}
+
+void words_add_not_taken(struct text *line, const struct path_view *view, struct path_place place)
+{
+	struct end at = end_at(view, place, true);
+
+	add_step(line, view, PATH_CONDITIONAL, &at, NULL);
 }
 
 static void add_signal(struct text *text, u64 number)

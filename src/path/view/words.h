@@ -7,6 +7,7 @@
 void words_add_edge(struct text *line, const struct path_view *view, const struct path_edge *edge);
 void words_add_instruction(struct text *line, const struct path_view *view,
 			   struct path_place place);
+void words_add_not_taken(struct text *line, const struct path_view *view, struct path_place place);
 void words_add_note(struct text *line, const struct path_view *view, const struct path_event *note);
 
 /* A note in a few words, with no places: "signal SIGUSR1". */

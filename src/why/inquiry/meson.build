@@ -1,0 +1,1 @@
+sources += files('failures.c', 'report.c', 'source.c', 'values.c', 'watch.c')

@@ -1,0 +1,3 @@
+subdir('code')
+subdir('replay')
+subdir('inquiry')
