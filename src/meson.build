@@ -4,7 +4,7 @@ layers = [
   ['base', 'abi'],
   ['sys', 'arch', 'syntax', 'ir', 'runtime'],
   ['debuginfo', 'tapset'],
-  ['symbols', 'provider'],
+  ['symbols', 'provider', 'patch'],
   ['sema', 'event'],
   ['bpf', 'interp'],
   ['stack'],

@@ -29,6 +29,11 @@ if cmocka.found()
   endforeach
 endif
 
+# A cross build has it by default, since the harness names no targets there.
+executable('patch-driver', 'patch/driver.c', 'patch/handlers.S', dependencies: core_dependency,
+  link_args: ['-Wl,--wrap=ptrace,--wrap=pwrite64'] + (static ? ['-static'] : []),
+  build_by_default: meson.is_cross_build())
+
 if get_option('fuzz')
   subdir('fuzz')
 endif

@@ -1,4 +1,4 @@
-sources += files('decode.c', 'decode_aarch64.c', 'registers.c')
+sources += files('decode.c', 'decode_aarch64.c', 'registers.c', 'relocate_aarch64.c')
 
 # Debian has no static Zydis.
 zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h',

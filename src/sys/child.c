@@ -26,6 +26,7 @@ struct child_shared {
 	volatile bool started;
 	volatile int failure; /* of execve, or of a redirection */
 	const struct redirection *volatile failed;
+	volatile int status; /* for when a tracer in spile has reaped it */
 };
 
 static bool is_program(const char *path)
@@ -175,12 +176,20 @@ void child_await_last_switch(const struct child *child)
 	}
 }
 
+void child_keep_status(struct child_shared *shared, int status)
+{
+	shared->status = status;
+}
+
 bool child_reap(struct child *child, struct error *error)
 {
-	int status = 0;
+	int status;
 
-	while (waitpid(child->pid, &status, 0) < 0 && errno == EINTR)
-		continue;
+	/* Until it has ended, waitpid() could take a stop that is meant for its tracer. */
+	TEMP_FAILURE_RETRY(poll(&(struct pollfd){ .fd = child->pidfd, .events = POLLIN },
+				child->pidfd >= 0, child->pidfd >= 0 ? -1 : 0));
+	if (TEMP_FAILURE_RETRY(waitpid(child->pid, &status, 0)) < 0)
+		status = child->shared->status;
 	child->pid = 0;
 	close(child->pidfd);
 

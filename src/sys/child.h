@@ -25,6 +25,9 @@ void child_await_last_switch(const struct child *child);
 /* Waits for it to end. Anything but a status of 0 is a failure. */
 bool child_reap(struct child *child, struct error *error);
 
+/* A thread that traces the child calls this with its wait status, before it reaps it. */
+void child_keep_status(struct child_shared *shared, int status);
+
 /* Asks it to end, unless it has. One that was never started never runs. */
 void child_dismiss(struct child *child);
 

@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "sys/inject_recovery.h"
+
 #ifdef __aarch64__
 #define CODE_ALIGNMENT 4
 
@@ -75,6 +77,7 @@ static int run_to_stop(struct injection *injection, int request)
 			return ESRCH;
 		signal = WSTOPSIG(status);
 		if (status >> 16 == PTRACE_EVENT_STOP) {
+			injection->is_group_stopped = signal != SIGTRAP;
 			injection->skips_group_stop |= signal != SIGTRAP;
 			if (request == PTRACE_CONT)
 				return 0;
@@ -98,14 +101,18 @@ void inject_begin(struct injection *injection)
 		injection->failure = ESRCH;
 		return;
 	}
-	ptrace(PTRACE_SETSIGMASK, tid, sizeof(u64), &(u64){ UINT64_MAX });
-	if (!injection->syscall_instruction)
+	injection->base = injection->registers;
+	if (injection->recovery)
+		recovery_begin(injection);
+	if (injection->syscall_instruction)
+		ptrace(PTRACE_SETSIGMASK, tid, sizeof(u64), &(u64){ UINT64_MAX });
+	else
 		injection->failure = ENOEXEC;
 }
 
 s64 inject_syscall(struct injection *injection, long number, const u64 arguments[6])
 {
-	struct user_regs_struct registers = injection->registers;
+	struct user_regs_struct registers = injection->base;
 
 	registers.TRACEE_PC = injection->syscall_instruction;
 	load_call(&registers, number, arguments);
@@ -118,8 +125,43 @@ s64 inject_syscall(struct injection *injection, long number, const u64 arguments
 	return injection->failure ? -injection->failure : (s64)registers.TRACEE_RESULT;
 }
 
+void inject_and_detach(struct injection *injection, long number, const u64 arguments[6])
+{
+	struct user_regs_struct registers = injection->base;
+
+	registers.TRACEE_PC = injection->syscall_instruction;
+	load_call(&registers, number, arguments);
+	if (!injection->failure) {
+		ptrace(PTRACE_SETSIGMASK, injection->tid, sizeof(u64), &injection->mask);
+		tracee_set_registers(injection->tid, &registers);
+	}
+	ptrace(PTRACE_DETACH, injection->tid, 0, 0);
+	free(injection->saved);
+	injection->saved = NULL;
+}
+
+/* The thread stays in the recovery code until it has its mask back and is at a stop like its first.
+ */
+static void end_with_recovery(struct injection *injection)
+{
+	if (injection->failure != ESRCH) {
+		ptrace(PTRACE_INTERRUPT, injection->tid, 0, 0);
+		if (run_to_stop(injection, PTRACE_CONT) == ESRCH)
+			injection->failure = ESRCH;
+	}
+	if (injection->failure != ESRCH) {
+		ptrace(PTRACE_SETSIGMASK, injection->tid, sizeof(u64), &injection->mask);
+		tracee_set_registers(injection->tid, &injection->registers);
+	}
+	recovery_end(injection);
+}
+
 void inject_end(struct injection *injection)
 {
+	if (injection->saved) {
+		end_with_recovery(injection);
+		return;
+	}
 	/* If another thread's exec killed this one, its ID may now belong to the new program. */
 	if (injection->failure == ESRCH)
 		return;
@@ -133,11 +175,12 @@ void inject_end(struct injection *injection)
 	ptrace(PTRACE_SETSIGMASK, injection->tid, sizeof(u64), &injection->mask);
 }
 
-/* The file's name is put just below the stack pointer, and what was there is put back. */
+/* The name is put with the recovery code or below the stack pointer, and then taken away again. */
 static s64 create_file(struct injection *injection, const char *whole_name)
 {
 	char name[16] = "", saved[sizeof(name)];
-	u64 address = injection->registers.TRACEE_SP - sizeof(name);
+	u64 address = injection->recovery ? injection->recovery + RECOVERY_NAME :
+					    injection->registers.TRACEE_SP - sizeof(name);
 	s64 fd;
 
 	memcpy(name, whole_name, strnlen(whole_name, sizeof(name) - 1));
@@ -148,26 +191,37 @@ static s64 create_file(struct injection *injection, const char *whole_name)
 	return pwrite(injection->memory_fd, saved, sizeof(name), address) < 0 ? -EFAULT : fd;
 }
 
+int inject_memory_file(struct injection *injection, const char *name, size_t size, int *remote_fd,
+		       struct error *error)
+{
+	if ((*remote_fd = create_file(injection, name)) < 0)
+		return fail_with(-1, error, -*remote_fd, "it cannot make a file in memory");
+
+	AUTO_FREE char *path = xasprintf("/proc/%d/fd/%d", injection->tid, *remote_fd);
+	int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	if (fd >= 0 && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0 && ftruncate(fd, size) == 0)
+		return fd;
+	error_set(error, errno, "memory cannot be shared with it");
+	inject(injection, SYS_close, *remote_fd);
+	close_descriptor(&fd);
+	return -1;
+}
+
 int inject_shared_memory(struct injection *injection, const char *name, size_t size, int protection,
 			 u64 *address, struct error *error)
 {
-	s64 remote_fd = create_file(injection, name), mapped = -1;
+	int remote_fd, fd = inject_memory_file(injection, name, size, &remote_fd, error);
 
-	if (remote_fd < 0)
-		return fail_with(-1, error, -remote_fd, "it cannot make a file in memory");
+	if (fd < 0)
+		return -1;
 
-	AUTO_FREE char *path = xasprintf("/proc/%d/fd/%" PRId64, injection->tid, remote_fd);
-	int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	s64 mapped = inject(injection, SYS_mmap, 0, size, protection, MAP_SHARED, remote_fd);
 
-	if (fd < 0 || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) < 0 || ftruncate(fd, size) < 0)
-		error_set(error, errno, "memory cannot be shared with it");
-	else if ((mapped = inject(injection, SYS_mmap, 0, size, protection, MAP_SHARED,
-				  remote_fd)) < 0)
-		error_set(error, -mapped, "it cannot map shared memory");
 	inject(injection, SYS_close, remote_fd);
 	if (mapped < 0) {
-		close_descriptor(&fd);
-		return -1;
+		close(fd);
+		return fail_with(-1, error, -mapped, "it cannot map shared memory");
 	}
 	*address = mapped;
 	return fd;

@@ -1,4 +1,4 @@
-/* The registers of a thread that ptrace has stopped, on the machine that spile runs on. */
+/* Seizing threads with ptrace, and their registers, on the machine that spile runs on. */
 #pragma once
 
 #include <elf.h>
@@ -8,7 +8,23 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
-#include "base/base.h"
+#include "base/error.h"
+#include "sys/process.h"
+
+/* Follows its clones, execs and exit, and whatever further PTRACE_O_* @options ask for. */
+bool tracee_seize(int tid, long options);
+
+/* Seizes those threads of @pid that are not ours yet, and adds them to @tids. */
+bool tracee_seize_threads(int pid, long options, struct process_ids *tids, struct error *error);
+
+unsigned long tracee_event_message(int tid);
+
+/* Whether the call fails with EINTR merely because a tracer stopped it, and can be made again. */
+bool syscall_is_repeatable(u64 number);
+
+/* Each restart of such a call begins its timeout again, so endless signals would make it endless.
+ */
+#define TRACEE_RESTART_LIMIT 8
 
 /* The signal in the wait status of a system call's stop, with PTRACE_O_TRACESYSGOOD. */
 #define SYSCALL_STOP (SIGTRAP | 0x80)
@@ -46,6 +62,7 @@ static inline void tracee_set_registers(int tid, struct user_regs_struct *regist
 #define TRACEE_SP sp
 #define TRACEE_RESULT regs[0]
 #define SYSCALL_CODE "\x01\x00\x00\xd4" /* svc #0 */
+#define AARCH64_BRANCH_TYPE 0xc00ULL	/* in pstate: an indirect branch has just been taken */
 
 /* The kernel moves the thread back to the system call before it stops for a signal, not after. */
 static inline bool tracee_will_restart(UNUSED const struct user_regs_struct *registers)
@@ -64,6 +81,15 @@ static inline bool tracee_will_restart(UNUSED const struct user_regs_struct *reg
 static inline bool tracee_will_restart(const struct user_regs_struct *registers)
 {
 	return (s64)registers->orig_rax >= 0 && syscall_result_restarts(registers->rax);
+}
+
+/* Has a repeatable call that was interrupted restart, unless a signal handler runs. */
+static inline bool tracee_undo_interruption(struct user_regs_struct *registers)
+{
+	if ((s64)registers->rax != -EINTR || !syscall_is_repeatable(registers->orig_rax))
+		return false;
+	registers->rax = -ERESTARTNOHAND;
+	return true;
 }
 #endif
 

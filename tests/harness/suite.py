@@ -34,7 +34,7 @@ class Test:
 
 def _settings(path: Path) -> dict[str, str]:
     """The `# key: value` lines of a file."""
-    pattern = r"^# (on|timeout|arguments|status): *(.*?)\s*$"
+    pattern = r"^# (on|timeout|arguments|status|target): *(.*?)\s*$"
     return dict(re.findall(pattern, path.read_text(errors="replace"), re.MULTILINE))
 
 
@@ -62,6 +62,7 @@ def _cases() -> Iterator[Test]:
             _machines(path, settings.get("on", "")),
             _source(path),
             int(settings.get("timeout", DEFAULT_TIMEOUT)),
+            settings.get("target", ""),
         )
 
 

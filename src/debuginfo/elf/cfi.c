@@ -13,7 +13,7 @@ enum {
 struct cfi_common {
 	u64 code_factor, return_column;
 	s64 data_factor;
-	u8 encoding;
+	u8 encoding, lsda_encoding;
 	bool has_augmentation, is_signal;
 	struct reader instructions;
 };
@@ -99,7 +99,7 @@ static bool read_augmentation(struct reader *body, const char *letters, struct c
 		else if (*letters == 'P')
 			read_encoded(&data, read_byte(&data));
 		else if (*letters == 'L')
-			read_byte(&data);
+			common->lsda_encoding = read_byte(&data);
 		else if (*letters == 'S')
 			common->is_signal = true;
 		else if (*letters != 'B' && *letters != 'G')
@@ -112,7 +112,7 @@ static struct cfi_common *read_common(const struct cfi_section *section, u64 off
 				      struct arena *arena)
 {
 	struct reader reader = { section->bytes, section->bytes + section->size, false };
-	struct cfi_common common = {};
+	struct cfi_common common = { .lsda_encoding = DW_EH_PE_omit };
 	struct record record;
 	struct reader *body = &record.body;
 
@@ -133,6 +133,20 @@ static struct cfi_common *read_common(const struct cfi_section *section, u64 off
 		return NULL;
 	common.instructions = *body;
 	return arena_copy(arena, &common, sizeof(common));
+}
+
+/* Steps over an FDE's augmentation data, which holds nothing else. */
+static u64 read_lsda_address(struct reader *body, const struct cfi_common *common,
+			     const struct cfi_section *section)
+{
+	struct reader data = reader_take(body, reader_leb(body)), copy = data;
+
+	if (common->lsda_encoding == DW_EH_PE_omit || !read_encoded(&copy, common->lsda_encoding))
+		return 0;
+
+	u64 address = read_address(&data, common->lsda_encoding, section);
+
+	return data.failed ? 0 : address;
 }
 
 void cfi_read(const struct cfi_section *section, struct arena *arena, struct cfi_entries *entries)
@@ -159,12 +173,11 @@ void cfi_read(const struct cfi_section *section, struct arena *arena, struct cfi
 		u64 start = read_address(body, common->encoding, section);
 		u64 end = start + read_encoded(body, common->encoding);
 
-		if (common->has_augmentation)
-			reader_skip(body, reader_leb(body));
+		u64 lsda = common->has_augmentation ? read_lsda_address(body, common, section) : 0;
 
 		/* The linker leaves the entries of discarded functions at address 0. */
 		if (!body->failed && start && start < end)
-			vec_push(entries, (struct cfi_entry){ start, end, common, *body });
+			vec_push(entries, (struct cfi_entry){ start, end, common, *body, lsda });
 	}
 }
 
@@ -176,6 +189,43 @@ void cfi_read_eh_frame(struct object *object, struct arena *arena, struct cfi_en
 		cfi_read(&(struct cfi_section){ section->bytes, section->size, section->address,
 						false },
 			 arena, entries);
+}
+
+bool cfi_is_signal_frame(const struct cfi_entry *entry)
+{
+	return entry->common && entry->common->is_signal;
+}
+
+bool cfi_visit_landing_pads(struct object *object, const struct cfi_entry *entry,
+			    void (*visit)(void *data, u64 address), void *data)
+{
+	struct cfi_section lsda = { .address = entry->lsda };
+
+	if (!entry->lsda || !(lsda.bytes = object_bytes(object, entry->lsda, &lsda.size)))
+		return !entry->lsda;
+
+	struct reader header = { lsda.bytes, lsda.bytes + lsda.size, false };
+	u8 encoding = read_byte(&header);
+	u64 base =
+		encoding == DW_EH_PE_omit ? entry->start : read_address(&header, encoding, &lsda);
+
+	if (read_byte(&header) != DW_EH_PE_omit)
+		reader_leb(&header); /* where the types are */
+	encoding = read_byte(&header);
+
+	struct reader calls = reader_take(&header, reader_leb(&header));
+
+	while (calls.at < calls.end && !calls.failed) {
+		read_encoded(&calls, encoding); /* the start of the calls, and their length */
+		read_encoded(&calls, encoding);
+
+		u64 pad = read_encoded(&calls, encoding);
+
+		reader_leb(&calls); /* the action */
+		if (pad && !calls.failed)
+			visit(data, base + pad);
+	}
+	return !header.failed && !calls.failed;
 }
 
 u64 cfi_find_eh_frame(const struct cfi_section *header)

@@ -21,6 +21,7 @@ struct cfi_entry {
 	u64 start, end;
 	const struct cfi_common *common;
 	struct reader instructions;
+	u64 lsda; /* the address of its table of exception handlers, or 0 */
 };
 
 struct cfi_entries VEC_OF(struct cfi_entry);
@@ -30,6 +31,13 @@ void cfi_read(const struct cfi_section *section, struct arena *arena, struct cfi
 
 /* The same for the .eh_frame of @object. */
 void cfi_read_eh_frame(struct object *object, struct arena *arena, struct cfi_entries *entries);
+
+/* Whether it describes the code that returns from a signal handler. It begins a byte early. */
+bool cfi_is_signal_frame(const struct cfi_entry *entry);
+
+/* Calls @visit with each place where an exception can enter. Fails if the table is malformed. */
+bool cfi_visit_landing_pads(struct object *object, const struct cfi_entry *entry,
+			    void (*visit)(void *data, u64 address), void *data);
 
 /* The address of .eh_frame according to @header, an .eh_frame_hdr; or 0. */
 u64 cfi_find_eh_frame(const struct cfi_section *header);

@@ -1,34 +1,17 @@
 /* The x86-64 side of machine.h. */
-#include <sys/syscall.h>
-
 #include "path/tracer/machine.h"
 
 enum {
 	PUSHF = 0x9c,
 	POPF = 0x9d,
 	IRET = 0xcf,
-	/* Each restart begins the timeout again, so endless signals would make it endless. */
-	RESTART_LIMIT = 8,
 };
 
 void machine_undo_interruption(struct task *task)
 {
-	static const u16 repeatable[] = {
-		SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait,
-		SYS_semop,	SYS_semtimedop,	 SYS_io_getevents, SYS_io_uring_enter,
-		SYS_accept,	SYS_accept4,	 SYS_read,	   SYS_readv,
-		SYS_recvfrom,	SYS_recvmsg,	 SYS_recvmmsg,	   SYS_write,
-		SYS_writev,	SYS_sendto,	 SYS_sendmsg,
-	};
-
-	if ((s64)task->registers.rax != -EINTR || task->restarts >= RESTART_LIMIT)
-		return;
-	for (size_t i = 0; i < ARRAY_SIZE(repeatable); i++) {
-		if (task->registers.orig_rax == repeatable[i]) {
-			task->registers.rax = -ERESTARTNOHAND;
-			task->registers_changed = true;
-			task->restarts++;
-		}
+	if (task->restarts < TRACEE_RESTART_LIMIT && tracee_undo_interruption(&task->registers)) {
+		task->registers_changed = true;
+		task->restarts++;
 	}
 }
 

@@ -4,14 +4,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static bool seize(int tid)
-{
-	const long options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
-			     PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT;
-
-	return ptrace(PTRACE_SEIZE, tid, 0, options) == 0;
-}
-
 static _Noreturn void run_command(char *const *argv, void (*prepare)(void), int go, int failure)
 {
 	char byte;
@@ -57,7 +49,7 @@ int seize_command(char *const *argv, void (*prepare)(void), struct task_reports 
 		run_command(argv, prepare, go[0], failure[1]);
 	}
 	close(failure[1]);
-	seized = seize(pid) && write(go[1], "", 1) == 1;
+	seized = tracee_seize(pid, 0) && write(go[1], "", 1) == 1;
 	if (!seized)
 		error_set(error, errno, "cannot trace %s", argv[0]);
 	close(go[0]);
@@ -69,38 +61,4 @@ int seize_command(char *const *argv, void (*prepare)(void), struct task_reports 
 	}
 	close(failure[0]);
 	return pid;
-}
-
-/* Whether a thread that could not be seized is dead, or is traced by this process already. */
-static bool can_skip(int pid, int tid, int code, struct error *error)
-{
-	AUTO_FREE char *state = process_status(tid, "State");
-	long tracer = process_status_number(tid, "TracerPid");
-
-	if (code == ESRCH || !state || state[0] == 'Z' || state[0] == 'X' || tracer == getpid())
-		return true;
-	if (tracer)
-		return fail(error, "cannot attach to process %d: process %ld is already tracing it",
-			    pid, tracer);
-	error_set(error, code, "cannot attach to process %d", pid);
-	if (code == EPERM)
-		error_append(error,
-			     "\nIt must be your own, and kernel.yama.ptrace_scope must allow it.");
-	return false;
-}
-
-bool seize_threads(int pid, struct process_ids *tids, struct error *error)
-{
-	AUTO_VEC struct process_ids threads = process_list_threads(pid);
-
-	vec_for_each(tid, &threads) {
-		if (seize(*tid)) {
-			ptrace(PTRACE_INTERRUPT, *tid, 0, 0);
-			vec_push(tids, *tid);
-		} else if (!can_skip(pid, *tid, errno, error)) {
-			return false;
-		}
-	}
-	return threads.count ||
-	       fail(error, "cannot attach to process %d: there is no such process", pid);
 }

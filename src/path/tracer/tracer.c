@@ -206,17 +206,10 @@ static void on_syscall(struct tracer *tracer, struct task *task)
 		on_syscall_exit(tracer, task, info.exit.rval);
 }
 
-static unsigned long event_message(int tid)
-{
-	unsigned long message = 0;
-
-	ptrace(PTRACE_GETEVENTMSG, tid, 0, &message);
-	return message;
-}
-
 static void on_clone(struct tracer *tracer, struct task *task, int event)
 {
-	int tid = event_message(task->tid), pid = tid ? process_status_number(tid, "Tgid") : 0;
+	int tid = tracee_event_message(task->tid),
+	    pid = tid ? process_status_number(tid, "Tgid") : 0;
 	int status = (intptr_t)map_remove_number(&tracer->orphans, tid);
 
 	/* If the thread was seized inside the call, this is its first stop. */
@@ -239,7 +232,7 @@ static void on_clone(struct tracer *tracer, struct task *task, int event)
 static struct task *find_exec_task(struct tracer *tracer, int pid)
 {
 	struct task *leader = map_get_number(&tracer->tasks, pid);
-	struct task *task = map_get_number(&tracer->tasks, event_message(pid)), *heir;
+	struct task *task = map_get_number(&tracer->tasks, tracee_event_message(pid)), *heir;
 
 	if (!task || task == leader)
 		return leader;
@@ -315,7 +308,7 @@ static void on_stop(struct tracer *tracer, struct task *task, int event, int sig
 	} else if (event == PTRACE_EVENT_STOP) {
 		on_event_stop(tracer, task, signal != SIGTRAP);
 	} else if (event == PTRACE_EVENT_EXIT) {
-		int status = event_message(task->tid);
+		int status = tracee_event_message(task->tid);
 
 		task_resume(task, PTRACE_DETACH, 0);
 		remove_task(tracer, task, PATH_END, status);
@@ -357,13 +350,15 @@ static bool seize_more(struct tracer *tracer, struct error *error)
 {
 	struct traced_space *space = NULL;
 	AUTO_VEC struct process_ids tids = {};
-	bool seized = seize_threads(tracer->attaching, &tids, error);
+	bool seized = tracee_seize_threads(tracer->attaching, 0, &tids, error);
 
 	map_for_each(entry, &tracer->tasks)
 		if (((struct task *)entry->value)->pid == tracer->attaching)
 			space = ((struct task *)entry->value)->space;
-	vec_for_each(tid, &tids)
+	vec_for_each(tid, &tids) {
+		ptrace(PTRACE_INTERRUPT, *tid, 0, 0);
 		space = add_task(tracer, *tid, tracer->attaching, space)->space;
+	}
 	if (!tids.count)
 		tracer->attaching = 0;
 	return seized;

@@ -1,0 +1,197 @@
+/* The aarch64 side of host.h. */
+#include <sys/syscall.h>
+
+#include "patch/host.h"
+
+extern const u8 trampoline_divert[];
+
+enum {
+	STUB_FRAME = 64
+};
+
+#define CONDITION_FLAGS 0xf0000000ULL
+
+/* What the stub and the trampoline keep on the program's stack. */
+struct saved_words {
+	u64 x16, x30, x17, x15, flags, return_address;
+};
+
+/* The call that a thread was asleep in, as /proc showed it. */
+struct patch_wait {
+	u64 number, arguments[6], sp, pc;
+};
+
+static bool is_between(u64 at, u64 start, u64 end)
+{
+	return at >= start && at < end;
+}
+
+/* Gives where the saved words are. */
+static u64 load_slot(const struct patch_space *space, u64 address,
+		     struct user_regs_struct *registers)
+{
+	struct patch_slot slot = {};
+
+	memory_read(space, address, &slot, sizeof(slot));
+	memcpy(registers->regs, slot.hit.registers, sizeof(registers->regs));
+	memcpy(registers->regs, slot.resume, 3 * sizeof(u64));
+	registers->regs[29] = slot.resume[3];
+	return slot.saved;
+}
+
+static void leave_call(const struct patch_space *space, struct patch_position *position, u64 at)
+{
+	struct user_regs_struct *registers = &position->registers;
+	bool has_run = position->slot || at >= TRAMPOLINE_AT(releasing);
+	struct saved_words saved = {};
+
+	if (position->slot)
+		registers->sp = load_slot(space, position->slot, registers);
+	else if (is_between(at, TRAMPOLINE_AT(claimed), TRAMPOLINE_AT(releasing) + 1) ||
+		 (at == TRAMPOLINE_AT(tried) && !(u32)registers->regs[17]))
+		position->slot = registers->regs[16];
+	if (is_between(at, TRAMPOLINE_AT(stored), TRAMPOLINE_AT(running)))
+		load_slot(space, position->slot, registers);
+	memory_read(space, registers->sp, &saved, sizeof(saved));
+	registers->regs[17] = saved.x17;
+	registers->regs[15] = saved.x15;
+	registers->pstate =
+		(registers->pstate & ~CONDITION_FLAGS) | (saved.flags & CONDITION_FLAGS);
+	host_jump(registers, saved.return_address - (has_run ? 0 : 4));
+}
+
+void host_leave_trampoline(const struct patch_space *space, struct patch_position *position)
+{
+	struct user_regs_struct *registers = &position->registers;
+	u64 at = registers->pc - space->trampoline;
+	u64 divert = space->trampoline + TRAMPOLINE_AT(divert);
+
+	if (position->slot || is_between(at, TRAMPOLINE_AT(saved), TRAMPOLINE_AT(divert)))
+		leave_call(space, position, at);
+	else if (at < TRAMPOLINE_AT(saved))
+		host_jump(registers, registers->regs[30] - 4);
+	if (registers->pc == divert)
+		host_raise_stack(space, registers, false);
+	if (registers->pc == divert || registers->pc == divert + 4)
+		host_jump(registers, registers->regs[16]);
+}
+
+void host_raise_stack(const struct patch_space *space, struct user_regs_struct *registers,
+		      UNUSED bool is_go)
+{
+	struct saved_words saved = {};
+
+	memory_read(space, registers->sp, &saved, 2 * sizeof(u64));
+	registers->regs[16] = saved.x16;
+	registers->regs[30] = saved.x30;
+	registers->sp += STUB_FRAME;
+}
+
+bool host_divert(const struct patch_space *space, u64 slot,
+		 const struct user_regs_struct *registers)
+{
+	const struct saved_words saved = {
+		.x16 = registers->pc,
+		.x30 = registers->regs[30],
+		.x17 = registers->regs[17],
+		.x15 = registers->regs[15],
+		.flags = registers->pstate & CONDITION_FLAGS,
+		.return_address = space->trampoline + TRAMPOLINE_AT(divert),
+	};
+	const u64 words[] = { registers->sp - STUB_FRAME, registers->regs[0], registers->regs[1],
+			      registers->regs[2], registers->regs[29] };
+
+	return memory_write(space, words[0], &saved, sizeof(saved)) &&
+	       memory_write(space, slot + SLOT_SAVED, words, sizeof(words));
+}
+
+void host_jump(struct user_regs_struct *registers, u64 pc)
+{
+	registers->pc = pc;
+	registers->pstate &= ~AARCH64_BRANCH_TYPE;
+}
+
+u64 host_question(const struct user_regs_struct *registers)
+{
+	return registers->regs[9];
+}
+
+u64 host_syscall_number(const struct user_regs_struct *registers)
+{
+	return registers->regs[8];
+}
+
+u64 host_argument(const struct user_regs_struct *registers, unsigned index)
+{
+	return registers->regs[index];
+}
+
+u64 host_thread_pointer(const struct patch_task *task)
+{
+	u64 pointer = 0;
+
+	ptrace(PTRACE_GETREGSET, task->tid, NT_ARM_TLS,
+	       &(struct iovec){ &pointer, sizeof(pointer) });
+	return pointer;
+}
+
+/* The result of a call replaces its first argument, so that must be read while it still waits. */
+void host_before_interrupt(struct patch_task *task)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/syscall", task->tid);
+	u64 words[sizeof(struct patch_wait) / sizeof(u64)];
+	AUTO_TEXT struct text text = {};
+
+	if (!file_read(path, &text, IGNORE_ERROR) || !text.length)
+		return;
+
+	char *rest = text.bytes;
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		words[i] = strtoull(rest, &rest, 0);
+	if (!words[ARRAY_SIZE(words) - 1] || !syscall_is_repeatable(words[0]))
+		return;
+	task->wait = memcpy(xrealloc(task->wait, sizeof(words)), words, sizeof(words));
+}
+
+void host_undo_interruption(struct patch_task *task)
+{
+	AUTO_FREE struct patch_wait *wait = task->wait;
+	struct user_regs_struct registers = task->registers;
+
+	task->wait = NULL;
+	if (!wait || (s64)registers.regs[0] != -EINTR || registers.regs[8] != wait->number ||
+	    registers.pc != wait->pc || registers.sp != wait->sp)
+		return;
+	registers.regs[0] = wait->arguments[0];
+	registers.pc -= SYSCALL_LENGTH;
+	patch_task_set_registers(task, &registers);
+}
+
+/*
+ * The kernel turns a sleep into restart_syscall only as the thread resumes. After an injection it
+ * would not, and the sleep would begin again from its start.
+ */
+bool host_is_ready_to_hold(const struct patch_task *task)
+{
+	u64 number = task->registers.regs[8];
+	char code[SYSCALL_LENGTH];
+
+	return (number != SYS_nanosleep && number != SYS_clock_nanosleep && number != SYS_futex) ||
+	       !memory_read(task->space, task->registers.pc, code, sizeof(code)) ||
+	       memcmp(code, SYSCALL_CODE, sizeof(code)) != 0;
+}
+
+/* This cannot be done: no register is free by which to return from code that writes the rest. */
+bool host_has_short_write(UNUSED const struct patch_task *task)
+{
+	return false;
+}
+
+void host_finish_write(UNUSED struct patch_task *task)
+{
+}
+
+void host_end_write(UNUSED struct patch_task *task)
+{
+}
