@@ -72,3 +72,6 @@ u64 monotonic_ns(void);
 
 /* Such a time as this process's CLOCK_MONOTONIC has it, for a system call's deadline. */
 u64 monotonic_to_local(u64 time_ns);
+
+/* How far the CLOCK_MONOTONIC of process @pid is ahead of monotonic_ns(). */
+s64 monotonic_offset_of(int pid);

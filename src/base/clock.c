@@ -24,13 +24,14 @@ static bool read_offset(const char *process, const struct stat *wanted, s64 *off
 
 static s64 offset_ns;
 
+#define INITIAL_NAMESPACE 0xeffffffa
+
 /* It runs before main(), since signal handlers and threads read the clock too. */
 __attribute__((constructor)) static void find_offset(void)
 {
-	const ino_t initial_namespace = 0xeffffffa;
 	struct stat own;
 
-	if (stat("/proc/self/ns/time", &own) || own.st_ino == initial_namespace)
+	if (stat("/proc/self/ns/time", &own) || own.st_ino == INITIAL_NAMESPACE)
 		return;
 
 	AUTO_FREE char *parent = xasprintf("%d", getppid());
@@ -50,4 +51,17 @@ u64 monotonic_ns(void)
 u64 monotonic_to_local(u64 time_ns)
 {
 	return time_ns + offset_ns;
+}
+
+s64 monotonic_offset_of(int pid)
+{
+	AUTO_FREE char *name = xasprintf("%d", pid);
+	AUTO_FREE char *link = xasprintf("/proc/%d/ns/time", pid);
+	struct stat namespace;
+	s64 offset = offset_ns;
+
+	if (stat(link, &namespace) || namespace.st_ino == INITIAL_NAMESPACE)
+		return 0;
+	read_offset(name, &namespace, &offset);
+	return offset;
 }

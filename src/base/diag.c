@@ -168,6 +168,15 @@ void report_loss_to(struct diagnostics *diagnostics, const char *what, u64 total
 	owner->last_was_shown = show("WARNING", head, nowhere, NULL, &message);
 }
 
+void report_hint_to(struct diagnostics *diagnostics, const char *format, ...)
+{
+	struct span nowhere = NOWHERE_IN(diagnostics);
+	AUTO_TEXT struct text message = FORMAT_ARGUMENTS(format);
+
+	if (!owner_of(nowhere)->hide_warnings)
+		show("hint", "\"note\"", nowhere, NULL, &message);
+}
+
 void diag_note(struct span span, const char *format, ...)
 {
 	AUTO_TEXT struct text message = FORMAT_ARGUMENTS(format);

@@ -87,5 +87,8 @@ PRINTF_LIKE(4, 5)
 void report_loss_to(struct diagnostics *diagnostics, const char *what, u64 total,
 		    const char *format, ...);
 
+/* Advice that -w hides, and that -W does not make an error. */
+PRINTF_LIKE(2, 3) void report_hint_to(struct diagnostics *diagnostics, const char *format, ...);
+
 /* The process's log: prints a line when -v was given at least @level times. */
 PRINTF_LIKE(2, 3) void diag_verbose(int level, const char *format, ...);

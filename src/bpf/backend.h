@@ -44,5 +44,8 @@ bool bpf_has_routine(const struct bpf_linked *program, enum routine_id id);
 /* Returns the program's descriptor, or -1. */
 int bpf_load(const struct bpf_linked *program, enum hook hook, struct error *error);
 
+/* Whether the kernel lets this process load a program for a probe. */
+bool bpf_can_trace(void);
+
 /* Explains errno, after the kernel has refused to @action. Always false. */
 bool bpf_refused(const char *action, struct error *error);

@@ -31,6 +31,16 @@ static const struct program_kind {
 	[HOOK_RAW_TRACEPOINT] = { BPF_PROG_TYPE_RAW_TRACEPOINT, 0, "bpf_raw_tracepoint_args" },
 };
 
+bool bpf_can_trace(void)
+{
+	const struct bpf_insn code[] = { { .code = BPF_ALU64 | BPF_MOV },
+					 { .code = BPF_JMP | BPF_EXIT } };
+	AUTO_CLOSE int program =
+		bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL", code, ARRAY_SIZE(code), NULL);
+
+	return program >= 0 || (errno != EPERM && errno != EACCES && errno != ENOSYS);
+}
+
 bool bpf_refused(const char *action, struct error *error)
 {
 	int code = errno;

@@ -13,6 +13,7 @@ struct call_record {
 struct interpreter {
 	const struct ir_handler *handler;
 	ref frame;
+	const struct interp_event *event;
 	struct call_record *activation;
 };
 
@@ -78,6 +79,7 @@ static void define(struct interpreter *interpreter, struct operand result, u64 v
 
 static u64 execute(struct interpreter *interpreter, const struct ir_instruction *instruction)
 {
+	const struct interp_event *event = interpreter->event;
 	u64 values[5] = {}, read = 0;
 
 	for (u32 i = 0; i < instruction->count; i++)
@@ -95,7 +97,11 @@ static u64 execute(struct interpreter *interpreter, const struct ir_instruction 
 					    values[1]);
 	case IR_CONTEXT:
 	case IR_COOKIE:
-		BUG("an interpreted handler has no context");
+		if (!event)
+			BUG("an interpreted handler has no context");
+		return instruction->opcode == IR_COOKIE ?
+			       event->cookie :
+			       event->context(event->data, instruction->number);
 	case IR_READ_KERNEL:
 	case IR_READ_USER:
 		define(interpreter, instruction->failed,
@@ -104,6 +110,8 @@ static u64 execute(struct interpreter *interpreter, const struct ir_instruction 
 				     &read, values[0], instruction->number));
 		return read;
 	case IR_ROUTINE:
+		if (event && event->routine(event->data, instruction->number, values, &read))
+			return read;
 		return call_routine(instruction->number, values);
 	default:
 		return ir_evaluate(instruction->opcode, (s64)values[0], (s64)values[1]);
@@ -148,9 +156,9 @@ static const struct ir_block *transfer(struct interpreter *interpreter,
 	}
 }
 
-void interp_run(const struct ir_handler *handler, ref frame)
+void interp_run(const struct ir_handler *handler, ref frame, const struct interp_event *event)
 {
-	struct interpreter interpreter = { handler, frame, heap_at(frame + SETTING(stack_offset)) };
+	struct interpreter interpreter = { handler, frame, event, heap_at(frame + SETTING(stack_offset)) };
 	const struct ir_block *block = handler->functions.items[0]->blocks.items[0];
 
 	*interpreter.activation = (struct call_record){ .function = handler->functions.items[0] };

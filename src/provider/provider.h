@@ -128,6 +128,7 @@ struct resolver {
 	const char *sysroot; /* --sysroot, or NULL */
 	const char *name;    /* of the session */
 	const char *listen;  /* --listen, or NULL */
+	bool lacks_privilege; /* BPF cannot be had, so process probes must run inside */
 	struct map states;   /* see resolver_state() */
 	VEC(struct resolver_cleanup) cleanups;
 };
@@ -163,6 +164,7 @@ struct access {
 			 struct operand *value);
 
 	bool is_brief; /* no one will read the error, so it need not give advice */
+	bool is_in_process; /* the handler runs there, and has the context of abi/context.h */
 };
 
 enum variable_kind {
@@ -188,7 +190,10 @@ struct attachment {
 	 */
 	bool (*proceed)(struct attachment *attachment, size_t done);
 
-	/* The program, loaded for @hook when first asked for; or -1. The session owns it. */
+	/*
+	 * The program, loaded for @hook when first asked for; or -1. The session owns it. It is
+	 * NULL where the executor places its handlers itself.
+	 */
 	int (*program)(struct attachment *attachment, enum hook hook, struct error *error);
 
 	/* Hands over a link or perf event, which the session closes to detach. */
@@ -331,3 +336,6 @@ const struct site_value *site_constant(const struct site *site, enum site_consta
 
 /* For providers: reports @count skipped sites. @example names one, with the reason. */
 void sites_report_skipped(struct resolver *resolver, size_t count, size_t of, const char *example);
+
+/* "POINT and 3 more sites", for @count that begin with @first. The caller frees it. */
+char *sites_describe(const struct site *first, size_t count);

@@ -133,3 +133,10 @@ void sites_report_skipped(struct resolver *resolver, size_t count, size_t of, co
 	report_loss_to(resolver->diagnostics, "sites", *total,
 		       "skipped %zu of %zu probe sites, such as %s", count, of, example);
 }
+
+char *sites_describe(const struct site *first, size_t count)
+{
+	if (count == 1)
+		return xstrdup(first->point);
+	return xasprintf("%s and %zu more site%s", first->point, count - 1, count == 2 ? "" : "s");
+}

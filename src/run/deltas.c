@@ -1,6 +1,7 @@
 /* Merges what event handlers have written in delta copies into the globals themselves. */
 #include "run/state.h"
 #include "runtime/key_set.h"
+#include "runtime/table.h"
 #include "stack/stacks.h"
 
 static void merge_stats(struct stats *to, const struct stats *from, u64 bucket_count)
@@ -21,7 +22,7 @@ static void merge_stats(struct stats *to, const struct stats *from, u64 bucket_c
 		to->buckets[i] += from->buckets[i];
 }
 
-static void merge_value(const struct storage *global, void *to, const void *from)
+void deltas_merge_value(const struct storage *global, void *to, const void *from)
 {
 	if (global->class == CLASS_DELTA_SET)
 		memcpy(to, from, global->value_size);
@@ -38,7 +39,7 @@ static void merge_scalar(const struct storage *global, ref offset)
 		u64 *delta = heap_at(SETTING(frames) + i * SETTING(frame_size) + offset);
 
 		if (*delta) { /* a number, or an aggregate's count */
-			merge_value(global, heap_at(global->place), delta);
+			deltas_merge_value(global, heap_at(global->place), delta);
 			memset(delta, 0, global->value_size);
 		}
 	}
@@ -47,13 +48,7 @@ static void merge_scalar(const struct storage *global, ref offset)
 static bool merge_entry(const struct session *session, const struct storage *global,
 			const struct table *delta, ref entry)
 {
-	u64 *keys = ((struct frame *)heap_at(session->own_frame))->keys;
-
-	for (u32 i = 0; i < delta->key_count; i++) {
-		ref key = entry + delta->key_offsets[i];
-
-		keys[i] = delta->string_keys >> i & 1 ? key : *(u64 *)heap_at(key);
-	}
+	load_keys(session->own_frame, delta, entry);
 
 	u64 hash = rt_table_hash(session->own_frame, global->place);
 
@@ -64,7 +59,7 @@ static bool merge_entry(const struct session *session, const struct storage *glo
 	ref merged = rt_table_put(session->own_frame, global->place, hash);
 
 	if (merged)
-		merge_value(global, ((struct entry *)heap_at(merged))->value,
+		deltas_merge_value(global, ((struct entry *)heap_at(merged))->value,
 			    ((struct entry *)heap_at(entry))->value);
 	return merged;
 }
@@ -87,30 +82,43 @@ static ref widen(const struct storage *global, const struct table *delta, ref en
 	return global->wide_entry;
 }
 
+bool deltas_merge_entry(struct session *session, const struct storage *global,
+			const struct table *delta, ref entry)
+{
+	const struct table *layout = global->wide_entry ? heap_at(global->place) : delta;
+	ref normalized = global->wide_entry ? widen(global, delta, entry) : entry;
+
+	stacks_normalize_entry(session->stacks, global, layout, normalized);
+	return merge_entry(session, global, layout, normalized);
+}
+
+void deltas_overflow(struct session *session, const struct storage *global)
+{
+	const struct table *table = heap_at(global->place);
+	AUTO_FREE char *message = xasprintf(OVERFLOW_MESSAGE, global->name, table->capacity);
+
+	if (session->failed)
+		return;
+	output_error(&session->output, global->position, message);
+	session->failed = true;
+	rt_exit();
+}
+
 static void merge_array(struct session *session, const struct storage *global, ref place)
 {
 	struct table *delta = heap_at(place);
-	const struct table *layout = global->wide_entry ? heap_at(global->place) : delta;
 	bool fits = true;
 
 	delta->used = MIN(delta->used, delta->entry_room);
 	for (u64 i = 0; i < delta->used; i++) {
 		ref entry = delta->entries + i * delta->entry_size;
-		ref normalized = global->wide_entry ? widen(global, delta, entry) : entry;
 
-		stacks_normalize_entry(session->stacks, global, layout, normalized);
-		fits &= merge_entry(session, global, layout, normalized);
-		memset(((struct entry *)heap_at(entry))->value, 0, delta->value_size);
+		fits &= deltas_merge_entry(session, global, delta, entry);
+		memset(entry_at(entry)->value, 0, delta->value_size);
 	}
 	rt_table_clear(place);
-	if (!fits && !session->failed) {
-		AUTO_FREE char *message =
-			xasprintf(OVERFLOW_MESSAGE, global->name, delta->capacity);
-
-		output_error(&session->output, global->position, message);
-		session->failed = true;
-		rt_exit();
-	}
+	if (!fits)
+		deltas_overflow(session, global);
 }
 
 static void merge(struct session *session, const struct storage *global, u64 generation)

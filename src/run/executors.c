@@ -1,10 +1,12 @@
 /* The list of executors, and the steps that a session has each of its own take. */
 #include "run/state.h"
 
-extern const struct executor interpreter_executor, kernel_executor;
+extern const struct executor interpreter_executor, inside_executor, kernel_executor;
 
 /* A handler goes to the first that can run it. */
 const struct executor *const executors[] = { &interpreter_executor, &kernel_executor, NULL };
+const struct executor *const in_process_executors[] = { &interpreter_executor, &inside_executor,
+ &kernel_executor, NULL };
 
 static void add_executor(struct session *session, const struct executor *executor)
 {
@@ -42,11 +44,43 @@ bool executors_open(struct session *session, struct error *error)
 	return true;
 }
 
+void executors_begin_events(struct session *session)
+{
+	vec_for_each(executor, &session->executors)
+		if ((*executor)->begin_events)
+			(*executor)->begin_events(session);
+}
+
 void executors_drain(struct session *session)
 {
+	u64 began_ns = session->orders_output ? monotonic_ns() : 0;
+
 	vec_for_each(executor, &session->executors)
 		if ((*executor)->drain)
 			(*executor)->drain(session);
+	order_release(session, began_ns);
+}
+
+void executors_gather(struct session *session)
+{
+	deltas_merge_running(session);
+	vec_for_each(executor, &session->executors)
+		if ((*executor)->gather)
+			(*executor)->gather(session);
+}
+
+void executors_advise(struct session *session)
+{
+	vec_for_each(executor, &session->executors)
+		if ((*executor)->advise)
+			(*executor)->advise(session);
+}
+
+void executors_end_events(struct session *session)
+{
+	vec_for_each(executor, &session->executors)
+		if ((*executor)->end_events)
+			(*executor)->end_events(session);
 }
 
 void executors_close(struct session *session)

@@ -69,6 +69,8 @@ const char *facts_of_system(void *data, const char *name)
 	if (streq(name, "has_kprobes"))
 		return facts->resolver->release || kprobe_is_supported(&(struct error){}) ? "1" :
 											    "0";
+	if (streq(name, "has_privilege"))
+		return facts->resolver->lacks_privilege ? "0" : "1";
 	if (streq(name, "guru_mode"))
 		return facts->guru_mode ? "1" : "0";
 	if (streq(name, "module_name"))
@@ -113,7 +115,7 @@ static s64 pid_level(struct resolver *resolver)
 
 	if (!*inode && stat("/proc/self/ns/pid", &status) == 0)
 		*inode = status.st_ino;
-	return *inode == initial_namespace ? 0 : own_pid(resolver)->level;
+	return *inode == initial_namespace || resolver->lacks_privilege ? 0 : own_pid(resolver)->level;
 }
 
 /* 0 if the running kernel does not list it. */

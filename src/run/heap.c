@@ -35,16 +35,15 @@ static void plan_frames(struct session *session, struct settings *settings)
 	u64 shared_stack = 0, own_stack = 0, count = 0;
 
 	vec_for_each(handler, &session->handlers) {
-		u64 *most = handler->executor->is_concurrent ? &shared_stack : &own_stack;
-
-		*most = MAX(*most, handler->stack_size);
+		shared_stack = MAX(shared_stack, handler->stack_size);
+		own_stack = MAX(own_stack, handler->own_stack_size);
 	}
 	if (session->is_concurrent)
 		count = round_up_to_power_of_two(
 			MAX(LEAST_FRAMES, FRAMES_FOR_EACH_CPU * get_nprocs_conf()));
 	settings->output_offset = session->program->frame_size;
 	settings->output_size = MIN(largest_record + OUTPUT_BATCH, (u64)OUTPUT_SIZE_LIMIT);
-	/* A short string is copied with the word that follows it. */
+	/* A short string is copied with the word that follows it, and a batch may gain its time. */
 	settings->stack_offset = settings->output_offset + settings->output_size + sizeof(u64);
 	settings->frame_size = ROUND_UP(settings->stack_offset + shared_stack, CACHE_LINE);
 	settings->frame_mask = count - 1;
@@ -87,6 +86,7 @@ bool heap_plan(struct session *session)
 	settings->string_limit = limits->string_size;
 	settings->string_size = image->string_size;
 	settings->spills = session->program->spills;
+	settings->stamps_output = session->orders_output;
 	settings->max_errors = limits->errors;
 	settings->ring_size = choose_ring_size(session);
 	arc4random_buf(&settings->seed, sizeof(settings->seed));

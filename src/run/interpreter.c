@@ -15,14 +15,14 @@ static struct site_traits traits(const struct site *site UNUSED)
 
 static bool plan(struct active_handler *handler, struct error *error UNUSED)
 {
-	handler->stack_size = interp_stack_size(&handler->compiled->ir,
+	handler->own_stack_size = interp_stack_size(&handler->compiled->ir,
 						handler->session->options->limits.nesting);
 	return true;
 }
 
 static void start(struct active_handler *handler)
 {
-	interp_run(&handler->compiled->ir, handler->session->own_frame);
+	interp_run(&handler->compiled->ir, handler->session->own_frame, NULL);
 }
 
 static u64 count_failures(const struct active_handler *handler)

@@ -6,6 +6,7 @@ enum {
 	LOSS_NESTED = LOSS_KINDS,
 	LOSS_KPROBES,
 	LOSS_TICKS,
+	LOSS_UNANSWERED,
 	ALL_LOSS_KINDS
 };
 
@@ -29,6 +30,7 @@ static const struct {
 			   "hits of kprobes, because they came within another probe, or too many "
 			   "calls were waiting to return\n-v names the probes at the end." },
 	[LOSS_TICKS] = { "ticks", "skipped", "timer ticks, because spile was held up" },
+	[LOSS_UNANSWERED] = { "unanswered", "skipped", "handlers inside a process, because they needed spile and it was held up" },
 };
 
 static void count_losses(struct session *session, u64 totals[static ALL_LOSS_KINDS])
@@ -42,6 +44,7 @@ static void count_losses(struct session *session, u64 totals[static ALL_LOSS_KIN
 			asked = first_site(handler)->provider;
 	}
 	totals[LOSS_KPROBES] = asked ? asked->count_missed(session->options->resolver) : 0;
+	totals[LOSS_UNANSWERED] = session->unanswered;
 	totals[LOSS_TICKS] = session->missed_ticks;
 	for (int kind = 0; kind < LOSS_KINDS; kind++)
 		totals[kind] = __atomic_load_n(&session->control->losses[kind], __ATOMIC_RELAXED);
@@ -67,7 +70,7 @@ void losses_report(struct session *session)
 	}
 
 	u64 skipped = totals[LOSS_FRAME] + totals[LOSS_LOCK] + totals[LOSS_ENTRY] +
-		      totals[LOSS_RETURN] + totals[LOSS_NESTED] + totals[LOSS_KPROBES];
+		      totals[LOSS_RETURN] + totals[LOSS_NESTED] + totals[LOSS_KPROBES] + totals[LOSS_UNANSWERED];
 
 	if (skipped > session->options->limits.skipped && !session->failed)
 		session_fail(session, "more handlers were skipped than MAXSKIPPED allows");

@@ -7,6 +7,7 @@ sources += files(
   'heap.c',
   'interpreter.c',
   'losses.c',
+  'order.c',
   'peek.c',
   'per_cpu.c',
   'probed_files.c',
@@ -18,3 +19,4 @@ sources += files(
 )
 
 subdir('kernel')
+subdir('inside')

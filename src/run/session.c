@@ -56,7 +56,7 @@ bool session_fire(struct active_handler *handler)
 	if (!session_is_running(session))
 		return false;
 	if (!handler->executor->is_concurrent)
-		deltas_merge_running(session);
+		executors_gather(session);
 	executors_drain(session);
 	if (!session_is_running(session))
 		return false;
@@ -119,6 +119,7 @@ static void check_periodically(void *data)
 	set_epoch(session);
 	probed_files_check(session);
 	losses_report(session);
+	executors_advise(session);
 	loop_at(&session->loop, monotonic_ns() + CHECK_NS, check_periodically, session);
 }
 
@@ -157,6 +158,7 @@ static void start_events(struct session *session)
 	const struct session_options *options = session->options;
 
 	descendants_find(session);
+	executors_begin_events(session);
 	if (options->handles_signals) {
 		loop_watch(&session->loop, session->stop_signal, stop, NULL);
 		loop_watch(&session->loop, signals_watch(SIGUSR2), switch_file, session);
@@ -206,11 +208,13 @@ static bool run_end(struct session *session)
 {
 	rt_exit();
 	heap_await_handlers(session);
+	executors_end_events(session);
 	executors_drain(session);
 	take_fatal_error(session);
 	thread_arrays_finish(session);
 	stacks_normalize_globals(session->stacks);
 	deltas_merge_stopped(session);
+	executors_advise(session);
 
 	bool child_succeeded = check_child(session);
 
@@ -267,7 +271,7 @@ static struct session *session_new(const struct program *program,
 	};
 	session->runtime.output = (struct runtime_output){ &session->output, output_records };
 	session->runtime.host =
-		(struct runtime_host){ options->resolver, peek_memory, peek_task, peek_jiffies };
+		(struct runtime_host){ options->resolver, peek_memory, peek_task, peek_jiffies, 0 };
 	memset(session->maps, -1, sizeof(session->maps));
 	return session;
 }
@@ -278,6 +282,8 @@ static void session_free(struct session *session)
 	detach_all(session);
 	stacks_destroy(session->stacks);
 	heap_destroy(session);
+	vec_free(&session->held_output.batches);
+	text_free(&session->held_output.bytes);
 	loop_free(&session->loop);
 	arena_free(&session->arena);
 	free(session);

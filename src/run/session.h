@@ -13,11 +13,13 @@ struct session_options {
 	struct output_files *files; /* already open */
 	struct output_sink sink;
 	bool json;
+	bool suggests_in_process; /* if traps take much of the target's time */
+	bool compiles_all; /* a handler that spile starts runs as machine code, as in a process */
 	bool handles_signals; /* see run/signals.h */
 };
 
-/* For struct sema_options. */
-extern const struct executor *const executors[];
+/* For struct sema_options: the usual ones, and those of --in-process. */
+extern const struct executor *const executors[], *const in_process_executors[];
 
 /* Generates the handlers' code, and loads nothing. Both return false after an error. */
 bool session_check(const struct program *program, const struct session_options *options);

@@ -13,6 +13,7 @@ struct active_handler {
 	const struct executor *executor;
 	void *state;	/* the executor's own */
 	u64 stack_size; /* in a frame, in bytes */
+	u64 own_stack_size; /* in spile's own frame, if it may be interpreted */
 	u64 due_ns;	/* of a timer */
 };
 
@@ -29,6 +30,12 @@ struct attach_progress {
 	bool is_shown;
 };
 
+/* Batches of records that wait to be put in order. */
+struct held_output {
+	VEC(struct held_batch) batches;
+	struct text bytes;
+};
+
 struct session {
 	const struct program *program;
 	const struct session_options *options;
@@ -36,6 +43,8 @@ struct session {
 	struct arena arena;
 	struct loop loop;
 	struct output output;
+	bool orders_output; /* it comes through more than one ring */
+	struct held_output held_output;
 
 	VEC(struct active_handler) handlers;	/* in the script's order */
 	VEC(const struct executor *) executors; /* that have any of them */
@@ -55,6 +64,7 @@ struct session {
 	int stop_signal;  /* from signals_catch() */
 	bool failed;	  /* so error probes run in place of end probes */
 	u64 missed_ticks; /* of timers */
+	u64 unanswered; /* handlers inside a process that have waited for spile in vain */
 };
 
 /* A handler's sites all have one provider, trigger and hook. */
@@ -68,7 +78,11 @@ static inline const struct site *first_site(const struct active_handler *handler
 /* executors.c: each does one step of struct executor for the whole session. */
 bool executors_plan(struct session *session);
 bool executors_open(struct session *session, struct error *error);
+void executors_begin_events(struct session *session);
 void executors_drain(struct session *session);
+void executors_gather(struct session *session);
+void executors_advise(struct session *session);
+void executors_end_events(struct session *session);
 void executors_close(struct session *session);
 
 /* heap.c: sizes the frames and fills in the settings; then makes the memory. */
@@ -85,6 +99,17 @@ void deltas_merge_stopped(struct session *session);
 
 /* thread_arrays.c: readies those of CLASS_THREAD for the interpreter, once events have stopped. */
 void thread_arrays_finish(struct session *session);
+
+/* The steps of a merge, for deltas from elsewhere. An entry is laid out as those of @delta. */
+void deltas_merge_value(const struct storage *global, void *to, const void *from);
+bool deltas_merge_entry(struct session *session, const struct storage *global,
+			const struct table *delta, ref entry);
+void deltas_overflow(struct session *session, const struct storage *global);
+
+/* order.c: holds a batch of records; takes one from the kernel; shows those up to a time. */
+void order_add(struct session *session, u64 time, const void *records, size_t size);
+void order_take(void *session, const void *records, size_t size);
+void order_release(struct session *session, u64 until_ns);
 
 /* attach.c. If a failure is one handler's, *@place becomes that handler's place in the script. */
 bool attach_all(struct session *session, struct span *place, struct error *error);

@@ -49,6 +49,9 @@ INLINE void copy_task_name(u64 *words)
 
 #endif
 
+/* The agent has its own way to the first two, and none to the kernel's. */
+#ifndef SPILE_AGENT
+
 ROUTINE rt_pid_tgid(void)
 {
 	return current_pid_tgid();
@@ -63,6 +66,13 @@ ROUTINE rt_task(void)
 {
 	return bpf_get_current_task();
 }
+
+ROUTINE rt_jiffies(void)
+{
+	return bpf_jiffies64();
+}
+
+#endif
 
 INLINE u64 *descendant_word(u64 pid)
 {
@@ -122,11 +132,6 @@ ROUTINE rt_monotonic_ns(void)
 ROUTINE rt_wall_ns(void)
 {
 	return bpf_ktime_get_ns() + READ_ONCE(heap_control()->epoch);
-}
-
-ROUTINE rt_jiffies(void)
-{
-	return bpf_jiffies64();
 }
 
 ROUTINE rt_random(void)

@@ -1,4 +1,4 @@
-# These are compiled twice: natively, and as BPF.
+# These are compiled natively, as BPF and for the agent.
 runtime_sources = files(
   'calls.c',
   'context.c',
@@ -15,4 +15,6 @@ runtime_sources = files(
   'thread_table.c',
 )
 
-sources += files('native.c')
+portable_runtime_sources = runtime_sources + files('read.c')
+
+sources += files('native.c', 'read.c')

@@ -7,11 +7,6 @@
 
 #include "base/base.h"
 
-/* No read of a string crosses such a boundary, since the next page may be missing. */
-enum {
-	SMALLEST_PAGE = 4096
-};
-
 _Thread_local struct runtime *current_runtime;
 
 bool runtime_read(enum address_space space, void *to, u64 address, size_t size)
@@ -21,7 +16,7 @@ bool runtime_read(enum address_space space, void *to, u64 address, size_t size)
 	bool done;
 
 	if (space == SPACE_USER)
-		done = process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)size;
+		done = process_vm_readv(host->user_thread ?: getpid(), &local, 1, &remote, 1, 0) == (ssize_t)size;
 	else
 		done = host->read_kernel && host->read_kernel(host->data, to, address, size);
 	if (!done)
@@ -29,45 +24,10 @@ bool runtime_read(enum address_space space, void *to, u64 address, size_t size)
 	return done;
 }
 
-static long read_string(enum address_space space, char *to, u32 size, u64 address)
+bool runtime_send(ref frame UNUSED, const void *records, u64 size)
 {
-	u32 length = 0;
-
-	while (length + 1 < size) {
-		u32 part =
-			MIN(size - 1 - length, SMALLEST_PAGE - (address + length) % SMALLEST_PAGE);
-
-		if (!runtime_read(space, to + length, address + length, part))
-			return -1;
-
-		u32 text = strnlen(to + length, part);
-
-		length += text;
-		if (text < part)
-			break;
-	}
-	to[length] = '\0';
-	return length + 1;
-}
-
-long bpf_probe_read_user(void *to, u32 size, const void *from)
-{
-	return runtime_read(SPACE_USER, to, (u64)from, size) ? 0 : -1;
-}
-
-long bpf_probe_read_kernel(void *to, u32 size, const void *from)
-{
-	return runtime_read(SPACE_KERNEL, to, (u64)from, size) ? 0 : -1;
-}
-
-long bpf_probe_read_user_str(void *to, u32 size, const void *from)
-{
-	return read_string(SPACE_USER, to, size, (u64)from);
-}
-
-long bpf_probe_read_kernel_str(void *to, u32 size, const void *from)
-{
-	return read_string(SPACE_KERNEL, to, size, (u64)from);
+	current_runtime->output.take(current_runtime->output.data, records, size);
+	return true;
 }
 
 u64 bpf_ktime_get_ns(void)

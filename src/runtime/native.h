@@ -7,6 +7,7 @@
 #pragma once
 
 #include "abi/routines.h"
+#include "runtime/system.h"
 
 /* The kernel, as far as spile can see it. Each may be NULL, and gives false or 0 if it fails. */
 struct runtime_host {
@@ -14,6 +15,7 @@ struct runtime_host {
 	bool (*read_kernel)(void *data, void *to, u64 address, size_t size);
 	u64 (*task)(void *data); /* spile's own task_struct */
 	u64 (*jiffies)(void *data);
+	int user_thread; /* whose memory user space is; 0 for spile's own */
 };
 
 /* What takes a handler's records. */
@@ -58,20 +60,3 @@ static inline void runtime_restore(struct runtime **outer)
 
 /* The key by which handlers know the file that spile itself has mapped at @address; or 0. */
 u64 runtime_mapped_file_key(u64 address);
-
-/* Reads traced memory, where user space is spile's own. A fault zeroes @to and gives false. */
-bool runtime_read(enum address_space space, void *to, u64 address, size_t size);
-
-/* These stand in for the BPF helpers of the same names. */
-u64 bpf_ktime_get_ns(void);
-u64 bpf_jiffies64(void);
-u32 bpf_get_prandom_u32(void);
-u32 bpf_get_smp_processor_id(void);
-u64 bpf_get_current_pid_tgid(void);
-u64 bpf_get_current_uid_gid(void);
-u64 bpf_get_current_task(void);
-long bpf_get_current_comm(void *buffer, u32 size);
-long bpf_probe_read_user(void *to, u32 size, const void *from);
-long bpf_probe_read_kernel(void *to, u32 size, const void *from);
-long bpf_probe_read_user_str(void *to, u32 size, const void *from);
-long bpf_probe_read_kernel_str(void *to, u32 size, const void *from);

@@ -81,8 +81,12 @@ INLINE bool spill(ref place, u64 size)
 /* A handler that can spill leaves half of the ring to events. */
 INLINE bool send(ref place, u64 size)
 {
-	const struct frame *frame = heap_at(place);
+	struct frame *frame = heap_at(place);
 
+	if (SETTING(stamps_output)) {
+		*(u64 *)heap_at(place + SETTING(output_offset) + size) = bpf_ktime_get_ns();
+		size = frame->output_size += sizeof(u64);
+	}
 	if (!SETTING(spills) || frame->may_spill != frame->sequence)
 		return send_to_ring(records_of(place), size);
 	if (!heap_control()->spill_pages &&
@@ -96,8 +100,7 @@ INLINE bool send(ref place, u64 size)
 
 INLINE bool send(ref place, u64 size)
 {
-	current_runtime->output.take(current_runtime->output.data, records_of(place), size);
-	return true;
+	return runtime_send(place, records_of(place), size);
 }
 
 #endif

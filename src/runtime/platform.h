@@ -1,6 +1,7 @@
 /*
- * The runtime is compiled twice: as BPF, to be linked with each event handler, and natively, for
- * the interpreter. This header hides the difference.
+ * The runtime is compiled three times: as BPF, to be linked with each event handler; natively, for
+ * the interpreter; and with no C library, for the agent that runs handlers inside a traced process.
+ * This header hides the difference.
  *
  * A ROUTINE is a global BPF function, which the verifier checks once and apart from its callers. It
  * takes up to five numbers and returns one, and is a row in abi/routines.def. Every loop has a
@@ -75,6 +76,36 @@ INLINE u64 repeat(u64 rounds, repeat_step *step, u64 argument)
 
 #include <string.h>
 
+#ifdef SPILE_AGENT
+
+#include "runtime/system.h"
+
+/*
+ * It is read-only. But the traced program can write the heap, so refs are masked as they are in
+ * BPF.
+ */
+extern const struct agent_runtime agent_runtime __attribute__((visibility("hidden")));
+
+#define SETTING(name) (agent_runtime.settings.name)
+
+INLINE void *heap_at(ref place)
+{
+	return agent_runtime.heap + (place & SETTING(word_mask));
+}
+
+INLINE char *heap_bytes(ref place)
+{
+	return agent_runtime.heap + (place & SETTING(byte_mask));
+}
+
+INLINE void copy_bytes(void *to, const void *from, u64 size)
+{
+	if (size <= HEAP_ZEROS)
+		memcpy(to, from, size);
+}
+
+#else
+
 #include "runtime/native.h"
 
 #define SETTING(name) (current_runtime->settings.name)
@@ -93,6 +124,8 @@ INLINE void copy_bytes(void *to, const void *from, u64 size)
 {
 	memcpy(to, from, size);
 }
+
+#endif
 
 INLINE u64 repeat(u64 rounds, repeat_step *step, u64 argument)
 {
@@ -118,7 +151,7 @@ INLINE u64 load_word(const char *bytes)
 #else
 	u64 word;
 
-	memcpy(&word, bytes, sizeof(word));
+	__builtin_memcpy(&word, bytes, sizeof(word));
 	return word;
 #endif
 }

@@ -47,3 +47,15 @@ INLINE void link_entry(struct table *table, ref added)
 	table->last = added;
 	table->count++;
 }
+
+/* Makes the keys of @entry, which is laid out as those of @table, the frame's. */
+INLINE void load_keys(ref frame, const struct table *table, ref entry)
+{
+	u64 *keys = ((struct frame *)heap_at(frame))->keys;
+
+	for (u32 i = 0; i < table->key_count; i++) {
+		ref key = entry + table->key_offsets[i];
+
+		keys[i] = table->string_keys >> i & 1 ? key : *(u64 *)heap_at(key);
+	}
+}

@@ -39,6 +39,8 @@ static const struct builtin intrinsics[] = {
 	{ "__below", "ll:l", lower_unsigned, 0, IR_BELOW },
 	{ "__match_state", ":l", lower_match_state, 0, 0 },
 	{ "__stand_in", ":l", lower_stand_in, 0, 0 },
+	{ "__in_process", ":l", lower_in_process, 0, 0 },
+	{ "__thread_fact", "N:l", lower_thread_fact, 0, 0 },
 	{ "__fault", "ll:", lower_fault, 0, 0 },
 	{ "__kernel_stack", ":l", lower_kernel_stack, 0, 0 },
 	{ "__user_stack", ":l", lower_user_stack, 0, 0 },

@@ -10,6 +10,7 @@
  *	classify.c	which executor runs each handler, and how each global is shared
  *	stack_flow.c	which stacks and names must be text, and which can stay tokens
  *	layout.c	a place in the heap for each global
+ *	place.c		which sites an executor must leave to the next, now that it can see their code
  *	handlers.c	which sites share code; lower_*.c write that code
  */
 #pragma once
@@ -309,6 +310,14 @@ bool needs_lock(const struct variable *global);
 void follow_stacks(struct compiler *compiler);
 void lay_out(struct compiler *compiler);
 void make_handlers(struct compiler *compiler, const struct unit *unit);
+
+/* Adds the code of the unit's first site, in @arena, with its entry's. False after an error. */
+bool lower_on_trial(struct compiler *compiler, const struct unit *unit, struct arena *arena,
+		    struct ir_handlers *code);
+
+/* place.c */
+void place_units(struct compiler *compiler);
+struct global_accesses unit_accesses(struct compiler *compiler, const struct unit *unit);
 
 /* lower_stack.c */
 void find_stack_needs(struct program *program);

@@ -73,10 +73,20 @@ static void begin_function(struct lowering *lowering)
 		.constant = constant_for_provider,
 		.at_entry = lower_at_entry,
 	};
+	lowering->access.is_in_process = lowering_traits(lowering).is_in_process;
 	ir_begin_function(builder, lowering->is_entry ? "entry" : "probe", 0);
 	vec_push_in(builder->arena, &lowering->ir.functions, builder->function);
 	lowering->leave = builder->catch_block;
 	identify_site(lowering);
+}
+
+static void count_trap(struct lowering *lowering)
+{
+	struct ir_builder *builder = &lowering->builder;
+
+	if (lowering_traits(lowering).is_trap && lowering->access.resolver->target)
+		ir_store(builder, IR_FRAME_FIELD(traps), 0,
+			 ir_offset(builder, ir_load(builder, IR_FRAME_FIELD(traps), 0), 1));
 }
 
 /* Writes what comes before the script's own statements, including the unit's filter. */
@@ -94,6 +104,7 @@ static void begin_statements(struct lowering *lowering)
 		take_lock(lowering);
 	if (unit->filtered)
 		lower_statement(lowering, unit->scope->statements.items[0]);
+	count_trap(lowering);
 	lower_early_tests(lowering, true);
 }
 
@@ -271,6 +282,12 @@ static void add_handler(struct compiler *compiler, const struct lowering *loweri
 	handler->timings = lowering->timings;
 	handler->executor = lowering->unit->executor;
 	handler->number = lowering->number;
+	handler->globals = unit_accesses(compiler, lowering->unit);
+	handler->lock = lowering->unit->lock ? lowering->unit->lock->lock : 0;
+	handler->locks_by_thread = lowering->unit->lock && lowering->unit->lock->locks_by_thread;
+	handler->entry_strings = lowering->entry_strings;
+	map_for_each(column, &lowering->columns)
+		vec_push_in(compiler->arena, &handler->site_tables, (ref)column->value);
 	vec_for_each(target, &lowering->targets)
 		vec_push_in(compiler->arena, &handler->sites, target_site(lowering, target));
 	vec_push_in(compiler->arena, &compiler->program->handlers, handler);
@@ -334,6 +351,18 @@ static bool add_handlers(struct compiler *compiler, const struct unit *unit, str
 	}
 	add_with_repeats(compiler, lowering);
 	return true;
+}
+
+bool lower_on_trial(struct compiler *compiler, const struct unit *unit, struct arena *arena,
+		    struct ir_handlers *code)
+{
+	const struct lowering *lowering =
+		lower(compiler, unit, (struct targets){ unit->targets.items, 1, 1 }, arena);
+
+	vec_push_in(arena, code, &lowering->ir);
+	if (lowering->entry)
+		vec_push_in(arena, code, &lowering->entry->ir);
+	return !lowering->failed;
 }
 
 enum trial {

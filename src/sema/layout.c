@@ -67,6 +67,7 @@ static void describe_table(struct compiler *compiler, struct variable *global)
 	}
 	global->delta_table = *table;
 	global->delta_table.entry_room += SPARE_ENTRIES + capacity / 16;
+	global->storage.has_string_keys = table->string_keys;
 	lay_out_entry(compiler, global, table, global->storage.long_strings);
 	lay_out_entry(compiler, global, &global->delta_table, global->storage.long_deltas);
 }

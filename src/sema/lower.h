@@ -87,6 +87,7 @@ struct lowering {
 	bool is_entry;
 	u32 number; /* the same for a handler and for those that serve it; 0 on trial */
 	u32 entry_size;
+	struct entry_strings entry_strings;
 	u64 entry_layout; /* a hash of what is kept: handlers that share an entry may differ */
 };
 
@@ -243,6 +244,7 @@ lower_builtin lower_site_constant, lower_session_fact, lower_decoder, lower_prob
 lower_builtin lower_c_constant;
 lower_builtin lower_extractor, lower_message, lower_routine, lower_read, lower_load;
 lower_builtin lower_unsigned, lower_match_state, lower_fault, lower_error, lower_abort;
+lower_builtin lower_in_process, lower_thread_fact;
 lower_builtin lower_kernel_stack, lower_user_stack, lower_stack_text;
 
 /* The .at_entry of a struct access that is in a struct lowering. */

@@ -448,10 +448,15 @@ static struct value take_from_entry(struct lowering *lowering, const struct node
 	struct operand kept = reserve_entry_value(
 		lowering, is_string ? STRING_PLACE(string_size_of(lowering, node)) : sizeof(u64));
 
-	if (is_string)
+	if (is_string) {
 		ir_routine(builder, RT_string_copy, kept, value.operand);
-	else
+		vec_push_in(builder->arena, &lowering->entry_strings,
+			    (struct entry_string){
+				    kept.value - lowering->compiler->entry_offset,
+				    string_size_of(lowering, node) > builder->image->string_limit });
+	} else {
 		ir_store(builder, kept, 0, value.operand);
+	}
 
 	bool can_fault = done->reached;
 

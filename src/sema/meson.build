@@ -25,6 +25,7 @@ sources += files(
   'lower_stats.c',
   'lower_variable.c',
   'names.c',
+  'place.c',
   'report.c',
   'sema.c',
   'site_code.c',

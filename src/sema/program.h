@@ -38,6 +38,7 @@ struct storage {
 	enum storage_class class;
 	u32 key_count; /* 0 for a scalar */
 	u32 value_size;
+	bool has_string_keys;
 	ref place; /* of the value or the struct table; for a transient, its offset in the frame */
 
 	/*
@@ -90,6 +91,24 @@ struct record_format {
 	u32 number_count;
 };
 
+/* What a handler, and those that serve it, do with a global. */
+struct global_access {
+	const struct storage *global;
+	bool is_written;
+	bool is_written_in_try; /* by any handler */
+	u32 thread_keys;	/* of a CLASS_THREAD array, a bit for each key that is tid() */
+};
+
+struct global_accesses VEC_OF(struct global_access);
+
+/* A string among the @entry values of a call. */
+struct entry_string {
+	u32 offset;
+	bool is_long; /* it has room for the text of a stack */
+};
+
+struct entry_strings VEC_OF(struct entry_string);
+
 /* One piece of code, and the sites that share it. They have one provider, trigger and hook. */
 struct handler {
 	struct span span;
@@ -98,6 +117,12 @@ struct handler {
 	const struct executor *executor;
 	u32 number;  /* by which its calls are known, where it has PAIRING_CALLER */
 	ref timings; /* under -t, a struct stats of nanoseconds for each site */
+
+	struct global_accesses globals;
+	ref lock; /* or 0 */
+	bool locks_by_thread;
+	struct entry_strings entry_strings;
+	VEC(ref) site_tables; /* where its sites' constants are */
 };
 
 /* What a script needs for its stacks and names. Arrays are by address space, and then by form. */

@@ -102,6 +102,9 @@ struct program *sema_compile(const struct sema_options *options, const struct sc
 	lay_out(&compiler);
 	if (diagnostics->error_count > errors)
 		return NULL;
+	place_units(&compiler);
+	if (diagnostics->error_count > errors)
+		return NULL;
 	vec_for_each(unit, &compiler.units)
 		if (!compiler.is_too_large)
 			make_handlers(&compiler, *unit);

@@ -165,6 +165,11 @@ void tracker_scan(struct tracker *tracker, int pid)
 	vec_free(&pids);
 }
 
+void tracker_rescan(struct tracker *tracker, int pid)
+{
+	scan_process(tracker, pid, tracker_knows(tracker, pid) ? monotonic_ns() : 0);
+}
+
 bool tracker_knows(const struct tracker *tracker, int pid)
 {
 	return map_get_number(&tracker->spaces, pid) != NULL;
@@ -364,14 +369,6 @@ void tracker_open_files(struct tracker *tracker, int pid, u64 time)
 		describe(tracker, space, space->mappings.items[i]);
 }
 
-/* The number by which a process knows itself in its own pid namespace. */
-static int innermost_pid(int pid)
-{
-	AUTO_FREE char *ids = process_status(pid, "NSpid");
-
-	return ids ? (int)strtol(strrchr(ids, '\t') ?: ids, NULL, 10) : pid;
-}
-
 const struct symbol *tracker_find_jit(struct tracker *tracker, int pid, u64 time, u32 owner,
 				      u64 address)
 {
@@ -387,7 +384,7 @@ const struct symbol *tracker_find_jit(struct tracker *tracker, int pid, u64 time
 
 		/* A map older than the process was left by an earlier one with the same ID. */
 		space->jit_sought = monotonic_ns();
-		space->jit = jit_map_open(root, innermost_pid(pid), owner,
+		space->jit = jit_map_open(root, process_inner_id(pid), owner,
 					  to_wall_ns(space->began) / NS_PER_SECOND - 1);
 	}
 	return space->jit ? jit_map_find(space->jit, address) : NULL;

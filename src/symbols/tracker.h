@@ -18,6 +18,9 @@ void tracker_destroy(struct tracker *tracker);
 /* Reads the mappings that a process has now; with -1, those of every process. */
 void tracker_scan(struct tracker *tracker, int pid);
 
+/* Reads them again, for a process whose changes no event reports. */
+void tracker_rescan(struct tracker *tracker, int pid);
+
 /* Takes in an event. Events come in order of time. */
 void tracker_apply(struct tracker *tracker, const struct process_event *event);
 

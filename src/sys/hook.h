@@ -1,6 +1,8 @@
 /* The places where the kernel runs BPF programs. A program is loaded for one of them. */
 #pragma once
 
+#include <stdbool.h>
+
 enum hook {
 	HOOK_KPROBE,	     /* the context is struct pt_regs */
 	HOOK_KPROBE_MULTI,   /* the same, through ftrace; it stands in for a site's kprobe */
@@ -10,3 +12,8 @@ enum hook {
 	HOOK_RAW_TRACEPOINT, /* the tracepoint's arguments, a word each */
 	HOOK_COUNT
 };
+
+static inline bool is_uprobe(enum hook hook)
+{
+	return hook == HOOK_UPROBE || hook == HOOK_UPROBE_MULTI;
+}

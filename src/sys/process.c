@@ -1,7 +1,9 @@
 #include "sys/process.h"
 
 #include <dirent.h>
+#include <linux/kcmp.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -37,6 +39,29 @@ long process_status_number(int tid, const char *field)
 	AUTO_FREE char *value = process_status(tid, field);
 
 	return value ? strtol(value, NULL, 10) : 0;
+}
+
+u64 process_stat_field(int pid, int tid, int position)
+{
+	AUTO_FREE char *path = tid ? xasprintf("/proc/%d/task/%d/stat", pid, tid) : xasprintf("/proc/%d/stat", pid);
+	AUTO_TEXT struct text text = {};
+	const char *at = file_read(path, &text, IGNORE_ERROR) ? strrchr(text_string(&text), ')') : NULL;
+
+	for (int field = FIELD_STATE; at && field <= position; field++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
+}
+
+int process_inner_id(int tid)
+{
+	AUTO_FREE char *ids = process_status(tid, "NSpid");
+
+	return ids ? (int)strtol(strrchr(ids, '\t') ?: ids, NULL, 10) : tid;
+}
+
+bool process_shares_memory(int pid, int other)
+{
+	return syscall(SYS_kcmp, process_live_thread(pid), other, KCMP_VM, 0, 0) == 0;
 }
 
 static struct process_ids list_numbered(const char *path)

@@ -7,6 +7,15 @@
 char *process_status(int tid, const char *field);
 long process_status_number(int tid, const char *field);
 
+/* A number in the stat file of thread @tid, or for 0 of the process, as proc(5) counts; or 0. */
+u64 process_stat_field(int pid, int tid, int position);
+
+/* The ID that a task has in its own pid namespace. */
+int process_inner_id(int tid);
+
+/* Whether two processes have one address space, as after vfork(). */
+bool process_shares_memory(int pid, int other);
+
 /*
  * The ID under which /proc shows the memory, files and root of process @pid. That is @pid itself,
  * unless its main thread has exited and left others running.

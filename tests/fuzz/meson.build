@@ -5,6 +5,7 @@ fuzz_targets = [
   'function-name',
   'go-table',
   'probe',
+  'process-memory',
   'index-cache',
   'recording',
   'regex',

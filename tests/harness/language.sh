@@ -15,7 +15,7 @@ check_script() {
 	fi
 }
 
-# check_random_script STEM OPTION...: in both executors, STEM.stp prints STEM.out, exits with
+# check_random_script STEM OPTION...: in each executor, STEM.stp prints STEM.out, exits with
 # STEM.status and gives the same messages.
 check_random_script() {
 	stem=$1
@@ -24,8 +24,10 @@ check_random_script() {
 	spile_exits "$wanted" "$@" "$stem.stp"
 	out_is_file "$stem.out"
 	mv err interpreter.err
-	echo "The interpreter is right. In the kernel:"
-	spile_exits "$wanted" "$@" --in-kernel "$stem.stp"
-	out_is_file "$stem.out"
-	files_match interpreter.err err
+	for executor in --in-kernel --in-process=all; do
+		echo "With $executor:"
+		spile_exits "$wanted" "$@" $executor "$stem.stp"
+		out_is_file "$stem.out"
+		files_match interpreter.err err
+	done
 }

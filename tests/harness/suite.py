@@ -15,7 +15,11 @@ DEFAULT_TIMEOUT = 120
 RANDOM_SHARES = 20  # each guest runs one random script in so many
 
 # Each executor's option, and the machines on which it could behave differently.
-EXECUTORS = {"interpreter": ("", "host arm64"), "kernel": ("--in-kernel", "host 6.1 6.12 arm64")}
+EXECUTORS = {
+    "interpreter": ("", "host arm64"),
+    "kernel": ("--in-kernel", "host 6.1 6.12 arm64"),
+    "inside": ("--in-process=all", "host arm64"),
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Test:
 
 def _settings(path: Path) -> dict[str, str]:
     """The `# key: value` lines of a file."""
-    pattern = r"^# (on|timeout|arguments|status|target): *(.*?)\s*$"
+    pattern = r"^# (on|inside|timeout|arguments|status|target): *(.*?)\s*$"
     return dict(re.findall(pattern, path.read_text(errors="replace"), re.MULTILINE))
 
 
@@ -57,13 +61,15 @@ def _unit_tests() -> Iterator[Test]:
 def _cases() -> Iterator[Test]:
     for path in sorted(TESTS.glob("cases/*/*.sh")):
         settings = _settings(path)
-        yield Test(
-            f"{path.parent.name}/{path.stem}",
-            _machines(path, settings.get("on", "")),
-            _source(path),
-            int(settings.get("timeout", DEFAULT_TIMEOUT)),
-            settings.get("target", ""),
-        )
+        name = f"{path.parent.name}/{path.stem}"
+        timeout = int(settings.get("timeout", DEFAULT_TIMEOUT))
+        yield Test(name, _machines(path, settings.get("on", "")), _source(path), timeout)
+        if Path("/tmp/in/explore").exists() and f"{name}.sh" in Path("/tmp/in/explore").read_text().split():
+            settings["inside"] = "host"
+        if "inside" in settings:
+            wrapper = shlex.quote(str(HARNESS / "in-process"))
+            command = f'export PLAIN_SPILE="$SPILE" SPILE={wrapper}; {_source(path)}'
+            yield Test(f"{name}:inside", _machines(path, settings["inside"]), command, timeout)
 
 
 def _language_tests() -> Iterator[Test]:

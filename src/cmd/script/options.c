@@ -33,6 +33,8 @@ static const char usage[] =
 	"  -r RELEASE       resolve probes against another kernel\n"
 	"  --sysroot FOLDER find kernels and programs under a folder\n"
 	"  --skip-badvars   a context variable that is not available is 0\n"
+	"  --in-process     run process probes' handlers inside the target, with no trap; it is the\n"
+	"                   default with no privilege. =all compiles begin, end and timers so too\n"
 	"  --in-kernel      run begin, end and timer handlers as BPF too\n"
 	"  -p PASS          stop after 1 parsing, 2 analysis, 3 lowering or 4 compiling\n"
 	"  -t               report each probe's hits and time at the end\n"
@@ -96,6 +98,23 @@ static void take_script(void *data, struct arg *arg)
 			     "once");
 	options->text = arg->value ?: "never";
 	options->listing = arg->row->most;
+}
+
+static void take_in_process(void *data, struct arg *arg)
+{
+	struct script_options *options = data;
+
+	options->in_process = true;
+	options->all_in_process |= arg->value != NULL;
+	arg->is_refused = arg->value && !streq(arg->value, "all");
+	if (arg->is_refused)
+		report_error("--in-process takes =all or nothing, not '%s'", arg->value);
+}
+
+/* SystemTap's other runtimes are both the kernel here. */
+static void take_runtime(void *data, struct arg *arg)
+{
+	((struct script_options *)data)->in_process |= streq(arg->value, "dyninst");
 }
 
 bool options_are_consistent(const struct script_options *options)
@@ -185,6 +204,9 @@ enum args_outcome options_parse(struct arena *arena, int argc, char **argv,
 		{ "--suppress-time-limits", ARG_SET(&options->limits.actions, INT64_MAX / 10) },
 		{ "--skip-badvars", ARG_FLAG(&options->skip_bad_variables) },
 		{ "--in-kernel", ARG_FLAG(&options->all_in_kernel) },
+		{ "--in-process", ARG_CALL(optional_argument, take_in_process, options) },
+		{ "--dyninst", ARG_FLAG(&options->in_process) },
+		{ "--runtime", ARG_CALL(required_argument, take_runtime, options) },
 		{ "-g", ARG_FLAG(&options->guru_mode) },
 		{ "-t", ARG_FLAG(&options->times_handlers) },
 		{ "-p", ARG_NUMBER(&options->last_pass, 1, 5) },
@@ -207,7 +229,7 @@ enum args_outcome options_parse(struct arena *arena, int argc, char **argv,
 		/* stap's options for building a kernel module are accepted and ignored. */
 		{ "-k -u -P --ldd --all-modules --bpf", .has_value = no_argument },
 		{ "--disable-cache --poison-cache", .has_value = no_argument },
-		{ "-d -B --runtime --compatible --tmpdir --vp", .has_value = required_argument },
+		{ "-d -B --compatible --tmpdir --vp", .has_value = required_argument },
 		{ "--prologue-searching --color", .has_value = optional_argument },
 		{},
 	};

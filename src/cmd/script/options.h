@@ -38,6 +38,7 @@ struct script_options {
 	bool has_remote_prefix;
 
 	bool guru_mode, times_handlers, all_in_kernel, skip_bad_variables;
+	bool in_process, all_in_process;
 };
 
 enum args_outcome options_parse(struct arena *arena, int argc, char **argv,

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/inputs.h"
 #include "base/json.h"
+#include "bpf/backend.h"
 #include "cmd/script/remote.h"
 #include "run/facts.h"
 #include "run/session.h"
@@ -259,6 +260,8 @@ static bool run(struct job *job, const struct program *program)
 		.ring_size = options->ring_size,
 		.files = &files,
 		.json = options->json,
+		.suggests_in_process = !options->in_process,
+		.compiles_all = options->all_in_process,
 		.handles_signals = true,
 		.sink = options->sink,
 	};
@@ -326,6 +329,13 @@ static void begin_json(struct job *job)
 	process_diagnostics.json = (struct diag_sink){ .write = write_message, .data = job };
 }
 
+/* A script that is only checked or listed is compiled as if it had the privilege. */
+static bool must_run_inside(const struct script_options *options)
+{
+	return (options->target.pid || options->target.command) && !options->listing &&
+	       options->last_pass == 5 && !options->all_in_kernel && !bpf_can_trace();
+}
+
 bool script_run(const struct script_options *options)
 {
 	struct job job = { .options = options,
@@ -340,16 +350,17 @@ bool script_run(const struct script_options *options)
 		.release = options->release,
 		.sysroot = options->sysroot,
 		.listen = options->listen,
+		.lacks_privilege = must_run_inside(options),
 	};
 	job.sema = (struct sema_options){
 		.environment = &job.environment,
-		.executors = executors,
+		.executors = options->in_process || job.resolver.lacks_privilege ? in_process_executors : executors,
 		.resolver = &job.resolver,
 		.limits = options->limits,
 		.assignments = options->assignments,
 		.json = options->json,
 		.times_handlers = options->times_handlers,
-		.all_concurrent = options->all_in_kernel,
+		.all_concurrent = options->all_in_kernel || options->all_in_process,
 		.skip_bad_variables = options->skip_bad_variables,
 		.session_fact = facts_of_session,
 	};

@@ -264,3 +264,10 @@ s64 placement_find_cheaper(const struct code_site *site, struct changes reads, u
 
 	return back || !is_known ? back : search_cheaper(site, flow, at, 1, after, reads);
 }
+
+bool placement_is_emulated(struct object *object, u64 address)
+{
+	struct instruction instruction;
+
+	return flow_instruction(object, address, &instruction) && is_emulated(&instruction);
+}

@@ -31,3 +31,6 @@ u64 placement_advance(struct object *object, u64 address, struct changes *change
  */
 s64 placement_find_cheaper(const struct code_site *site, struct changes reads, u64 before,
 			   u64 after);
+
+/* Whether the kernel emulates the instruction at @address under a uprobe, and need not step it. */
+bool placement_is_emulated(struct object *object, u64 address);

@@ -269,6 +269,9 @@ struct location call_locate_result(const struct code_site *site)
 	enum clone_kind kind = clone_kind_of(site);
 	unsigned last = convention.machine->result;
 
+	/* Nothing tells whether a clone still sets a vector register. */
+	if (kind >= CLONE_POSSIBLE)
+		location.with_vectors = NULL;
 	if (kind < CLONE_POSSIBLE || !location_exists(&location))
 		return location;
 	if (location.pieces.items[0].is_in_memory) {

@@ -205,11 +205,41 @@ static enum passing_kind classify_result(const struct convention *convention)
 	return kind == PASSING_REFERENCE ? PASSING_STACK : kind;
 }
 
+/* aarch64 gives each member a vector register of its own, and x86-64 each word. */
+static const struct location *with_vectors(const struct convention *convention,
+					   const struct passing *passing, const unsigned *registers,
+					   unsigned vector)
+{
+	struct location *location = arena_new(convention->arena, struct location);
+	u64 step = convention->machine->elf == EM_X86_64 ? WORD_SIZE :
+							   passing->size / passing->vectors;
+	u64 count = ROUND_UP(passing->size, step) / step;
+
+	if (step > WORD_SIZE ||
+	    count != passing->vectors + __builtin_popcount(passing->integer_words))
+		return NULL;
+	for (u64 i = 0; i < count; i++) {
+		struct location_piece piece = {
+			.term = passing->integer_words >> i & 1 ?
+					term_leaf(convention->arena, TERM_REGISTER, *registers++) :
+					term_leaf(convention->arena, TERM_VECTOR, vector++),
+			.bit_size = count > 1 ? 8 * MIN(passing->size - i * step, step) : 0,
+		};
+
+		vec_push_in(convention->arena, &location->pieces, piece);
+	}
+	return location;
+}
+
+/* @registers and @vector are the first of each kind that the value takes. */
 static struct location in_registers(const struct convention *convention,
-				    const struct passing *passing, const unsigned *registers)
+				    const struct passing *passing, const unsigned *registers,
+				    unsigned vector)
 {
 	struct location location = {};
 
+	if (passing->vectors)
+		location.with_vectors = with_vectors(convention, passing, registers, vector);
 	for (u64 at = 0; passing->integer_words && at < passing->size; at += WORD_SIZE) {
 		struct location_piece piece = {};
 
@@ -249,7 +279,8 @@ static struct location assign(const struct convention *convention, const struct 
 		taken->registers += count;
 		taken->vectors += passing->vectors;
 		return in_registers(convention, passing,
-				    machine->arguments + taken->registers - count);
+				    machine->arguments + taken->registers - count,
+				    taken->vectors - passing->vectors);
 	}
 	/* On aarch64, no later parameter takes the registers that were too few for this one. */
 	if (is_aarch64 && count)
@@ -326,7 +357,7 @@ struct location convention_result(const struct convention *convention)
 	enum passing_kind kind = classify_result(convention);
 
 	if (kind == PASSING_REGISTERS)
-		return in_registers(convention, &passing, pair);
+		return in_registers(convention, &passing, pair, 0);
 	/* x86-64 hands the address back; aarch64 need not. */
 	if (kind == PASSING_STACK)
 		return in_memory(

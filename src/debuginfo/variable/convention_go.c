@@ -176,14 +176,26 @@ static struct location assign(struct assignment *taken, const struct type *type)
 		taken->stack = ROUND_UP(taken->stack, fields.alignment) + size;
 		return on_stack(taken, taken->stack - size);
 	}
-	taken->floats += fields.floats;
 	taken->spill = ROUND_UP(taken->spill, fields.alignment) + size;
-	for (const struct field *field = fields.items; field < fields.items + fields.count; field++)
+
+	struct arena *arena = object_arena(taken->object);
+	struct location whole = {};
+	u64 whole_end = 0;
+
+	for (const struct field *field = fields.items; field < fields.items + fields.count; field++) {
+		struct location_piece piece = {
+			field->is_float ? term_leaf(arena, TERM_VECTOR, taken->floats++) :
+					  next_register(taken),
+			false, field->size == size ? 0 : 8 * field->size
+		};
+
 		if (!field->is_float)
-			add_padded(taken->object, &location, &end, field->offset,
-				   (struct location_piece){
-					   next_register(taken), false,
-					   field->size == size ? 0 : 8 * field->size });
+			add_padded(taken->object, &location, &end, field->offset, piece);
+		if (fields.floats)
+			add_padded(taken->object, &whole, &whole_end, field->offset, piece);
+	}
+	if (fields.floats)
+		location.with_vectors = arena_copy(arena, &whole, sizeof(whole));
 	return location;
 }
 

@@ -5,6 +5,8 @@
 #include "debuginfo/elf/go_table.h"
 
 enum {
+	X86_FIRST_VECTOR = 17, /* as DWARF numbers them */
+	AARCH64_FIRST_VECTOR = 64,
 	STACK_LIMIT = 32,
 	STEP_LIMIT = 1024,
 	WORD_BITS = 64
@@ -32,6 +34,7 @@ struct evaluator {
 	Dwarf_Attribute *attribute; /* NULL in a frame rule */
 	bool is_frame_base;
 	bool met_vector_register;
+	bool reads_vectors;
 	unsigned steps;
 };
 
@@ -537,6 +540,16 @@ struct location location_of_constant(struct object *object, Dwarf_Attribute *att
 	return location;
 }
 
+static const struct term *vector_named_by(const struct evaluator *self, const Dwarf_Op *operation)
+{
+	bool is_x86 = self->machine->elf == EM_X86_64;
+	u64 first = is_x86 ? X86_FIRST_VECTOR : AARCH64_FIRST_VECTOR, number;
+
+	if (!names_register(operation, &number) || number - first >= (is_x86 ? 16U : 32U))
+		return NULL;
+	return term_leaf(self->arena, TERM_VECTOR, number - first);
+}
+
 /* @piece is the operation that gives the size, or NULL for the whole. */
 static void add_piece(struct evaluator *self, const Dwarf_Op *start, const Dwarf_Op *end,
 		      const Dwarf_Op *piece, struct location *location)
@@ -554,6 +567,11 @@ static void add_piece(struct evaluator *self, const Dwarf_Op *start, const Dwarf
 	}
 	const struct term *term = run(self, &stack, start, end);
 
+	if (self->reads_vectors && end == start + 1 && !term) {
+		term = vector_named_by(self, start);
+		stack.is_value = true;
+	}
+
 	if (is_in_bits && piece->number2)
 		term = stack.is_value ?
 			       binary(self, IR_SHIFT_RIGHT, term, constant(self, piece->number2)) :
@@ -564,24 +582,41 @@ static void add_piece(struct evaluator *self, const Dwarf_Op *start, const Dwarf
 		location_add(location, object, term, !stack.is_value, bit_size);
 }
 
-struct location location_evaluate(const struct code_site *site, Dwarf_Attribute *attribute,
-				  const Dwarf_Op *operations, size_t count)
+static struct location evaluate_pieces(struct evaluator *self, const Dwarf_Op *operations,
+				       size_t count)
 {
-	struct evaluator self = begin(site, attribute);
 	const Dwarf_Op *start = operations, *end = operations + count;
 	struct location location = {};
 
-	if (!self.machine || !count)
-		return location;
 	for (const Dwarf_Op *at = start; at < end; at++) {
 		if (at->atom == DW_OP_piece || at->atom == DW_OP_bit_piece) {
-			add_piece(&self, start, at, at, &location);
+			add_piece(self, start, at, at, &location);
 			start = at + 1;
 		}
 	}
 	if (start == operations)
-		add_piece(&self, start, end, NULL, &location);
+		add_piece(self, start, end, NULL, &location);
+	return location;
+}
+
+struct location location_evaluate(const struct code_site *site, Dwarf_Attribute *attribute,
+				  const Dwarf_Op *operations, size_t count)
+{
+	struct evaluator self = begin(site, attribute);
+
+	if (!self.machine || !count)
+		return (struct location){};
+
+	struct location location = evaluate_pieces(&self, operations, count);
+
 	if (!location_exists(&location))
 		location = (struct location){ .is_in_vector_register = self.met_vector_register };
+	if (self.met_vector_register) {
+		self.reads_vectors = true;
+
+		struct location whole = evaluate_pieces(&self, operations, count);
+
+		location.with_vectors = arena_copy(self.arena, &whole, sizeof(whole));
+	}
 	return location;
 }

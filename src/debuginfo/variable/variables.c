@@ -171,7 +171,7 @@ void variable_explain_absence(const struct code_site *site, const struct code_va
 	if (variable_locate(site, variable).is_in_vector_register) {
 		error_set(error, 0,
 			  "'%s' is in a floating-point or vector register here, which a probe "
-			  "cannot read",
+			  "cannot read in the kernel\nA script can with --in-process.",
 			  variable->name);
 		return;
 	}

@@ -1,5 +1,6 @@
 #include "provider/code/locate.h"
 
+#include "abi/context.h"
 #include "provider/code/code.h"
 #include "provider/place/kernel_types.h"
 #include "provider/place/registers.h"
@@ -87,6 +88,9 @@ bool locate_term(struct access *access, struct object *object, const struct term
 				access, (struct hidden_variable){ HIDDEN_REGISTER, term->number },
 				value);
 		return true;
+	case TERM_VECTOR:
+		*value = ir_context(access->builder, CONTEXT_VECTOR(term->number));
+		return true;
 	case TERM_ADDRESS:
 		return space_of(object) == SPACE_USER ?
 			       locate_process_address(access, object, term->number, value) :
@@ -115,8 +119,14 @@ static bool is_known(const struct access *access, const struct location_piece *p
 	return piece->term && has_entry_registers(access->site, piece->term);
 }
 
+static const struct location *as_seen(const struct access *access, const struct location *location)
+{
+	return access->is_in_process && location->with_vectors ? location->with_vectors : location;
+}
+
 bool locate_is_possible(const struct access *access, const struct location *location)
 {
+	location = as_seen(access, location);
 	vec_for_each(piece, &location->pieces)
 		if (is_known(access, piece))
 			return true;
@@ -126,6 +136,8 @@ bool locate_is_possible(const struct access *access, const struct location *loca
 bool locate_place(struct access *access, struct object *object, const struct location *location,
 		  const struct type *type, struct place *place)
 {
+	location = as_seen(access, location);
+
 	struct arena *arena = access->resolver->arena;
 	const struct location_piece *first = location->pieces.items;
 

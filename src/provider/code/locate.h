@@ -47,6 +47,9 @@ bool locate_thread_local(struct access *access, struct object *object, u64 offse
 /* What the current thread has in %fs or TPIDR_EL0. */
 bool locate_thread_pointer(struct access *access, struct operand *thread);
 
+/* The same on x86-64, or inside the process, with no test that it has been set. */
+bool locate_thread_register(struct access *access, struct operand *thread);
+
 /* Where an address of the kernel or of a module is now. Fails if that is not running or loaded. */
 bool locate_in_kernel(struct resolver *resolver, struct object *object, u64 address, u64 *running,
 		      struct error *error);

@@ -1,6 +1,7 @@
 /* Where a program or a library has been loaded, in whichever process a handler runs. */
 #include <link.h>
 
+#include "abi/context.h"
 #include "debuginfo/elf/linking.h"
 #include "provider/code/locate.h"
 #include "provider/place/kernel_types.h"
@@ -78,13 +79,10 @@ static struct operand find_tagged(const struct search *search, enum address_spac
 }
 
 /* Finds the loader's list of libraries as a debugger does, through the program's headers. */
-static struct operand find_libraries(const struct search *search, struct operand auxiliary)
+static struct operand find_libraries(const struct search *search, struct operand headers)
 {
 	struct ir_builder *builder = search->builder;
-	struct operand at = find_tagged(search, SPACE_KERNEL, auxiliary, sizeof(Elf64_auxv_t),
-					AUXILIARY_LIMIT, AT_PHDR);
-	struct operand headers = read_word(search, SPACE_KERNEL, at, sizeof(u64), sizeof(u64));
-	struct operand addresses[2];
+	struct operand at, addresses[2];
 
 	for (int i = 0; i < 2; i++) {
 		at = find_tagged(search, SPACE_USER, headers, sizeof(Elf64_Phdr), HEADER_LIMIT,
@@ -99,13 +97,13 @@ static struct operand find_libraries(const struct search *search, struct operand
 	return read_word(search, SPACE_USER, at, offsetof(struct r_debug, r_map), sizeof(u64));
 }
 
-static void try_libraries(const struct search *search, struct operand auxiliary)
+static void try_libraries(const struct search *search, struct operand headers)
 {
 	struct ir_builder *builder = search->builder;
 	struct ir_block *again = ir_block(builder);
 	struct operand library = ir_register(builder), left = ir_register(builder);
 
-	ir_move(builder, library, find_libraries(search, auxiliary));
+	ir_move(builder, library, find_libraries(search, headers));
 	ir_move(builder, left, ir_constant(LIBRARY_LIMIT));
 	ir_place(builder, again);
 	try_bias(search, read_word(search, SPACE_USER, library, offsetof(struct link_map, l_addr),
@@ -115,6 +113,25 @@ static void try_libraries(const struct search *search, struct operand auxiliary)
 			  sizeof(u64)));
 	ir_move(builder, left, ir_offset(builder, left, -1));
 	ir_jump_if(builder, IR_NOT_EQUAL, left, ir_constant(0), again);
+}
+
+/* Where the running program's headers are; or without @wants_headers, its code. */
+static bool find_program(struct access *access, const struct search *search, bool wants_headers,
+			 struct operand *start)
+{
+	if (access->is_in_process) {
+		*start = ir_context(access->builder,
+				    CONTEXT_FACT(wants_headers ? FACT_PROGRAM_HEADERS : FACT_PROGRAM_CODE));
+		return true;
+	}
+	if (!READ_TASK(access, start, "mm", wants_headers ? "saved_auxv" : "start_code"))
+		return false;
+	if (wants_headers)
+		*start = read_word(search, SPACE_KERNEL,
+				   find_tagged(search, SPACE_KERNEL, *start, sizeof(Elf64_auxv_t),
+					       AUXILIARY_LIMIT, AT_PHDR),
+				   sizeof(u64), sizeof(u64));
+	return true;
 }
 
 /* The current process can be any, so each candidate address is checked against the build ID. */
@@ -132,7 +149,7 @@ bool locate_search_process(struct access *access, struct object *object, struct 
 		return fail(access->error,
 			    "%s has no build ID, so only a probe on its own code can find its data",
 			    object_path(object));
-	if (!READ_TASK(access, &start, "mm", is_library ? "saved_auxv" : "start_code"))
+	if (!find_program(access, &search, is_library, &start))
 		return false;
 	if (is_library)
 		try_libraries(&search, start);

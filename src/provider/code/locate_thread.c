@@ -5,6 +5,7 @@
  * words, the length comes before entry 0, and entry 0 has a generation. musl's has one word for
  * each, and the length in entry 0.
  */
+#include "abi/context.h"
 #include "arch/registers.h"
 #include "debuginfo/elf/linking.h"
 #include "provider/code/locate.h"
@@ -87,11 +88,19 @@ static bool find_aarch64_thread(struct access *access, struct operand *thread)
 	return true;
 }
 
+bool locate_thread_register(struct access *access, struct operand *thread)
+{
+	if (!access->is_in_process)
+		return READ_TASK(access, thread, "thread", "fsbase");
+	*thread = ir_context(access->builder, CONTEXT_FACT(FACT_THREAD_POINTER));
+	return true;
+}
+
 bool locate_thread_pointer(struct access *access, struct operand *thread)
 {
-	if (!is_x86())
+	if (!is_x86() && !access->is_in_process)
 		return find_aarch64_thread(access, thread);
-	if (!READ_TASK(access, thread, "thread", "fsbase"))
+	if (!locate_thread_register(access, thread))
 		return false;
 	ir_raise_if(access->builder, IR_EQUAL, *thread, ir_constant(0),
 		    "this thread has no thread pointer yet");

@@ -125,6 +125,28 @@ bool callers_probe(struct callers *callers, int program, const struct site *site
 	return !caller->refusal || fail(error, "%s", caller->refusal);
 }
 
+bool callers_find(struct callers *callers, int thread, u64 address, struct caller_probes *found,
+		  struct error *error)
+{
+	AUTO_TEXT struct text maps = {};
+	AUTO_VEC struct uprobes probes = {};
+	struct maps_entry entry;
+	struct object *object;
+
+	if (!find_mapping(thread, address, &maps, &entry, error))
+		return false;
+	if (!entry.executable)
+		return true;
+	if (!(object = open_mapping(callers, thread, &entry, error)) ||
+	    !find_probes(object, address - entry.start + entry.offset, &(struct probed_caller){},
+			 &probes, error))
+		return false;
+	vec_for_each(probe, &probes)
+		vec_push(found, (struct caller_probe){ probe->offset - entry.offset + entry.start,
+						       probe->cookie });
+	return true;
+}
+
 void callers_free(struct callers *callers)
 {
 	map_for_each(entry, &callers->objects)

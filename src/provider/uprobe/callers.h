@@ -19,4 +19,14 @@ struct callers {
  */
 bool callers_probe(struct callers *callers, int program, const struct site *site, int thread,
 		   u64 address, u64 *breakpoint, struct error *error);
+
+struct caller_probe {
+	u64 address, cookie;
+};
+
+struct caller_probes VEC_OF(struct caller_probe);
+
+/* Adds where callers_probe() would attach in that process, for one who places probes otherwise. */
+bool callers_find(struct callers *callers, int thread, u64 address, struct caller_probes *found,
+		  struct error *error);
 void callers_free(struct callers *callers);

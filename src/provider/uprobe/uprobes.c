@@ -75,6 +75,9 @@ static void arm_while_mapped(struct arming *arming, const struct uprobe_placemen
 
 bool uprobes_attach(struct attachment *attachment, struct error *error)
 {
+	if (!attachment->program)
+		return true;
+
 	struct arming arming = { .attachment = attachment,
 				 .program =
 					 attachment->program(attachment, uprobes_hook(), error) };

@@ -9,8 +9,8 @@
 
 static const struct site_traits hook_traits[HOOK_COUNT] = {
 	[HOOK_KPROBE] = { CONTEXT_KPROBE, .lock_flags = 0 },
-	[HOOK_UPROBE] = { CONTEXT_UPROBE, LOCK_PREEMPTIBLE, .can_repeat = true },
-	[HOOK_UPROBE_MULTI] = { CONTEXT_UPROBE, LOCK_PREEMPTIBLE, .can_repeat = true },
+	[HOOK_UPROBE] = { CONTEXT_UPROBE, LOCK_PREEMPTIBLE, .can_repeat = true, .is_trap = true },
+	[HOOK_UPROBE_MULTI] = { CONTEXT_UPROBE, LOCK_PREEMPTIBLE, .can_repeat = true, .is_trap = true },
 	[HOOK_PERF_EVENT] = { CONTEXT_SAMPLE, .lock_flags = 0 },
 	[HOOK_RAW_TRACEPOINT] = { CONTEXT_TRACEPOINT, .lock_flags = 0 },
 };
@@ -63,26 +63,31 @@ static int share_heap(struct session *session, size_t size, struct error *error)
 	return session->maps[MAP_heap] = map;
 }
 
-static void drain(struct session *session)
-{
-	ring_read(&kernel_session(session)->ring, session->runtime.output.take,
-		  session->runtime.output.data);
-}
-
 void kernel_drain_to(struct session *session, u64 end)
 {
 	struct ring *ring = &kernel_session(session)->ring;
 
 	for (;; usleep(20)) {
-		ring_read_to(ring, end, session->runtime.output.take, session->runtime.output.data);
+		ring_read_to(ring, end, order_take, session);
 		if (ring_has_passed(ring, end))
 			return;
 	}
 }
 
+/* To be put in order with other output, no batch may stay hidden behind an unfinished one. */
+static void drain(struct session *session)
+{
+	struct ring *ring = &kernel_session(session)->ring;
+
+	if (session->orders_output && ring->size)
+		kernel_drain_to(session, ring_end(ring));
+	else
+		ring_read(ring, order_take, session);
+}
+
 static void on_output(void *session)
 {
-	drain(session);
+	executors_drain(session);
 }
 
 static bool open_session(struct session *session, struct error *error)
@@ -217,7 +222,9 @@ const struct executor kernel_executor = {
 	.share_heap = share_heap,
 	.open = open_session,
 	.load = load,
+	.begin_events = traps_watch,
 	.drain = drain,
+	.advise = traps_check,
 	.count_nested = count_nested,
 	.close = close_session,
 };

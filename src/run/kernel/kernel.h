@@ -32,11 +32,6 @@ static inline struct kernel_session *kernel_session(struct session *session)
 	return session_state(session, &kernel_executor, sizeof(struct kernel_session));
 }
 
-static inline bool is_uprobe(enum hook hook)
-{
-	return hook == HOOK_UPROBE || hook == HOOK_UPROBE_MULTI;
-}
-
 static inline struct bpf_linked kernel_link(struct arena *arena,
 					    const struct active_handler *handler)
 {
@@ -71,3 +66,7 @@ void spill_take(struct session *session);
 
 /* uprobe_uses.c: moves uprobes to cheaper instructions, before any is attached. */
 void uprobe_uses_apply(struct session *session);
+
+/* traps.c: starts with the events; then names --in-process once, if traps take much time. */
+void traps_watch(struct session *session);
+void traps_check(struct session *session);

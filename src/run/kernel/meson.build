@@ -5,5 +5,6 @@ sources += files(
   'features.c',
   'page_cache.c',
   'spill.c',
+  'traps.c',
   'uprobe_uses.c',
 )

@@ -31,7 +31,7 @@ void spill_take(struct session *session)
 		text_add(&batch, page.bytes, MIN(page.left, sizeof(page.bytes)));
 		if (page.left <= sizeof(page.bytes)) {
 			kernel_drain_to(session, page.position);
-			output_records(&session->output, batch.bytes, batch.length);
+			order_take(session, batch.bytes, batch.length);
 			text_truncate(&batch, 0);
 		}
 	}

@@ -33,6 +33,20 @@ const struct unwind_table *stack_files_table(const struct stack_files *files,
 	return offset ? (const void *)((const char *)memory + offset) : file->state;
 }
 
+enum trace_ending stack_files_describe(const struct stack_files *files,
+				       const struct tracked_region *region, struct unwind_region *found)
+{
+	if (region->path && !region->file && !starts_with(region->path, "/memfd:") &&
+	    !streq(region->path, "/dev/zero"))
+		return ENDING_NO_FILE;
+	*found = (struct unwind_region){ region->start, region->end, region->offset, 0, 0 };
+	if (region->file && region->file->object) {
+		found->object = region->file->number;
+		found->table = (uintptr_t)stack_files_table(files, region->file);
+	}
+	return ENDING_NOT_YET;
+}
+
 void stack_files_init(struct stack_files *files, struct stack_block *block,
 		      const struct stack_needs *needs, struct loop *loop, struct resolver *resolver)
 {

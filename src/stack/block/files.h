@@ -36,3 +36,7 @@ void stack_files_follow(struct stack_files *files, int pid);
 /* The unwind table of a file, or NULL. It lasts as long as @files. */
 const struct unwind_table *stack_files_table(const struct stack_files *files,
 					     const struct mapped_file *file);
+
+/* Describes @region to the unwinder, as the .find of a struct unwind_source does. */
+enum trace_ending stack_files_describe(const struct stack_files *files,
+				       const struct tracked_region *region, struct unwind_region *found);

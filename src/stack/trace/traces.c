@@ -91,6 +91,11 @@ void traces_destroy(struct traces *traces)
 	free(traces);
 }
 
+struct stack_files *traces_files(const struct traces *traces)
+{
+	return traces->files;
+}
+
 struct kernel_names *traces_kernel_names(struct traces *traces)
 {
 	struct error error;
@@ -226,15 +231,7 @@ static enum trace_ending find_tracked(void *data, u64 address, struct unwind_reg
 	/* BPF code has checked that the first frame is code, so a miss there is the tracker's. */
 	if (!tracker_find(partial->files->tracker, (int)trace->pid, trace->time, address, &region))
 		return trace->count + 1 == partial->handed_count ? ENDING_NO_FILE : ENDING_NOT_CODE;
-	if (region.path && !region.file && !starts_with(region.path, "/memfd:") &&
-	    !streq(region.path, "/dev/zero"))
-		return ENDING_NO_FILE;
-	*found = (struct unwind_region){ region.start, region.end, region.offset, 0, 0 };
-	if (region.file && region.file->object) {
-		found->object = region.file->number;
-		found->table = (uintptr_t)stack_files_table(partial->files, region.file);
-	}
-	return ENDING_NOT_YET;
+	return stack_files_describe(partial->files, &region, found);
 }
 
 static void finish(struct traces *traces, struct partial_trace *partial, const struct trace *begun)
@@ -291,7 +288,7 @@ void traces_receive(struct traces *traces, const void *record, size_t size)
 	}
 }
 
-static bool read_token(const char *bytes, size_t size, enum stack_form *form, u64 *id)
+bool traces_read_token(const char *bytes, size_t size, enum stack_form *form, u64 *id)
 {
 	if (size < TOKEN_LENGTH || (u8)(bytes[1] - TOKEN_ZERO) >= FORM_COUNT)
 		return false;
@@ -307,7 +304,7 @@ static bool read_token(const char *bytes, size_t size, enum stack_form *form, u6
 	return true;
 }
 
-static void add_token(struct text *text, enum stack_form form, u64 id)
+void traces_add_token(struct text *text, enum stack_form form, u64 id)
 {
 	text_add_char(text, TOKEN_MARK);
 	text_add_char(text, (char)(TOKEN_ZERO + form));
@@ -327,7 +324,7 @@ const struct named_trace *traces_find(struct traces *traces, const char *token)
 	enum stack_form form;
 	u64 id;
 
-	if (*token != TOKEN_MARK || !read_token(token, strlen(token), &form, &id) ||
+	if (*token != TOKEN_MARK || !traces_read_token(token, strlen(token), &form, &id) ||
 	    id == TRACE_LOST)
 		return NULL;
 
@@ -395,7 +392,7 @@ static u32 normalize(struct traces *traces, struct known_trace *entry, enum stac
 
 	if (!*first)
 		*first = (void *)(uintptr_t)entry->id;
-	add_token(text, form, (uintptr_t)*first);
+	traces_add_token(text, form, (uintptr_t)*first);
 	return 0;
 }
 
@@ -424,7 +421,7 @@ static u32 replace_tokens(struct traces *traces, const char *string, token_actio
 	for (const char *mark; (mark = strchr(string, TOKEN_MARK));) {
 		enum stack_form form;
 		u64 id;
-		bool is_token = read_token(mark, strnlen(mark, TOKEN_LENGTH), &form, &id);
+		bool is_token = traces_read_token(mark, strnlen(mark, TOKEN_LENGTH), &form, &id);
 		struct known_trace *entry =
 			is_token && id != TRACE_LOST ? find_entry(traces, id) : NULL;
 
@@ -498,7 +495,7 @@ void traces_mark(struct traces *traces, const char *bytes, size_t size)
 	u64 id;
 
 	for (; (bytes = memchr(bytes, TOKEN_MARK, end - bytes)); bytes++) {
-		struct known_trace *entry = read_token(bytes, end - bytes, &form, &id) ?
+		struct known_trace *entry = traces_read_token(bytes, end - bytes, &form, &id) ?
 						    map_get_number(&traces->entries, id) :
 						    NULL;
 

@@ -14,6 +14,12 @@ struct traces *traces_create(struct stack_files *files, u64 string_size,
 			     void (*catch_up)(void *data), void *data);
 void traces_destroy(struct traces *traces);
 
+struct stack_files *traces_files(const struct traces *traces);
+
+/* Between a token and what it holds. The first fails unless @bytes begin with a whole one. */
+bool traces_read_token(const char *bytes, size_t size, enum stack_form *form, u64 *id);
+void traces_add_token(struct text *text, enum stack_form form, u64 id);
+
 /* The kernel's names, read when first asked for; NULL after a warning. */
 struct kernel_names *traces_kernel_names(struct traces *traces);
 

@@ -1,0 +1,5 @@
+sources += files(
+  'aarch64.c',
+  'codegen.c',
+  'x86_64.c',
+)

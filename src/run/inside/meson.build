@@ -1,0 +1,17 @@
+sources += files(
+  'code.c',
+  'executor.c',
+  'globals.c',
+  'loans.c',
+  'own_process.c',
+  'probes.c',
+  'process.c',
+  'records.c',
+  'relay.c',
+  'requests.c',
+  'review.c',
+  'sharing.c',
+  'stacks.c',
+  'template.c',
+  'thread.c',
+)
