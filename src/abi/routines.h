@@ -26,6 +26,7 @@
 	X(ordered_stores) /* whether the CPU keeps stores in order with no barrier */              \
 	X(machine)	  /* enum unwind_machine */                                                \
 	X(stack_mask)	  /* confines an offset to the block of abi/stacks.h */                    \
+	X(omits_vms)	  /* whether calls of ROUTINE_VM are linked as the number 0 */             \
 	X(max_errors)	  /* how many handlers may fail before the session ends */                 \
 	X(guards_holders) /* whether those of locks run with interrupts off */                     \
 	X(reads_task)	  /* whether the next three offsets in task_struct are known */            \
@@ -46,6 +47,7 @@ enum routine_flag {
 	ROUTINE_IN_KERNEL = 4, /* it has only BPF code */
 	ROUTINE_STACKS = 8,    /* it needs the block of abi/stacks.h */
 	ROUTINE_INLINE = 16,   /* it has no loop, and most events call it: BPF writes it in place */
+	ROUTINE_VM = 32,       /* it is for the frames of virtual machines, and may be left out */
 };
 
 /* What a row of abi/routines.def says. */

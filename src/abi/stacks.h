@@ -9,6 +9,7 @@
 
 #include "abi/heap.h"
 #include "abi/unwind.h"
+#include "abi/vm.h"
 
 /* The ways to show a trace. From FORM_NAME on, they show its first address alone. */
 enum stack_form {
@@ -71,6 +72,7 @@ enum stack_record {
 };
 
 enum {
+	STACK_USUAL_FRAME_LIMIT = 127, /* MAXBACKTRACE, unless it is set */
 	STACK_RING_SIZE = 8 << 20,
 	STACK_PAGE_SIZE = 4096,
 	STACK_COPY_LIMIT = 64, /* pages */
@@ -116,6 +118,7 @@ struct stack_object {
 	u64 span;
 	u32 table; /* its struct unwind_table, or 0 */
 	u32 path, base_name;
+	u32 vm_layout; /* as in struct unwind_region */
 };
 
 struct stack_file {
@@ -144,13 +147,16 @@ struct stack_orc {
 struct stack_memory {
 	struct stack_orc orc;
 	u64 work, work_size; /* of each frame's struct stack_work */
+	u64 room, used;	     /* in bytes; the room is a power of two */
 	u64 frame_limit;     /* MAXBACKTRACE */
+	u64 vm_frame_limit;  /* the same, for a stack that has a virtual machine's frames */
 	u64 kernel_frame_limit, page_size, address_mask;
 	u64 kernel_symbols, module_symbols; /* SYMBOL_ROWS() */
 
 	u64 last_wake, copies;
 	u64 cuts[ENDING_KINDS];
 	u64 lost, unnamed;
+	u64 vm_unnamed, vm_missed; /* frames, and stacks that lack theirs */
 
 	struct stack_object objects[STACK_OBJECT_LIMIT + 1];
 	struct stack_file files[STACK_FILE_SLOTS];
@@ -159,11 +165,12 @@ struct stack_memory {
 	u64 kernel_flags[STACK_HINT_SLOTS]; /* a hash of an address, above its row's flags */
 	u64 orc_hints[STACK_HINT_SLOTS];    /* the same, above its ORC entry */
 	u64 known_walks[STACK_HINT_SLOTS];  /* see rt_stack_recall() */
+	struct vm_shared vm;
 };
 
 #define TRACE_SIZE(count) (offsetof(struct trace, frames) + (count) * sizeof(struct trace_frame))
 
-/* Scratch memory for one run of a handler. Only MAXBACKTRACE frames of .user are allocated. */
+/* Scratch memory for one run of a handler. Only .vm_frame_limit frames of .user exist. */
 struct stack_work {
 	u64 kernel_taken, user_taken, user_counted; /* see done_before() */
 	u64 mm, probes; /* the thread's struct mm_struct, and its struct uprobe_task or 0 */
@@ -178,6 +185,7 @@ struct stack_work {
 	char window[STACK_WINDOW_SIZE]; /* a part of the user stack */
 	u64 kernel[TRACE_SIZE(SHORT_TRACE_LIMIT) / sizeof(u64)];
 	u64 other[TRACE_SIZE(SHORT_TRACE_LIMIT) / sizeof(u64)];
+	struct vm_walk vm;
 	u64 state_word;
 	struct unwind user;
 };

@@ -82,6 +82,7 @@ enum trace_frame_flag {
 	TRACE_EXACT = 1,   /* the address is that of an instruction, and not one to return to */
 	TRACE_GUESSED = 2, /* found by a frame pointer, so a frame before it may be missing */
 	TRACE_UNKNOWN_FILE = 4, /* it is in a file that is not in the shared block yet */
+	TRACE_VM = 8,		/* it is a virtual machine's; see abi/vm.h */
 };
 
 struct trace_frame {
@@ -108,7 +109,11 @@ enum trace_ending {
 	ENDING_KERNEL_STOPPED,
 	ENDING_NO_ROOM,	    /* only a part of its token fitted in a string */
 	ENDING_NOT_RUNNING, /* tapset/ubacktrace.stp has its number */
-	ENDING_KINDS
+	ENDING_VM,
+	ENDING_KINDS,
+
+	/* Not an ending: the generated code of a frame is no virtual machine's. */
+	UNWIND_NOT_FOLLOWED = ENDING_KINDS
 };
 
 /* A stack, innermost frame first. Only .count frames of it are ever copied. */
@@ -126,7 +131,8 @@ struct unwind_region {
 	u64 start, end;
 	u64 offset; /* of its start, in the file */
 	u64 object;
-	u64 table; /* what table_at() takes, or 0 */
+	u64 table;     /* what table_at() takes, or 0 */
+	u64 vm_layout; /* if the file is a virtual machine's, and that has a list of frames */
 };
 
 /* The value of .code until the instruction has been read. */
@@ -150,6 +156,13 @@ struct unwind {
 	u64 limit;	  /* of frames */
 	u64 trampoline, pending_count;
 	struct unwind_pending pending[UNWIND_PENDING_LIMIT]; /* innermost first */
+
+	/* For the frames of virtual machines. */
+	u64 vm_limit;		 /* what .limit becomes when the stack has any */
+	u64 vm_layout, vm_start; /* of the last such region, and where its file would begin */
+	u64 listed_by;		 /* the kind whose list of frames has been merged, plus one; or 0 */
+	u32 stack_pointers[TRACE_FRAME_LIMIT]; /* the low half of each frame's */
+
 	u64 owner; /* context for read_stack() and find_region() */
 	u64 next_region;
 	struct unwind_region regions[UNWIND_REGIONS]; /* those last used */

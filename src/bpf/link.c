@@ -29,6 +29,14 @@ static u32 include(struct linker *linker, u32 number)
 
 static void resolve(struct linker *linker, const struct reference *reference, u32 at)
 {
+	if (reference->kind == REFERENCE_CALL && reference->target < ROUTINE_COUNT &&
+	    routines[reference->target].flags & ROUTINE_VM && linker->settings->omits_vms) {
+		linker->linked.instructions.items[at] =
+			(struct bpf_insn){ .code = BPF_ALU64 | BPF_MOV | BPF_K,
+					   .dst_reg = BPF_REG_0 };
+		return;
+	}
+
 	bool is_code = reference->kind == REFERENCE_CALL || reference->kind == REFERENCE_FUNCTION;
 	u32 start = is_code ? include(linker, reference->target) : 0;
 	struct bpf_insn *instruction = &linker->linked.instructions.items[at];

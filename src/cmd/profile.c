@@ -25,7 +25,7 @@ static const char usage[] =
 	"  --off-cpu        measure time spent waiting, in place of time spent running\n"
 	"  --format FORMAT  html, a flame graph in one page (the default); folded; or pprof\n"
 	"  -o FILE          where to write it; - is standard output\n"
-	"  -D MAXBACKTRACE=N  the most frames of a user stack (127)\n"
+	"  -D MAXBACKTRACE=N  the most frames of a user stack (127; in Python and Java, 512)\n"
 	"  -W               make a warning, or a lost sample, an error\n"
 	"  -v, -h           say more; show this help\n";
 
@@ -155,6 +155,8 @@ static void take_event(void *data, const struct output_value *fields)
 		map_for_each(entry, &profiler->waits)
 			end_wait(entry->value, time);
 		map_free(&profiler->waits);
+		profile_name_late(&profiler->profile);
+		map_free(&profiler->stacks);
 	}
 }
 

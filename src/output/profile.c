@@ -1,5 +1,14 @@
 #include "output/profile.h"
 
+enum {
+	LATE_FRAME_LIMIT = 1 << 18
+};
+
+struct late_frame {
+	struct named_frame frame;
+	struct trace_origin origin;
+};
+
 static const struct profile_frame *frame_of(struct profile *profile, enum profile_layer layer,
 					    const char *name)
 {
@@ -8,19 +17,18 @@ static const struct profile_frame *frame_of(struct profile *profile, enum profil
 	if (!frame) {
 		frame = arena_new(&profile->arena, struct profile_frame);
 		*frame = (struct profile_frame){ arena_strdup(&profile->arena, name), layer,
-						 profile->frames.count };
+						 .index = profile->frames.count };
 		vec_push_in(&profile->arena, &profile->frames, frame);
 		*map_put(&profile->frames_by_name[layer], frame->name) = frame;
 	}
 	return frame;
 }
 
-struct profile_node *profile_descend(struct profile *profile, struct profile_node *parent,
-				     enum profile_layer layer, const char *name)
+static struct profile_node *descend(struct profile *profile, struct profile_node *parent,
+				    const struct profile_frame *frame)
 {
-	const struct profile_frame *frame = frame_of(profile, layer, name);
-	void **known = map_put_number(&profile->nodes,
-				      hash_number(hash_number(0, (uintptr_t)parent), frame->index));
+	void **known = map_put_number(
+		&profile->nodes, hash_number(hash_number(0, (uintptr_t)parent), (uintptr_t)frame));
 
 	if (!*known) {
 		struct profile_node *node = *known =
@@ -33,18 +41,43 @@ struct profile_node *profile_descend(struct profile *profile, struct profile_nod
 	return *known;
 }
 
+struct profile_node *profile_descend(struct profile *profile, struct profile_node *parent,
+				     enum profile_layer layer, const char *name)
+{
+	return descend(profile, parent, frame_of(profile, layer, name));
+}
+
 /* A frame with no symbol is shown as its file, so that all such frames of a file are one. */
-static struct profile_node *descend_frame(struct profile *profile, struct profile_node *parent,
-					  enum profile_layer layer, const struct named_frame *frame)
+static const struct profile_frame *shown_as(struct profile *profile, enum profile_layer layer,
+					    const struct named_frame *frame)
 {
 	struct frame_description found = frame_describe(frame);
 
 	if (found.name || (found.module && found.module[0] == '['))
-		return profile_descend(profile, parent, layer, found.name ?: found.module);
+		return frame_of(profile, frame->vm ? LAYER_VM : layer, found.name ?: found.module);
 
 	AUTO_FREE char *name = xasprintf("[%s]", found.module ? basename(found.module) : "unknown");
 
-	return profile_descend(profile, parent, layer, name);
+	return frame_of(profile, layer, name);
+}
+
+/* Generated code with no name is kept apart by address until the end, when it may have one. */
+static const struct profile_frame *keep_apart(struct profile *profile,
+					      const struct named_trace *trace,
+					      const struct named_frame *frame)
+{
+	const struct profile_frame *shown = shown_as(profile, LAYER_USER, frame);
+	u64 key = hash_number(hash_number(0, trace->origin.pid), frame->address);
+	struct profile_frame *own = map_get_number(&profile->late_frames, key);
+
+	if (own || profile->late_frames.count == LATE_FRAME_LIMIT)
+		return own ?: shown;
+
+	struct late_frame late = { { frame->address, .flags = frame->flags }, trace->origin };
+
+	own = arena_copy(&profile->arena, shown, sizeof(*shown));
+	own->late = arena_copy(&profile->arena, &late, sizeof(late));
+	return *map_put_number(&profile->late_frames, key) = own;
 }
 
 struct profile_node *profile_descend_trace(struct profile *profile, struct profile_node *node,
@@ -57,9 +90,48 @@ struct profile_node *profile_descend_trace(struct profile *profile, struct profi
 
 		node = profile_descend(profile, node, layer, name);
 	}
-	for (size_t i = trace->count; i--;)
-		node = descend_frame(profile, node, layer, &trace->frames[i]);
+	for (size_t i = trace->count; i--;) {
+		const struct named_frame *frame = &trace->frames[i];
+
+		node = descend(profile, node,
+			       trace->origin.pid && frame_lacks_jit_name(frame) ?
+				       keep_apart(profile, trace, frame) :
+				       shown_as(profile, layer, frame));
+	}
 	return node;
+}
+
+static void copy_children(struct profile *profile, const struct profile_node *from,
+			  struct profile_node *to)
+{
+	vec_for_each(child, &from->children) {
+		const struct profile_frame *frame = (*child)->frame;
+		const struct symbol *symbol =
+			frame->late ?
+				frame_find_jit_name(&frame->late->frame, &frame->late->origin) :
+				NULL;
+		struct profile_node *node = profile_descend(profile, to, frame->layer,
+							    symbol ? symbol->name : frame->name);
+
+		node->own += (*child)->own;
+		node->total += (*child)->total;
+		copy_children(profile, *child, node);
+	}
+}
+
+void profile_name_late(struct profile *profile)
+{
+	const struct profile_node old = profile->root;
+
+	if (!profile->late_frames.count)
+		return;
+	profile->root = (struct profile_node){ .own = old.own, .total = old.total };
+	profile->frames.count = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(profile->frames_by_name); i++)
+		map_free(&profile->frames_by_name[i]);
+	map_free(&profile->nodes);
+	map_free(&profile->late_frames);
+	copy_children(profile, &old, &profile->root);
 }
 
 void profile_add(struct profile_node *node, u64 weight)
@@ -74,6 +146,7 @@ void profile_free(struct profile *profile)
 	for (size_t i = 0; i < ARRAY_SIZE(profile->frames_by_name); i++)
 		map_free(&profile->frames_by_name[i]);
 	map_free(&profile->nodes);
+	map_free(&profile->late_frames);
 	arena_free(&profile->arena);
 }
 

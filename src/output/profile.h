@@ -9,13 +9,16 @@
 enum profile_layer {
 	LAYER_PROCESS,
 	LAYER_USER,
-	LAYER_KERNEL
+	LAYER_KERNEL,
+	LAYER_VM, /* Python, Java */
+	LAYER_COUNT
 };
 
 struct profile_frame {
 	const char *name;
 	enum profile_layer layer;
-	u32 index; /* in the profile's .frames */
+	u32 index;		       /* in the profile's .frames */
+	const struct late_frame *late; /* if a perf map may yet name it; or NULL */
 };
 
 struct profile_node {
@@ -35,7 +38,8 @@ struct profile {
 	struct arena arena;
 	struct profile_node root;
 	VEC(struct profile_frame *) frames;
-	struct map frames_by_name[LAYER_KERNEL + 1], nodes;
+	struct map frames_by_name[LAYER_COUNT], nodes;
+	struct map late_frames; /* by process and address */
 };
 
 /* The node of a frame that @parent calls. @name is copied, and must have no control characters. */
@@ -45,6 +49,12 @@ struct profile_node *profile_descend(struct profile *profile, struct profile_nod
 /* The same through every frame of @trace, from its outermost. */
 struct profile_node *profile_descend_trace(struct profile *profile, struct profile_node *node,
 					   const struct named_trace *trace);
+
+/*
+ * Names generated code from the perf maps that have been written since it ran. Call it once, after
+ * the last stack and before the session ends. It replaces every node.
+ */
+void profile_name_late(struct profile *profile);
 
 /* Adds to the weight of the stack that ends at @node. */
 void profile_add(struct profile_node *node, u64 weight);

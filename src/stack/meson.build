@@ -1,5 +1,6 @@
 subdir('unwind')
 subdir('routines')
+subdir('vm')
 subdir('block')
 subdir('trace')
 

@@ -8,12 +8,14 @@
 #include "provider/place/kernel_types.h"
 #include "runtime/string.h"
 #include "stack/block/files.h"
+#include "stack/block/reach.h"
 #include "stack/trace/traces.h"
+#include "symbols/jit.h"
 
 enum {
 	MEBIBYTE = 1 << 20,
 	KERNEL_SYMBOLS_ROOM = 12 * MEBIBYTE,
-	ONE_PROGRAM_ROOM = 12 * MEBIBYTE,
+	ONE_PROGRAM_ROOM = 10 * MEBIBYTE,
 	WHOLE_SYSTEM_ROOM = 48 * MEBIBYTE,
 
 	POLL_NS = 20 * 1000 * 1000,
@@ -148,6 +150,9 @@ bool stacks_create(const struct stacks_options *options, struct stacks **created
 	*options->traces = stacks->traces;
 	if (!create_memory(stacks, error))
 		return false;
+	stacks->files.omits_vms =
+		!needs->unwinds || !stacks_can_reach_vms(options->program, options->resolver);
+	options->runtime->settings.omits_vms = stacks->files.omits_vms;
 	if (options->maps && needs->names[SPACE_USER] &&
 	    !stack_files_start(&stacks->files, options->program, error))
 		return false;
@@ -279,6 +284,7 @@ void stacks_normalize_globals(struct stacks *stacks)
 	if (!stacks)
 		return;
 	catch_up(stacks);
+	tracker_seek_jit_again(stacks->files.tracker);
 	vec_for_each(item, &stacks->options.program->globals) {
 		const struct storage *global = *item;
 		const struct table *table = heap_at(global->place);
@@ -321,10 +327,24 @@ void stacks_report_losses(const struct stacks *stacks)
 				       count == 1 ? "" : "s", trace_cut_reason(ending),
 				       advice_on(stacks, ending));
 	}
+	for (u32 advised = tracker_jit_advice(stacks->files.tracker); advised;
+	     advised &= advised - 1)
+		report_warning_to(diagnostics, "%s", jit_advice(__builtin_ctz(advised)));
 	if (memory->lost)
 		report_loss_to(diagnostics, "stacks", memory->lost,
 			       "lost %" PRIu64 " stacks or names, because spile could not keep up",
 			       memory->lost);
+	if (memory->vm_unnamed)
+		report_loss_to(diagnostics, "runtime names", memory->vm_unnamed,
+			       "left %" PRIu64 " frames of Python or Java in hex, because %s",
+			       memory->vm_unnamed,
+			       memory->vm.is_full ? "the memory for their names is full" :
+						    "their names could not be read");
+	if (memory->vm_missed)
+		report_loss_to(diagnostics, "runtime frames", memory->vm_missed,
+			       "%" PRIu64 " stacks lack their Python frames, because the "
+			       "interpreter was not known yet",
+			       memory->vm_missed);
 	if (memory->unnamed)
 		report_loss_to(diagnostics, "names", memory->unnamed,
 			       "left %" PRIu64

@@ -16,7 +16,7 @@ enum {
 	COPY_BUDGET = 256 << 20,
 };
 
-static u64 identity(const struct stat *status)
+u64 mapped_identity(const struct stat *status)
 {
 	u64 fields[] = { status->st_dev, status->st_ino, status->st_size, status->st_mtim.tv_sec,
 			 status->st_mtim.tv_nsec };
@@ -93,7 +93,8 @@ struct mapped_file *mapped_open(struct mapped_files *files, int handle, const ch
 	if (fstat(handle, &model.status) || !S_ISREG(model.status.st_mode))
 		return NULL;
 
-	struct mapped_file *file = map_get_number(&files->by_identity, identity(&model.status));
+	struct mapped_file *file =
+		map_get_number(&files->by_identity, mapped_identity(&model.status));
 
 	if (file || files->all.count == MAPPED_LIMIT)
 		return file;
@@ -107,7 +108,7 @@ struct mapped_file *mapped_open(struct mapped_files *files, int handle, const ch
 	model.path = shown.bytes;
 	model.object = open_object(files, fd, path, model.status.st_size);
 	file = add(files, model, fd);
-	*map_put_number(&files->by_identity, identity(&model.status)) = file;
+	*map_put_number(&files->by_identity, mapped_identity(&model.status)) = file;
 	return file;
 }
 
@@ -116,7 +117,8 @@ struct object *mapped_object(const struct mapped_file *file)
 	int fd = file->object ? object_descriptor(file->object) : -1;
 	struct stat status;
 
-	if (fd >= 0 && (fstat(fd, &status) || identity(&status) != identity(&file->status)))
+	if (fd >= 0 &&
+	    (fstat(fd, &status) || mapped_identity(&status) != mapped_identity(&file->status)))
 		return NULL;
 	return file->object;
 }

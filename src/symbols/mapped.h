@@ -38,5 +38,8 @@ struct mapped_file *mapped_open(struct mapped_files *files, int handle, const ch
 struct mapped_file *mapped_vdso(struct mapped_files *files);
 void mapped_free(struct mapped_files *files);
 
+/* A hash that tells a file from any other, and from itself after it is rewritten. */
+u64 mapped_identity(const struct stat *status);
+
 /* The file's contents. NULL if it is not ELF, or has been written to since it was opened. */
 struct object *mapped_object(const struct mapped_file *file);

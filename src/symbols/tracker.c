@@ -41,6 +41,8 @@ struct tracked_space {
 
 	struct jit_map *jit;
 	u64 jit_sought;
+	int own_pid; /* in its own namespace; 0 until its map is first sought */
+	u32 jit_advice;
 };
 
 struct tracker {
@@ -49,6 +51,9 @@ struct tracker {
 	struct map last_opened; /* files by the .name of their mappings */
 	struct saved_roots roots;
 	size_t size;
+	u32 jit_advice;		 /* of the spaces that have been freed */
+	tracker_visitor *mapped; /* or NULL */
+	void *data;
 };
 
 struct tracker *tracker_create(struct mapped_files *files)
@@ -57,6 +62,12 @@ struct tracker *tracker_create(struct mapped_files *files)
 
 	tracker->files = files;
 	return tracker;
+}
+
+void tracker_watch(struct tracker *tracker, tracker_visitor *mapped, void *data)
+{
+	tracker->mapped = mapped;
+	tracker->data = data;
 }
 
 static void release(struct tracker *tracker, struct mapping *mapping)
@@ -76,6 +87,7 @@ static void free_spaces(struct tracker *tracker, struct tracked_space *space)
 		vec_for_each(mapping, &space->mappings)
 			release(tracker, *mapping);
 		vec_free(&space->mappings);
+		tracker->jit_advice |= space->jit ? 0 : space->jit_advice;
 		jit_map_close(space->jit);
 		free(space);
 		tracker->size--;
@@ -122,6 +134,8 @@ static void add_mapping(struct tracker *tracker, struct tracked_space *space,
 	memcpy(mapping->path, path, length);
 	vec_push(&space->mappings, mapping);
 	tracker->size++;
+	if (tracker->mapped)
+		tracker->mapped(tracker->data, space->pid, entry);
 }
 
 /* Begins an address space from /proc. NULL if the process has no executable mapping. */
@@ -369,6 +383,36 @@ void tracker_open_files(struct tracker *tracker, int pid, u64 time)
 		describe(tracker, space, space->mappings.items[i]);
 }
 
+/* This cannot wait for a map that is written at exit. */
+static void prepare_for_jit(struct tracked_space *space)
+{
+	space->own_pid = process_inner_id(space->pid);
+	vec_for_each(mapping, &space->mappings) {
+		int runtime = jit_runtime_of((*mapping)->path);
+
+		if (runtime >= 0)
+			space->jit_advice = 1U << runtime;
+	}
+}
+
+void tracker_seek_jit_again(struct tracker *tracker)
+{
+	map_for_each(entry, &tracker->spaces)
+		for (struct tracked_space *space = entry->value; space; space = space->earlier)
+			space->jit_sought = 0;
+}
+
+u32 tracker_jit_advice(const struct tracker *tracker)
+{
+	u32 advice = tracker->jit_advice;
+
+	map_for_each(entry, &tracker->spaces)
+		for (const struct tracked_space *space = entry->value; space;
+		     space = space->earlier)
+			advice |= space->jit ? 0 : space->jit_advice;
+	return advice;
+}
+
 const struct symbol *tracker_find_jit(struct tracker *tracker, int pid, u64 time, u32 owner,
 				      u64 address)
 {
@@ -376,6 +420,8 @@ const struct symbol *tracker_find_jit(struct tracker *tracker, int pid, u64 time
 
 	if (!space)
 		return NULL;
+	if (!space->own_pid)
+		prepare_for_jit(space);
 	if (!space->jit &&
 	    (time > space->jit_sought || monotonic_ns() - space->jit_sought > JIT_RETRY_NS)) {
 		saved_roots_add(&tracker->roots, pid, &space->root_id);
@@ -384,7 +430,7 @@ const struct symbol *tracker_find_jit(struct tracker *tracker, int pid, u64 time
 
 		/* A map older than the process was left by an earlier one with the same ID. */
 		space->jit_sought = monotonic_ns();
-		space->jit = jit_map_open(root, process_inner_id(pid), owner,
+		space->jit = jit_map_open(root, space->own_pid, owner,
 					  to_wall_ns(space->began) / NS_PER_SECOND - 1);
 	}
 	return space->jit ? jit_map_find(space->jit, address) : NULL;

@@ -15,6 +15,10 @@ struct tracker;
 struct tracker *tracker_create(struct mapped_files *files);
 void tracker_destroy(struct tracker *tracker);
 
+/* Has it call @mapped with each mapping of code that it learns of, by an event or by a scan. */
+typedef void tracker_visitor(void *data, int pid, const struct maps_entry *mapping);
+void tracker_watch(struct tracker *tracker, tracker_visitor *mapped, void *data);
+
 /* Reads the mappings that a process has now; with -1, those of every process. */
 void tracker_scan(struct tracker *tracker, int pid);
 
@@ -50,6 +54,12 @@ void tracker_open_files(struct tracker *tracker, int pid, u64 time);
  */
 const struct symbol *tracker_find_jit(struct tracker *tracker, int pid, u64 time, u32 owner,
 				      u64 address);
+
+/* A missing map is looked for only now and then. This has the next question look again. */
+void tracker_seek_jit_again(struct tracker *tracker);
+
+/* A bit for each runtime of symbols/jit.h that it was asked about, and that wrote no map. */
+u32 tracker_jit_advice(const struct tracker *tracker);
 
 /* Lets it forget what ended before @time. It keeps the most recent of those. */
 void tracker_expire(struct tracker *tracker, u64 time);

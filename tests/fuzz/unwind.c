@@ -68,7 +68,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	unwind_begin(&unwind, input.machine, registers, CODE_ADDRESS + data[1]);
 	unwind_finish(&unwind, input.machine,
 		      &(struct unwind_source){ read_word, find_code,
-					       &(struct sample){ data, size, table } });
+					       .data = &(struct sample){ data, size, table } });
 	memset(code, 0, size);
 	return 0;
 }

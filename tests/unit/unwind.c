@@ -113,7 +113,8 @@ static void unwind_tracee(struct tracee *tracee, struct unwind *unwind)
 		     (u64[]){ r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9,
 			      r.r10, r.r11, r.r12, r.r13, r.r14, r.r15 },
 		     r.rip);
-	unwind_finish(unwind, UNWIND_X86_64, &(struct unwind_source){ peek, find_mapped, tracee });
+	unwind_finish(unwind, UNWIND_X86_64,
+		      &(struct unwind_source){ peek, find_mapped, .data = tracee });
 }
 
 static void *volatile sink;
@@ -209,7 +210,8 @@ static enum trace_ending find_made(void *data UNUSED, u64 address, struct unwind
 static void expect_trace(struct unwind *unwind, enum unwind_machine machine, const u64 *offsets,
 			 u32 count, enum trace_ending ending)
 {
-	unwind_finish(unwind, machine, &(struct unwind_source){ read_made, find_made, NULL });
+	unwind_finish(unwind, machine,
+		      &(struct unwind_source){ read_made, find_made, .data = NULL });
 	assert_int_equal(unwind->trace.count, count);
 	for (u32 i = 0; i < count; i++)
 		assert_int_equal(unwind->trace.frames[i].address, CODE + offsets[i]);

@@ -141,7 +141,7 @@ struct script_options options_defaults(void)
 			    .nesting = 16,
 			    .string_size = 512,
 			    .map_entries = 2048,
-			    .backtrace = 127,
+			    .backtrace = STACK_USUAL_FRAME_LIMIT,
 			    .skipped = INT64_MAX },
 		.last_pass = 5,
 		.remote_command = "spile",

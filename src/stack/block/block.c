@@ -17,12 +17,17 @@ bool stack_block_create(struct stack_block *block, u64 frame_count, u64 frame_li
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
 	u64 work = ROUND_UP(sizeof(struct stack_memory), CACHE_LINE);
 
-	/* One frame more than the limit: a return probe adds the function that has returned. */
-	u64 work_size = ROUND_UP(
-		offsetof(struct stack_work, user.trace) + TRACE_SIZE(frame_limit + 1), CACHE_LINE);
+	/* An interpreter's own functions alone can take several frames for each call. */
+	u64 vm_frame_limit =
+		frame_limit == STACK_USUAL_FRAME_LIMIT ? TRACE_FRAME_LIMIT : frame_limit;
 
-	*block = (struct stack_block){ .map = -1, .used = work + (frame_count + 1) * work_size };
-	block->room = round_up_to_power_of_two(block->used + spare);
+	/* One frame more than the limit: a return probe adds the function that has returned. */
+	u64 work_size =
+		ROUND_UP(offsetof(struct stack_work, user.trace) + TRACE_SIZE(vm_frame_limit + 1),
+			 CACHE_LINE);
+	u64 used = work + (frame_count + 1) * work_size;
+
+	*block = (struct stack_block){ .map = -1, .room = round_up_to_power_of_two(used + spare) };
 	if (for_kernel) {
 		block->map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "spile_stacks", sizeof(u32),
 					    size_of(block), 1, &options);
@@ -38,7 +43,11 @@ bool stack_block_create(struct stack_block *block, u64 frame_count, u64 frame_li
 	block->memory = memory;
 	block->memory->work = work;
 	block->memory->work_size = work_size;
+	block->memory->room = block->room;
+	block->memory->used = used;
 	block->memory->frame_limit = frame_limit;
+	block->memory->vm_frame_limit = vm_frame_limit;
+	arc4random_buf(&block->memory->vm.seed, sizeof(block->memory->vm.seed));
 	return true;
 }
 
@@ -51,15 +60,18 @@ void stack_block_destroy(struct stack_block *block)
 
 u32 stack_block_add(struct stack_block *block, const void *bytes, size_t size)
 {
-	u64 offset = block->used;
+	u64 *used = &block->memory->used, offset = __atomic_load_n(used, __ATOMIC_RELAXED);
 
-	if (size > block->room - offset) {
-		block->is_full = true;
-		return 0;
-	}
+	/* Handlers take room too, for the names of abi/vm.h. */
+	do {
+		if (offset + size > block->room) {
+			block->is_full = true;
+			return 0;
+		}
+	} while (!__atomic_compare_exchange_n(used, &offset, offset + ROUND_UP(size, sizeof(u64)),
+					      false, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
 	if (size)
 		memcpy((char *)block->memory + offset, bytes, size);
-	block->used += ROUND_UP(size, sizeof(u64));
 	return offset;
 }
 

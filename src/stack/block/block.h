@@ -13,7 +13,7 @@
 struct stack_block {
 	int map; /* or -1, if only the interpreter uses the block */
 	struct stack_memory *memory;
-	u64 room, used; /* in bytes; the room is a power of two */
+	u64 room; /* in bytes; a power of two */
 	bool is_full;
 };
 

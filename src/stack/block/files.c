@@ -15,6 +15,8 @@ static void publish(void *data, struct mapped_file *file, int fd)
 	struct unwind_table *table =
 		file->object && files->needs->unwinds ? unwind_table_of(file->object) : NULL;
 
+	if (files->vms)
+		vms_note_file(files->vms, file);
 	stack_block_add_file(files->block, file, fd, table, files->needs->symbols[SPACE_USER]);
 	diag_verbose(2, "loaded %u bytes of unwind tables in %" PRIu64 " us, for %s",
 		     table ? table->size : 0, (monotonic_ns() - start) / 1000, file->path);
@@ -39,10 +41,11 @@ enum trace_ending stack_files_describe(const struct stack_files *files,
 	if (region->path && !region->file && !starts_with(region->path, "/memfd:") &&
 	    !streq(region->path, "/dev/zero"))
 		return ENDING_NO_FILE;
-	*found = (struct unwind_region){ region->start, region->end, region->offset, 0, 0 };
+	*found = (struct unwind_region){ region->start, region->end, .offset = region->offset };
 	if (region->file && region->file->object) {
 		found->object = region->file->number;
 		found->table = (uintptr_t)stack_files_table(files, region->file);
+		found->vm_layout = stack_memory()->objects[found->object].vm_layout;
 	}
 	return ENDING_NOT_YET;
 }
@@ -64,6 +67,7 @@ void stack_files_free(struct stack_files *files)
 {
 	process_events_close(files->events);
 	tracker_destroy(files->tracker);
+	vms_destroy(files->vms);
 	vec_for_each(file, &files->mapped.all)
 		free((*file)->state);
 	mapped_free(&files->mapped);
@@ -81,6 +85,8 @@ static void take_event(void *data, const struct process_event *event)
 	struct tracked_region region;
 
 	tracker_apply(files->tracker, event);
+	if (files->vms)
+		vms_note_event(files->vms, event);
 	if (event->kind == PROCESS_MAPPED && opens_at_once(files))
 		tracker_find(files->tracker, event->pid, event->time, event->mapping.start,
 			     &region);
@@ -157,8 +163,13 @@ static void open_with_libraries(struct stack_files *files, const char *path)
 	open_path(files, path);
 	if (object_section(object, ".interp"))
 		objects_find_libraries(objects, object, "*", &libraries, files->resolver->arena);
-	vec_for_each(library, &libraries)
+	vec_for_each(library, &libraries) {
+		AUTO_FREE char *launched = files->vms ? vms_launched_by(*library) : NULL;
+
 		open_path(files, *library);
+		if (launched)
+			open_path(files, launched);
+	}
 }
 
 /* Returns whether some handler can fire outside the probed files, as a tracepoint's does. */
@@ -192,13 +203,44 @@ static void open_all_mapped_files(struct stack_files *files)
 	vec_free(&all);
 }
 
+static void note_mapping(void *vms, int pid, const struct maps_entry *mapping)
+{
+	vms_note_mapping(vms, pid, mapping);
+}
+
+/* Events tell only of the children that are yet to come. */
+static void scan_descendants(struct stack_files *files, int pid)
+{
+	AUTO_VEC struct process_list processes = {};
+	AUTO_VEC struct process_ids family = {};
+
+	process_list_all(&processes);
+	vec_push(&family, pid);
+	for (size_t i = 0; i < family.count && i < processes.count; i++) {
+		vec_for_each(process, &processes) {
+			if (process->parent != family.items[i])
+				continue;
+			vec_push(&family, process->pid);
+			vms_scan(files->vms, process->pid);
+		}
+	}
+}
+
 bool stack_files_start(struct stack_files *files, const struct program *program,
 		       struct error *error)
 {
 	const struct resolver *resolver = files->resolver;
 
+	if (files->needs->unwinds) {
+		files->vms = vms_create(files->block->memory, files->loop, resolver->diagnostics);
+		if (files->omits_vms)
+			vms_expect_none(files->vms);
+		tracker_watch(files->tracker, note_mapping, files->vms);
+	}
 	if (!listen_to(files, resolver->target ?: -1, error))
 		return false;
+	if (files->vms && resolver->target && !resolver->command)
+		scan_descendants(files, resolver->target);
 	mapped_vdso(&files->mapped);
 
 	bool fires_anywhere = open_probed_files(files, program);

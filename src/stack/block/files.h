@@ -5,6 +5,7 @@
 #pragma once
 
 #include "stack/block/block.h"
+#include "stack/vm/vms.h"
 #include "symbols/tracker.h"
 
 struct stack_files {
@@ -14,7 +15,9 @@ struct stack_files {
 	struct resolver *resolver;
 	struct mapped_files mapped;
 	struct tracker *tracker;
+	struct vms *vms; /* or NULL, unless it has started and user stacks are taken */
 	struct process_events *events; /* or NULL, until it starts */
+	bool omits_vms;		       /* handlers do; set it before it starts */
 	bool follows_all;	       /* it listens to every process, or has tried to */
 };
 

@@ -6,4 +6,5 @@ runtime_sources += files(
   'strings.c',
   'token.c',
   'user.c',
+  'vm.c',
 )

@@ -131,6 +131,7 @@ ROUTINE rt_stack_find_region(u64 place, u64 address, u64 result, u64 must_be_cod
 		stack_at(offsetof(struct stack_memory, objects) + region->object * sizeof(*object));
 
 	region->table = object->table;
+	region->vm_layout = object->vm_layout;
 	return ENDING_NOT_YET;
 }
 

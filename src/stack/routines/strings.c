@@ -3,7 +3,7 @@
  * or a name, it is formatted here, and must match what stack/trace/format.c gives.
  */
 #include "runtime/string.h"
-#include "stack/routines/routines.h"
+#include "stack/routines/vm.h"
 
 ROUTINE rt_stack_none(ref frame, u64 space, u64 ending)
 {
@@ -45,6 +45,19 @@ INLINE u64 locate(u64 place UNUSED, struct trace_frame *frame)
 
 #endif
 
+/* A script can make up any number, so it is checked against the key of its entry. */
+INLINE bool is_place(u64 address)
+{
+	u64 place = address - VM_ADDRESS_TAG - sizeof(struct vm_entry);
+
+	if (place >= stack_memory()->room || place % sizeof(u64))
+		return false;
+
+	const struct vm_entry *entry = stack_at(place);
+
+	return entry->key == vm_place_key(stack_memory(), (const struct vm_place *)(entry + 1));
+}
+
 /* Adds a frame to a short trace. Returns whether it is a user address that lies in a file. */
 ROUTINE rt_stack_add_address(u64 work, u64 place, u64 address)
 {
@@ -56,6 +69,12 @@ ROUTINE rt_stack_add_address(u64 work, u64 place, u64 address)
 		return false;
 
 	struct trace_frame *frame = trace_frame_at(place, index);
+
+	if (is_place(address)) {
+		*frame = vm_named_frame((u32)address, 0);
+		return true;
+	}
+
 	u64 ending = locate(work, frame);
 
 	if (ending == ENDING_NO_TABLE)
@@ -194,10 +213,37 @@ INLINE u64 row_of(u64 trace, u64 index)
 	return rt_stack_search(READ_ONCE(object_of(frame)->symbols), frame->offset - back);
 }
 
+/* As rt_stack_append_symbol(), for the frame of a virtual machine. */
+ROUTINE rt_stack_append_place(ref string, u64 offset, u64 form)
+{
+	const struct vm_place *place = stack_at(offset);
+
+	rt_stack_append_name(string, form == FORM_MODULE ? place->label : place->name);
+	if (form == FORM_MODULE || form == FORM_NAME)
+		return 0;
+	if (place->file) {
+		rt_string_append_word(string, ' ' | 'a' << 8 | 't' << 16 | ' ' << 24, 4);
+		rt_stack_append_name(string, place->file);
+		rt_string_append_byte(string, ':' & mask_if_below(0, place->line));
+		for (u64 i = 0, unit = 1000000000; i < 10; i++, unit /= 10)
+			rt_string_append_byte(string, ('0' + place->line / unit % 10) &
+							      ~mask_if_below(place->line, unit));
+	}
+	append_pair(string, ' ', '[');
+	rt_stack_append_name(string, place->label);
+	return rt_string_append_byte(string, ']');
+}
+
 /* Appends a frame as FORM_NAME, FORM_MODULE, FORM_DATA or FORM_SIMPLE has it. */
 ROUTINE rt_stack_append_symbol(ref string, u64 trace, u64 index, u64 form)
 {
 	const struct trace_frame *frame = trace_frame_at(trace, index);
+
+	if (frame->object == VM_OBJECT)
+		return rt_stack_append_place(string, frame->offset, form);
+	if (frame->flags & TRACE_VM)
+		__sync_fetch_and_add(&stack_memory()->vm_unnamed, 1);
+
 	const struct stack_object *object = object_of(frame);
 	u64 found = row_of(trace, index);
 	const struct symbol_row *row = stack_at(found);

@@ -112,8 +112,8 @@ ROUTINE rt_stack_hand_over(u64 place, u64 limit)
 	repeat(STACK_COPY_LIMIT, page_step, place);
 	code_of(&work->user);
 	work->state_word = (u64)RECORD_STATE << TRACE_ID_BITS | id;
-	work->user.limit =
-		limit < stack_memory()->frame_limit ? limit : stack_memory()->frame_limit;
+	work->user.limit = limit < work->user.limit ? limit : work->user.limit;
+	work->user.vm_limit = limit < work->user.vm_limit ? limit : work->user.vm_limit;
 	if (bpf_ringbuf_output(link_stack_ring, &work->state_word,
 			       sizeof(u64) + offsetof(struct unwind, regions), RING_NO_WAKEUP))
 		return 0;
@@ -154,7 +154,11 @@ ROUTINE rt_stack_identify(u64 work_place, u64 place, u64 form, u64 count)
 
 	u64 id = (work->hash & TRACE_ID_MASK) ?: 1;
 
-	if (send_once(place, id, count, count && trace->time && !trace_frame_at(place, 0)->object))
+	/* A name that only the process has must be read before that ends. */
+	bool is_urgent =
+		count && trace->time && (!trace_frame_at(place, 0)->object || work->vm.has_unnamed);
+
+	if (send_once(place, id, count, is_urgent))
 		return id;
 	__sync_fetch_and_add(&stack_memory()->lost, 1);
 	return TRACE_LOST;

@@ -3,6 +3,7 @@
 
 #ifdef __bpf__
 
+#include "stack/routines/vm_passes.h"
 #include "stack/unwind/unwinder.h"
 
 /* Words of struct pt_regs. */
@@ -55,6 +56,11 @@ INLINE enum trace_ending find_region(struct unwind *unwind, u64 address, u64 ind
 
 	return rt_stack_find_region(unwind->owner, address,
 				    regions + index * sizeof(struct unwind_region), true);
+}
+
+INLINE enum trace_ending follow_generated(struct unwind *unwind)
+{
+	return vm_follow_generated(WORK_FIELD(unwind->owner, vm));
 }
 
 INLINE const void *table_at(u64 table, u64 offset)
@@ -174,6 +180,16 @@ static long unwind_round(u64 round UNUSED, const u64 *place)
 	return unwind->trace.ending != ENDING_NOT_YET;
 }
 
+/* A step through generated code need not add a frame. */
+INLINE void unwind_all(u64 place)
+{
+	struct trace *trace = stack_at(WORK_FIELD(place, user.trace));
+
+	repeat(2 * TRACE_FRAME_LIMIT, unwind_round, place);
+	if (trace->ending == ENDING_NOT_YET)
+		trace->ending = ENDING_TOO_DEEP;
+}
+
 /* Takes the registers, and returns whether there is anything to unwind. */
 INLINE bool begin(u64 place)
 {
@@ -204,6 +220,10 @@ INLINE bool begin(u64 place)
 	unwind->owner = place;
 	unwind->flags = TRACE_EXACT;
 	unwind->limit = stack_memory()->frame_limit;
+	unwind->vm_limit = stack_memory()->vm_frame_limit;
+	unwind->vm_layout = unwind->listed_by = work->vm.is_begun = work->vm.has_unnamed = 0;
+	unwind->stack_pointers[0] = unwind->floor;
+	work->vm.unwind = WORK_FIELD(place, user);
 	unwind->address_mask = stack_memory()->address_mask;
 	unwind->code = unwind->trampoline = unwind->pending_count = 0;
 	return true;
@@ -229,7 +249,9 @@ ROUTINE rt_stack_user(ref frame, u64 function)
 	} else {
 		unwind->code = UNWIND_CODE_UNREAD;
 	}
-	repeat(TRACE_FRAME_LIMIT + 1, unwind_round, place);
+	unwind_all(place);
+	vm_add_listed_frames(WORK_FIELD(place, vm));
+	vm_name_frames(WORK_FIELD(place, vm));
 	return trace;
 }
 
@@ -248,7 +270,8 @@ ROUTINE rt_stack_user_from(ref frame, u64 pc, u64 sp, u64 fp)
 		unwind->floor = unwind->registers[BY_MACHINE(SP)] = sp;
 		unwind->registers[BY_MACHINE(FP)] = fp;
 		unwind->known = 1ULL << BY_MACHINE(SP) | 1ULL << BY_MACHINE(FP);
-		repeat(TRACE_FRAME_LIMIT + 1, unwind_round, place);
+		unwind_all(place);
+		vm_name_frames(WORK_FIELD(place, vm));
 	}
 	return WORK_FIELD(place, user.trace);
 }

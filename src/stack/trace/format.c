@@ -14,11 +14,25 @@ static const char *const reasons[ENDING_KINDS] = {
 	[ENDING_KERNEL_STOPPED] = "the kernel cannot be unwound past the last frame",
 	[ENDING_NOT_RUNNING] = "the task is not running yet",
 	[ENDING_NO_ROOM] = "the string that it was joined to is full",
+	[ENDING_VM] = "the runtime's next frame cannot be found",
 };
 
 const char *trace_cut_reason(enum trace_ending ending)
 {
 	return reasons[ending];
+}
+
+bool frame_lacks_jit_name(const struct named_frame *frame)
+{
+	return !frame->symbol.name && !(frame->flags & TRACE_VM) &&
+	       !(frame->file && frame->file->object);
+}
+
+const struct symbol *frame_find_jit_name(const struct named_frame *frame,
+					 const struct trace_origin *origin)
+{
+	return tracker_find_jit(origin->tracker, (int)origin->pid, origin->time, origin->uid,
+				frame->address - !(frame->flags & TRACE_EXACT));
 }
 
 struct frame_description frame_describe(const struct named_frame *frame)
@@ -28,6 +42,11 @@ struct frame_description frame_describe(const struct named_frame *frame)
 					   .module = frame->module };
 	u64 back = !(frame->flags & TRACE_EXACT);
 
+	if (frame->vm) {
+		found.name = frame->vm->name;
+		found.module = frame->vm->label;
+		return found;
+	}
 	found.into = found.name ? frame->address - frame->symbol.start : frame->offset;
 	found.size = frame->symbol.size;
 	if (!frame->file || found.name)
@@ -57,6 +76,12 @@ static size_t find_lines(const struct frame_description *found, struct kernel_na
 	struct object *object = found->object;
 	u64 address = found->own_address;
 
+	if (found->frame->vm) {
+		const struct vm_line *line = found->frame->vm;
+
+		lines[0] = (struct symbol_line){ line->name, line->file, (int)line->line };
+		return line->file != NULL;
+	}
 	if (kernel)
 		object = kernel_names_object(
 			kernel, found->frame->address - !(found->frame->flags & TRACE_EXACT),
@@ -92,7 +117,15 @@ static void add_line(struct text *text, const struct symbol_line *line)
 static void add_data(struct text *text, const struct frame_description *found, bool is_long,
 		     const struct symbol_line *line)
 {
+	const struct vm_line *vm = found->frame->vm;
+
 	add_name(text, found);
+	if (vm) {
+		if (vm->file)
+			text_printf(text, vm->line ? " at %s:%u" : " at %s", vm->file, vm->line);
+		text_printf(text, " [%s]", vm->label);
+		return;
+	}
 	if (found->name)
 		add_offset(text, found, is_long);
 	add_line(text, line);
@@ -137,7 +170,7 @@ static void add_frame(struct text *text, const struct named_frame *frame, enum s
 		text_add_string(text, frame->flags & TRACE_GUESSED ? " (inexact)" : "");
 	} else if (form == FORM_BRIEF) {
 		add_name(text, &found);
-		if (found.name)
+		if (found.name && !frame->vm)
 			add_offset(text, &found, false);
 	} else {
 		if (form == FORM_SYMBOLS)

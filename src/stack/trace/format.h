@@ -2,8 +2,9 @@
 #pragma once
 
 #include "abi/stacks.h"
+#include "stack/vm/vms.h"
 #include "symbols/kernel.h"
-#include "symbols/mapped.h"
+#include "symbols/tracker.h"
 
 /*
  * A frame in a file is looked up when it is shown. Any other gets its .symbol and .module when the
@@ -15,6 +16,15 @@ struct named_frame {
 	const struct mapped_file *file; /* or NULL */
 	struct symbol symbol;		/* its name is NULL if there is none */
 	const char *module;		/* or NULL */
+	const struct vm_line
+		*vm; /* in place of all those, for a virtual machine's frame; or NULL */
+};
+
+/* What it takes to look in a perf map, while the session lasts. */
+struct trace_origin {
+	struct tracker *tracker;
+	u64 time;
+	u32 pid, uid;
 };
 
 struct named_trace {
@@ -23,6 +33,7 @@ struct named_trace {
 	size_t count;
 	struct named_frame *frames; /* innermost first */
 	u64 serial; /* never 0 and never reused; it changes when a frame gets a name late */
+	struct trace_origin origin; /* its pid is 0 if there is no process */
 };
 
 struct frame_description {
@@ -32,6 +43,11 @@ struct frame_description {
 	struct object *object;	   /* of a user frame, or NULL */
 	u64 own_address;	   /* of the instruction, in the object */
 };
+
+/* Whether it is in generated code that has no name so far; and its name in a perf map, or NULL. */
+bool frame_lacks_jit_name(const struct named_frame *frame);
+const struct symbol *frame_find_jit_name(const struct named_frame *frame,
+					 const struct trace_origin *origin);
 
 struct frame_description frame_describe(const struct named_frame *frame);
 

@@ -1,7 +1,7 @@
 #include "stack/trace/traces.h"
 
 #include "stack/routines/routines.h"
-#include "stack/unwind/walk.h"
+#include "stack/vm/walk.h"
 
 enum {
 	FEW_TRACES = 8192,
@@ -10,8 +10,7 @@ enum {
 };
 
 struct known_trace {
-	u64 id, time;
-	u32 pid, uid;
+	u64 id;
 	unsigned idle_sweeps;
 	bool lacks_jit_names;
 	struct text shown; /* the last text made of it, with that text's form and serial */
@@ -127,12 +126,10 @@ static void name_jit_frames(struct traces *traces, struct known_trace *entry)
 	entry->lacks_jit_names = false;
 	for (struct named_frame *frame = entry->frames; frame < entry->frames + entry->trace.count;
 	     frame++) {
-		if (frame->symbol.name || (frame->file && frame->file->object))
+		if (!frame_lacks_jit_name(frame))
 			continue;
 
-		const struct symbol *symbol =
-			tracker_find_jit(traces->files->tracker, (int)entry->pid, entry->time,
-					 entry->uid, instruction_of(frame));
+		const struct symbol *symbol = frame_find_jit_name(frame, &entry->trace.origin);
 
 		if (symbol) {
 			set_name(frame, symbol, "jit");
@@ -148,9 +145,9 @@ static void place_user_frame(struct traces *traces, const struct known_trace *en
 	struct tracked_region region;
 	struct text path = {};
 
-	stack_files_follow(traces->files, (int)entry->pid);
-	if (!tracker_find(traces->files->tracker, (int)entry->pid, entry->time,
-			  instruction_of(frame), &region) ||
+	stack_files_follow(traces->files, (int)entry->trace.origin.pid);
+	if (!tracker_find(traces->files->tracker, (int)entry->trace.origin.pid,
+			  entry->trace.origin.time, instruction_of(frame), &region) ||
 	    !region.path)
 		return;
 	frame->file = region.file;
@@ -176,9 +173,13 @@ static void name_frame(struct traces *traces, struct known_trace *entry,
 
 		if (name)
 			set_name(frame, &name->symbol, name->module);
+	} else if (raw->flags & TRACE_VM) {
+		frame->vm = vms_line(traces->files->vms, raw);
+		if (!frame->vm)
+			__sync_fetch_and_add(&stack_memory()->vm_unnamed, 1);
 	} else if (raw->object && raw->object <= files->all.count) {
 		frame->file = files->all.items[raw->object - 1];
-	} else if (entry->pid) {
+	} else if (entry->trace.origin.pid) {
 		place_user_frame(traces, entry, frame);
 	}
 }
@@ -195,17 +196,19 @@ static struct known_trace *add_entry(struct traces *traces, const struct trace *
 	entry = xmalloc(sizeof(*entry) + count * sizeof(struct named_frame));
 	*entry = (struct known_trace){
 		.id = id,
-		.time = trace->time,
-		.pid = pid,
-		.uid = trace->uid,
 		.trace = { trace->time ? SPACE_USER : SPACE_KERNEL,
-			   count < trace->count ? ENDING_WHOLE : trace->ending, count,
-			   entry->frames, ++traces->last_serial },
+			   count < trace->count ? ENDING_WHOLE : trace->ending,
+			   count,
+			   entry->frames,
+			   ++traces->last_serial,
+			   { traces->files->tracker, trace->time, pid, trace->uid } },
 	};
 	for (size_t i = 0; i < count; i++)
 		name_frame(traces, entry, &trace->frames[i], &entry->frames[i]);
 	if (pid)
 		name_jit_frames(traces, entry);
+	if (pid && traces->files->vms)
+		vms_note_trace(traces->files->vms, trace);
 	return *map_put_number(&traces->entries, id) = entry;
 }
 
@@ -241,15 +244,36 @@ static void finish(struct traces *traces, struct partial_trace *partial, const s
 	memcpy(trace, begun, TRACE_SIZE(begun->count));
 	partial->files = traces->files;
 	partial->handed_count = begun->count;
+	while (partial->handed_count && begun->frames[partial->handed_count - 1].flags & TRACE_VM)
+		partial->handed_count--;
 	stack_files_follow(traces->files, (int)trace->pid);
-	unwind_finish(&partial->unwind, UNWIND_HOST,
-		      &(struct unwind_source){ read_copy, find_tracked, partial });
+	vms_catch_up(traces->files->vms);
+	if (!vm_unwind_finish(&partial->unwind,
+			      &(struct unwind_source){ read_copy, find_tracked, .data = partial },
+			      &(struct vm_thread){ .memory = stack_memory() }))
+		stack_memory()->vm_missed++;
 
 	/* A stack that stops at the depth given to ucallers() is not cut. */
-	if (trace->ending == ENDING_TOO_DEEP && partial->unwind.limit < stack_memory()->frame_limit)
+	if (trace->ending == ENDING_TOO_DEEP && trace->count >= partial->unwind.vm_limit &&
+	    partial->unwind.vm_limit < stack_memory()->vm_frame_limit)
 		trace->ending = ENDING_WHOLE;
 	count_cut(trace->ending);
 	add_entry(traces, trace, trace->id, trace->pid, trace->count);
+}
+
+static void add_whole(struct traces *traces, const struct trace *trace, u64 id)
+{
+	AUTO_FREE struct trace *named = NULL;
+
+	for (u32 i = 0; i < trace->count && !named; i++) {
+		if (trace->frames[i].flags & TRACE_VM && !trace->frames[i].object) {
+			named = memcpy(xmalloc(sizeof(*named)), trace, TRACE_SIZE(trace->count));
+			stack_files_follow(traces->files, (int)trace->pid);
+			vm_name_late(named, stack_memory());
+		}
+	}
+	trace = named ?: trace;
+	add_entry(traces, trace, id, trace->pid, trace->count);
 }
 
 static struct partial_trace *partial_of(struct traces *traces, u64 id)
@@ -283,7 +307,7 @@ void traces_receive(struct traces *traces, const void *record, size_t size)
 			finish(traces, partial, trace);
 			free_partial(partial);
 		} else {
-			add_entry(traces, trace, id, trace->pid, trace->count);
+			add_whole(traces, trace, id);
 		}
 	}
 }

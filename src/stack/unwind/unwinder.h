@@ -22,6 +22,12 @@ INLINE const void *table_at(u64 table, u64 offset);
 /* Where to keep the hint of find_rule() for an address. Others may share the place. */
 INLINE u32 *hint_for(u64 address);
 
+/*
+ * Records the frames at an address that is in no file, and moves to their caller, if a virtual
+ * machine knows that code. Returns as unwind_step() does, or UNWIND_NOT_FOLLOWED.
+ */
+INLINE enum trace_ending follow_generated(struct unwind *unwind);
+
 #define BY_MACHINE(name) (machine == UNWIND_X86_64 ? UNWIND_X86_##name : UNWIND_ARM_##name)
 
 INLINE u32 table_word(u64 table, u64 offset, u64 index)
@@ -281,6 +287,7 @@ INLINE void record_frame(struct unwind *unwind, const struct unwind_region *regi
 	u64 index = unwind->trace.count++;
 
 	OPAQUE(index);
+	unwind->stack_pointers[index % TRACE_FRAME_LIMIT] = unwind->floor;
 	unwind->trace.frames[index % TRACE_FRAME_LIMIT] = (struct trace_frame){
 		.address = unwind->pc,
 		.offset = region ? unwind->pc - region->start + region->offset : 0,
@@ -334,6 +341,21 @@ INLINE enum trace_ending unwind_step(struct unwind *unwind, enum unwind_machine 
 	OPAQUE(index);
 
 	const struct unwind_region *region = &unwind->regions[(u64)index % UNWIND_REGIONS];
+
+	if (region->vm_layout) {
+		unwind->vm_layout = region->vm_layout;
+		unwind->vm_start = region->start - region->offset;
+		unwind->limit = unwind->vm_limit;
+	}
+	if (!region->object) {
+		enum trace_ending ending = follow_generated(unwind);
+
+		if (ending == ENDING_NO_TABLE)
+			record_frame(unwind, region);
+		if (ending != UNWIND_NOT_FOLLOWED)
+			return ending;
+	}
+
 	const struct unwind_rule *rule = find_rule(
 		region->table, address - region->start + region->offset, hint_for(address));
 	u64 kind = rule ? rule->kind : UNWIND_NONE;

@@ -21,6 +21,14 @@ INLINE enum trace_ending find_region(struct unwind *unwind, u64 address, u64 ind
 	return source->find(source->data, address, &unwind->regions[index]);
 }
 
+INLINE enum trace_ending follow_generated(struct unwind *unwind)
+{
+	const struct unwind_source *source = (const void *)(uintptr_t)unwind->owner;
+
+	return source->follow_generated ? source->follow_generated(source->generated_data) :
+					  UNWIND_NOT_FOLLOWED;
+}
+
 INLINE const void *table_at(u64 table, u64 offset)
 {
 	return (const void *)(uintptr_t)(table + offset);
@@ -44,6 +52,7 @@ void unwind_begin(struct unwind *unwind, enum unwind_machine machine, const u64 
 		.floor = registers[BY_MACHINE(SP)],
 		.address_mask = UINT64_MAX,
 		.limit = TRACE_FRAME_LIMIT,
+		.vm_limit = TRACE_FRAME_LIMIT,
 	};
 	memcpy(unwind->registers, registers, count * sizeof(u64));
 }

@@ -12,6 +12,10 @@ struct unwind_source {
 	 */
 	enum trace_ending (*find)(void *data, u64 address, struct unwind_region *region);
 	void *data;
+
+	/* For stack/vm/walk.h; or NULL. See follow_generated() in unwinder.h. */
+	enum trace_ending (*follow_generated)(void *generated_data);
+	void *generated_data;
 };
 
 /*

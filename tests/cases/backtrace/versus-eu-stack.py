@@ -17,6 +17,7 @@ import time
 from pathlib import Path
 
 LIBRARY = "/usr/lib/x86_64-linux-gnu/libc.so.6"
+PYTHON_FRAMES = 0x7ffe << 48  # where their made-up addresses begin
 PYTHON = """import json, re, sqlite3, zlib
 while True:
     text = json.dumps(sorted(map(str, range(3000)), key=lambda word: re.sub("1", "", word)))
@@ -96,6 +97,7 @@ def compare():
     equal = wrong = 0
     for theirs in stops:
         when, pid, *ours = taken[bisect.bisect(taken, [theirs["from"]])]
+        ours = [address for address in ours if address < PYTHON_FRAMES]
         assert pid == theirs["pid"] and when < theirs["to"], f"spile missed {theirs}"
         equal += ours == theirs["frames"]
         wrong += ours != theirs["frames"][:len(ours)]
