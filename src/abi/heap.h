@@ -118,7 +118,7 @@ struct frame {
 	ref lock;     /* that is held, or 0 */
 	u64 position; /* of the pending error, or 0 */
 	u64 failures; /* of all the handlers that have had the frame */
-	u64 traps; /* the same: uprobes that the target has hit */
+	u64 traps;    /* the same: uprobes that the target has hit */
 	u64 output_size, output_records;
 	u64 may_spill; /* equals .sequence in a handler that spile has started in the kernel */
 	u64 keys[KEY_LIMIT]; /* arguments of the next array operation: numbers and string refs */

@@ -21,7 +21,7 @@
 	X(output_size)                                                                             \
 	X(stack_offset) /* of its first activation */                                              \
 	X(ring_size)                                                                               \
-	X(stamps_output) /* whether the kernel's batches end in their time */ \
+	X(stamps_output)  /* whether the kernel's batches end in their time */                     \
 	X(spills)	  /* whether any handler can use the spill map */                          \
 	X(ordered_stores) /* whether the CPU keeps stores in order with no barrier */              \
 	X(machine)	  /* enum unwind_machine */                                                \

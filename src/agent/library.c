@@ -14,7 +14,8 @@ extern const unsigned char agent_elf[];
 
 void agent_library_copy(struct text *text)
 {
-	for_each_section(section) {
+	for_each_section(section)
+	{
 		if ((section->sh_type == SHT_RELA || section->sh_type == SHT_NOBITS) &&
 		    section->sh_size)
 			BUG("the agent has variables or relocations");
@@ -28,7 +29,8 @@ void agent_library_copy(struct text *text)
 
 u64 agent_library_find(const char *prefix, const char *name)
 {
-	for_each_section(section) {
+	for_each_section(section)
+	{
 		if (section->sh_type != SHT_SYMTAB)
 			continue;
 

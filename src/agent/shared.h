@@ -35,11 +35,12 @@ struct agent_constants {
 	u64 handlers;	       /* the distance from here to an array of struct agent_handler */
 	u64 heap, ring, calls; /* offsets in the memory */
 	u64 call_count, call_size;
-	u64 error_limit; /* MAXERRORS. The one in the settings is endless, since spile counts them */
+	u64 error_limit; /* MAXERRORS. The one in the settings is endless, since spile counts them
+			  */
 
 	/* The rest differs between programs. */
 	u64 memory; /* as does .runtime.heap */
-	u64 clock; /* the address of clock_gettime() in the vDSO, or 0 */
+	u64 clock;  /* the address of clock_gettime() in the vDSO, or 0 */
 	u64 program_inode, program_code, program_headers;
 };
 
@@ -123,7 +124,8 @@ struct agent_memory {
 	u64 random;
 	u64 posted[AGENT_SLOT_LIMIT / 64]; /* a bit for each slot that may have a request */
 
-	_Alignas(CACHE_LINE) u64 used[AGENT_SLOT_LIMIT / 64]; /* the same, that has ever had a hit */
+	_Alignas(
+		CACHE_LINE) u64 used[AGENT_SLOT_LIMIT / 64]; /* the same, that has ever had a hit */
 	u64 loads;
 	u64 callers[AGENT_CALLER_LIMIT]; /* see agent/calls.h */
 	struct agent_slot slots[AGENT_SLOT_LIMIT];

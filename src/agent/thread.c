@@ -60,7 +60,8 @@ static u64 find_fact(const struct patch_hit *hit, enum thread_fact fact)
 
 	switch (fact) {
 	case FACT_PARENT:
-		return is_contained() ? REQUEST(hit, REQUEST_FACT, fact) : (u64)SYSTEM_CALL(getppid);
+		return is_contained() ? REQUEST(hit, REQUEST_FACT, fact) :
+					(u64)SYSTEM_CALL(getppid);
 	case FACT_EFFECTIVE_IDS:
 		return is_contained() ? REQUEST(hit, REQUEST_FACT, fact) :
 					(u64)SYSTEM_CALL(getegid) << 32 | SYSTEM_CALL(geteuid);

@@ -35,8 +35,8 @@ bool bpf_can_trace(void)
 {
 	const struct bpf_insn code[] = { { .code = BPF_ALU64 | BPF_MOV },
 					 { .code = BPF_JMP | BPF_EXIT } };
-	AUTO_CLOSE int program =
-		bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL", code, ARRAY_SIZE(code), NULL);
+	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL", code,
+					       ARRAY_SIZE(code), NULL);
 
 	return program >= 0 || (errno != EPERM && errno != EACCES && errno != ENOSYS);
 }

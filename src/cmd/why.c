@@ -31,7 +31,8 @@ static const char usage[] =
 	"  --json              print a line of JSON for each failure\n"
 	"  --kernel-buffer SIZE\n"
 	"                      the size of each CPU's trace buffer (16M)\n"
-	"  -D LIMIT=N          MAXBACKTRACE, for user stacks (127); MAXSTRINGLEN, for arguments (512)\n"
+	"  -D LIMIT=N          MAXBACKTRACE, for user stacks (127); MAXSTRINGLEN, for arguments "
+	"(512)\n"
 	"  -v, -h              say more; show this help\n";
 
 enum {
@@ -155,8 +156,9 @@ static enum args_outcome parse(struct inquiry *inquiry, int argc, char **argv)
 		{ "-v", ARG_COUNT(&process_diagnostics.verbosity) },
 		{},
 	};
-	enum args_outcome outcome = args_parse((struct args_syntax){ "spile why", usage, rows, true },
-					       &inquiry->arena, argc, argv);
+	enum args_outcome outcome =
+		args_parse((struct args_syntax){ "spile why", usage, rows, true }, &inquiry->arena,
+			   argc, argv);
 
 	if (outcome != ARGS_READY)
 		return outcome;
@@ -166,7 +168,8 @@ static enum args_outcome parse(struct inquiry *inquiry, int argc, char **argv)
 	if (!target->command && !target->pid)
 		report_error("there is nothing to watch: give a command after --, or -x PID");
 	else if (inquiry->may_rerun && target->pid)
-		report_error("--rerun needs a command: under -x, spile waits for a failure to recur");
+		report_error(
+			"--rerun needs a command: under -x, spile waits for a failure to recur");
 	else if (inquiry->source_folder && access(inquiry->source_folder, X_OK))
 		report_error("cannot read %s: %s", inquiry->source_folder, strerror(errno));
 	else
@@ -188,17 +191,20 @@ enum syscall_group {
 };
 
 /* Every call is named, so that no pattern of the user's becomes the script's text. */
-static void add_probe(const struct inquiry *inquiry, unsigned groups, const char *suffix, const char *body, struct text *script)
+static void add_probe(const struct inquiry *inquiry, unsigned groups, const char *suffix,
+		      const char *body, struct text *script)
 {
 	const char *last = "";
 	size_t start = script->length;
 
-	for (const struct syscall_row *row = syscall_rows; row < syscall_rows + syscall_row_count; row++) {
+	for (const struct syscall_row *row = syscall_rows; row < syscall_rows + syscall_row_count;
+	     row++) {
 		const char *name = syscall_row_name(row);
 
 		if (groups & (starts_with(name, "execve") ? EXECS : OTHERS) && !streq(name, last) &&
 		    is_watched(inquiry, row))
-			text_printf(script, "%s syscall.%s%s?", script->length == start ? "probe" : ",", name, suffix);
+			text_printf(script, "%s syscall.%s%s?",
+				    script->length == start ? "probe" : ",", name, suffix);
 		last = name;
 	}
 	if (script->length > start)
@@ -211,7 +217,8 @@ static void write_script(const struct inquiry *inquiry, struct text *script)
 
 	text_add_string(&on_return, "error = errno_p(retval)\nif (");
 	if (!inquiry->error_names.count)
-		text_printf(&on_return, "error && (error < %d || error > %d) || ", FIRST_RESTART, LAST_RESTART);
+		text_printf(&on_return, "error && (error < %d || error > %d) || ", FIRST_RESTART,
+			    LAST_RESTART);
 	for (int error = 1; inquiry->error_names.count && error < ERROR_LIMIT; error++)
 		if (inquiry->errors[error])
 			text_printf(&on_return, "error == %d || ", error);
@@ -273,7 +280,8 @@ static void write_message(void *inquiry, const char *bytes, size_t size)
 static void direct_messages(struct inquiry *inquiry)
 {
 	if (inquiry->is_json)
-		process_diagnostics.json = (struct diag_sink){ .write = write_message, .data = inquiry };
+		process_diagnostics.json =
+			(struct diag_sink){ .write = write_message, .data = inquiry };
 }
 
 /* The command is expected to fail, so only an error of spile's own counts. */
@@ -321,7 +329,8 @@ static void show(struct inquiry *inquiry)
 
 	if (!inquiry->failures.all.count && !inquiry->is_json)
 		fprintf(stderr, "No system call failed%s.\n",
-			inquiry->error_names.count || inquiry->syscalls.count ? " in that way" : "");
+			inquiry->error_names.count || inquiry->syscalls.count ? " in that way" :
+										"");
 	kernel_source_open(&source, &inquiry->memory, inquiry->source_folder);
 	for (size_t i = 0; is_written && i < inquiry->failures.all.count; i++) {
 		AUTO_TEXT struct text text = {};

@@ -40,20 +40,30 @@ enum {
 #define ADDRESS 0x10000000
 
 static const u8 registers[ROLE_COUNT] = {
-	[ROLE_A] = 0,	  [ROLE_B] = 1,	     [ROLE_SECOND_RESULT] = 1,
-	[ROLE_ARGUMENT] = 0, 1, 2, 3, 4, 5,
-	[ROLE_HEAP] = 19, [ROLE_FRAME] = 20, [ROLE_ACTIVATION] = 21,
-	[ROLE_VALUE] = 22, 23, 24,
+	[ROLE_A] = 0,
+	[ROLE_B] = 1,
+	[ROLE_SECOND_RESULT] = 1,
+	[ROLE_ARGUMENT] = 0,
+	1,
+	2,
+	3,
+	4,
+	5,
+	[ROLE_HEAP] = 19,
+	[ROLE_FRAME] = 20,
+	[ROLE_ACTIVATION] = 21,
+	[ROLE_VALUE] = 22,
+	23,
+	24,
 	[ROLE_STACK] = STACK_POINTER,
 };
 
 /* Each takes three registers. Division by zero gives 0, as the IR wants. */
 static const u32 operations[] = {
-	[IR_ADD] = 0x8b000000,	       [IR_SUBTRACT] = 0xcb000000,
-	[IR_MULTIPLY] = 0x9b007c00,    [IR_DIVIDE] = 0x9ac00800,
-	[IR_AND] = 0x8a000000,	       [IR_OR] = 0xaa000000,
-	[IR_XOR] = 0xca000000,	       [IR_SHIFT_LEFT] = 0x9ac02000,
-	[IR_SHIFT_RIGHT] = 0x9ac02400, [IR_SHIFT_SIGNED] = 0x9ac02800,
+	[IR_ADD] = 0x8b000000,		[IR_SUBTRACT] = 0xcb000000,   [IR_MULTIPLY] = 0x9b007c00,
+	[IR_DIVIDE] = 0x9ac00800,	[IR_AND] = 0x8a000000,	      [IR_OR] = 0xaa000000,
+	[IR_XOR] = 0xca000000,		[IR_SHIFT_LEFT] = 0x9ac02000, [IR_SHIFT_RIGHT] = 0x9ac02400,
+	[IR_SHIFT_SIGNED] = 0x9ac02800,
 };
 
 /* The condition codes of comparisons. The lowest bit negates one. */

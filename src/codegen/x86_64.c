@@ -40,10 +40,21 @@ enum {
 };
 
 static const u8 registers[ROLE_COUNT] = {
-	[ROLE_A] = AX,	  [ROLE_B] = CX,     [ROLE_SECOND_RESULT] = DX,
-	[ROLE_ARGUMENT] = DI, SI, DX, CX, R8, R9,
-	[ROLE_HEAP] = BX, [ROLE_FRAME] = BP, [ROLE_ACTIVATION] = R12,
-	[ROLE_VALUE] = R13, R14, R15,
+	[ROLE_A] = AX,
+	[ROLE_B] = CX,
+	[ROLE_SECOND_RESULT] = DX,
+	[ROLE_ARGUMENT] = DI,
+	SI,
+	DX,
+	CX,
+	R8,
+	R9,
+	[ROLE_HEAP] = BX,
+	[ROLE_FRAME] = BP,
+	[ROLE_ACTIVATION] = R12,
+	[ROLE_VALUE] = R13,
+	R14,
+	R15,
 	[ROLE_STACK] = SP,
 };
 
@@ -139,8 +150,11 @@ static void divide(struct text *text, bool gives_remainder)
 
 static void operate(struct text *text, enum ir_opcode opcode, enum role to, enum role from)
 {
-	static const u8 plain[] = { [IR_ADD] = OP_ADD, [IR_SUBTRACT] = OP_SUB, [IR_AND] = OP_AND,
-				    [IR_OR] = OP_OR,   [IR_XOR] = OP_XOR };
+	static const u8 plain[] = { [IR_ADD] = OP_ADD,
+				    [IR_SUBTRACT] = OP_SUB,
+				    [IR_AND] = OP_AND,
+				    [IR_OR] = OP_OR,
+				    [IR_XOR] = OP_XOR };
 	static const u8 shifts[] = {
 		[IR_SHIFT_LEFT] = 0xe0, [IR_SHIFT_RIGHT] = 0xe8, [IR_SHIFT_SIGNED] = 0xf8
 	};

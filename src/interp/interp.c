@@ -158,7 +158,8 @@ static const struct ir_block *transfer(struct interpreter *interpreter,
 
 void interp_run(const struct ir_handler *handler, ref frame, const struct interp_event *event)
 {
-	struct interpreter interpreter = { handler, frame, event, heap_at(frame + SETTING(stack_offset)) };
+	struct interpreter interpreter = { handler, frame, event,
+					   heap_at(frame + SETTING(stack_offset)) };
 	const struct ir_block *block = handler->functions.items[0]->blocks.items[0];
 
 	*interpreter.activation = (struct call_record){ .function = handler->functions.items[0] };

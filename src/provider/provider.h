@@ -122,14 +122,14 @@ struct sites VEC_OF(struct site *);
 struct resolver {
 	struct arena *arena;
 	struct diagnostics *diagnostics;
-	const char *command; /* the path of the -c program, or NULL */
-	int target;	     /* the process of -c or -x, or 0 */
-	const char *release; /* -r, or NULL for the running kernel */
-	const char *sysroot; /* --sysroot, or NULL */
-	const char *name;    /* of the session */
-	const char *listen;  /* --listen, or NULL */
+	const char *command;  /* the path of the -c program, or NULL */
+	int target;	      /* the process of -c or -x, or 0 */
+	const char *release;  /* -r, or NULL for the running kernel */
+	const char *sysroot;  /* --sysroot, or NULL */
+	const char *name;     /* of the session */
+	const char *listen;   /* --listen, or NULL */
 	bool lacks_privilege; /* BPF cannot be had, so process probes must run inside */
-	struct map states;   /* see resolver_state() */
+	struct map states;    /* see resolver_state() */
 	VEC(struct resolver_cleanup) cleanups;
 };
 
@@ -163,7 +163,7 @@ struct access {
 	bool (*at_entry)(struct access *access, struct hidden_variable variable,
 			 struct operand *value);
 
-	bool is_brief; /* no one will read the error, so it need not give advice */
+	bool is_brief;	    /* no one will read the error, so it need not give advice */
 	bool is_in_process; /* the handler runs there, and has the context of abi/context.h */
 };
 

@@ -60,7 +60,7 @@ static bool merge_entry(const struct session *session, const struct storage *glo
 
 	if (merged)
 		deltas_merge_value(global, ((struct entry *)heap_at(merged))->value,
-			    ((struct entry *)heap_at(entry))->value);
+				   ((struct entry *)heap_at(entry))->value);
 	return merged;
 }
 

@@ -6,7 +6,7 @@ extern const struct executor interpreter_executor, inside_executor, kernel_execu
 /* A handler goes to the first that can run it. */
 const struct executor *const executors[] = { &interpreter_executor, &kernel_executor, NULL };
 const struct executor *const in_process_executors[] = { &interpreter_executor, &inside_executor,
- &kernel_executor, NULL };
+							&kernel_executor, NULL };
 
 static void add_executor(struct session *session, const struct executor *executor)
 {

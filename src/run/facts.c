@@ -115,7 +115,8 @@ static s64 pid_level(struct resolver *resolver)
 
 	if (!*inode && stat("/proc/self/ns/pid", &status) == 0)
 		*inode = status.st_ino;
-	return *inode == initial_namespace || resolver->lacks_privilege ? 0 : own_pid(resolver)->level;
+	return *inode == initial_namespace || resolver->lacks_privilege ? 0 :
+									  own_pid(resolver)->level;
 }
 
 /* 0 if the running kernel does not list it. */

@@ -16,7 +16,7 @@ static struct site_traits traits(const struct site *site UNUSED)
 static bool plan(struct active_handler *handler, struct error *error UNUSED)
 {
 	handler->own_stack_size = interp_stack_size(&handler->compiled->ir,
-						handler->session->options->limits.nesting);
+						    handler->session->options->limits.nesting);
 	return true;
 }
 

@@ -30,7 +30,9 @@ static const struct {
 			   "hits of kprobes, because they came within another probe, or too many "
 			   "calls were waiting to return\n-v names the probes at the end." },
 	[LOSS_TICKS] = { "ticks", "skipped", "timer ticks, because spile was held up" },
-	[LOSS_UNANSWERED] = { "unanswered", "skipped", "handlers inside a process, because they needed spile and it was held up" },
+	[LOSS_UNANSWERED] = { "unanswered", "skipped",
+			      "handlers inside a process, because they needed spile and it was "
+			      "held up" },
 };
 
 static void count_losses(struct session *session, u64 totals[static ALL_LOSS_KINDS])
@@ -70,7 +72,8 @@ void losses_report(struct session *session)
 	}
 
 	u64 skipped = totals[LOSS_FRAME] + totals[LOSS_LOCK] + totals[LOSS_ENTRY] +
-		      totals[LOSS_RETURN] + totals[LOSS_NESTED] + totals[LOSS_KPROBES] + totals[LOSS_UNANSWERED];
+		      totals[LOSS_RETURN] + totals[LOSS_NESTED] + totals[LOSS_KPROBES] +
+		      totals[LOSS_UNANSWERED];
 
 	if (skipped > session->options->limits.skipped && !session->failed)
 		session_fail(session, "more handlers were skipped than MAXSKIPPED allows");

@@ -11,10 +11,10 @@ struct active_handler {
 	struct session *session;
 	const struct handler *compiled;
 	const struct executor *executor;
-	void *state;	/* the executor's own */
-	u64 stack_size; /* in a frame, in bytes */
+	void *state;	    /* the executor's own */
+	u64 stack_size;	    /* in a frame, in bytes */
 	u64 own_stack_size; /* in spile's own frame, if it may be interpreted */
-	u64 due_ns;	/* of a timer */
+	u64 due_ns;	    /* of a timer */
 };
 
 /* A BPF link or a perf event, which is closed to detach its probes. */
@@ -64,7 +64,7 @@ struct session {
 	int stop_signal;  /* from signals_catch() */
 	bool failed;	  /* so error probes run in place of end probes */
 	u64 missed_ticks; /* of timers */
-	u64 unanswered; /* handlers inside a process that have waited for spile in vain */
+	u64 unanswered;	  /* handlers inside a process that have waited for spile in vain */
 };
 
 /* A handler's sites all have one provider, trigger and hook. */

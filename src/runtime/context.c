@@ -72,6 +72,15 @@ ROUTINE rt_jiffies(void)
 	return bpf_jiffies64();
 }
 
+ROUTINE rt_user_registers(void)
+{
+#ifdef __bpf__
+	return (u64)bpf_task_pt_regs(bpf_get_current_task_btf());
+#else
+	return 0;
+#endif
+}
+
 #endif
 
 INLINE u64 *descendant_word(u64 pid)

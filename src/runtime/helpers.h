@@ -24,6 +24,7 @@ HELPER(118, u64, bpf_jiffies64, void);
 HELPER(130, long, bpf_ringbuf_output, void *ring, void *data, u64 size, u64 flags);
 HELPER(134, u64, bpf_ringbuf_query, void *ring, u64 flags);
 HELPER(158, void *, bpf_get_current_task_btf, void);
+HELPER(175, const void *, bpf_task_pt_regs, void *task);
 HELPER(180, long, bpf_find_vma, void *task, u64 address, void *look, void *argument, u64 flags);
 HELPER(164, long, bpf_for_each_map_elem, void *map, void *visit, void *argument, u64 flags);
 HELPER(181, long, bpf_loop, u32 rounds, void *step, void *argument, u64 flags);

@@ -16,7 +16,8 @@ bool runtime_read(enum address_space space, void *to, u64 address, size_t size)
 	bool done;
 
 	if (space == SPACE_USER)
-		done = process_vm_readv(host->user_thread ?: getpid(), &local, 1, &remote, 1, 0) == (ssize_t)size;
+		done = process_vm_readv(host->user_thread ?: getpid(), &local, 1, &remote, 1, 0) ==
+		       (ssize_t)size;
 	else
 		done = host->read_kernel && host->read_kernel(host->data, to, address, size);
 	if (!done)

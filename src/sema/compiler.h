@@ -10,8 +10,8 @@
  *	classify.c	which executor runs each handler, and how each global is shared
  *	stack_flow.c	which stacks and names must be text, and which can stay tokens
  *	layout.c	a place in the heap for each global
- *	place.c		which sites an executor must leave to the next, now that it can see their code
- *	handlers.c	which sites share code; lower_*.c write that code
+ *	place.c		which sites an executor must leave to the next, now that it can see their
+ *code handlers.c	which sites share code; lower_*.c write that code
  */
 #pragma once
 

@@ -1,7 +1,7 @@
 /*
  * An executor is a way to run handlers: the interpreter, BPF in the kernel, or machine code inside
- * the traced process. The compiler and the session know one only through this struct. Each has a file or a folder under run/, and a line in
- * run/executors.c.
+ * the traced process. The compiler and the session know one only through this struct. Each has a
+ * file or a folder under run/, and a line in run/executors.c.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct site_traits {
 	unsigned lock_flags; /* enum lock_flag */
 	bool can_spill;	     /* spile reads no output until the handler ends: see abi/format.h */
 	bool can_repeat;     /* one handler can be attached to the same place twice */
-	bool is_trap; /* the target's hits are counted in frame.traps */
+	bool is_trap;	     /* the target's hits are counted in frame.traps */
 	bool is_in_process;  /* its context has what abi/context.h lists, and it reads no task */
 };
 
@@ -83,7 +83,8 @@ struct executor {
 	/* Passes on the output that its handlers have sent so far. */
 	void (*drain)(struct session *session);
 
-	/* Merges what they have gathered outside the heap, for a handler that is about to read it. */
+	/* Merges what they have gathered outside the heap, for a handler that is about to read it.
+	 */
 	void (*gather)(struct session *session);
 
 	/* Stops them, and brings all that they have gathered into the heap. */

@@ -241,7 +241,7 @@ typedef struct value lower_builtin(struct lowering *lowering, const struct node 
 lower_builtin lower_entry, lower_defined, lower_type_constant;
 lower_builtin lower_context, lower_stand_in, lower_length;
 lower_builtin lower_site_constant, lower_session_fact, lower_decoder, lower_probe_write;
-lower_builtin lower_c_constant;
+lower_builtin lower_c_constant, lower_goroutine_id;
 lower_builtin lower_extractor, lower_message, lower_routine, lower_read, lower_load;
 lower_builtin lower_unsigned, lower_match_state, lower_fault, lower_error, lower_abort;
 lower_builtin lower_in_process, lower_thread_fact;

@@ -325,10 +325,16 @@ static enum lookup lower_summary(struct lowering *lowering, const char *name, un
 	return LOOKUP_FOUND;
 }
 
+static bool is_text(const struct node *node)
+{
+	return node->kind == NODE_AT && streq(node->text, "text");
+}
+
 static enum lookup lower_object(struct lowering *lowering, const struct node *node,
 				struct value *value)
 {
-	const struct node *object = node->kind == NODE_PRETTY ? node->children[0] : node;
+	const struct node *object =
+		node->kind == NODE_PRETTY || is_text(node) ? node->children[0] : node;
 	unsigned depth = node->kind == NODE_PRETTY ? node->number : 0;
 	struct place place = {};
 
@@ -339,6 +345,10 @@ static enum lookup lower_object(struct lowering *lowering, const struct node *no
 
 	if (lookup != LOOKUP_FOUND)
 		return lookup;
+	if (is_text(node)) {
+		*value = string_value(ir_string(&lowering->builder), VALUE_OWNED);
+		return lookup_from(place_text(&lowering->access, &place, value->operand));
+	}
 	if (depth) {
 		*value = string_value(ir_string(&lowering->builder), VALUE_OWNED);
 		place_append(&lowering->access, &place, depth, value->operand);
@@ -391,6 +401,17 @@ struct value lower_stand_in(struct lowering *lowering, const struct node *node)
 	if (lowering->access.site->has_stand_in &&
 	    !load_hidden(lowering, (struct hidden_variable){ .kind = HIDDEN_STAND_IN },
 			 &value.operand))
+		lowering_error(lowering, node, "%s", lowering->error.text);
+	return value;
+}
+
+struct value lower_goroutine_id(struct lowering *lowering, const struct node *node)
+{
+	struct operand is_in_target = lower_expression(lowering, node->children[0]).operand;
+	struct value value = no_value();
+
+	lowering->depends_on_site = true;
+	if (!place_goroutine_id(&lowering->access, is_in_target, &value.operand))
 		lowering_error(lowering, node, "%s", lowering->error.text);
 	return value;
 }
@@ -451,9 +472,9 @@ static struct value take_from_entry(struct lowering *lowering, const struct node
 	if (is_string) {
 		ir_routine(builder, RT_string_copy, kept, value.operand);
 		vec_push_in(builder->arena, &lowering->entry_strings,
-			    (struct entry_string){
-				    kept.value - lowering->compiler->entry_offset,
-				    string_size_of(lowering, node) > builder->image->string_limit });
+			    (struct entry_string){ kept.value - lowering->compiler->entry_offset,
+						   string_size_of(lowering, node) >
+							   builder->image->string_limit });
 	} else {
 		ir_store(builder, kept, 0, value.operand);
 	}
@@ -520,8 +541,8 @@ struct value lower_entry(struct lowering *lowering, const struct node *node)
 
 struct value lower_context(struct lowering *lowering, const struct node *node)
 {
-	bool is_string =
-		node->kind == NODE_PRETTY || (node->kind == NODE_CONTEXT && node->text[0] == '$');
+	bool is_string = node->kind == NODE_PRETTY || is_text(node) ||
+			 (node->kind == NODE_CONTEXT && node->text[0] == '$');
 	struct value value;
 	enum lookup lookup = lower_object(lowering, node, &value);
 

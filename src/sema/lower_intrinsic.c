@@ -1,6 +1,6 @@
 /* The small built-ins on which the tapsets are written. */
-#include "provider/decoder/decoder.h"
 #include "abi/context.h"
+#include "provider/decoder/decoder.h"
 #include "sema/lower.h"
 
 struct value lower_routine(struct lowering *lowering, const struct node *node)
@@ -122,7 +122,8 @@ struct value lower_in_process(struct lowering *lowering, const struct node *node
 /* __thread_fact(enum thread_fact), for a handler inside the process. */
 struct value lower_thread_fact(struct lowering *lowering, const struct node *node)
 {
-	return number_value(ir_context(&lowering->builder, CONTEXT_FACT(node->children[0]->number)));
+	return number_value(
+		ir_context(&lowering->builder, CONTEXT_FACT(node->children[0]->number)));
 }
 
 /* 0 if the script never looks at what matched. */

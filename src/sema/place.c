@@ -33,9 +33,11 @@ struct global_accesses unit_accesses(struct compiler *compiler, const struct uni
 static bool describe(struct compiler *compiler, const struct unit *unit, struct arena *arena,
 		     struct candidate *candidate)
 {
-	*candidate = (struct candidate){ unit->executor, .lock = unit->lock ? unit->lock->lock : 0 };
+	*candidate =
+		(struct candidate){ unit->executor, .lock = unit->lock ? unit->lock->lock : 0 };
 	vec_for_each(target, &unit->targets)
-		vec_push_in(arena, &candidate->sites, (struct candidate_site){ target->site, NULL });
+		vec_push_in(arena, &candidate->sites,
+			    (struct candidate_site){ target->site, NULL });
 	return !unit->executor->review || lower_on_trial(compiler, unit, arena, &candidate->code);
 }
 
@@ -59,7 +61,8 @@ static void report_refusal(struct compiler *compiler, const struct unit *refused
 	if (!resolver->lacks_privilege)
 		diag_verbose(1, "%s: %s, because %s", sites, refused->executor->description, why);
 	else if (refused->targets.count < refused->sites_in_all)
-		sites_report_skipped(resolver, refused->targets.count, refused->sites_in_all, example);
+		sites_report_skipped(resolver, refused->targets.count, refused->sites_in_all,
+				     example);
 	else
 		semantic_error(refused->span,
 			       "cannot probe %s without privilege, because %s\n"
@@ -67,7 +70,8 @@ static void report_refusal(struct compiler *compiler, const struct unit *refused
 			       sites, why);
 }
 
-/* Adds the parts of @unit to the compiler's list: the sites that stay, and those for each reason. */
+/* Adds the parts of @unit to the compiler's list: the sites that stay, and those for each reason.
+ */
 static void split(struct compiler *compiler, struct unit *unit, const struct candidate *candidate)
 {
 	CLEANUP(map_free) struct map by_reason = {};

@@ -70,7 +70,8 @@ static void restore_vectors(int tid, struct inject_saved *saved)
 		ptrace(PTRACE_SETREGSET, tid, NT_ARM_SVE, &saved->live_vectors);
 }
 
-_Static_assert((int)RECOVERY_NAME >= CODE_AT && RECOVERY_NAME + 16 <= ENTRY_AT, "the name must fit");
+_Static_assert((int)RECOVERY_NAME >= CODE_AT && RECOVERY_NAME + 16 <= ENTRY_AT,
+	       "the name must fit");
 #else
 
 enum {

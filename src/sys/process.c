@@ -43,9 +43,11 @@ long process_status_number(int tid, const char *field)
 
 u64 process_stat_field(int pid, int tid, int position)
 {
-	AUTO_FREE char *path = tid ? xasprintf("/proc/%d/task/%d/stat", pid, tid) : xasprintf("/proc/%d/stat", pid);
+	AUTO_FREE char *path = tid ? xasprintf("/proc/%d/task/%d/stat", pid, tid) :
+				     xasprintf("/proc/%d/stat", pid);
 	AUTO_TEXT struct text text = {};
-	const char *at = file_read(path, &text, IGNORE_ERROR) ? strrchr(text_string(&text), ')') : NULL;
+	const char *at =
+		file_read(path, &text, IGNORE_ERROR) ? strrchr(text_string(&text), ')') : NULL;
 
 	for (int field = FIELD_STATE; at && field <= position; field++)
 		at = strchr(at + 1, ' ');

@@ -27,7 +27,7 @@ static enum trace_ending find_code(void *data, u64 address, struct unwind_region
 	const struct sample *sample = data;
 
 	*region = (struct unwind_region){ CODE_ADDRESS, CODE_ADDRESS + CODE_SIZE, 0, 1,
-					  (uintptr_t)sample->table };
+					  .table = (uintptr_t)sample->table };
 	return address - CODE_ADDRESS < CODE_SIZE ? ENDING_NOT_YET : ENDING_NOT_CODE;
 }
 

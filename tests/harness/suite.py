@@ -64,8 +64,6 @@ def _cases() -> Iterator[Test]:
         name = f"{path.parent.name}/{path.stem}"
         timeout = int(settings.get("timeout", DEFAULT_TIMEOUT))
         yield Test(name, _machines(path, settings.get("on", "")), _source(path), timeout)
-        if Path("/tmp/in/explore").exists() and f"{name}.sh" in Path("/tmp/in/explore").read_text().split():
-            settings["inside"] = "host"
         if "inside" in settings:
             wrapper = shlex.quote(str(HARNESS / "in-process"))
             command = f'export PLAIN_SPILE="$SPILE" SPILE={wrapper}; {_source(path)}'

@@ -1,9 +1,8 @@
 /*
  * Makes system calls fail in known ways, each from a function of its own, fail_NAME(). It checks
- * each errno itself. Its arguments name the cases to run, or with none it runs all. It must be root,
- * in a folder of tmpfs, with $DISK_FILE on ext4 and the loop module loaded.
+ * each errno itself. Its arguments name the cases to run, or with none it runs all. It must be
+ * root, in a folder of tmpfs, with $DISK_FILE on ext4 and the loop module loaded.
  */
-#define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/bpf.h>

@@ -1,4 +1,5 @@
-/* hosted MODE [NUMBER]: a program for handlers to run inside, which some modes turn against them. */
+/* hosted MODE [NUMBER]: a program for handlers to run inside, which some modes turn against them.
+ */
 // build hosted: -D_GNU_SOURCE
 // build hosted-O0: -D_GNU_SOURCE -O0
 #include <pthread.h>
@@ -230,7 +231,8 @@ int main(int argc, char **argv)
 	else if (!strcmp(mode, "exec"))
 		return (int)step(7) + execl(argv[0], argv[0], "mixed", "1", NULL);
 	else if (!strcmp(mode, "floats"))
-		printf("%.2f %.2f\n", scale(1.5 * (double)number, 3 * (int)number, 0.5F * (float)number),
+		printf("%.2f %.2f\n",
+		       scale(1.5 * (double)number, 3 * (int)number, 0.5F * (float)number),
 		       measure((struct sample){ 2.5 * (double)number, 7 * number },
 			       (struct point){ 4.0F * (float)number, 0.25F * (float)number }));
 	else

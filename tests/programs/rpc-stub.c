@@ -69,8 +69,8 @@ static void add_words(struct reply *reply, const uint32_t *words, size_t count)
 		reply->words[reply->count++] = htonl(words[i]);
 }
 
-#define ADD(reply, ...)                                     \
-	add_words(reply, (const uint32_t[]){ __VA_ARGS__ }, \
+#define ADD(reply, ...)                                                                            \
+	add_words(reply, (const uint32_t[]){ __VA_ARGS__ },                                        \
 		  sizeof((const uint32_t[]){ __VA_ARGS__ }) / sizeof(uint32_t))
 
 static void add_handle(struct reply *reply, enum node node)

@@ -100,7 +100,8 @@ static enum trace_ending find_mapped(void *data, u64 address, struct unwind_regi
 	if (!region.file->state)
 		region.file->state = unwind_table_of(region.file->object);
 	*found = (struct unwind_region){ region.start, region.end, region.offset,
-					 region.file->number, (uintptr_t)region.file->state };
+					 region.file->number,
+					 .table = (uintptr_t)region.file->state };
 	return ENDING_NOT_YET;
 }
 
@@ -203,7 +204,7 @@ static bool read_made(void *data UNUSED, u64 address, u64 *word)
 
 static enum trace_ending find_made(void *data UNUSED, u64 address, struct unwind_region *region)
 {
-	*region = (struct unwind_region){ CODE, 2ULL * CODE, 0, 0, (uintptr_t)made_table };
+	*region = (struct unwind_region){ CODE, 2ULL * CODE, .table = (uintptr_t)made_table };
 	return address - CODE < CODE ? ENDING_NOT_YET : ENDING_NOT_CODE;
 }
 

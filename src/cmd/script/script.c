@@ -354,7 +354,9 @@ bool script_run(const struct script_options *options)
 	};
 	job.sema = (struct sema_options){
 		.environment = &job.environment,
-		.executors = options->in_process || job.resolver.lacks_privilege ? in_process_executors : executors,
+		.executors = options->in_process || job.resolver.lacks_privilege ?
+				     in_process_executors :
+				     executors,
 		.resolver = &job.resolver,
 		.limits = options->limits,
 		.assignments = options->assignments,

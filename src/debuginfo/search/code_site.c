@@ -40,13 +40,31 @@ static bool is_loop_head(struct body *body, u64 address)
 	return index >= 0 && flow->is_target[index];
 }
 
+/* Even unoptimised, rustc locates a parameter that is passed by address only after the prologue. */
+static bool lacks_parameter_until_prologue(const struct code_site *site)
+{
+	struct body *body = site->body;
+	struct instruction instruction;
+
+	if (body->unit->language != LANGUAGE_OTHER || !variables_count_missing(site))
+		return false;
+
+	u64 at = body->function->entry, end = find_prologue_end(body);
+
+	while (at < end && flow_instruction(body->object, at, &instruction) &&
+	       !instruction_is_branch(instruction.kind))
+		at += instruction.length;
+	return at == end && !is_loop_head(body, end);
+}
+
 struct code_site *code_site_entering(struct body *body)
 {
 	struct code_site *site = code_site_of_body(body);
 	/* Go starts a function over again after growing its stack, which the prologue checks. */
 	bool is_go = body->unit->language == LANGUAGE_GO;
 
-	if (!is_go && (body->is_optimised || !variables_await_prologue(site)))
+	if (!is_go && (body->is_optimised ||
+		       !(variables_await_prologue(site) || lacks_parameter_until_prologue(site))))
 		return site;
 
 	u64 address = find_prologue_end(body);

@@ -4,7 +4,12 @@
 
 enum {
 	/* Only damaged DWARF has a chain of types this long, or a cycle. */
-	CHAIN_LIMIT = 64
+	CHAIN_LIMIT = 64,
+
+	/* Go's own attribute, and some of its values, which are those of reflect.Kind. */
+	DW_AT_GO_KIND = 0x2900,
+	GO_KIND_SLICE = 23,
+	GO_KIND_STRING = 24,
 };
 
 struct dwarf_source {
@@ -153,6 +158,7 @@ static void describe_base(struct type *type, Dwarf_Die *die)
 
 	if (encoding == DW_ATE_float || encoding == DW_ATE_complex_float)
 		type->kind = CTYPE_FLOAT;
+	type->is_boolean = encoding == DW_ATE_boolean;
 	type->is_complex = encoding == DW_ATE_complex_float;
 	type->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
 	type->is_character = encoding == DW_ATE_signed_char || encoding == DW_ATE_unsigned_char;
@@ -303,6 +309,48 @@ static bool find_own_die(struct dwarf_source *self, const struct type *type, Dwa
 	return dwarf_die_addr_die(object_dwarf(self->object, IGNORE_ERROR), (void *)type->key, die);
 }
 
+static bool read_member(struct dwarf_source *self, Dwarf_Die *die, struct member *member)
+{
+	*member =
+		(struct member){ .name = dwarf_diename(die), .type = convert_target(self, die, 0) };
+	return locate_member(die, member);
+}
+
+static const struct variants *read_variants(struct dwarf_source *self, Dwarf_Die *part)
+{
+	struct variants *variants = arena_new(self->source.arena, struct variants);
+	Dwarf_Die die;
+
+	if (die_reference(part, DW_AT_discr, &die) &&
+	    !read_member(self, &die, &variants->discriminant))
+		return NULL;
+	die_for_each_child(child, part) {
+		struct member variant;
+
+		if (dwarf_tag(child) != DW_TAG_variant)
+			continue;
+		/* Ada's variants have ranges of values, and any number of members. */
+		if (dwarf_hasattr(child, DW_AT_discr_list) || dwarf_child(child, &die) ||
+		    !read_member(self, &die, &variant) || !variant.name ||
+		    type_strip(variant.type)->kind != CTYPE_STRUCT)
+			return NULL;
+		variant.value = (s64)die_number(child, DW_AT_discr_value, 0);
+		if (variants->discriminant.type && dwarf_hasattr(child, DW_AT_discr_value))
+			vec_push_in(self->source.arena, &variants->listed, variant);
+		else
+			variants->otherwise = variant;
+	}
+	return variants;
+}
+
+/* GCC leaves out the parameters of a template that was first declared with no names for them. */
+static void note_argument(struct dwarf_source *self, struct type *type, Dwarf_Die *die)
+{
+	if (!type->first_argument && (dwarf_tag(die) == DW_TAG_template_type_parameter ||
+				      streq(dwarf_diename(die) ?: "", "value_type")))
+		type->first_argument = convert_target(self, die, 0);
+}
+
 static void add_members(struct dwarf_source *self, struct type *type, Dwarf_Die *die, bool is_pack)
 {
 	die_for_each_child(child, die) {
@@ -314,12 +362,15 @@ static void add_members(struct dwarf_source *self, struct type *type, Dwarf_Die 
 		} else if (tag == DW_TAG_formal_parameter) {
 			member.type = convert_target(self, child, 0);
 		} else if (tag == DW_TAG_member || tag == DW_TAG_inheritance) {
-			member.type = convert_target(self, child, 0);
-			if (!locate_member(child, &member))
+			if (!read_member(self, child, &member))
 				continue;
 		} else {
 			if (tag == DW_TAG_GNU_formal_parameter_pack && !is_pack)
 				add_members(self, type, child, true);
+			else if (tag == DW_TAG_variant_part)
+				type->variants = read_variants(self, child);
+			else if (tag == DW_TAG_template_type_parameter || tag == DW_TAG_typedef)
+				note_argument(self, type, child);
 			continue;
 		}
 		vec_push_in(self->source.arena, &type->members, member);
@@ -345,6 +396,29 @@ static const char *qualify(struct type_source *source, const struct type *type)
 			       unit_of(self->object, &die)->language == LANGUAGE_CPLUSPLUS ?
 		       die_qualified_name(self->object, &die) :
 		       type->name;
+}
+
+static const char *full_name(struct type_source *source, const struct type *type)
+{
+	struct dwarf_source *self = (struct dwarf_source *)source;
+	Dwarf_Die die;
+
+	if (!find_own_die(self, type, &die))
+		return NULL;
+
+	struct dwarf_unit *unit = unit_of(self->object, &die);
+	bool is_rust = dwarf_srclang(&unit->root) == DW_LANG_Rust;
+	u64 go_kind = unit->language == LANGUAGE_GO ? die_number(&die, DW_AT_GO_KIND, 0) : 0;
+
+	if (type->kind == CTYPE_ARRAY)
+		return is_rust || unit->language == LANGUAGE_GO ? SIZED_ARRAY_NAME : NULL;
+	if (go_kind == GO_KIND_STRING || go_kind == GO_KIND_SLICE)
+		return go_kind == GO_KIND_STRING ? GO_STRING_NAME : GO_SLICE_NAME;
+	/* The partial units that dwz makes name no language. */
+	if (type->kind == CTYPE_STRUCT && type->name &&
+	    (is_rust || strchr(type->name, '<') || dwarf_tag(&unit->root) == DW_TAG_partial_unit))
+		return die_qualified_name(self->object, &die);
+	return NULL;
 }
 
 /* Of the DIEs called @name, the one at the top level, or else any. */
@@ -414,6 +488,7 @@ struct type_source *dwarf_types(struct object *object)
 						     .find = find,
 						     .find_enumerator = find_enumerator,
 						     .qualify = qualify,
+						     .full_name = full_name,
 						     .offer = offer };
 		self->object = object;
 		self->by_die.arena = arena;

@@ -1,5 +1,6 @@
 sources += files(
   'btf.c',
   'dwarf.c',
+  'standard.c',
   'type.c',
 )

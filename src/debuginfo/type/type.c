@@ -122,6 +122,26 @@ const struct members *type_members(const struct type *type)
 	return &type->members;
 }
 
+const struct variants *type_variants(const struct type *type)
+{
+	type_members(type);
+	return type_complete(type)->variants;
+}
+
+const struct type *type_first_argument(const struct type *type)
+{
+	type_members(type);
+	return type_complete(type)->first_argument;
+}
+
+const char *type_full_name(const struct type *type)
+{
+	type = type_complete(type);
+	return type->source && type->source->full_name ?
+		       type->source->full_name(type->source, type) :
+		       NULL;
+}
+
 /* A search of every named member, which ends at .wanted or else offers them all to .near. */
 struct member_search {
 	const char *wanted;

@@ -44,6 +44,16 @@ struct member {
 
 struct members VEC_OF(struct member);
 
+/*
+ * A Rust enum with fields is a struct with no members. Each of its variants is a struct that lies
+ * over the whole of it, and .value is what the discriminant then holds.
+ */
+struct variants {
+	struct member discriminant; /* it has no type if there is one variant */
+	struct members listed;
+	struct member otherwise; /* for any other value; it has no type if there is none */
+};
+
 /* What the definition of a C++ class says of how it is passed to functions. */
 enum class_passing {
 	CLASS_AS_ITS_MEMBERS, /* by reference if any member or base is */
@@ -59,7 +69,7 @@ struct type {
 	const struct type
 		*target; /* the pointee, element, aliased type or result; may be type_void */
 	bool is_signed;	 /* of an integer or enum */
-	bool is_character;
+	bool is_character, is_boolean;
 	bool is_declaration; /* `struct x;` */
 	bool is_complex;     /* a CTYPE_FLOAT that is a pair of them */
 	bool is_vector;	     /* a CTYPE_ARRAY that is a SIMD type */
@@ -73,6 +83,8 @@ struct type {
 	/* Filled by type_members() and type_complete(). */
 	bool is_filled, is_sought;
 	struct members members;
+	const struct variants *variants;
+	const struct type *first_argument;
 	const struct type *definition;
 };
 
@@ -93,6 +105,9 @@ struct type_source {
 
 	/* The name of one of its types, with its namespaces and classes. May be NULL. */
 	const char *(*qualify)(struct type_source *source, const struct type *type);
+
+	/* See type_full_name(). May be NULL. */
+	const char *(*full_name)(struct type_source *source, const struct type *type);
 
 	/* Offers the names of its types. May be NULL. */
 	void (*offer)(struct type_source *source, struct near *near);
@@ -121,6 +136,20 @@ u64 type_size(const struct type *type);
 
 /* The members, parameters or enumerators of the completed type. Other kinds have none. */
 const struct members *type_members(const struct type *type);
+
+/* The variants of a Rust enum with fields, and the first type argument of a template; or NULL. */
+const struct variants *type_variants(const struct type *type);
+const struct type *type_first_argument(const struct type *type);
+
+/*
+ * The name of a C++ template or a Rust struct, with its namespaces. Types that Go and Rust have
+ * built in get the names below, whatever a program calls them. It is NULL for all else.
+ */
+const char *type_full_name(const struct type *type);
+
+#define GO_STRING_NAME "Go string"
+#define GO_SLICE_NAME "Go slice"
+#define SIZED_ARRAY_NAME "sized array"
 
 /*
  * Finds a member, in anonymous ones too, and in base classes that are not virtual. Its offset is

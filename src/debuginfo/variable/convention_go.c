@@ -182,12 +182,12 @@ static struct location assign(struct assignment *taken, const struct type *type)
 	struct location whole = {};
 	u64 whole_end = 0;
 
-	for (const struct field *field = fields.items; field < fields.items + fields.count; field++) {
-		struct location_piece piece = {
-			field->is_float ? term_leaf(arena, TERM_VECTOR, taken->floats++) :
-					  next_register(taken),
-			false, field->size == size ? 0 : 8 * field->size
-		};
+	for (const struct field *field = fields.items; field < fields.items + fields.count;
+	     field++) {
+		struct location_piece piece = { field->is_float ? term_leaf(arena, TERM_VECTOR,
+									    taken->floats++) :
+								  next_register(taken),
+						false, field->size == size ? 0 : 8 * field->size };
 
 		if (!field->is_float)
 			add_padded(taken->object, &location, &end, field->offset, piece);

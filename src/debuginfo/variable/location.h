@@ -11,7 +11,7 @@ enum term_kind {
 	TERM_CONSTANT,
 	TERM_REGISTER,	     /* .number is as in arch/registers.h */
 	TERM_ENTRY_REGISTER, /* its value when the site's body was entered */
-	TERM_VECTOR, /* the low word of xmm or v register .number; see location.with_vectors */
+	TERM_VECTOR,  /* the low word of xmm or v register .number; see location.with_vectors */
 	TERM_ADDRESS, /* .number is an address of the object, which moves when that is loaded */
 	TERM_THREAD_LOCAL, /* the address of offset .number in the object's thread-local block */
 	TERM_READ,	   /* .number bytes at .a, zero-extended */
@@ -52,7 +52,8 @@ struct location {
 	VEC(struct location_piece) pieces;
 	bool is_in_vector_register; /* the reason that it is unavailable */
 
-	/* All the pieces, for a handler that can read vector registers; or NULL if none is in one. */
+	/* All the pieces, for a handler that can read vector registers; or NULL if none is in one.
+	 */
 	const struct location *with_vectors;
 };
 

@@ -4,6 +4,7 @@ sources += files(
   'convention.c',
   'convention_go.c',
   'globals.c',
+  'goroutine.c',
   'locate.c',
   'location.c',
   'marks.c',

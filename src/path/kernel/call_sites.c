@@ -26,8 +26,10 @@ static const struct branches *branches_at(struct call_sites *sites, u64 address)
 	if (!function->code &&
 	    !kernel_image_read(sites->image, function->start, read, function->size, IGNORE_ERROR))
 		return branches;
-	for (u64 at = 0; at < function->size && decode_instruction(DECODE_HOST, code + at,
-			function->size - at, function->start + at, &instruction); at += instruction.length)
+	for (u64 at = 0;
+	     at < function->size && decode_instruction(DECODE_HOST, code + at, function->size - at,
+						       function->start + at, &instruction);
+	     at += instruction.length)
 		if (instruction_is_branch(instruction.kind))
 			vec_push_in(&sites->arena, branches, instruction);
 	return branches;
@@ -61,7 +63,7 @@ static u64 find_tail_call(struct call_sites *sites, u64 start, const struct kern
 }
 
 struct call_site call_sites_find(struct call_sites *sites, const struct kernel_function *callee,
-			      u64 return_address, const struct running_call *running)
+				 u64 return_address, const struct running_call *running)
 {
 	const struct kernel_function *caller = kernel_image_function(sites->image, return_address);
 
@@ -75,10 +77,13 @@ struct call_site call_sites_find(struct call_sites *sites, const struct kernel_f
 	size_t at = vec_partition_point(branch, branches, branch->address < return_address);
 	const struct instruction *call = at ? &branches->items[at - 1] : NULL;
 
-	if (!call || !instruction_is_call(call->kind) || call->address + call->length != return_address)
+	if (!call || !instruction_is_call(call->kind) ||
+	    call->address + call->length != return_address)
 		return (struct call_site){};
-	if (call->kind == INSTRUCTION_CALL && call->target != callee->start && !goes_to_thunk(sites, call))
-		return (struct call_site){ find_tail_call(sites, call->target, callee), return_address };
+	if (call->kind == INSTRUCTION_CALL && call->target != callee->start &&
+	    !goes_to_thunk(sites, call))
+		return (struct call_site){ find_tail_call(sites, call->target, callee),
+					   return_address };
 	return (struct call_site){ call->address, return_address };
 }
 

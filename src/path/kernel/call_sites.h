@@ -1,6 +1,7 @@
 /*
  * Finds the instruction that made a call. The function graph does not tell, so the function tracer
- * runs beside it and gives each call's return address. The code before that is read from the kernel.
+ * runs beside it and gives each call's return address. The code before that is read from the
+ * kernel.
  */
 #pragma once
 
@@ -26,5 +27,5 @@ struct running_call {
 
 /* @running is the innermost one, or NULL. */
 struct call_site call_sites_find(struct call_sites *sites, const struct kernel_function *callee,
-			      u64 return_address, const struct running_call *running);
+				 u64 return_address, const struct running_call *running);
 void call_sites_free(struct call_sites *sites);

@@ -101,8 +101,9 @@ static bool has_tracer(const struct ftrace *ftrace, struct error *error)
 	for (char *rest = available; rest;)
 		if (streq(strsep(&rest, " "), tracers[ftrace->tracer].name))
 			return true;
-	return available && fail(error, "this kernel cannot record its calls: it was built without %s",
-				 tracers[ftrace->tracer].option);
+	return available &&
+	       fail(error, "this kernel cannot record its calls: it was built without %s",
+		    tracers[ftrace->tracer].option);
 }
 
 static bool is_usable(const struct ftrace *ftrace, struct error *error)
@@ -121,7 +122,8 @@ static bool is_usable(const struct ftrace *ftrace, struct error *error)
 	if (file_read("/proc/sys/kernel/ftrace_enabled", &enabled, error) &&
 	    text_string(&enabled)[0] == '0')
 		return fail(error, "ftrace is switched off: kernel.ftrace_enabled is 0");
-	return ftrace->tracer != FTRACE_GRAPH || are_idle(shared_settings, ARRAY_SIZE(shared_settings), error);
+	return ftrace->tracer != FTRACE_GRAPH ||
+	       are_idle(shared_settings, ARRAY_SIZE(shared_settings), error);
 }
 
 static bool make_instance(struct ftrace *ftrace, struct error *error)
@@ -129,7 +131,7 @@ static bool make_instance(struct ftrace *ftrace, struct error *error)
 	int root = tracefs_root(error);
 
 	snprintf(ftrace->folder, sizeof(ftrace->folder), "instances/spile-%d%s/", getpid(),
- ftrace->tracer == FTRACE_GRAPH ? "" : "-calls");
+		 ftrace->tracer == FTRACE_GRAPH ? "" : "-calls");
 	tracefs_undo_add(ftrace->undo, UNDO_REMOVE_FOLDER, ftrace->folder, "");
 	if (mkdirat(root, ftrace->folder, 0700) < 0)
 		return fail_errno(error, "cannot make %s in tracefs", ftrace->folder);

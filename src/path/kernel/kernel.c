@@ -64,9 +64,10 @@ static bool narrow_graph(struct kernel_recorder *recorder, struct error *error)
 	if (!numbers.length)
 		return fail(error,
 			    "ftrace can trace none of the kernel's fault and interrupt handlers");
-	return ftrace_set(&recorder->ftrace, "set_ftrace_filter", text_string(&numbers), "", error) &&
-	       (!recorder->options->calls ||
-		ftrace_set(&recorder->site_tracer, "set_ftrace_filter", text_string(&numbers), "", error));
+	return ftrace_set(&recorder->ftrace, "set_ftrace_filter", text_string(&numbers), "",
+			  error) &&
+	       (!recorder->options->calls || ftrace_set(&recorder->site_tracer, "set_ftrace_filter",
+							text_string(&numbers), "", error));
 }
 
 static bool want_event(struct kernel_recorder *recorder, enum traced_kind kind, const char *event,
@@ -79,18 +80,19 @@ static bool want_event(struct kernel_recorder *recorder, enum traced_kind kind, 
 /* Only x86-64 has the fault's tracepoint, and only it has a translator with memory to fault on. */
 static bool want_events(struct kernel_recorder *recorder, struct error *error)
 {
-	return want_event(recorder, TRACED_ENTRY, "ftrace/funcgraph_entry", FTRACE_FIELDS("func", "depth"),
-			  error) &&
+	return want_event(recorder, TRACED_ENTRY, "ftrace/funcgraph_entry",
+			  FTRACE_FIELDS("func", "depth"), error) &&
 	       want_event(recorder, TRACED_EXIT, "ftrace/funcgraph_exit",
 			  FTRACE_FIELDS("func", "depth", "overrun"), error) &&
-	       want_event(recorder, TRACED_CALL, "ftrace/function", FTRACE_FIELDS("ip", "parent_ip"), error) &&
-	       want_event(recorder, TRACED_SYSCALL_ENTRY, "raw_syscalls/sys_enter", FTRACE_FIELDS("id"),
-			  error) &&
-	       want_event(recorder, TRACED_SYSCALL_EXIT, "raw_syscalls/sys_exit", FTRACE_FIELDS("id"),
-			  error) &&
+	       want_event(recorder, TRACED_CALL, "ftrace/function",
+			  FTRACE_FIELDS("ip", "parent_ip"), error) &&
+	       want_event(recorder, TRACED_SYSCALL_ENTRY, "raw_syscalls/sys_enter",
+			  FTRACE_FIELDS("id"), error) &&
+	       want_event(recorder, TRACED_SYSCALL_EXIT, "raw_syscalls/sys_exit",
+			  FTRACE_FIELDS("id"), error) &&
 	       (DECODE_HOST != EM_X86_64 ||
-		want_event(recorder, TRACED_FAULT, "exceptions/page_fault_user", FTRACE_FIELDS("address"),
-			   error));
+		want_event(recorder, TRACED_FAULT, "exceptions/page_fault_user",
+			   FTRACE_FIELDS("address"), error));
 }
 
 static bool want_branches(struct kernel_recorder *recorder, struct error *error)
@@ -101,7 +103,8 @@ static bool want_branches(struct kernel_recorder *recorder, struct error *error)
 	return !patterns->count ||
 	       (sites_choose(sites, recorder->rules.image, patterns, error) &&
 		sites_arm(sites, recorder->rules.image, &recorder->ftrace, error) &&
-		want_event(recorder, TRACED_PROBE, sites->event, FTRACE_FIELDS("site", "value"), error));
+		want_event(recorder, TRACED_PROBE, sites->event, FTRACE_FIELDS("site", "value"),
+			   error));
 }
 
 /*
@@ -125,8 +128,10 @@ static bool start(struct kernel_recorder *recorder, struct error *error)
 	bool started;
 
 	if (!ftrace_claim(ftrace, FTRACE_GRAPH, size, error) ||
-	    (recorder->options->calls && !ftrace_claim(&recorder->site_tracer, FTRACE_FUNCTION, size / 2, error)) ||
-	    !(recorder->call_sites.image = recorder->rules.image = kernel_image_create(recorder->writer, error)) ||
+	    (recorder->options->calls &&
+	     !ftrace_claim(&recorder->site_tracer, FTRACE_FUNCTION, size / 2, error)) ||
+	    !(recorder->call_sites.image = recorder->rules.image =
+		      kernel_image_create(recorder->writer, error)) ||
 	    !narrow_graph(recorder, error) || !want_events(recorder, error) ||
 	    !want_branches(recorder, error))
 		return false;
@@ -202,7 +207,7 @@ static void follow(struct kernel_recorder *recorder, const char *tids)
 	struct error error;
 
 	if (!ftrace_follow(&recorder->ftrace, tids, &error) ||
- (recorder->options->calls && !ftrace_follow(&recorder->site_tracer, tids, &error)))
+	    (recorder->options->calls && !ftrace_follow(&recorder->site_tracer, tids, &error)))
 		report_warning("the kernel's side of some threads is not recorded: %s", error.text);
 }
 

@@ -96,7 +96,8 @@ static void add_event(struct pages *pages, u64 time, const u8 *bytes, size_t siz
 
 		for (size_t i = 0; i < ARRAY_SIZE(record.fields) && layout->fields[i].size; i++) {
 			last = layout->fields[i].offset;
-			memcpy(&record.fields[i], bytes + last, MIN(layout->fields[i].size, sizeof(u64)));
+			memcpy(&record.fields[i], bytes + last,
+			       MIN(layout->fields[i].size, sizeof(u64)));
 		}
 		if (pages->keeps_rest[kind])
 			record.rest = memcpy(xmalloc(size - last), bytes + last, size - last);

@@ -6,7 +6,7 @@
 enum traced_kind {
 	TRACED_ENTRY,	      /* function, depth */
 	TRACED_EXIT,	      /* function, depth, calls that were too deep so far */
-	TRACED_CALL, /* function, return address */
+	TRACED_CALL,	      /* function, return address */
 	TRACED_SYSCALL_ENTRY, /* number */
 	TRACED_SYSCALL_EXIT,
 	TRACED_FAULT, /* address */

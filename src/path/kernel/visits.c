@@ -165,7 +165,8 @@ static struct call_site find_site(const struct visitor *visitor,
 
 	if (!function || !return_address)
 		return (struct call_site){};
-	return call_sites_find(visitor->rules->call_sites, function, return_address, open ? &running : NULL);
+	return call_sites_find(visitor->rules->call_sites, function, return_address,
+			       open ? &running : NULL);
 }
 
 static struct path_place place_of(const struct visitor *visitor, u64 address)
@@ -202,7 +203,9 @@ static void on_entry(struct visitor *visitor, u64 time, u64 address, u32 depth)
 	if (!is_outside && traits.role == ROLE_INTERRUPT_START)
 		track_gap(&visitor->calls, time, PATH_GAP_SITE, PLACE_UNKNOWN, PLACE_UNKNOWN,
 			  "the entry code of an interrupt");
-	track_edge(&visitor->calls, time, (struct path_edge){ PATH_ENTER, place_of(visitor, site.address), call.function });
+	track_edge(
+		&visitor->calls, time,
+		(struct path_edge){ PATH_ENTER, place_of(visitor, site.address), call.function });
 	vec_push(&visitor->open, call);
 }
 
@@ -217,7 +220,8 @@ static void on_return(struct visitor *visitor, u64 time, u64 address, u32 depth)
 
 		if (call.depth == depth)
 			track_edge(&visitor->calls, time,
-				   (struct path_edge){ PATH_LEAVE, call.function, place_of(visitor, call.return_address) });
+				   (struct path_edge){ PATH_LEAVE, call.function,
+						       place_of(visitor, call.return_address) });
 	}
 	if (visitor->visit == VISIT_SYSCALL || depth > visitor->visit_depth)
 		return;

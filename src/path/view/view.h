@@ -31,9 +31,9 @@ struct view_options {
 	struct view_time from, to;
 
 	bool instructions, not_taken, lines, json; /* show */
-	u32 depth;			/* calls; 0 for all */
-	u64 least_duration;		/* export */
-	bool lcov;			/* coverage */
+	u32 depth;				   /* calls; 0 for all */
+	u64 least_duration;			   /* export */
+	bool lcov;				   /* coverage */
 	enum coverage_rows rows;
 };
 

@@ -112,7 +112,8 @@ static void add_step(struct text *line, const struct path_view *view, enum path_
 		strcpy(text, kind == PATH_ENTER && from->is_exact ? "call" : kinds[kind].mnemonic);
 
 	if (view->options->json) {
-		text_printf(line, "\"kind\":\"%s\",\"instruction\":", is_not_taken ? "not-taken" : kinds[kind].name);
+		text_printf(line, "\"kind\":\"%s\",\"instruction\":",
+			    is_not_taken ? "not-taken" : kinds[kind].name);
 		json_add_string(line, bytes ? text : NULL);
 		add_json_end(line, "from", from);
 		if (to)

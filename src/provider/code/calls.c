@@ -58,8 +58,7 @@ static struct operand read_goroutine(struct access *access, const struct go_func
 	if (machine_host()->elf != EM_X86_64)
 		return registers_read(access, GO_REGISTER_AARCH64);
 	if ((function->abi == GO_ABI_REGISTERS && !function->is_assembly) ||
-	    !find_goroutine_offset(object, &offset) ||
-	    !locate_thread_register(access, &thread))
+	    !find_goroutine_offset(object, &offset) || !locate_thread_register(access, &thread))
 		return registers_read(access, GO_REGISTER_X86);
 	return ir_read_recent(builder, ir_offset(builder, thread, offset), sizeof(u64));
 }

@@ -120,7 +120,8 @@ static enum lookup find_result(struct access *access, struct place *place)
 	return lookup_fail(
 		access, "the result of %s is %s", code->function,
 		location.is_in_vector_register ?
-			"in a floating-point register, which a probe cannot read in the kernel\nA script can with --in-process." :
+			"in a floating-point register, which a probe cannot read in the kernel\nA "
+			"script can with --in-process." :
 			"optimised out, or returned in a way that the debug info does not tell");
 }
 

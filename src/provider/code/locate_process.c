@@ -120,8 +120,9 @@ static bool find_program(struct access *access, const struct search *search, boo
 			 struct operand *start)
 {
 	if (access->is_in_process) {
-		*start = ir_context(access->builder,
-				    CONTEXT_FACT(wants_headers ? FACT_PROGRAM_HEADERS : FACT_PROGRAM_CODE));
+		*start = ir_context(
+			access->builder,
+			CONTEXT_FACT(wants_headers ? FACT_PROGRAM_HEADERS : FACT_PROGRAM_CODE));
 		return true;
 	}
 	if (!READ_TASK(access, start, "mm", wants_headers ? "saved_auxv" : "start_code"))

@@ -253,8 +253,8 @@ static const s64 index_stride = ABI_COUNT * sizeof(u64);
 static void set_word(struct access *access, const struct index *index, enum syscall_abi abi,
 		     unsigned number, u64 word)
 {
-	image_write(access->builder->image, index->words + number * index_stride + abi * sizeof(word),
-		    &word, sizeof(word));
+	image_write(access->builder->image,
+		    index->words + number * index_stride + abi * sizeof(word), &word, sizeof(word));
 }
 
 static void add_to_index(struct access *access, const struct index *index, struct syscall *call,
@@ -313,7 +313,8 @@ static struct operand key(struct access *access, struct ir_block *leave)
 	struct ir_builder *builder = access->builder;
 	struct operand number = syscall_number(access), zero = ir_constant(0), is_compat = zero;
 
-	/* The kernel puts -1 for no call, as when a debugger skips one or a signal handler returns. */
+	/* The kernel puts -1 for no call, as when a debugger skips one or a signal handler returns.
+	 */
 	ir_jump_if(builder, IR_EQUAL, number, ir_constant(-1), leave);
 
 	struct operand words = syscall_index(access, "", key_word, NULL, number);

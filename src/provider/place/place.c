@@ -1,4 +1,5 @@
 /* Steps from one place to another, and loads. */
+#include "provider/place/elements.h"
 #include "provider/place/private.h"
 
 enum {
@@ -213,6 +214,61 @@ void place_on_cpu(struct access *access, struct place *place, u64 offsets, struc
 	place->is_per_cpu = false;
 }
 
+bool place_discriminant(struct access *access, const struct place *place, struct ir_block *faulted,
+			struct operand *value)
+{
+	const struct member *discriminant = &type_variants(place->type)->discriminant;
+
+	*value = ir_constant(0);
+	if (!discriminant->type)
+		return true;
+
+	struct place part = place_part(access, place, discriminant);
+
+	if (!place_fetch(access, &part, faulted, value))
+		return false;
+	*value = ir_extract(access->builder, *value, 0, 8 * type_size(part.type), false);
+	return true;
+}
+
+struct operand variant_value(const struct variants *variants, const struct member *variant)
+{
+	u64 spare = (64 - 8 * type_size(variants->discriminant.type)) % 64;
+
+	return ir_constant((s64)((u64)variant->value << spare >> spare));
+}
+
+/* Steps into a variant of a Rust enum. If the enum holds another, that is a run-time error. */
+static bool enter_variant(struct access *access, struct place *place, const char *name)
+{
+	const struct variants *variants = type_variants(place->type);
+	const struct member *wanted = &variants->otherwise;
+	struct near near = { .wanted = name };
+	struct operand held;
+
+	if (wanted->name)
+		near_offer(&near, wanted->name);
+	vec_for_each(variant, &variants->listed) {
+		near_offer(&near, variant->name);
+		wanted = streq(variant->name, name) ? variant : wanted;
+	}
+	if (!streq(wanted->name ?: "", name))
+		return fail(access->error, "the enum %s has no variant '%s'%s",
+			    type_complete(place->type)->name ?: "", name, near_advice(&near));
+	if (!place_discriminant(access, place, NULL, &held))
+		return fail(access->error, "which variant this enum holds is optimised out here");
+
+	const char *message =
+		arena_printf(access->resolver->arena, "the enum does not hold '%s'", name);
+
+	vec_for_each(variant, &variants->listed)
+		if (variant == wanted || wanted == &variants->otherwise)
+			ir_raise_if(access->builder, variant == wanted ? IR_NOT_EQUAL : IR_EQUAL,
+				    held, variant_value(variants, variant), message);
+	*place = place_part(access, place, wanted);
+	return true;
+}
+
 bool place_member(struct access *access, struct place *place, const char *name)
 {
 	const struct type *given = place->type;
@@ -224,6 +280,8 @@ bool place_member(struct access *access, struct place *place, const char *name)
 	const struct type *type = type_complete(place->type);
 	struct member member;
 
+	if (type_variants(type))
+		return enter_variant(access, place, name);
 	if (type->kind == CTYPE_ARRAY)
 		type = type_complete(type->target);
 	if (type->kind != CTYPE_STRUCT && type->kind != CTYPE_UNION)
@@ -354,6 +412,19 @@ static struct operand widen_float(struct ir_builder *builder, struct operand bit
 			 ir_binary(builder, IR_SHIFT_LEFT, magnitude, ir_constant(52 - 23)));
 }
 
+bool place_fetch_float(struct access *access, const struct place *place, struct ir_block *faulted,
+		       struct operand *bits)
+{
+	const struct type *type = type_strip(place->type);
+
+	if (type->is_complex || type->size < sizeof(float) ||
+	    !place_fetch(access, place, faulted, bits))
+		return false;
+	if (type->size == sizeof(float))
+		*bits = widen_float(access->builder, *bits);
+	return true;
+}
+
 static bool refuse_aggregate(struct access *access, const struct type *type)
 {
 	error_set(access->error, 0, "'%s' is being accessed instead of a member",
@@ -387,5 +458,68 @@ bool place_load(struct access *access, const struct place *place, struct operand
 		return false;
 	if (type->kind == CTYPE_FLOAT && type->size == sizeof(float))
 		*value = widen_float(access->builder, *value);
+	return true;
+}
+
+/* A script's string cannot hold a NUL, so one in a text of known length cuts it. */
+static void read_text(struct access *access, const struct place *start, struct operand length,
+		      bool has_length, struct operand string)
+{
+	struct ir_builder *builder = access->builder;
+	struct ir_block *is_read = ir_block(builder), *done = ir_block(builder);
+	struct operand failed = ir_routine(builder, RT_read_string, string,
+					   ir_constant(start->space), start->operand, length);
+
+	ir_jump_if(builder, IR_EQUAL, failed, ir_constant(0), is_read);
+	ir_raise_fault(builder, start->space, start->operand);
+	ir_place(builder, is_read);
+	if (has_length) {
+		ir_jump_if(builder, IR_EQUAL,
+			   ir_extract(builder, ir_load(builder, string, 0), 0, 32, false), length,
+			   done);
+		ir_routine(builder, RT_string_cut, string);
+	}
+	ir_place(builder, done);
+}
+
+static bool is_byte(const struct type *type)
+{
+	return type_strip(type)->kind == CTYPE_INTEGER && type_size(type) == 1 &&
+	       !type_strip(type)->is_boolean;
+}
+
+bool place_text(struct access *access, const struct place *place, struct operand string)
+{
+	struct elements elements = { .access = access, .container = *place };
+	struct place *object = &elements.container;
+	const struct type *type = type_strip(place->type);
+
+	if (!is_typed(access, place))
+		return false;
+	for (; type->kind == CTYPE_POINTER || type->kind == CTYPE_REFERENCE;
+	     type = type_strip(object->type))
+		if (!follow(access, object, type->kind))
+			return false;
+	if (type_find_standard(type, &elements.standard) && is_byte(elements.standard.element) &&
+	    elements_are_contiguous(&elements)) {
+		if (!elements_open(&elements))
+			return fail(access->error, "this value is optimised out here");
+
+		struct place start = elements_current(&elements);
+
+		read_text(access, &start, elements.count, true, string);
+		return true;
+	}
+
+	bool is_array = type->kind == CTYPE_ARRAY;
+
+	if (object->kind != PLACE_MEMORY || !is_byte(is_array ? type->target : type) ||
+	    (!is_array && type == type_strip(place->type)))
+		return fail(access->error,
+			    "@text needs a string, bytes or a pointer to them, not '%s'",
+			    type_name(access, place->type));
+	read_text(access, object,
+		  ir_constant(is_array && type->count ? (s64)type->count : STRING_SIZE_LIMIT),
+		  false, string);
 	return true;
 }

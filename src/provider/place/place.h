@@ -72,6 +72,9 @@ bool place_load(struct access *access, const struct place *place, struct operand
 void place_append(struct access *access, const struct place *place, unsigned depth,
 		  struct operand string);
 
+/* @text(): sets @string to the text of a C string, or of a standard string or sequence of bytes. */
+bool place_text(struct access *access, const struct place *place, struct operand string);
+
 /*
  * @cast(@address, @type_name, @module): a PLACE_VALUE that points to the named type. @module is
  * "kernel", a module, a path, any of them with a <header>, or several joined by colons; NULL means
@@ -83,3 +86,9 @@ bool place_cast(struct access *access, struct operand address, const char *type_
 /* @enum(@name, @module) and @sizeof(@type_name, @module). @module is as for a cast. */
 bool place_enumerator(struct access *access, const char *name, const char *module, s64 *value);
 bool place_type_size(struct access *access, const char *type_name, const char *module, s64 *size);
+
+/*
+ * The ID of the goroutine that the thread runs, or 0. The program is the site's if that is Go, and
+ * otherwise the target's, which is then read only if @is_in_target.
+ */
+bool place_goroutine_id(struct access *access, struct operand is_in_target, struct operand *id);

@@ -100,8 +100,9 @@ void code_compile(struct inside_session *inside)
 		const struct inside_handler *handler = *item;
 		struct agent_handler row = { .group = handler->group ? handler->group->bit : 0 };
 
-		if (!handler->why_relayed && (first_site(handler->active)->trigger == TRIGGER_KERNEL ||
-					      inside->session->options->compiles_all))
+		if (!handler->why_relayed &&
+		    (first_site(handler->active)->trigger == TRIGGER_KERNEL ||
+		     inside->session->options->compiles_all))
 			row.code = codegen_compile(handler->plan, &target, code) -
 				   inside->constants_offset;
 		vec_push(&table, row);

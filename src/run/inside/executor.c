@@ -20,8 +20,7 @@ static bool is_event(const struct site *site)
 /* It takes a timer only where the interpreter cannot, because the timer uses a lock. */
 static bool can_run(const struct site *site)
 {
-	return is_event(site) ? is_uprobe(site->hook) :
-				site->trigger != TRIGGER_NEVER;
+	return is_event(site) ? is_uprobe(site->hook) : site->trigger != TRIGGER_NEVER;
 }
 
 static struct site_traits traits(const struct site *site)

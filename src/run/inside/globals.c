@@ -36,8 +36,9 @@ bool table_put_copy(ref frame, const struct storage *global, ref entry)
 	load_keys(frame, table, entry);
 
 	u64 hash = rt_table_hash(frame, global->place);
-	ref added = global->class == CLASS_THREAD ? rt_thread_table_put(frame, global->place, hash) :
-						    rt_table_put(frame, global->place, hash);
+	ref added = global->class == CLASS_THREAD ?
+			    rt_thread_table_put(frame, global->place, hash) :
+			    rt_table_put(frame, global->place, hash);
 
 	if (added)
 		memcpy(entry_at(added)->value, entry_at(entry)->value, table->value_size);
@@ -55,7 +56,8 @@ static ref copy_entry(const struct inside_process *process, const struct storage
 		string_repair((struct string *)entry_at(copy)->value, long_parts & 1);
 	for (u32 i = 0; i < layout->key_count; i++)
 		if (layout->string_keys >> i & 1)
-			string_repair(heap_at(copy + layout->key_offsets[i]), long_parts >> (i + 1) & 1);
+			string_repair(heap_at(copy + layout->key_offsets[i]),
+				      long_parts >> (i + 1) & 1);
 	return copy;
 }
 
@@ -103,8 +105,8 @@ static void merge_delta_array(struct inside_process *process, const struct stora
 	table->used = table->count = 0;
 }
 
-static void merge_delta_value(struct inside_process *process, const struct storage *global,
-			      ref to, void *delta)
+static void merge_delta_value(struct inside_process *process, const struct storage *global, ref to,
+			      void *delta)
 {
 	void *copy = heap_at(process->inside->entry_copy);
 
@@ -246,7 +248,8 @@ static void take_thread_array(struct inside_process *process, const struct stora
 
 		for (int column = 0; column < THREAD_BUCKET_WIDTH; column++)
 			if (READ_ONCE(row[column]) == place)
-				vec_push(&found, (struct inserted){ READ_ONCE(entry->next), place });
+				vec_push(&found,
+					 (struct inserted){ READ_ONCE(entry->next), place });
 	}
 	vec_sort_by(&found, order);
 	vec_for_each(item, &found)
@@ -276,7 +279,8 @@ static void mark_values(void *data, const char *values)
 	traces_mark(inside->session->output.traces, values, inside->model.call_size);
 }
 
-static void mark_place(const struct inside_process *process, const struct storage *global, ref place)
+static void mark_place(const struct inside_process *process, const struct storage *global,
+		       ref place)
 {
 	struct traces *traces = process->inside->session->output.traces;
 	const struct table *layout = heap_at(place);

@@ -20,7 +20,8 @@ struct loan_group {
 	u64 bit; /* in agent_memory.loans */
 	VEC(struct global_access) globals;
 
-	/* Every element belongs to one thread, so each process can have its own at the same time. */
+	/* Every element belongs to one thread, so each process can have its own at the same time.
+	 */
 	bool is_by_thread;
 
 	int source;	/* the one process that the values may have come from, or 0 */

@@ -35,7 +35,8 @@ static void stage_own_elements(struct inside_process *process, const struct glob
 		const u32 *row = bucket_of(table, entry_at(entry)->hash);
 
 		for (int column = 0; column < THREAD_BUCKET_WIDTH; column++) {
-			if (row[column] == entry && *(u64 *)heap_at(entry + key) == (u64)process->pid) {
+			if (row[column] == entry &&
+			    *(u64 *)heap_at(entry + key) == (u64)process->pid) {
 				staging_add(process->inside, global, entry);
 				rt_thread_table_remove(global->place, entry);
 			}
@@ -100,7 +101,8 @@ void loans_recall(struct inside_session *inside, struct loan_group *group)
 		take_back(process, group);
 	}
 
-	/* What the process has overwritten must not be merged after what spile is about to write. */
+	/* What the process has overwritten must not be merged after what spile is about to write.
+	 */
 	if (was_lent && overwrites_deltas(group)) {
 		deltas_merge_running(inside->session);
 		globals_gather(inside);

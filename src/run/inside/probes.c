@@ -37,8 +37,8 @@ static u64 vdso_clock_offset(void)
 		const Elf64_Sym *symbols = (const Elf64_Sym *)(base + sections[i].sh_offset);
 		const char *names = base + sections[sections[i].sh_link].sh_offset;
 
-		for (size_t at = 0;
-		     sections[i].sh_type == SHT_DYNSYM && at < sections[i].sh_size / sizeof(*symbols);
+		for (size_t at = 0; sections[i].sh_type == SHT_DYNSYM &&
+				    at < sections[i].sh_size / sizeof(*symbols);
 		     at++)
 			if (streq(names + symbols[at].st_name, name))
 				return symbols[at].st_value;
@@ -71,7 +71,8 @@ static void describe_program(int pid, struct agent_constants *constants)
 	file_read(vector_path, &vector, IGNORE_ERROR);
 	for (size_t i = 0; i < vector.length / sizeof(Elf64_auxv_t); i++)
 		if (((const Elf64_auxv_t *)vector.bytes)[i].a_type == AT_PHDR)
-			constants->program_headers = ((const Elf64_auxv_t *)vector.bytes)[i].a_un.a_val;
+			constants->program_headers =
+				((const Elf64_auxv_t *)vector.bytes)[i].a_un.a_val;
 	constants->program_inode = stat(program_path, &program) ? 0 : (u32)program.st_ino;
 	constants->program_code = process_stat_field(pid, tid, STAT_CODE_START);
 	constants->clock = find_clock(tid);
@@ -164,7 +165,8 @@ static const struct inside_handler *handler_of(const struct inside_session *insi
 static void refuse(void *data, int pid, const struct patch_site *site, const char *why)
 {
 	struct inside_session *inside = data;
-	const struct handler *handler = site ? handler_of(inside, site->cookie)->active->compiled : NULL;
+	const struct handler *handler =
+		site ? handler_of(inside, site->cookie)->active->compiled : NULL;
 	u32 index = site ? (u32)site->cookie : 0;
 	char *text = handler && index < handler->sites.count ?
 			     xasprintf("cannot probe %s in process %d: %s",

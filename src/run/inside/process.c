@@ -128,7 +128,8 @@ bool process_disown(struct inside_process *process)
 
 bool process_uses_slot(const struct inside_process *process, u64 slot)
 {
-	return __atomic_load_n(&process->memory->used[slot / 64], __ATOMIC_SEQ_CST) >> slot % 64 & 1;
+	return __atomic_load_n(&process->memory->used[slot / 64], __ATOMIC_SEQ_CST) >> slot % 64 &
+	       1;
 }
 
 struct frame *process_frame(const struct inside_process *process, u64 slot)
@@ -165,7 +166,8 @@ bool process_await(struct inside_process *process, u64 deadline_ns)
 
 	for (int round = 0; !has_left(process) && !process->is_wild; round++) {
 		while (slot < slot_count(process->inside) &&
-		       (!process->awaited[slot] || process->awaited[slot] != sequence_of(process, slot)))
+		       (!process->awaited[slot] ||
+			process->awaited[slot] != sequence_of(process, slot)))
 			slot++;
 		if (slot == slot_count(process->inside))
 			break;

@@ -20,7 +20,8 @@ static bool check_string(struct unchecked *words)
 {
 	struct string *string = (struct string *)words->at;
 
-	if (!skip_words(words, 1) || string->length > MAX(SETTING(string_size), FORMAT_MEMORY_LIMIT) ||
+	if (!skip_words(words, 1) ||
+	    string->length > MAX(SETTING(string_size), FORMAT_MEMORY_LIMIT) ||
 	    !skip_words(words, RECORD_STRING_SIZE(string->length) / sizeof(u64) - 1))
 		return false;
 	string->text[string->length] = '\0';
@@ -60,7 +61,8 @@ static bool check_record(struct inside_process *process, struct unchecked *words
 	const u64 *record = words->at++;
 
 	if (*record != FORMAT_OF_ERRORS)
-		return *record < program->formats.count && process->inside->allowed_formats[*record] &&
+		return *record < program->formats.count &&
+		       process->inside->allowed_formats[*record] &&
 		       check_values(&program->formats.items[*record], words);
 	if (!skip_words(words, 1) || !check_string(words) || !record[1] ||
 	    record[1] >= program->image.positions.count)

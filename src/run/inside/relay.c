@@ -1,4 +1,5 @@
-/* Interprets a handler on spile's own heap, with the registers and the memory of a waiting thread. */
+/* Interprets a handler on spile's own heap, with the registers and the memory of a waiting thread.
+ */
 #include "interp/interp.h"
 #include "run/inside/inside.h"
 #include "runtime/platform.h"

@@ -118,7 +118,8 @@ static bool serve_process(struct inside_process *process, bool may_run)
 		u64 bits = __atomic_load_n(&process->memory->posted[word], __ATOMIC_SEQ_CST);
 
 		for (; bits && !process->is_wild; bits &= bits - 1)
-			has_served |= serve_slot(process, word * 64 + __builtin_ctzll(bits), may_run);
+			has_served |=
+				serve_slot(process, word * 64 + __builtin_ctzll(bits), may_run);
 	}
 	return has_served;
 }

@@ -99,8 +99,9 @@ static void review_alone(struct resolver *resolver, struct candidate *candidate)
 	vec_for_each(code, &candidate->code)
 		refusal = refusal ?: review_code(*code);
 	vec_for_each(site, &candidate->sites)
-		site->refusal = refusal ?: is_on_code(site->site) ? review_site(resolver, site->site) :
-								    NULL;
+		site->refusal = refusal			       ?:
+					is_on_code(site->site) ? review_site(resolver, site->site) :
+								 NULL;
 }
 
 /* What the kernel's handlers have, and those inside therefore cannot. */
@@ -193,7 +194,9 @@ static bool settle_conflicts(struct kernel_claims *claims, struct candidate *can
 void review_candidates(struct resolver *resolver, struct candidate *candidates, size_t count)
 {
 	CLEANUP(arena_free) struct arena arena = {};
-	struct kernel_claims claims = { .sites.arena = &arena, .locks.arena = &arena, .code.arena = &arena };
+	struct kernel_claims claims = { .sites.arena = &arena,
+					.locks.arena = &arena,
+					.code.arena = &arena };
 
 	for (size_t i = 0; i < count; i++)
 		if (candidates[i].executor == &inside_executor)

@@ -58,7 +58,8 @@ static const char *why_relayed(const struct active_handler *handler, const struc
 					       CHANNEL_OUTPUT;
 
 		if (channel != CHANNEL_OUTPUT && channel != CHANNEL_WARNING)
-			return "a process must not be able to have spile run a command or open a file";
+			return "a process must not be able to have spile run a command or open a "
+			       "file";
 	}
 	vec_for_each(use, &handler->compiled->globals) {
 		const struct storage *global = use->global;
@@ -147,7 +148,8 @@ void sharing_plan(struct inside_session *inside)
 
 	find_secrets(session, &secrets);
 
-	/* A return's handler and its entry's keep their values in one place, so they go together. */
+	/* A return's handler and its entry's keep their values in one place, so they go together.
+	 */
 	vec_for_each(handler, &inside->handlers) {
 		void **reason = map_put_number(&reasons, (*handler)->active->compiled->number);
 
@@ -174,7 +176,8 @@ void sharing_plan(struct inside_session *inside)
 		bool is_event = first_site(handler->active)->trigger == TRIGGER_KERNEL;
 
 		if (handler->group && handler->group->is_shared && !handler->why_relayed)
-			handler->why_relayed = "its globals stay in spile for another handler's sake";
+			handler->why_relayed =
+				"its globals stay in spile for another handler's sake";
 		if (!handler->why_relayed && !handler->active->compiled->ir.waits &&
 		    (is_event || session->options->compiles_all))
 			trust(inside, handler, &seen);

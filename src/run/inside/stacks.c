@@ -43,7 +43,8 @@ static struct slot_traces *slot_traces(const struct waiting_thread *thread)
 	return *traces = *traces ?: xcalloc(1, sizeof(struct slot_traces));
 }
 
-/* With no privilege, nothing reports a process's mappings, so they are read when they may differ. */
+/* With no privilege, nothing reports a process's mappings, so they are read when they may differ.
+ */
 static void begin_walk(struct live_walk *walk, const struct waiting_thread *thread)
 {
 	struct inside_process *process = thread->process;
@@ -135,7 +136,8 @@ static u64 unwind(const struct waiting_thread *thread, u64 function, const u64 *
 
 	begin_walk(&walk, thread);
 	for (unsigned i = 0; i < machine->general_count; i++)
-		registers[i] = thread->request.registers[machine->registers[i].offset / sizeof(u64)];
+		registers[i] =
+			thread->request.registers[machine->registers[i].offset / sizeof(u64)];
 	if (from) {
 		registers[machine->pc] = from[0];
 		registers[machine->sp] = from[1];
@@ -151,8 +153,9 @@ static u64 unwind(const struct waiting_thread *thread, u64 function, const u64 *
 		add_address(&walk, &state.trace, function);
 		state.flags = 0;
 	}
-	unwind_finish(&state, UNWIND_HOST,
-		      &(struct unwind_source){ .read = read_word, .find = find_region, .data = &walk });
+	unwind_finish(
+		&state, UNWIND_HOST,
+		&(struct unwind_source){ .read = read_word, .find = find_region, .data = &walk });
 	memcpy(&own->traces[TRACE_UNWOUND], &state.trace, TRACE_SIZE(state.trace.count));
 	own->was_counted = false;
 	return TRACE_UNWOUND;

@@ -67,7 +67,8 @@ void staging_add(struct inside_session *inside, const struct storage *global, re
 {
 	const struct table *layout = heap_at(global->place);
 
-	memcpy(inside->staging.heap + inside->entry_copy, heap_at(entry), entry_content(layout, global->long_strings));
+	memcpy(inside->staging.heap + inside->entry_copy, heap_at(entry),
+	       entry_content(layout, global->long_strings));
 
 	USE_RUNTIME(&inside->staging);
 

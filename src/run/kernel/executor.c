@@ -10,7 +10,8 @@
 static const struct site_traits hook_traits[HOOK_COUNT] = {
 	[HOOK_KPROBE] = { CONTEXT_KPROBE, .lock_flags = 0 },
 	[HOOK_UPROBE] = { CONTEXT_UPROBE, LOCK_PREEMPTIBLE, .can_repeat = true, .is_trap = true },
-	[HOOK_UPROBE_MULTI] = { CONTEXT_UPROBE, LOCK_PREEMPTIBLE, .can_repeat = true, .is_trap = true },
+	[HOOK_UPROBE_MULTI] = { CONTEXT_UPROBE, LOCK_PREEMPTIBLE, .can_repeat = true,
+				.is_trap = true },
 	[HOOK_PERF_EVENT] = { CONTEXT_SAMPLE, .lock_flags = 0 },
 	[HOOK_RAW_TRACEPOINT] = { CONTEXT_TRACEPOINT, .lock_flags = 0 },
 };

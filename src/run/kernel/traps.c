@@ -81,7 +81,8 @@ void traps_check(struct session *session)
 	u64 traps = 0;
 
 	for (u64 i = 0; watch->each_ns && i <= SETTING(frame_mask); i++)
-		traps += ((struct frame *)heap_at(SETTING(frames) + i * SETTING(frame_size)))->traps;
+		traps +=
+			((struct frame *)heap_at(SETTING(frames) + i * SETTING(frame_size)))->traps;
 	if (traps * watch->each_ns < LEAST_TIME_NS)
 		return;
 

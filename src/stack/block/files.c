@@ -36,7 +36,8 @@ const struct unwind_table *stack_files_table(const struct stack_files *files,
 }
 
 enum trace_ending stack_files_describe(const struct stack_files *files,
-				       const struct tracked_region *region, struct unwind_region *found)
+				       const struct tracked_region *region,
+				       struct unwind_region *found)
 {
 	if (region->path && !region->file && !starts_with(region->path, "/memfd:") &&
 	    !streq(region->path, "/dev/zero"))
@@ -45,7 +46,7 @@ enum trace_ending stack_files_describe(const struct stack_files *files,
 	if (region->file && region->file->object) {
 		found->object = region->file->number;
 		found->table = (uintptr_t)stack_files_table(files, region->file);
-		found->vm_layout = stack_memory()->objects[found->object].vm_layout;
+		found->vm_layout = files->block->memory->objects[found->object].vm_layout;
 	}
 	return ENDING_NOT_YET;
 }

@@ -42,4 +42,5 @@ const struct unwind_table *stack_files_table(const struct stack_files *files,
 
 /* Describes @region to the unwinder, as the .find of a struct unwind_source does. */
 enum trace_ending stack_files_describe(const struct stack_files *files,
-				       const struct tracked_region *region, struct unwind_region *found);
+				       const struct tracked_region *region,
+				       struct unwind_region *found);

@@ -28,7 +28,6 @@ HELPER(67, long, bpf_get_stack, void *context, void *to, u32 size, u64 flags);
 HELPER(131, void *, bpf_ringbuf_reserve, void *ring, u64 size, u64 flags);
 HELPER(132, void, bpf_ringbuf_submit, void *record, u64 flags);
 HELPER(133, void, bpf_ringbuf_discard, void *record, u64 flags);
-HELPER(175, const void *, bpf_task_pt_regs, void *task);
 
 /* Loads through a pointer whose BTF type the verifier knows. It needs no call; a fault gives 0. */
 #define MEMBER(type, structure, offset) (*(type const *)((const char *)(structure) + (offset)))

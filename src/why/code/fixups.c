@@ -67,8 +67,8 @@ static void read_table(struct kernel_memory *memory, const char *module, u64 at,
 	     at < end && kernel_memory_read(memory, at, &entry, sizeof(entry)) == sizeof(entry);
 	     at += sizeof(entry)) {
 		u64 address = at + entry.instruction;
-		const struct code_symbol *owner = module ? kernel_memory_symbol(memory, address) :
-							   NULL;
+		const struct code_symbol *owner =
+			module ? kernel_memory_symbol(memory, address) : NULL;
 		struct fixup fixup = DECODE_HOST == EM_AARCH64 ? decode_aarch64_entry(entry.data) :
 								 decode_x86_entry(entry.data);
 

@@ -4,7 +4,7 @@
 #include "why/code/memory.h"
 
 struct fixup {
-	u64 address;	  /* at which it goes on */
+	u64 address;	   /* at which it goes on */
 	u8 error_register; /* which gets .error; or NO_REGISTER */
 	s16 error;
 	u8 lost_register; /* which is overwritten too; or NO_REGISTER */

@@ -11,7 +11,8 @@ enum {
 	GENERAL_REGISTERS = DECODE_HOST == EM_AARCH64 ? 32 : 16,
 	STACK_POINTER = DECODE_HOST == EM_AARCH64 ? 31 : 7,
 	FRAME_POINTER = DECODE_HOST == EM_AARCH64 ? 29 : 6,
-	PRESERVED_REGISTERS = DECODE_HOST == EM_AARCH64 ? 0x3ff80000 : 0xf048, /* by callees: bits */
+	PRESERVED_REGISTERS =
+		DECODE_HOST == EM_AARCH64 ? 0x3ff80000 : 0xf048, /* by callees: bits */
 
 	/* The operands of whatever last set the flags. */
 	COMPARED_LEFT = GENERAL_REGISTERS,

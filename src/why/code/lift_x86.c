@@ -161,8 +161,8 @@ static void compute(struct lifter *lifter, enum micro_code code, struct micro_so
 
 static void lift_binary(struct lifter *lifter, enum micro_code code)
 {
-	bool clears = (code == MICRO_XOR || code == MICRO_SUBTRACT) &&
-		      names_one_register_twice(lifter);
+	bool clears =
+		(code == MICRO_XOR || code == MICRO_SUBTRACT) && names_one_register_twice(lifter);
 	struct micro_source a = clears ? immediate(0) : read_operand(lifter, 0, TEMPORARY_A);
 
 	compute(lifter, code, a, clears ? a : read_operand(lifter, 1, TEMPORARY_B));
@@ -290,7 +290,8 @@ static void lift_other(struct lifter *lifter)
 		if (is_string && operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
 			lift_unknown(lifter->out, number_of(operand->mem.base));
 	}
-	if (!flags || (flags->modified | flags->set_0 | flags->set_1 | flags->undefined) & arithmetic)
+	if (!flags ||
+	    (flags->modified | flags->set_0 | flags->set_1 | flags->undefined) & arithmetic)
 		lift_unknown_flags(lifter->out);
 }
 

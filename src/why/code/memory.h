@@ -22,7 +22,7 @@ struct kernel_memory {
 	struct map pages, symbols;
 	u64 constants_start, constants_end;
 
-	struct map procedures; /* for procedure.c */
+	struct map procedures;		 /* for procedure.c */
 	struct map fixups, fixup_tables; /* for fixups.c */
 };
 

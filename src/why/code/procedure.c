@@ -2,13 +2,13 @@
 
 enum {
 	STEP_LIMIT = 30000, /* which also bounds the depth of visit() */
-	PATCH_AREA = 3,	    /* instructions at a function's start, among which ftrace has its call */
+	PATCH_AREA = 3, /* instructions at a function's start, among which ftrace has its call */
 };
 
 /* The compiler puts unrelated code right after a call of one of these. */
 static const char *const never_return[] = {
-	"__stack_chk_fail", "panic",	      "fortify_panic",	"__fortify_panic",
-	"usercopy_abort",   "do_exit",	      "do_group_exit",	"make_task_dead",
+	"__stack_chk_fail", "panic",	      "fortify_panic",	 "__fortify_panic",
+	"usercopy_abort",   "do_exit",	      "do_group_exit",	 "make_task_dead",
 	"kthread_exit",	    "skb_over_panic", "skb_under_panic", "skb_panic",
 };
 
@@ -108,7 +108,9 @@ static struct step *add_step(struct kernel_memory *memory, struct procedure *pro
 static u64 classify(struct kernel_memory *memory, struct procedure *procedure, struct step *step)
 {
 	const struct instruction *instruction = &step->instruction;
-	struct step outside = { .instruction = *instruction, .is_implied = true, .is_lifted = true };
+	struct step outside = { .instruction = *instruction,
+				.is_implied = true,
+				.is_lifted = true };
 
 	switch (instruction->kind) {
 	case INSTRUCTION_CALL:
@@ -195,7 +197,8 @@ static struct step *visit(struct kernel_memory *memory, struct procedure *proced
 	}
 	step = add_step(memory, procedure);
 	*map_put_number(&procedure->by_address, address) = step;
-	if (procedure->steps.count > STEP_LIMIT || !decode_at(memory, address, &step->instruction)) {
+	if (procedure->steps.count > STEP_LIMIT ||
+	    !decode_at(memory, address, &step->instruction)) {
 		*step = (struct step){ .instruction.address = address,
 				       .kind = STEP_STOP,
 				       .is_lifted = true };
@@ -282,8 +285,8 @@ bool procedure_mentions(struct kernel_memory *memory, struct procedure *procedur
 {
 	vec_for_each(step, &procedure->steps) {
 		step_lift(memory, *step);
-		for (const struct micro_op *op = (*step)->ops; op < (*step)->ops + (*step)->op_count;
-		     op++)
+		for (const struct micro_op *op = (*step)->ops;
+		     op < (*step)->ops + (*step)->op_count; op++)
 			if (op->code < MICRO_FLAGS_UNKNOWN &&
 			    (is_constant(op->a, number) || is_constant(op->b, number)))
 				return true;

@@ -10,9 +10,9 @@
 #include "why/code/memory.h"
 
 enum step_kind {
-	STEP_PLAIN,    /* goes on to .next */
-	STEP_BRANCH,   /* goes to .taken if its condition holds, or else to .next */
-	STEP_CALL,     /* of .callee, which is 0 if it is indirect */
+	STEP_PLAIN,	/* goes on to .next */
+	STEP_BRANCH,	/* goes to .taken if its condition holds, or else to .next */
+	STEP_CALL,	/* of .callee, which is 0 if it is indirect */
 	STEP_TAIL_CALL, /* the same; an indirect one may be a jump through a table instead */
 	STEP_RETURN,
 	STEP_TRAP, /* goes on to .next if it is only a warning */
@@ -24,8 +24,8 @@ struct step {
 	enum step_kind kind;
 	struct step *next, *taken;
 	u64 callee;
-	u32 order;	/* a step comes after all that lead to it, loops aside */
-	bool is_join;	/* several steps lead to it */
+	u32 order;	 /* a step comes after all that lead to it, loops aside */
+	bool is_join;	 /* several steps lead to it */
 	bool is_implied; /* it is where a conditional branch out of the function goes */
 
 	/* Filled in by step_lift(). */

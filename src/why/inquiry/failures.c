@@ -19,14 +19,14 @@ static const struct {
 	int error;
 	const char *in_arguments;
 } routine_failures[] = {
-	{ NULL, EAGAIN, NULL },		   { NULL, EINTR, NULL },
-	{ NULL, EINPROGRESS, NULL },	   { NULL, ECHILD, NULL },
-	{ "futex", ETIMEDOUT, NULL },	   { "lseek", ESPIPE, NULL },
-	{ "readlink", EINVAL, NULL },	   { "readlinkat", EINVAL, NULL },
-	{ "ioctl", ENOTTY, "TCGETS" },	   { "ioctl", ENOTTY, "TIOCG" },
-	{ NULL, ENOENT, "/locale/" },	   { NULL, ENOENT, "/locale-langpack/" },
-	{ NULL, ENOENT, "/gconv/" },	   { NULL, ENOENT, "/nscd/" },
-	{ NULL, ENOENT, "selinux" },	   { NULL, ENOENT, "/etc/ld.so." },
+	{ NULL, EAGAIN, NULL },	       { NULL, EINTR, NULL },
+	{ NULL, EINPROGRESS, NULL },   { NULL, ECHILD, NULL },
+	{ "futex", ETIMEDOUT, NULL },  { "lseek", ESPIPE, NULL },
+	{ "readlink", EINVAL, NULL },  { "readlinkat", EINVAL, NULL },
+	{ "ioctl", ENOTTY, "TCGETS" }, { "ioctl", ENOTTY, "TIOCG" },
+	{ NULL, ENOENT, "/locale/" },  { NULL, ENOENT, "/locale-langpack/" },
+	{ NULL, ENOENT, "/gconv/" },   { NULL, ENOENT, "/nscd/" },
+	{ NULL, ENOENT, "selinux" },   { NULL, ENOENT, "/etc/ld.so." },
 };
 
 static bool is_routine(const struct occurrence *occurrence, const struct names *stack)
@@ -73,8 +73,9 @@ static struct names describe_stack(struct failures *failures, const struct named
 	for (size_t i = 0; i < trace->count; i++)
 		vec_push_in(arena, names, describe_frame(arena, &trace->frames[i]));
 	if (trace->ending != ENDING_WHOLE)
-		vec_push_in(arena, names,
-			    arena_printf(arena, "<stack cut: %s>", trace_cut_reason(trace->ending)));
+		vec_push_in(
+			arena, names,
+			arena_printf(arena, "<stack cut: %s>", trace_cut_reason(trace->ending)));
 	return *names;
 }
 
@@ -160,7 +161,8 @@ static bool probe_finding(struct failures *failures, const struct finding *findi
 	bool is_new = false;
 
 	vec_for_each(suspect, &finding->suspects)
-		if (suspect->probe && (finding->suspects.count > 1 || suspect->kind == SUSPECT_TEST))
+		if (suspect->probe &&
+		    (finding->suspects.count > 1 || suspect->kind == SUSPECT_TEST))
 			is_new |= watch_probe(failures->watch, suspect->probe);
 	return is_new;
 }
@@ -195,9 +197,10 @@ static void add_to_first_run(struct failures *failures, struct failure *failure,
 			     const struct occurrence *occurrence, struct watched_call *call)
 {
 	bool has_room = failures->kept_sightings < KEPT_LIMIT || !failure->findings.count;
-	bool displaces_other = failure->findings.count && failure->findings.count < FINDING_LIMIT &&
-			       !failure->is_routine &&
-			       !streq(vec_last(&failure->findings)->arguments, occurrence->arguments);
+	bool displaces_other =
+		failure->findings.count && failure->findings.count < FINDING_LIMIT &&
+		!failure->is_routine &&
+		!streq(vec_last(&failure->findings)->arguments, occurrence->arguments);
 
 	if (has_room && (is_wanted(failure, occurrence) || displaces_other))
 		vec_push_in(&failures->arena, &failure->findings, (struct finding){});
@@ -267,10 +270,11 @@ static void add_live(struct failures *failures, struct failure *failure,
 		finding->probe_count = MAX(finding->probe_count, latest.probe_count);
 	vec_push_in(&failures->arena, &failure->findings, latest);
 
-	const char *progress = probe_finding(failures, &latest) ? "waiting for it to recur" :
-			       latest.suspects.count == 1 && latest.suspects.items[0].snapshot.is_observed ?
-								  "its test was observed" :
-								  "examined";
+	const char *progress =
+		probe_finding(failures, &latest) ? "waiting for it to recur" :
+		latest.suspects.count == 1 && latest.suspects.items[0].snapshot.is_observed ?
+						   "its test was observed" :
+						   "examined";
 
 	diag_verbose(1, "%s failed with %s: %s", failure->syscall, failure->error_name, progress);
 }
@@ -303,9 +307,11 @@ void failures_add(struct failures *failures, const struct occurrence *occurrence
 
 static int by_importance(const void *a, const void *b)
 {
-	const struct failure *left = *(struct failure *const *)a, *right = *(struct failure *const *)b;
+	const struct failure *left = *(struct failure *const *)a,
+			     *right = *(struct failure *const *)b;
 
-	return left->is_routine - right->is_routine ?: compare_u64(right->last_time, left->last_time);
+	return left->is_routine - right->is_routine ?:
+						      compare_u64(right->last_time, left->last_time);
 }
 
 void failures_explain(struct failures *failures)

@@ -6,7 +6,7 @@
 struct entry {
 	const struct failure *failure;
 	const struct finding *finding; /* the latest of them */
-	struct suspects suspects; /* its own, with those that are on one line as one */
+	struct suspects suspects;      /* its own, with those that are on one line as one */
 	u64 count, examined;
 	u64 unattributed; /* occurrences that were not examined, and may have any of its answers */
 };
@@ -16,15 +16,22 @@ static const struct {
 } kinds[] = {
 	[SUSPECT_TEST] = { "test", "this test decided it" },
 	[SUSPECT_FAULT] = { "fault", "this access to memory faulted" },
-	[SUSPECT_CONSTANT] = { "constant", "it is made here, and no test in the function decided it" },
+	[SUSPECT_CONSTANT] = { "constant",
+			       "it is made here, and no test in the function decided it" },
 	[SUSPECT_COMPUTED] = { "computed", "it is computed here from another value" },
-	[SUSPECT_MEMORY] = { "memory", "it is read here from memory, where this call was not seen to put it" },
-	[SUSPECT_OPAQUE] = { "opaque", "it is returned by a function whose path cannot be followed" },
-	[SUSPECT_UNSEEN] = { "unseen", "it is returned by code that ftrace does not see, through a pointer" },
-	[SUSPECT_HOOK] = { "hook", "a BPF program or a kprobe on this function may have returned it" },
+	[SUSPECT_MEMORY] = { "memory", "it is read here from memory, where this call was not seen "
+				       "to put it" },
+	[SUSPECT_OPAQUE] = { "opaque",
+			     "it is returned by a function whose path cannot be followed" },
+	[SUSPECT_UNSEEN] = { "unseen",
+			     "it is returned by code that ftrace does not see, through a pointer" },
+	[SUSPECT_HOOK] = { "hook",
+			   "a BPF program or a kprobe on this function may have returned it" },
 	[SUSPECT_TOO_COMPLEX] = { "too_complex", "there are too many paths to follow from here" },
-	[SUSPECT_NO_FIXUPS] = { "no_fixups", "an access to memory faulted, and only debug info tells where" },
-	[SUSPECT_NO_HANDLER] = { "no_handler", "the call's handler never ran: a seccomp filter or a tracer refused it" },
+	[SUSPECT_NO_FIXUPS] = { "no_fixups",
+				"an access to memory faulted, and only debug info tells where" },
+	[SUSPECT_NO_HANDLER] = { "no_handler", "the call's handler never ran: a seccomp filter or "
+					       "a tracer refused it" },
 };
 
 static const char *const coverage_texts[] = {
@@ -83,7 +90,8 @@ static struct suspects merge_by_line(const struct why_report *report, const stru
 			continue;
 		}
 		same->snapshot = (struct snapshot){};
-		same->chain.items = arena_copy(arena, same->chain.items, same->chain.count * sizeof(struct waypoint));
+		same->chain.items = arena_copy(arena, same->chain.items,
+					       same->chain.count * sizeof(struct waypoint));
 		vec_last(&same->chain)->precision = PRECISION_LINE;
 	}
 	return merged;
@@ -95,7 +103,8 @@ static const struct code_symbol *maker_of(const struct suspects *suspects)
 	const struct code_symbol *maker = NULL;
 
 	vec_for_each(suspect, suspects) {
-		if (suspect_is_lost(suspect) || (maker && maker != vec_last(&suspect->chain)->function))
+		if (suspect_is_lost(suspect) ||
+		    (maker && maker != vec_last(&suspect->chain)->function))
 			return NULL;
 		maker = vec_last(&suspect->chain)->function;
 	}
@@ -161,7 +170,8 @@ static void add_values(const struct shown_variables *values, const char *functio
 		if (!streq(value->function, function))
 			continue;
 		if (line_start &&
-		    text->length - line_start + strlen(value->name) + strlen(value->value) > width) {
+		    text->length - line_start + strlen(value->name) + strlen(value->value) >
+			    width) {
 			text_add_string(text, ",\n");
 			line_start = 0;
 		}
@@ -216,7 +226,8 @@ static void add_suspect(const struct why_report *report, const struct suspect *s
 
 		if (is_last)
 			values = values_of(report, suspect);
-		add_waypoint(report, suspect->chain.items[i], indent, is_last ? &values : NULL, text);
+		add_waypoint(report, suspect->chain.items[i], indent, is_last ? &values : NULL,
+			     text);
 	}
 	text_printf(text, "%*s^ %s", indent, "", kinds[suspect->kind].text);
 	if (suspect->callee)
@@ -245,7 +256,8 @@ static void add_answer(const struct why_report *report, const struct entry *entr
 		add_waypoint(report, suspects->items[0].chain.items[i], 4, NULL, text);
 	vec_for_each(suspect, suspects) {
 		if (suspects->count > 1)
-			text_add_string(text, suspect == suspects->items ? "    either\n" : "    or\n");
+			text_add_string(text,
+					suspect == suspects->items ? "    either\n" : "    or\n");
 		add_suspect(report, suspect, shared, suspects->count > 1 ? 6 : 4, text);
 	}
 	if (finding->went_another_way)
@@ -377,7 +389,10 @@ void why_report_add(const struct why_report *report, const struct failure *failu
 		while (at < entries.count && !have_one_answer(entries.items[at].finding, finding))
 			at++;
 		if (at == entries.count)
-			vec_push(&entries, (struct entry){ failure, finding, merge_by_line(report, &finding->suspects), .count = 0 });
+			vec_push(&entries,
+				 (struct entry){ failure, finding,
+						 merge_by_line(report, &finding->suspects),
+						 .count = 0 });
 		entries.items[at].count = ++entries.items[at].examined;
 	}
 	if (entries.count == 1)

@@ -53,7 +53,8 @@ static struct source_line call_of(struct body *body, const struct code_scope *in
 {
 	Dwarf_Die die = inlined->die;
 
-	return (struct source_line){ .file = die_file(body->object, &die, DW_AT_call_file), .line = die_number(&die, DW_AT_call_line, 0) };
+	return (struct source_line){ .file = die_file(body->object, &die, DW_AT_call_file),
+				     .line = die_number(&die, DW_AT_call_line, 0) };
 }
 
 /* Adds the lines of the functions around @function, and then @line, which is in that one. */

@@ -24,7 +24,7 @@ struct kernel_source {
 	struct arena arena;
 	struct kernel_memory *memory;
 	struct event_target files;
-	struct map lines; /* by address */
+	struct map lines;     /* by address */
 	struct map explained; /* the modules that have been said to lack debug info */
 };
 

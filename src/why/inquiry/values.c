@@ -7,7 +7,8 @@ static bool read_stack(const struct snapshot *snapshot, u64 address, u64 size, u
 {
 	u64 offset = address - snapshot->registers[STACK_POINTER];
 
-	if (!snapshot->is_observed || size > sizeof(*value) || offset > sizeof(snapshot->stack) - size)
+	if (!snapshot->is_observed || size > sizeof(*value) ||
+	    offset > sizeof(snapshot->stack) - size)
 		return false;
 
 	/* The kprobe reads nothing from beyond the top of the stack, which is 16 KiB or more. */
@@ -32,14 +33,16 @@ static bool evaluate(const struct snapshot *snapshot, const struct term *term, u
 		*value = snapshot->registers[term->number];
 		return snapshot->known >> term->number & 1;
 	case TERM_READ:
-		return evaluate(snapshot, term->a, &a) && read_stack(snapshot, a, term->number, value);
+		return evaluate(snapshot, term->a, &a) &&
+		       read_stack(snapshot, a, term->number, value);
 	case TERM_BINARY:
 		if (!evaluate(snapshot, term->a, &a) || !evaluate(snapshot, term->b, &b))
 			return false;
 		*value = ir_evaluate(term->opcode, a, b);
 		return true;
 	case TERM_CHOICE:
-		return evaluate(snapshot, term->a, &a) && evaluate(snapshot, a ? term->b : term->c, value);
+		return evaluate(snapshot, term->a, &a) &&
+		       evaluate(snapshot, a ? term->b : term->c, value);
 	default:
 		return false;
 	}
@@ -62,8 +65,8 @@ static const struct type *scalar_of(const struct type *type)
 static const char *format_value(struct arena *arena, const struct type *type, u64 bits)
 {
 	unsigned unused = 64 - 8 * type_size(type);
-	s64 number = type->is_signed ? (s64)(bits << unused) >> unused :
-				       (s64)(bits << unused >> unused);
+	s64 number =
+		type->is_signed ? (s64)(bits << unused) >> unused : (s64)(bits << unused >> unused);
 
 	if (type->kind == CTYPE_ENUM)
 		vec_for_each(member, type_members(type))
@@ -110,8 +113,9 @@ static void add_values(struct kernel_source *source, const struct code_site *inn
 					    value_of(&source->arena, site, variable, snapshot);
 
 		if (value)
-			vec_push_in(&source->arena, shown,
-				    (struct shown_variable){ function->name, variable->name, value });
+			vec_push_in(
+				&source->arena, shown,
+				(struct shown_variable){ function->name, variable->name, value });
 	}
 }
 

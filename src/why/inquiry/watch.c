@@ -136,7 +136,8 @@ static void take_loss(struct watch *watch, const struct traced *record)
 		struct thread *thread = entry->value;
 
 		if (!thread->call)
-			start_call(watch, thread, &(struct traced){ record->time, .tid = entry->number });
+			start_call(watch, thread,
+				   &(struct traced){ record->time, .tid = entry->number });
 		thread->call->coverage = COVERAGE_OVERRUN;
 	}
 }
@@ -230,15 +231,18 @@ struct watch *watch_create(const bool *errors, u64 buffer_size, struct error *er
 
 	watch->errors = errors;
 	watch->waiting_end = &watch->waiting;
-	watch->pages.keeps_rest[TRACED_SYSCALL_ENTRY] = watch->pages.keeps_rest[TRACED_PROBE] = true;
+	watch->pages.keeps_rest[TRACED_SYSCALL_ENTRY] = watch->pages.keeps_rest[TRACED_PROBE] =
+		true;
 	pthread_mutex_init(&watch->lock, NULL);
 	snprintf(watch->event, sizeof(watch->event), "spile_why/test_%d", getpid());
-	if (ftrace_claim(&watch->ftrace, FTRACE_FUNCTION, buffer_size ?: ftrace_default_buffer_size(),
-			 error) &&
-	    want_event(watch, TRACED_CALL, "ftrace/function", FTRACE_FIELDS("ip", "parent_ip"), error) &&
-	    want_event(watch, TRACED_SYSCALL_ENTRY, "raw_syscalls/sys_enter", FTRACE_FIELDS("args[6]"),
+	if (ftrace_claim(&watch->ftrace, FTRACE_FUNCTION,
+			 buffer_size ?: ftrace_default_buffer_size(), error) &&
+	    want_event(watch, TRACED_CALL, "ftrace/function", FTRACE_FIELDS("ip", "parent_ip"),
 		       error) &&
-	    want_event(watch, TRACED_SYSCALL_EXIT, "raw_syscalls/sys_exit", FTRACE_FIELDS("ret"), error))
+	    want_event(watch, TRACED_SYSCALL_ENTRY, "raw_syscalls/sys_enter",
+		       FTRACE_FIELDS("args[6]"), error) &&
+	    want_event(watch, TRACED_SYSCALL_EXIT, "raw_syscalls/sys_exit", FTRACE_FIELDS("ret"),
+		       error))
 		return watch;
 	watch_destroy(watch);
 	return NULL;
@@ -284,8 +288,8 @@ bool watch_begin(struct watch *watch, int pid, struct error *error)
 	CLEANUP(map_free) struct map followed = {};
 	sigset_t all, old;
 
-	if (!watch->is_started &&
-	    !(ftrace_start(&watch->ftrace, error) && pages_open(&watch->pages, &watch->ftrace, error)))
+	if (!watch->is_started && !(ftrace_start(&watch->ftrace, error) &&
+				    pages_open(&watch->pages, &watch->ftrace, error)))
 		return false;
 	watch->is_started = true;
 

@@ -8,7 +8,11 @@ enum {
 
 /* A register, or a slot. Slots of the heap are told apart only by their offsets. */
 struct holder {
-	enum { IN_REGISTER, IN_STACK, IN_HEAP } kind;
+	enum {
+		IN_REGISTER,
+		IN_STACK,
+		IN_HEAP
+	} kind;
 	s64 number;
 };
 
@@ -82,7 +86,8 @@ static size_t count_held(struct machine_state *state, const struct holders *hold
 	for (u32 i = 0; i < state_value_count(state); i++) {
 		struct holder holder = holder_at(state, i);
 
-		for (size_t j = 0; tracked_is_error(*state_value(state, i)) && j < holders->count; j++)
+		for (size_t j = 0; tracked_is_error(*state_value(state, i)) && j < holders->count;
+		     j++)
 			count += holders->items[j].kind == holder.kind &&
 				 holders->items[j].number == holder.number;
 	}
@@ -228,7 +233,8 @@ static bool is_departure(struct deciding *deciding, const struct walk_node *node
 	enum step_kind kind = node->step->kind;
 
 	if (node->frame != deciding->frame ||
-	    (handed_over ? node->step != handed_over : kind != STEP_RETURN && kind != STEP_TAIL_CALL))
+	    (handed_over ? node->step != handed_over :
+			   kind != STEP_RETURN && kind != STEP_TAIL_CALL))
 		return false;
 
 	struct holders holders = find_holders(deciding, node->state);
@@ -241,7 +247,8 @@ static bool is_departure(struct deciding *deciding, const struct walk_node *node
 	} else if (!is_ours(deciding, result)) {
 		deciding->exit_result = result;
 		deciding->exit_holders.count = 0;
-		for (const struct holder *at = holders.items; at < holders.items + holders.count; at++)
+		for (const struct holder *at = holders.items; at < holders.items + holders.count;
+		     at++)
 			if (at->kind == IN_HEAP ||
 			    (at->kind == IN_STACK && at->number >= deciding->frame->stack_top))
 				deciding->exit_holders.items[deciding->exit_holders.count++] = *at;
@@ -299,7 +306,8 @@ bool decide(struct walk *walk, u32 origin, struct decisions *decisions)
 				reaches_entry = true;
 			else if (edge->test && edge->from->frame == deciding.frame &&
 				 is_deciding(&deciding, edge))
-				vec_push_in(walk->arena, decisions, (struct decision){ edge, node });
+				vec_push_in(walk->arena, decisions,
+					    (struct decision){ edge, node });
 			else
 				push_new(&deciding, &pending, edge->from);
 		}

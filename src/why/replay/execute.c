@@ -32,8 +32,8 @@ static bool is_error_number(const struct execution *at, u64 number)
 
 static u32 origin_here(const struct execution *at, enum origin_kind kind)
 {
-	return origins_add(&at->universe->origins, (struct origin){ kind, at->frame, at->step,
-								    .handed_over = NULL });
+	return origins_add(&at->universe->origins,
+			   (struct origin){ kind, at->frame, at->step, .handed_over = NULL });
 }
 
 static struct tracked unknown(const struct execution *at, enum tracked_form form)
@@ -113,7 +113,8 @@ static struct tracked extend(const struct execution *at, struct tracked value, u
 	if (size < 4 && !is_signed)
 		return unknown(at, TRACKED_SMALL);
 	if (size < 4)
-		return tracked_unknown(at->universe, value.origin ?: origin_here(at, ORIGIN_COMPUTED));
+		return tracked_unknown(at->universe,
+				       value.origin ?: origin_here(at, ORIGIN_COMPUTED));
 	if (value.symbol < SYMBOL_FIRST_FREE || value.number)
 		return unknown(at, TRACKED_LOW_HALF);
 	if (value.form != TRACKED_SMALL)
@@ -231,7 +232,8 @@ static struct tracked insert(const struct execution *at, const struct micro_op *
 					 .symbol = SYMBOL_LOW_BYTE,
 					 .is_input = part.is_input };
 
-	struct tracked result = tracked_constant(old.number - low_bytes(old.number, op->size) + bits);
+	struct tracked result =
+		tracked_constant(old.number - low_bytes(old.number, op->size) + bits);
 
 	result.is_input = old.is_input | part.is_input;
 	return result;
@@ -453,9 +455,10 @@ bool execute_allows(const struct execution *at, bool holds, const struct snapsho
 	struct tracked left, right;
 
 	if (hit && condition->kind != CONDITION_OPAQUE &&
-	    holds != outcome_is_taken(&condition->outcome, condition->kind == CONDITION_OF_FLAGS ?
-								   hit->flags :
-								   hit->registers[condition->number]))
+	    holds != outcome_is_taken(&condition->outcome,
+				      condition->kind == CONDITION_OF_FLAGS ?
+					      hit->flags :
+					      hit->registers[condition->number]))
 		return false;
 	return !find_operands(at, &left, &right) || !is_constant(left) || !is_constant(right) ||
 	       holds_for(at, left.number, right.number) == holds;
@@ -490,7 +493,9 @@ static void settle(const struct execution *at, u32 symbol, u64 number, bool is_h
 			value->origin = 0;
 		if (needs_half || !is_half)
 			*value = (struct tracked){ .number = whole,
-						   .origin = is_error_number(at, whole) ? value->origin : 0,
+						   .origin = is_error_number(at, whole) ?
+								     value->origin :
+								     0,
 						   .is_input = true };
 	}
 }
@@ -511,7 +516,8 @@ void execute_assume(const struct execution *at, bool holds)
 	u64 error = subject.form == TRACKED_LOW_HALF ? (u32)at->universe->error :
 						       (u64)(s64)at->universe->error;
 
-	if (subject.symbol < SYMBOL_FIRST_FREE || subject.number || (!is_constant(other) && !is_twice))
+	if (subject.symbol < SYMBOL_FIRST_FREE || subject.number ||
+	    (!is_constant(other) && !is_twice))
 		return;
 	if (subject.origin && holds_for(at, is_constant(left) ? left.number : error,
 					is_constant(right) ? right.number : error) != holds)

@@ -44,7 +44,8 @@ static void add_chain(struct arena *arena, struct suspect *suspect,
 	if (frame->parent)
 		add_chain(arena, suspect, frame->parent, frame->site);
 	vec_push_in(arena, &suspect->chain,
-		    (struct waypoint){ frame->procedure->symbol, step->instruction.address, PRECISION_INSTRUCTION });
+		    (struct waypoint){ frame->procedure->symbol, step->instruction.address,
+				       PRECISION_INSTRUCTION });
 }
 
 /* A place that is passed more than once keeps only the values that agree. */
@@ -86,7 +87,8 @@ static struct snapshot snapshot_of(const struct decision *decision)
 
 	if (decision->edge->hit)
 		return *decision->edge->hit;
-	for (unsigned i = 0; decision->edge->test->kind == STEP_BRANCH && i < GENERAL_REGISTERS; i++) {
+	for (unsigned i = 0; decision->edge->test->kind == STEP_BRANCH && i < GENERAL_REGISTERS;
+	     i++) {
 		struct tracked value = decision->to->state->registers[i];
 
 		if (value.symbol == SYMBOL_NONE) {
@@ -226,7 +228,8 @@ static void take_result(struct explaining *explaining, struct walk *walk)
 
 		diag_verbose(3, "origin %d in %s+%#" PRIx64, origin.kind,
 			     origin.frame->procedure->symbol->name,
-			     origin.step->instruction.address - origin.frame->procedure->symbol->start);
+			     origin.step->instruction.address -
+				     origin.frame->procedure->symbol->start);
 		plan_to_enter(explaining, &origin);
 		if (origin.kind == ORIGIN_MADE && !is_unfinished)
 			add_tests(explaining, walk, members[i], &suspects);
@@ -239,7 +242,8 @@ static void take_result(struct explaining *explaining, struct walk *walk)
 	if (!is_unfinished && !explaining->plan.follows_memory &&
 	    has_kind(origins, members, count, ORIGIN_MEMORY)) {
 		explaining->plan.follows_memory = explaining->has_new_plan = true;
-	} else if (!is_unfinished && suspects.count > 1 && explaining->deepenings < DEEPENING_LIMIT) {
+	} else if (!is_unfinished && suspects.count > 1 &&
+		   explaining->deepenings < DEEPENING_LIMIT) {
 		deepen(explaining, origins, members, count, own_count);
 	}
 	if (walk->lacks_fixups)
@@ -261,8 +265,9 @@ static void run_pass(struct explaining *explaining)
 {
 	CLEANUP(arena_free) struct arena arena = {};
 	struct universe universe = { explaining->memory, .error = -explaining->call->error };
-	struct walk walk = { &universe,	       &arena,		  &explaining->budget,
-			     explaining->call, &explaining->tree, &explaining->plan,
+	struct walk walk = { &universe,		  &arena,
+			     &explaining->budget, explaining->call,
+			     &explaining->tree,	  &explaining->plan,
 			     .data = NULL };
 
 	origins_start(&universe.origins, &arena);

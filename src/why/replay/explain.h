@@ -10,7 +10,11 @@
 struct waypoint {
 	const struct code_symbol *function; /* never its cold part */
 	u64 address;
-	enum { PRECISION_INSTRUCTION, PRECISION_LINE, PRECISION_FUNCTION } precision; /* of .address */
+	enum {
+		PRECISION_INSTRUCTION,
+		PRECISION_LINE,
+		PRECISION_FUNCTION
+	} precision; /* of .address */
 };
 
 enum suspect_kind {
@@ -34,7 +38,7 @@ struct suspect {
 	VEC(struct waypoint) chain;	  /* from the system call's handler down to the place */
 	const struct code_symbol *callee; /* or NULL */
 	struct snapshot snapshot;	  /* at a test */
-	u64 probe; /* where a kprobe would confirm or refute it; or 0 */
+	u64 probe;			  /* where a kprobe would confirm or refute it; or 0 */
 };
 
 struct suspects VEC_OF(struct suspect);

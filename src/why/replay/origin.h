@@ -38,7 +38,8 @@ struct origin {
 	struct replay_frame *frame;
 	const struct step *step;
 
-	/* Of ORIGIN_MADE: the call by which the value first left its frame, if not by the return. */
+	/* Of ORIGIN_MADE: the call by which the value first left its frame, if not by the return.
+	 */
 	const struct step *handed_over;
 
 	u64 callee_key;

@@ -35,8 +35,7 @@ void state_forget_range(struct machine_state *state, u32 base, s64 start, s64 en
 /* Memory that is forgotten may hold anything. A saved register that is forgotten may not. */
 static void make_room(struct machine_state *state)
 {
-	state_retain(slot, state,
-		     slot->base < SYMBOL_FIRST_FREE || tracked_is_error(slot->value));
+	state_retain(slot, state, slot->base < SYMBOL_FIRST_FREE || tracked_is_error(slot->value));
 	if (state->slot_count > SLOT_LIMIT * 3 / 4)
 		state_retain(slot, state, slot->base == SYMBOL_SAVED && slot->value.origin);
 }
@@ -64,11 +63,12 @@ u64 state_signature(const struct machine_state *state)
 	for (unsigned i = 0; i < GENERAL_REGISTERS; i++)
 		if (tracked_is_error(state->registers[i]))
 			sum += hash_number(i + 1, state->registers[i].origin);
-	for (const struct slot *slot = state->slots; slot < state->slots + state->slot_count; slot++)
+	for (const struct slot *slot = state->slots; slot < state->slots + state->slot_count;
+	     slot++)
 		if (tracked_is_error(slot->value))
-			sum += hash_number(hash_number(MIN(slot->base, SYMBOL_FIRST_FREE),
-						       slot->offset),
-					   slot->value.origin);
+			sum += hash_number(
+				hash_number(MIN(slot->base, SYMBOL_FIRST_FREE), slot->offset),
+				slot->value.origin);
 	return sum;
 }
 
@@ -79,7 +79,7 @@ u64 state_signature(const struct machine_state *state)
 struct pair {
 	u32 old_symbol, other_symbol;
 	u64 old_number, other_number; /* of constants; for two symbols, 0 and their difference */
-	u32 other_form; /* plus 1, if it differs from the old one; or 0 */
+	u32 other_form;		      /* plus 1, if it differs from the old one; or 0 */
 	u32 symbol;
 };
 
@@ -193,7 +193,8 @@ static void join_slots(struct joining *joining, struct machine_state *state,
 		goes_on = false;
 		for (u32 i = 0; i < count; i++) {
 			const struct slot *partner =
-				is_paired[i] ? NULL : find_partner(joining, &state->slots[i], other);
+				is_paired[i] ? NULL :
+					       find_partner(joining, &state->slots[i], other);
 
 			if (partner) {
 				join_value(joining, &state->slots[i].value, partner->value);

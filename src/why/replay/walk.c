@@ -121,7 +121,8 @@ static u64 object_signature(const struct runner *runner)
 	const struct machine_state *state = runner->state;
 	u64 bits = 0;
 
-	for (unsigned i = 0; runner->walk->plan && runner->walk->plan->follows_memory && i < GENERAL_REGISTERS; i++)
+	for (unsigned i = 0;
+	     runner->walk->plan && runner->walk->plan->follows_memory && i < GENERAL_REGISTERS; i++)
 		if ((PRESERVED_REGISTERS >> i & 1) || i == machine_host()->result)
 			bits |= (u64)state_knows_object(state, state->registers[i].symbol) << i;
 	return bits;
@@ -138,9 +139,11 @@ static void arrive(struct runner *runner, struct step *step, u64 variant)
 	for (unsigned i = TEMPORARY_A; i < ALL_REGISTERS; i++)
 		runner->state->registers[i] = TRACKED_JUNK;
 
-	u64 key = hash_number(hash_number((uintptr_t)runner->frame, (uintptr_t)step),
-			      hash_number(runner->position, variant | object_signature(runner) << 8));
-	void **known = map_put_number(&walk->nodes, hash_number(key, state_signature(runner->state)));
+	u64 key =
+		hash_number(hash_number((uintptr_t)runner->frame, (uintptr_t)step),
+			    hash_number(runner->position, variant | object_signature(runner) << 8));
+	void **known =
+		map_put_number(&walk->nodes, hash_number(key, state_signature(runner->state)));
 	struct walk_node *node = *known;
 
 	spend(walk, JOIN_COST);
@@ -209,8 +212,9 @@ static u32 start_of(const struct runner *runner, const struct callee *callee)
 {
 	if (callee->invocation)
 		return callee->invocation->index;
-	return runner->position ? runner->frame->children.items[runner->position - 1].invocation->index :
-				  runner->frame->start;
+	return runner->position ?
+		       runner->frame->children.items[runner->position - 1].invocation->index :
+		       runner->frame->start;
 }
 
 static u64 key_of(const struct runner *runner, const struct callee *callee)
@@ -222,9 +226,9 @@ static u64 key_of(const struct runner *runner, const struct callee *callee)
 /* While the task sleeps, or serves a softirq, the system call's memory can change unseen. */
 static bool is_pause(const struct code_symbol *function)
 {
-	return function && (streq(function->name, "schedule") ||
-			    starts_with(function->name, "do_softirq") ||
-			    streq(function->name, "__do_softirq"));
+	return function &&
+	       (streq(function->name, "schedule") || starts_with(function->name, "do_softirq") ||
+		streq(function->name, "__do_softirq"));
 }
 
 static bool mentions_error(const struct walk *walk, const struct code_symbol *function)
@@ -273,7 +277,8 @@ static bool should_enter(const struct runner *runner, const struct callee *calle
 		return false;
 
 	/* These two give their results in registers of their own. */
-	if (runner->step->kind == STEP_TAIL_CALL || starts_with(callee->symbol->name, "__get_user_") ||
+	if (runner->step->kind == STEP_TAIL_CALL ||
+	    starts_with(callee->symbol->name, "__get_user_") ||
 	    starts_with(callee->symbol->name, "__put_user_") ||
 	    map_get_number(&plan->entered, key_of(runner, callee)))
 		return true;
@@ -292,13 +297,14 @@ static void skip(struct runner *runner, const struct callee *callee)
 		origin.kind = ORIGIN_UNSEEN;
 	else if (walk->plan && is_opaque(runner, callee))
 		origin.kind = ORIGIN_OPAQUE;
-	execute_skip(&at, (struct skipping){
-				  .origin = origins_add(&walk->universe->origins, origin),
-				  .is_traced = callee->invocation || !walk->plan,
-				  .keeps_memory = walk->plan && walk->plan->follows_memory,
-				  .keeps_all_memory = !walk->plan,
-				  .lets_others_run = walk->plan && leads_to(walk, callee, is_pause_in),
-			  });
+	execute_skip(&at,
+		     (struct skipping){
+			     .origin = origins_add(&walk->universe->origins, origin),
+			     .is_traced = callee->invocation || !walk->plan,
+			     .keeps_memory = walk->plan && walk->plan->follows_memory,
+			     .keeps_all_memory = !walk->plan,
+			     .lets_others_run = walk->plan && leads_to(walk, callee, is_pause_in),
+		     });
 	runner->position = callee->resume;
 	if (runner->step->kind == STEP_TAIL_CALL)
 		leave(runner);
@@ -445,8 +451,9 @@ static void run_call(const struct runner *runner)
 		for (u32 last = first; last < children->count && !runner->walk->is_incomplete &&
 				       all[last].invocation->sighting->return_address == site;
 		     last++) {
-			if (last > first && !may_tail_call(memory, all[last - 1].invocation->function,
-							   all[last].invocation->function))
+			if (last > first &&
+			    !may_tail_call(memory, all[last - 1].invocation->function,
+					   all[last].invocation->function))
 				break;
 			follow_call(runner,
 				    (struct invocation_links){ all + first, last + 1 - first, 0 },
@@ -603,7 +610,7 @@ static void run(struct runner *runner)
 static void run_node(struct walk *walk, struct walk_node *node)
 {
 	struct machine_state state;
-	const struct runner start = { walk,	      node,   node->frame, node->step,
+	const struct runner start = { walk,	      node,   node->frame,	node->step,
 				      node->position, &state, .edge.test = NULL };
 	struct runner runner = start;
 
@@ -613,7 +620,8 @@ static void run_node(struct walk *walk, struct walk_node *node)
 		return;
 	}
 	for (u32 i = node->position; may_come_next(&start, i); i++) {
-		const struct sighting *sighting = node->frame->children.items[i].invocation->sighting;
+		const struct sighting *sighting =
+			node->frame->children.items[i].invocation->sighting;
 		struct execution at = execution_of(&start);
 
 		if (!sighting->hit || sighting->address != node->step->instruction.address)
@@ -656,14 +664,17 @@ void walk_system_call(struct walk *walk)
 {
 	const struct invocation_links *top = &walk->tree->top;
 	const struct invocation *handler = top->items[0].invocation;
-	struct callee callee = { handler->function, handler, { top->items + 1, top->count - 1, 0 }, 0 };
+	struct callee callee = {
+		handler->function, handler, { top->items + 1, top->count - 1, 0 }, 0
+	};
 	struct machine_state state;
 	struct runner runner = { .walk = walk, .state = &state };
 
 	walk->nodes.arena = walk->frames_by_key.arena = walk->arena;
 	runner.frame = add_frame(walk, (struct replay_frame){ .end = walk->tree->count }, &callee);
 	state_start(&state, 0);
-	state.registers[machine_host()->arguments[0]] = (struct tracked){ .symbol = SYMBOL_ARGUMENTS };
+	state.registers[machine_host()->arguments[0]] =
+		(struct tracked){ .symbol = SYMBOL_ARGUMENTS };
 
 	/* A 32-bit program on x86-64 passes them in other registers. */
 	if (!starts_with(handler->function->name, "__ia32_"))
