@@ -128,6 +128,7 @@ struct resolver {
 	const char *sysroot;  /* --sysroot, or NULL */
 	const char *name;     /* of the session */
 	const char *listen;   /* --listen, or NULL */
+	bool only_names;      /* the sites will be listed with no variables, and not attached */
 	bool lacks_privilege; /* BPF cannot be had, so process probes must run inside */
 	struct map states;    /* see resolver_state() */
 	VEC(struct resolver_cleanup) cleanups;

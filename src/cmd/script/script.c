@@ -350,6 +350,7 @@ bool script_run(const struct script_options *options)
 		.release = options->release,
 		.sysroot = options->sysroot,
 		.listen = options->listen,
+		.only_names = options->listing == LIST_POINTS,
 		.lacks_privilege = must_run_inside(options),
 	};
 	job.sema = (struct sema_options){

@@ -10,6 +10,11 @@ bool scope_same_function(const struct code_scope *a, const struct code_scope *b)
 	return a->file == b->file && a->line == b->line && streq(a->name, b->name);
 }
 
+u64 scope_identity(const struct code_scope *function)
+{
+	return hash_string(hash_number((uintptr_t)function->file, function->line), function->name);
+}
+
 static u64 find_entry(struct code_scope *scope)
 {
 	Dwarf_Attribute attribute;
@@ -86,7 +91,7 @@ static bool is_rust_aggregate(const struct body *body, Dwarf_Die *variable)
 static struct code_scope *add_scope(struct body *body, Dwarf_Die *die,
 				    const struct code_scope *parent, unsigned depth)
 {
-	struct arena *arena = object_arena(body->object);
+	struct arena *arena = body->arena;
 	struct code_scope *scope = arena_new(arena, struct code_scope);
 
 	*scope = (struct code_scope){ .die = *die, .parent = parent, .number = body->scopes.count };
@@ -160,10 +165,11 @@ static void include_padding(struct object *object, struct code_scope *function,
 	}
 }
 
-static struct body *read_body(struct object *object, Dwarf_Die *die)
+struct body *body_read(struct object *object, Dwarf_Die *die, struct arena *arena)
 {
-	struct body *body = arena_new(object_arena(object), struct body);
+	struct body *body = arena_new(arena, struct body);
 
+	body->arena = arena;
 	body->object = object;
 	body->unit = unit_of(object, die);
 	body->is_optimised = body->unit->is_optimised;
@@ -196,7 +202,7 @@ struct body *body_of(struct object *object, Dwarf_Die *die)
 	struct map *bodies = object_map(object, "bodies");
 	struct body *body = map_get_number(bodies, (uintptr_t)die->addr);
 
-	if (!body && (body = read_body(object, die)))
+	if (!body && (body = body_read(object, die, object_arena(object))))
 		*map_put_number(bodies, (uintptr_t)die->addr) = body;
 	return body;
 }
@@ -230,7 +236,7 @@ const struct flow *body_flow(struct body *body)
 {
 	if (!body->has_flow)
 		body->flow = flow_decode(body->object, &body->function->ranges,
-					 object_arena(body->object));
+					 body->arena);
 	body->has_flow = true;
 	return body->flow;
 }
@@ -249,7 +255,7 @@ void body_find_rows(struct body *body)
 			bool is_empty = i + 1 < rows->count && row[1].address == row->address;
 
 			if (row->file && row->line > 0 && (row->is_statement || !is_empty))
-				vec_push_in(object_arena(body->object), &body->rows, row);
+				vec_push_in(body->arena, &body->rows, row);
 		}
 	}
 }

@@ -31,6 +31,7 @@ struct code_scope {
 
 struct body {
 	struct object *object;
+	struct arena *arena;
 	struct dwarf_unit *unit;
 	const struct code_scope *function;
 	VEC(const struct code_scope *) scopes; /* each after its parent */
@@ -45,6 +46,9 @@ struct body {
 
 /* The body of a function's DIE; NULL if the linker discarded it. */
 struct body *body_of(struct object *object, Dwarf_Die *die);
+
+/* The same, but read afresh into @arena, for one who goes through all of them once. */
+struct body *body_read(struct object *object, Dwarf_Die *die, struct arena *arena);
 
 /* The body that holds @address, or NULL. */
 struct body *body_at(struct object *object, u64 address);
@@ -67,3 +71,6 @@ const struct row *body_row_at(struct body *body, u64 address);
 
 /* Whether two scopes are copies of one function of the source. */
 bool scope_same_function(const struct code_scope *a, const struct code_scope *b);
+
+/* A hash that such copies share. */
+u64 scope_identity(const struct code_scope *function);

@@ -5,12 +5,12 @@ struct code_site *code_site_copy(const struct code_site *model)
 	return arena_copy(object_arena(model->object), model, sizeof(*model));
 }
 
-struct code_site *code_site_inside(struct body *body, const struct code_scope *function,
-				   u64 address, u32 view)
+struct code_site code_site_describe(struct body *body, const struct code_scope *function,
+				    u64 address, u32 view)
 {
 	Dwarf_Die die = function->die;
 
-	return code_site_copy(&(struct code_site){
+	return (struct code_site){
 		.object = body->object,
 		.address = address,
 		.moment = MOMENT_INSIDE,
@@ -23,7 +23,15 @@ struct code_site *code_site_inside(struct body *body, const struct code_scope *f
 		.scope = body_scope_at(body, address, function),
 		.values_address = address,
 		.view = view,
-	});
+	};
+}
+
+struct code_site *code_site_inside(struct body *body, const struct code_scope *function,
+				   u64 address, u32 view)
+{
+	struct code_site site = code_site_describe(body, function, address, view);
+
+	return code_site_copy(&site);
 }
 
 struct code_site *code_site_of_symbol(struct object *object, const char *name, u64 address)

@@ -66,7 +66,9 @@ struct code_sites VEC_OF(struct code_site *);
 /* A copy of @model that the caller may change. */
 struct code_site *code_site_copy(const struct code_site *model);
 
-/* A site within @function, or one of its blocks, in @body. */
+/* A site within @function, or one of its blocks, in @body. The second is kept with the object. */
+struct code_site code_site_describe(struct body *body, const struct code_scope *function,
+				    u64 address, u32 view);
 struct code_site *code_site_inside(struct body *body, const struct code_scope *function,
 				   u64 address, u32 view);
 

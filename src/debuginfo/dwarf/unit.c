@@ -24,8 +24,12 @@ static void destroy_units(void *state)
 {
 	struct units *units = state;
 
-	map_for_each(entry, &units->by_root)
-		vec_free(&((struct dwarf_unit *)entry->value)->rows);
+	map_for_each(entry, &units->by_root) {
+		struct dwarf_unit *unit = entry->value;
+
+		vec_free(&unit->rows);
+		vec_free(&unit->files);
+	}
 	map_free(&units->by_root);
 	map_free(&units->files_by_pointer);
 	map_free(&units->files);
@@ -170,22 +174,89 @@ static void add_file_name(const struct dwarf_unit *unit, const char *path, struc
 	}
 }
 
-static const char *intern_file(struct dwarf_unit *unit, const char *path)
+static const char *intern_path(struct dwarf_unit *unit, const char *path)
 {
 	struct units *units = units_of(unit->object);
-	const char *name = path ? map_get_number(&units->files_by_pointer, (uintptr_t)path) : NULL;
-
-	if (name || !path)
-		return name;
 	AUTO_TEXT struct text tidy = {};
 
 	add_file_name(unit, path, &tidy);
-	if (!(name = map_get(&units->files, text_string(&tidy)))) {
+
+	const char *name = map_get(&units->files, text_string(&tidy));
+
+	if (!name) {
 		name = arena_strdup(object_arena(unit->object), text_string(&tidy));
 		*map_put(&units->files, name) = (void *)name;
 	}
-	*map_put_number(&units->files_by_pointer, (uintptr_t)path) = (void *)name;
 	return name;
+}
+
+/* The same for a string of libdw's, which stays where it is. */
+static const char *intern_file(struct dwarf_unit *unit, const char *path)
+{
+	if (!path)
+		return NULL;
+
+	void **name = map_put_number(&units_of(unit->object)->files_by_pointer, (uintptr_t)path);
+
+	return *name = *name ?: (void *)intern_path(unit, path);
+}
+
+static struct bytes bytes_from(struct bytes bytes, u64 offset)
+{
+	return offset < bytes.size ? (struct bytes){ bytes.start + offset, bytes.size - offset } :
+				     (struct bytes){};
+}
+
+/* Gives scan_files() the header of the unit's line table. One that has none counts as unread. */
+static bool scan_unit_files(struct dwarf_unit *unit,
+			    bool (*accepts)(const char *folder, const char *name, void *data),
+			    void *data)
+{
+	Dwarf *dwarf = dwarf_cu_getdwarf(unit->root.cu);
+	struct scan_strings strings = { dwarf_section(dwarf, ".debug_str"),
+					dwarf_section(dwarf, ".debug_line_str") };
+	struct bytes table = bytes_from(dwarf_section(dwarf, ".debug_line"),
+					die_number(&unit->root, DW_AT_stmt_list, UINT64_MAX));
+
+	return !table.size || scan_files(table, &strings, accepts, data);
+}
+
+static const char *join_file(const char *folder, const char *name, struct text *path)
+{
+	if (name[0] != '/' && folder[0])
+		text_printf(path, "%s/", folder);
+	text_add_string(path, name);
+	return text_string(path);
+}
+
+static bool note_file(const char *folder, const char *name, void *unit)
+{
+	vec_push(&((struct dwarf_unit *)unit)->files, (struct unit_file){ folder, name, NULL });
+	return false;
+}
+
+/* libdw decodes a unit's whole line table to give the name of one file. This reads the header. */
+static const char *find_in_header(struct dwarf_unit *unit, u64 index)
+{
+	Dwarf_Half version = 0;
+	u8 type = 0;
+
+	if (!unit->has_files) {
+		dwarf_cu_info(unit->root.cu, &version, &type, NULL, NULL, NULL, NULL, NULL);
+		if (version < 5 || type != DW_UT_compile || !unit->is_from_gcc ||
+		    scan_unit_files(unit, note_file, unit))
+			vec_free(&unit->files);
+		unit->has_files = true;
+	}
+	if (index >= unit->files.count)
+		return NULL;
+
+	struct unit_file *file = &unit->files.items[index];
+	AUTO_TEXT struct text path = {};
+
+	if (!file->path)
+		file->path = intern_path(unit, join_file(file->folder, file->name, &path));
+	return file->path;
 }
 
 /* dwarf_decl_file() takes file 0 for none, although from DWARF 5 it is the unit's own. */
@@ -198,9 +269,10 @@ const char *die_file(struct object *object, Dwarf_Die *die, unsigned attribute)
 	if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &index))
 		return NULL;
 	struct dwarf_unit *unit = unit_from(object, found.cu);
+	const char *name = find_in_header(unit, index);
 
-	if (dwarf_getsrcfiles(&unit->root, &files, NULL))
-		return NULL;
+	if (name || dwarf_getsrcfiles(&unit->root, &files, NULL))
+		return name;
 	const char *path = dwarf_filesrc(files, index, NULL, NULL);
 
 	return path && streq(path, "???") ? NULL : intern_file(unit, path);
@@ -268,12 +340,6 @@ struct bytes dwarf_section(Dwarf *dwarf, const char *name)
 			return (struct bytes){ data->d_buf, data->d_size };
 	}
 	return (struct bytes){};
-}
-
-static struct bytes bytes_from(struct bytes bytes, u64 offset)
-{
-	return offset < bytes.size ? (struct bytes){ bytes.start + offset, bytes.size - offset } :
-				     (struct bytes){};
 }
 
 bool unit_scan(Dwarf_Die *root, struct scan_records *records)
@@ -349,26 +415,19 @@ static bool accepts_file(const char *folder, const char *name, void *data)
 
 	if (!ends_with(name, search->ending))
 		return false;
-	AUTO_FREE char *path =
-		name[0] == '/' || !folder[0] ? xstrdup(name) : xasprintf("%s/%s", folder, name);
-	AUTO_TEXT struct text tidy = {};
+	AUTO_TEXT struct text path = {}, tidy = {};
 
-	add_file_name(search->unit, path, &tidy);
+	add_file_name(search->unit, join_file(folder, name, &path), &tidy);
 	return source_file_matches(search->pattern, text_string(&tidy));
 }
 
 bool unit_mentions_file(struct dwarf_unit *unit, const char *pattern)
 {
-	Dwarf *dwarf = object_dwarf(unit->object, IGNORE_ERROR);
-	struct scan_strings strings = { dwarf_section(dwarf, ".debug_str"),
-					dwarf_section(dwarf, ".debug_line_str") };
-	struct bytes table = bytes_from(dwarf_section(dwarf, ".debug_line"),
-					die_number(&unit->root, DW_AT_stmt_list, UINT64_MAX));
 	struct file_search search = { unit, pattern, pattern + strlen(pattern) };
 
 	while (search.ending > pattern && !strchr("/*?]", search.ending[-1]))
 		search.ending--;
-	return !table.size || scan_files(table, &strings, accepts_file, &search);
+	return scan_unit_files(unit, accepts_file, &search);
 }
 
 /* Steps from @parent to the child that is, or holds, @wanted. */

@@ -31,6 +31,11 @@ enum language {
 	LANGUAGE_OTHER
 };
 
+struct unit_file {
+	const char *folder, *name; /* as the line table has them */
+	const char *path;	   /* NULL until it is asked for */
+};
+
 struct dwarf_unit {
 	struct object *object;
 	Dwarf_Die root;	  /* of split DWARF, the one in the .dwo file */
@@ -40,7 +45,8 @@ struct dwarf_unit {
 	bool is_from_gcc;
 	bool is_optimised; /* known only where the compiler recorded its options */
 
-	bool has_rows, has_functions;
+	bool has_rows, has_files, has_functions;
+	VEC(struct unit_file) files;
 	struct rows rows;
 	VEC(Dwarf_Die) functions, codeless;
 };

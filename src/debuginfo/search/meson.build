@@ -6,6 +6,7 @@ sources += files(
   'folds.c',
   'full_name.c',
   'lines.c',
+  'listing.c',
   'names.c',
   'obstacles.c',
   'placement.c',

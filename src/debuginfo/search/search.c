@@ -92,11 +92,6 @@ static bool is_wanted(struct code_search *search, struct body *body,
 	return true;
 }
 
-static u64 identify(const struct code_scope *function)
-{
-	return hash_string(hash_number((uintptr_t)function->file, function->line), function->name);
-}
-
 struct copies VEC_OF(const struct code_scope *);
 
 /* A body may hold thousands of inlined functions, so its copies are sorted by function once. */
@@ -114,13 +109,13 @@ static const struct copies *copies_of(struct body *body, const struct code_scope
 			if (*scope != (*scope)->function)
 				continue;
 
-			void **known = map_put_number(*by_function, identify(*scope));
+			void **known = map_put_number(*by_function, scope_identity(*scope));
 
 			*known = *known ?: arena_new(arena, struct copies);
 			vec_push_in(arena, (struct copies *)*known, *scope);
 		}
 	}
-	return map_get_number(*by_function, identify(model)) ?: &none;
+	return map_get_number(*by_function, scope_identity(model)) ?: &none;
 }
 
 void code_search_inlines(struct body *body, const struct code_scope *model,
@@ -160,7 +155,7 @@ static void add_inlines(struct code_search *search, struct body *body)
 
 	vec_for_each(scope, &body->scopes) {
 		if ((*scope)->parent && is_wanted(search, body, *scope) &&
-		    map_add_number(&models, identify(*scope)))
+		    map_add_number(&models, scope_identity(*scope)))
 			code_search_inlines(body, *scope, &search->found);
 	}
 }
@@ -172,12 +167,12 @@ static void add_lone_tails(struct code_search *search, const struct bodies *tail
 
 	vec_for_each(site, &search->found) {
 		if (!(*site)->is_inline)
-			map_add_number(&whole, identify((*site)->scope->function));
+			map_add_number(&whole, scope_identity((*site)->scope->function));
 	}
 	vec_for_each(tail, tails) {
 		const struct code_scope *function = (*tail)->function;
 
-		if (map_get_number(&whole, identify(function)))
+		if (map_get_number(&whole, scope_identity(function)))
 			continue;
 		if (!search->names.is_glob)
 			report_warning_to(
@@ -377,12 +372,16 @@ static bool deliver(struct code_search *search, struct code_sites *sites, struct
 	return sites->count > before;
 }
 
-static bool run(struct code_search *search, struct code_sites *sites, struct error *error)
+static bool answer(struct code_search *search, struct code_sites *sites, struct error *error)
 {
 	const struct code_query *query = search->query;
+	size_t before = sites->count;
 	bool found;
 
-	code_search_match_symbols(search);
+	if (code_search_can_list(search)) {
+		code_search_list(search, sites);
+		return sites->count > before || explain_nothing(search, error);
+	}
 	if (search->has_dwarf)
 		find_bodies(search, error);
 	if (query->is_statement && query->lines.count)
@@ -390,7 +389,15 @@ static bool run(struct code_search *search, struct code_sites *sites, struct err
 			(!search->functions_matched && explain_nothing(search, error));
 	else
 		found = find_functions(search, error);
-	found = found && deliver(search, sites, error);
+	return found && deliver(search, sites, error);
+}
+
+static bool run(struct code_search *search, struct code_sites *sites, struct error *error)
+{
+	code_search_match_symbols(search);
+
+	bool found = answer(search, sites, error);
+
 	vec_free(&search->symbols);
 	vec_free(&search->bodies);
 	vec_free(&search->found);

@@ -55,6 +55,10 @@ bool code_query_overlaps(const struct code_query *query, int declared, int first
 /* In lines.c: adds the sites of a statement query that has lines. */
 bool code_search_lines(struct code_search *search, struct error *error);
 
+/* In listing.c: a quicker way to answer some queries that want only names. */
+bool code_search_can_list(const struct code_search *search);
+void code_search_list(struct code_search *search, struct code_sites *sites);
+
 /* In symbols.c: fills in .symbols, and later adds the functions that only they have found. */
 void code_search_match_symbols(struct code_search *search);
 void code_search_symbols(struct code_search *search);

@@ -35,6 +35,7 @@ bool code_request_begin(struct code_request *request, struct error *error)
 		.only_inlines = point_find(point, "inline"),
 		.only_exported = point_find(point, "exported"),
 		.is_return = point_find(point, "return"),
+		.only_names = request->resolver->only_names,
 		.label = string_of(point, "label"),
 		.callee = callees ? "*" : string_of(point, "callee"),
 	};

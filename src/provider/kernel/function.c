@@ -22,15 +22,11 @@ static void name_symbol(struct code_probe *probe)
 	struct object *object = probe->code->object;
 	u64 entry = probe->code->values_address;
 	const struct object_symbol *symbol = object_symbol_at(object, entry);
-	size_t count;
-	const struct object_symbol *symbols = object_symbols(object, &count);
 
 	if (!symbol || symbol->address != entry)
 		return;
 	probe->symbol = symbol->name;
-	for (size_t i = 0; i < count; i++)
-		probe->has_namesakes |=
-			symbols[i].address != entry && streq(symbols[i].name, symbol->name);
+	probe->has_namesakes = !object_unique_symbol(object, symbol->name);
 }
 
 static const char *place(struct code_request *request, struct site *site)
@@ -46,7 +42,7 @@ static const char *place(struct code_request *request, struct site *site)
 		probe->address = code->address;
 		return NULL;
 	}
-	if (!code->body)
+	if (!code->body && !request->query.only_names)
 		name_symbol(probe);
 
 	bool is_present =
