@@ -25,10 +25,18 @@ struct bpf_code {
 struct bpf_code bpf_compile(struct arena *arena, const struct bpf_plan *plan,
 			    const struct settings *settings, unsigned claim_flags);
 
+/* Whether the handler is so short that its hook is most of its cost, and only reads its context. */
+bool bpf_suits_trampoline(const struct bpf_plan *plan);
+
+/* The code of such a handler, made to run from @trampoline. */
+struct bpf_code bpf_adapt_to_trampoline(struct arena *arena, const struct bpf_code *code,
+					const struct trampoline *trampoline);
+
 struct bpf_linked {
 	VEC(struct bpf_insn) instructions;
 	VEC(const struct bpf_function *) functions; /* in the order of their code */
 	VEC(struct reference) kfunc_calls;
+	u32 kernel_function; /* for a trampoline, its ID in BTF */
 };
 
 /* Joins @code with the routines that it reaches, and fills in the settings and the maps. */

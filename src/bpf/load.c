@@ -29,6 +29,8 @@ static const struct program_kind {
 	[HOOK_UPROBE_MULTI] = { BPF_PROG_TYPE_KPROBE, TRACE_UPROBE_MULTI, REGISTERS },
 	[HOOK_PERF_EVENT] = { BPF_PROG_TYPE_PERF_EVENT, 0, "bpf_perf_event_data" },
 	[HOOK_RAW_TRACEPOINT] = { BPF_PROG_TYPE_RAW_TRACEPOINT, 0, "bpf_raw_tracepoint_args" },
+	[HOOK_FENTRY] = { BPF_PROG_TYPE_TRACING, BPF_TRACE_FENTRY, REGISTERS },
+	[HOOK_FEXIT] = { BPF_PROG_TYPE_TRACING, BPF_TRACE_FEXIT, REGISTERS },
 };
 
 bool bpf_can_trace(void)
@@ -147,6 +149,7 @@ int bpf_load(const struct bpf_linked *program, enum hook hook, struct error *err
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_btf_fd = btf, .func_info = infos,
 		    .func_info_cnt = program->functions.count, .func_info_rec_size = sizeof(*infos),
 		    .expected_attach_type = kinds[hook].attach_type,
+		    .attach_btf_id = program->kernel_function,
 		    .prog_flags = bpf_has_routine(program, RT_caller_wait) ? BPF_F_SLEEPABLE : 0);
 	int fd = try_load(program, hook, &options);
 

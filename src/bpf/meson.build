@@ -17,4 +17,5 @@ sources += files(
   'load.c',
   'program.c',
   'ring.c',
+  'trampoline.c',
 )

@@ -159,6 +159,14 @@ struct bpf_plan *bpf_plan(struct arena *arena, const struct ir_handler *handler,
 	return plan;
 }
 
+bool bpf_suits_trampoline(const struct bpf_plan *plan)
+{
+	ir_for_each_instruction(instruction, plan->handler)
+		if (instruction->opcode == IR_COOKIE)
+			return false;
+	return !plan->avoids_preemption;
+}
+
 u64 bpf_stack_size(const struct bpf_plan *plan, u64 nesting)
 {
 	u64 once = 0, repeated = 0;

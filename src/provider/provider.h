@@ -197,6 +197,10 @@ struct attachment {
 	 */
 	int (*program)(struct attachment *attachment, enum hook hook, struct error *error);
 
+	/* The same for one function's trampoline. It is NULL unless the handler suits that. */
+	int (*trampoline_program)(struct attachment *attachment,
+				  const struct trampoline *trampoline);
+
 	/* Hands over a link or perf event, which the session closes to detach. */
 	void (*keep)(struct attachment *attachment, int fd);
 

@@ -6,6 +6,7 @@
 
 #include "provider/code/code.h"
 #include "provider/code/locate.h"
+#include "provider/kernel/fentry.h"
 #include "provider/kernel/kprobe_multi.h"
 #include "provider/kernel/kprobes.h"
 #include "provider/place/kernel_types.h"
@@ -304,6 +305,8 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 		add_from_modules(&request, module->string, error);
 	else
 		add_from(&request, module ? module->string : is_kprobe ? NULL : "kernel", error);
+	for (size_t i = sites->count - request.added; i < sites->count; i++)
+		fentry_note_site(resolver, sites->items[i]);
 	if (request.query.is_return)
 		kprobe_multi_expect_returns(resolver, request.added);
 	return code_request_end(&request, error);

@@ -5,6 +5,7 @@
 
 #include "provider/code/code.h"
 #include "provider/kernel/cpu_events.h"
+#include "provider/kernel/fentry.h"
 #include "provider/kernel/kprobe_multi.h"
 #include "sys/kprobe.h"
 #include "sys/perf.h"
@@ -250,6 +251,8 @@ bool kprobes_attach(struct attachment *attachment, struct error *error)
 	if (!kprobe_is_supported(error))
 		return false;
 	code_warn_of_inexact(attachment);
+	if (fentry_attach(attachment))
+		return true;
 
 	AUTO_FREE bool *is_attached = xcalloc(attachment->count, sizeof(bool));
 

@@ -1,5 +1,6 @@
 sources += files(
   'cpu_events.c',
+  'fentry.c',
   'function.c',
   'kprobe_multi.c',
   'kprobes.c',

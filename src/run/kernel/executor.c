@@ -122,6 +122,8 @@ static int load_program(struct attachment *attachment, enum hook hook, struct er
 		page_cache_describe(session);
 	features_bind_kfuncs(session, &linked, hook);
 	own->programs[hook] = bpf_load(&linked, hook, error);
+	if (own->programs[hook] >= 0)
+		vec_push_in(&session->arena, &own->loaded, own->programs[hook]);
 	diag_verbose(2, "loaded %zu instructions in %" PRIu64 " us, for %s and %zu more sites",
 		     linked.instructions.count, (monotonic_ns() - began_ns) / 1000,
 		     first_site(handler)->point, attachment->count - 1);
@@ -139,7 +141,11 @@ static void keep_link(struct attachment *attachment, int fd)
 /* An event's program is loaded when its provider asks, since that chooses the hook. */
 static bool load(struct active_handler *handler, struct error *error)
 {
+	const struct kernel_handler *own = handler->state;
+
 	handler->attachment.program = load_program;
+	if (bpf_suits_trampoline(own->plan))
+		handler->attachment.trampoline_program = trampolines_load;
 	handler->attachment.keep = keep_link;
 	return first_site(handler)->trigger == TRIGGER_KERNEL ||
 	       load_program(&handler->attachment, HOOK_RAW_TRACEPOINT, error) >= 0;
@@ -184,12 +190,11 @@ static u64 count_nested(const struct active_handler *handler)
 	const struct kernel_handler *own = handler->state;
 	u64 count = 0;
 
-	for (int hook = 0; hook < HOOK_COUNT; hook++) {
+	vec_for_each(program, &own->loaded) {
 		struct bpf_prog_info info = {};
 		u32 size = sizeof(info);
 
-		if (own->programs[hook] >= 0 &&
-		    !bpf_obj_get_info_by_fd(own->programs[hook], &info, &size))
+		if (!bpf_obj_get_info_by_fd(*program, &info, &size))
 			count += info.recursion_misses;
 	}
 	return count;
@@ -202,8 +207,8 @@ static void close_session(struct session *session)
 		struct kernel_handler *own = handler->state;
 
 		if (handler->executor == &kernel_executor && own)
-			for (int hook = 0; hook < HOOK_COUNT; hook++)
-				close_descriptor(&own->programs[hook]);
+			vec_for_each(program, &own->loaded)
+				close_descriptor(program);
 	}
 	ring_close(&kernel_session(session)->ring);
 	close_descriptor(&session->maps[MAP_heap]);

@@ -23,6 +23,7 @@ struct kernel_handler {
 	const struct bpf_plan *plan;
 	struct bpf_code code;
 	int programs[HOOK_COUNT]; /* -1 until loaded */
+	VEC(int) loaded;	  /* those, and the ones for trampolines */
 };
 
 extern const struct executor kernel_executor;
@@ -63,6 +64,9 @@ void page_cache_describe(struct session *session);
 /* spill.c: output that a handler started by spile had no room for in the ring (abi/format.h). */
 bool spill_create(struct session *session, struct error *error);
 void spill_take(struct session *session);
+
+/* trampolines.c: the .trampoline_program of an attachment. */
+int trampolines_load(struct attachment *attachment, const struct trampoline *trampoline);
 
 /* uprobe_uses.c: moves uprobes to cheaper instructions, before any is attached. */
 void uprobe_uses_apply(struct session *session);

@@ -5,6 +5,7 @@ sources += files(
   'features.c',
   'page_cache.c',
   'spill.c',
+  'trampolines.c',
   'traps.c',
   'uprobe_uses.c',
 )
