@@ -5,6 +5,7 @@ tapsets = files(
   'arguments.stp',
   'backtrace.stp',
   'buffers.stp',
+  'cgroup.stp',
   'choose_defined.stpm',
   'clocks.stp',
   'command_line.stp',

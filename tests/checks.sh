@@ -116,7 +116,11 @@ out_is_file() { files_match "$1" out; }
 out_has() { file_has out "$@"; }
 out_lacks() { file_counts out 0 "$1"; }
 out_counts() { file_counts out "$@"; }
-err_is() { file_is err "$@"; }
+# The hints about slow traps and slow removal depend on the machine, and have tests of their own.
+err_is() {
+	grep -Ev "^hint: the (probes' traps|kernel removes)" err >messages
+	file_is messages "$@"
+}
 err_has() { file_has err "$@"; }
 err_lacks() { file_counts err 0 "$1"; }
 

@@ -2,5 +2,4 @@
 #pragma once
 
 int command_doctor(int argc, char **argv);
-int command_profile(int argc, char **argv);
 int command_why(int argc, char **argv);

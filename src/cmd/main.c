@@ -2,6 +2,7 @@
 #include "cmd/commands.h"
 #include "cmd/path/path.h"
 #include "cmd/probe/probe.h"
+#include "cmd/profile/commands.h"
 #include "cmd/script/remote.h"
 #include "cmd/script/script.h"
 
@@ -11,7 +12,7 @@ static const struct {
 } commands[] = {
 	{ "--agent", command_agent }, { "doctor", command_doctor },   { "path", command_path },
 	{ "probe", command_probe },   { "profile", command_profile }, { "run", command_script },
-	{ "why", command_why },
+	{ "stacks", command_stacks }, { "why", command_why },
 };
 
 int main(int argc, char **argv)

@@ -4,10 +4,10 @@ subdir('args')
 subdir('script')
 subdir('probe')
 subdir('path')
+subdir('profile')
 
 command_sources += files(
   'doctor.c',
   'main.c',
-  'profile.c',
   'why.c',
 )

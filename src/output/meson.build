@@ -2,8 +2,10 @@ sources += files(
   'files.c',
   'output.c',
   'profile.c',
+  'profile_frames.c',
   'profile_html.c',
   'profile_pprof.c',
+  'profile_read.c',
   'record.c',
 )
 sources += custom_target('flame_graph_page',

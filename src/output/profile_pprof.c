@@ -1,39 +1,18 @@
 /* Writes a profile as the message of pprof's profile.proto. */
 #include <zlib.h>
 
+#include "output/pprof.h"
 #include "output/profile.h"
 
-/* The numbers of the fields used. */
 enum {
-	PROFILE_SAMPLE_TYPE = 1,
-	PROFILE_SAMPLE = 2,
-	PROFILE_LOCATION = 4,
-	PROFILE_FUNCTION = 5,
-	PROFILE_STRING = 6,
-	PROFILE_DURATION = 10,
-	PROFILE_PERIOD_TYPE = 11,
-	PROFILE_PERIOD = 12,
-	TYPE_NAME = 1,
-	TYPE_UNIT = 2,
-	SAMPLE_LOCATIONS = 1,
-	SAMPLE_VALUES = 2,
-	LOCATION_ID = 1,
-	LOCATION_LINE = 4,
-	LINE_FUNCTION = 1,
-	FUNCTION_ID = 1,
-	FUNCTION_NAME = 2,
-};
-
-enum {
-	WIRE_NUMBER = 0,
-	WIRE_BYTES = 2,
-	GZIP_WINDOW = 16 + MAX_WBITS,
+	GZIP_WINDOW = 16 + MAX_WBITS
 };
 
 struct writer {
 	const struct profile *profile;
 	struct text message;
-	u64 string_count;
+	struct map strings;   /* the index of each, plus one */
+	struct map functions; /* their IDs, by the indexes of their name and file */
 };
 
 static void add_varint(struct text *text, u64 value)
@@ -65,8 +44,13 @@ static void add_part(struct text *text, unsigned field, struct text *part)
 
 static u64 add_string(struct writer *writer, const char *string)
 {
-	add_bytes(&writer->message, PROFILE_STRING, string, strlen(string));
-	return writer->string_count++;
+	void **index = map_put(&writer->strings, string);
+
+	if (!*index) {
+		*index = (void *)writer->strings.count;
+		add_bytes(&writer->message, PROFILE_STRING, string, strlen(string));
+	}
+	return (uintptr_t)*index - 1;
 }
 
 static void add_type(struct writer *writer, unsigned field, const char *name, const char *unit)
@@ -78,17 +62,59 @@ static void add_type(struct writer *writer, unsigned field, const char *name, co
 	add_part(&writer->message, field, &type);
 }
 
-/* A frame is one function with one location, and both have its index plus one as their id. */
+static void add_mapping(struct writer *writer, const struct profile_mapping *mapping)
+{
+	AUTO_TEXT struct text part = {};
+
+	add_number(&part, MAPPING_ID, mapping->index + 1);
+	add_number(&part, MAPPING_START, mapping->start);
+	add_number(&part, MAPPING_END, mapping->start + mapping->size);
+	add_number(&part, MAPPING_FILE, add_string(writer, mapping->path));
+	add_number(&part, MAPPING_BUILD_ID, add_string(writer, mapping->build_id));
+
+	/* These keep pprof from looking the addresses up again. */
+	for (unsigned flag = MAPPING_HAS_FUNCTIONS; flag <= MAPPING_HAS_INLINE_FRAMES; flag++)
+		add_number(&part, flag, true);
+	add_part(&writer->message, PROFILE_MAPPING, &part);
+}
+
+static u64 add_function(struct writer *writer, const struct symbol_line *line)
+{
+	u64 name = add_string(writer, line->function), file = add_string(writer, line->file ?: "");
+	void **id = map_put_number(&writer->functions, name << 32 | file);
+	AUTO_TEXT struct text part = {};
+
+	if (!*id) {
+		*id = (void *)writer->functions.count;
+		add_number(&part, FUNCTION_ID, (uintptr_t)*id);
+		add_number(&part, FUNCTION_NAME, name);
+		add_number(&part, FUNCTION_FILE, file);
+		add_part(&writer->message, PROFILE_FUNCTION, &part);
+	}
+	return (uintptr_t)*id;
+}
+
+static void add_line(struct writer *writer, struct text *location, const struct symbol_line *line)
+{
+	AUTO_TEXT struct text part = {};
+
+	add_number(&part, LINE_FUNCTION, add_function(writer, line));
+	add_number(&part, LINE_NUMBER, line->line);
+	add_part(location, LOCATION_LINE, &part);
+}
+
+/* A frame is a location, whose ID is its index plus one. */
 static void add_frame(struct writer *writer, const struct profile_frame *frame)
 {
-	AUTO_TEXT struct text part = {}, line = {};
+	AUTO_TEXT struct text part = {};
 
-	add_number(&part, FUNCTION_ID, frame->index + 1);
-	add_number(&part, FUNCTION_NAME, add_string(writer, frame->name));
-	add_part(&writer->message, PROFILE_FUNCTION, &part);
-	add_number(&line, LINE_FUNCTION, frame->index + 1);
 	add_number(&part, LOCATION_ID, frame->index + 1);
-	add_part(&part, LOCATION_LINE, &line);
+	add_number(&part, LOCATION_MAPPING, frame->mapping ? frame->mapping->index + 1 : 0);
+	add_number(&part, LOCATION_ADDRESS, frame->address);
+	vec_for_each(line, &frame->lines)
+		add_line(writer, &part, line);
+	if (!frame->lines.count)
+		add_line(writer, &part, &(struct symbol_line){ .function = frame->name });
 	add_part(&writer->message, PROFILE_LOCATION, &part);
 }
 
@@ -97,14 +123,14 @@ static void add_sample(void *data, const struct profile_node *node, u32 depth UN
 	struct writer *writer = data;
 	AUTO_TEXT struct text sample = {}, list = {};
 
-	if (!node->own)
+	if (!node->weight.own)
 		return;
 	for (const struct profile_node *at = node; at->frame; at = at->parent)
 		add_varint(&list, at->frame->index + 1);
 	add_part(&sample, SAMPLE_LOCATIONS, &list);
-	add_varint(&list, node->own);
-	if (!writer->profile->is_off_cpu)
-		add_varint(&list, node->own * writer->profile->period_ns);
+	add_varint(&list, node->weight.own);
+	if (!writer->profile->heading.is_off_cpu)
+		add_varint(&list, node->weight.own * writer->profile->heading.period_ns);
 	add_part(&sample, SAMPLE_VALUES, &list);
 	add_part(&writer->message, PROFILE_SAMPLE, &sample);
 }
@@ -129,18 +155,22 @@ void profile_write_pprof(struct profile *profile, struct text *text)
 	struct writer writer = { .profile = profile };
 
 	add_string(&writer, "");
-	if (profile->is_off_cpu) {
-		add_type(&writer, PROFILE_SAMPLE_TYPE, "off_cpu", "microseconds");
+	if (profile->heading.is_off_cpu) {
+		add_type(&writer, PROFILE_SAMPLE_TYPE, PPROF_OFF_CPU, "microseconds");
 	} else {
 		add_type(&writer, PROFILE_SAMPLE_TYPE, "samples", "count");
 		add_type(&writer, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
 		add_type(&writer, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
-		add_number(&writer.message, PROFILE_PERIOD, profile->period_ns);
+		add_number(&writer.message, PROFILE_PERIOD, profile->heading.period_ns);
 	}
-	add_number(&writer.message, PROFILE_DURATION, profile->duration_ns);
+	add_number(&writer.message, PROFILE_DURATION, profile->heading.duration_ns);
+	vec_for_each(mapping, &profile->mappings)
+		add_mapping(&writer, *mapping);
 	vec_for_each(frame, &profile->frames)
 		add_frame(&writer, *frame);
 	profile_walk(profile, add_sample, &writer);
 	add_gzipped(text, &writer.message);
 	text_free(&writer.message);
+	map_free(&writer.strings);
+	map_free(&writer.functions);
 }

@@ -124,6 +124,8 @@ struct resolver {
 	struct diagnostics *diagnostics;
 	const char *command;  /* the path of the -c program, or NULL */
 	int target;	      /* the process of -c or -x, or 0 */
+	int container;	      /* a process in that of --container, or 0 */
+	bool is_confined;     /* to a cgroup */
 	const char *release;  /* -r, or NULL for the running kernel */
 	const char *sysroot;  /* --sysroot, or NULL */
 	const char *name;     /* of the session */

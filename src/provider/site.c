@@ -41,8 +41,8 @@ struct objects *resolver_objects(struct resolver *resolver)
 	if (*objects)
 		return *objects;
 	*objects = objects_create(resolver->sysroot, resolver->release);
-	if (resolver->target)
-		objects_set_target(*objects, resolver->target);
+	if (resolver->container || resolver->target)
+		objects_set_target(*objects, resolver->container ?: resolver->target);
 	return *objects;
 }
 

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "run/confinement.h"
 #include "run/peek.h"
 #include "sys/kallsyms.h"
 #include "sys/kconfig.h"
@@ -180,6 +181,10 @@ s64 facts_of_session(struct resolver *resolver, enum session_fact fact, const ch
 		return (s64)own_pid(resolver)->address;
 	case SESSION_PID_LEVEL:
 		return pid_level(resolver);
+	case SESSION_CGROUP ... SESSION_USER_NAMESPACE:
+		return confinement_fact(resolver, fact);
+	case SESSION_REGISTERS_OFFSET:
+		return (s64)peek_registers_offset(resolver);
 	case SESSION_SYMBOL:
 		return symbol_address(resolver, argument);
 	case SESSION_CPU_OFFSETS:

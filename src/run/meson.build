@@ -1,5 +1,6 @@
 sources += files(
   'attach.c',
+  'confinement.c',
   'deltas.c',
   'descendants.c',
   'executors.c',

@@ -10,7 +10,7 @@
 #include "provider/place/kernel_types.h"
 
 struct window {
-	u64 task, jiffies;
+	u64 task, jiffies, registers;
 	char bytes[STRING_SIZE_LIMIT];
 };
 
@@ -34,6 +34,11 @@ static int load_program(int map)
 		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_jiffies64 },
 		{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_6, BPF_REG_0,
 		  offsetof(struct window, jiffies), 0 },
+		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_get_current_task_btf },
+		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_0, 0, 0 },
+		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_task_pt_regs },
+		{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_6, BPF_REG_0,
+		  offsetof(struct window, registers), 0 },
 		{ BPF_ALU64 | BPF_MOV, BPF_REG_0, 0, 0, 1 },
 		{ BPF_JMP | BPF_JGT, BPF_REG_8, 0, 5, STRING_SIZE_LIMIT },
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_6, 0, 0 },
@@ -130,6 +135,13 @@ u64 peek_member(struct resolver *resolver, u64 address, const char *type_name, c
 	return kernel_offset(resolver, type_name, member, &offset) ?
 		       peek_word(resolver, address + offset) :
 		       0;
+}
+
+u64 peek_registers_offset(struct resolver *resolver)
+{
+	u64 stack = peek_member(resolver, peek_task(resolver), "struct task_struct", "stack");
+
+	return stack ? look(resolver, 0, 0)->registers - stack : 0;
 }
 
 u64 peek_file(struct resolver *resolver, int fd)

@@ -15,6 +15,9 @@ u64 peek_jiffies(void *resolver);
 u64 peek_word(struct resolver *resolver, u64 address);
 u64 peek_member(struct resolver *resolver, u64 address, const char *type_name, const char *member);
 
+/* How far into a task's kernel stack its user registers are saved. */
+u64 peek_registers_offset(struct resolver *resolver);
+
 /* The struct file of one of spile's descriptors. */
 u64 peek_file(struct resolver *resolver, int fd);
 

@@ -27,12 +27,25 @@ struct runtime_output {
 struct trace;
 struct trace_frame;
 
+#ifdef __aarch64__
+#define SAVED_REGISTERS_SIZE (34 * sizeof(u64))
+#else
+#define SAVED_REGISTERS_SIZE (21 * sizeof(u64))
+#endif
+
+struct sleeping_thread {
+	int pid, tid;
+	u64 thread_pointer;
+	u64 registers[SAVED_REGISTERS_SIZE / sizeof(u64)]; /* the start of its struct pt_regs */
+};
+
 /* For a script that takes stacks: the block of abi/stacks.h, and what names the interpreter's. */
 struct runtime_stacks {
 	char *memory;
 	void *data;
 	bool (*locate)(void *data, struct trace_frame *frame);
 	void (*format)(void *data, const struct trace *trace, u64 style, u64 limit, ref result);
+	u64 (*unwind)(void *data, const struct sleeping_thread *thread); /* gives a trace's ID, or 0 */
 };
 
 /* Each session has one. */

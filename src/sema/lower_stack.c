@@ -129,7 +129,7 @@ static void note_routine(struct stack_needs *needs, enum routine_id id)
 		id == RT_stack_kernel || id == RT_stack_task || id == RT_stack_kernel_row;
 	needs->tasks |= id == RT_stack_task;
 	needs->orc |= id == RT_stack_task || id == RT_stack_recall || id == RT_stack_capture_return;
-	needs->unwinds |= id == RT_stack_user || id == RT_stack_user_from;
+	needs->unwinds |= id == RT_stack_user || id == RT_stack_user_from || id == RT_stack_waiting;
 	needs->names[SPACE_USER] |= needs->unwinds || id == RT_stack_is_in_file;
 	needs->files_first |= id == RT_stack_count;
 }

@@ -9,8 +9,10 @@
 #include "runtime/string.h"
 #include "stack/block/files.h"
 #include "stack/block/reach.h"
+#include "stack/trace/live.h"
 #include "stack/trace/traces.h"
 #include "symbols/jit.h"
+#include "sys/process.h"
 
 enum {
 	MEBIBYTE = 1 << 20,
@@ -80,6 +82,25 @@ static void format(void *data, const struct trace *trace, u64 style, u64 limit, 
 	store_string(result, text_string(&text), text.length, flags);
 }
 
+static u64 unwind_sleeping(void *data, const struct sleeping_thread *sleeping)
+{
+	struct stacks *stacks = data;
+	struct live_thread thread = { &stacks->files, sleeping->pid, .tid = sleeping->tid };
+	struct unwind unwind;
+	struct trace *trace = &unwind.trace;
+
+	stack_files_follow(&stacks->files, sleeping->pid);
+	live_begin(&thread, &unwind, sleeping->registers);
+	if (!unwind.pc)
+		return 0; /* it is a worker that the kernel has made for the process */
+	live_finish(&thread, &unwind, sleeping->thread_pointer);
+	stacks->block.memory->cuts[trace->ending] += trace->ending != ENDING_WHOLE;
+	trace->uid = process_status_number(sleeping->tid, "Uid");
+	trace->id = (hash_number(SETTING(seed), trace->time) & TRACE_ID_MASK) | 1;
+	traces_receive(stacks->traces, trace, TRACE_SIZE(trace->count));
+	return trace->id;
+}
+
 static void update_kernel_symbols(struct stacks *stacks)
 {
 	struct kernel_names *names =
@@ -113,7 +134,7 @@ static bool create_memory(struct stacks *stacks, struct error *error)
 	settings->machine = UNWIND_HOST;
 	settings->stack_mask = stacks->block.room - 1;
 	options->runtime->stacks =
-		(struct runtime_stacks){ (char *)stacks->block.memory, stacks, locate, format };
+		(struct runtime_stacks){ (char *)stacks->block.memory, stacks, locate, format, unwind_sleeping };
 	if (options->maps || stacks->needs->tasks) {
 		struct btf_file *btf = kernel_btf(options->resolver, NULL, error);
 

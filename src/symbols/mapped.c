@@ -14,6 +14,10 @@
 enum {
 	COPY_LIMIT = 4 << 20,
 	COPY_BUDGET = 256 << 20,
+
+	MEMBER_ALIGNMENT = 4096,
+	MEMBER_SEARCH_LIMIT = 64 << 20, /* how far before its code a member may begin */
+	MEMBER_SIZE_LIMIT = 1 << 30,
 };
 
 u64 mapped_identity(const struct stat *status)
@@ -85,7 +89,46 @@ struct mapped_file *mapped_vdso(struct mapped_files *files)
 		   -1);
 }
 
-struct mapped_file *mapped_open(struct mapped_files *files, int handle, const char *path)
+/* The size of the ELF file at @base, by its section headers, which come last; or 0. */
+static u64 measure_member(int fd, u64 base)
+{
+	Elf64_Ehdr header;
+
+	if (pread(fd, &header, sizeof(header), (off_t)base) != sizeof(header) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
+		return 0;
+	return MIN(header.e_shoff, MEMBER_SIZE_LIMIT) + (u64)header.e_shnum * header.e_shentsize;
+}
+
+/* It is not told to handlers, since they know a file only as a whole. */
+static struct mapped_file *open_member(struct mapped_files *files, int fd, struct mapped_file model,
+				       const char *path, u64 offset)
+{
+	u64 size = 0;
+
+	if (measure_member(fd, 0))
+		return NULL;
+	for (model.base = offset; model.base && offset - model.base < MEMBER_SEARCH_LIMIT &&
+				  !(size = measure_member(fd, model.base));)
+		model.base -= MIN(model.base, MEMBER_ALIGNMENT);
+	if (offset - model.base >= size || model.base + size > (u64)model.status.st_size)
+		return NULL;
+
+	void **known = map_put_number(&files->by_identity,
+				      hash_number(mapped_identity(&model.status), model.base));
+	AUTO_FREE void *bytes = *known ? NULL : xmalloc(size);
+	struct text shown = {};
+
+	if (*known || pread(fd, bytes, size, (off_t)model.base) != (ssize_t)size)
+		return *known;
+	symbol_add_escaped(&shown, path);
+	model.path = shown.bytes;
+	model.object = object_open_memory(bytes, size, path, IGNORE_ERROR);
+	return *known = add(files, model, -1);
+}
+
+struct mapped_file *mapped_open(struct mapped_files *files, int handle, const char *path,
+				u64 offset)
 {
 	struct mapped_file model = {};
 
@@ -96,14 +139,16 @@ struct mapped_file *mapped_open(struct mapped_files *files, int handle, const ch
 	struct mapped_file *file =
 		map_get_number(&files->by_identity, mapped_identity(&model.status));
 
-	if (file || files->all.count == MAPPED_LIMIT)
+	if ((file && (file->object || !offset)) || files->all.count == MAPPED_LIMIT)
 		return file;
 
 	AUTO_CLOSE int fd = file_reopen(handle);
 	struct text shown = {};
+	struct mapped_file *member =
+		fd >= 0 && offset ? open_member(files, fd, model, path, offset) : NULL;
 
-	if (fd < 0)
-		return NULL;
+	if (member || file || fd < 0)
+		return member ?: file;
 	symbol_add_escaped(&shown, path);
 	model.path = shown.bytes;
 	model.object = open_object(files, fd, path, model.status.st_size);

@@ -15,6 +15,7 @@ enum {
 struct mapped_file {
 	u32 number; /* from 1, in the order of opening */
 	char *path;
+	u64 base;    /* where it begins, if it is a member of an archive */
 	u64 span;    /* of its segments in memory */
 	void *state; /* for the owner of the set */
 
@@ -24,7 +25,7 @@ struct mapped_file {
 
 /* Starts zeroed but for its first two fields. */
 struct mapped_files {
-	/* Called for each new file while @fd, which is -1 for the vDSO, is open. May be NULL. */
+	/* Called for each new file while @fd, which is -1 for the vDSO or a member, is open. May be NULL. */
 	void (*opened)(void *data, struct mapped_file *file, int fd);
 	void *data;
 
@@ -33,8 +34,12 @@ struct mapped_files {
 	u64 copied; /* bytes */
 };
 
-/* The file that @handle refers to, which may be an O_PATH descriptor; or NULL. */
-struct mapped_file *mapped_open(struct mapped_files *files, int handle, const char *path);
+/*
+ * The file that @handle refers to, which may be an O_PATH descriptor; or NULL. If that is an archive
+ * with an ELF file whose code is at @offset, as an APK has, it is that member.
+ */
+struct mapped_file *mapped_open(struct mapped_files *files, int handle, const char *path,
+				u64 offset);
 struct mapped_file *mapped_vdso(struct mapped_files *files);
 void mapped_free(struct mapped_files *files);
 

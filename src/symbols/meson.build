@@ -3,6 +3,7 @@ sources += files(
   'kernel.c',
   'lines.c',
   'mapped.c',
+  'moved.c',
   'saved_roots.c',
   'symbol.c',
   'tracker.c',

@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 
 #include "base/search.h"
+#include "debuginfo/elf/cfi.h"
 #include "debuginfo/elf/debug_file.h"
 #include "debuginfo/elf/plt.h"
 
@@ -143,4 +144,32 @@ struct object *symbol_open_vdso(struct error *error)
 	/* The section headers come last. */
 	return object_open_memory(header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr),
 				  "[vdso]", error);
+}
+
+struct frame_entries {
+	bool are_read;
+	struct cfi_entries all; /* by address */
+};
+
+static void free_frame_entries(void *data)
+{
+	vec_free(&((struct frame_entries *)data)->all);
+}
+
+u64 symbol_function_start(struct object *object, u64 address)
+{
+	struct frame_entries *entries =
+		object_data(object, "frame entries", sizeof(*entries), free_frame_entries);
+
+	if (!entries->are_read) {
+		cfi_read_eh_frame(object, object_arena(object), &entries->all);
+		vec_sort_by(&entries->all, start);
+		entries->are_read = true;
+	}
+
+	size_t after = vec_partition_point(entry, &entries->all, entry->start <= address);
+
+	return after && address < entries->all.items[after - 1].end ?
+		       entries->all.items[after - 1].start :
+		       address;
 }

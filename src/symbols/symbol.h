@@ -24,6 +24,9 @@ const struct symbol *symbol_at(struct object *object, u64 address);
 /* The first address above @address at which symbol_at() may answer differently; or UINT64_MAX. */
 u64 symbol_next_boundary(struct object *object, u64 address);
 
+/* Where the function that holds @address begins, by the unwind data; or else @address itself. */
+u64 symbol_function_start(struct object *object, u64 address);
+
 struct symbol_line {
 	const char *function; /* or NULL */
 	const char *file;     /* or NULL */

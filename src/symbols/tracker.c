@@ -5,6 +5,7 @@
 #include "base/duration.h"
 #include "base/search.h"
 #include "symbols/jit.h"
+#include "symbols/moved.h"
 #include "symbols/saved_roots.h"
 #include "sys/maps.h"
 #include "sys/process.h"
@@ -12,6 +13,7 @@
 enum {
 	ENDED_KEPT = 256, /* address spaces, however old, for questions at the session's end */
 	MAPPING_LIMIT = 8192,
+	MOVED_TRIES = 16,
 	JIT_RETRY_NS = 10 * 1000 * 1000,
 };
 
@@ -23,8 +25,9 @@ struct mapping {
 	u64 start, end, offset;
 	u64 time; /* when it was made, or 0 if before it was first seen */
 	u64 inode;
-	u64 name; /* a hash of its device, inode and path */
+	u64 name; /* a hash of its device, inode, offset and path */
 	bool was_sought;
+	u8 tries; /* to find it moved */
 	struct mapped_file *file;
 	char path[]; /* empty for anonymous memory */
 };
@@ -130,7 +133,7 @@ static void add_mapping(struct tracker *tracker, struct tracked_space *space,
 	mapping->offset = entry->inode ? entry->offset : 0;
 	mapping->time = time;
 	mapping->inode = entry->inode;
-	mapping->name = hash_bytes(hash_number(entry->device, entry->inode), path, length);
+	mapping->name = hash_bytes(hash_number(hash_number(entry->device, entry->inode), entry->offset), path, length);
 	memcpy(mapping->path, path, length);
 	vec_push(&space->mappings, mapping);
 	tracker->size++;
@@ -267,7 +270,7 @@ static struct mapped_file *open_if_unchanged(struct tracker *tracker, const stru
 	    (mapping->time && MIN(timespec_ns(status->st_mtim), timespec_ns(status->st_ctim)) >
 				      to_wall_ns(mapping->time)))
 		return NULL;
-	return mapped_open(tracker->files, owned, mapping->path);
+	return mapped_open(tracker->files, owned, mapping->path, mapping->offset);
 }
 
 static struct mapped_file *open_in_root(struct tracker *tracker, const struct mapping *mapping,
@@ -302,15 +305,49 @@ static struct mapped_file *open_mapping(struct tracker *tracker, const struct tr
 	return file;
 }
 
+/* Generated code comes and goes all the time, but not in place of a file's. */
+static bool may_be_moved(const struct tracked_space *space, const struct mapping *mapping)
+{
+	if (mapping->inode ? !strstr(mapping->path, "huge") : mapping->path[0])
+		return false;
+	vec_for_each(other, &space->mappings)
+		if (*other != mapping && (*other)->inode && (*other)->start < mapping->end &&
+		    (*other)->end > mapping->start)
+			return true;
+	return !mapping->time;
+}
+
+static void seek_file(struct tracker *tracker, const struct tracked_space *space,
+		      struct mapping *mapping)
+{
+	struct mapped_file *file;
+	u64 offset;
+	enum moved_code moved = may_be_moved(space, mapping) ?
+					moved_code_find(tracker->files, space->pid, mapping->start,
+							mapping->end, &file, &offset) :
+					MOVED_NOT;
+
+	mapping->was_sought = moved != MOVED_MAYBE || ++mapping->tries == MOVED_TRIES;
+	if (moved == MOVED_FOUND) {
+		mapping->file = file;
+		mapping->offset = offset;
+	} else if (mapping->was_sought && mapping->path[0]) {
+		mapping->file = mapping->inode ? open_mapping(tracker, space, mapping) :
+						 mapped_vdso(tracker->files);
+		mapping->offset -= mapping->file ? mapping->file->base : 0;
+	}
+}
+
 static struct tracked_region describe(struct tracker *tracker, const struct tracked_space *space,
 				      struct mapping *mapping)
 {
-	if (!mapping->was_sought && mapping->path[0])
-		mapping->file = mapping->inode ? open_mapping(tracker, space, mapping) :
-						 mapped_vdso(tracker->files);
-	mapping->was_sought = true;
+	if (!mapping->was_sought)
+		seek_file(tracker, space, mapping);
 	return (struct tracked_region){ mapping->start, mapping->end, mapping->offset,
-					mapping->path[0] ? mapping->path : NULL, mapping->file };
+					mapping->path[0] ? mapping->path :
+					mapping->file	 ? mapping->file->path :
+							   NULL,
+					mapping->file };
 }
 
 static struct tracked_space *space_at(struct tracker *tracker, int pid, u64 time)

@@ -6,6 +6,7 @@ if cc.has_header('microhttpd.h', required: get_option('microhttpd').disable_auto
 endif
 
 sources += files(
+  'cgroup.c',
   'child.c',
   'code_copies.c',
   'command.c',

@@ -148,3 +148,17 @@ void process_list_all(struct process_list *list)
 		if (read_entry(*pid, &entry))
 			vec_push(list, entry);
 }
+
+struct process_ids process_list_family(int pid)
+{
+	AUTO_VEC struct process_list processes = {};
+	struct process_ids family = {};
+
+	process_list_all(&processes);
+	vec_push(&family, pid);
+	for (size_t i = 0; i < family.count && i <= processes.count; i++)
+		vec_for_each(process, &processes)
+			if (process->parent == family.items[i] && process->pid != getpid())
+				vec_push(&family, process->pid);
+	return family;
+}

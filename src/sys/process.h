@@ -28,6 +28,9 @@ struct process_ids VEC_OF(int);
 struct process_ids process_list_ids(void);
 struct process_ids process_list_threads(int pid);
 
+/* Process @pid and its descendants, other than spile itself and its own. */
+struct process_ids process_list_family(int pid);
+
 struct process_entry {
 	int pid, parent;
 	char name[16];

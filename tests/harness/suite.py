@@ -63,7 +63,8 @@ def _cases() -> Iterator[Test]:
         settings = _settings(path)
         name = f"{path.parent.name}/{path.stem}"
         timeout = int(settings.get("timeout", DEFAULT_TIMEOUT))
-        yield Test(name, _machines(path, settings.get("on", "")), _source(path), timeout)
+        machines = _machines(path, settings.get("on", ""))
+        yield Test(name, machines, _source(path), timeout, settings.get("target", ""))
         if "inside" in settings:
             wrapper = shlex.quote(str(HARNESS / "in-process"))
             command = f'export PLAIN_SPILE="$SPILE" SPILE={wrapper}; {_source(path)}'

@@ -12,11 +12,14 @@ static const char usage[] =
 	"       spile [OPTION...] -l POINT                 list probe points; -L adds variables\n"
 	"       spile [OPTION...] --example [NAME]         run a built-in script, or list them\n"
 	"       spile --dump-functions|--dump-probe-aliases|--dump-probe-types\n"
-	"       spile probe|profile|path|doctor ...        each has its own --help\n"
+	"       spile probe|profile|stacks|why|path|doctor ...  each has its own --help\n"
 	"\n"
 	"  -c COMMAND       start a command as the target, and end with it\n"
 	"  -x PID           take a running process as the target; also --pid\n"
 	"  -T TIME          end after this long, as in 10 (seconds), 500ms or 2m; also --duration\n"
+	"  --cgroup PATH    see only the events of tasks in this cgroup and below it\n"
+	"  --container ID   the same for a container, whose files and IDs are then meant\n"
+	"  --target-namespaces PID  have ns_pid() and its kin give the IDs that this process sees\n"
 	"  -o FILE          write the script's output to a file\n"
 	"  -S MB[,COUNT]    split it into FILE.0, FILE.1 and so on; keep the last COUNT\n"
 	"  -s MEGABYTES     the size of the kernel's output buffer\n"
@@ -33,9 +36,8 @@ static const char usage[] =
 	"  -r RELEASE       resolve probes against another kernel\n"
 	"  --sysroot FOLDER find kernels and programs under a folder\n"
 	"  --skip-badvars   a context variable that is not available is 0\n"
-	"  --in-process     run process probes' handlers inside the target, with no trap; it is "
-	"the\n"
-	"                   default with no privilege. =all compiles begin, end and timers so too\n"
+	"  --in-process     run process probes' handlers inside the target, with no trap; the\n"
+	"                   default with no privilege. =all compiles begin, end and timers too\n"
 	"  --in-kernel      run begin, end and timer handlers as BPF too\n"
 	"  -p PASS          stop after 1 parsing, 2 analysis, 3 lowering or 4 compiling\n"
 	"  -t               report each probe's hits and time at the end\n"
@@ -191,6 +193,9 @@ enum args_outcome options_parse(struct arena *arena, int argc, char **argv,
 	bool wants_version = false;
 	const struct arg_row rows[] = {
 		TARGET_ROWS(&options->target, "-x --pid"),
+		{ "--cgroup", ARG_TEXT(&options->confinement.cgroup) },
+		{ "--container", ARG_TEXT(&options->confinement.container) },
+		{ "--target-namespaces", ARG_PID(&options->confinement.namespaces) },
 		{ "-e", ARG_SCRIPT(required_argument, options, LIST_NOTHING) },
 		{ "-l", ARG_SCRIPT(required_argument, options, LIST_POINTS) },
 		{ "-L", ARG_SCRIPT(required_argument, options, LIST_VARIABLES) },

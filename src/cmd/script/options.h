@@ -3,6 +3,7 @@
 
 #include "cmd/args/target.h"
 #include "output/output.h"
+#include "run/confinement.h"
 
 enum listing_mode {
 	LIST_NOTHING,
@@ -22,6 +23,7 @@ struct script_options {
 	int last_pass;
 
 	struct target_args target;
+	struct confinement confinement;
 	u64 ring_size;
 	const char *name;
 	struct output_files files;  /* as -o and -S set it; copy it to open it */

@@ -122,12 +122,14 @@ static bool choose_target(struct job *job)
 	if (job->resolver.target != given)
 		diag_verbose(1, "-x %d is a thread, so the target is its process, %d", given,
 			     job->resolver.target);
-	if (!job->options->target.command)
-		return true;
-	if (!child_prepare(&job->arena, job->options->target.command, &job->child, &error)) {
+	if (!confinement_open(&job->resolver, &job->options->confinement, &error) ||
+	    (job->options->target.command &&
+	     !child_prepare(&job->arena, job->options->target.command, &job->child, &error))) {
 		report_error("%s", error.text);
 		return false;
 	}
+	if (!job->options->target.command)
+		return true;
 	job->resolver.command = job->child.program;
 	job->resolver.target = job->child.pid;
 	return true;

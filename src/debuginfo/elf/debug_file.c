@@ -113,6 +113,28 @@ void debug_search_beside(struct debug_search *search, const struct elf_file *fil
 
 #ifdef HAVE_DEBUGINFOD
 
+enum {
+	PATIENCE_NS = 500 * 1000 * 1000
+};
+
+static _Thread_local struct awaited_download {
+	const struct build_id *id;
+	u64 due_ns; /* when to tell the user; 0 once that is done */
+} awaited;
+
+/* The client calls this at least once a second, also while a server is silent. */
+static int note_progress(debuginfod_client *client UNUSED, long done UNUSED, long total UNUSED)
+{
+	if (awaited.due_ns && monotonic_ns() > awaited.due_ns) {
+		awaited.due_ns = 0;
+		report_hint_to(&process_diagnostics,
+			       "waiting for debuginfod to send the debug info of build %s; unset "
+			       "DEBUGINFOD_URLS to go without",
+			       build_id_format(awaited.id).digits);
+	}
+	return 0;
+}
+
 /* Loaded on demand: it pulls in libcurl and thirty more libraries, which take 10 ms to load. */
 static char *download(const struct build_id *id)
 {
@@ -125,10 +147,14 @@ static char *download(const struct build_id *id)
 	typeof(debuginfod_begin) *begin = dlsym(library, "debuginfod_begin");
 	typeof(debuginfod_find_debuginfo) *find = dlsym(library, "debuginfod_find_debuginfo");
 	typeof(debuginfod_end) *end = dlsym(library, "debuginfod_end");
-	debuginfod_client *client = begin && find && end ? begin() : NULL;
+	typeof(debuginfod_set_progressfn) *watch = dlsym(library, "debuginfod_set_progressfn");
+	debuginfod_client *client = begin && find && end && watch ? begin() : NULL;
 	char *path = NULL;
 
 	if (client) {
+		awaited = (struct awaited_download){ id, monotonic_ns() + PATIENCE_NS };
+		watch(client, note_progress);
+
 		int fd = find(client, id->bytes, (int)id->size, &path);
 
 		if (fd >= 0)

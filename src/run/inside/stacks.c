@@ -2,14 +2,12 @@
  * The routines of stack/routines/, for a thread that waits while spile reads its stack. What a
  * handler calls a trace is here the index of one of its slot's two.
  */
-#include <sys/uio.h>
-
 #include "arch/registers.h"
 #include "run/inside/inside.h"
 #include "runtime/string.h"
 #include "stack/routines/routines.h"
+#include "stack/trace/live.h"
 #include "stack/trace/traces.h"
-#include "stack/unwind/walk.h"
 #include "sys/process.h"
 
 enum {
@@ -21,14 +19,6 @@ enum {
 struct slot_traces {
 	struct trace traces[TRACE_KINDS];
 	bool was_counted; /* the unwound one's cut */
-};
-
-struct live_walk {
-	const struct waiting_thread *thread;
-	struct stack_files *files;
-	bool has_rescanned;
-	u64 page_address; /* or 1 */
-	u8 page[STACK_PAGE_SIZE];
 };
 
 static struct traces *traces_of(const struct waiting_thread *thread)
@@ -43,63 +33,20 @@ static struct slot_traces *slot_traces(const struct waiting_thread *thread)
 	return *traces = *traces ?: xcalloc(1, sizeof(struct slot_traces));
 }
 
-/* With no privilege, nothing reports a process's mappings, so they are read when they may differ.
- */
-static void begin_walk(struct live_walk *walk, const struct waiting_thread *thread)
+/* With no privilege, nothing reports a process's mappings, so they are read if they may differ. */
+static void begin_walk(struct live_thread *walk, const struct waiting_thread *thread)
 {
 	struct inside_process *process = thread->process;
 
-	walk->thread = thread;
 	walk->files = traces_files(traces_of(thread));
-	walk->page_address = 1;
+	walk->pid = process->pid;
+	walk->tid = thread->tid;
+	walk->page_address = 0;
 	walk->has_rescanned = process->mappings_seen != thread->request.loads + 1;
 	stack_files_catch_up(walk->files);
 	if (walk->has_rescanned)
 		tracker_rescan(walk->files->tracker, process->pid);
 	process->mappings_seen = thread->request.loads + 1;
-}
-
-static bool find_mapping(struct live_walk *walk, u64 address, struct tracked_region *region)
-{
-	struct tracker *tracker = walk->files->tracker;
-	int pid = walk->thread->process->pid;
-
-	if (tracker_find(tracker, pid, UINT64_MAX, address, region))
-		return true;
-	if (!walk->has_rescanned)
-		tracker_rescan(tracker, pid);
-	walk->has_rescanned = true;
-	return tracker_find(tracker, pid, UINT64_MAX, address, region);
-}
-
-static enum trace_ending find_region(void *data, u64 address, struct unwind_region *found)
-{
-	struct live_walk *walk = data;
-	struct tracked_region region;
-
-	return find_mapping(walk, address, &region) ?
-		       stack_files_describe(walk->files, &region, found) :
-		       ENDING_NOT_CODE;
-}
-
-static bool read_bytes(const struct live_walk *walk, void *to, u64 address, size_t size)
-{
-	struct iovec local = { to, size }, remote = { (void *)address, size };
-
-	return process_vm_readv(walk->thread->tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
-}
-
-static bool read_word(void *data, u64 address, u64 *word)
-{
-	struct live_walk *walk = data;
-	u64 offset = address % STACK_PAGE_SIZE, page = address - offset;
-
-	if (offset > STACK_PAGE_SIZE - sizeof(*word))
-		return read_bytes(walk, word, address, sizeof(*word));
-	if (walk->page_address != page)
-		walk->page_address = read_bytes(walk, walk->page, page, STACK_PAGE_SIZE) ? page : 1;
-	memcpy(word, walk->page + offset, sizeof(*word));
-	return walk->page_address == page;
 }
 
 static void begin_user_trace(struct trace *trace, const struct waiting_thread *thread)
@@ -111,12 +58,12 @@ static void begin_user_trace(struct trace *trace, const struct waiting_thread *t
 }
 
 /* Returns whether it lies in a file. */
-static bool add_address(struct live_walk *walk, struct trace *trace, u64 address)
+static bool add_address(struct live_thread *walk, struct trace *trace, u64 address)
 {
 	struct trace_frame frame = { .address = address, .flags = TRACE_EXACT };
 	struct tracked_region region;
 
-	if (trace->time && find_mapping(walk, address, &region) && region.file) {
+	if (trace->time && live_find_mapping(walk, address, &region) && region.file) {
 		frame.object = region.file->number;
 		frame.offset = address - region.start + region.offset;
 	}
@@ -130,32 +77,22 @@ static u64 unwind(const struct waiting_thread *thread, u64 function, const u64 *
 {
 	const struct machine *machine = machine_host();
 	struct slot_traces *own = slot_traces(thread);
-	u64 registers[UNWIND_REGISTERS + 1] = {};
-	struct live_walk walk;
+	struct live_thread walk;
 	struct unwind state;
 
 	begin_walk(&walk, thread);
-	for (unsigned i = 0; i < machine->general_count; i++)
-		registers[i] =
-			thread->request.registers[machine->registers[i].offset / sizeof(u64)];
+	live_begin(&walk, &state, thread->request.registers);
 	if (from) {
-		registers[machine->pc] = from[0];
-		registers[machine->sp] = from[1];
-		registers[machine->frame_pointer] = from[2];
-	}
-	unwind_begin(&state, UNWIND_HOST, registers, registers[machine->pc]);
-	begin_user_trace(&state.trace, thread);
-	state.address_mask = machine_address_mask();
-	state.limit = stack_memory()->frame_limit;
-	if (from)
+		state.pc = from[0];
+		state.floor = state.registers[machine->sp] = from[1];
+		state.registers[machine->frame_pointer] = from[2];
 		state.known = 1ULL << machine->sp | 1ULL << machine->frame_pointer;
+	}
 	if (function) {
 		add_address(&walk, &state.trace, function);
 		state.flags = 0;
 	}
-	unwind_finish(
-		&state, UNWIND_HOST,
-		&(struct unwind_source){ .read = read_word, .find = find_region, .data = &walk });
+	live_finish(&walk, &state, thread->request.thread_pointer);
 	memcpy(&own->traces[TRACE_UNWOUND], &state.trace, TRACE_SIZE(state.trace.count));
 	own->was_counted = false;
 	return TRACE_UNWOUND;
@@ -176,7 +113,7 @@ static struct trace *begin_list(const struct waiting_thread *thread, u64 space, 
 static bool list_address(const struct waiting_thread *thread, u64 space, u64 address)
 {
 	struct trace *trace = begin_list(thread, space, ENDING_WHOLE);
-	struct live_walk walk;
+	struct live_thread walk;
 
 	begin_walk(&walk, thread);
 	return space == SPACE_USER && add_address(&walk, trace, address);
@@ -186,7 +123,7 @@ static bool list_address(const struct waiting_thread *thread, u64 space, u64 add
 static void list_parsed(const struct waiting_thread *thread, u64 space, const char *text)
 {
 	struct trace *trace = begin_list(thread, space, ENDING_WHOLE);
-	struct live_walk walk;
+	struct live_thread walk;
 	enum stack_form form;
 	char *end;
 

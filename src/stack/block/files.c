@@ -88,7 +88,7 @@ static void take_event(void *data, const struct process_event *event)
 	tracker_apply(files->tracker, event);
 	if (files->vms)
 		vms_note_event(files->vms, event);
-	if (event->kind == PROCESS_MAPPED && opens_at_once(files))
+	if (event->kind == PROCESS_MAPPED && event->mapping.inode && opens_at_once(files))
 		tracker_find(files->tracker, event->pid, event->time, event->mapping.start,
 			     &region);
 }
@@ -149,7 +149,7 @@ static void open_path(struct stack_files *files, const char *path)
 
 	const char *shown = root_strip(path) ?: root_resolve(files->resolver->arena, "", path);
 
-	mapped_open(&files->mapped, handle, shown ?: path);
+	mapped_open(&files->mapped, handle, shown ?: path, 0);
 }
 
 static void open_with_libraries(struct stack_files *files, const char *path)
@@ -212,19 +212,10 @@ static void note_mapping(void *vms, int pid, const struct maps_entry *mapping)
 /* Events tell only of the children that are yet to come. */
 static void scan_descendants(struct stack_files *files, int pid)
 {
-	AUTO_VEC struct process_list processes = {};
-	AUTO_VEC struct process_ids family = {};
+	AUTO_VEC struct process_ids family = process_list_family(pid);
 
-	process_list_all(&processes);
-	vec_push(&family, pid);
-	for (size_t i = 0; i < family.count && i < processes.count; i++) {
-		vec_for_each(process, &processes) {
-			if (process->parent != family.items[i])
-				continue;
-			vec_push(&family, process->pid);
-			vms_scan(files->vms, process->pid);
-		}
-	}
+	for (size_t i = 1; i < family.count; i++)
+		vms_scan(files->vms, family.items[i]);
 }
 
 bool stack_files_start(struct stack_files *files, const struct program *program,

@@ -78,6 +78,25 @@ ROUTINE rt_stack_area_end(u64 place, u64 address)
 	return area > STACK_AREA_UNSURE ? kernel_word(area + LAYOUT(vma_end)) : UINT64_MAX;
 }
 
+/* The struct file that is mapped at @address, or 0. */
+INLINE u64 file_at(u64 place, u64 address)
+{
+	u64 area = find_area(place, address);
+
+	return area > STACK_AREA_UNSURE ? kernel_word(area + LAYOUT(vma_file)) : 0;
+}
+
+/* Whether anonymous code lies where a file's should. Only spile can tell (symbols/moved.h). */
+INLINE bool may_be_moved(u64 place, const struct unwind_region *region)
+{
+	u64 mm = ((const struct stack_work *)stack_at(place))->mm;
+	u64 before = file_at(place, region->start - 1);
+
+	return (before && before == file_at(place, region->end)) ||
+	       (region->start < kernel_word(mm + LAYOUT(mm_code_end)) &&
+		region->end > kernel_word(mm + LAYOUT(mm_code)));
+}
+
 /*
  * A hash that identifies a file, and changes when the file is rewritten. To get the same key in
  * user space, spile maps the file and runs this natively on its own address space.
@@ -125,6 +144,8 @@ ROUTINE rt_stack_find_region(u64 place, u64 address, u64 result, u64 must_be_cod
 	} else if (region->start == kernel_word(((const struct stack_work *)stack_at(place))->mm +
 						LAYOUT(mm_vdso))) {
 		region->object = STACK_OBJECT_VDSO;
+	} else if (may_be_moved(place, region)) {
+		return ENDING_NO_TABLE;
 	}
 
 	const struct stack_object *object =

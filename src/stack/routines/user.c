@@ -276,7 +276,25 @@ ROUTINE rt_stack_user_from(ref frame, u64 pc, u64 sp, u64 fp)
 	return WORK_FIELD(place, user.trace);
 }
 
+/* Only spile itself can read another process's memory. */
+ROUTINE rt_stack_waiting(ref frame, u64 registers UNUSED, u64 pid UNUSED, u64 tid UNUSED,
+			 u64 thread_pointer UNUSED)
+{
+	return rt_stack_none(frame, SPACE_USER, ENDING_NO_CONTEXT);
+}
+
 #else
+
+ROUTINE rt_stack_waiting(ref frame, u64 registers, u64 pid, u64 tid, u64 thread_pointer)
+{
+	u64 trace = rt_stack_none(frame, SPACE_USER, ENDING_WHOLE);
+	struct sleeping_thread thread = { (int)pid, (int)tid, thread_pointer, {} };
+
+	if (!bpf_probe_read_kernel(thread.registers, SAVED_REGISTERS_SIZE, (const void *)registers))
+		((struct trace *)stack_at(trace))->id =
+			current_runtime->stacks.unwind(current_runtime->stacks.data, &thread);
+	return trace;
+}
 
 /* An interpreted handler has no traced thread. */
 ROUTINE rt_stack_user_address(void)

@@ -70,7 +70,7 @@ struct frame_description frame_describe(const struct named_frame *frame)
 	return found;
 }
 
-static size_t find_lines(const struct frame_description *found, struct kernel_names *kernel,
+size_t frame_find_lines(const struct frame_description *found, struct kernel_names *kernel,
 			 struct symbol_line lines[static SYMBOL_INLINE_LIMIT])
 {
 	struct object *object = found->object;
@@ -166,7 +166,7 @@ static void add_frame(struct text *text, const struct named_frame *frame, enum s
 
 	if (form == FORM_FULL || form == FORM_LINES) {
 		add_full(text, &found, lines,
-			 form == FORM_LINES ? find_lines(&found, kernel, lines) : 0);
+			 form == FORM_LINES ? frame_find_lines(&found, kernel, lines) : 0);
 		text_add_string(text, frame->flags & TRACE_GUESSED ? " (inexact)" : "");
 	} else if (form == FORM_BRIEF) {
 		add_name(text, &found);
@@ -192,7 +192,7 @@ static void add_symbol(struct text *text, const struct named_frame *frame, enum 
 		add_data(text, &found, true, NULL);
 	else if (form == FORM_MODULE && found.module)
 		text_add_string(text, found.module);
-	else if (form == FORM_MODULE || !find_lines(&found, kernel, lines))
+	else if (form == FORM_MODULE || !frame_find_lines(&found, kernel, lines))
 		text_printf(text, "0x%" PRIx64, frame->address);
 	else if (form == FORM_FILE)
 		text_add_string(text, lines[0].file);

@@ -20,11 +20,12 @@ struct named_frame {
 		*vm; /* in place of all those, for a virtual machine's frame; or NULL */
 };
 
-/* What it takes to look in a perf map, while the session lasts. */
+/* What it takes to look in a perf map or for the kernel's lines, while the session lasts. */
 struct trace_origin {
 	struct tracker *tracker;
 	u64 time;
 	u32 pid, uid;
+	struct kernel_names *kernel; /* NULL for a user stack */
 };
 
 struct named_trace {
@@ -50,6 +51,10 @@ const struct symbol *frame_find_jit_name(const struct named_frame *frame,
 					 const struct trace_origin *origin);
 
 struct frame_description frame_describe(const struct named_frame *frame);
+
+/* As symbol_lines(). @kernel is NULL for a user frame. */
+size_t frame_find_lines(const struct frame_description *found, struct kernel_names *kernel,
+			struct symbol_line lines[static SYMBOL_INLINE_LIMIT]);
 
 /* Most forms are SystemTap's. @kernel, which may be NULL, is used for source lines. */
 void trace_format(struct text *text, const struct named_trace *trace, enum stack_form form,

@@ -263,23 +263,16 @@ void watch_destroy(struct watch *watch)
 /* Follows the threads of @pid's family that are not in @followed yet. ftrace adds later ones. */
 static bool follow_family(struct watch *watch, int pid, struct map *followed, struct error *error)
 {
-	struct process_list processes = {};
-	AUTO_VEC struct process_ids family = {};
+	AUTO_VEC struct process_ids family = process_list_family(pid);
 	AUTO_TEXT struct text tids = {};
 
-	process_list_all(&processes);
-	vec_push(&family, pid);
-	for (size_t i = 0; i < family.count && i <= processes.count; i++) {
-		AUTO_VEC struct process_ids threads = process_list_threads(family.items[i]);
+	vec_for_each(member, &family) {
+		AUTO_VEC struct process_ids threads = process_list_threads(*member);
 
 		vec_for_each(tid, &threads)
 			if (map_add_number(followed, *tid))
 				text_printf(&tids, "%d ", *tid);
-		vec_for_each(process, &processes)
-			if (process->parent == family.items[i] && process->pid != getpid())
-				vec_push(&family, process->pid);
 	}
-	vec_free(&processes);
 	return !tids.length || ftrace_follow(&watch->ftrace, text_string(&tids), error);
 }
 

@@ -21,7 +21,7 @@ inside -v -c './hosted mixed 3' -e "global never
 	probe end { never = 0 }"
 out_is_file kernel
 err_has 'in spile, while the thread waits, because .* run a command'
-err_lacks 'inside the process'
+err_lacks '"\): inside the process'
 
 inside -c './hosted threads 50' -e 'global stacks, ids
 	probe process.function("step") { stacks[sprint_ubacktrace()]++; ids[tid()]++ }

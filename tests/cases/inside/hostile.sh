@@ -3,7 +3,7 @@
 . "$TESTS/cases/inside/common"
 
 # It finds what it has told itself, and nothing that came from elsewhere.
-inside -c './hosted spy' -o told -G 'own=secret of script' -e 'global counted, own
+inside -c './hosted spy' -o told -G 'own=secret of script' -e 'global counted, own = ""
 	probe process.function("tell") { counted[user_string($text)]++ } probe end { println(own) }'
 out_has 'found secret of second'
 out_lacks 'first|script'

@@ -13,12 +13,12 @@ inside -v -c './hosted mixed 1' -e 'global depth
 	probe process.function("step") { depth = task_prio(task_current()) > 0 }
 	probe process.function("main").return { println(depth) }
 	probe process.function("step") { println("step") }
-	probe process.function("main") { println("main") }'
-out_is main step 1
+	probe process.function("_start") { println("start") }'
+out_is start step 1
 err_has "step.*: in the kernel, because it reads the kernel's memory" \
 	'main.*return: in the kernel, because it reads and writes globals together with' \
 	'step.*: in the kernel, because a handler in the kernel has a probe in the same bytes' \
-	'"main@[^ ]*\): inside the process'
+	'"_start[^ ]*\): inside the process'
 
 for option in --dyninst --runtime=dyninst; do
 	spile $option -p2 -c ./hosted -e 'probe process.function("step") { println(1) }'

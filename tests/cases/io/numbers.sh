@@ -9,10 +9,10 @@ spile -e 'probe oneshot {
 	printdln(" ", sock_fam_num2str(1), sock_fam_num2str(10), sock_fam_num2str(99), sock_fam_str2num("PACKET"))
 	printdln(" ", sock_prot_num2str(17), sock_prot_str2num("MPTCP"), sock_prot_str2num("UNDEF"))
 	printdln(" ", sock_state_num2str(3), sock_state_str2num("FREE"), sock_state_str2num("x"))
-	printdln(" ", sock_type_num2str(5), sock_type_str2num("PACKET"), sock_flags_num2str(12))
+	printdln(" ", sock_type_num2str(5), sock_type_str2num("PACKET"), sock_flags_num2str(6))
 	printdln(" ", tcp_sockstate_str(10), tcp_sockopt_str(3), tcp_ipv6_sockopt_str(26))
 	printdln(" ", describe_data_direction(2), describe_device_state(6), describe_device_state(0))
 }'
 out_is '8388609 4095 70000' '1 1' '3412 feffffff 8007060504030201' '180 1000080 8000000000000000' \
 	'192.168.0.255 127.0.0.1 1' 'R W 1 0 N/A' 'LOCAL INET6 UNDEF 17' 'UDP 262 -1' 'CONNECTED 0 -1' \
-	'SEQPACKET 10 NOSPACE|PASSCRED' 'TCP_LISTEN TCP_CORK IPV6_V6ONLY' 'FROM_DEVICE OFFLINE [0]'
+	'SEQPACKET 10 ASYNC_WAITDATA|NOSPACE' 'TCP_LISTEN TCP_CORK IPV6_V6ONLY' 'FROM_DEVICE OFFLINE [0]'

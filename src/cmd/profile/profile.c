@@ -1,18 +1,18 @@
 /* spile profile: runs tapset/profile.stp, and gathers its stacks into a profile. */
-#include "output/profile.h"
-
 #include <stdio.h>
 #include <unistd.h>
 
 #include "abi/format.h"
 #include "abi/routines.h"
-#include "base/file.h"
-#include "cmd/commands.h"
+#include "cmd/profile/commands.h"
+#include "cmd/profile/result.h"
+#include "cmd/profile/samples.h"
 #include "cmd/script/script.h"
 #include "sys/process.h"
 
 static const char usage[] =
 	"Usage: spile profile [OPTION...] -o FILE [-x PID | -c COMMAND | -- COMMAND...]\n"
+	"       spile profile --diff BEFORE AFTER -o FILE\n"
 	"\n"
 	"Shows where time goes, by user and kernel stack. With no target it takes the whole "
 	"system.\n"
@@ -23,8 +23,11 @@ static const char usage[] =
 	"  -T TIME          end after this long, as in 10 (seconds), 500ms or 2m; also --duration\n"
 	"  -F HZ            samples a second on each CPU: 999 with a target, 99 without\n"
 	"  --off-cpu        measure time spent waiting, in place of time spent running\n"
-	"  --format FORMAT  html, a flame graph in one page (the default); folded; or pprof\n"
-	"  -o FILE          where to write it; - is standard output\n"
+	"  --cgroup PATH    only the tasks in this cgroup and below it\n"
+	"  --container ID   only those of the container whose ID begins so\n"
+	"  --diff           draw what grew and what shrank between two saved profiles\n"
+	"  -o FILE          where to write it: .html, .folded or .pb.gz; - is standard output\n"
+	"  --format FORMAT  html, folded or pprof, whatever the suffix\n"
 	"  -D MAXBACKTRACE=N  the most frames of a user stack (127; in Python and Java, 512)\n"
 	"  -W               make a warning, or a lost sample, an error\n"
 	"  -v, -h           say more; show this help\n";
@@ -36,13 +39,7 @@ enum {
 	HIGHEST_RATE = 100000,
 
 	STACK_CACHE_LIMIT = 1 << 16,
-};
-
-static const char *const format_names[] = { "html", "folded", "pprof", NULL };
-static void (*const format_writers[])(struct profile *profile, struct text *text) = {
-	profile_write_html,
-	profile_write_folded,
-	profile_write_pprof,
+	THREADS_IN_HANDLER = 64,
 };
 
 /* A thread that is off its CPU. */
@@ -53,24 +50,16 @@ struct wait {
 
 struct profiler {
 	struct script_options options;
-	unsigned format; /* an index of format_names */
 	u64 rate;
-	struct destination file;
+	struct profile_result result;
+	bool is_comparison;
+	const char *operands[2];
 
 	struct profile profile;
 	struct map stacks; /* a cache of their innermost nodes */
 	struct map waits;  /* by thread */
 	u64 began;
-};
-
-/* The arguments of each print statement of tapset/profile.stp. Some have only the first three. */
-enum field {
-	FIELD_EVENT,
-	FIELD_TIME,
-	FIELD_THREAD,
-	FIELD_NAME,
-	FIELD_USER_STACK,
-	FIELD_KERNEL_STACK,
+	bool has_ended;
 };
 
 /* A thread can give itself any name. This escapes it as printf's %#s does. */
@@ -109,9 +98,9 @@ static u64 hash_stack(u64 hash, const struct output_value *stack)
 static struct profile_node *find_stack(struct profiler *profiler, const struct output_value *fields)
 {
 	struct profile *profile = &profiler->profile;
-	const struct output_value *user = &fields[FIELD_USER_STACK];
-	const struct output_value *kernel = &fields[FIELD_KERNEL_STACK];
-	u64 hash = hash_stack(hash_stack(hash_string(0, fields[FIELD_NAME].string), user), kernel);
+	const struct output_value *user = &fields[SAMPLE_USER_STACK];
+	const struct output_value *kernel = &fields[SAMPLE_KERNEL_STACK];
+	u64 hash = hash_stack(hash_stack(hash_string(0, fields[SAMPLE_NAME].string), user), kernel);
 
 	if (profiler->stacks.count > STACK_CACHE_LIMIT)
 		map_free(&profiler->stacks);
@@ -119,7 +108,7 @@ static struct profile_node *find_stack(struct profiler *profiler, const struct o
 	void **node = map_put_number(&profiler->stacks, hash);
 
 	if (!*node) {
-		*node = add_thread_name(profile, fields[FIELD_NAME].string);
+		*node = add_thread_name(profile, fields[SAMPLE_NAME].string);
 		*node = add_stack(profile, *node, LAYER_USER, user);
 		*node = add_stack(profile, *node, LAYER_KERNEL, kernel);
 	}
@@ -136,9 +125,11 @@ static void end_wait(struct wait *wait, u64 time)
 static void take_event(void *data, const struct output_value *fields)
 {
 	struct profiler *profiler = data;
-	const char *event = fields[FIELD_EVENT].string;
-	u64 time = fields[FIELD_TIME].number, thread = fields[FIELD_THREAD].number;
+	const char *event = fields[SAMPLE_EVENT].string;
+	u64 time = fields[SAMPLE_TIME].number, thread = fields[SAMPLE_THREAD].number;
 
+	if (profiler->has_ended)
+		return;
 	if (streq(event, "sample")) {
 		profile_add(find_stack(profiler, fields), 1);
 	} else if (streq(event, "wait")) {
@@ -151,52 +142,48 @@ static void take_event(void *data, const struct output_value *fields)
 	} else if (streq(event, "begin")) {
 		profiler->began = time;
 	} else {
-		profiler->profile.duration_ns = time - profiler->began;
+		profiler->profile.heading.duration_ns = time - profiler->began;
 		map_for_each(entry, &profiler->waits)
 			end_wait(entry->value, time);
 		map_free(&profiler->waits);
-		profile_name_late(&profiler->profile);
-		map_free(&profiler->stacks);
+		profile_name(&profiler->profile);
+		profiler->has_ended = true;
 	}
 }
 
 /* A thread that sleeps through the whole profile never hits the scheduler's tracepoint. */
 static void add_waiting_threads(int target, struct text *script)
 {
-	struct process_list processes = {};
-	VEC(int) family = {};
+	AUTO_VEC struct process_ids processes =
+		target ? process_list_family((int)process_status_number(target, "Tgid")) :
+			 process_list_ids();
+	size_t count = 0;
 
-	process_list_all(&processes);
-	vec_push(&family, (int)process_status_number(target, "Tgid"));
-	text_add_string(script, "probe begin {\n");
-	for (size_t i = 0; i < family.count && i < processes.count; i++) {
-		struct process_ids threads = process_list_threads(family.items[i]);
+	vec_for_each(pid, &processes) {
+		AUTO_VEC struct process_ids threads = process_list_threads(*pid);
 
-		vec_for_each(thread, &threads)
+		vec_for_each(thread, &threads) {
+			if (count++ % THREADS_IN_HANDLER == 0)
+				text_add_string(script, "} probe begin {\n");
 			text_printf(script, "__profile_found(%d)\n", *thread);
-		vec_free(&threads);
-		vec_for_each(process, &processes) {
-			if (process->parent == family.items[i] && process->pid != getpid())
-				vec_push(&family, process->pid);
 		}
 	}
-	text_add_string(script, "}\n");
-	vec_free(&family);
-	vec_free(&processes);
 }
 
 static void write_script(const struct profiler *profiler, struct text *script)
 {
-	bool has_target = profiler->options.target.command || profiler->options.target.pid;
+	const struct target_args *target = &profiler->options.target;
+	bool has_target = target->command || target->pid;
 
-	text_add_string(script, "probe begin { __profile_note(\"begin\", 0) }\n"
-				"probe end, error { __profile_note(\"end\", 0) }\n");
-	if (profiler->profile.is_off_cpu && profiler->options.target.pid)
-		add_waiting_threads(profiler->options.target.pid, script);
-	if (profiler->profile.is_off_cpu)
+	text_add_string(script, "probe begin { __profile_note(\"begin\", 0)\n");
+	if (profiler->profile.heading.is_off_cpu && !target->command)
+		add_waiting_threads(target->pid, script);
+	text_add_string(script, "}\nprobe end, error { __profile_note(\"end\", 0) }\n");
+	if (profiler->profile.heading.is_off_cpu)
 		text_printf(script,
-			    "probe kernel.trace(\"sched_switch\") { __profile_switch(%s, "
-			    "task_tid($next)) }",
+			    "probe kernel.trace(\"sched_switch\") { if (%s) __profile_leave() }\n"
+			    "probe kernel.trace(\"sched_switch\").task(\"next\") {\n"
+			    "__profile_resume(tid()) }",
 			    has_target ? "target_set_pid(pid())" : "1");
 	else
 		text_printf(script,
@@ -211,9 +198,12 @@ static enum args_outcome parse(struct profiler *profiler, int argc, char **argv)
 	const struct arg_row rows[] = {
 		TARGET_ROWS(&options->target, "-x -p --pid"),
 		{ "-F", ARG_NUMBER(&profiler->rate, 1, HIGHEST_RATE) },
-		{ "--off-cpu", ARG_FLAG(&profiler->profile.is_off_cpu) },
-		{ "--format", ARG_CHOICE(&profiler->format, format_names) },
-		{ "-o", ARG_TEXT(&options->result_path) },
+		{ "--off-cpu", ARG_FLAG(&profiler->profile.heading.is_off_cpu) },
+		{ "--diff", ARG_FLAG(&profiler->is_comparison) },
+		{ "--cgroup", ARG_TEXT(&options->confinement.cgroup) },
+		{ "--container", ARG_TEXT(&options->confinement.container) },
+		{ "--format", ARG_CHOICE(&profiler->result.format, profile_format_names) },
+		{ "-o", ARG_TEXT(&profiler->result.path) },
 		{ "-D", ARG_CALL(required_argument, options_take_limit, &options->limits) },
 		{ "-v", ARG_COUNT(&process_diagnostics.verbosity) },
 		{ "-W", ARG_FLAG(&process_diagnostics.warnings_are_errors) },
@@ -222,48 +212,61 @@ static enum args_outcome parse(struct profiler *profiler, int argc, char **argv)
 	enum args_outcome outcome = args_parse(
 		(struct args_syntax){ "spile profile", usage, rows, true }, arena, argc, argv);
 
+	/* A command takes all that follows it, but the two files of --diff do not. */
+	if (outcome == ARGS_READY && profiler->is_comparison && argc - optind >= 2) {
+		profiler->operands[0] = argv[optind];
+		profiler->operands[1] = argv[optind + 1];
+		argc -= optind + 1;
+		argv += optind + 1;
+		outcome = args_parse((struct args_syntax){ "spile profile", usage, rows, true },
+				     arena, argc, argv);
+	}
 	if (outcome != ARGS_READY)
 		return outcome;
 	if (!target_finish(&options->target, arena, argv + optind))
 		return ARGS_REFUSED;
-	if (!options->result_path)
+	if (profiler->is_comparison &&
+	    (!profiler->operands[0] || options->target.command || options->target.pid))
+		report_error("--diff takes two saved profiles, and no target");
+	else if (!profiler->result.path)
 		report_error("there is nowhere to write the profile: give -o FILE%s",
 			     optind < argc ? ", before the command" : "");
-	else if (profiler->rate && profiler->profile.is_off_cpu)
+	else if (profiler->rate && profiler->profile.heading.is_off_cpu)
 		report_error("--off-cpu times every wait, so it takes no -F");
-	else
+	else if (result_choose_format(&profiler->result))
 		return ARGS_READY;
 	return ARGS_REFUSED;
-}
-
-static bool save(struct destination *file, const struct text *text, struct error *error)
-{
-	if (!file->path)
-		return file_write_all(STDOUT_FILENO, text->bytes, text->length) ||
-		       fail_errno(error, "cannot write standard output");
-	if (!destination_prepare(file, error))
-		return false;
-	if (!file_write_all(file->fd, text->bytes, text->length))
-		return fail_errno(error, "cannot write %s", file->path);
-	return destination_finish(file, error);
 }
 
 /* A profile is written even if the command failed. With none, an older file is left as it was. */
 static bool run_and_save(struct profiler *profiler)
 {
-	AUTO_TEXT struct text text = {};
-	struct error error;
+	struct profile *profile = &profiler->profile;
+	CLEANUP(profile_free) struct profile functions = {};
 	bool succeeded = script_run(&profiler->options);
 
-	if (!profiler->began)
+	if (!profiler->has_ended)
 		return false;
-	if (!profiler->profile.root.total)
+	if (!profile->root.weight.total)
 		report_warning("the profile is empty: nothing %s for long enough",
-			       profiler->profile.is_off_cpu ? "waited" : "ran");
-	format_writers[profiler->format](&profiler->profile, &text);
-	if (!save(&profiler->file, &text, &error))
-		report_error("%s", error.text);
-	return succeeded && !process_diagnostics.error_count;
+			       profile->heading.is_off_cpu ? "waited" : "ran");
+	if (profiler->result.format != PROFILE_PPROF) {
+		profile_by_function(profile, &functions);
+		profile = &functions;
+	}
+	return result_save(&profiler->result, profile) && succeeded &&
+	       !process_diagnostics.error_count;
+}
+
+static const char *choose_title(const struct script_options *options, struct arena *arena)
+{
+	AUTO_FREE char *name = process_status(options->target.pid, "Name");
+
+	if (options->target.pid)
+		return arena_printf(arena, "%s, process %d", name ?: "?", options->target.pid);
+	if (!options->target.command && options->confinement.container)
+		return arena_printf(arena, "Container %s", options->confinement.container);
+	return options->target.command ?: options->confinement.cgroup ?: "The whole system";
 }
 
 static bool run(struct profiler *profiler)
@@ -273,25 +276,27 @@ static bool run(struct profiler *profiler)
 	struct profile *profile = &profiler->profile;
 	AUTO_TEXT struct text script = {};
 
+	if (profiler->is_comparison)
+		return result_compare(&profiler->result, profiler->operands[0], profiler->operands[1]);
 	if (!profiler->rate)
 		profiler->rate = target->command || target->pid ? TARGET_RATE : SYSTEM_RATE;
-	profile->period_ns = 1000000000 / profiler->rate;
-	profile->title = target->pid ? arena_printf(&profile->arena, "Process %d", target->pid) :
-				       (target->command ?: "The whole system");
+	profile->heading.period_ns = 1000000000 / profiler->rate;
+	profile->heading.title = choose_title(options, &profile->arena);
 	write_script(profiler, &script);
 	options->text = script.bytes;
 	options->sink = (struct output_sink){ take_event, profiler };
-	options->result = streq(options->result_path, "-") ? NULL : &profiler->file;
+	options->result_path = profiler->result.path;
+	options->result = streq(options->result_path, "-") ? NULL : &profiler->result.file;
 	return options_are_consistent(options) && run_and_save(profiler);
 }
 
 int command_profile(int argc, char **argv)
 {
-	struct profiler profiler = { .options = options_defaults() };
+	struct profiler profiler = { .options = options_defaults(), .result.format = PROFILE_BY_SUFFIX };
 	enum args_outcome outcome = parse(&profiler, argc, argv);
 	int status = outcome == ARGS_READY ? !run(&profiler) : (int)outcome;
 
-	destination_abandon(&profiler.file);
+	destination_abandon(&profiler.result.file);
 	map_free(&profiler.stacks);
 	profile_free(&profiler.profile);
 	return status;

@@ -1,0 +1,6 @@
+command_sources += files(
+  'compare.c',
+  'profile.c',
+  'result.c',
+  'stacks.c',
+)
