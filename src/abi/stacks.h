@@ -114,6 +114,7 @@ struct symbol_row {
 #define SYMBOL_ROWS(offset, count) ((u64)(count) << 32 | (offset))
 
 struct stack_object {
+	u64 data_end; /* the offset at which its .bss would end */
 	u64 symbols; /* SYMBOL_ROWS(), or 0 */
 	u64 span;
 	u32 table; /* its struct unwind_table, or 0 */

@@ -69,6 +69,9 @@ static struct mapped_file *add(struct mapped_files *files, struct mapped_file mo
 	vec_push(&files->all, file);
 	file->number = files->all.count;
 	if (file->object) {
+		struct zeroed_data data = object_zeroed_data(file->object);
+
+		file->data_end = MIN(data.offset + data.size, UINT32_MAX);
 		object_stay_offline(file->object);
 		file->span = span_of(file->object);
 	}

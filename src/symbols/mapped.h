@@ -17,6 +17,7 @@ struct mapped_file {
 	char *path;
 	u64 base;    /* where it begins, if it is a member of an archive */
 	u64 span;    /* of its segments in memory */
+	u32 data_end; /* the offset at which .bss would end */
 	void *state; /* for the owner of the set */
 
 	struct object *object; /* see mapped_object() */

@@ -146,6 +146,28 @@ struct object *symbol_open_vdso(struct error *error)
 				  "[vdso]", error);
 }
 
+bool symbol_offset_of(struct object *object, u64 address, u64 *offset)
+{
+	if (object_file_offset(object, address, offset))
+		return true;
+
+	struct zeroed_data data = object_zeroed_data(object);
+
+	*offset = address - data.address + data.offset;
+	return address - data.address < data.size;
+}
+
+bool symbol_address_of(struct object *object, u64 offset, u64 *address)
+{
+	if (object_address_of_offset(object, offset, address))
+		return true;
+
+	struct zeroed_data data = object_zeroed_data(object);
+
+	*address = offset - data.offset + data.address;
+	return offset - data.offset < data.size;
+}
+
 struct frame_entries {
 	bool are_read;
 	struct cfi_entries all; /* by address */

@@ -21,6 +21,10 @@ struct symbol {
 /* The symbol or the PLT stub ("write@plt") that holds @address, or NULL. */
 const struct symbol *symbol_at(struct object *object, u64 address);
 
+/* As object_file_offset() and object_address_of_offset(), but .bss counts as part of the file. */
+bool symbol_offset_of(struct object *object, u64 address, u64 *offset);
+bool symbol_address_of(struct object *object, u64 offset, u64 *address);
+
 /* The first address above @address at which symbol_at() may answer differently; or UINT64_MAX. */
 u64 symbol_next_boundary(struct object *object, u64 address);
 

@@ -26,19 +26,22 @@ const char *elf_file_describe(const struct elf_file *file, Elf_Scn *section, GEl
 	return name ? name : "";
 }
 
-Elf_Data *elf_file_data(const struct elf_file *file, const char *name)
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
 {
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
 		if (streq(elf_file_describe(file, section, &header), name) &&
-		    header.sh_type != SHT_NOBITS) {
-			Elf_Data *data = elf_getdata(section, NULL);
-
-			return data && data->d_buf && data->d_size ? data : NULL;
-		}
-	}
+		    header.sh_type != SHT_NOBITS)
+			return section;
 	return NULL;
+}
+
+Elf_Data *elf_file_data(const struct elf_file *file, const char *name)
+{
+	Elf_Data *data = elf_getdata(elf_file_section(file, name), NULL);
+
+	return data && data->d_buf && data->d_size ? data : NULL;
 }
 
 bool elf_file_has_dwarf(const struct elf_file *file)

@@ -27,7 +27,8 @@ void elf_file_close(struct elf_file *file);
 /* The name of a section, never NULL, with its header. */
 const char *elf_file_describe(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header);
 
-/* The contents of the section called @name, or NULL. */
+/* The section called @name, and its contents; or NULL. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
 Elf_Data *elf_file_data(const struct elf_file *file, const char *name);
 bool elf_file_has_dwarf(const struct elf_file *file);
 

@@ -12,6 +12,7 @@ sources += files(
   'object_bounds.c',
   'object_symbols.c',
   'objects.c',
+  'package.c',
   'plt.c',
   'unpack.c',
 )

@@ -1,4 +1,6 @@
 #include "debuginfo/elf/object_private.h"
+#include "debuginfo/elf/package.h"
+#include "sys/root.h"
 
 #include <elfutils/libdwelf.h>
 #include <libgen.h>
@@ -250,6 +252,18 @@ static bool open_shared_dwarf(struct object *object)
 	return object->shared_dwarf != NULL;
 }
 
+/* A package lies beside the program, or beside its debug file. */
+static void attach_package(struct object *object)
+{
+	struct arena *arena = object_arena(object);
+	const char *program = root_resolve(arena, "", object->file->path) ?: object->file->path;
+
+	if (!package_attach(object->dwarf, object->debug_file, arena_printf(arena, "%s.dwp", program)) &&
+	    object->debug_file != object->file)
+		package_attach(object->dwarf, object->debug_file,
+			       arena_printf(arena, "%s.dwp", object->debug_file->path));
+}
+
 Dwarf *object_dwarf(struct object *object, struct error *error)
 {
 	if (!object->opened_dwarf && object_debug_file(object)) {
@@ -258,6 +272,8 @@ Dwarf *object_dwarf(struct object *object, struct error *error)
 			dwarf_end(object->dwarf);
 			object->dwarf = NULL;
 		}
+		if (object->dwarf && object->kind == OBJECT_PROGRAM)
+			attach_package(object);
 	}
 	object->opened_dwarf = true;
 	if (!object->dwarf)
@@ -367,4 +383,17 @@ struct map *object_map(struct object *object, const char *name)
 
 	map->arena = &object->arena;
 	return map;
+}
+
+struct zeroed_data object_zeroed_data(const struct object *object)
+{
+	struct zeroed_data data = {};
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(object->file->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD)
+			data = (struct zeroed_data){ segment.p_vaddr + segment.p_filesz,
+						     segment.p_offset + segment.p_filesz,
+						     segment.p_memsz - MIN(segment.p_memsz, segment.p_filesz) };
+	return data;
 }

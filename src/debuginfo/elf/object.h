@@ -87,6 +87,13 @@ const u8 *object_bytes(struct object *object, u64 address, size_t *available);
 bool object_file_offset(const struct object *object, u64 address, u64 *offset);
 bool object_address_of_offset(const struct object *object, u64 offset, u64 *address);
 
+/* The end of the last segment, which has .bss. Its offset is where the file would have it. */
+struct zeroed_data {
+	u64 address, offset, size;
+};
+
+struct zeroed_data object_zeroed_data(const struct object *object);
+
 enum object_symbol_kind {
 	OBJECT_SYMBOL_FUNCTION,
 	OBJECT_SYMBOL_IFUNC, /* its address is that of the resolver */

@@ -61,12 +61,9 @@ static void begin_user_trace(struct trace *trace, const struct waiting_thread *t
 static bool add_address(struct live_thread *walk, struct trace *trace, u64 address)
 {
 	struct trace_frame frame = { .address = address, .flags = TRACE_EXACT };
-	struct tracked_region region;
 
-	if (trace->time && live_find_mapping(walk, address, &region) && region.file) {
-		frame.object = region.file->number;
-		frame.offset = address - region.start + region.offset;
-	}
+	if (trace->time)
+		live_locate(walk, &frame);
 	if (trace->count < SHORT_TRACE_LIMIT)
 		trace->frames[trace->count++] = frame;
 	return frame.object;

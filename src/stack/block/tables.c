@@ -163,7 +163,7 @@ static u64 add_object_rows(struct stack_block *block, struct object *object)
 	for (u64 at = 0, offset; at != UINT64_MAX; at = symbol_next_boundary(object, at)) {
 		const struct symbol *symbol = symbol_at(object, at);
 
-		if (symbol && object_file_offset(object, at, &offset) &&
+		if (symbol && symbol_offset_of(object, at, &offset) &&
 		    (!rows.count || vec_last(&rows)->from < offset))
 			vec_push(&rows, (struct symbol_row){
 						.from = offset,
@@ -182,6 +182,7 @@ static bool add_object(struct stack_block *block, const struct mapped_file *file
 	const char *slash = strrchr(file->path, '/');
 
 	object->span = file->span;
+	object->data_end = file->data_end;
 	object->path = stack_block_add_string(block, file->path);
 	object->base_name = object->path + (slash ? slash + 1 - file->path : 0);
 	if (table)

@@ -27,9 +27,20 @@ INLINE u64 locate(u64 place, struct trace_frame *frame)
 
 	u64 ending = rt_stack_find_region(place, frame->address, WORK_FIELD(place, region), false);
 
-	if (!ending) {
+	/* Most of .bss is anonymous memory, which follows the file's last mapping. */
+	bool is_anonymous = !ending && !work->region.object;
+
+	if (ending || (is_anonymous && rt_stack_find_region(place, work->region.start - 1,
+							     WORK_FIELD(place, region), false)))
+		return ending;
+
+	const struct stack_object *object = stack_at(offsetof(struct stack_memory, objects) +
+						     work->region.object * sizeof(*object));
+	u64 offset = frame->address - work->region.start + work->region.offset;
+
+	if (!is_anonymous || offset < object->data_end) {
 		frame->object = work->region.object;
-		frame->offset = frame->address - work->region.start + work->region.offset;
+		frame->offset = offset;
 	}
 	return ending;
 }

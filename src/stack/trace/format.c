@@ -55,7 +55,7 @@ struct frame_description frame_describe(const struct named_frame *frame)
 	found.size = frame->file->span;
 	found.object = mapped_object(frame->file);
 	if (!found.object ||
-	    !object_address_of_offset(found.object, frame->offset - back, &found.own_address)) {
+	    !symbol_address_of(found.object, frame->offset - back, &found.own_address)) {
 		found.object = NULL;
 		return found;
 	}

@@ -4,8 +4,9 @@
 
 #include "arch/registers.h"
 #include "stack/vm/walk.h"
+#include "sys/maps.h"
 
-bool live_find_mapping(struct live_thread *thread, u64 address, struct tracked_region *region)
+static bool find_mapping(struct live_thread *thread, u64 address, struct tracked_region *region)
 {
 	struct tracker *tracker = thread->files->tracker;
 
@@ -17,12 +18,50 @@ bool live_find_mapping(struct live_thread *thread, u64 address, struct tracked_r
 	return tracker_find(tracker, thread->pid, UINT64_MAX, address, region);
 }
 
+/* Most of .bss is anonymous memory, which follows the file's last mapping. */
+static void locate_data(const struct live_thread *thread, struct trace_frame *frame)
+{
+	struct maps_entry entry = {}, before = {};
+	AUTO_TEXT struct text maps = {};
+	struct stat status;
+
+	maps_read(thread->tid, &maps, IGNORE_ERROR);
+	for (char *rest = maps.bytes; entry.end <= frame->address;) {
+		before = entry;
+		if (!rest || !maps_next(&rest, &entry) || entry.start > frame->address)
+			return;
+	}
+
+	const struct maps_entry *own = !entry.inode && before.end == entry.start ? &before : &entry;
+	AUTO_CLOSE int handle = own->inode ? maps_open(thread->tid, own, &status) : -1;
+	struct mapped_file *file =
+		handle < 0 ? NULL : mapped_open(&thread->files->mapped, handle, own->path, 0);
+	u64 offset = frame->address - own->start + own->offset;
+
+	if (file && file->object && (own == &entry || offset < file->data_end)) {
+		frame->object = file->number;
+		frame->offset = offset;
+	}
+}
+
+void live_locate(struct live_thread *thread, struct trace_frame *frame)
+{
+	struct tracked_region region;
+
+	if (!find_mapping(thread, frame->address, &region)) {
+		locate_data(thread, frame);
+	} else if (region.file) {
+		frame->object = region.file->number;
+		frame->offset = frame->address - region.start + region.offset;
+	}
+}
+
 static enum trace_ending find_region(void *data, u64 address, struct unwind_region *found)
 {
 	struct live_thread *thread = data;
 	struct tracked_region region;
 
-	return live_find_mapping(thread, address, &region) ?
+	return find_mapping(thread, address, &region) ?
 		       stack_files_describe(thread->files, &region, found) :
 		       ENDING_NOT_CODE;
 }

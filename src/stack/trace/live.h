@@ -11,7 +11,8 @@ struct live_thread {
 	u8 page[STACK_PAGE_SIZE];
 };
 
-bool live_find_mapping(struct live_thread *thread, u64 address, struct tracked_region *region);
+/* Fills in the file and the offset of a frame that may be of data too. That is slow. */
+void live_locate(struct live_thread *thread, struct trace_frame *frame);
 
 /* Starts @unwind from registers that are laid out as a struct pt_regs. */
 void live_begin(const struct live_thread *thread, struct unwind *unwind, const u64 *saved);

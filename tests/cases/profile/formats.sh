@@ -15,7 +15,7 @@ out_joined_has ' spin +main +__libc_start_call_main +__libc_start_main +_start +
 
 # A command that fails is still profiled, and one that cannot start leaves the file alone.
 spile_fails profile --format folded -o kept -c "$PROGRAMS/stacks spin 50; exit 3"
-spile_fails profile -o kept -c ./missing
+spile_fails profile --format html -o kept -c ./missing
 file_has kept ';main;spin'
 
 spile_fails profile -c true

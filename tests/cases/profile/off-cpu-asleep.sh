@@ -5,4 +5,6 @@ sleeper=$!
 eventually grep -q nanosleep /proc/$sleeper/stack
 spile profile --off-cpu --format folded -o - -T 1 -x $sleeper
 out_counts 1 .
-out_has '^stacks;\[already waiting\];.*;do_nanosleep;schedule;__schedule [0-9]{6,}$'
+out_has '^stacks;_start;.*;main;.*nanosleep;.*;do_nanosleep;schedule;.*__schedule[^0-9]* [0-9]{6,}$'
+spile profile --off-cpu --format folded -o - -T 1
+out_counts 1 '^stacks;_start;.*;main;.*;do_nanosleep;.* [0-9]{6,}$'
