@@ -25,7 +25,7 @@ static const char usage[] =
 	"  -x PID              watch a running process and its descendants; also -p or --pid\n"
 	"  -T TIME             end after this long, as in 10 (seconds) or 2m; also --duration\n"
 	"  -e ERRNO,...        only these errors, such as EINVAL or 22; also --errno\n"
-	"  --syscall NAME,...  only these system calls; a name may have wildcards\n"
+	"  --syscall NAME,...  only these system calls; a name may have a *\n"
 	"  --rerun             start the command again, up to three times, to observe the tests\n"
 	"  -s FOLDER           where the kernel's source is, to show its text; also --source\n"
 	"  --json              print a line of JSON for each failure\n"
@@ -117,8 +117,11 @@ static bool choose_errors(struct inquiry *inquiry)
 	return true;
 }
 
+/* A pattern becomes part of a probe point, where the only wildcard is the star. */
 static bool names_syscall(const char *pattern, const struct syscall_row *row)
 {
+	if (strpbrk(pattern, "?[\\"))
+		return false;
 	return glob_matches(pattern, syscall_row_name(row)) ||
 	       (*pattern && streq(pattern, syscall_row_alias(row)));
 }
@@ -177,38 +180,13 @@ static enum args_outcome parse(struct inquiry *inquiry, int argc, char **argv)
 	return ARGS_REFUSED;
 }
 
-static bool is_watched(const struct inquiry *inquiry, const struct syscall_row *row)
+static void add_probe(const struct inquiry *inquiry, const char *suffix, const char *body,
+		      struct text *script)
 {
-	vec_for_each(name, &inquiry->syscalls)
-		if (names_syscall(*name, row))
-			return true;
-	return !inquiry->syscalls.count;
-}
-
-enum syscall_group {
-	EXECS = 1,
-	OTHERS = 2
-};
-
-/* Every call is named, so that no pattern of the user's becomes the script's text. */
-static void add_probe(const struct inquiry *inquiry, unsigned groups, const char *suffix,
-		      const char *body, struct text *script)
-{
-	const char *last = "";
-	size_t start = script->length;
-
-	for (const struct syscall_row *row = syscall_rows; row < syscall_rows + syscall_row_count;
-	     row++) {
-		const char *name = syscall_row_name(row);
-
-		if (groups & (starts_with(name, "execve") ? EXECS : OTHERS) && !streq(name, last) &&
-		    is_watched(inquiry, row))
-			text_printf(script, "%s syscall.%s%s?",
-				    script->length == start ? "probe" : ",", name, suffix);
-		last = name;
-	}
-	if (script->length > start)
-		text_printf(script, " { if (!target_set_pid(pid())) next\n%s }\n", body);
+	for (size_t i = 0; i < MAX(inquiry->syscalls.count, 1); i++)
+		text_printf(script, "%s syscall.%s%s?", i ? "," : "probe",
+			    inquiry->syscalls.count ? inquiry->syscalls.items[i] : "*", suffix);
+	text_printf(script, " { if (!target_set_pid(pid())) next\n%s }\n", body);
 }
 
 static void write_script(const struct inquiry *inquiry, struct text *script)
@@ -227,11 +205,21 @@ static void write_script(const struct inquiry *inquiry, struct text *script)
 	text_add_string(script, "probe begin { __why_begin() }\n");
 	if (inquiry->options.target.pid)
 		text_add_string(script, "probe process.end { if (pid() == target()) exit() }\n");
+	add_probe(inquiry, "", "__why_enter(argstr)", script);
+	add_probe(inquiry, ".return", on_return.bytes, script);
+}
 
-	/* An exec's environment is long, and may hold secrets. */
-	add_probe(inquiry, EXECS, "", "__why_enter(filename . \", ...\")", script);
-	add_probe(inquiry, OTHERS, "", "__why_enter(argstr)", script);
-	add_probe(inquiry, EXECS | OTHERS, ".return", on_return.bytes, script);
+/* An exec's arguments and environment are long, and may hold secrets. */
+static char *shorten_arguments(const struct inquiry *inquiry, const struct output_value *fields)
+{
+	const char *text = fields[FIELD_ARGUMENTS].string;
+	const char *list =
+		starts_with(fields[FIELD_SYSCALL].string, "execve") ? strstr(text, ", [") : NULL;
+
+	if (list)
+		return xasprintf("%.*s, ...", (int)(list - text), text);
+	return xasprintf("%s%s", text,
+			 strlen(text) + 1 == inquiry->options.limits.string_size ? "..." : "");
 }
 
 static void begin(struct inquiry *inquiry, int pid)
@@ -256,9 +244,11 @@ static void take_event(void *data, const struct output_value *fields)
 		return;
 	}
 
+	AUTO_FREE char *arguments =
+		shorten_arguments(inquiry, fields);
 	const struct occurrence occurrence = {
 		.syscall = fields[FIELD_SYSCALL].string,
-		.arguments = fields[FIELD_ARGUMENTS].string,
+		.arguments = arguments,
 		.error_name = fields[FIELD_ERROR_NAME].string,
 		.process = fields[FIELD_PROCESS].string,
 		.error = fields[FIELD_ERROR].number,
@@ -352,7 +342,7 @@ static void run(struct inquiry *inquiry)
 
 	write_script(inquiry, &script);
 	inquiry->options.text = script.bytes;
-	inquiry->options.sink = (struct output_sink){ take_event, inquiry };
+	inquiry->options.sink = (struct output_sink){ take_event, inquiry, true };
 	if (!options_are_consistent(&inquiry->options))
 		return;
 

@@ -18,6 +18,7 @@ struct output_value {
 struct output_sink {
 	void (*take)(void *data, const struct output_value *values);
 	void *data;
+	bool shows_cuts; /* of strings itself, so they are not counted as a loss */
 };
 
 /* The caller sets the members up to .traces, and zeroes the rest. */

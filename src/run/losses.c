@@ -50,6 +50,8 @@ static void count_losses(struct session *session, u64 totals[static ALL_LOSS_KIN
 	totals[LOSS_TICKS] = session->missed_ticks;
 	for (int kind = 0; kind < LOSS_KINDS; kind++)
 		totals[kind] = __atomic_load_n(&session->control->losses[kind], __ATOMIC_RELAXED);
+	if (session->options->sink.shows_cuts)
+		totals[LOSS_STRING] = 0;
 }
 
 void losses_report(struct session *session)

@@ -32,11 +32,17 @@ static bool fail_hidden(struct error *error)
 			   "this needs root, and kernel.kptr_restrict below 2");
 }
 
+/* The kernel's start-up code knows some functions by a second name, which is listed first. */
+static bool is_startup_alias(const struct kernel_symbol *symbol)
+{
+	return starts_with(symbol->name, "__pi_");
+}
+
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct kernel_symbol *a = left, *b = right;
 
-	return compare_u64(a->address, b->address) ?:
+	return compare_u64(a->address, b->address) ?: is_startup_alias(a) - is_startup_alias(b) ?:
 		       compare_u64((uintptr_t)a->name, (uintptr_t)b->name);
 }
 
@@ -59,6 +65,13 @@ bool kallsyms_read(struct kallsyms *kallsyms, const char *path, struct error *er
 		sorted &= symbol.address >= highest;
 		highest = MAX(highest, symbol.address);
 		vec_push(&kallsyms->symbols, symbol);
+		for (struct kernel_symbol *at = vec_last(&kallsyms->symbols);
+		     at > kallsyms->symbols.items && at[-1].address == at->address &&
+		     compare_symbols(at - 1, at) > 0;
+		     at--) {
+			*at = at[-1];
+			at[-1] = symbol;
+		}
 	}
 	if (!highest) {
 		kallsyms_free(kallsyms);

@@ -284,7 +284,7 @@ static bool run(struct profiler *profiler)
 	profile->heading.title = choose_title(options, &profile->arena);
 	write_script(profiler, &script);
 	options->text = script.bytes;
-	options->sink = (struct output_sink){ take_event, profiler };
+	options->sink = (struct output_sink){ take_event, .data = profiler };
 	options->result_path = profiler->result.path;
 	options->result = streq(options->result_path, "-") ? NULL : &profiler->result.file;
 	return options_are_consistent(options) && run_and_save(profiler);

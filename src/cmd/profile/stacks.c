@@ -196,7 +196,7 @@ int command_stacks(int argc, char **argv)
 		write_script(&census, &script);
 		census.options.text = script.bytes;
 		census.options.target.duration_ns = PATIENCE_NS;
-		census.options.sink = (struct output_sink){ take_event, &census };
+		census.options.sink = (struct output_sink){ take_event, .data = &census };
 		script_run(&census.options);
 	}
 	if (census.has_begun)

@@ -24,7 +24,12 @@ enum {
 	TIME_BITS = 59,
 };
 
-#define FLAGS_OF_INTERRUPTS 0x58 /* hard, soft and non-maskable */
+enum {
+	FLAG_HARDIRQ = 0x08,
+	FLAG_SOFTIRQ = 0x10,
+	FLAG_NMI = 0x40,
+	FLAGS_OF_INTERRUPTS = FLAG_HARDIRQ | FLAG_SOFTIRQ | FLAG_NMI,
+};
 
 struct common_fields {
 	u16 id;
@@ -75,6 +80,12 @@ static void add_record(struct pages *pages, struct traced record)
 	vec_push(&pages->records, record);
 }
 
+/* On x86-64 a kprobe's trap counts as an NMI, which also hides whether a hard interrupt had come. */
+static bool is_in_interrupt(enum traced_kind kind, u8 flags)
+{
+	return flags & (kind == TRACED_PROBE && flags & FLAG_NMI ? FLAG_SOFTIRQ : FLAGS_OF_INTERRUPTS);
+}
+
 static void add_event(struct pages *pages, u64 time, const u8 *bytes, size_t size)
 {
 	struct common_fields common;
@@ -91,7 +102,7 @@ static void add_event(struct pages *pages, u64 time, const u8 *bytes, size_t siz
 		struct traced record = { .time = time,
 					 .tid = common.tid,
 					 .kind = kind,
-					 .is_in_interrupt = common.flags & FLAGS_OF_INTERRUPTS };
+					 .is_in_interrupt = is_in_interrupt(kind, common.flags) };
 		size_t last = 0;
 
 		for (size_t i = 0; i < ARRAY_SIZE(record.fields) && layout->fields[i].size; i++) {

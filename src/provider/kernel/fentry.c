@@ -1,7 +1,6 @@
 #include "provider/kernel/fentry.h"
 
 #include <bpf/bpf.h>
-#include <unistd.h>
 
 #include "arch/registers.h"
 #include "base/file.h"
@@ -9,32 +8,29 @@
 #include "provider/place/kernel_types.h"
 #include "sys/kallsyms.h"
 
-enum {
-	/* Each function needs a program of its own, which the kernel must verify. */
-	MOST_SITES = 7
-};
-
+/*
+ * With two handlers at one place, the kernel would not keep the script's order. With two functions,
+ * one's handler could see the calls that the other's makes, which a kprobe's never does.
+ */
 struct census {
-	struct map places;
-	size_t count; /* of sites; more than that of places if some share one */
+	u64 address;
+	unsigned entries, returns;
+	bool has_others;
 };
 
 static struct census *census_of(struct resolver *resolver)
 {
-	struct census *census = resolver_state(resolver, "fentry", sizeof(*census), NULL);
-
-	census->places.arena = resolver->arena;
-	return census;
+	return resolver_state(resolver, "fentry", sizeof(struct census), NULL);
 }
 
 void fentry_note_site(struct resolver *resolver, const struct site *site)
 {
 	const struct code_probe *probe = code_probe_of(site);
 	struct census *census = census_of(resolver);
+	unsigned *count = probe->code->moment == MOMENT_RETURNED ? &census->returns : &census->entries;
 
-	if (++census->count <= MOST_SITES)
-		map_add_number(&census->places,
-			       hash_number(probe->code->moment == MOMENT_RETURNED, probe->address));
+	census->address = census->address ?: probe->address;
+	census->has_others |= ++*count > 1 || probe->address != census->address;
 }
 
 /*
@@ -105,37 +101,21 @@ static bool describe(const struct attachment *attachment, const struct site *sit
 	return !missing;
 }
 
-static int attach_one(struct attachment *attachment, const struct site *site)
-{
-	struct trampoline trampoline;
-	int program = describe(attachment, site, &trampoline) ?
-			      attachment->trampoline_program(attachment, &trampoline) :
-			      -1;
-
-	return program < 0 ? -1 : bpf_raw_tracepoint_open(NULL, program);
-}
-
 bool fentry_attach(struct attachment *attachment)
 {
-	const struct census *census = census_of(attachment->resolver);
-	int links[MOST_SITES];
-	size_t count = 0;
+	struct trampoline trampoline;
 
-	/* The kernel would not run a kprobe and a trampoline at one place in the script's order. */
-	if (!attachment->trampoline_program || attachment->count > MOST_SITES ||
-	    census->count > census->places.count || kernel_may_preempt())
+	if (!attachment->trampoline_program || census_of(attachment->resolver)->has_others ||
+	    attachment->count > 1 || kernel_may_preempt() ||
+	    !describe(attachment, attachment->sites[0], &trampoline))
 		return false;
-	while (count < attachment->count &&
-	       (links[count] = attach_one(attachment, attachment->sites[count])) >= 0)
-		count++;
-	for (size_t i = 0; i < count; i++) {
-		if (count < attachment->count) {
-			close(links[i]);
-			continue;
-		}
-		attachment->keep(attachment, links[i]);
-		diag_verbose(2, "attached %s through a BPF trampoline",
-			     attachment->sites[i]->point);
-	}
-	return count == attachment->count;
+
+	int program = attachment->trampoline_program(attachment, &trampoline);
+	int link = program < 0 ? -1 : bpf_raw_tracepoint_open(NULL, program);
+
+	if (link < 0)
+		return false;
+	attachment->keep(attachment, link);
+	diag_verbose(2, "attached %s through a BPF trampoline", attachment->sites[0]->point);
+	return true;
 }

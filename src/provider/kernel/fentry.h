@@ -1,7 +1,6 @@
 /*
- * Attaches handlers to a few kernel functions through BPF trampolines (fentry and fexit), which
- * cost less than kprobes. They pass only the arguments and the result, so only some handlers can
- * use them.
+ * Attaches a handler to a kernel function through its BPF trampoline (fentry or fexit), which costs
+ * less than a kprobe. That passes only the arguments and the result, so not every handler can use it.
  */
 #pragma once
 
@@ -10,5 +9,5 @@
 /* Must be told of every site on kernel code in the session, before any is attached. */
 void fentry_note_site(struct resolver *resolver, const struct site *site);
 
-/* Attaches all the sites, or none. Where it cannot, that is no error. */
+/* Gives false if the handler needs a kprobe after all. */
 bool fentry_attach(struct attachment *attachment);

@@ -273,7 +273,7 @@ static void run_pass(struct explaining *explaining)
 	origins_start(&universe.origins, &arena);
 	explaining->has_new_plan = false;
 	walk_system_call(&walk);
-	diag_verbose(3, "a pass of %zu nodes in %zu calls", walk.nodes.count, walk.frames.count);
+	diag_verbose(3, "a pass of %zu nodes in %zu calls, with %" PRIu64 " instructions to spare", walk.nodes.count, walk.frames.count, explaining->budget);
 	if (walk.is_incomplete)
 		return;
 	if (walk.exits.count)

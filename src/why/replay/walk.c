@@ -123,8 +123,7 @@ static u64 object_signature(const struct runner *runner)
 
 	for (unsigned i = 0;
 	     runner->walk->plan && runner->walk->plan->follows_memory && i < GENERAL_REGISTERS; i++)
-		if ((PRESERVED_REGISTERS >> i & 1) || i == machine_host()->result)
-			bits |= (u64)state_knows_object(state, state->registers[i].symbol) << i;
+		bits |= (u64)state_knows_object(state, state->registers[i].symbol) << i;
 	return bits;
 }
 
@@ -286,6 +285,13 @@ static bool should_enter(const struct runner *runner, const struct callee *calle
 	       (execute_passes_error(&at) || leads_to(runner->walk, callee, mentions_error));
 }
 
+/* On x86-64, preempt_enable() calls through a stub that keeps every register. */
+static bool keeps_registers(const struct code_symbol *function)
+{
+	return function && strstr(function->name, "preempt_schedule") &&
+	       (starts_with(function->name, "__SCT__") || ends_with(function->name, "_thunk"));
+}
+
 static void skip(struct runner *runner, const struct callee *callee)
 {
 	struct walk *walk = runner->walk;
@@ -297,6 +303,7 @@ static void skip(struct runner *runner, const struct callee *callee)
 		origin.kind = ORIGIN_UNSEEN;
 	else if (walk->plan && is_opaque(runner, callee))
 		origin.kind = ORIGIN_OPAQUE;
+	if (!keeps_registers(callee->symbol))
 	execute_skip(&at,
 		     (struct skipping){
 			     .origin = origins_add(&walk->universe->origins, origin),

@@ -28,7 +28,7 @@ spile_fails -e 'probe kprobe.function("__schedule") { exit() }'
 err_has 'marked notrace'
 
 # What a return probe defines in tracefs goes, even after a kill.
-spile_start -e 'probe kprobe.function("vfs_unlink").return { println($return) }'
-eventually events 1
+spile_start -e 'probe kprobe.function("vfs_unlink").return { println(@entry(tid())) }'
+eventually grep -q "^r.*spile" /sys/kernel/tracing/kprobe_events
 kill -KILL "$spile_pid"
 eventually events 0

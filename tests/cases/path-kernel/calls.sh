@@ -14,7 +14,9 @@ same "$(stat -c %a spile.path)" 600
 
 spile path show spile.path
 same "$(entries vfs_write)" 5
-out_counts 5 ' vmlinux \? <vfs_write\+\?> ret -> \? \? <\?>$'
+out_counts 5 ' vmlinux 0x[0-9a-f]+ <ksys_write\+0x[0-9a-f]+> (call|bl) .*<vfs_write\+0x0>$'
+out_counts 5 ' vmlinux \? <vfs_write\+\?> ret -> vmlinux 0x[0-9a-f]+ <ksys_write\+0x[0-9a-f]+>$'
+out_lacks '<__pi_'
 out_lacks '_sys_mmap|_sys_futex|ptrace_stop'
 out_has '-> brd 0x[0-9a-f]+ <brd_[a-z_]+\+0x0>$' '^# .* gap: the entry code of a page fault$' \
 	' vmlinux 0x[0-9a-f]+ <vfs_write\+0x[0-9a-f]+> [jbct].* -> vmlinux 0x[0-9a-f]+ <vfs_write\+'
@@ -24,7 +26,7 @@ awk '/<put\+0x0>$/ { thread = $2; steps[thread] = "" }
 	{ thread = $(2 + /^#/) }
 	/> (syscall|svc)/ { steps[thread] = steps[thread] "s" }
 	/entry code of a system call/ { steps[thread] = steps[thread] "e" }
-	/call \? .*<vfs_write\+0x0>$/ { steps[thread] = steps[thread] "(" }
+	/ (call|bl) .*<vfs_write\+0x0>$/ { steps[thread] = steps[thread] "(" }
 	/<vfs_write\+\?> ret/ { steps[thread] = steps[thread] ")" }
 	/> ret.* -> .*<put\+/ { print steps[thread] }' out >order
 file_is order 'se()' 'se()' 'se()' 'se()' 'se()'

@@ -1,9 +1,9 @@
-# on: 6.1 6.12 preempt newest
-# A short handler on a few functions runs from a trampoline, unless the kernel could preempt it there.
+# on: 6.1 6.12 preempt
+# A short handler on one function runs from a trampoline, unless the kernel could preempt it there.
 work='dd if=/dev/zero of=/dev/null bs=77 count=5 status=none'
 script='global calls, bytes, written
 	probe kprobe.function("ksys_write") { if (pid() == target()) { calls += long_arg(1); bytes += $count } }
-	probe kprobe.function("vfs_write").return { if (pid() == target()) written += $return }
+	probe kprobe.function("ksys_write").return { if (pid() == target()) written += $return }
 	probe end { printdln(" ", calls, bytes, written) }'
 spile -vv -c "$work" -e "$script"
 out_is '5 385 385'
@@ -20,6 +20,6 @@ spile -vv -c "$work" -e 'probe kprobe.function("ksys_write") { if (pid() == targ
 out_is ababababab
 err_lacks 'through a BPF trampoline'
 spile -c "$work" -e 'global n
-	probe kprobe.function("ksys_write").return { n++ }
+	probe kprobe.function("vfs_write").return { n++ }
 	probe kprobe.function("vfs_write") { if (pid() == target()) { print_backtrace(); exit() } }'
 frames_are 'vfs_write ksys_write .*entry_SYSCALL_64_after_hwframe '
