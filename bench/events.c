@@ -1,8 +1,9 @@
 /*
- * events syscall|function|tail COUNT [NANOSECONDS]: makes COUNT events, at most one in each
- * interval if one is given. Writes to the file `result` the nanoseconds for each in its fastest
+ * events syscall|function|tail|pair COUNT [NANOSECONDS]: makes COUNT events, at most one in each
+ * interval if one is given. With `pair`, a second thread calls the function too. Writes to the file `result` the nanoseconds for each in its fastest
  * batch, and overall.
  */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,8 @@ enum {
 	BATCHES = 40
 };
 
-static volatile long total;
+static _Thread_local volatile long total;
+long setting = 1;
 
 __attribute__((noinline)) static void record(long number)
 {
@@ -32,6 +34,13 @@ __attribute__((noinline)) long relay(long number)
 	return work(number + 1);
 }
 
+static void *work_forever(void *unused)
+{
+	for (long number = 0; number >= 0; number++)
+		work(number);
+	return unused;
+}
+
 static double now_ns(void)
 {
 	struct timespec now;
@@ -42,7 +51,8 @@ static double now_ns(void)
 
 int main(int argc, char **argv)
 {
-	if (argc < 3)
+	if (argc < 3 ||
+	    (!strcmp(argv[1], "pair") && pthread_create(&(pthread_t){ 0 }, NULL, work_forever, NULL)))
 		return 2;
 
 	int calls_kernel = !strcmp(argv[1], "syscall"), relays = !strcmp(argv[1], "tail");

@@ -4,7 +4,8 @@ custom_target('reference', input: tapsets, output: ['reference.md', 'spile-tapse
   command: [python, files('reference.py'), '@OUTPUT@', '@INPUT@'],
   install: true, install_dir: [manual, get_option('mandir') / 'man7'])
 
-install_man('man/spile.1', 'man/spile-path.1', 'man/spile-probe.1', 'man/spile-profile.1')
+install_man('man/spile.1', 'man/spile-path.1', 'man/spile-probe.1', 'man/spile-profile.1',
+  'man/spile-stacks.1', 'man/spile-why.1')
 install_subdir('.', install_dir: manual, strip_directory: true,
   exclude_files: ['meson.build', 'reference.py'], exclude_directories: 'man')
 install_data('../scripts/completion.sh', rename: 'spile',

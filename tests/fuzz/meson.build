@@ -5,7 +5,6 @@ fuzz_targets = [
   'function-name',
   'go-table',
   'probe',
-  'process-memory',
   'index-cache',
   'recording',
   'regex',

@@ -16,7 +16,8 @@ from . import HARNESS
 MEMORY = "3G"
 BOOT_MODULES = ["virtio_pci", "virtio_console", "virtiofs", "overlay"]
 QEMU = {
-    "x86_64": ["qemu-system-x86_64", "-machine", "q35", "-cpu", "max,la57=off"],
+    # With fast string instructions, memory is copied and cleared a byte at a time.
+    "x86_64": ["qemu-system-x86_64", "-machine", "q35", "-cpu", "max,la57=off,erms=off,fsrm=off"],
     # The architected pointer-authentication cipher and SVE are very slow to emulate.
     "aarch64": ["qemu-system-aarch64", "-machine", "virt", "-cpu", "max,pauth-impdef=on,sve=off"],
 }
@@ -120,8 +121,9 @@ def _boot(stack: contextlib.ExitStack, machine: Machine, command: str) -> Run:
     kernel = next(system.glob("boot/vmlinuz-*"))
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="spile-guest.")))
     initrd = _make_initrd(folder, system, kernel.name.removeprefix("vmlinuz-"), command)
+    # QEMU translates code again for each address that it runs at, so programs get fixed ones.
     arguments = (
-        f"console={CONSOLE[machine.arch]} quiet oops=panic panic=-1 cryptomgr.notests "
+        f"console={CONSOLE[machine.arch]} quiet norandmaps oops=panic panic=-1 cryptomgr.notests "
         f"softlockup_panic=1 watchdog_thresh=20 no_timer_check {machine.kernel_arguments}"
     )
     qemu = [

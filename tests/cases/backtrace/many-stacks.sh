@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # Far more stacks than spile keeps pass by. Those that the script still holds survive.
 spile -s 64 -c "$PROGRAMS/stacks paths 40000" -e 'global first, counts, calls
 	probe process.function("leaf") {

@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 script='probe process.function("leaf") { print_ubacktrace() }'
 
 spile -c "$PROGRAMS/stacks deep 122" -e "$script"

@@ -1,4 +1,5 @@
 # on: host arm64
+# inside: host
 program=$PROGRAMS/stacks hex='0x[0-9a-f]+'
 line_of() { grep -n "$1" "$TESTS/programs/stacks.c" | cut -d: -f1; }
 inlined=$(line_of 'the inlined call') call=$(line_of 'the call of it')

@@ -1,4 +1,5 @@
 # on: host 6.12 newest arm64
+# inside: host
 # One session follows every way in, since loading takes long under emulation.
 start='main __libc_start_call_main __libc_start_main _start '
 cat >each <<-END

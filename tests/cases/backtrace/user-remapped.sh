@@ -1,4 +1,5 @@
 # on: host 6.1 6.12 newest
+# inside: host
 # What was mapped at an address for one stack is not taken for granted in the next.
 spile -c "taskset 1 $PROGRAMS/stacks swap $PROGRAMS/libstacks.so $PROGRAMS/libstacks-wide.so" \
 	-e "probe process(\"$PROGRAMS/stacks\").function(\"leaf\") { print_ubacktrace() }"

@@ -1,4 +1,5 @@
 # on: host 6.1 6.12 newest arm64
+# inside: host
 # Return probes replace the return addresses of inner() and outer().
 start='main __libc_start_call_main __libc_start_main _start '
 spile -c "$PROGRAMS/stacks plain" -e '

@@ -1,4 +1,5 @@
 # on: host arm64
+# inside: host
 # A callee fires only for the calls that the named function makes.
 spile -c "$PROGRAMS/values" -e '
 	probe process.function("jump").callee("consume") { println(ppfunc(), " ", $value) }

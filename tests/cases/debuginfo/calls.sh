@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # Arguments and results of random signatures are right, or refused where the compiler dropped them.
 # CALL_SEEDS=N tries more programs.
 generator=$TESTS/cases/debuginfo/calls.py

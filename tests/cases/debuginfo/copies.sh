@@ -1,4 +1,5 @@
 # on: host arm64
+# inside: host
 # One call is one hit, whatever the optimiser has made of the function. The numbers are 0 to 11.
 cat >script <<'END'
 global numbers

@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # Every way of storing debug info gives the same values, and that of another build is refused.
 cat >one.c <<'END'
 struct pair { int left, right; };
@@ -34,6 +35,16 @@ out_is 22
 for version in 4 5; do
 	build -gdwarf-$version -gsplit-dwarf
 	works "split DWARF $version"
+	for compiler in gcc clang; do
+		check $compiler -O2 -gdwarf-$version -gsplit-dwarf -c one.c two.c
+		check $compiler one.o two.o -o program
+		check llvm-dwp one.dwo two.dwo -o program.dwp
+		rm ./*.dwo
+		spile -L 'process("./program").function("other")'
+		out_has '[$]pair:struct pair[*]'
+		[ $compiler = clang ] || works "a package of DWARF $version"
+	done
+	rm program.dwp
 	build -gdwarf-$version -fdebug-types-section
 	works "type units in DWARF $version"
 done
@@ -75,3 +86,14 @@ eventually grep -q 'port [0-9]' server
 DEBUGINFOD_URLS=http://127.0.0.1:$(sed -n 's/.*port \([0-9]*\).*/\1/p' server)
 export DEBUGINFOD_URLS DEBUGINFOD_CACHE_PATH="$PWD/downloads" no_proxy=127.0.0.1
 works debuginfod
+err_is
+
+# A server that is slow to answer is named as the cause of the wait.
+rm -r downloads
+kill -STOP $!
+server=$!
+spile_start -c ./program -e "$script"
+eventually grep -q "^hint: waiting for debuginfod .* $id" err
+kill -CONT $server
+spile_wait
+out_is '4 1' '4 2'

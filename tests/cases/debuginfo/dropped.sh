@@ -1,4 +1,5 @@
 # on: host arm64
+# inside: host
 # An argument or a result that the compiler has dropped is refused, and one that it has kept is read.
 cat >script <<'END'
 @define show(name, value) %( try { println(@name, " ", @value) } catch { println(@name, " refused") } %)

@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # Functions that were folded into one are found by each name, with a warning. Aliases need none.
 cat >main.c <<'END'
 #include <stdio.h>

@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # Go's own table gives names, lines and whole stacks when there are no symbols and no DWARF.
 command -v go >/dev/null || skip "needs the Go compiler"
 cat >main.go <<'END'

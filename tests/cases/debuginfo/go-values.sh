@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # Go's arguments, results and globals, in both of its calling conventions, with DWARF and without.
 command -v go >/dev/null || skip "needs the Go compiler"
 export GOCACHE="$PWD/cache"

@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # Go moves stacks and moves calls between threads. Its program must survive return probes.
 command -v go >/dev/null || skip "needs the Go compiler"
 cat >main.go <<'END'

@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # A program's variables may have the names of the hidden ones that the tapsets read registers by.
 cat >program.c <<'END'
 long add(long __arg2, long __rdi, long __result)

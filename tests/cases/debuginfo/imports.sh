@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # The code of a library sees the globals that it uses and that another file defines.
 echo 'extern long setting; long look(void) { return setting; }' >library.c
 echo 'long setting = 31; long look(void); int main(void) { setting++; return look() != 32; }' >main.c

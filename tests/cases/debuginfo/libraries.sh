@@ -1,4 +1,5 @@
 # on: host 6.1 arm64
+# inside: host
 # Functions and globals of a library, from its own probes and from the program's.
 library=$PROGRAMS/libshared.so
 cat >script <<END

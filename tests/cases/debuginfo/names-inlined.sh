@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # A name with parameters picks one overload, with its inlined copies, though GCC's DWARF has no
 # mangled name for a static function.
 cat >main.cc <<'END'

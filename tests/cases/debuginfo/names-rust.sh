@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # Rust's methods match by type, by trait and as stacks print them, under either mangling.
 command -v rustc >/dev/null || skip "needs the Rust compiler"
 cat >yard.rs <<'END'

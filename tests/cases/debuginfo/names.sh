@@ -1,4 +1,5 @@
 # on: host arm64
+# inside: host
 # C++ names match with DWARF and with only symbols, both as people write them and as stacks print.
 
 # expect NAME NUMBERS: the functions that have the name note those numbers, and no others do.

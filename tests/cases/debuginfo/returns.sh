@@ -1,4 +1,5 @@
 # on: host 6.1 arm64
+# inside: host
 # Return probes lose nothing to many threads, deep recursion, tail calls or exceptions.
 spile -c "$PROGRAMS/returns threads" -e 'global right
 	probe process.function("gather").return { right += $return == 2 * $number }

@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # Rust returns a pair in two registers, and a larger struct in memory.
 command -v rustc >/dev/null || skip "needs the Rust compiler"
 cat >main.rs <<'END'

@@ -1,4 +1,5 @@
 # on: host arm64
+# inside: host
 # Assembly with no .size or .type has functions too. A glob takes neither a loop's label nor a table.
 spile -c "$PROGRAMS/sizeless" -e 'probe process.function("sum_*") { print(ppfunc(), " ", long_arg(1)) }
 	probe process.function("sum_*").return { println(" ", returnval()) }'

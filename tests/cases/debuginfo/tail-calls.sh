@@ -1,4 +1,5 @@
 # on: host 6.1 6.12 preempt newest arm64
+# inside: host
 # timeout: 240
 # A return through a tail call has its result, wherever the call leads, and the program is as it was.
 show='{ printdln(" ", ppfunc(), @entry(long_arg(1)), returnval()) }'

@@ -1,4 +1,5 @@
 # on: host 6.1 arm64
+# inside: host
 # Each thread has its own value of a thread-local variable, in every model, and in a mark's operand.
 
 # reads FILE COMMAND

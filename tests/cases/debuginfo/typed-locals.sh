@@ -1,4 +1,5 @@
 # on: host arm64
+# inside: host
 # A local, a parameter or a result keeps the C type of its value, and one of two types is refused.
 program=$PROGRAMS/pointers
 padding=$(awk 'BEGIN { while (i++ < 80) printf "g *= 3; " }')

@@ -1,4 +1,5 @@
 # on: host 6.1 arm64
+# inside: host
 # Every compiler and every level of optimisation gives the same values.
 line() { grep -n "line: $1" "$TESTS/programs/values.c" | cut -d: -f1; }
 

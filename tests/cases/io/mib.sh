@@ -77,5 +77,7 @@ grep -v = out | sort >counted
 files_match expected counted
 cut -d' ' -f1 counted >fired
 out_has '^= passive a010002 a010002 4001 3$' '^= forward 6 a010002:4002 a020002:4001$'
-same "$(grep arrays out)" '= arrays 8 1 7 1'
+# A slow machine may resend a SYN that the crowded listener dropped, and so open one more.
+opened=$(awk '/^(Active|Passive)Opens / { sum += $2 } /^AttemptFails / { sum -= $2 } END { print sum }' changes)
+same "$(grep arrays out)" "= arrays $opened 1 7 1"
 all_have_fired

@@ -1,4 +1,5 @@
 # on: host 6.1 arm64
+# inside: host
 # A call's arguments by position, its result as text, and its stack from a string of addresses.
 spile -c "$PROGRAMS/ticks 1" -e 'probe process.function("tick") {
 	addresses = ucallers(1)

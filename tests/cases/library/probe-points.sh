@@ -1,4 +1,5 @@
 # on: host 6.1
+# inside: host
 spile -c "$PROGRAMS/readable" -e '
 	probe process.function("offer"), process.function("offer").return, process.function("main").label("d*") {
 		printdln("|", ppfunc(), probe_type(), is_return(), pnlabel(), is_myproc())

@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 refused() {
 	spile_fails -g -p4 -e "probe $1 { $2 }"
 	err_has "$3"

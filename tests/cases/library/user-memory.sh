@@ -1,4 +1,5 @@
 # on: host 6.1 newest arm64
+# inside: host
 read_with() { spile -c "$PROGRAMS/readable" -e "probe process.function(\"offer\") { $1 }"; }
 
 read_with 'a = $number_at

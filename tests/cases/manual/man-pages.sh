@@ -17,6 +17,8 @@ describes spile.1
 describes spile.1 doctor
 describes spile-probe.1 probe
 describes spile-profile.1 profile
+describes spile-stacks.1 stacks
+describes spile-why.1 why
 spile path --help
 commands=$(awk '/^  [a-z]/ { print $1 }' out)
 for command in $commands; do

@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # timeout: 3000
 # Probes on every function of generated programs count what a recording has. ORACLE_SEEDS=12 is the
 # full size: each seed then has every compiler and level, in place of one seed for all of them.

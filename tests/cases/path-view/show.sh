@@ -21,6 +21,13 @@ grep -E '^#| -> ' out >branches
 files_match whole branches
 out_counts 16 '<leaf\+0x0> push %rbp$'
 
+# So are the conditional branches among those instructions, which are the ones not taken.
+grep -Ev '^#| -> ' out | grep -Ec '> j[a-z]+ ' >untaken
+spile path show --not-taken spile.path
+out_counts "$(cat untaken)" '> j[a-z]+ .*not taken$'
+grep -v 'not taken$' out >branches
+files_match whole branches
+
 line=$(grep -n 'runs 11' "$source" | cut -d : -f 1)
 spile path show --lines --function leaf spile.path
 out_counts 11 "<leaf\\+0x0> at .*view-calls.c:$line -> .*view-calls.c:[0-9]+\$"

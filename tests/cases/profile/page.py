@@ -1,6 +1,7 @@
-"""page.py PAGE SCREENSHOT NAME: uses a flame graph in Chromium as a person would.
+"""page.py PAGE SCREENSHOT [NAME]: uses a flame graph in Chromium as a person would.
 
-The page is that of `stacks jit`, whose generated function is called NAME.
+The page is that of `stacks jit`, whose generated function is called NAME. With no NAME it is a
+comparison, in which the function `second` has gone.
 """
 
 import base64
@@ -75,11 +76,14 @@ class Browser:
         self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
 
 
-def main(page, screenshot, name):
-    browser = Browser()
-    browser.open(page)
-    Path(screenshot).write_bytes(base64.b64decode(browser.call("Page.captureScreenshot")["data"]))
+def use_comparison(browser):
+    gone = "[...document.querySelectorAll('.frame')].find(frame => frame.textContent == 'second')"
+    assert browser.frames()["second"]["width"] > 100
+    assert browser.evaluate(f"{gone}.title").endswith(" 0 samples (0.0%) after: second")
+    assert browser.evaluate(f"{gone}.style.getPropertyValue('--color')").startswith("hsl(212 85%")
 
+
+def use_profile(browser, name):
     whole = browser.frames()
     rising = [whole[frame]["y"] for frame in ("all", "stacks", "_start", "main", name)]
     assert rising == sorted(rising, reverse=True), rising
@@ -97,6 +101,15 @@ def main(page, screenshot, name):
     share = float(browser.evaluate("document.getElementById('matched').textContent").split("%")[0])
     assert abs(share - 100 * whole["spin"]["width"] / whole["all"]["width"]) < 1, share
 
+
+def main(page, screenshot, name=None):
+    browser = Browser()
+    browser.open(page)
+    Path(screenshot).write_bytes(base64.b64decode(browser.call("Page.captureScreenshot")["data"]))
+    if name:
+        use_profile(browser, name)
+    else:
+        use_comparison(browser)
     assert browser.evaluate("window.injected === undefined && !document.querySelector('img')")
     assert not browser.seen("Runtime.exceptionThrown")
     assert len(browser.seen("Network.requestWillBeSent")) == 1, "the page is not self-contained"

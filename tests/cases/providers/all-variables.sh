@@ -1,4 +1,5 @@
 # on: host 6.1
+# inside: host
 # -L and $$vars ask a provider for parameters and locals together.
 spile -L 'kernel.trace("sched_switch")'
 out_has '\$prev:struct task_struct'

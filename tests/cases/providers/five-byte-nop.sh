@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # No probe is put on a five-byte nop, where one kernel would overwrite the program's red zone.
 program=$PROGRAMS/red-zone
 spile -c "$program" -o hits -e '

@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # A mark's operand may name a static variable that has a namesake, or a function's slot in the GOT.
 cat >main.c <<'END'
 #include <sys/sdt.h>

@@ -1,4 +1,5 @@
 # on: host 6.1 6.12 newest arm64
+# inside: host
 for program in marked marked-O0; do
 	spile -c "$PROGRAMS/$program" -o marks -e '
 	probe process.mark("opened") { printdln(" ", $$provider, $$name, ppfunc()) }

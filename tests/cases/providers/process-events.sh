@@ -1,4 +1,5 @@
 # on: host 6.1 6.12 newest arm64
+# inside: host
 spile -c "$PROGRAMS/lives" -e '
 probe process.begin, process.end, process.thread.begin, process.thread.end { printdln(" ", pp(), execname(), pid(), tid()) }
 probe process("'"$PROGRAMS"'/lives").end { println("program ends ", pid()) }'

@@ -1,4 +1,5 @@
 # on: host 6.1 arm64
+# inside: host
 spile -c "$PROGRAMS/requests" -e '
 @define ours %( if (pid() != target()) next %)
 probe nd_syscall.lseek { @ours; if (fildes == 77) printdln(" ", name, offset, whence_str, $$parms, long_arg(2)) }

@@ -1,4 +1,5 @@
 # on: host 6.1 6.12 newest arm64
+# inside: host
 # A page that is not mapped yet is read from its file, or as zeros. A bad address stays bad.
 spile -c "$PROGRAMS/untouched" -e '
 probe syscall.faccessat, syscall.faccessat2 {

@@ -1,4 +1,5 @@
 # on: host 6.1 arm64
+# inside: host
 # An array overflows at the write that does not fit, whatever timers and begin probes do with it.
 [ "$MACHINE" = host ] && calls=4000 || calls=300
 ticks="$PROGRAMS/ticks $calls"

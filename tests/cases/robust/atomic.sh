@@ -1,4 +1,5 @@
 # on: host 6.1 preempt arm64
+# inside: host
 # Handlers that run at once lose no update, and none sees another's half done.
 [ "$MACHINE" = host ] && calls=10000 || calls=150
 crowd="$PROGRAMS/crowd 8 $calls" all=$((8 * calls))

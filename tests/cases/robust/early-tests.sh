@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # A handler's first test is made before its aliases' code only where no one could tell.
 ticks="$PROGRAMS/ticks 3"
 at='process.function("tick")'

@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # Names that a traced file or process chose never reach a terminal with their control characters.
 escape=$(printf '\033')
 program="./a${escape}[2Jb"

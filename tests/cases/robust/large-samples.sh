@@ -1,4 +1,5 @@
 # on: host 6.1
+# inside: host
 # Threads add samples whose sum and squares carry into higher words, and a timer merges them meanwhile.
 [ "$MACHINE" = host ] && calls=5000 || calls=100
 spile -c "$PROGRAMS/crowd 4 $calls" -e 'global one, keyed, seen

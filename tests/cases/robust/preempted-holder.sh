@@ -1,4 +1,5 @@
 # on: host preempt newest
+# inside: host
 # A handler that is preempted costs the others no events, even with more threads than frames.
 [ "$MACHINE" = host ] && calls=100 || calls=20
 crowd="$PROGRAMS/crowd 300 $calls" all=$((300 * calls))

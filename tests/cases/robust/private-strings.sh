@@ -1,4 +1,5 @@
 # on: host preempt
+# inside: host
 # Handlers that are preempted, or interrupted by a sample, never see each other's strings.
 [ "$MACHINE" = host ] && calls=2000 || calls=60
 spile -c "$PROGRAMS/crowd 32 $calls" -e 'global whole, mixed, samples

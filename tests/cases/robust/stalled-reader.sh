@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # Each line is printed or counted, however long the reader stalls; and exit() and end probes work.
 read_late() {
 	eventually test -e finished

@@ -1,4 +1,5 @@
 # on: host 6.1 newest arm64
+# inside: host
 # Arrays that handlers key by tid() need no lock that threads share, and act like any other.
 [ "$MACHINE" = host ] && calls=3000 || calls=60
 crowd="$PROGRAMS/crowd 8 $calls"

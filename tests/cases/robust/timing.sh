@@ -1,4 +1,5 @@
 # on: host 6.1
+# inside: host
 # -t counts each site's hits, those that leave early among them, and leaves out sites with none.
 spile -t -c "$PROGRAMS/ticks 5" -e 'global n
 	probe begin { n = 1 }

@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # A map that is written at exit names the samples from before. Without one, spile says how to get it.
 umask 022
 spile profile --format folded -o stacks -c "$PROGRAMS/late-map"

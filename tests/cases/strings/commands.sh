@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # system() runs no command that owes a part to a cut string, however long ago that was cut.
 start='global kept, by_key, by_value
 	function too_long() { return sprintf("touch made #%600s", "") }

@@ -1,4 +1,5 @@
 # on: host 6.1 arm64
+# inside: host
 # A string that does not fit is counted once, and one that fits or was to be shortened is not.
 a30=aaaaaaaaaaaaaaaaaaaaaaaaaaaaaa
 

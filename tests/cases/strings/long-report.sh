@@ -1,4 +1,5 @@
 # on: host 6.1
+# inside: host
 # A timer that runs in the kernel prints far more than the ring holds. All arrives, in its place.
 lines=30000
 [ "$MACHINE" = host ] && lines=200000

@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # A stack that is kept in a global is whole when a timer or an end probe looks inside or sorts by it.
 functions=$(cat "$TESTS/cases/strings/look.stp")
 whole='1 1 100 100 1 1 1'

@@ -1,4 +1,5 @@
 # on: host 6.1
+# inside: host
 # A handler sees all of a stack when it looks inside, though the text is far past MAXSTRINGLEN.
 functions=$(cat "$TESTS/cases/strings/look.stp")
 whole='1 1 100 100 1 1 1'

@@ -1,4 +1,5 @@
 # on: host 6.1 arm64
+# inside: host
 # Descendants stay traced when their parents go, and see the parents that they would untraced.
 . "$TESTS/cases/target/common"
 cp "$PROGRAMS/tenant" .

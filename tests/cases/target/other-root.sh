@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # Paths mean the files of the process that they are about. Outside, each is another build.
 . "$TESTS/cases/target/common"
 mkdir app image image/only-inside

@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # A probed file is replaced before the session, or during it.
 . "$TESTS/cases/target/common"
 

@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # With redirections and assignments the target is still the program, and they work as in a shell.
 cat >show <<'END'
 #!/bin/sh

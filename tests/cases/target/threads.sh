@@ -1,4 +1,5 @@
 # on: host 6.1
+# inside: host
 # A thread's ID means its process, and a process outlives its main thread.
 . "$TESTS/cases/target/common"
 cp "$PROGRAMS/tenant" "$PROGRAMS/libtenant.so" .

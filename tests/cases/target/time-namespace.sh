@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # In a time namespace spile's clocks are shifted and the kernel's are not. Both must agree.
 cp "$PROGRAMS/tenant" .
 cat >clocks.stp <<'END'

@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # C++'s strings, sequences and options show what they hold, with each compiler and library.
 cat >main.cc <<'END'
 #include <array>

@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # Go's strings, slices and arrays show what they hold, and goroutine_id() agrees with the runtime.
 command -v go >/dev/null || skip "needs the Go compiler"
 export GOCACHE="$PWD/cache"

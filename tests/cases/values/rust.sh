@@ -1,4 +1,5 @@
 # on: host
+# inside: host
 # Rust's strings, sequences and enums show as its programmers write them.
 command -v rustc >/dev/null || skip "needs the Rust compiler"
 cat >main.rs <<'END'
