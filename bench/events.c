@@ -1,7 +1,7 @@
 /*
  * events syscall|function|tail|pair COUNT [NANOSECONDS]: makes COUNT events, at most one in each
- * interval if one is given. With `pair`, a second thread calls the function too. Writes to the file `result` the nanoseconds for each in its fastest
- * batch, and overall.
+ * interval if one is given. With `pair`, a second thread calls the function too. Writes to the file
+ * `result` the nanoseconds for each in its fastest batch, and overall.
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -51,8 +51,8 @@ static double now_ns(void)
 
 int main(int argc, char **argv)
 {
-	if (argc < 3 ||
-	    (!strcmp(argv[1], "pair") && pthread_create(&(pthread_t){ 0 }, NULL, work_forever, NULL)))
+	if (argc < 3 || (!strcmp(argv[1], "pair") &&
+			 pthread_create(&(pthread_t){ 0 }, NULL, work_forever, NULL)))
 		return 2;
 
 	int calls_kernel = !strcmp(argv[1], "syscall"), relays = !strcmp(argv[1], "tail");

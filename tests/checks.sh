@@ -118,8 +118,8 @@ out_lacks() { file_counts out 0 "$1"; }
 out_counts() { file_counts out "$@"; }
 # The hints about slow traps and slow removal depend on the machine, and have tests of their own.
 err_is() {
-	grep -Ev "^hint: the (probes' traps|kernel removes)" err >messages
-	file_is messages "$@"
+	sed -Ei "/^hint: the (probes' traps|kernel removes)/d" err
+	file_is err "$@"
 }
 err_has() { file_has err "$@"; }
 err_lacks() { file_counts err 0 "$1"; }

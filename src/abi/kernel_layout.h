@@ -19,7 +19,7 @@
 	X(task_execs, FOR_USER, "task_struct.self_exec_id")                                        \
 	X(task_thread_pointer, FOR_USER, "task_struct.thread.fsbase",                              \
 	  "task_struct.thread.uw.tp_value")                                                        \
-	X(mm_code_end, FOR_USER, "mm_struct.end_code") \
+	X(mm_code_end, FOR_USER, "mm_struct.end_code")                                             \
 	X(mm_changes, OPTIONAL, "mm_struct.mm_lock_seq")                                           \
 	X(mm_root, FOR_USER, "mm_struct.mm_mt.ma_root")                                            \
 	X(mm_vdso, FOR_USER, "mm_struct.context.vdso")                                             \

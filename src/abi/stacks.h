@@ -115,7 +115,7 @@ struct symbol_row {
 
 struct stack_object {
 	u64 data_end; /* the offset at which its .bss would end */
-	u64 symbols; /* SYMBOL_ROWS(), or 0 */
+	u64 symbols;  /* SYMBOL_ROWS(), or 0 */
 	u64 span;
 	u32 table; /* its struct unwind_table, or 0 */
 	u32 path, base_name;

@@ -1,9 +1,8 @@
 /* The functions of the C library that the compiler may call even in freestanding code. */
-#include <string.h>
-
 #include "agent/agent.h"
 
-/* The build keeps these loops from being turned into calls of the functions themselves. */
+/* -ffreestanding keeps these loops from being turned into calls of the functions themselves. */
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved */
 
 void *memcpy(void *restrict to, const void *restrict from, size_t size)
 {
@@ -33,3 +32,4 @@ size_t strnlen(const char *string, size_t limit)
 		length++;
 	return length;
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -2,8 +2,8 @@
 agent_flags = ['-DSPILE_AGENT', '-O2', '-g0', '-ffreestanding', '-mgeneral-regs-only',
   '-fno-stack-protector', '-fno-sanitize=all', '-fno-asynchronous-unwind-tables',
   '-ffunction-sections', '-U_FORTIFY_SOURCE']
-agent_flags += cc.get_supported_arguments('-fno-tree-loop-distribute-patterns',
-  '-fno-stack-clash-protection', '-fno-sanitize=fuzzer-no-link')
+agent_flags += cc.get_supported_arguments('-fno-stack-clash-protection',
+  '-fno-sanitize=fuzzer-no-link')
 if host_machine.cpu_family() == 'aarch64'
   agent_flags += ['-ffixed-x18', '-ffixed-x28', '-mno-outline-atomics',
     '-mbranch-protection=none']
@@ -29,4 +29,4 @@ sources += files('calls.c', 'library.c')
 sources += custom_target('agent_library',
   input: agent,
   output: 'agent_library.c',
-  command: [python, files('embed.py'), '@INPUT@', '@OUTPUT@'])
+  command: [python, files('embed_library.py'), '@INPUT@', '@OUTPUT@'])

@@ -244,8 +244,7 @@ static void take_event(void *data, const struct output_value *fields)
 		return;
 	}
 
-	AUTO_FREE char *arguments =
-		shorten_arguments(inquiry, fields);
+	AUTO_FREE char *arguments = shorten_arguments(inquiry, fields);
 	const struct occurrence occurrence = {
 		.syscall = fields[FIELD_SYSCALL].string,
 		.arguments = arguments,

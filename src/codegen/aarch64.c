@@ -144,22 +144,23 @@ static void leave(struct text *text)
 	emit(text, RETURN);
 }
 
-static void constant(struct text *text, enum role to, u64 value)
+static void constant(struct text *text, enum register_role to, u64 value)
 {
 	move_constant(text, registers[to], value);
 }
 
-static void add_offset(struct text *text, enum role to, enum role from, s32 offset)
+static void add_offset(struct text *text, enum register_role to, enum register_role from,
+		       s32 offset)
 {
 	add_constant(text, registers[to], registers[from], offset);
 }
 
-static void load(struct text *text, enum role to, enum role base, s32 offset)
+static void load(struct text *text, enum register_role to, enum register_role base, s32 offset)
 {
 	with_memory(text, LOAD, registers[to], registers[base], offset);
 }
 
-static void store(struct text *text, enum role base, s32 offset, enum role from)
+static void store(struct text *text, enum register_role base, s32 offset, enum register_role from)
 {
 	with_memory(text, STORE, registers[from], registers[base], offset);
 }
@@ -169,7 +170,8 @@ static void compare(struct text *text)
 	three_registers(text, COMPARE, 0, registers[ROLE_A], registers[ROLE_B]);
 }
 
-static void operate(struct text *text, enum ir_opcode opcode, enum role to, enum role from)
+static void operate(struct text *text, enum ir_opcode opcode, enum register_role to,
+		    enum register_role from)
 {
 	u32 a = registers[to], b = registers[from];
 

@@ -79,7 +79,7 @@ u64 codegen_stack_size(const struct codegen_plan *plan, u64 nesting)
 	return once + nesting * repeated;
 }
 
-static enum role role_of(struct home home)
+static enum register_role role_of(struct home home)
 {
 	if (home.number - R3 >= ROLE_STACK - ROLE_VALUE)
 		BUG("there is no register for r%u", home.number);
@@ -92,8 +92,8 @@ static s32 word_offset(u32 number)
 }
 
 /* Whether @operand is the ref of a place in the frame or the activation, and which. */
-static bool is_local_place(const struct generator *self, struct operand operand, enum role *base,
-			   s32 *offset)
+static bool is_local_place(const struct generator *self, struct operand operand,
+			   enum register_role *base, s32 *offset)
 {
 	*base = operand.kind == IR_FRAME ? ROLE_FRAME : ROLE_ACTIVATION;
 	*offset = (s32)operand.value + (operand.kind == IR_SLOT ? (s32)self->function->slots : 0);
@@ -101,10 +101,10 @@ static bool is_local_place(const struct generator *self, struct operand operand,
 }
 
 /* It changes no register but @to. */
-static void fetch(const struct generator *self, enum role to, struct operand operand)
+static void fetch(const struct generator *self, enum register_role to, struct operand operand)
 {
 	const struct isa *isa = self->isa;
-	enum role base;
+	enum register_role base;
 	s32 offset;
 
 	if (is_local_place(self, operand, &base, &offset)) {
@@ -124,7 +124,7 @@ static void fetch(const struct generator *self, enum role to, struct operand ope
 	}
 }
 
-static void assign(const struct generator *self, struct operand result, enum role from)
+static void assign(const struct generator *self, struct operand result, enum register_role from)
 {
 	if (result.kind != IR_REGISTER)
 		return;
@@ -138,12 +138,12 @@ static void assign(const struct generator *self, struct operand result, enum rol
 }
 
 /* The word that a load or a store means, as a register and an offset. It may change A and B. */
-static enum role reach(const struct generator *self, const struct ir_instruction *access,
-		       s32 *offset)
+static enum register_role reach(const struct generator *self, const struct ir_instruction *access,
+				s32 *offset)
 {
 	struct operand place = access->operands[0];
 	u64 mask = self->target->settings->word_mask;
-	enum role base;
+	enum register_role base;
 
 	if (is_local_place(self, place, &base, offset)) {
 		*offset += (s32)access->number;
@@ -166,7 +166,7 @@ static void write_access(const struct generator *self, const struct ir_instructi
 {
 	const struct isa *isa = self->isa;
 	s32 offset;
-	enum role base = reach(self, access, &offset);
+	enum register_role base = reach(self, access, &offset);
 
 	if (access->opcode == IR_LOAD) {
 		isa->load(self->text, ROLE_A, base, offset);

@@ -5,7 +5,7 @@
 #include "ir/ir.h"
 
 /* Registers, by their use. An instruction set may give the first three a role in a call too. */
-enum role {
+enum register_role {
 	ROLE_A, /* the first operand and the result, of operations and of calls */
 	ROLE_B,
 	ROLE_SECOND_RESULT,
@@ -25,13 +25,16 @@ struct isa {
 	void (*enter)(struct text *text);
 	void (*leave)(struct text *text);
 
-	void (*constant)(struct text *text, enum role to, u64 value);
-	void (*offset)(struct text *text, enum role to, enum role from, s32 offset);
-	void (*load)(struct text *text, enum role to, enum role base, s32 offset);
-	void (*store)(struct text *text, enum role base, s32 offset, enum role from);
+	void (*constant)(struct text *text, enum register_role to, u64 value);
+	void (*offset)(struct text *text, enum register_role to, enum register_role from,
+		       s32 offset);
+	void (*load)(struct text *text, enum register_role to, enum register_role base, s32 offset);
+	void (*store)(struct text *text, enum register_role base, s32 offset,
+		      enum register_role from);
 
 	/* @to = @to @opcode @from. Only IR_ADD, IR_SUBTRACT and IR_AND take any but A and B. */
-	void (*operate)(struct text *text, enum ir_opcode opcode, enum role to, enum role from);
+	void (*operate)(struct text *text, enum ir_opcode opcode, enum register_role to,
+			enum register_role from);
 
 	/* Adds B to the word that A points to. */
 	void (*atomic_add)(struct text *text);

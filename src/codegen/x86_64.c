@@ -2,7 +2,7 @@
 #include "codegen/isa.h"
 
 /* As instructions encode them. */
-enum x86_register {
+enum register_code {
 	AX,
 	CX,
 	DX,
@@ -109,7 +109,7 @@ static void leave(struct text *text)
 	emit(text, 0xc3); /* ret */
 }
 
-static void constant(struct text *text, enum role to, u64 value)
+static void constant(struct text *text, enum register_role to, u64 value)
 {
 	u8 number = registers[to];
 	bool is_wide = value > UINT32_MAX;
@@ -118,7 +118,8 @@ static void constant(struct text *text, enum role to, u64 value)
 	text_add(text, &value, is_wide ? sizeof(u64) : sizeof(u32));
 }
 
-static void add_offset(struct text *text, enum role to, enum role from, s32 offset)
+static void add_offset(struct text *text, enum register_role to, enum register_role from,
+		       s32 offset)
 {
 	if (offset)
 		with_memory(text, OP_LEA, registers[to], registers[from], offset);
@@ -126,12 +127,12 @@ static void add_offset(struct text *text, enum role to, enum role from, s32 offs
 		between_registers(text, OP_STORE, registers[to], registers[from]);
 }
 
-static void load(struct text *text, enum role to, enum role base, s32 offset)
+static void load(struct text *text, enum register_role to, enum register_role base, s32 offset)
 {
 	with_memory(text, OP_LOAD, registers[to], registers[base], offset);
 }
 
-static void store(struct text *text, enum role base, s32 offset, enum role from)
+static void store(struct text *text, enum register_role base, s32 offset, enum register_role from)
 {
 	with_memory(text, OP_STORE, registers[from], registers[base], offset);
 }
@@ -148,7 +149,8 @@ static void divide(struct text *text, bool gives_remainder)
 		between_registers(text, OP_STORE, AX, DX);
 }
 
-static void operate(struct text *text, enum ir_opcode opcode, enum role to, enum role from)
+static void operate(struct text *text, enum ir_opcode opcode, enum register_role to,
+		    enum register_role from)
 {
 	static const u8 plain[] = { [IR_ADD] = OP_ADD,
 				    [IR_SUBTRACT] = OP_SUB,

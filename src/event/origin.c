@@ -9,23 +9,23 @@ enum {
 	MOVE_LIMIT = 64 /* bytes that a site may have been moved, to get past an obstacle */
 };
 
-struct origin {
+struct event_origin {
 	const struct code_scope *function;
 	int line;
 };
 
-struct origins {
-	struct origin *items;
+struct event_origins {
+	struct event_origin *items;
 	size_t count, capacity;
 };
 
-static void add_origin(struct origins *origins, const struct code_scope *function, int line)
+static void add_origin(struct event_origins *origins, const struct code_scope *function, int line)
 {
 	vec_for_each(origin, origins) {
 		if (scope_same_function(origin->function, function) && origin->line == line)
 			return;
 	}
-	vec_push(origins, (struct origin){ function, line });
+	vec_push(origins, (struct event_origin){ function, line });
 }
 
 static bool lands_at(struct code_site *site, u64 address)
@@ -35,7 +35,7 @@ static bool lands_at(struct code_site *site, u64 address)
 }
 
 static void add_statements(struct body *body, const struct code_scope *function, u64 address,
-			   struct origins *origins)
+			   struct event_origins *origins)
 {
 	struct statements statements = {};
 
@@ -51,7 +51,7 @@ static void add_statements(struct body *body, const struct code_scope *function,
 }
 
 /* Adds the functions and the lines whose sites are at @address, outermost first. */
-static void find_origins(struct body *body, u64 address, struct origins *origins)
+static void find_origins(struct body *body, u64 address, struct event_origins *origins)
 {
 	AUTO_FREE bool *is_near = xcalloc(body->scopes.count, sizeof(bool));
 
@@ -73,7 +73,7 @@ static void find_origins(struct body *body, u64 address, struct origins *origins
 }
 
 /* Whether @name is what an event at @origin is called by default, perhaps with a number. */
-static bool is_named_after(struct arena *arena, const char *name, const struct origin *origin)
+static bool is_named_after(struct arena *arena, const char *name, const struct event_origin *origin)
 {
 	int line = origin->line - origin->function->line;
 	const char *usual = event_default_name(arena, origin->function->name,
@@ -97,7 +97,7 @@ static void add_point(struct text *text, const struct code_scope *function, int 
 static bool describe_lines(struct arena *arena, struct body *body, u64 address, const char *name,
 			   struct text *text)
 {
-	struct origins origins = {};
+	struct event_origins origins = {};
 
 	find_origins(body, address, &origins);
 	vec_for_each(origin, &origins) {

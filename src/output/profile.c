@@ -13,7 +13,8 @@ struct profile_node *profile_descend_by_key(struct profile *profile, struct prof
 	*frame = *known;
 	known = map_put_number(&profile->nodes, hash_number(key, (uintptr_t)parent));
 	if (!*known) {
-		struct profile_node *node = *known = arena_new(&profile->arena, struct profile_node);
+		struct profile_node *node = *known =
+			arena_new(&profile->arena, struct profile_node);
 
 		node->frame = *frame;
 		node->parent = parent;
@@ -108,5 +109,6 @@ static void add_compared_line(void *text, const struct profile_node *node, u32 d
 
 void profile_write_folded(struct profile *profile, struct text *text)
 {
-	profile_walk(profile, profile->heading.is_comparison ? add_compared_line : add_folded_line, text);
+	profile_walk(profile, profile->heading.is_comparison ? add_compared_line : add_folded_line,
+		     text);
 }

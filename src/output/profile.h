@@ -113,8 +113,13 @@ void profile_write_pprof(struct profile *profile, struct text *text);
 struct profile_reading {
 	struct profile *profile;
 	void (*add)(struct profile_node *node, u64 weight);
-	enum { UNIT_UNKNOWN, UNIT_SAMPLES, UNIT_WAITING } unit; /* as the file gives it */
+	enum {
+		UNIT_UNKNOWN,
+		UNIT_SAMPLES,
+		UNIT_WAITING
+	} unit; /* as the file gives it */
 };
 
-/* profile_read.c: adds the stacks of a file in any of the three formats. All frames are a user's. */
+/* profile_read.c: adds the stacks of a file in any of the three formats. All frames are a user's.
+ */
 bool profile_read(struct profile_reading *reading, const char *path, struct error *error);

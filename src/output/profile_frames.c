@@ -122,7 +122,8 @@ static void copy_children(const struct profile_node *from, struct profile *funct
 {
 	vec_for_each(child, &from->children) {
 		const struct profile_frame *frame = (*child)->frame;
-		struct profile_node *node = profile_descend(functions, to, frame->layer, frame->name);
+		struct profile_node *node =
+			profile_descend(functions, to, frame->layer, frame->name);
 
 		for (size_t i = frame->lines.count; i-- > 1;) {
 			AUTO_FREE char *name =

@@ -41,8 +41,8 @@ void profile_write_html(struct profile *profile, struct text *text)
 	text_add_string(text, "{\"title\":");
 	add_json_string(text, heading->title);
 	text_printf(text, ",\"offCpu\":%s,\"isComparison\":%s,\"seconds\":%.1f,\"frames\":[",
-		    heading->is_off_cpu ? "true" : "false", heading->is_comparison ? "true" : "false",
-		    (double)heading->duration_ns / 1e9);
+		    heading->is_off_cpu ? "true" : "false",
+		    heading->is_comparison ? "true" : "false", (double)heading->duration_ns / 1e9);
 	vec_for_each(frame, &profile->frames) {
 		add_separator(text);
 		text_printf(text, "\n[%d,", (*frame)->layer);

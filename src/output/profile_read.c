@@ -54,7 +54,8 @@ static bool read_folded(struct profile_reading *reading, char *text, struct erro
 		*space = '\0';
 		while (line)
 			if (!descend(reading->profile, &stack, strsep(&line, ";")))
-				return fail(error, "line %zu has over %d frames", number, DEPTH_LIMIT);
+				return fail(error, "line %zu has over %d frames", number,
+					    DEPTH_LIMIT);
 		reading->add(stack.node, weight);
 	}
 	return true;
@@ -68,7 +69,8 @@ static const char *take_string(char **at)
 	while (*from && *from != '"') {
 		bool is_escape = starts_with(from, "\\u00") && from[4] && from[5];
 
-		*to++ = (char)(is_escape ? strtol((char[]){ from[4], from[5], 0 }, NULL, 16) : *from);
+		*to++ = (char)(is_escape ? strtol((char[]){ from[4], from[5], 0 }, NULL, 16) :
+					   *from);
 		from += is_escape ? strlen("\\u00XX") : 1;
 	}
 	*at = from + (*from != '\0');
@@ -128,7 +130,8 @@ static bool read_page(struct profile_reading *reading, char *text, struct error 
 	return *at == ']' || fail(error, "it is damaged");
 }
 
-/* One field of a protocol buffer. A number is also given as its bytes, like a packed list of one. */
+/* One field of a protocol buffer. A number is also given as its bytes, like a packed list of one.
+ */
 struct wire_field {
 	u64 number;
 	struct reader bytes;
@@ -194,8 +197,8 @@ static bool descend_location(struct profile *profile, const struct pprof_tables 
 	if (!names.count)
 		return location && descend(profile, stack, "[unknown]");
 	for (size_t i = names.count; i--;) {
-		AUTO_FREE char *name =
-			xasprintf("%s%s", names.items[i], i + 1 < names.count ? PROFILE_INLINED : "");
+		AUTO_FREE char *name = xasprintf("%s%s", names.items[i],
+						 i + 1 < names.count ? PROFILE_INLINED : "");
 
 		if (!descend(profile, stack, name))
 			return false;

@@ -141,10 +141,17 @@ static void on_clone(struct patch_task *task, int event)
 	if (pid && process_status_number(tid, "TracerPid") &&
 	    !map_get_number(&patcher->tasks, tid)) {
 		bool shares = pid == task->pid || shares_memory(task, event);
+		struct patch_space *space = shares ? task->space : space_fork(task->space, pid);
 
-		patch_task_add(shares ? task->space : space_fork(task->space, pid), tid, pid);
+		patch_task_add(space, tid, pid);
 		if (is_orphan)
 			wake_orphan(tid);
+		/* The child inherits what handlers have noted of this thread, so that must not
+		 * change. */
+		if (!shares && event != PTRACE_EVENT_VFORK) {
+			space->forker = task->tid;
+			return;
+		}
 	}
 	patch_task_resume(task, 0);
 	if (event == PTRACE_EVENT_VFORK) {

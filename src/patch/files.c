@@ -154,24 +154,32 @@ bool files_check(struct patch_file *file, u64 address, struct error *error)
 	return check_alone(&plan, address, error);
 }
 
-bool patch_check_beside(struct object *object, u64 offset, const u64 *reserved, size_t count,
-			struct error *error)
+bool patch_check(struct object *object, u64 offset, struct error *error)
 {
 	CLEANUP(patch_plan_free) struct patch_plan plan = {};
 	u64 address;
 
-	for (size_t i = 0; i < count; i++)
-		if (object_address_of_offset(object, reserved[i], &address))
-			vec_push(&plan.reserved, (struct range){ address, address + 1 });
 	if (!locate(object, offset, &address, error))
 		return false;
 	plan.code = patch_code_of(object);
 	return check_alone(&plan, address, error);
 }
 
-bool patch_check(struct object *object, u64 offset, struct error *error)
+void patch_check_together(const struct patch_site *sites, size_t count, bool *fits)
 {
-	return patch_check_beside(object, offset, NULL, 0, error);
+	CLEANUP(patch_plan_free) struct patch_plan plan = { .code = patch_code_of(sites->object) };
+	u64 address;
+
+	for (size_t i = 0; i < count; i++) {
+		fits[i] = object_address_of_offset(sites[i].object, sites[i].offset, &address);
+		if (fits[i] && sites[i].is_reserved)
+			vec_push(&plan.reserved, (struct range){ address, address + 1 });
+		else if (fits[i])
+			vec_push(&plan.spots, files_make_spot(&sites[i], address, i));
+	}
+	patch_plan_make(&plan);
+	vec_for_each(spot, &plan.spots)
+		fits[spot->order] = !spot->refusal;
 }
 
 void files_free(struct patcher *patcher)

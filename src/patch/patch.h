@@ -26,9 +26,8 @@ struct patch_site {
 /* Whether the instruction at @offset can be patched. The error is a clause, such as "it is ...". */
 bool patch_check(struct object *object, u64 offset, struct error *error);
 
-/* The same, while the sites at the @count offsets in @reserved are .is_reserved. */
-bool patch_check_beside(struct object *object, u64 offset, const u64 *reserved, size_t count,
-			struct error *error);
+/* Sets each of @fits to whether its site can be patched beside the rest. They are of one object. */
+void patch_check_together(const struct patch_site *sites, size_t count, bool *fits);
 
 /* One address space: a process between two execs, with any children that share its memory. */
 struct patch_process {

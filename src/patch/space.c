@@ -71,8 +71,11 @@ static void tell_left(struct patch_space *space)
 static void forget_parent(struct patch_space *space)
 {
 	struct patch_space *parent = space->parent;
+	struct patch_task *forker = map_get_number(&space->patcher->tasks, space->forker);
 
 	space->parent = NULL;
+	if (forker && forker->space == parent)
+		patch_task_resume(forker, 0);
 	if (parent && --parent->forks == 0 && !parent->tasks.count)
 		space_advance(parent);
 }

@@ -100,6 +100,7 @@ struct patch_space {
 	long filters; /* how many seccomp filters are known to be harmless */
 
 	struct patch_space *parent; /* from its fork until it is first settled */
+	int forker;		    /* the parent's thread, if that stays stopped until then */
 	unsigned forks;		    /* that have it as their .parent */
 
 	bool wants_hold;

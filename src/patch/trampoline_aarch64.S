@@ -26,7 +26,10 @@ LABEL(saved)
 	tst	w17, #OWNER_MASK
 	b.eq	out
 
-	/* A thread first tries the slot that its stack pointer hashes to, and then each in turn. */
+	/*
+	 * A thread first tries the slot that its stack pointer hashes to, and then each in turn. The
+	 * number is in the low half of w15, and the rounds are counted above it.
+	 */
 	mov	x15, sp
 	lsr	x15, x15, #16
 	ldr	w17, factor
@@ -38,10 +41,16 @@ LABEL(saved)
 busy:	cmp	x15, #0
 	csinc	w15, wzr, w15, lt
 	ldr	w17, slot_count
-	cmp	w15, w17
-	b.lo	try
+	cmp	w17, w15, uxth
+	b.hi	try
 	ldr	x16, status
 	add	x16, x16, #STATUS_MISSED
+	ldr	x17, [x16]
+	cbnz	x17, 1f /* waiting has been in vain before */
+	yield
+	orr	w15, w15, #0xffff
+	adds	w15, w15, #1
+	b.ne	try
 1:	ldxr	x15, [x16]
 	add	x15, x15, #1
 	stxr	w17, x15, [x16]
@@ -49,7 +58,8 @@ busy:	cmp	x15, #0
 	b	out
 try:	ldr	w17, slot_size
 	ldr	x16, first_slot
-	umaddl	x16, w15, w17, x16
+	uxth	w30, w15
+	umaddl	x16, w30, w17, x16
 	add	x30, x16, #SLOT_BUSY
 1:	ldaxr	w17, [x30]
 	cbnz	w17, busy
@@ -77,7 +87,7 @@ LABEL(claimed)
 	str	x29, [x16, #SLOT_RESUME + 24]
 LABEL(stored)
 	/* Once the stack is switched, a signal may overwrite the old one. */
-	mov	w15, w15
+	uxth	w15, w15
 	str	x15, [x16, #HIT_SLOT]
 	ldp	x0, x30, [sp]
 	ldp	x1, x2, [sp, #16]

@@ -39,14 +39,17 @@ LABEL(saved)
 	testl	$OWNER_MASK, (%rax)
 	jz	out
 
-	/* A thread first tries the slot that its stack pointer hashes to, and then each in turn. */
+	/*
+	 * A thread first tries the slot that its stack pointer hashes to, and then each in turn. The
+	 * number is in %ax, and the rounds are counted above it.
+	 */
 	mov	%rsp, %rax
 	shr	$16, %rax
 	imul	$HASH_FACTOR - (1 << 32), %eax, %eax
 	shr	$32 - HASH_BITS, %eax
 	and	hash_mask(%rip), %eax
 	bts	$63, %rax
-try:	mov	%eax, %ecx
+try:	movzwl	%ax, %ecx
 	imul	slot_size(%rip), %rcx
 	add	first_slot(%rip), %rcx
 	lock btsl $0, SLOT_BUSY(%rcx)
@@ -56,10 +59,16 @@ LABEL(tried)
 	jnc	2f
 	mov	$-1, %eax
 2:	inc	%eax
-	cmp	slot_count(%rip), %eax
+	cmp	slot_count(%rip), %ax
 	jb	try
-	mov	status(%rip), %rax
-	lock incq STATUS_MISSED(%rax)
+	mov	status(%rip), %rcx
+	cmpq	$0, STATUS_MISSED(%rcx) /* then waiting has been in vain before */
+	jne	3f
+	pause
+	or	$0xffff, %eax
+	inc	%eax
+	jnz	try
+3:	lock incq STATUS_MISSED(%rcx)
 	jmp	out
 1:
 LABEL(claimed)
@@ -82,7 +91,7 @@ LABEL(claimed)
 	mov	%rdi, SLOT_RESUME + 16(%rcx)
 LABEL(stored)
 	/* Once the stack is switched, a signal may overwrite the old one and the vectors. */
-	mov	%eax, %eax
+	movzwl	%ax, %eax
 	mov	%rax, HIT_SLOT(%rcx)
 	mov	(%rsp), %r9
 	mov	8(%rsp), %rdx

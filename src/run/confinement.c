@@ -8,7 +8,8 @@
 #include "sys/cgroup.h"
 #include "sys/process.h"
 
-/* These descriptors keep the kernel's objects, whose addresses handlers compare, from being reused. */
+/* These descriptors keep the kernel's objects, whose addresses handlers compare, from being reused.
+ */
 struct held {
 	bool is_set_up;
 	int cgroup, pids, users; /* or -1 */
@@ -42,9 +43,10 @@ static int open_namespace(struct resolver *resolver, int pid, const char *kind)
 static bool hold_cgroup(struct resolver *resolver, const struct confinement *wanted,
 			struct held *held, struct error *error)
 {
-	const char *folder = wanted->container ?
-				     cgroup_find_container(resolver->arena, wanted->container, error) :
-				     cgroup_find(resolver->arena, wanted->cgroup, error);
+	const char *folder =
+		wanted->container ?
+			cgroup_find_container(resolver->arena, wanted->container, error) :
+			cgroup_find(resolver->arena, wanted->cgroup, error);
 	struct stat status;
 
 	if (!folder)
@@ -65,7 +67,9 @@ bool confinement_open(struct resolver *resolver, const struct confinement *wante
 	struct held *held = held_by(resolver);
 
 	if (wanted->cgroup && wanted->container)
-		return fail(error, "--cgroup and --container each name a cgroup, so only one can be given");
+		return fail(
+			error,
+			"--cgroup and --container each name a cgroup, so only one can be given");
 	if ((wanted->cgroup || wanted->container) && !hold_cgroup(resolver, wanted, held, error))
 		return false;
 
@@ -105,8 +109,8 @@ s64 confinement_fact(struct resolver *resolver, enum session_fact fact)
 	if (fact == SESSION_CGROUP || held->cgroup < 0)
 		return (s64)held->cgroup_id;
 
-	u64 cgroup = peek_member(resolver, private_data(resolver, held->cgroup), "struct kernfs_node",
-				 "priv");
+	u64 cgroup = peek_member(resolver, private_data(resolver, held->cgroup),
+				 "struct kernfs_node", "priv");
 
 	return (s32)peek_member(resolver, cgroup, "struct cgroup", "level");
 }

@@ -1,4 +1,5 @@
-/* The cgroup that a session is confined to, and the namespaces whose IDs the ns_* functions give. */
+/* The cgroup that a session is confined to, and the namespaces whose IDs the ns_* functions give.
+ */
 #pragma once
 
 #include "provider/provider.h"

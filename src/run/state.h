@@ -108,7 +108,7 @@ void deltas_overflow(struct session *session, const struct storage *global);
 
 /* order.c: holds a batch of records; takes one from the kernel; shows those up to a time. */
 void order_add(struct session *session, u64 time, const void *records, size_t size);
-void order_take(void *session, const void *records, size_t size);
+void order_take(void *data, const void *records, size_t size);
 void order_release(struct session *session, u64 until_ns);
 
 /* attach.c. If a failure is one handler's, *@place becomes that handler's place in the script. */

@@ -45,7 +45,8 @@ struct runtime_stacks {
 	void *data;
 	bool (*locate)(void *data, struct trace_frame *frame);
 	void (*format)(void *data, const struct trace *trace, u64 style, u64 limit, ref result);
-	u64 (*unwind)(void *data, const struct sleeping_thread *thread); /* gives a trace's ID, or 0 */
+	u64 (*unwind)(void *data,
+		      const struct sleeping_thread *thread); /* gives a trace's ID, or 0 */
 };
 
 /* Each session has one. */

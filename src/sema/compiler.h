@@ -250,7 +250,8 @@ void expand_probe(struct compiler *compiler, const struct probe *probe,
 		  struct derivations *derivations);
 
 /* site_code.c: the statements that test @filter, or NULL if it passes everything. */
-const struct node *filter_statement(struct compiler *compiler, const struct site_filter *filter, bool is_confined);
+const struct node *filter_statement(struct compiler *compiler, const struct site_filter *filter,
+				    bool is_confined);
 u64 hash_filter(u64 hash, const struct site_filter *filter);
 
 /* The assignment that gives @local its first value. */

@@ -53,7 +53,8 @@ static const struct node *make_equal(struct compiler *compiler, enum tapset_func
 	return join(compiler, make_call(compiler, function, NULL), OP_EQUAL, number);
 }
 
-const struct node *filter_statement(struct compiler *compiler, const struct site_filter *filter, bool is_confined)
+const struct node *filter_statement(struct compiler *compiler, const struct site_filter *filter,
+				    bool is_confined)
 {
 	const struct node *all = NULL, *any_program = NULL;
 
@@ -73,7 +74,8 @@ const struct node *filter_statement(struct compiler *compiler, const struct site
 	if (any_program)
 		all = join(compiler, all, OP_LOGICAL_AND, any_program);
 	if (is_confined)
-		all = join(compiler, all, OP_LOGICAL_AND, make_call(compiler, FUNCTION_IS_CONFINED, NULL));
+		all = join(compiler, all, OP_LOGICAL_AND,
+			   make_call(compiler, FUNCTION_IS_CONFINED, NULL));
 	if (!all)
 		return NULL;
 

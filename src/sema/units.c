@@ -118,11 +118,13 @@ static void add_units(struct compiler *compiler, const struct probe *probe,
 		/* The built-in tapsets' own probes keep books on every process. */
 		bool is_confined = compiler->options->resolver->is_confined &&
 				   site->trigger == TRIGGER_KERNEL && !probe->span.source->builtin;
-		void **slot = map_put_number(units, hash_filter(hash_number(key, is_confined), &site->filter));
+		void **slot = map_put_number(
+			units, hash_filter(hash_number(key, is_confined), &site->filter));
 		struct unit *unit = *slot;
 
 		if (!unit) {
-			const struct node *filter = filter_statement(compiler, &site->filter, is_confined);
+			const struct node *filter =
+				filter_statement(compiler, &site->filter, is_confined);
 
 			unit = *slot = arena_new(compiler->arena, struct unit);
 			unit->probe = probe;

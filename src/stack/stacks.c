@@ -133,8 +133,8 @@ static bool create_memory(struct stacks *stacks, struct error *error)
 		return false;
 	settings->machine = UNWIND_HOST;
 	settings->stack_mask = stacks->block.room - 1;
-	options->runtime->stacks =
-		(struct runtime_stacks){ (char *)stacks->block.memory, stacks, locate, format, unwind_sleeping };
+	options->runtime->stacks = (struct runtime_stacks){ (char *)stacks->block.memory, stacks,
+							    locate, format, unwind_sleeping };
 	if (options->maps || stacks->needs->tasks) {
 		struct btf_file *btf = kernel_btf(options->resolver, NULL, error);
 

@@ -15,10 +15,10 @@ enum {
 struct mapped_file {
 	u32 number; /* from 1, in the order of opening */
 	char *path;
-	u64 base;    /* where it begins, if it is a member of an archive */
-	u64 span;    /* of its segments in memory */
+	u64 base;     /* where it begins, if it is a member of an archive */
+	u64 span;     /* of its segments in memory */
 	u32 data_end; /* the offset at which .bss would end */
-	void *state; /* for the owner of the set */
+	void *state;  /* for the owner of the set */
 
 	struct object *object; /* see mapped_object() */
 	struct stat status;
@@ -26,7 +26,8 @@ struct mapped_file {
 
 /* Starts zeroed but for its first two fields. */
 struct mapped_files {
-	/* Called for each new file while @fd, which is -1 for the vDSO or a member, is open. May be NULL. */
+	/* Called for each new file while @fd, which is -1 for the vDSO or a member, is open. May be
+	 * NULL. */
 	void (*opened)(void *data, struct mapped_file *file, int fd);
 	void *data;
 
@@ -36,8 +37,8 @@ struct mapped_files {
 };
 
 /*
- * The file that @handle refers to, which may be an O_PATH descriptor; or NULL. If that is an archive
- * with an ELF file whose code is at @offset, as an APK has, it is that member.
+ * The file that @handle refers to, which may be an O_PATH descriptor; or NULL. If that is an
+ * archive with an ELF file whose code is at @offset, as an APK has, it is that member.
  */
 struct mapped_file *mapped_open(struct mapped_files *files, int handle, const char *path,
 				u64 offset);

@@ -20,8 +20,9 @@ static bool holds_copy(int tid, u64 address, struct object *object, u64 own_addr
 	u8 copy[SAMPLE_SIZE];
 	struct iovec local = { copy, MIN(size, sizeof(copy)) };
 
-	if (!bytes || process_vm_readv(tid, &local, 1, &(struct iovec){ (void *)address, local.iov_len },
-				       1, 0) != (ssize_t)local.iov_len)
+	if (!bytes ||
+	    process_vm_readv(tid, &local, 1, &(struct iovec){ (void *)address, local.iov_len }, 1,
+			     0) != (ssize_t)local.iov_len)
 		return false;
 	for (size_t i = 0; i < local.iov_len; i++)
 		differing += copy[i] != bytes[i];
@@ -51,9 +52,11 @@ static enum moved_code try_neighbour(int tid, u64 start, u64 end, struct object 
 	GElf_Phdr segment;
 
 	for (int i = 0; best != MOVED_FOUND && gelf_getphdr(object_elf(object), i, &segment); i++) {
-		u64 bias = neighbour->start - neighbour->offset + segment.p_offset - segment.p_vaddr;
+		u64 bias =
+			neighbour->start - neighbour->offset + segment.p_offset - segment.p_vaddr;
 
-		if (segment.p_type != PT_LOAD || neighbour->offset + getpagesize() <= segment.p_offset ||
+		if (segment.p_type != PT_LOAD ||
+		    neighbour->offset + getpagesize() <= segment.p_offset ||
 		    neighbour->offset >= segment.p_offset + segment.p_filesz)
 			continue;
 
@@ -85,10 +88,10 @@ enum moved_code moved_code_find(struct mapped_files *files, int pid, u64 start, 
 
 		*file = handle < 0 ? NULL : mapped_open(files, handle, neighbours[i].path, 0);
 
-		enum moved_code found =
-			*file && (*file)->object ?
-				try_neighbour(tid, start, end, (*file)->object, &neighbours[i], offset) :
-				MOVED_NOT;
+		enum moved_code found = *file && (*file)->object ?
+						try_neighbour(tid, start, end, (*file)->object,
+							      &neighbours[i], offset) :
+						MOVED_NOT;
 
 		best = MAX(best, found);
 	}

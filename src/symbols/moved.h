@@ -1,6 +1,7 @@
 /*
  * Code that a program has copied to other memory at the same address, as loaders do to put it on
- * huge pages. The kernel then knows of no file there, but the file's other segments are still beside it.
+ * huge pages. The kernel then knows of no file there, but the file's other segments are still
+ * beside it.
  */
 #pragma once
 

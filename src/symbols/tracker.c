@@ -133,7 +133,8 @@ static void add_mapping(struct tracker *tracker, struct tracked_space *space,
 	mapping->offset = entry->inode ? entry->offset : 0;
 	mapping->time = time;
 	mapping->inode = entry->inode;
-	mapping->name = hash_bytes(hash_number(hash_number(entry->device, entry->inode), entry->offset), path, length);
+	mapping->name = hash_bytes(
+		hash_number(hash_number(entry->device, entry->inode), entry->offset), path, length);
 	memcpy(mapping->path, path, length);
 	vec_push(&space->mappings, mapping);
 	tracker->size++;

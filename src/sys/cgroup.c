@@ -34,9 +34,9 @@ const char *cgroup_find(struct arena *arena, const char *path, struct error *err
 	if (!mount)
 		return NULL;
 
-	const char *folder =
-		starts_with(path, mount) ? path :
-					   arena_printf(arena, "%s/%s", mount, path + (*path == '/'));
+	const char *folder = starts_with(path, mount) ?
+				     path :
+				     arena_printf(arena, "%s/%s", mount, path + (*path == '/'));
 
 	if (stat(folder, &status) || statfs(folder, &system))
 		return fail_with(NULL, error, errno, "cannot find the cgroup %s", folder);
@@ -58,7 +58,8 @@ static const char *container_id_in(const char *name)
 
 	const char *id = name + length - ID_LENGTH;
 
-	return strspn(id, HEX_DIGITS) == ID_LENGTH && (id == name || strchr("-:", id[-1])) ? id : NULL;
+	return strspn(id, HEX_DIGITS) == ID_LENGTH && (id == name || strchr("-:", id[-1])) ? id :
+											     NULL;
 }
 
 static FTS *walk_from(const char *folder)
@@ -75,10 +76,11 @@ const char *cgroup_find_container(struct arena *arena, const char *prefix, struc
 	if (strstr(prefix, "://"))
 		prefix = strstr(prefix, "://") + strlen("://");
 	if (!*prefix || prefix[strspn(prefix, HEX_DIGITS)])
-		return fail_with(NULL, error, 0,
-				 "'%s' is not a container's ID, which is in hexadecimal; its name is "
-				 "known only to its runtime",
-				 prefix);
+		return fail_with(
+			NULL, error, 0,
+			"'%s' is not a container's ID, which is in hexadecimal; its name is "
+			"known only to its runtime",
+			prefix);
 
 	FTS *walk = mount ? walk_from(mount) : NULL;
 
@@ -93,8 +95,9 @@ const char *cgroup_find_container(struct arena *arena, const char *prefix, struc
 	if (walk)
 		fts_close(walk);
 	if (other)
-		return fail_with(NULL, error, 0, "the IDs of several containers begin with %s: %s and %s",
-				 prefix, found, other);
+		return fail_with(NULL, error, 0,
+				 "the IDs of several containers begin with %s: %s and %s", prefix,
+				 found, other);
 	if (mount && !found)
 		error_set(error, 0, "no running container has an ID that begins with %s", prefix);
 	return found;

@@ -42,7 +42,8 @@ static int compare_symbols(const void *left, const void *right)
 {
 	const struct kernel_symbol *a = left, *b = right;
 
-	return compare_u64(a->address, b->address) ?: is_startup_alias(a) - is_startup_alias(b) ?:
+	return compare_u64(a->address, b->address)		 ?:
+		       is_startup_alias(a) - is_startup_alias(b) ?:
 		       compare_u64((uintptr_t)a->name, (uintptr_t)b->name);
 }
 

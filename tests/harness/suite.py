@@ -42,10 +42,12 @@ def _settings(path: Path) -> dict[str, str]:
     return dict(re.findall(pattern, path.read_text(errors="replace"), re.MULTILINE))
 
 
-def _machines(path: Path, names: str) -> tuple[str, ...]:
-    if not names or not set(names.split()) <= set(MACHINES):
+def _machines(path: Path, text: str, is_full: bool = False) -> tuple[str, ...]:
+    """Names in brackets count only for a full run."""
+    names = text.replace("[", "").replace("]", "").split()
+    if not names or not set(names) <= set(MACHINES):
         raise HarnessError(f"{path}: needs a line `# on:` with some of {' '.join(MACHINES)}")
-    return tuple(names.split())
+    return tuple(names if is_full else text.partition("[")[0].split())
 
 
 def _source(*paths: Path) -> str:
@@ -58,17 +60,18 @@ def _unit_tests() -> Iterator[Test]:
         yield Test(f"unit/{path.stem}", ("host",), f'exec "$BUILD/{target}"', target=target)
 
 
-def _cases() -> Iterator[Test]:
+def _cases(is_full: bool) -> Iterator[Test]:
     for path in sorted(TESTS.glob("cases/*/*.sh")):
         settings = _settings(path)
         name = f"{path.parent.name}/{path.stem}"
         timeout = int(settings.get("timeout", DEFAULT_TIMEOUT))
-        machines = _machines(path, settings.get("on", ""))
+        machines = _machines(path, settings.get("on", ""), is_full)
         yield Test(name, machines, _source(path), timeout, settings.get("target", ""))
         if "inside" in settings:
             wrapper = shlex.quote(str(HARNESS / "in-process"))
             command = f'export PLAIN_SPILE="$SPILE" SPILE={wrapper}; {_source(path)}'
-            yield Test(f"{name}:inside", _machines(path, settings["inside"]), command, timeout)
+            machines = _machines(path, settings["inside"], is_full)
+            yield Test(f"{name}:inside", machines, command, timeout)
 
 
 def _language_tests() -> Iterator[Test]:
@@ -99,5 +102,5 @@ def _random_tests(count: int) -> Iterator[Test]:
         )
 
 
-def find_tests(random_scripts: int) -> list[Test]:
-    return [*_unit_tests(), *_language_tests(), *_random_tests(random_scripts), *_cases()]
+def find_tests(random_scripts: int, is_full: bool) -> list[Test]:
+    return [*_unit_tests(), *_language_tests(), *_random_tests(random_scripts), *_cases(is_full)]

@@ -96,9 +96,11 @@ static long map(unsigned type, unsigned key_size)
 static long use_map(int command, long fd, unsigned key)
 {
 	static union bpf_attr attributes;
+	static unsigned kept_key;
 
+	kept_key = key;
 	attributes.map_fd = fd;
-	attributes.key = (size_t)&key;
+	attributes.key = (size_t)&kept_key;
 	attributes.value = (size_t)page;
 	return bpf(command, attributes);
 }

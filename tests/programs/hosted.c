@@ -86,7 +86,7 @@ APART long run_family(const char *label, long count)
 	run_steps((void *)count);
 	while (wait(NULL) > 0)
 		continue;
-	return sink = label[0];
+	return sink = (unsigned char)label[0];
 }
 
 static volatile long alarms;
@@ -142,7 +142,11 @@ static void run_spy(void)
 {
 	for (int i = 0; i < 2; i++) {
 		if (!fork()) {
-			tell(i ? "secret of second" : "secret of first ");
+			/* As literals, the two would be so close that a read of one copies both. */
+			char secret[32];
+
+			snprintf(secret, sizeof(secret), "secret of %s", i ? "second" : "first ");
+			tell(secret);
 			if (i)
 				visit_memory(find_secrets, 0);
 			exit(0);

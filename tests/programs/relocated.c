@@ -1,6 +1,6 @@
 /*
- * relocated move|copy|archive FILE OFFSET: calls getppid() from code that the kernel does not know as part
- * of an ELF file, and then sleeps if $NAP is set.
+ * relocated move|copy|archive FILE OFFSET: calls getppid() from code that the kernel does not know
+ * as part of an ELF file, and then sleeps if $NAP is set.
  */
 // build relocated:
 // build librelocated.so: -shared -fPIC -DLIBRARY

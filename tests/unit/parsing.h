@@ -17,11 +17,17 @@ static int real_stderr;
 static inline const char *fixed_fact(void *data UNUSED, const char *name)
 {
 	static const char *const facts[][2] = {
-		{ "has_privilege", "1" }, { "kernel_v", "6.1.0" }, { "kernel_vr", "6.1.0-9-amd64" },
-		{ "arch", "x86_64" },	 { "systemtap_v", "4.8" },
-		{ "runtime", "kernel" }, { "systemtap_privilege", "stapdev" },
-		{ "guru_mode", "0" },	 { "has_kprobes", "1" },
-		{ "CONFIG_SMP", "y" },	 { "CONFIG_MODULES", "y" },
+		{ "has_privilege", "1" },
+		{ "kernel_v", "6.1.0" },
+		{ "kernel_vr", "6.1.0-9-amd64" },
+		{ "arch", "x86_64" },
+		{ "systemtap_v", "4.8" },
+		{ "runtime", "kernel" },
+		{ "systemtap_privilege", "stapdev" },
+		{ "guru_mode", "0" },
+		{ "has_kprobes", "1" },
+		{ "CONFIG_SMP", "y" },
+		{ "CONFIG_MODULES", "y" },
 		{ "CONFIG_HZ", "250" },
 	};
 

@@ -1,4 +1,5 @@
-/* The subcommands that take stacks. Each has its own name as argv[0], and returns the exit status. */
+/* The subcommands that take stacks. Each has its own name as argv[0], and returns the exit status.
+ */
 #pragma once
 
 int command_profile(int argc, char **argv);

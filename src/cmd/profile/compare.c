@@ -26,9 +26,11 @@ bool result_compare(struct profile_result *result, const char *before, const cha
 	struct error error;
 
 	if (result->format == PROFILE_PPROF)
-		error_set(&error, 0, "a comparison is html or folded; pprof has -diff_base for that");
+		error_set(&error, 0,
+			  "a comparison is html or folded; pprof has -diff_base for that");
 	else if (read_both(&profile, before, after, &error) &&
-		 (streq(result->path, "-") || destination_open(&result->file, result->path, 0, &error)))
+		 (streq(result->path, "-") ||
+		  destination_open(&result->file, result->path, 0, &error)))
 		return result_save(result, &profile);
 	report_error("%s", error.text);
 	return false;

@@ -277,7 +277,8 @@ static bool run(struct profiler *profiler)
 	AUTO_TEXT struct text script = {};
 
 	if (profiler->is_comparison)
-		return result_compare(&profiler->result, profiler->operands[0], profiler->operands[1]);
+		return result_compare(&profiler->result, profiler->operands[0],
+				      profiler->operands[1]);
 	if (!profiler->rate)
 		profiler->rate = target->command || target->pid ? TARGET_RATE : SYSTEM_RATE;
 	profile->heading.period_ns = 1000000000 / profiler->rate;
@@ -292,7 +293,8 @@ static bool run(struct profiler *profiler)
 
 int command_profile(int argc, char **argv)
 {
-	struct profiler profiler = { .options = options_defaults(), .result.format = PROFILE_BY_SUFFIX };
+	struct profiler profiler = { .options = options_defaults(),
+				     .result.format = PROFILE_BY_SUFFIX };
 	enum args_outcome outcome = parse(&profiler, argc, argv);
 	int status = outcome == ARGS_READY ? !run(&profiler) : (int)outcome;
 

@@ -36,11 +36,13 @@ bool result_choose_format(struct profile_result *result)
 		}
 	}
 	if (suffix)
-		report_error("no format has the suffix %s: use .html, .folded or .pb.gz, or give --format",
+		report_error("no format has the suffix %s: use .html, .folded or .pb.gz, or give "
+			     "--format",
 			     suffix);
 	else if (!streq(path, "-") && (stat(path, &status) || S_ISREG(status.st_mode)))
 		report_hint_to(&process_diagnostics,
-			       "%s has no suffix, so it will be HTML; --format names another", path);
+			       "%s has no suffix, so it will be HTML; --format names another",
+			       path);
 	return !suffix;
 }
 
@@ -58,7 +60,7 @@ static bool save(struct destination *file, const struct text *text, struct error
 
 bool result_save(struct profile_result *result, struct profile *profile)
 {
-	static void (*const writers[])(struct profile *profile, struct text *text) = {
+	static void (*const writers[])(struct profile * profile, struct text * text) = {
 		[PROFILE_HTML] = profile_write_html,
 		[PROFILE_FOLDED] = profile_write_folded,
 		[PROFILE_PPROF] = profile_write_pprof,

@@ -70,7 +70,8 @@ static void take_event(void *data, const struct output_value *fields)
 	add_stack(census, &fields[SAMPLE_KERNEL_STACK], &stack);
 	add_stack(census, &fields[SAMPLE_USER_STACK], &stack);
 
-	void **known = map_put_number(&census->by_stack, hash_string(is_running, text_string(&stack)));
+	void **known =
+		map_put_number(&census->by_stack, hash_string(is_running, text_string(&stack)));
 	struct thread_group *group = *known;
 
 	if (!group) {
@@ -80,7 +81,8 @@ static void take_event(void *data, const struct output_value *fields)
 		vec_push_in(&census->arena, &census->groups, group);
 	}
 	vec_push_in(&census->arena, &group->threads,
-		    (struct taken_thread){ tid, arena_strdup(&census->arena, fields[SAMPLE_NAME].string) });
+		    (struct taken_thread){
+			    tid, arena_strdup(&census->arena, fields[SAMPLE_NAME].string) });
 	if (!census->wanted.count)
 		rt_exit();
 }
@@ -124,7 +126,8 @@ static int compare_groups(const void *left, const void *right)
 static void add_group(const struct thread_group *group, struct text *text)
 {
 	text_printf(text, "%zu thread%s %s:", group->threads.count,
-		    group->threads.count == 1 ? "" : "s", group->is_running ? "running" : "waiting");
+		    group->threads.count == 1 ? "" : "s",
+		    group->is_running ? "running" : "waiting");
 	vec_for_each(thread, &group->threads) {
 		text_printf(text, "%s %" PRIu64 " (", thread == group->threads.items ? "" : ",",
 			    thread->tid);
@@ -167,8 +170,9 @@ static enum args_outcome parse(struct thread_census *census, int argc, char **ar
 		{ "-v", ARG_COUNT(&process_diagnostics.verbosity) },
 		{},
 	};
-	enum args_outcome outcome = args_parse(
-		(struct args_syntax){ "spile stacks", usage, rows, false }, &census->arena, argc, argv);
+	enum args_outcome outcome =
+		args_parse((struct args_syntax){ "spile stacks", usage, rows, false },
+			   &census->arena, argc, argv);
 	char *end = "";
 
 	if (outcome != ARGS_READY)

@@ -235,8 +235,7 @@ struct body *body_at(struct object *object, u64 address)
 const struct flow *body_flow(struct body *body)
 {
 	if (!body->has_flow)
-		body->flow = flow_decode(body->object, &body->function->ranges,
-					 body->arena);
+		body->flow = flow_decode(body->object, &body->function->ranges, body->arena);
 	body->has_flow = true;
 	return body->flow;
 }

@@ -112,8 +112,8 @@ static const struct code_scope *find_owner(struct body *body, size_t index)
 const struct code_scope *statement_owner(struct body *body, size_t index)
 {
 	if (!body->owners)
-		body->owners = arena_array(body->arena, const struct code_scope *,
-					   body->rows.count);
+		body->owners =
+			arena_array(body->arena, const struct code_scope *, body->rows.count);
 	if (!body->owners[index])
 		body->owners[index] = find_owner(body, index);
 	return body->owners[index];

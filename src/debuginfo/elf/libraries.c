@@ -89,7 +89,8 @@ static bool load_from_folders(struct loader *loader, const char *name, const cha
 		const char *root = loader->sysroot;
 
 		if (starts_with(folder, "$ORIGIN") || starts_with(folder, "${ORIGIN}")) {
-			root = dirname(arena_strdup(arena, root_resolve(arena, "", asker->path) ?: asker->path));
+			root = dirname(arena_strdup(arena, root_resolve(arena, "", asker->path) ?:
+								   asker->path));
 			folder += strcspn(folder, "/");
 		}
 		if (load(loader, name, arena_printf(arena, "%s%s/%s", root, folder, name)))

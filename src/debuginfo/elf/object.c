@@ -1,6 +1,4 @@
 #include "debuginfo/elf/object_private.h"
-#include "debuginfo/elf/package.h"
-#include "sys/root.h"
 
 #include <elfutils/libdwelf.h>
 #include <libgen.h>
@@ -8,6 +6,7 @@
 #include "arch/registers.h"
 #include "debuginfo/elf/debug_file.h"
 #include "debuginfo/elf/objects.h"
+#include "debuginfo/elf/package.h"
 #include "sys/root.h"
 
 static void read_sections(struct object *object)
@@ -258,7 +257,8 @@ static void attach_package(struct object *object)
 	struct arena *arena = object_arena(object);
 	const char *program = root_resolve(arena, "", object->file->path) ?: object->file->path;
 
-	if (!package_attach(object->dwarf, object->debug_file, arena_printf(arena, "%s.dwp", program)) &&
+	if (!package_attach(object->dwarf, object->debug_file,
+			    arena_printf(arena, "%s.dwp", program)) &&
 	    object->debug_file != object->file)
 		package_attach(object->dwarf, object->debug_file,
 			       arena_printf(arena, "%s.dwp", object->debug_file->path));
@@ -394,6 +394,7 @@ struct zeroed_data object_zeroed_data(const struct object *object)
 		if (segment.p_type == PT_LOAD)
 			data = (struct zeroed_data){ segment.p_vaddr + segment.p_filesz,
 						     segment.p_offset + segment.p_filesz,
-						     segment.p_memsz - MIN(segment.p_memsz, segment.p_filesz) };
+						     segment.p_memsz - MIN(segment.p_memsz,
+									   segment.p_filesz) };
 	return data;
 }

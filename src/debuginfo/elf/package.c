@@ -1,7 +1,7 @@
 /*
- * Before version 0.191, libdw takes a split unit only from a .dwo file that it opens itself. So each
- * unit is shown to it as such a file: a copy of the package in memory, whose section headers are
- * narrowed to that unit's parts while libdw opens it.
+ * Before version 0.191, libdw takes a split unit only from a .dwo file that it opens itself. So
+ * each unit is shown to it as such a file: a copy of the package in memory, whose section headers
+ * are narrowed to that unit's parts while libdw opens it.
  */
 #include "debuginfo/elf/package.h"
 
@@ -76,6 +76,21 @@ static u32 find_row(const struct unit_index *index, u64 id)
 	return 0;
 }
 
+static bool put_header(const struct package *package, Elf_Scn *section, const Elf64_Shdr *header)
+{
+	u64 offset = package->file->header.e_shoff + elf_ndxscn(section) * sizeof(*header);
+
+	return pwrite(package->copy, header, sizeof(*header), (off_t)offset) == sizeof(*header);
+}
+
+/* libdw takes a file for no .dwo if it has a section of DWARF whose name does not end so. */
+static bool hide_section(const struct package *package, const char *name)
+{
+	Elf_Scn *section = elf_file_section(package->file, name);
+
+	return !section || put_header(package, section, &(Elf64_Shdr){});
+}
+
 static bool narrow_to(const struct package *package, u32 row)
 {
 	const struct unit_index *index = &package->index;
@@ -91,8 +106,7 @@ static bool narrow_to(const struct package *package, u32 row)
 			return false;
 		header.sh_offset += item_of(index->offsets, cell, sizeof(u32));
 		header.sh_size = item_of(index->sizes, cell, sizeof(u32));
-		if (pwrite(package->copy, &header, sizeof(header),
-			   (off_t)(package->file->header.e_shoff + elf_ndxscn(section) * sizeof(header))) < 0)
+		if (!put_header(package, section, &header))
 			return false;
 	}
 	return true;
@@ -102,8 +116,9 @@ static bool narrow_to(const struct package *package, u32 row)
 static void open_unit(const struct package *package, Dwarf_Die *skeleton, Elf_Data *strings)
 {
 	Dwarf_Attribute attribute;
-	const char *name = dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute) ?:
-						    dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
+	const char *name =
+		dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute) ?:
+					 dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
 	const Elf_Data original = *strings;
 	size_t offset = name - (const char *)original.d_buf;
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", package->copy);
@@ -122,8 +137,10 @@ static void open_units(const struct package *package, Dwarf *dwarf, Elf_Data *st
 	u8 type;
 	u64 id;
 
-	for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, &type, &root, NULL) == 0;) {
-		if (type != DW_UT_skeleton || dwarf_cu_info(unit, NULL, NULL, NULL, NULL, &id, NULL, NULL))
+	for (Dwarf_CU *unit = NULL;
+	     dwarf_get_units(dwarf, unit, &unit, NULL, &type, &root, NULL) == 0;) {
+		if (type != DW_UT_skeleton ||
+		    dwarf_cu_info(unit, NULL, NULL, NULL, NULL, &id, NULL, NULL))
 			continue;
 
 		u32 row = find_row(&package->index, id);
@@ -149,7 +166,9 @@ bool package_attach(Dwarf *dwarf, const struct elf_file *file, const char *path)
 	    !read_index(index, &package.index))
 		report_warning("%s is no DWARF package that spile can read", path);
 	else if ((package.copy = memfd_create("dwp", MFD_CLOEXEC)) < 0 ||
-		 !file_write_all(package.copy, bytes, size))
+		 !file_write_all(package.copy, bytes, size) ||
+		 !hide_section(&package, ".debug_cu_index") ||
+		 !hide_section(&package, ".debug_tu_index"))
 		report_warning("cannot copy %s into memory: %s", path, strerror(errno));
 	else
 		open_units(&package, dwarf, strings);

@@ -26,7 +26,7 @@ struct code_query {
 
 	bool is_return;
 	bool only_own_exits; /* see exits.h */
-	bool only_names;     /* it is for a listing, so a site may stand for others and have no body */
+	bool only_names; /* it is for a listing, so a site may stand for others and have no body */
 
 	struct diagnostics *diagnostics; /* for warnings; NULL for those of the process */
 };

@@ -41,8 +41,9 @@ static void list_body(struct code_search *search, struct body *body, struct map 
 		if (site && !site->refusal)
 			continue;
 		if (!site)
-			vec_push(&search->found, *known = site = arena_new(object_arena(body->object),
-									   struct code_site));
+			vec_push(&search->found,
+				 *known = site =
+					 arena_new(object_arena(body->object), struct code_site));
 
 		struct code_site copy = code_site_describe(body, scope, scope->entry, 0);
 

@@ -9,11 +9,11 @@
 #include "patch/plan/code.h"
 
 /* An address that a `lea` computes from %rip. */
-struct reference {
+struct code_reference {
 	u64 to, from;
 };
 
-struct references VEC_OF(struct reference);
+struct references VEC_OF(struct code_reference);
 
 enum {
 	LABEL_LIMIT = 8 /* of one function, that are tried as the base of a table */
@@ -78,7 +78,7 @@ static void scan_code(struct patch_code *code, struct object *object,
 				patch_code_mark(code, target);
 		} else if (before == 0x8d && (last & 0xc7) == 0x05) {
 			patch_code_mark(code, target);
-			vec_push(references, (struct reference){ target, here });
+			vec_push(references, (struct code_reference){ target, here });
 		}
 	}
 }
@@ -128,16 +128,16 @@ static void scan_table(struct patch_code *code, struct object *object, u64 table
 
 /* A function that takes the address of one of its labels may keep distances from that. */
 static void scan_label_tables(struct patch_code *code, struct object *object,
-			      const struct patch_function *function, const struct reference *first,
-			      const struct reference *end)
+			      const struct patch_function *function,
+			      const struct code_reference *first, const struct code_reference *end)
 {
 	CLEANUP(map_free) struct map labels = {};
 
-	for (const struct reference *label = first; label < end; label++) {
+	for (const struct code_reference *label = first; label < end; label++) {
 		if (!holds(function, label->to) || label->to == function->start ||
 		    labels.count == LABEL_LIMIT || !map_add_number(&labels, label->to))
 			continue;
-		for (const struct reference *table = first; table < end; table++)
+		for (const struct code_reference *table = first; table < end; table++)
 			if (!patch_code_section(code, table->to))
 				scan_table(code, object, table->to, label->to, table->to + 4);
 	}

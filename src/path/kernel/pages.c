@@ -80,10 +80,12 @@ static void add_record(struct pages *pages, struct traced record)
 	vec_push(&pages->records, record);
 }
 
-/* On x86-64 a kprobe's trap counts as an NMI, which also hides whether a hard interrupt had come. */
+/* On x86-64 a kprobe's trap counts as an NMI, which also hides whether a hard interrupt had come.
+ */
 static bool is_in_interrupt(enum traced_kind kind, u8 flags)
 {
-	return flags & (kind == TRACED_PROBE && flags & FLAG_NMI ? FLAG_SOFTIRQ : FLAGS_OF_INTERRUPTS);
+	return flags &
+	       (kind == TRACED_PROBE && flags & FLAG_NMI ? FLAG_SOFTIRQ : FLAGS_OF_INTERRUPTS);
 }
 
 static void add_event(struct pages *pages, u64 time, const u8 *bytes, size_t size)

@@ -27,7 +27,8 @@ void fentry_note_site(struct resolver *resolver, const struct site *site)
 {
 	const struct code_probe *probe = code_probe_of(site);
 	struct census *census = census_of(resolver);
-	unsigned *count = probe->code->moment == MOMENT_RETURNED ? &census->returns : &census->entries;
+	unsigned *count =
+		probe->code->moment == MOMENT_RETURNED ? &census->returns : &census->entries;
 
 	census->address = census->address ?: probe->address;
 	census->has_others |= ++*count > 1 || probe->address != census->address;

@@ -1,6 +1,7 @@
 /*
  * Attaches a handler to a kernel function through its BPF trampoline (fentry or fexit), which costs
- * less than a kprobe. That passes only the arguments and the result, so not every handler can use it.
+ * less than a kprobe. That passes only the arguments and the result, so not every handler can use
+ * it.
  */
 #pragma once
 

@@ -162,7 +162,7 @@ static bool attach_link(const struct batch *batch, size_t first, size_t count)
 	AUTO_FREE u64 *addresses = xcalloc(given, sizeof(u64));
 	AUTO_FREE u64 *cookies = xcalloc(given, sizeof(u64));
 
-	for (size_t i = 0; i < given; i++) {
+	for (size_t i = 0; count && i < given; i++) {
 		addresses[i] = batch->addresses.items[first + i % count];
 		cookies[i] = batch->indexes.items[first + i % count];
 	}

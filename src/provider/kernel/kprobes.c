@@ -51,11 +51,10 @@ static void finish(void *state)
 		diag_verbose(1, "the kernel missed %s %zu times",
 			     ((const struct site *)entry->number)->point, (size_t)entry->value);
 	if (kprobes->attached >= SLOW_TO_REMOVE)
-		report_hint_to(
-			kprobes->diagnostics,
-			"the kernel removes %zu kprobes one at a time, which goes on after "
-			"spile exits; their handlers have stopped",
-			kprobes->attached);
+		report_hint_to(kprobes->diagnostics,
+			       "the kernel removes %zu kprobes one at a time, which goes on after "
+			       "spile exits; their handlers have stopped",
+			       kprobes->attached);
 	kprobe_events_finish(&kprobes->events);
 	vec_free(&kprobes->sites);
 	vec_free(&kprobes->links);

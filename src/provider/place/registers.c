@@ -38,6 +38,9 @@ enum lookup registers_hidden_in(struct access *access, struct operand saved,
 	if (number < 0)
 		return LOOKUP_ABSENT;
 
+	if (variable.kind == HIDDEN_USER_MODE && access->is_in_process)
+		return found_number(ir_constant(1), place);
+
 	struct operand value =
 		saved.kind == IR_NOTHING ?
 			registers_read(access, number) :

@@ -5,11 +5,6 @@
 #include "provider/uprobe/uprobes.h"
 #include "run/inside/inside.h"
 
-enum {
-	/* A patch changes no bytes that are further from its site. */
-	PATCH_REACH = 512
-};
-
 #define READS_KERNEL "it reads the kernel's memory"
 
 static bool has_space(const struct ir_instruction *call, int index, enum address_space space)
@@ -108,69 +103,37 @@ static void review_alone(struct resolver *resolver, struct candidate *candidate)
 struct kernel_claims {
 	struct map sites; /* that have been noted */
 	struct map locks;
-	struct map code; /* stretches of PATCH_REACH bytes that have a uprobe */
-	bool probes_callers;
+	bool probes_code, probes_callers;
 };
 
-static u64 stretch_of(const struct uprobe_placement *placement, s64 distance)
+static bool is_inside(const struct candidate *candidate, const struct candidate_site *site)
 {
-	return hash_number((uintptr_t)placement->object,
-			   placement->probe.offset / PATCH_REACH + distance);
+	return candidate->executor == &inside_executor && !site->refusal;
 }
 
 static void note_claims(struct kernel_claims *claims, const struct candidate *candidate,
 			const struct site *site)
 {
-	AUTO_VEC struct placements placements = {};
-
 	if (candidate->lock)
 		map_add_number(&claims->locks, candidate->lock);
-	if (!is_on_code(site))
-		return;
-	claims->probes_callers |= site->pairing == PAIRING_CALLER;
-	list_placements(site, &placements);
-	vec_for_each(placement, &placements) {
-		void **known = map_put_number(&claims->code, stretch_of(*placement, 0));
-
-		*known = *known ?: arena_new(claims->code.arena, struct placements);
-		vec_push_in(claims->code.arena, (struct placements *)*known, *placement);
+	if (is_on_code(site)) {
+		claims->probes_code |= site->pairing != PAIRING_CALLER || site->entry;
+		claims->probes_callers |= site->pairing == PAIRING_CALLER;
 	}
-}
-
-static bool fits_beside_uprobes(const struct kernel_claims *claims,
-				const struct uprobe_placement *placement)
-{
-	AUTO_VEC VEC(u64) offsets = {};
-
-	for (s64 distance = -1; distance <= 1; distance++) {
-		const struct placements *near =
-			map_get_number(&claims->code, stretch_of(placement, distance));
-
-		for (size_t i = 0; near && i < near->count; i++)
-			vec_push(&offsets, near->items[i]->probe.offset);
-	}
-	return !offsets.count || patch_check_beside(placement->object, placement->probe.offset,
-						    offsets.items, offsets.count, IGNORE_ERROR);
 }
 
 /* A uprobe in the bytes of a jump would break the program, and one in a caller can go anywhere. */
 static const char *find_conflict(const struct kernel_claims *claims,
 				 const struct candidate *candidate, const struct site *site)
 {
-	AUTO_VEC struct placements placements = {};
-
 	if (candidate->lock && map_get_number(&claims->locks, candidate->lock))
 		return "it reads and writes globals together with a handler in the kernel";
 	if (!is_on_code(site))
 		return NULL;
 	if (claims->probes_callers)
 		return "a handler in the kernel puts its probes in callers, where a jump may be";
-	if (site->pairing == PAIRING_CALLER && claims->code.count)
+	if (site->pairing == PAIRING_CALLER && claims->probes_code)
 		return "it puts its probes in callers, where a handler in the kernel may have one";
-	list_placements(site, &placements);
-	vec_for_each(placement, &placements)
-		if (!fits_beside_uprobes(claims, *placement))
-			return "a handler in the kernel has a probe in the same bytes";
 	return NULL;
 }
 
@@ -180,9 +143,9 @@ static bool settle_conflicts(struct kernel_claims *claims, struct candidate *can
 	bool has_grown = false;
 
 	vec_for_each(site, &candidate->sites) {
-		if (candidate->executor == &inside_executor && !site->refusal)
+		if (is_inside(candidate, site))
 			site->refusal = find_conflict(claims, candidate, site->site);
-		if ((candidate->executor != &inside_executor || site->refusal) &&
+		if (!is_inside(candidate, site) &&
 		    map_add_number(&claims->sites, (uintptr_t)site)) {
 			note_claims(claims, candidate, site->site);
 			has_grown = true;
@@ -191,20 +154,86 @@ static bool settle_conflicts(struct kernel_claims *claims, struct candidate *can
 	return has_grown;
 }
 
+/* The probes of one file, be they jumps or uprobes. */
+struct crowd {
+	VEC(struct patch_site) probes;
+	VEC(struct candidate_site *) owners;
+	bool has_jumps;
+};
+
+struct crowds {
+	struct map by_object;
+	VEC(struct crowd *) all;
+};
+
+static void join_crowds(struct crowds *crowds, struct candidate_site *site, bool is_jump)
+{
+	struct arena *arena = crowds->by_object.arena;
+	AUTO_VEC struct placements placements = {};
+
+	list_placements(site->site, &placements);
+	vec_for_each(item, &placements) {
+		void **known = map_put_number(&crowds->by_object, (uintptr_t)(*item)->object);
+
+		if (!*known)
+			vec_push_in(arena, &crowds->all, *known = arena_new(arena, struct crowd));
+
+		struct crowd *crowd = *known;
+
+		crowd->has_jumps |= is_jump;
+		vec_push_in(arena, &crowd->owners, site);
+		vec_push_in(arena, &crowd->probes,
+			    (struct patch_site){ .object = (*item)->object,
+						 .offset = (*item)->probe.offset,
+						 .is_reserved = !is_jump });
+	}
+}
+
+static bool thin_crowd(const struct crowd *crowd)
+{
+	AUTO_FREE bool *fits = xcalloc(crowd->probes.count, sizeof(bool));
+	bool has_refused = false;
+
+	patch_check_together(crowd->probes.items, crowd->probes.count, fits);
+	for (size_t i = 0; i < crowd->probes.count; i++) {
+		if (!fits[i] && !crowd->probes.items[i].is_reserved) {
+			crowd->owners.items[i]->refusal =
+				"another probe is in the bytes for its jump";
+			has_refused = true;
+		}
+	}
+	return has_refused;
+}
+
+/* Jumps that fit one by one may not fit together. Returns whether it has refused any. */
+static bool settle_crowds(struct candidate *candidates, size_t count, bool has_kernel)
+{
+	CLEANUP(arena_free) struct arena arena = {};
+	struct crowds crowds = { .by_object.arena = &arena };
+	bool has_refused = false;
+
+	for (struct candidate *each = candidates; each < candidates + count; each++)
+		vec_for_each(site, &each->sites)
+			if (is_on_code(site->site) && (has_kernel || is_inside(each, site)))
+				join_crowds(&crowds, site, is_inside(each, site));
+	vec_for_each(crowd, &crowds.all)
+		has_refused |= (*crowd)->has_jumps && thin_crowd(*crowd);
+	return has_refused;
+}
+
 void review_candidates(struct resolver *resolver, struct candidate *candidates, size_t count)
 {
 	CLEANUP(arena_free) struct arena arena = {};
-	struct kernel_claims claims = { .sites.arena = &arena,
-					.locks.arena = &arena,
-					.code.arena = &arena };
+	struct kernel_claims claims = { .sites.arena = &arena, .locks.arena = &arena };
+	bool has_kernel = !resolver->lacks_privilege, has_changed;
 
 	for (size_t i = 0; i < count; i++)
 		if (candidates[i].executor == &inside_executor)
 			review_alone(resolver, &candidates[i]);
-	for (bool has_grown = !resolver->lacks_privilege; has_grown;) {
-		has_grown = false;
-		for (size_t i = 0; i < count; i++)
+	do {
+		has_changed = false;
+		for (size_t i = 0; has_kernel && i < count; i++)
 			if (candidates[i].executor->is_concurrent)
-				has_grown |= settle_conflicts(&claims, &candidates[i]);
-	}
+				has_changed |= settle_conflicts(&claims, &candidates[i]);
+	} while (has_changed || settle_crowds(candidates, count, has_kernel));
 }

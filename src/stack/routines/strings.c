@@ -31,7 +31,7 @@ INLINE u64 locate(u64 place, struct trace_frame *frame)
 	bool is_anonymous = !ending && !work->region.object;
 
 	if (ending || (is_anonymous && rt_stack_find_region(place, work->region.start - 1,
-							     WORK_FIELD(place, region), false)))
+							    WORK_FIELD(place, region), false)))
 		return ending;
 
 	const struct stack_object *object = stack_at(offsetof(struct stack_memory, objects) +

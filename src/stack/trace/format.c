@@ -71,7 +71,7 @@ struct frame_description frame_describe(const struct named_frame *frame)
 }
 
 size_t frame_find_lines(const struct frame_description *found, struct kernel_names *kernel,
-			 struct symbol_line lines[static SYMBOL_INLINE_LIMIT])
+			struct symbol_line lines[static SYMBOL_INLINE_LIMIT])
 {
 	struct object *object = found->object;
 	u64 address = found->own_address;

@@ -202,7 +202,7 @@ static struct known_trace *add_entry(struct traces *traces, const struct trace *
 			   entry->frames,
 			   ++traces->last_serial,
 			   { traces->files->tracker, trace->time, pid, trace->uid,
- trace->time || !count ? NULL : traces_kernel_names(traces) } },
+			     trace->time || !count ? NULL : traces_kernel_names(traces) } },
 	};
 	for (size_t i = 0; i < count; i++)
 		name_frame(traces, entry, &trace->frames[i], &entry->frames[i]);

@@ -24,7 +24,7 @@ bool vms_is_vm(struct object *object);
 void vms_expect_none(struct vms *vms);
 
 /* Each takes in what it is given: a file, a mapping of code, or a fork or an exec. */
-void vms_note_file(struct vms *vms, const struct mapped_file *file);
+void vms_note_file(struct vms *vms, const struct mapped_file *mapped);
 void vms_note_mapping(struct vms *vms, int pid, const struct maps_entry *mapping);
 void vms_note_event(struct vms *vms, const struct process_event *event);
 

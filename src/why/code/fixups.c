@@ -5,7 +5,7 @@
 #include "why/code/lift.h"
 
 /* Each address counts from its own field. */
-struct entry {
+struct fixup_entry {
 	s32 instruction, fixup;
 	u32 data;
 };
@@ -61,7 +61,7 @@ static u64 find_module_table(const char *module)
 /* Nothing tells the size of a module's table, but it is sorted, and all within the module. */
 static void read_table(struct kernel_memory *memory, const char *module, u64 at, u64 end)
 {
-	struct entry entry;
+	struct fixup_entry entry;
 
 	for (u64 last = 0;
 	     at < end && kernel_memory_read(memory, at, &entry, sizeof(entry)) == sizeof(entry);
@@ -75,7 +75,7 @@ static void read_table(struct kernel_memory *memory, const char *module, u64 at,
 		if (module && (address < last || !entry.instruction || !owner || !owner->module ||
 			       !streq(owner->module, module)))
 			break;
-		fixup.address = at + offsetof(struct entry, fixup) + entry.fixup;
+		fixup.address = at + offsetof(struct fixup_entry, fixup) + entry.fixup;
 		*map_put_number(&memory->fixups, address) =
 			arena_copy(&memory->arena, &fixup, sizeof(fixup));
 		last = address;

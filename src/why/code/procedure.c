@@ -67,7 +67,7 @@ static bool is_among(const char *name, const char *const *names, size_t count)
  * leads to no function's start is a thunk or a veneer, and counts as indirect.
  */
 static bool leaves(struct kernel_memory *memory, const struct procedure *procedure,
-		   struct step *step, u64 target)
+		   struct code_step *step, u64 target)
 {
 	const struct code_symbol *symbol = kernel_memory_symbol(memory, target);
 	bool is_call = step->instruction.kind == INSTRUCTION_CALL;
@@ -96,21 +96,22 @@ static bool leaves(struct kernel_memory *memory, const struct procedure *procedu
 	return true;
 }
 
-static struct step *add_step(struct kernel_memory *memory, struct procedure *procedure)
+static struct code_step *add_step(struct kernel_memory *memory, struct procedure *procedure)
 {
-	struct step *step = arena_new(&memory->arena, struct step);
+	struct code_step *step = arena_new(&memory->arena, struct code_step);
 
 	vec_push_in(&memory->arena, &procedure->steps, step);
 	return step;
 }
 
 /* Gives the address that it jumps to within the function, or 0. */
-static u64 classify(struct kernel_memory *memory, struct procedure *procedure, struct step *step)
+static u64 classify(struct kernel_memory *memory, struct procedure *procedure,
+		    struct code_step *step)
 {
 	const struct instruction *instruction = &step->instruction;
-	struct step outside = { .instruction = *instruction,
-				.is_implied = true,
-				.is_lifted = true };
+	struct code_step outside = { .instruction = *instruction,
+				     .is_implied = true,
+				     .is_lifted = true };
 
 	switch (instruction->kind) {
 	case INSTRUCTION_CALL:
@@ -143,7 +144,7 @@ static u64 classify(struct kernel_memory *memory, struct procedure *procedure, s
 }
 
 /* C never runs off the end of a symbol. Assembly may, into its next label. */
-static bool goes_on(struct kernel_memory *memory, const struct step *step)
+static bool goes_on(struct kernel_memory *memory, const struct code_step *step)
 {
 	u64 after = step->instruction.address + step->instruction.length;
 	const struct code_symbol *next;
@@ -156,7 +157,8 @@ static bool goes_on(struct kernel_memory *memory, const struct step *step)
 	return next && next->start != after;
 }
 
-static struct step *visit(struct kernel_memory *memory, struct procedure *procedure, u64 address);
+static struct code_step *visit(struct kernel_memory *memory, struct procedure *procedure,
+			       u64 address);
 
 /* Code that nothing else leads to is a case of a switch. Any branch target may be one too. */
 static void find_table_targets(struct kernel_memory *memory, struct procedure *procedure, u64 body)
@@ -187,9 +189,10 @@ static void find_table_targets(struct kernel_memory *memory, struct procedure *p
 }
 
 /* Decodes depth first, and numbers the steps in reverse postorder. */
-static struct step *visit(struct kernel_memory *memory, struct procedure *procedure, u64 address)
+static struct code_step *visit(struct kernel_memory *memory, struct procedure *procedure,
+			       u64 address)
 {
-	struct step *step = map_get_number(&procedure->by_address, address);
+	struct code_step *step = map_get_number(&procedure->by_address, address);
 
 	if (step) {
 		step->is_join = true;
@@ -199,9 +202,9 @@ static struct step *visit(struct kernel_memory *memory, struct procedure *proced
 	*map_put_number(&procedure->by_address, address) = step;
 	if (procedure->steps.count > STEP_LIMIT ||
 	    !decode_at(memory, address, &step->instruction)) {
-		*step = (struct step){ .instruction.address = address,
-				       .kind = STEP_STOP,
-				       .is_lifted = true };
+		*step = (struct code_step){ .instruction.address = address,
+					    .kind = STEP_STOP,
+					    .is_lifted = true };
 		return step;
 	}
 
@@ -253,12 +256,13 @@ struct procedure *procedure_at(struct kernel_memory *memory, u64 address)
 	return procedure;
 }
 
-struct step *procedure_reach(struct kernel_memory *memory, struct procedure *procedure, u64 address)
+struct code_step *procedure_reach(struct kernel_memory *memory, struct procedure *procedure,
+				  u64 address)
 {
 	return visit(memory, procedure, address);
 }
 
-void step_lift(struct kernel_memory *memory, struct step *step)
+void step_lift(struct kernel_memory *memory, struct code_step *step)
 {
 	u8 code[INSTRUCTION_MAX_LENGTH];
 

@@ -19,10 +19,10 @@ enum step_kind {
 	STEP_STOP, /* leads nowhere, or cannot be read */
 };
 
-struct step {
+struct code_step {
 	struct instruction instruction;
 	enum step_kind kind;
-	struct step *next, *taken;
+	struct code_step *next, *taken;
 	u64 callee;
 	u32 order;	 /* a step comes after all that lead to it, loops aside */
 	bool is_join;	 /* several steps lead to it */
@@ -38,11 +38,11 @@ struct step {
 
 struct procedure {
 	const struct code_symbol *symbol;
-	struct step *entry;
+	struct code_step *entry;
 	struct map by_address;
-	VEC(struct step *) steps;
-	VEC(struct step *) table_targets; /* where a jump through a table may lead */
-	bool is_traced;			  /* the function tracer reports each call of it */
+	VEC(struct code_step *) steps;
+	VEC(struct code_step *) table_targets; /* where a jump through a table may lead */
+	bool is_traced;			       /* the function tracer reports each call of it */
 	bool is_hooked; /* a BPF program, a live patch or a kprobe runs at its entry too */
 	u32 last_order;
 };
@@ -54,10 +54,10 @@ struct procedure *procedure_at(struct kernel_memory *memory, u64 address);
 bool procedure_is_traced(struct kernel_memory *memory, u64 address);
 
 /* The step at @address, which is added to the graph if nothing in the code leads there. */
-struct step *procedure_reach(struct kernel_memory *memory, struct procedure *procedure,
-			     u64 address);
+struct code_step *procedure_reach(struct kernel_memory *memory, struct procedure *procedure,
+				  u64 address);
 
-void step_lift(struct kernel_memory *memory, struct step *step);
+void step_lift(struct kernel_memory *memory, struct code_step *step);
 
 /* Whether any instruction has @number, as 32 bits, for an operand. */
 bool procedure_mentions(struct kernel_memory *memory, struct procedure *procedure, s32 number);

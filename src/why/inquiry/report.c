@@ -3,7 +3,7 @@
 #include "base/json.h"
 
 /* The occurrences of a failure that have one answer. */
-struct entry {
+struct report_entry {
 	const struct failure *failure;
 	const struct finding *finding; /* the latest of them */
 	struct suspects suspects;      /* its own, with those that are on one line as one */
@@ -237,7 +237,7 @@ static void add_suspect(const struct why_report *report, const struct suspect *s
 	text_add_char(text, '\n');
 }
 
-static void add_answer(const struct why_report *report, const struct entry *entry,
+static void add_answer(const struct why_report *report, const struct report_entry *entry,
 		       struct text *text)
 {
 	const struct finding *finding = entry->finding;
@@ -266,7 +266,8 @@ static void add_answer(const struct why_report *report, const struct entry *entr
 		text_printf(text, "  %s\n", report->how_to_narrow);
 }
 
-static void add_text(const struct why_report *report, const struct entry *entry, struct text *text)
+static void add_text(const struct why_report *report, const struct report_entry *entry,
+		     struct text *text)
 {
 	const struct failure *failure = entry->failure;
 	const struct finding *finding = entry->finding;
@@ -344,7 +345,8 @@ static void add_json_suspect(const struct why_report *report, const struct suspe
 	text_add_string(text, "]}");
 }
 
-static void add_json(const struct why_report *report, const struct entry *entry, struct text *text)
+static void add_json(const struct why_report *report, const struct report_entry *entry,
+		     struct text *text)
 {
 	const struct failure *failure = entry->failure;
 	const struct finding *finding = entry->finding;
@@ -379,7 +381,7 @@ static void add_json(const struct why_report *report, const struct entry *entry,
 void why_report_add(const struct why_report *report, const struct failure *failure,
 		    struct text *text)
 {
-	AUTO_VEC VEC(struct entry) entries = {};
+	AUTO_VEC VEC(struct report_entry) entries = {};
 	u64 unexamined = failure->count - failure->findings.count;
 
 	for (size_t i = failure->findings.count; i--;) {
@@ -390,9 +392,9 @@ void why_report_add(const struct why_report *report, const struct failure *failu
 			at++;
 		if (at == entries.count)
 			vec_push(&entries,
-				 (struct entry){ failure, finding,
-						 merge_by_line(report, &finding->suspects),
-						 .count = 0 });
+				 (struct report_entry){ failure, finding,
+							merge_by_line(report, &finding->suspects),
+							.count = 0 });
 		entries.items[at].count = ++entries.items[at].examined;
 	}
 	if (entries.count == 1)

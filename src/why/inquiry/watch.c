@@ -110,7 +110,7 @@ static void end_call(struct watch *watch, struct thread *thread, const struct tr
 	*watch->waiting_end = call;
 	watch->waiting_end = &call->next;
 	watch->waiting_weight += call->call.sightings.count + CALL_WEIGHT;
-	while (watch->waiting_weight > WAITING_LIMIT)
+	while (watch->waiting && watch->waiting_weight > WAITING_LIMIT)
 		watched_call_free(unlink_call(watch, &watch->waiting));
 }
 

@@ -24,12 +24,12 @@ struct holders {
 
 /* A step at which the error is as good as returned, if it is in these places. */
 struct goal {
-	const struct step *step;
+	const struct code_step *step;
 	struct holders holders;
 };
 
 struct deciding {
-	struct walk *walk;
+	struct replay_walk *walk;
 	struct origin origin;
 	struct replay_frame *frame;
 	bool is_incomplete;
@@ -112,7 +112,7 @@ static void forget_inputs(const struct deciding *deciding, struct machine_state 
 	state_retain(slot, state, slot->base != SYMBOL_SAVED);
 }
 
-static void walk_alone(struct trial *trial, struct walk *walk, struct step *step,
+static void walk_alone(struct trial *trial, struct replay_walk *walk, struct code_step *step,
 		       struct machine_state *state)
 {
 	const struct replay_frame *real = trial->deciding->frame;
@@ -188,7 +188,7 @@ static bool looks_at_test(void *data, const struct execution *at, u64 choice UNU
  */
 static bool only_passes_on(struct trial *trial, struct arena *arena)
 {
-	struct walk walk = { .arena = arena, .allows = looks_at_test };
+	struct replay_walk walk = { .arena = arena, .allows = looks_at_test };
 	const struct replay_frame *frame = trial->deciding->frame;
 	struct machine_state state;
 
@@ -205,7 +205,7 @@ static bool only_passes_on(struct trial *trial, struct arena *arena)
 static bool is_deciding(struct deciding *deciding, const struct walk_edge *edge)
 {
 	CLEANUP(arena_free) struct arena arena = {};
-	struct walk walk = { .arena = &arena, .allows = allows_other_way };
+	struct replay_walk walk = { .arena = &arena, .allows = allows_other_way };
 	struct trial trial = { .deciding = deciding, .edge = edge };
 	const struct origins *origins = &deciding->walk->universe->origins;
 	bool escapes = false, does_more = false;
@@ -228,7 +228,7 @@ static bool is_deciding(struct deciding *deciding, const struct walk_edge *edge)
 /* If @node is where the error leaves its frame, notes what that looks like. */
 static bool is_departure(struct deciding *deciding, const struct walk_node *node)
 {
-	const struct step *handed_over = deciding->origin.handed_over;
+	const struct code_step *handed_over = deciding->origin.handed_over;
 	struct tracked result = node->state->registers[machine_host()->result];
 	enum step_kind kind = node->step->kind;
 
@@ -284,7 +284,7 @@ static struct walk_nodes find_departures(struct deciding *deciding, u32 origin)
 	return departures;
 }
 
-bool decide(struct walk *walk, u32 origin, struct decisions *decisions)
+bool decide(struct replay_walk *walk, u32 origin, struct decisions *decisions)
 {
 	struct deciding deciding = { .walk = walk,
 				     .origin = *origin_of(&walk->universe->origins, origin),

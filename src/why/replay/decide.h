@@ -18,4 +18,4 @@ struct decisions VEC_OF(struct decision);
  * Adds the tests by which the paths of @walk can come to return the error of @origin, which is an
  * ORIGIN_MADE. @decisions grows in the walk's arena. It fails if the budget runs out.
  */
-bool decide(struct walk *walk, u32 origin, struct decisions *decisions);
+bool decide(struct replay_walk *walk, u32 origin, struct decisions *decisions);

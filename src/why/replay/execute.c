@@ -372,7 +372,7 @@ static struct tracked evaluate(const struct execution *at, const struct micro_op
 
 void execute_step(const struct execution *at, bool holds)
 {
-	const struct step *step = at->step;
+	const struct code_step *step = at->step;
 
 	for (const struct micro_op *op = step->ops; op < step->ops + step->op_count; op++) {
 		if (op->when == (holds ? WHEN_FALSE : WHEN_TRUE))
@@ -553,7 +553,7 @@ bool execute_observe(const struct execution *at, const struct snapshot *hit)
 
 void execute_fixup(const struct execution *at, const struct fixup *fixup)
 {
-	const struct step *step = at->step;
+	const struct code_step *step = at->step;
 
 	/* It may have done any part of its work. */
 	for (const struct micro_op *op = step->ops; op < step->ops + step->op_count; op++)

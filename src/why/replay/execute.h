@@ -8,7 +8,7 @@
 struct execution {
 	struct universe *universe;
 	struct replay_frame *frame;
-	const struct step *step;
+	const struct code_step *step;
 	struct machine_state *state;
 };
 

@@ -39,7 +39,7 @@ bool suspects_are_same(const struct suspect *a, const struct suspect *b)
 }
 
 static void add_chain(struct arena *arena, struct suspect *suspect,
-		      const struct replay_frame *frame, const struct step *step)
+		      const struct replay_frame *frame, const struct code_step *step)
 {
 	if (frame->parent)
 		add_chain(arena, suspect, frame->parent, frame->site);
@@ -63,7 +63,7 @@ static void merge_snapshots(struct snapshot *snapshot, const struct snapshot *ot
 
 static void add_suspect(struct explaining *explaining, struct suspects *suspects,
 			struct suspect suspect, const struct replay_frame *frame,
-			const struct step *step)
+			const struct code_step *step)
 {
 	add_chain(explaining->arena, &suspect, frame, step);
 	if (!frame->procedure->is_traced)
@@ -99,7 +99,7 @@ static struct snapshot snapshot_of(const struct decision *decision)
 	return snapshot;
 }
 
-static void add_tests(struct explaining *explaining, struct walk *walk, u32 number,
+static void add_tests(struct explaining *explaining, struct replay_walk *walk, u32 number,
 		      struct suspects *suspects)
 {
 	struct origin origin = *origin_of(&walk->universe->origins, number);
@@ -107,7 +107,7 @@ static void add_tests(struct explaining *explaining, struct walk *walk, u32 numb
 
 	walk->is_incomplete |= !decide(walk, number, &decisions);
 	vec_for_each(decision, &decisions) {
-		const struct step *step = decision->edge ? decision->edge->test : origin.step;
+		const struct code_step *step = decision->edge ? decision->edge->test : origin.step;
 		struct suspect suspect = { SUSPECT_CONSTANT, .probe = step->instruction.address };
 
 		if (decision->edge && decision->edge->choice == CHOICE_FAULT) {
@@ -129,7 +129,7 @@ static void add_origin(struct explaining *explaining, const struct origin *origi
 		[ORIGIN_UNSEEN] = SUSPECT_UNSEEN,	[ORIGIN_HOOK] = SUSPECT_HOOK,
 		[ORIGIN_MADE] = SUSPECT_TOO_COMPLEX,
 	};
-	const struct step *next = origin->step->next;
+	const struct code_step *next = origin->step->next;
 	struct suspect suspect = { kinds[origin->kind], .callee = origin->callee };
 
 	/* Just after the instruction, the value is in a register. */
@@ -145,7 +145,7 @@ static void plan_to_enter(struct explaining *explaining, const struct origin *or
 			map_add_number(&explaining->plan.entered, origin->callee_key);
 }
 
-static u32 origins_of_result(struct walk *walk)
+static u32 origins_of_result(struct replay_walk *walk)
 {
 	u32 all = 0;
 
@@ -155,7 +155,7 @@ static u32 origins_of_result(struct walk *walk)
 }
 
 /* No path agrees with what was seen. The fault is in the last function that the walk got to. */
-static void give_up_on_callee(struct explaining *explaining, const struct walk *walk)
+static void give_up_on_callee(struct explaining *explaining, const struct replay_walk *walk)
 {
 	const struct replay_frame *stuck = NULL;
 
@@ -214,7 +214,7 @@ static void drop_unseen(struct suspects *suspects)
 	vec_retain(suspect, suspects, !has_other || suspect->kind != SUSPECT_UNSEEN);
 }
 
-static void take_result(struct explaining *explaining, struct walk *walk)
+static void take_result(struct explaining *explaining, struct replay_walk *walk)
 {
 	const struct origins *origins = &walk->universe->origins;
 	u32 all = origins_of_result(walk), count;
@@ -265,15 +265,16 @@ static void run_pass(struct explaining *explaining)
 {
 	CLEANUP(arena_free) struct arena arena = {};
 	struct universe universe = { explaining->memory, .error = -explaining->call->error };
-	struct walk walk = { &universe,		  &arena,
-			     &explaining->budget, explaining->call,
-			     &explaining->tree,	  &explaining->plan,
-			     .data = NULL };
+	struct replay_walk walk = { &universe,		 &arena,
+				    &explaining->budget, explaining->call,
+				    &explaining->tree,	 &explaining->plan,
+				    .data = NULL };
 
 	origins_start(&universe.origins, &arena);
 	explaining->has_new_plan = false;
 	walk_system_call(&walk);
-	diag_verbose(3, "a pass of %zu nodes in %zu calls, with %" PRIu64 " instructions to spare", walk.nodes.count, walk.frames.count, explaining->budget);
+	diag_verbose(3, "a pass of %zu nodes in %zu calls, with %" PRIu64 " instructions to spare",
+		     walk.nodes.count, walk.frames.count, explaining->budget);
 	if (walk.is_incomplete)
 		return;
 	if (walk.exits.count)

@@ -7,7 +7,7 @@
 struct replay_frame {
 	struct replay_frame *parent;
 	struct procedure *procedure;
-	const struct step *site; /* in the parent */
+	const struct code_step *site; /* in the parent */
 	bool is_tail;
 	u32 depth;
 	u64 key; /* the same in every pass */
@@ -36,11 +36,11 @@ enum origin_kind {
 struct origin {
 	enum origin_kind kind;
 	struct replay_frame *frame;
-	const struct step *step;
+	const struct code_step *step;
 
 	/* Of ORIGIN_MADE: the call by which the value first left its frame, if not by the return.
 	 */
-	const struct step *handed_over;
+	const struct code_step *handed_over;
 
 	u64 callee_key;
 	const struct code_symbol *callee;

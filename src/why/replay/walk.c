@@ -10,10 +10,10 @@ enum {
 
 /* A path that is being followed on from a node. */
 struct runner {
-	struct walk *walk;
+	struct replay_walk *walk;
 	struct walk_node *from;
 	struct replay_frame *frame;
-	struct step *step;
+	struct code_step *step;
 	u32 position;
 	struct machine_state *state;
 	struct walk_edge edge; /* so far */
@@ -35,7 +35,7 @@ static struct runner split(const struct runner *runner, struct machine_state *ro
 	return copy;
 }
 
-static void spend(struct walk *walk, u64 cost)
+static void spend(struct replay_walk *walk, u64 cost)
 {
 	*walk->budget -= MIN(cost, *walk->budget);
 	walk->is_incomplete |= !*walk->budget || walk->nodes.count > NODE_LIMIT;
@@ -58,7 +58,7 @@ static bool comes_before(const struct walk_node *a, const struct walk_node *b)
 	return a->step->order < b->step->order;
 }
 
-static void enqueue(struct walk *walk, struct walk_node *node)
+static void enqueue(struct replay_walk *walk, struct walk_node *node)
 {
 	size_t at = walk->queue.count;
 
@@ -73,7 +73,7 @@ static void enqueue(struct walk *walk, struct walk_node *node)
 	}
 }
 
-static struct walk_node *dequeue(struct walk *walk)
+static struct walk_node *dequeue(struct replay_walk *walk)
 {
 	struct walk_node **heap = walk->queue.items, *first = heap[0];
 	size_t count = --walk->queue.count, at = 0;
@@ -128,9 +128,9 @@ static u64 object_signature(const struct runner *runner)
 }
 
 /* Ends the run at @step. States that arrive with different @variants are not joined. */
-static void arrive(struct runner *runner, struct step *step, u64 variant)
+static void arrive(struct runner *runner, struct code_step *step, u64 variant)
 {
-	struct walk *walk = runner->walk;
+	struct replay_walk *walk = runner->walk;
 
 	if (!step)
 		return;
@@ -200,14 +200,14 @@ static void leave(struct runner *runner)
 }
 
 /* One way to read a call: what it led to, and how much of what was seen it accounts for. */
-struct callee {
+struct walked_callee {
 	const struct code_symbol *symbol;    /* NULL if it is not known */
 	const struct invocation *invocation; /* NULL if the tracer does not see it */
 	struct invocation_links tails;
 	u32 resume;
 };
 
-static u32 start_of(const struct runner *runner, const struct callee *callee)
+static u32 start_of(const struct runner *runner, const struct walked_callee *callee)
 {
 	if (callee->invocation)
 		return callee->invocation->index;
@@ -216,7 +216,7 @@ static u32 start_of(const struct runner *runner, const struct callee *callee)
 		       runner->frame->start;
 }
 
-static u64 key_of(const struct runner *runner, const struct callee *callee)
+static u64 key_of(const struct runner *runner, const struct walked_callee *callee)
 {
 	return hash_number(hash_number(runner->frame->key, runner->step->instruction.address),
 			   start_of(runner, callee));
@@ -230,7 +230,7 @@ static bool is_pause(const struct code_symbol *function)
 		streq(function->name, "__do_softirq"));
 }
 
-static bool mentions_error(const struct walk *walk, const struct code_symbol *function)
+static bool mentions_error(const struct replay_walk *walk, const struct code_symbol *function)
 {
 	struct kernel_memory *memory = walk->universe->memory;
 	struct procedure *procedure = function ? procedure_at(memory, function->start) : NULL;
@@ -238,14 +238,15 @@ static bool mentions_error(const struct walk *walk, const struct code_symbol *fu
 	return procedure && procedure_mentions(memory, procedure, walk->universe->error);
 }
 
-static bool is_pause_in(const struct walk *walk UNUSED, const struct code_symbol *function)
+static bool is_pause_in(const struct replay_walk *walk UNUSED, const struct code_symbol *function)
 {
 	return is_pause(function);
 }
 
 /* Whether @test holds for the callee, or for any function that it was seen to lead to. */
-static bool leads_to(const struct walk *walk, const struct callee *callee,
-		     bool (*test)(const struct walk *walk, const struct code_symbol *function))
+static bool leads_to(const struct replay_walk *walk, const struct walked_callee *callee,
+		     bool (*test)(const struct replay_walk *walk,
+				  const struct code_symbol *function))
 {
 	const struct invocation *first = callee->invocation, *last = first;
 
@@ -261,13 +262,13 @@ static bool leads_to(const struct walk *walk, const struct callee *callee,
 	return test(walk, callee->symbol);
 }
 
-static bool is_opaque(const struct runner *runner, const struct callee *callee)
+static bool is_opaque(const struct runner *runner, const struct walked_callee *callee)
 {
 	return runner->frame->depth == DEPTH_LIMIT || is_pause(callee->symbol) ||
 	       map_get_number(&runner->walk->plan->opaque, key_of(runner, callee));
 }
 
-static bool should_enter(const struct runner *runner, const struct callee *callee)
+static bool should_enter(const struct runner *runner, const struct walked_callee *callee)
 {
 	const struct walk_plan *plan = runner->walk->plan;
 	struct execution at = execution_of(runner);
@@ -292,9 +293,9 @@ static bool keeps_registers(const struct code_symbol *function)
 	       (starts_with(function->name, "__SCT__") || ends_with(function->name, "_thunk"));
 }
 
-static void skip(struct runner *runner, const struct callee *callee)
+static void skip(struct runner *runner, const struct walked_callee *callee)
 {
-	struct walk *walk = runner->walk;
+	struct replay_walk *walk = runner->walk;
 	struct execution at = execution_of(runner);
 	struct origin origin = { ORIGIN_SKIPPED, runner->frame, runner->step,
 				 .callee_key = key_of(runner, callee), .callee = callee->symbol };
@@ -304,14 +305,14 @@ static void skip(struct runner *runner, const struct callee *callee)
 	else if (walk->plan && is_opaque(runner, callee))
 		origin.kind = ORIGIN_OPAQUE;
 	if (!keeps_registers(callee->symbol))
-	execute_skip(&at,
-		     (struct skipping){
-			     .origin = origins_add(&walk->universe->origins, origin),
-			     .is_traced = callee->invocation || !walk->plan,
-			     .keeps_memory = walk->plan && walk->plan->follows_memory,
-			     .keeps_all_memory = !walk->plan,
-			     .lets_others_run = walk->plan && leads_to(walk, callee, is_pause_in),
-		     });
+		execute_skip(&at, (struct skipping){
+					  .origin = origins_add(&walk->universe->origins, origin),
+					  .is_traced = callee->invocation || !walk->plan,
+					  .keeps_memory = walk->plan && walk->plan->follows_memory,
+					  .keeps_all_memory = !walk->plan,
+					  .lets_others_run =
+						  walk->plan && leads_to(walk, callee, is_pause_in),
+				  });
 	runner->position = callee->resume;
 	if (runner->step->kind == STEP_TAIL_CALL)
 		leave(runner);
@@ -320,7 +321,7 @@ static void skip(struct runner *runner, const struct callee *callee)
 }
 
 /* What an untraced function has called can only be told by the time, and so is all optional. */
-static void adopt_orphans(struct walk *walk, struct replay_frame *frame)
+static void adopt_orphans(struct replay_walk *walk, struct replay_frame *frame)
 {
 	for (u32 i = frame->start; i < frame->end; i++) {
 		const struct invocation *call = &walk->tree->all[i];
@@ -332,8 +333,8 @@ static void adopt_orphans(struct walk *walk, struct replay_frame *frame)
 	spend(walk, (frame->end - frame->start) / JOIN_COST);
 }
 
-static struct replay_frame *add_frame(struct walk *walk, struct replay_frame model,
-				      const struct callee *callee)
+static struct replay_frame *add_frame(struct replay_walk *walk, struct replay_frame model,
+				      const struct walked_callee *callee)
 {
 	struct replay_frame *frame = arena_copy(walk->arena, &model, sizeof(model));
 
@@ -370,9 +371,9 @@ static void start_frame(struct runner *runner)
 	arrive(runner, procedure->entry, 0);
 }
 
-static void enter(struct runner *runner, const struct callee *callee)
+static void enter(struct runner *runner, const struct walked_callee *callee)
 {
-	struct walk *walk = runner->walk;
+	struct replay_walk *walk = runner->walk;
 	struct execution at = execution_of(runner);
 	u64 key = key_of(runner, callee);
 	u64 identity = hash_number(hash_number(key, (uintptr_t)runner->frame), callee->resume);
@@ -403,8 +404,8 @@ static void follow_call(const struct runner *runner, struct invocation_links see
 {
 	struct kernel_memory *memory = runner->walk->universe->memory;
 	u64 target = runner->step->callee;
-	struct callee callee = { target ? kernel_memory_symbol(memory, target) : NULL, NULL, seen,
-				 resume };
+	struct walked_callee callee = { target ? kernel_memory_symbol(memory, target) : NULL, NULL,
+					seen, resume };
 	struct machine_state room;
 
 	if (runner->walk->tree && (target ? procedure_is_traced(memory, target) : seen.count > 0)) {
@@ -469,7 +470,7 @@ static void run_call(const struct runner *runner)
 	}
 }
 
-static void take_table_jump(const struct runner *runner, struct step *target)
+static void take_table_jump(const struct runner *runner, struct code_step *target)
 {
 	struct machine_state room;
 	struct runner copy = split(runner, &room);
@@ -487,7 +488,8 @@ static void run_tail_call(const struct runner *runner)
 	struct tracked stack = runner->state->registers[STACK_POINTER];
 
 	if (runner->step->instruction.kind == INSTRUCTION_INDIRECT_JUMP) {
-		struct step *target = map_get_number(&procedure->by_address, execute_target(&at));
+		struct code_step *target =
+			map_get_number(&procedure->by_address, execute_target(&at));
 
 		if (target) {
 			take_table_jump(runner, target);
@@ -505,7 +507,7 @@ static void run_tail_call(const struct runner *runner)
 static void run_test(const struct runner *runner)
 {
 	struct execution at = execution_of(runner);
-	const struct step *step = runner->step;
+	const struct code_step *step = runner->step;
 
 	for (int holds = CHOICE_FALSE; holds <= CHOICE_TRUE; holds++) {
 		struct machine_state room;
@@ -546,7 +548,7 @@ static void run_fault(const struct runner *runner)
 	arrive(&copy, procedure_reach(memory, runner->frame->procedure, fixup->address), 0);
 }
 
-static bool is_probed(const struct walk *walk, const struct step *step)
+static bool is_probed(const struct replay_walk *walk, const struct code_step *step)
 {
 	for (size_t i = 0; walk->call && !step->is_implied && i < walk->call->probe_count; i++)
 		if (walk->call->probes[i] == step->instruction.address)
@@ -554,7 +556,7 @@ static bool is_probed(const struct walk *walk, const struct step *step)
 	return false;
 }
 
-static bool starts_node(const struct walk *walk, const struct step *step)
+static bool starts_node(const struct replay_walk *walk, const struct code_step *step)
 {
 	return !step || step->is_join || (step->kind != STEP_PLAIN && step->kind != STEP_BRANCH) ||
 	       is_probed(walk, step);
@@ -590,7 +592,7 @@ static void end_run(struct runner *runner)
 
 static void run(struct runner *runner)
 {
-	struct walk *walk = runner->walk;
+	struct replay_walk *walk = runner->walk;
 	struct kernel_memory *memory = walk->universe->memory;
 	bool may_fault = walk->tree && walk->tree->has_fault;
 
@@ -614,7 +616,7 @@ static void run(struct runner *runner)
 	end_run(runner);
 }
 
-static void run_node(struct walk *walk, struct walk_node *node)
+static void run_node(struct replay_walk *walk, struct walk_node *node)
 {
 	struct machine_state state;
 	const struct runner start = { walk,	      node,   node->frame,	node->step,
@@ -642,7 +644,7 @@ static void run_node(struct walk *walk, struct walk_node *node)
 	}
 }
 
-static void finish(struct walk *walk)
+static void finish(struct replay_walk *walk)
 {
 	while (walk->queue.count && !walk->is_incomplete)
 		run_node(walk, dequeue(walk));
@@ -667,11 +669,11 @@ u32 result_origin(const struct walk_node *exit)
 	return exit->state->registers[machine_host()->result].origin;
 }
 
-void walk_system_call(struct walk *walk)
+void walk_system_call(struct replay_walk *walk)
 {
 	const struct invocation_links *top = &walk->tree->top;
 	const struct invocation *handler = top->items[0].invocation;
-	struct callee callee = {
+	struct walked_callee callee = {
 		handler->function, handler, { top->items + 1, top->count - 1, 0 }, 0
 	};
 	struct machine_state state;
@@ -690,7 +692,7 @@ void walk_system_call(struct walk *walk)
 	finish(walk);
 }
 
-void walk_from(struct walk *walk, struct replay_frame *frame, struct step *step,
+void walk_from(struct replay_walk *walk, struct replay_frame *frame, struct code_step *step,
 	       const struct machine_state *state)
 {
 	struct machine_state room;

@@ -18,7 +18,7 @@ enum {
 
 struct walk_edge {
 	struct walk_node *from;
-	const struct step *test; /* that the run ends in, or NULL */
+	const struct code_step *test; /* that the run ends in, or NULL */
 	u64 choice;
 	const struct snapshot *hit; /* of a kprobe on the test, or NULL */
 	struct walk_edge *next;
@@ -26,7 +26,7 @@ struct walk_edge {
 
 struct walk_node {
 	struct replay_frame *frame;
-	struct step *step;
+	struct code_step *step;
 	u32 position; /* how many of the frame's children have happened */
 	u32 time;
 	struct machine_state *state;
@@ -43,7 +43,7 @@ struct walk_plan {
 };
 
 /* The caller sets the members up to .data, and zeroes the rest. */
-struct walk {
+struct replay_walk {
 	struct universe *universe;
 	struct arena *arena;
 	u64 *budget; /* of instructions, which it counts down */
@@ -69,8 +69,8 @@ struct walk {
 u32 result_origin(const struct walk_node *exit);
 
 /* Walks the whole system call. */
-void walk_system_call(struct walk *walk);
+void walk_system_call(struct replay_walk *walk);
 
 /* Walks from @step to the returns of @frame. */
-void walk_from(struct walk *walk, struct replay_frame *frame, struct step *step,
+void walk_from(struct replay_walk *walk, struct replay_frame *frame, struct code_step *step,
 	       const struct machine_state *state);

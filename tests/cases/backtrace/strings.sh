@@ -1,4 +1,4 @@
-# on: host 6.1
+# on: host [6.1]
 # inside: host
 # Stacks and names behave as ordinary strings, whatever a handler does with them.
 at_leaf() { spile -c "$PROGRAMS/stacks plain 6" -e "$1 probe process.function(\"leaf\") { $2 } ${3-}"; }

@@ -1,4 +1,4 @@
-# on: host 6.1 arm64
+# on: host arm64 [6.1]
 # Samples land on any instruction of the program, its PLT, libc and the vDSO, and in the kernel.
 spile -c "$PROGRAMS/stacks spin 2000" -e 'global stacks, functions
 	probe perf.sw.cpu_clock.hz(199).process {

@@ -1,5 +1,4 @@
 # on: host
-# inside: host
 # The index is made once, also by runs that overlap, and a damaged one is made again.
 library=$(realpath "$(gcc -print-file-name=libc.so.6)")
 export XDG_CACHE_HOME="$PWD/cache"

@@ -1,5 +1,4 @@
 # on: host arm64
-# inside: host
 # Objects that are passed or returned by value, and the members of virtual bases.
 cat >script <<'END'
 probe process.function("hand_over") { println($given->held, " ", $after) }

@@ -1,5 +1,4 @@
 # on: host
-# inside: host
 # Every way of storing debug info gives the same values, and that of another build is refused.
 cat >one.c <<'END'
 struct pair { int left, right; };

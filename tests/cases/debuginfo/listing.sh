@@ -1,5 +1,4 @@
 # on: host
-# inside: host
 # What -l and -L print, and what is said when a probe or a variable cannot be had.
 program=$PROGRAMS/values
 line() { grep -n "$1" "$TESTS/programs/values.c" | cut -d: -f1; }

@@ -1,5 +1,4 @@
-# on: host 6.1 arm64
-# inside: host
+# on: host arm64 [6.1]
 # One call is one hit, though a loop or an atomic instruction comes first, or a macro defines the function.
 apart='drain drain_at_least_once drain_two_ways hold enter_triple'
 inlined='drain_inlined drain_inlined_once drain_inlined_by_break body_triple checked_triple traced'

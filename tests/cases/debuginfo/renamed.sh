@@ -1,4 +1,4 @@
-# on: 6.1 newest arm64
+# on: newest arm64 [6.1]
 # The error for a function or a member of an older kernel names what has replaced it.
 tables=$TESTS/../src/provider
 wrapper=__x64_sys_ open=open

@@ -1,4 +1,4 @@
-# on: host 6.1 6.12 preempt newest arm64
+# on: host 6.1 preempt arm64 [6.12 newest]
 # inside: host
 # timeout: 240
 # A return through a tail call has its result, wherever the call leads, and the program is as it was.

@@ -1,4 +1,4 @@
-# on: host 6.1 arm64
+# on: host arm64 [6.1]
 # inside: host
 # Each thread has its own value of a thread-local variable, in every model, and in a mark's operand.
 

@@ -1,4 +1,4 @@
-# on: host 6.1 arm64
+# on: host arm64 [6.1]
 # inside: host
 # Every compiler and every level of optimisation gives the same values.
 line() { grep -n "line: $1" "$TESTS/programs/values.c" | cut -d: -f1; }

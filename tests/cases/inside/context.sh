@@ -1,4 +1,4 @@
-# on: host 6.1 arm64
+# on: host arm64 [6.1]
 # A handler inside the process sees its thread, its memory and its stack as one in the kernel does.
 . "$TESTS/cases/inside/common"
 script='probe process.function("step") {
@@ -34,7 +34,7 @@ inside -c './hosted mixed 1' -e 'global before, within
 	probe end { println(before < within && within < gettimeofday_ns()) }'
 out_is 1
 
-spile_fails --in-process -c './hosted mixed 5' -e 'probe process.function("step") { println($number); println(user_long($number)) }'
+spile_fails --in-process -c './hosted mixed 5' -e 'probe process.function("step") { println($number); println(user_long_error($number)) }'
 out_is 0
 err_has '^ERROR: .*fault.* at <input>:1:'
 inside -c './hosted mixed 1000' -e 'probe process.function("step") { println($number); if ($number == 1) exit() }'

@@ -23,7 +23,9 @@ for seed in $(seq "${WILD_SEEDS:-20}"); do
 		probe timer.ms(1), end { foreach ([name, stack] in names) println("counted ", name) }
 		probe end { foreach (k in sizes) print(@variance(sizes[k])); foreach (k in locked) print(locked[k]) }
 		probe never { system("echo run") }'
-	grep -aq '^told tame$' out && grep -aq '^counted tame$' out || fail "seed $seed spoils the parent"
+	for line in 'told tame' 'counted tame'; do
+		grep -aqx "$line" out || fail "seed $seed spoils the parent"
+	done
 done
 
 # One that has stopped in a handler holds up neither spile nor the others for good.

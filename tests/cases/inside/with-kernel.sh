@@ -17,7 +17,7 @@ inside -v -c './hosted mixed 1' -e 'global depth
 out_is start step 1
 err_has "step.*: in the kernel, because it reads the kernel's memory" \
 	'main.*return: in the kernel, because it reads and writes globals together with' \
-	'step.*: in the kernel, because a handler in the kernel has a probe in the same bytes' \
+	'step.*: in the kernel, because another probe is in the bytes for its jump' \
 	'"_start[^ ]*\): inside the process'
 
 for option in --dyninst --runtime=dyninst; do

@@ -1,4 +1,4 @@
-# on: 6.1 6.12 newest
+# on: 6.1 newest [6.12]
 # The probes count what the kernel's own counters do. ipmib.InDiscards stays at 0 in both, since
 # nothing here can make the kernel run out of memory at that very place.
 . "$TESTS/aliases.sh"
@@ -39,13 +39,17 @@ echo $memory | nsenter -n/proc/1/ns/net tee /proc/sys/net/ipv4/tcp_mem >/dev/nul
 ip route flush cache
 EOF
 counters -1 >changes
-spile -c 'ip netns exec left sh -e work' -e 'global total, opened
+spile -c 'ip netns exec left sh -e work' -e 'global total, opened, established
 	# The NFS mount of other cases talks to itself now and then.
 	function ipmib_filter_key(skb, op, SourceIsLocal) { return ipmib_local_addr(skb, SourceIsLocal) >> 24 == 10 ? 7 : 0 }
 	function tcpmib_filter_key(sk, op) { return tcpmib_local_port(sk) != 2049 && tcpmib_remote_port(sk) != 2049 ? 8 : 0 }
 	function linuxmib_filter_key(sk, op) { return tcpmib_filter_key(sk, op) }
 	probe ipmib.*, tcpmib.*, linuxmib.* { if (key) total[pn()] += op }
 	probe tcpmib.CurrEstab { if (key && op > 0) opened++ }
+	# How many connections the crowded listener lets through depends on how fast the machine is.
+	probe kernel.trace("inet_sock_set_state") {
+		if ($newstate == @const("TCP_ESTABLISHED") && tcpmib_filter_key($sk, 1)) established++
+	}
 	probe tcpmib.PassiveOpens {
 		if (tcpmib_remote_port(sk) == 4002)
 			printf("= passive %x %x %d %d\n", tcpmib_local_addr(sk), tcpmib_remote_addr(sk),
@@ -57,6 +61,7 @@ spile -c 'ip netns exec left sh -e work' -e 'global total, opened
 	}
 	probe end {
 		foreach (event in total) println(event, " ", total[event])
+		println("= established ", established)
 		printdln(" ", "= arrays", opened, FragOKs[7], ActiveOpens[8], ListenDrops[8] > 0)
 	}'
 counters 1 >>changes
@@ -77,7 +82,5 @@ grep -v = out | sort >counted
 files_match expected counted
 cut -d' ' -f1 counted >fired
 out_has '^= passive a010002 a010002 4001 3$' '^= forward 6 a010002:4002 a020002:4001$'
-# A slow machine may resend a SYN that the crowded listener dropped, and so open one more.
-opened=$(awk '/^(Active|Passive)Opens / { sum += $2 } /^AttemptFails / { sum -= $2 } END { print sum }' changes)
-same "$(grep arrays out)" "= arrays $opened 1 7 1"
+same "$(grep arrays out)" "= arrays $(sed -n 's/^= established //p' out) 1 7 1"
 all_have_fired

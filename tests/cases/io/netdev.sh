@@ -1,4 +1,4 @@
-# on: 6.1 6.12 newest
+# on: 6.1 newest [6.12]
 . "$TESTS/aliases.sh"
 answers_for 'netdev\..*'
 make_networks

@@ -1,4 +1,4 @@
-# on: 6.1 newest
+# on: newest [6.1]
 # The functions that take the structs of NFS, RPC, network devices and SCSI.
 mount_nfs
 cat >script <<'END'

@@ -1,5 +1,5 @@
 # on: host
-# inside: host
+# inside: [host]
 # timeout: 1800
 # Probes on every function of SQLite count what a recording has.
 . "$TESTS/cases/oracle/common"

@@ -1,4 +1,4 @@
-# on: 6.12 newest
+# on: 6.12 [newest]
 # With no patterns: interrupts too, and none of ptrace's work.
 # shellcheck disable=SC1091
 . "$TESTS/cases/path-kernel/common"
@@ -10,4 +10,4 @@ out_lacks 'ptrace_stop|ptrace_notify|sys_futex|sys_memfd_create|overran'
 
 # No branch of the program comes between the entry and the exit of a visit.
 check awk '/gap: the entry code/ { inside = 1 } /gap: the kernel.s exit/ { inside = 0 }
-	inside && !/^#/ && $3 != "?" && $3 != "vmlinux" && $4 != "?" { print; exit 1 }' out
+	inside && !/^#/ && $3 != "?" && $4 != "?" && $4 !~ /^0xffff/ { print; exit 1 }' out

@@ -1,4 +1,4 @@
-# on: 6.12 newest
+# on: newest [6.12]
 "$PROGRAMS/stacks" spin 100000 &
 spile profile --format folded -T 1 -o -
 out_has '^stacks;_start;.*;main;spin;'

@@ -1,4 +1,4 @@
-# on: 6.1 newest arm64
+# on: newest arm64 [6.1]
 # Samples, their stacks and watchpoints work on a CPU that comes online, and on one that returns.
 guest_only
 switch=/sys/devices/system/cpu/cpu1/online

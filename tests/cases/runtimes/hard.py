@@ -87,7 +87,8 @@ asyncio.run(fetch())
 reuse_memory()
 in_threads()
 renamed = compile("here()", "renamed", "exec")
-exec(renamed.replace(co_name="a\nb", **{"co_qualname": "a\nb"} if sys.version_info >= (3, 11) else {}))
+qualified = {"co_qualname": "a\nb"} if sys.version_info >= (3, 11) else {}
+exec(renamed.replace(co_name="a\nb", **qualified))
 
 # This is through a library that spile is unlikely to have loaded yet.
 here(ctypes.CDLL(None).getppid)

@@ -5,12 +5,12 @@
 for module in scsi_mod nfsd nfsv2 nfsv3 nfsv4; do
 	check modprobe $module
 done
-excuses absent >absent
+excuses absent >excused
 list_aliases '.*' >aliases
-grep -Evx -f absent aliases >required
+grep -Evx -f excused aliases >required
 {
 	cat required
-	grep -Ex -f absent aliases | sed 's/$/?/'
+	grep -Ex -f excused aliases | sed 's/$/?/'
 	sed -n '/\.return$/!s/$/.return?/p' required
 } >points
 spile -L "$(paste -sd, points)"
@@ -30,4 +30,6 @@ awk 'NR == FNR { listed[$1]; next } !done[$1]++ {
 }' listed out >every.stp
 file_has every.stp '^probe vfs.read .* bytes_to_read' '^probe nfs.fop.mmap.return .* retstr'
 spile -p4 every.stp
+# A .return that is made here, and is no alias itself, may be of a function that has inlined copies.
+sed -i '/is also inlined in .*, where its return cannot be probed$/d' err
 err_is

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""embed.py LIBRARY OUTPUT: writes a C file that has the agent's library as agent_elf."""
+"""embed_library.py LIBRARY OUTPUT: writes a C file that has the agent's library as agent_elf."""
 import sys
 from pathlib import Path
 
