@@ -78,6 +78,28 @@ static void add_mapping(struct writer *writer, const struct profile_mapping *map
 	add_part(&writer->message, PROFILE_MAPPING, &part);
 }
 
+static void weigh_mappings(void *data, const struct profile_node *node, u32 depth UNUSED)
+{
+	u64 *weights = data;
+
+	for (const struct profile_node *at = node; node->weight.own && at->frame; at = at->parent)
+		if (at->frame->mapping && !strstr(at->frame->mapping->path, ".so"))
+			weights[at->frame->mapping->index] += node->weight.own;
+}
+
+/* pprof takes the first for the program. */
+static void add_mappings(struct writer *writer, struct profile *profile)
+{
+	AUTO_FREE u64 *weights = xcalloc(profile->mappings.count + 1, sizeof(u64));
+	size_t first = 0;
+
+	profile_walk(profile, weigh_mappings, weights);
+	for (size_t i = 0; i < profile->mappings.count; i++)
+		first = weights[i] > weights[first] ? i : first;
+	for (size_t i = 0; i < profile->mappings.count; i++)
+		add_mapping(writer, profile->mappings.items[(first + i) % profile->mappings.count]);
+}
+
 static u64 add_function(struct writer *writer, const struct symbol_line *line)
 {
 	u64 name = add_string(writer, line->function), file = add_string(writer, line->file ?: "");
@@ -164,8 +186,7 @@ void profile_write_pprof(struct profile *profile, struct text *text)
 		add_number(&writer.message, PROFILE_PERIOD, profile->heading.period_ns);
 	}
 	add_number(&writer.message, PROFILE_DURATION, profile->heading.duration_ns);
-	vec_for_each(mapping, &profile->mappings)
-		add_mapping(&writer, *mapping);
+	add_mappings(&writer, profile);
 	vec_for_each(frame, &profile->frames)
 		add_frame(&writer, *frame);
 	profile_walk(profile, add_sample, &writer);

@@ -26,7 +26,7 @@ spile stacks $stuck
 err_is
 grep '^[0-9]' out | cut -d: -f1 >groups
 file_is groups '1 thread waiting' '1 thread running' '100 threads waiting'
-out_joined_has "^1 thread waiting: $stuck \\(stuck\\) .*ep_poll\\+.* main\\+.* spins\\+.* futex_wait\\+.* wants_lock\\+"
+out_joined_has "^1 thread waiting: $stuck \\(stuck\\) .*do_epoll_wait\\+.* main\\+.* spins\\+.* futex_wait\\+.* wants_lock\\+"
 spile stacks --lines $stuck
 out_has ' wants_lock\+.* at .*stuck.c:6 '
 file_is woken

@@ -1,5 +1,4 @@
 # on: host arm64
-# inside: host
 # A probe moves to an instruction that the kernel emulates, if no handler can tell.
 slow="$PROGRAMS/moves-O0"
 lines='probe first = process.statement("relay@moves.c:20") {}
