@@ -97,16 +97,20 @@ static void print_table(struct path_view *view, const struct tally *tally)
 		print_object(view, *object);
 }
 
+/* "-" is for a line that never ran. lcov refuses it for all the branches of one that did. */
 static void print_branches(struct text *out, const struct sheet_page *page)
 {
+	struct sheet_line **source = page->lines.items;
 	int line = 0, block = 0;
 
 	vec_for_each(branch, &page->branches) {
 		block = branch->line == line ? block + 1 : 0;
 		line = branch->line;
+		while (source < vec_last(&page->lines) && (*source)->number < line)
+			source++;
 		for (int way = 0; way < 2; way++) {
 			text_printf(out, "BRDA:%d,%d,%d,", line, block, way);
-			if (branch->ran)
+			if (branch->ran || (*source)->count)
 				text_printf(out, "%" PRIu64 "\n",
 					    way ? branch->ran - branch->taken : branch->taken);
 			else

@@ -22,11 +22,13 @@ static struct text *begin_event(struct timeline *timeline, char phase,
 	return out;
 }
 
-static void begin_slice(struct timeline *timeline, const struct path_thread *thread,
-			struct call_frame *frame)
+/* Some viewers drop the end of a slice unless it has the name too. */
+static void add_boundary(struct timeline *timeline, char phase, const struct path_thread *thread,
+			 struct call_frame *frame)
 {
 	const struct code_object *object = frame->function->object;
-	struct text *out = begin_event(timeline, 'B', thread, frame->start);
+	struct text *out =
+		begin_event(timeline, phase, thread, phase == 'B' ? frame->start : frame->end);
 
 	json_add_member(out, "name", frame->function->name);
 	json_add_member(out, "cat", object ? object->name : "?");
@@ -45,8 +47,8 @@ static void on_leave(void *context, struct frame_stack *stack)
 	while (first > stack->frames.items && !first[-1].data)
 		first--;
 	for (; first <= last; first++)
-		begin_slice(timeline, stack->thread, first);
-	text_add_char(begin_event(timeline, 'E', stack->thread, last->end), '}');
+		add_boundary(timeline, 'B', stack->thread, first);
+	add_boundary(timeline, 'E', stack->thread, last);
 }
 
 static void add_name(struct timeline *timeline, const struct path_thread *thread, const char *what,

@@ -1,26 +1,11 @@
 #include "path/view/frames.h"
 
 #include "base/diag.h"
+#include "path/view/parked.h"
 
 enum {
 	DEPTH_LIMIT = 1 << 20,
 	LONGEST_CALL = 7, /* bytes; stands in when the instruction cannot be read */
-};
-
-enum arrival {
-	ARRIVAL_FOUND, /* it was running already */
-	ARRIVAL_CALL,
-	ARRIVAL_TAIL,	/* a tail call: its return ends the level below it too */
-	ARRIVAL_SIGNAL, /* no function, but the kernel's frame under a handler */
-};
-
-struct level {
-	const struct code_function *function;
-	enum arrival arrival;
-	u64 call_site; /* 0 if it is not known, and then any return fits */
-	u8 call_length;
-	bool is_chosen; /* it, or a level below it, is a chosen function */
-	bool is_shown;
 };
 
 struct thread {
@@ -29,11 +14,34 @@ struct thread {
 	size_t floor; /* how many of them are the user's, while it is in the kernel */
 	bool in_kernel;
 	bool in_range; /* so .stack follows .levels */
+	struct parked_trail trail;
 	u64 time;
+};
+
+/* What a branch does to the stack that the thread is on. */
+enum switching {
+	SWITCH_PARKS = 1,   /* leaves it, to come back later */
+	SWITCH_RESUMES = 2, /* goes to another, which is new or was parked */
+};
+
+/* The functions that switch stacks, by the kind of branch with which they do. */
+static const struct {
+	const char *name;
+	enum path_kind kind;
+	enum switching switching;
+} switches[] = {
+	{ "runtime.mcall", PATH_INDIRECT_CALL, SWITCH_PARKS },
+	{ "runtime.morestack", PATH_CALL, SWITCH_PARKS },
+	{ "runtime.morestack.abi0", PATH_CALL, SWITCH_PARKS },
+	{ "gogo", PATH_INDIRECT_JUMP, SWITCH_RESUMES },
+	{ "swapcontext", PATH_RETURN, SWITCH_PARKS | SWITCH_RESUMES },
+	{ "jump_fcontext", PATH_INDIRECT_JUMP, SWITCH_PARKS | SWITCH_RESUMES },
+	{ "setcontext", PATH_RETURN, SWITCH_RESUMES },
 };
 
 struct edge_facts {
 	bool is_known;
+	u8 switching;
 	u8 length; /* of a call instruction, or 0 */
 	struct code_name from, to;
 };
@@ -45,6 +53,7 @@ struct walk {
 	struct edge_facts *edges;
 	struct thread **by_stream;
 	struct map threads; /* by tid */
+	struct parked_stacks parked;
 	u64 from_time;
 	bool overflowed;
 };
@@ -74,7 +83,7 @@ static void pop_to(struct walk *walk, struct thread *thread, size_t depth)
 	}
 }
 
-static void push(struct walk *walk, struct thread *thread, struct level level)
+static void add_level(struct walk *walk, struct thread *thread, struct level level, bool was_called)
 {
 	const struct code_function *function = level.function;
 
@@ -90,7 +99,12 @@ static void push(struct walk *walk, struct thread *thread, struct level level)
 					     !walk->view->options->filter.objects.count);
 	vec_push(&thread->levels, level);
 	if (level.is_shown && thread->in_range)
-		tell_enter(walk, thread, &level, level.arrival != ARRIVAL_FOUND);
+		tell_enter(walk, thread, &level, was_called);
+}
+
+static void push(struct walk *walk, struct thread *thread, struct level level)
+{
+	add_level(walk, thread, level, level.arrival != ARRIVAL_FOUND);
 }
 
 static void set_time(struct walk *walk, struct thread *thread, u64 time)
@@ -142,6 +156,35 @@ static bool returns_to(const struct level *level, u64 address)
 				    address - level->call_site - 1 < LONGEST_CALL;
 }
 
+/* After a switch, a thread has only the function that it is in, until its stack is recognized. */
+static void follow_trail(struct walk *walk, struct thread *thread, u64 address, struct code_name to)
+{
+	size_t count;
+	const struct level *levels = parked_follow(&walk->parked, &thread->trail, address, &count);
+
+	start_over(walk, thread, levels ? (struct code_name){} : to);
+	for (size_t i = 0; levels && i < count; i++)
+		add_level(walk, thread, levels[i], false);
+}
+
+static void follow_switch(struct walk *walk, struct thread *thread, const struct path_event *event,
+			  const struct edge_facts *edge)
+{
+	u32 pid = event->thread->pid;
+
+	if (edge->switching & SWITCH_PARKS)
+		parked_add(&walk->parked, pid, thread->levels.items, thread->levels.count);
+	pop_to(walk, thread, 0);
+	thread->trail = parked_start_trail(pid);
+	thread->trail.is_open = edge->to.offset;
+	if (edge->to.offset)
+		follow_trail(walk, thread, event->to.address, edge->to);
+	else
+		push(walk, thread,
+		     (struct level){ .function = function_of(walk, edge->to),
+				     .arrival = ARRIVAL_TAIL });
+}
+
 static void follow_return(struct walk *walk, struct thread *thread, u64 address,
 			  struct code_name to)
 {
@@ -153,8 +196,9 @@ static void follow_return(struct walk *walk, struct thread *thread, u64 address,
 			return;
 		}
 	}
-	depth = find_function(thread, to.function);
-	if (depth)
+	if (thread->trail.is_open && !thread->in_kernel)
+		follow_trail(walk, thread, address, to);
+	else if ((depth = find_function(thread, to.function)))
 		pop_to(walk, thread, depth);
 	else
 		start_over(walk, thread, to);
@@ -208,8 +252,13 @@ static const struct edge_facts *facts_of(struct walk *walk, const struct path_ev
 
 	if (facts->is_known)
 		return facts;
-	*facts = (struct edge_facts){ true, 0, code_name(code, event->from),
-				      code_name(code, event->to) };
+	*facts = (struct edge_facts){ .is_known = true,
+				      .from = code_name(code, event->from),
+				      .to = code_name(code, event->to) };
+	for (size_t i = 0; facts->from.function && i < ARRAY_SIZE(switches); i++)
+		if (event->kind == switches[i].kind &&
+		    streq(facts->from.function->name, switches[i].name))
+			facts->switching = switches[i].switching;
 	if (path_kind_is_call(event->kind) && code_decode(code, event->from, &call))
 		facts->length = call.length;
 	return facts;
@@ -220,6 +269,10 @@ static void follow_edge(struct walk *walk, struct thread *thread, const struct p
 	const struct edge_facts *edge = facts_of(walk, event);
 	size_t depth;
 
+	if (edge->switching && !thread->in_kernel) {
+		follow_switch(walk, thread, event, edge);
+		return;
+	}
 	if (is_empty(thread) && event->kind != PATH_ENTER && event->kind != PATH_LEAVE)
 		start_over(walk, thread, edge->from);
 	switch (event->kind) {
@@ -350,6 +403,7 @@ void frames_walk(struct path_view *view, const struct frame_observer *observer, 
 	}
 	if (walk.overflowed)
 		report_warning("a stack grew past %d calls, and was begun again", DEPTH_LIMIT);
+	parked_free(&walk.parked);
 	map_free(&walk.threads);
 	free(walk.by_stream);
 	free(walk.edges);

@@ -4,6 +4,7 @@ sources += files(
   'coverage.c',
   'export.c',
   'frames.c',
+  'parked.c',
   'sheet.c',
   'show.c',
   'split.c',

@@ -179,6 +179,8 @@ static void add_function(struct layout *layout, const struct tally_function *fun
 		while (row && row + 1 < rows + count && row[1].start <= *address)
 			row++;
 		page = page_of(layout, function, row);
+		if (row && !row->is_statement)
+			add_line(layout, function, row);
 		vec_push_in(arena, &page->branches,
 			    (struct sheet_branch){ row ? row->line : 0, page->branches.count,
 						   branch.ran, branch.taken });

@@ -37,3 +37,15 @@ out_has '^FNDA:2,leaf$' '^FNDA:0,main$'
 spile path record -- "$PROGRAMS/view-calls"
 spile path coverage --lcov spile.path
 out_has '^FNDA:1,spin$' '^FNDA:16,leaf$' "^DA:$(line_of 'runs 11'),11\$"
+
+# lcov 2 refuses a branch on a line that has no count, and a line that ran with no branch that did.
+printf '%s\n' 'int main(int count, char **words) {' 'return count > 5 ||' '(**words == 1 &&' \
+	'words[0][1] == 2) ? puts("") : 0; }' >split.c
+for level in 0 2; do
+	check gcc -w -g -O$level split.c -o split
+	spile path record -- ./split
+	spile path coverage --lcov --object split spile.path
+	out_has '^BRDA:3,'
+	check awk -F '[:,]' '$1 == "DA" { ran[$2] = $3 > 0 } $1 == "BRDA" { reached[$2] += $NF != "-" }
+		END { for (line in reached) if (!(line in ran) || ran[line] != (reached[line] > 0)) exit 1 }' out
+done

@@ -12,6 +12,7 @@ cat >check.py <<-'END'
 	        stacks[thread].append(event)
 	    else:
 	        begin = stacks[thread].pop()
+	        assert begin["name"] == event["name"]
 	        slices.append((begin["name"], event["ts"] - begin["ts"]))
 	assert not any(stacks.values())
 	assert dict(slices)["nap"] >= 50000

@@ -24,8 +24,8 @@ out_counts 16 '<leaf\+0x0> push %rbp$'
 # So are the conditional branches among those instructions, which are the ones not taken.
 grep -Ev '^#| -> ' out | grep -Ec '> j[a-z]+ ' >untaken
 spile path show --not-taken spile.path
-out_counts "$(cat untaken)" '> j[a-z]+ .*not taken$'
-grep -v 'not taken$' out >branches
+out_counts "$(cat untaken)" '> j[a-z]+ .*[(]not taken[)]$'
+grep -v '[(]not taken[)]$' out >branches
 files_match whole branches
 
 line=$(grep -n 'runs 11' "$source" | cut -d : -f 1)
