@@ -86,7 +86,7 @@ static void on_event_stop(struct patch_task *task, bool is_group_stop)
 		host_undo_interruption(task);
 	answer(task);
 	if (!space->wants_hold) {
-		host_finish_write(task);
+		writes_finish(task);
 		patch_injection_end(space);
 		patch_task_resume(task, 0);
 	} else if (is_group_stop || has_reentered || host_is_ready_to_hold(task)) {
@@ -193,7 +193,7 @@ static void on_stop(struct patch_task *task, int event, int signal)
 	if (!size)
 		return;
 	task->space->is_foreign = size != sizeof(task->registers);
-	host_end_write(task);
+	writes_return(task);
 	if (event == PTRACE_EVENT_STOP) {
 		on_event_stop(task, signal != SIGTRAP);
 	} else if (event == PTRACE_EVENT_VFORK_DONE) {
@@ -204,7 +204,7 @@ static void on_stop(struct patch_task *task, int event, int signal)
 		on_syscall(task);
 	} else {
 		host_undo_interruption(task);
-		task->wants_stop = host_has_short_write(task);
+		task->wants_stop = writes_is_short(task);
 		patch_task_resume(task, position_take_signal(task, signal));
 	}
 }

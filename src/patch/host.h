@@ -37,13 +37,5 @@ u64 host_thread_pointer(const struct patch_task *task);
 void host_before_interrupt(struct patch_task *task);
 void host_undo_interruption(struct patch_task *task);
 
-/*
- * A stop also cuts short a blocking write that has written a part. The first tells whether it has.
- * The second has a held thread write the rest before it returns. The third undoes that at a stop.
- */
-bool host_has_short_write(const struct patch_task *task);
-void host_finish_write(struct patch_task *task);
-void host_end_write(struct patch_task *task);
-
 /* If not, the thread must enter its system call and be stopped again before it is held. */
 bool host_is_ready_to_hold(const struct patch_task *task);

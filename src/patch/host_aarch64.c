@@ -181,17 +181,3 @@ bool host_is_ready_to_hold(const struct patch_task *task)
 	       !memory_read(task->space, task->registers.pc, code, sizeof(code)) ||
 	       memcmp(code, SYSCALL_CODE, sizeof(code)) != 0;
 }
-
-/* This cannot be done: no register is free by which to return from code that writes the rest. */
-bool host_has_short_write(UNUSED const struct patch_task *task)
-{
-	return false;
-}
-
-void host_finish_write(UNUSED struct patch_task *task)
-{
-}
-
-void host_end_write(UNUSED struct patch_task *task)
-{
-}

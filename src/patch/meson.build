@@ -15,7 +15,5 @@ sources += files(
   'space.c',
   'task.c',
   'trampoline_@0@.S'.format(host_machine.cpu_family()),
+  'writes.c',
 )
-if host_machine.cpu_family() == 'x86_64'
-  sources += files('short_write_x86_64.c')
-endif

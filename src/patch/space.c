@@ -267,7 +267,7 @@ static void settle(struct patch_space *space)
 	if ((is_leaving || space->is_refused) && !strip(space))
 		return;
 	vec_for_each(task, &space->tasks)
-		host_finish_write(*task);
+		writes_finish(*task);
 	patch_injection_end(space);
 	if (is_leaving) {
 		detach(space);

@@ -122,7 +122,7 @@ struct patch_space {
 
 	u64 loads; /* as in its status page */
 
-	u64 finisher;	/* see host_finish_write(); or 0 */
+	u64 finisher;	/* see writes_finish(); or 0 */
 	u64 trampoline; /* or 0 */
 	struct trampoline_settings settings;
 	struct ranges mappings;	     /* the slots, and the client's */
@@ -297,3 +297,8 @@ void patch_task_set_registers(struct patch_task *task, const struct user_regs_st
 /* The injection into some held thread, which is begun if need be; or NULL. The second ends it. */
 struct injection *patch_injection(struct patch_space *space, struct error *error);
 void patch_injection_end(struct patch_space *space);
+
+/* writes.c; see sys/short_write.h */
+bool writes_is_short(const struct patch_task *task);
+void writes_finish(struct patch_task *task);
+void writes_return(struct patch_task *task);

@@ -216,9 +216,17 @@ int inject_shared_memory(struct injection *injection, const char *name, size_t s
 	if (fd < 0)
 		return -1;
 
-	s64 mapped = inject(injection, SYS_mmap, 0, size, protection, MAP_SHARED, remote_fd);
+	/* After mlockall(), a new mapping is locked and filled. So it grows only once unlocked. */
+	s64 page = inject(injection, SYS_mmap, 0, 1, protection, MAP_SHARED, remote_fd),
+	    mapped = page;
 
 	inject(injection, SYS_close, remote_fd);
+	if (page >= 0) {
+		inject(injection, SYS_munlock, page, 1);
+		mapped = inject(injection, SYS_mremap, page, 1, size, MREMAP_MAYMOVE);
+		if (mapped < 0)
+			inject(injection, SYS_munmap, page, 1);
+	}
 	if (mapped < 0) {
 		close(fd);
 		return fail_with(-1, error, -mapped, "it cannot map shared memory");

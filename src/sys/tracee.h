@@ -55,12 +55,18 @@ static inline void tracee_set_registers(int tid, struct user_regs_struct *regist
 	       &(struct iovec){ registers, sizeof(*registers) });
 }
 
-/* TRACEE_ABI is the AUDIT_ARCH_* that SYS_* numbers are for. PC, SP and RESULT name registers. */
+/*
+ * TRACEE_ABI is the AUDIT_ARCH_* that SYS_* numbers are for. The rest name registers: CALL, FIRST
+ * and SECOND have the number and the arguments of a system call that is about to be made.
+ */
 #ifdef __aarch64__
 #define TRACEE_ABI AUDIT_ARCH_AARCH64
 #define TRACEE_PC pc
 #define TRACEE_SP sp
 #define TRACEE_RESULT regs[0]
+#define TRACEE_CALL regs[8]
+#define TRACEE_FIRST regs[0]
+#define TRACEE_SECOND regs[1]
 #define SYSCALL_CODE "\x01\x00\x00\xd4" /* svc #0 */
 #define AARCH64_BRANCH_TYPE 0xc00ULL	/* in pstate: an indirect branch has just been taken */
 
@@ -74,6 +80,9 @@ static inline bool tracee_will_restart(UNUSED const struct user_regs_struct *reg
 #define TRACEE_PC rip
 #define TRACEE_SP rsp
 #define TRACEE_RESULT rax
+#define TRACEE_CALL rax
+#define TRACEE_FIRST rdi
+#define TRACEE_SECOND rsi
 #define SYSCALL_CODE "\x0f\x05"
 #define X86_TRAP_FLAG 0x100
 

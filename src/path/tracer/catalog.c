@@ -35,6 +35,7 @@ struct catalog {
 	struct path_writer *writer;
 	struct arena arena;
 	struct map objects, regions;
+	struct map rewritable; /* inode numbers */
 };
 
 struct catalog *catalog_create(struct path_writer *writer)
@@ -49,6 +50,7 @@ void catalog_destroy(struct catalog *catalog)
 {
 	map_free(&catalog->objects);
 	map_free(&catalog->regions);
+	map_free(&catalog->rewritable);
 	arena_free(&catalog->arena);
 	free(catalog);
 }
@@ -232,4 +234,14 @@ u32 catalog_region(struct catalog *catalog, struct catalog_object *object,
 		return define_region(catalog, whole);
 	return define_region(catalog,
 			     (struct path_region){ object->number, address, size, offset, code });
+}
+
+bool catalog_add_rewritable(struct catalog *catalog, u64 inode)
+{
+	return map_add_number(&catalog->rewritable, inode);
+}
+
+bool catalog_is_rewritable(const struct catalog *catalog, u64 inode)
+{
+	return map_get_number(&catalog->rewritable, inode);
 }

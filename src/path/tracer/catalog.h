@@ -20,3 +20,10 @@ struct catalog_object *catalog_object(struct catalog *catalog, int tid, int memo
 /* The region for @size bytes of @code, which are at @address in a mapping of @object. */
 u32 catalog_region(struct catalog *catalog, struct catalog_object *object,
 		   const struct maps_entry *mapping, u64 address, const u8 *code, size_t size);
+
+/*
+ * The files that a traced process has had open for writing. A device's number is left out, since
+ * maps and stat() differ in it on some file systems. The first returns whether it is new.
+ */
+bool catalog_add_rewritable(struct catalog *catalog, u64 inode);
+bool catalog_is_rewritable(const struct catalog *catalog, u64 inode);

@@ -1,6 +1,7 @@
 sources += files(
   'catalog.c',
   'machine_@0@.c'.format(host_machine.cpu_family()),
+  'rewrites.c',
   'rseq.c',
   'seize.c',
   'sleep.c',
@@ -10,4 +11,5 @@ sources += files(
   'task.c',
   'throttle.c',
   'tracer.c',
+  'writes.c',
 )

@@ -23,6 +23,9 @@ struct traced_space *space_create(struct catalog *catalog, int tid)
 	/* Both stay open, since they cannot be opened once the process is not dumpable. */
 	space->memory_fd = open_in_proc(tid, "mem", O_RDWR);
 	space->maps_fd = open_in_proc(tid, "maps", O_RDONLY);
+	if (space->memory_fd < 0 || space->maps_fd < 0)
+		space->obstacle =
+			errno == EMFILE ? SPACE_LACKS_DESCRIPTORS : "its memory cannot be read";
 	return space;
 }
 
@@ -84,6 +87,8 @@ static void read_mappings(struct traced_space *space, int tid)
 
 		mapping.object =
 			old && old->entry.inode == mapping.entry.inode ? old->object : NULL;
+		mapping.is_rewritable = space->is_rewritable ||
+					catalog_is_rewritable(space->catalog, mapping.entry.inode);
 		if (mapping.entry.executable)
 			vec_push(&mappings, mapping);
 	}
@@ -116,6 +121,8 @@ void space_forget(struct traced_space *space, struct range range)
 {
 	if (range_contains(range, space->syscall_instruction))
 		space->syscall_instruction = 0;
+	if (range_contains(range, space->write_finisher))
+		space->write_finisher = 0;
 	vec_retain(mapping, &space->mappings,
 		   mapping->entry.end <= range.start || mapping->entry.start >= range.end);
 }

@@ -18,18 +18,24 @@ static inline bool ranges_overlap(struct range a, struct range b)
 struct space_mapping {
 	struct maps_entry entry;
 	struct catalog_object *object; /* once it is needed */
+	bool is_rewritable;	       /* through its file, or /proc/PID/mem */
 };
 
 struct traced_space {
 	struct catalog *catalog;
 	unsigned users;
 	int memory_fd, maps_fd;
+	const char *obstacle; /* to recording it at all, or NULL */
+	bool is_rewritable;   /* some process has opened its /proc/PID/mem for writing */
 	struct text maps;
 	VEC(struct space_mapping) mappings; /* the executable ones, in order; may lack new ones */
 
 	u64 syscall_instruction; /* see space_syscall_instruction(); 0 if not known */
+	u64 write_finisher;	 /* see sys/short_write.h; 0 until it is needed */
 	void *source_data;	 /* for the source that runs its threads */
 };
+
+#define SPACE_LACKS_DESCRIPTORS "spile has too few file descriptors; raise ulimit -Hn"
 
 /* Its first user is the caller. If its memory cannot be opened, it appears to have no code. */
 struct traced_space *space_create(struct catalog *catalog, int tid);
@@ -52,10 +58,11 @@ u64 space_syscall_instruction(struct traced_space *space, int tid);
 /* Says that the mappings between two addresses may have changed. */
 void space_forget(struct traced_space *space, struct range range);
 
-/* Whether its code can change without a system call, and can be read by the program to check. */
+/* Whether its code can change unseen by the tracer, and can be read by the program to check. */
 static inline bool space_is_volatile(const struct space_mapping *mapping)
 {
-	return mapping->entry.writable || (mapping->entry.readable && mapping->entry.shared);
+	return mapping->entry.writable ||
+	       (mapping->entry.readable && (mapping->entry.shared || mapping->is_rewritable));
 }
 
 /* The region of the recording for @code, which was just read at @address. */

@@ -1,7 +1,9 @@
 #include "path/tracer/syscalls.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -23,11 +25,17 @@ bool syscall_needs_tracer(long number)
 	case SYS_remap_file_pages:
 	case SYS_shmat:
 	case SYS_shmdt:
+	case SYS_mlockall:
+	case SYS_setrlimit:
+	case SYS_prlimit64:
+	case SYS_openat2:
+	case SYS_ptrace:
 	case SYS_prctl:
 	case SYS_rseq:
 	case SYS_seccomp:
 #ifdef __x86_64__
 	case SYS_arch_prctl:
+	case SYS_open:
 	case SYS_fork:
 	case SYS_vfork:
 	case 335: /* uretprobe and uprobe, which check where they are called from */
@@ -46,6 +54,28 @@ bool syscall_may_confine(const struct task *task)
 		return true;
 #endif
 	return task->syscall == SYS_prctl || task->syscall == SYS_seccomp;
+}
+
+bool syscall_limits_memory(const struct task *task)
+{
+	if (task->syscall == SYS_prlimit64)
+		return (int)task->arguments[1] == RLIMIT_AS && task->arguments[2];
+	return task->syscall == SYS_setrlimit && (int)task->arguments[0] == RLIMIT_AS;
+}
+
+int syscall_opened_file(const struct task *task, s64 result)
+{
+#ifdef __x86_64__
+	if (task->syscall == SYS_open && task->arguments[1] & O_ACCMODE)
+		return (int)MAX(result, -1);
+#endif
+	if (task->syscall == SYS_openat2 ||
+	    (task->syscall == SYS_openat && task->arguments[2] & O_ACCMODE))
+		return (int)MAX(result, -1);
+	return task->syscall == SYS_mmap && result > 0 && task->arguments[2] & PROT_EXEC &&
+			       !(task->arguments[3] & MAP_ANONYMOUS) ?
+		       (int)task->arguments[4] :
+		       -1;
 }
 
 bool syscall_shares_memory(const struct task *task)

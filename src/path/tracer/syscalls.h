@@ -17,3 +17,9 @@ bool syscall_shares_memory(const struct task *task);
  * and the answer is those that the program named.
  */
 size_t syscall_remaps(const struct task *task, s64 result, struct range ranges[2]);
+
+/* Whether the call sets a limit on address space. */
+bool syscall_limits_memory(const struct task *task);
+
+/* A descriptor that the call has opened or mapped, if code might be rewritten through it; or -1. */
+int syscall_opened_file(const struct task *task, s64 result);

@@ -36,10 +36,13 @@ struct task {
 
 	struct user_regs_struct registers;
 	bool registers_changed;
-	bool is_foreign;   /* it is 32-bit */
-	bool owes_stop;	   /* it was resumed during a group stop, and must stop again */
-	unsigned restarts; /* of one system call that would not have been interrupted untraced */
-	bool is_dying;	   /* a report of its end is queued, so it must be left alone */
+	bool is_foreign;     /* it is 32-bit */
+	bool owes_stop;	     /* it was resumed during a group stop, and must stop again */
+	unsigned restarts;   /* of one system call that would not have been interrupted untraced */
+	bool is_dying;	     /* a report of its end is queued, so it must be left alone */
+	bool finishes_write; /* it runs the code of sys/short_write.h */
+	bool is_released;    /* it is to be detached, so that another program can trace it */
+	bool awaits_release; /* of others, and is kept stopped until then */
 	int last_signal;
 	struct throttle throttle;
 	u64 rseq;		     /* the address of its rseq_cs, or 0 */

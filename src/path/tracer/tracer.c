@@ -1,15 +1,20 @@
 #include "path/tracer/tracer.h"
 
 #include <limits.h>
+#include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/diag.h"
+#include "base/file.h"
 #include "base/map.h"
 #include "path/tracer/machine.h"
+#include "path/tracer/rewrites.h"
 #include "path/tracer/seize.h"
 #include "path/tracer/syscalls.h"
+#include "path/tracer/writes.h"
 #include "sys/process.h"
 
 /* Calls a hook of each source that has it. */
@@ -19,6 +24,11 @@
 			if (each->source->hook)                                                    \
 				each->source->hook(each->state, ##__VA_ARGS__);                    \
 	} while (0)
+
+enum {
+	DESCRIPTORS_OF_SPACE = 4, /* its own two, and those of a code cache and of the next one */
+	SPARE_DESCRIPTORS = 24,
+};
 
 struct source_instance {
 	const struct path_source *source;
@@ -33,12 +43,34 @@ struct tracer {
 	struct map tasks;
 	struct map orphans; /* the status of each new thread that stopped before its parent did */
 
+	size_t space_count;   /* of those that are recorded */
+	size_t release_count; /* of the tasks with .is_released */
+
 	int attaching; /* the pid, until none of its threads is left to find */
 	int child, child_status;
 	bool child_ended, detaching;
+	bool makes_way; /* some task may have .awaits_release */
 };
 
 static volatile bool woken;
+
+/* With no descriptor left the tracer could serve nobody, so it declines a process before then. */
+static struct traced_space *add_space(struct tracer *tracer, int tid)
+{
+	struct traced_space *space = space_create(tracer->catalog, tid);
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	if (tracer->space_count &&
+	    tracer->space_count * DESCRIPTORS_OF_SPACE + SPARE_DESCRIPTORS > limit.rlim_cur)
+		space->obstacle = SPACE_LACKS_DESCRIPTORS;
+	if (space->obstacle) {
+		close_descriptor(&space->memory_fd);
+		close_descriptor(&space->maps_fd);
+	}
+	tracer->space_count += !space->obstacle;
+	return space;
+}
 
 static struct task *add_task(struct tracer *tracer, int tid, int pid, struct traced_space *shared)
 {
@@ -48,7 +80,7 @@ static struct task *add_task(struct tracer *tracer, int tid, int pid, struct tra
 	task->pid = pid;
 	task->reports = &tracer->reports;
 	task->syscall = -1;
-	task->space = shared ?: space_create(tracer->catalog, tid);
+	task->space = shared ?: add_space(tracer, tid);
 	task->space->users += shared != NULL;
 	*map_put_number(&tracer->tasks, tid) = task;
 	return task;
@@ -57,8 +89,10 @@ static struct task *add_task(struct tracer *tracer, int tid, int pid, struct tra
 static void leave_space(struct tracer *tracer, struct task *task)
 {
 	notify(tracer, leaves_space, task);
-	if (--task->space->users == 0)
-		space_destroy(task->space);
+	if (--task->space->users)
+		return;
+	tracer->space_count -= !task->space->obstacle;
+	space_destroy(task->space);
 }
 
 static void start_stream(struct tracer *tracer, struct task *task, struct path_place place)
@@ -87,6 +121,7 @@ static void remove_task(struct tracer *tracer, struct task *task, enum path_kind
 		task_note(task, kind, PLACE_UNKNOWN, status, NULL);
 	if (task->stream && !crashed)
 		path_stream_close(task->stream);
+	tracer->release_count -= task->is_released;
 	map_remove_number(&tracer->tasks, task->tid);
 	free(task);
 }
@@ -101,6 +136,7 @@ static void detach(struct tracer *tracer, struct task *task)
 		rseq_abort(task, &section);
 	if (!task->is_foreign)
 		notify(tracer, detaches, task);
+	writes_finish_short(task);
 	task_resume(task, PTRACE_DETACH, 0);
 	remove_task(tracer, task, PATH_DETACH, 0);
 }
@@ -115,7 +151,7 @@ static void deliver_signals(struct task *task, int signal)
 
 static void continue_syscall(const struct tracer *tracer, struct task *task)
 {
-	if (tracer->detaching)
+	if (tracer->detaching || task->is_released)
 		task_interrupt(task);
 	task_resume(task, PTRACE_SYSCALL, 0);
 }
@@ -125,7 +161,45 @@ static const char *why_unrecordable(const struct task *task)
 {
 	if (task->is_foreign)
 		return "it runs 32-bit code";
-	return task->space->memory_fd < 0 ? "its memory cannot be read" : NULL;
+	return task->is_released ? "another program needs to trace it" : task->space->obstacle;
+}
+
+static void release_task(struct tracer *tracer, struct task *task)
+{
+	tracer->release_count += !task->is_released;
+	task->is_released = true;
+}
+
+/* The thread that the call at which @task stands will have another tracer take; or NULL. */
+static const struct task *find_contested(const struct tracer *tracer, const struct task *task)
+{
+	u64 number = task->registers.TRACEE_CALL, first = task->registers.TRACEE_FIRST;
+
+	/* What such a child does is not seen. It is how a sanitizer stops its own threads. */
+	if (number == SYS_clone)
+		return first & CLONE_UNTRACED ? task : NULL;
+	if (number == SYS_ptrace && (first == PTRACE_ATTACH || first == PTRACE_SEIZE))
+		return map_get_number(&tracer->tasks, (int)task->registers.TRACEE_SECOND);
+	return number == SYS_ptrace && first == PTRACE_TRACEME ? task : NULL;
+}
+
+/* A thread has only one tracer. Returns whether @task must wait until that is no longer us. */
+static bool make_way(struct tracer *tracer, struct task *task)
+{
+	const struct task *contested = find_contested(tracer, task);
+
+	if (!contested)
+		return false;
+	map_for_each(entry, &tracer->tasks) {
+		struct task *other = entry->value;
+
+		if (other->pid != contested->pid)
+			continue;
+		release_task(tracer, other);
+		if (other != task)
+			task_interrupt(other);
+	}
+	return tracer->makes_way = task->awaits_release = true;
 }
 
 /* Resumes or detaches a thread that has no signal to take. */
@@ -154,10 +228,46 @@ static void proceed(struct tracer *tracer, struct task *task)
 	task_fetch_instruction(task);
 	if (task->instruction.kind != INSTRUCTION_SYSCALL)
 		task->restarts = 0;
+	else if (make_way(tracer, task))
+		return;
 	vec_for_each(each, &tracer->sources)
 		if (each->source->resume && each->source->resume(each->state, task))
 			return;
 	BUG("no source resumes thread %d", task->tid);
+}
+
+/* Lets the threads go on that make_way() has kept, once all others that it released are gone. */
+static void end_releases(struct tracer *tracer)
+{
+	AUTO_VEC VEC(struct task *) waiting = {};
+	size_t released = 0;
+
+	map_for_each(entry, &tracer->tasks) {
+		struct task *task = entry->value;
+
+		if (task->awaits_release) {
+			vec_push(&waiting, task);
+			released += task->is_released;
+		}
+	}
+	if (released < tracer->release_count)
+		return;
+	tracer->makes_way = false;
+	for (int pass = 0; pass < 2; pass++) {
+		vec_for_each(task, &waiting) {
+			if (*task && (pass || (*task)->is_released)) {
+				(*task)->awaits_release = false;
+				proceed(tracer, *task);
+				*task = NULL;
+			}
+		}
+	}
+}
+
+static void note_rewrites(struct tracer *tracer, const struct task *task, int fd)
+{
+	if (rewrites_note(&tracer->tasks, task, fd))
+		notify(tracer, code_changed);
 }
 
 static void on_syscall_entry(struct tracer *tracer, struct task *task,
@@ -178,6 +288,7 @@ static void on_syscall_exit(struct tracer *tracer, struct task *task, s64 result
 	for (size_t i = syscall_remaps(task, result, ranges); i--;)
 		space_forget(task->space, ranges[i]);
 	notify(tracer, syscall_exits, task, result);
+	note_rewrites(tracer, task, syscall_opened_file(task, result));
 	if (task->syscall == SYS_rseq)
 		rseq_locate(task);
 	if (is_sigreturn && machine_pc(task) != task->position.address)
@@ -194,15 +305,22 @@ static void on_syscall_exit(struct tracer *tracer, struct task *task, s64 result
 	proceed(tracer, task);
 }
 
+/* Its .op is 0 if the thread has been killed. */
+static struct __ptrace_syscall_info syscall_stop(const struct task *task)
+{
+	struct __ptrace_syscall_info info = {};
+
+	ptrace(PTRACE_GET_SYSCALL_INFO, task->tid, sizeof(info), &info);
+	return info;
+}
+
 static void on_syscall(struct tracer *tracer, struct task *task)
 {
-	struct __ptrace_syscall_info info;
+	struct __ptrace_syscall_info info = syscall_stop(task);
 
-	if (ptrace(PTRACE_GET_SYSCALL_INFO, task->tid, sizeof(info), &info) < 0)
-		return;
 	if (info.op == PTRACE_SYSCALL_INFO_ENTRY)
 		on_syscall_entry(tracer, task, &info);
-	else
+	else if (info.op)
 		on_syscall_exit(tracer, task, info.exit.rval);
 }
 
@@ -220,8 +338,11 @@ static void on_clone(struct tracer *tracer, struct task *task, int event)
 	if (pid && process_status_number(tid, "TracerPid")) {
 		bool shares = pid == task->pid || (task->syscall < 0 ? event == PTRACE_EVENT_VFORK :
 								       syscall_shares_memory(task));
+		struct task *child = add_task(tracer, tid, pid, shares ? task->space : NULL);
 
-		add_task(tracer, tid, pid, shares ? task->space : NULL)->parent = task->tid;
+		child->parent = task->tid;
+		if (task->is_released && pid == task->pid)
+			release_task(tracer, child);
 		if (status)
 			vec_push(&tracer->reports.queue, (struct task_report){ tid, status });
 	}
@@ -250,7 +371,7 @@ static void on_exec(struct tracer *tracer, struct task *task)
 	char program[PATH_MAX] = "";
 
 	leave_space(tracer, task);
-	task->space = space_create(tracer->catalog, task->tid);
+	task->space = add_space(tracer, task->tid);
 	task->syscall = -1;
 	if (!task->stream)
 		start_stream(tracer, task, PLACE_UNKNOWN);
@@ -274,10 +395,13 @@ static void on_event_stop(struct tracer *tracer, struct task *task, bool is_grou
 		task_resume(task, PTRACE_LISTEN, 0);
 		return;
 	}
-	if (!why)
+	if (!task->is_foreign)
 		machine_undo_interruption(task);
 	task->owes_stop = false;
-	proceed(tracer, task);
+	if (!why && !tracer->detaching && writes_finish_short(task))
+		task_resume(task, PTRACE_SYSCALL, 0);
+	else
+		proceed(tracer, task);
 }
 
 static void on_signal(struct task *task, int signal)
@@ -293,11 +417,28 @@ static void on_signal(struct task *task, int signal)
 	deliver_signals(task, signal);
 }
 
+/* If the write is short still, that is seen at the stop which follows. */
+static void end_write(struct task *task)
+{
+	writes_return_short(task);
+	deliver_signals(task, 0);
+}
+
 static void on_stop(struct tracer *tracer, struct task *task, int event, int signal)
 {
 	bool is_signal = !event && signal != SYSCALL_STOP;
 	struct task_stop stop = { event, signal, is_signal ? signal : 0 };
 
+	/* Sources are not told of a system call that the program did not make. */
+	if (task->finishes_write && signal == SYSCALL_STOP) {
+		if (syscall_stop(task).op == PTRACE_SYSCALL_INFO_ENTRY)
+			continue_syscall(tracer, task);
+		else
+			end_write(task);
+		return;
+	}
+	if (task->finishes_write)
+		writes_return_short(task);
 	vec_for_each(each, &tracer->sources)
 		if (each->source->stopped && !each->source->stopped(each->state, task, &stop))
 			return;
@@ -378,6 +519,7 @@ bool tracer_attach(struct tracer *tracer, int pid, struct error *error)
 	tracer->attaching = pid;
 	if (!seize_more(tracer, error))
 		return false;
+	rewrites_note_open_files(&tracer->tasks, process_live_thread(pid));
 	return tracer->tasks.count || fail(error, "cannot attach to process %d: it has ended", pid);
 }
 
@@ -426,6 +568,8 @@ bool tracer_run(struct tracer *tracer, u64 deadline)
 			on_report(tracer, report.tid, report.status);
 		else
 			seen = count;
+		if (tracer->makes_way)
+			end_releases(tracer);
 		if (tracer->attaching && !tracer->detaching)
 			finish_attaching(tracer);
 		if (serve(tracer) || busy)

@@ -29,10 +29,11 @@ enum {
 
 /* The .source_data of a space. That of a task is its struct cache_thread, or NULL. */
 struct translation {
-	struct cache *cache;	 /* the current one, or NULL */
-	bool is_stepped;	 /* translating it has been given up */
-	bool is_confined;	 /* it may be killed for a system call that is not its own */
-	struct ranges leftovers; /* of caches that are no longer used */
+	struct cache *cache;	   /* the current one, or NULL */
+	bool is_stepped;	   /* translating it has been given up */
+	bool is_confined;	   /* it may be killed for a system call that is not its own */
+	const struct task *locker; /* that is in mlockall(), which must find no cache */
+	struct ranges leftovers;   /* of caches that are no longer used */
 };
 
 struct translator {
@@ -153,7 +154,8 @@ static const char *confinement(const struct translator *translator, const struct
 	if (mode && translator->options->source != RECORD_TRANSLATE &&
 	    process_status_number(task->tid, "Seccomp_filters") != translator->own_filters)
 		return "it has a seccomp filter\n"
-		       "If that allows memfd_create, mremap and futex, use --source translate.";
+		       "If that allows memfd_create, munlock, mremap and futex, use --source "
+		       "translate.";
 	return NULL;
 }
 
@@ -261,6 +263,38 @@ static bool admit(struct translator *translator, struct task *task)
 	return false;
 }
 
+/* Takes every thread out of a cache now. Their stops stay queued for the tracer. */
+static void evict(struct translator *translator, struct cache *cache)
+{
+	struct translation *translation = translation_of(cache->space);
+
+	if (translation->cache == cache)
+		translation->cache = NULL;
+	vec_for_each(thread, &cache->threads)
+		stop_thread(*thread);
+	vec_for_each(thread, &cache->threads) {
+		struct task *task = (*thread)->task;
+
+		if (!is_inside(*thread))
+			continue;
+		if (task_await_report(task) && task_read_registers(task)) {
+			cache_thread_read_log(*thread);
+			cache_thread_leave(*thread);
+			task_write_registers(task);
+		}
+		task->source = NULL;
+	}
+	sweep(translator, cache);
+}
+
+static void remove_caches(struct translator *translator, struct task *task)
+{
+	for (size_t i = translator->caches.count; i--;)
+		if (translator->caches.items[i]->space == task->space)
+			evict(translator, translator->caches.items[i]);
+	leftovers_unmap(&translation_of(task->space)->leftovers, task);
+}
+
 /* A thread that is at a system call was stopped for it, and is left to make it natively. */
 static bool resume(void *state, struct task *task)
 {
@@ -268,8 +302,17 @@ static bool resume(void *state, struct task *task)
 	struct cache_entrance entrance;
 	struct rseq_section section;
 
-	if (translation->is_stepped || task->instruction.kind == INSTRUCTION_SYSCALL)
+	if (translation->locker == task)
+		translation->locker = NULL;
+	if (translation->is_stepped || translation->locker)
 		return false;
+	if (task->instruction.kind == INSTRUCTION_SYSCALL) {
+		if (task->registers.TRACEE_CALL == SYS_mlockall) {
+			translation->locker = task;
+			remove_caches(state, task);
+		}
+		return false;
+	}
 	/* The cache may not have recognized this sequence, which is now to be run again. */
 	if (rseq_is_armed(task, &section)) {
 		if (translation->cache)
@@ -302,6 +345,14 @@ static bool is_fault(const struct task *task, int signal, siginfo_t *info)
 	       ptrace(PTRACE_GETSIGINFO, task->tid, 0, info) == 0 && info->si_code > 0;
 }
 
+static const char *why_helper_failed(const siginfo_t *info)
+{
+	if (info->si_signo == SIGSYS)
+		return "it may not use futexes";
+	return info->si_code == SI_KERNEL ? "it may not read the time-stamp counter" :
+					    "it has changed the memory of its code cache";
+}
+
 static bool stopped(void *state, struct task *task, struct task_stop *stop)
 {
 	if (task->source != &translator_source)
@@ -318,9 +369,12 @@ static bool stopped(void *state, struct task *task, struct task_stop *stop)
 	sweep(state, thread->cache);
 	if (!is_fault(task, stop->delivered, &info))
 		return true;
-	if (was_in_helper && stop->delivered != SIGTRAP) {
+	/* It is stepped while it checks alignment. A fault of its own then comes again. */
+	if (stop->delivered == SIGBUS && info.si_code == BUS_ADRALN && !backend_can_enter(task)) {
+		stop->delivered = 0;
+	} else if (was_in_helper && stop->delivered != SIGTRAP) {
 		translation_of(task->space)->is_confined = true;
-		give_up(state, task, "it may not read the time-stamp counter or use futexes");
+		give_up(state, task, why_helper_failed(&info));
 		stop->delivered = 0;
 	} else if ((uintptr_t)info.si_addr == cache_pc) {
 		info.si_addr = (void *)(uintptr_t)machine_pc(task);
@@ -344,6 +398,8 @@ static void leaves_space(void *state, struct task *task)
 	struct translation *translation = translation_of(task->space);
 
 	release_thread(state, task);
+	if (translation->locker == task)
+		translation->locker = NULL;
 	if (task->space->users > 1)
 		return;
 	retire(state, translation);
@@ -363,30 +419,6 @@ static void code_changed(void *state)
 		if (translation->cache == translator->caches.items[i])
 			retire(translator, translation);
 	}
-}
-
-/* Takes every thread out of a cache now. Their stops stay queued for the tracer. */
-static void evict(struct translator *translator, struct cache *cache)
-{
-	struct translation *translation = translation_of(cache->space);
-
-	if (translation->cache == cache)
-		translation->cache = NULL;
-	vec_for_each(thread, &cache->threads)
-		stop_thread(*thread);
-	vec_for_each(thread, &cache->threads) {
-		struct task *task = (*thread)->task;
-
-		if (!is_inside(*thread))
-			continue;
-		if (task_await_report(task) && task_read_registers(task)) {
-			cache_thread_read_log(*thread);
-			cache_thread_leave(*thread);
-			task_write_registers(task);
-		}
-		task->source = NULL;
-	}
-	sweep(translator, cache);
 }
 
 /* The program does not know of the cache, and may be about to map something over it. */
@@ -416,6 +448,8 @@ static void syscall_exits(void *state, struct task *task, s64 result)
 		cache_forget(cache, ranges[i]);
 	if (syscall_may_confine(task))
 		check_confinement(state, task);
+	if (syscall_limits_memory(task))
+		retire(state, translation_of(task->space));
 }
 
 static bool owns(UNUSED void *state, const struct task *task, u64 address)

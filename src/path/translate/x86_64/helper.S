@@ -20,6 +20,8 @@
 #define FUTEX_OWNER_DIED 0x40000000
 #define PROT_EXEC 4
 #define MAP_FIXED 0x10
+#define O_ACCMODE 3
+#define O_NO_REWRITE 0x480 /* O_EXCL and O_APPEND */
 #define ARCH_SET_GS 0x1001
 #define RED_ZONE 128
 
@@ -63,7 +65,13 @@ PLACE(helper_flags_saved)
 	mov	%gs:THREAD_HELPER, %eax
 	cmp	$SYSCALL_LIMIT, %eax
 	jae	.Lask
-	cmp	$__NR_mmap, %eax
+	cmp	$__NR_openat, %eax
+	jne	1f
+	testl	$O_ACCMODE, %gs:THREAD_HELPER + 8
+	jz	1f
+	testl	$O_NO_REWRITE, %gs:THREAD_HELPER + 8
+	jz	.Lask				/* code might be rewritten through it */
+1:	cmp	$__NR_mmap, %eax
 	jne	1f
 	testl	$PROT_EXEC, %gs:THREAD_HELPER + 8
 	jnz	.Lask

@@ -9,6 +9,7 @@
 enum {
 	LAHF_FLAGS = 0xd5,
 	OVERFLOW_FLAG = 0x800,
+	ALIGNMENT_CHECK_FLAG = 0x40000,
 };
 
 const char *backend_obstacle(const struct task *task)
@@ -20,7 +21,7 @@ const char *backend_obstacle(const struct task *task)
 
 bool backend_can_enter(const struct task *task)
 {
-	return !(task->registers.eflags & X86_TRAP_FLAG);
+	return !(task->registers.eflags & (X86_TRAP_FLAG | ALIGNMENT_CHECK_FLAG));
 }
 
 void backend_enter(struct cache_thread *thread, u64 self)
