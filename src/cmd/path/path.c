@@ -13,6 +13,7 @@ static const struct {
 	{ "import", command_path_import, "make a recording from a raw Intel PT or BTS trace" },
 	{ "show", command_path_view, "print each branch, or each instruction" },
 	{ "calls", command_path_view, "print the call tree, with counts and times" },
+	{ "diff", command_path_view, "say where two runs part, or a slow call and a usual one" },
 	{ "coverage", command_path_view, "report the functions, lines and branches that ran" },
 	{ "export", command_path_view, "write a timeline for Perfetto" },
 	{ "split", command_path_view, "make one recording of each process" },

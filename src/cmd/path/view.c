@@ -4,7 +4,7 @@
 #include "base/diag.h"
 #include "cmd/args/args.h"
 #include "cmd/path/path.h"
-#include "path/view/view.h"
+#include "path/diff/diff.h"
 
 static const char shared_usage[] =
 	"\n"
@@ -26,13 +26,20 @@ static const struct view_command {
 } views[] = {
 	{ "show", view_show,
 	  "FILE\nPrints each taken branch and system call, in the order of time.\n\n" OUTPUT_USAGE
+	  "      --tail N               only the last N of the thread that crashed, or of each\n"
 	  "      --instructions         print every instruction that ran\n"
 	  "      --not-taken            print the conditional branches that were not taken too\n"
 	  "      --lines                add source lines\n"
 	  "      --json                 print a JSON object for each line\n" },
 	{ "calls", view_calls,
 	  "FILE\nPrints the call tree, with counts and times.\n\n" OUTPUT_USAGE
-	  "      --depth N              print only N levels\n" },
+	  "      --depth N              print only N levels\n"
+	  "      --slowest N            list the N slowest calls of the --function instead\n" },
+	{ "diff", view_diff,
+	  "FILE [FILE]\nSays where two runs part, and what each did that the other did not. With "
+	  "one\n"
+	  "file, it compares the slowest call of the --function with a usual "
+	  "one.\n\n" OUTPUT_USAGE },
 	{ "coverage", view_coverage,
 	  "FILE...\nReports which functions, lines and branches ran.\n\n" OUTPUT_USAGE
 	  "      --lcov                 write a tracefile for genhtml\n"
@@ -83,8 +90,14 @@ static bool check_options(const struct view_command *view, const struct view_opt
 	if (!options->files.count)
 		report_error("spile path %s needs a recording\n`spile path record` makes one.",
 			     view->name);
-	else if (options->files.count > 1 && view->run != view_coverage)
+	else if (view->run == view_diff &&
+		 (options->files.count > 2 ||
+		  (options->files.count == 1 && !options->filter.functions.count)))
+		report_error("spile path diff takes two recordings, or one and --function");
+	else if (options->files.count > 1 && view->run != view_coverage && view->run != view_diff)
 		report_error("spile path %s takes only one recording", view->name);
+	else if (options->slowest && !options->filter.functions.count)
+		report_error("--slowest needs --function");
 	else if (view->run == view_split && !options->output)
 		report_error("spile path split needs -d FOLDER");
 	else if (options->to.is_given && options->from.is_relative == options->to.is_relative &&
@@ -122,6 +135,8 @@ int command_path_view(int argc, char **argv)
 		{ ONLY_IN(view_show, "--lines"), ARG_FLAG(&options.lines) },
 		{ ONLY_IN(view_show, "--json"), ARG_FLAG(&options.json) },
 		{ ONLY_IN(view_calls, "--depth"), ARG_NUMBER(&options.depth, 1, INT_MAX) },
+		{ ONLY_IN(view_show, "--tail"), ARG_NUMBER(&options.tail, 1, INT_MAX) },
+		{ ONLY_IN(view_calls, "--slowest"), ARG_NUMBER(&options.slowest, 1, INT_MAX) },
 		{ ONLY_IN(view_coverage, "--lcov"), ARG_FLAG(&options.lcov) },
 		{ ONLY_IN(view_coverage, "--by"), ARG_CHOICE(&options.rows, row_kinds) },
 		{ ONLY_IN(view_export, "--min-duration"), ARG_DURATION(&options.least_duration) },
@@ -132,10 +147,11 @@ int command_path_view(int argc, char **argv)
 					 shared_usage);
 	enum args_outcome outcome =
 		args_parse((struct args_syntax){ command, usage, rows, false }, &arena, argc, argv);
+	int mistake = view->run == view_diff ? DIFF_TROUBLE : 1;
 
 	if (outcome != ARGS_READY)
-		return outcome;
+		return outcome == ARGS_REFUSED ? mistake : 0;
 	for (int i = optind; i < argc; i++)
 		vec_push_in(&arena, &options.files, argv[i]);
-	return check_options(view, &options) ? view->run(&options) : 1;
+	return check_options(view, &options) ? view->run(&options) : mistake;
 }

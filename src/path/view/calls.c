@@ -5,6 +5,8 @@
  */
 #include "base/diag.h"
 #include "path/view/frames.h"
+#include "path/view/spans.h"
+#include "path/view/words.h"
 
 enum {
 	NODE_LIMIT = 1 << 21
@@ -89,17 +91,6 @@ static struct call_node *next_node(struct call_node *node)
 	return node ? node->sibling : NULL;
 }
 
-static void add_duration(struct text *out, u64 nanoseconds)
-{
-	static const char *const units[] = { "us", "ms", "s" };
-	double amount = nanoseconds / 1e3;
-	size_t unit = 0;
-
-	for (; amount >= 1e3 && unit + 1 < ARRAY_SIZE(units); unit++)
-		amount /= 1e3;
-	text_printf(out, " %8.3f %-2s", amount, units[unit]);
-}
-
 static void print_node(struct text *out, const struct call_node *node)
 {
 	const struct code_object *object = node->function->object;
@@ -112,8 +103,8 @@ static void print_node(struct text *out, const struct call_node *node)
 	if (is_recursive) {
 		text_printf(out, " %8s    %8s   ", "-", "-");
 	} else {
-		add_duration(out, node->total);
-		add_duration(out, node->self);
+		words_add_duration(out, node->total);
+		words_add_duration(out, node->self);
 	}
 	text_add_repeated(out, ' ', 2 * node->depth);
 	text_printf(out, "%s [%s]%s\n", node->function->name, object ? object->name : "?",
@@ -141,13 +132,41 @@ static void print_tree(struct path_view *view, struct tree *tree)
 			       tree->unplaced);
 }
 
+static void add_time(struct text *out, const char *option, u64 time)
+{
+	text_printf(out, " %s %" PRIu64 ".%09" PRIu64, option, time / 1000000000,
+		    time % 1000000000);
+}
+
+static void print_slowest(struct path_view *view)
+{
+	struct span_survey survey = spans_survey(view, view->options->slowest);
+
+	text_printf(&view->out, "%10s %11s  %s\n", "call", "time", "function, and its range");
+	vec_for_each(span, &survey.slowest) {
+		text_printf(&view->out, "%10" PRIu64, span->ordinal);
+		words_add_duration(&view->out, span->end - span->start);
+		text_printf(&view->out, "  %s  --tid %u", span->function->name, span->tid);
+		add_time(&view->out, "--from", span->start);
+		add_time(&view->out, "--to", span->end);
+		text_add_char(&view->out, '\n');
+		view_flush_if_full(view);
+	}
+	view_flush(view);
+	vec_free(&survey.slowest);
+}
+
 int view_calls(const struct view_options *options)
 {
 	static const struct frame_observer observer = { on_enter, on_leave, NULL };
 	struct tree tree = {};
 	struct path_view view;
 
-	if (view_start(&view, options, true) && view_open(&view, options->files.items[0])) {
+	if (!view_start(&view, options, true) || !view_open(&view, options->files.items[0]))
+		return view_finish(&view);
+	if (options->slowest) {
+		print_slowest(&view);
+	} else {
 		frames_walk(&view, &observer, &tree);
 		print_tree(&view, &tree);
 	}

@@ -4,6 +4,7 @@
  */
 #include <stdio.h>
 
+#include "path/view/tail.h"
 #include "path/view/words.h"
 
 #define NS_PER_SECOND 1000000000
@@ -92,18 +93,17 @@ static void print_note(struct show *show, const struct path_event *note)
 	print_line(show, note, &(struct phrase){ line.bytes, line.length });
 }
 
-static void print_edge(struct show *show, const struct path_event *event)
+static const struct phrase *edge_phrase(struct show *show, const struct path_event *event)
 {
 	struct phrase *phrase = &show->edges[event->edge];
 
 	if (!phrase->text) {
-		if (event->kind != PATH_FALL && (code_selects(show->view.code, event->from) ||
-						 code_selects(show->view.code, event->to)))
+		if (view_shows_edge(&show->view, event))
 			words_add_edge(&show->scratch, &show->view,
 				       &show->view.recording->edges.items[event->edge]);
 		*phrase = keep_scratch(show);
 	}
-	print_line(show, event, phrase);
+	return phrase;
 }
 
 static struct shown_instruction *instruction_at(struct show *show, struct path_place place)
@@ -162,25 +162,52 @@ static bool shows_note(struct show *show, const struct path_event *note)
 	       code_selects(show->view.code, note->from);
 }
 
-static void print_events(struct show *show)
+/* It leaves out all up to and with the first @excess branches. */
+static void print_events(struct show *show, u64 excess)
+{
+	bool with_instructions = show->view.options->instructions || show->view.options->not_taken;
+
+	for (const struct path_event *event; (event = view_next(&show->view));) {
+		if (excess) {
+			excess -= event->edge && edge_phrase(show, event)->length;
+			continue;
+		}
+		if (with_instructions && event->since.region)
+			print_run(show, event);
+		if (event->edge)
+			print_line(show, event, edge_phrase(show, event));
+		else if (shows_note(show, event))
+			print_note(show, event);
+	}
+}
+
+static void print_tails(struct show *show)
+{
+	struct cursor_selection *selection = &show->view.selection;
+	AUTO_VEC struct tails tails = tails_find(&show->view, show->view.options->tail);
+
+	vec_for_each(tail, &tails) {
+		selection->tids = &tail->tid;
+		selection->tid_count = 1;
+		selection->from_time = tail->from_time;
+		view_rewind(&show->view);
+		print_events(show, tail->excess);
+	}
+}
+
+static void print_recording(struct show *show)
 {
 	const struct recording *recording = show->view.recording;
-	bool with_instructions = show->view.options->instructions || show->view.options->not_taken;
 
 	show->edges = arena_array(&show->arena, struct phrase, recording->edges.count);
 	show->threads = arena_array(&show->arena, struct phrase, recording->streams.count);
 	show->instructions = arena_array(&show->arena, struct map, recording->regions.count);
 	show->second = UINT64_MAX;
 	show->before_fraction.text = show->seconds;
-
-	for (const struct path_event *event; (event = view_next(&show->view));) {
-		if (with_instructions && event->since.region)
-			print_run(show, event);
-		if (event->edge)
-			print_edge(show, event);
-		else if (shows_note(show, event))
-			print_note(show, event);
-	}
+	if (show->view.options->tail)
+		print_tails(show);
+	else
+		print_events(show, 0);
 	view_flush(&show->view);
 }
 
@@ -189,7 +216,7 @@ int view_show(const struct view_options *options)
 	struct show show = {};
 
 	if (view_start(&show.view, options, true) && view_open(&show.view, options->files.items[0]))
-		print_events(&show);
+		print_recording(&show);
 	text_free(&show.scratch);
 	arena_free(&show.arena);
 	return view_finish(&show.view);

@@ -31,7 +31,8 @@ struct view_options {
 	struct view_time from, to;
 
 	bool instructions, not_taken, lines, json; /* show */
-	u32 depth;				   /* calls; 0 for all */
+	u32 tail;				   /* show; 0 for all */
+	u32 depth, slowest;			   /* calls; 0 for the whole tree */
 	u64 least_duration;			   /* export */
 	bool lcov;				   /* coverage */
 	enum coverage_rows rows;
@@ -88,4 +89,11 @@ static inline void view_flush_if_full(struct path_view *view)
 static inline bool view_is_filtered(const struct path_view *view)
 {
 	return view->options->filter.functions.count || view->options->filter.objects.count;
+}
+
+/* A filter keeps a branch if either of its ends is selected. */
+static inline bool view_shows_edge(const struct path_view *view, const struct path_event *event)
+{
+	return event->kind != PATH_FALL &&
+	       (code_selects(view->code, event->from) || code_selects(view->code, event->to));
 }

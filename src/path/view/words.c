@@ -245,3 +245,14 @@ void words_add_note(struct text *line, const struct path_view *view, const struc
 	}
 	text_add_char(line, '\n');
 }
+
+void words_add_duration(struct text *out, u64 nanoseconds)
+{
+	static const char *const units[] = { "us", "ms", "s" };
+	double amount = nanoseconds / 1e3;
+	size_t unit = 0;
+
+	for (; amount >= 1e3 && unit + 1 < ARRAY_SIZE(units); unit++)
+		amount /= 1e3;
+	text_printf(out, " %8.3f %-2s", amount, units[unit]);
+}

@@ -12,3 +12,6 @@ void words_add_note(struct text *line, const struct path_view *view, const struc
 
 /* A note in a few words, with no places: "signal SIGUSR1". */
 void words_add_summary(struct text *text, const struct path_event *note);
+
+/* In a column of 12, with its unit. */
+void words_add_duration(struct text *out, u64 nanoseconds);

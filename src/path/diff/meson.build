@@ -1,0 +1,5 @@
+sources += files(
+  'align.c',
+  'diff.c',
+  'track.c',
+)
