@@ -5,6 +5,7 @@
 #include "arch/decode.h"
 #include "debuginfo/elf/linking.h"
 #include "patch/state.h"
+#include "sys/root.h"
 
 static u64 address_of(struct object *object, const char *name)
 {
@@ -16,7 +17,7 @@ static u64 address_of(struct object *object, const char *name)
 static struct patch_file *find_file(const struct patcher *patcher, u64 device, u64 inode)
 {
 	vec_for_each(file, &patcher->files)
-		if ((*file)->device == device && (*file)->inode == inode)
+		if ((*file)->status.st_dev == device && (*file)->status.st_ino == inode)
 			return *file;
 	return NULL;
 }
@@ -29,8 +30,7 @@ static struct patch_file *add_file(struct patcher *patcher, struct object *objec
 
 	*file = (struct patch_file){
 		.object = object,
-		.device = status->st_dev,
-		.inode = status->st_ino,
+		.status = *status,
 		.loader_hook = address_of(object, "_dl_debug_state"),
 		.loader_state = debug ? debug + offsetof(struct r_debug, r_state) : 0,
 		.prctl = address_of(object, "prctl"),
@@ -134,6 +134,14 @@ struct patch_file *files_find(struct patcher *patcher, int tid, const struct map
 	if (!file && must_open)
 		file = open_file(patcher, handle, mapping->path, &status);
 	return *map_put_number(&patcher->mapped_files, key) = file;
+}
+
+bool files_is_overwritten(const struct patch_file *file)
+{
+	struct stat status;
+
+	return fstat(object_descriptor(file->object), &status) == 0 &&
+	       file_has_changed(&file->status, &status);
 }
 
 static bool check_alone(struct patch_plan *plan, u64 address, struct error *error)

@@ -285,6 +285,11 @@ static bool install(struct survey *survey, struct wanted_module *wanted, struct 
 	struct error failure = {};
 
 	wanted->spots = (struct patch_spots){};
+	if (files_is_overwritten(file)) {
+		vec_push(&space->modules, module);
+		error_set(&failure, 0, "%s has been overwritten", object_path(file->object));
+		return report_refusals(space, &plan, failure.text, error);
+	}
 	plan.code = file->code = file->code ?: patch_code_of(file->object);
 	vec_for_each(range, &file->reserved)
 		vec_push(&plan.reserved, *range);

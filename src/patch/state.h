@@ -26,7 +26,7 @@
 struct patch_file {
 	struct object *object;
 	bool is_own;
-	u64 device, inode;
+	struct stat status;	       /* when it was first seen */
 	const struct patch_code *code; /* NULL until it is needed */
 	struct patch_spots spots;
 	struct ranges reserved;
@@ -211,6 +211,7 @@ struct patch_spot files_make_spot(const struct patch_site *site, u64 address, u6
 /* The file behind @mapping if it is known, or if it @must_open and can; or NULL. */
 struct patch_file *files_find(struct patcher *patcher, int tid, const struct maps_entry *mapping,
 			      bool must_open);
+bool files_is_overwritten(const struct patch_file *file);
 bool files_check(struct patch_file *file, u64 address, struct error *error);
 void files_free(struct patcher *patcher);
 

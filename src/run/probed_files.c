@@ -73,9 +73,7 @@ static bool is_being_written(const struct probed_file *file)
 
 	if (file->is_leased)
 		return fcntl(fd, F_GETLEASE) != F_RDLCK;
-	return fstat(fd, &status) == 0 &&
-	       (status.st_size != file->status.st_size ||
-		memcmp(&status.st_mtim, &file->status.st_mtim, sizeof(status.st_mtim)) != 0);
+	return fstat(fd, &status) == 0 && file_has_changed(&file->status, &status);
 }
 
 static bool is_probed(const struct watch *watch, const struct stat *status)

@@ -38,3 +38,9 @@ static inline bool is_same_file(const struct stat *a, const struct stat *b)
 {
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
+
+static inline bool file_has_changed(const struct stat *before, const struct stat *now)
+{
+	return now->st_size != before->st_size || now->st_mtim.tv_sec != before->st_mtim.tv_sec ||
+	       now->st_mtim.tv_nsec != before->st_mtim.tv_nsec;
+}

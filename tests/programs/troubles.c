@@ -1,6 +1,8 @@
 /* troubles stall|crash|leak|touch|connect: misbehaves in one way, for the examples to find. */
 // build troubles: -O0
 #include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -50,8 +52,18 @@ static int connect_twice(void)
 	    bind(listener, to, sizeof(address)) || listen(listener, 0) ||
 	    connect(socket(AF_INET, SOCK_STREAM, 0), to, sizeof(address)))
 		return 1;
-	(void)!connect(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), to, sizeof(address));
-	return usleep(1300 * 1000);
+	poll(&(struct pollfd){ .fd = listener, .events = POLLIN }, 1,
+	     -1); /* until its queue is full */
+
+	int second = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+	struct tcp_info info = {};
+
+	(void)!connect(second, to, sizeof(address));
+	usleep(1100 * 1000);
+	while (!getsockopt(second, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof(info) }) &&
+	       !info.tcpi_retransmits)
+		usleep(10 * 1000);
+	return 0;
 }
 
 int main(int argc, char **argv)

@@ -216,8 +216,7 @@ static enum args_outcome parse(struct profiler *profiler, int argc, char **argv)
 	if (outcome == ARGS_READY && profiler->is_comparison && argc - optind >= 2) {
 		profiler->operands[0] = argv[optind];
 		profiler->operands[1] = argv[optind + 1];
-		argc -= optind + 1;
-		argv += optind + 1;
+		optind += 2;
 		outcome = args_parse((struct args_syntax){ "spile profile", usage, rows, true },
 				     arena, argc, argv);
 	}

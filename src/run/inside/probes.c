@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "patch/patch.h"
 #include "provider/uprobe/callers.h"
+#include "provider/uprobe/process_files.h"
 #include "provider/uprobe/uprobes.h"
 #include "run/inside/inside.h"
 #include "runtime/platform.h"
@@ -335,6 +336,9 @@ static bool list_sites(const struct inside_session *inside, struct patch_sites *
 		vec_for_each(each, &handler->compiled->sites) {
 			const struct uprobe_placement *placement = (*each)->data;
 
+			if (is_own && placement->object != site.object)
+				probed_links_add(inside->session->options->resolver,
+						 placement->object, -1);
 			site.object = placement->object;
 			site.offset = placement->probe.offset;
 			site.semaphore = is_own ? placement->probe.semaphore : 0;

@@ -1,5 +1,4 @@
 # on: host
-# inside: host
 # A process that `spile path record` is recording runs a copy of its code.
 . "$TESTS/cases/target/common"
 cp "$PROGRAMS/tenant" .

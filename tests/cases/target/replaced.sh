@@ -59,7 +59,7 @@ cp "$PROGRAMS/libtenant.so" plugin.so
 spile -e 'probe process("./plugin.so").statement("serve@*:*") { println("hit") }' -c "./tenant \
 	run 'cp $PROGRAMS/libtenant-2.so plugin.so' load ./plugin.so serve 4"
 out_is 'served 8'
-err_has 'plugin.so is being overwritten'
+err_has 'plugin.so (is being|has been) overwritten'
 
 # One file under two names is probed once.
 ln tenant tenant-again
