@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 from . import HARNESS, TESTS, TOP, HarnessError, generator
-from .machines import MACHINES
+from .machines import MACHINES, Machine
 
 DEFAULT_TIMEOUT = 120
 RANDOM_SHARES = 20  # each guest runs one random script in so many
@@ -30,6 +30,12 @@ class Test:
     timeout: int = DEFAULT_TIMEOUT
     target: str = ""  # what Ninja must build for it, beside spile
     prepare: Callable[[], None] | None = None  # makes its files, on the host
+    extra_machines: tuple[str, ...] = ()  # on which it runs only in a full run
+
+    def runs_on(self, machine: Machine, is_full: bool) -> bool:
+        if machine.name in self.extra_machines:
+            return is_full
+        return machine.role in self.machines or (is_full and machine.role in self.extra_machines)
 
     def matches(self, pattern: str) -> bool:
         pattern = re.sub(r"^(\./)?(tests/)?(cases/)?|(\.sh|\.stp|\.c|/)$", "", pattern)
@@ -42,12 +48,12 @@ def _settings(path: Path) -> dict[str, str]:
     return dict(re.findall(pattern, path.read_text(errors="replace"), re.MULTILINE))
 
 
-def _machines(path: Path, text: str, is_full: bool = False) -> tuple[str, ...]:
-    """Names in brackets count only for a full run."""
-    names = text.replace("[", "").replace("]", "").split()
-    if not names or not set(names) <= set(MACHINES):
+def _machines(path: Path, text: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The names of a line, and then those that it has in brackets."""
+    usual, _, extra = (tuple(part.split()) for part in text.rstrip("]").partition("["))
+    if not text or not {*usual, *extra} <= set(MACHINES):
         raise HarnessError(f"{path}: needs a line `# on:` with some of {' '.join(MACHINES)}")
-    return tuple(names if is_full else text.partition("[")[0].split())
+    return usual, extra
 
 
 def _source(*paths: Path) -> str:
@@ -60,24 +66,26 @@ def _unit_tests() -> Iterator[Test]:
         yield Test(f"unit/{path.stem}", ("host",), f'exec "$BUILD/{target}"', target=target)
 
 
-def _cases(is_full: bool) -> Iterator[Test]:
+def _cases() -> Iterator[Test]:
     for path in sorted(TESTS.glob("cases/*/*.sh")):
         settings = _settings(path)
         name = f"{path.parent.name}/{path.stem}"
         timeout = int(settings.get("timeout", DEFAULT_TIMEOUT))
-        machines = _machines(path, settings.get("on", ""), is_full)
-        yield Test(name, machines, _source(path), timeout, settings.get("target", ""))
+        machines, extra = _machines(path, settings.get("on", ""))
+        target = settings.get("target", "")
+        yield Test(name, machines, _source(path), timeout, target, extra_machines=extra)
         if "inside" in settings:
             wrapper = shlex.quote(str(HARNESS / "in-process"))
             command = f'export PLAIN_SPILE="$SPILE" SPILE={wrapper}; {_source(path)}'
-            machines = _machines(path, settings["inside"], is_full)
-            yield Test(f"{name}:inside", machines, command, timeout)
+            machines, extra = _machines(path, settings["inside"])
+            extra += ("sanitized",)
+            yield Test(f"{name}:inside", machines, command, timeout, extra_machines=extra)
 
 
 def _language_tests() -> Iterator[Test]:
     for path in sorted(TESTS.glob("language/*.stp")):
         settings = _settings(path)
-        allowed = _machines(path, settings.get("on", " ".join(MACHINES)))
+        allowed, _ = _machines(path, settings.get("on", " ".join(MACHINES)))
         for executor, (option, telling) in EXECUTORS.items():
             machines = tuple(name for name in allowed if name in telling.split())
             check = f"check_script {path.stem} {settings.get('status', 0)} {option}"
@@ -102,5 +110,5 @@ def _random_tests(count: int) -> Iterator[Test]:
         )
 
 
-def find_tests(random_scripts: int, is_full: bool) -> list[Test]:
-    return [*_unit_tests(), *_language_tests(), *_random_tests(random_scripts), *_cases(is_full)]
+def find_tests(random_scripts: int) -> list[Test]:
+    return [*_unit_tests(), *_language_tests(), *_random_tests(random_scripts), *_cases()]

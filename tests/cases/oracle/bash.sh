@@ -1,4 +1,4 @@
-# on: host
+# on: host [sanitized]
 # inside: [host]
 # timeout: 1800
 # Probes on every function of bash count what a recording has.
