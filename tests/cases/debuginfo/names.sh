@@ -1,4 +1,4 @@
-# on: host arm64
+# on: host [arm64]
 # inside: host
 # C++ names match with DWARF and with only symbols, both as people write them and as stacks print.
 

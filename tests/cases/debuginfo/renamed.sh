@@ -1,4 +1,4 @@
-# on: newest arm64 [6.1]
+# on: newest [6.1 arm64]
 # The error for a function or a member of an older kernel names what has replaced it.
 tables=$TESTS/../src/provider
 wrapper=__x64_sys_ open=open

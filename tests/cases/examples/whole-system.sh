@@ -1,4 +1,4 @@
-# on: 6.1 newest
+# on: newest [6.1]
 troubles=$PROGRAMS/troubles
 
 spile -c "$troubles stall" --example runqueue-latency

@@ -1,4 +1,4 @@
-# on: 6.1 arm64 [6.12 newest]
+# on: 6.1 [6.12 newest arm64]
 # What other cases rely on in a guest: debug info, modules, disks and NFS.
 check test -s "/usr/lib/debug/boot/vmlinux-$(uname -r)"
 

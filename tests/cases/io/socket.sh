@@ -1,4 +1,4 @@
-# on: 6.1 newest arm64 [6.12]
+# on: 6.1 newest [6.12 arm64]
 . "$TESTS/aliases.sh"
 answers_for 'socket\..*'
 fire "$PROGRAMS/traffic tcp 127.0.0.2" '

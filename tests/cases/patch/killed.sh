@@ -1,4 +1,4 @@
-# on: host arm64
+# on: host [arm64]
 # target: tests/patch-driver
 # The program runs on if the patcher is killed at any instant, and the next session cleans up.
 . "$TESTS/cases/patch/common"

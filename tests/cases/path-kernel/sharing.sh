@@ -1,4 +1,4 @@
-# on: 6.1 newest [6.12]
+# on: newest [6.12 6.1]
 # Other users of ftrace are left alone, and tracefs is restored however the recording ends.
 # shellcheck disable=SC1091
 . "$TESTS/cases/path-kernel/common"

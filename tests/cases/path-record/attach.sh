@@ -1,4 +1,4 @@
-# on: host 6.1 arm64
+# on: host arm64 [6.1]
 # timeout: 3600
 # Attaching and detaching, however the recorder ends, leave a process as it was.
 . "$TESTS/cases/path-record/common"

@@ -1,4 +1,4 @@
-# on: newest arm64 [6.1]
+# on: newest [6.1 arm64]
 # Samples, their stacks and watchpoints work on a CPU that comes online, and on one that returns.
 guest_only
 switch=/sys/devices/system/cpu/cpu1/online

@@ -1,4 +1,4 @@
-# on: host 6.1
+# on: host [6.1]
 # inside: host
 # A thread's ID means its process, and a process outlives its main thread.
 . "$TESTS/cases/target/common"

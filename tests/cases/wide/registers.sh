@@ -1,4 +1,4 @@
-# on: 6.12 newest
+# on: newest [6.12]
 # A register holds the same under a wildcard as in a lone probe, though kprobe_multi saves only some.
 mkfifo pipe
 exec 3<>pipe

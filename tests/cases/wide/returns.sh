@@ -1,4 +1,4 @@
-# on: 6.12 newest arm64
+# on: newest arm64 [6.12]
 # The returns of many functions attach in one step, with the right values and stacks.
 grep -q fprobe /proc/kallsyms || skip "this kernel has no kprobe_multi"
 work='sh -c "dd if=/dev/zero of=/dev/null bs=77 count=5; cat /proc/uptime . 2>&1; true" >/dev/null 2>&1'
