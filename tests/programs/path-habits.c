@@ -27,8 +27,7 @@ KEPT void mark(void)
 static void on_misalignment(int signal)
 {
 	__asm__ volatile("pushf; andl $~0x40000, (%%rsp); popf" ::: "cc");
-	printf("signal %d\n", signal);
-	exit(0);
+	_exit(signal != SIGBUS || write(STDOUT_FILENO, "signal 7\n", 9) != 9);
 }
 
 /* It calls a function with EFLAGS.AC set, and then has a fault of its own under it. */
