@@ -4,6 +4,7 @@
 #include "patch/patch.h"
 #include "provider/uprobe/uprobes.h"
 #include "run/inside/inside.h"
+#include "sys/process.h"
 
 #define READS_KERNEL "it reads the kernel's memory"
 
@@ -65,13 +66,15 @@ static void list_placements(const struct site *site, struct placements *placemen
 		list_placements(site->entry, placements);
 }
 
-static const char *review_site(struct resolver *resolver, const struct site *site)
+static const char *review_site(struct resolver *resolver, const struct site *site, bool has_tracer)
 {
 	AUTO_VEC struct placements placements = {};
 	struct error error;
 
 	if (!resolver->target)
 		return "there is no target; give -c or -x";
+	if (has_tracer)
+		return "a debugger or the recorder is attached to the target";
 	if (site->filter.pid && site->filter.pid != resolver->target)
 		return "that process is not the target";
 	list_placements(site, &placements);
@@ -87,16 +90,17 @@ static const char *review_site(struct resolver *resolver, const struct site *sit
 	return NULL;
 }
 
-static void review_alone(struct resolver *resolver, struct candidate *candidate)
+static void review_alone(struct resolver *resolver, struct candidate *candidate, bool has_tracer)
 {
 	const char *refusal = NULL;
 
 	vec_for_each(code, &candidate->code)
 		refusal = refusal ?: review_code(*code);
 	vec_for_each(site, &candidate->sites)
-		site->refusal = refusal			       ?:
-					is_on_code(site->site) ? review_site(resolver, site->site) :
-								 NULL;
+		site->refusal = refusal ?:
+					is_on_code(site->site) ?
+					review_site(resolver, site->site, has_tracer) :
+					NULL;
 }
 
 /* What the kernel's handlers have, and those inside therefore cannot. */
@@ -226,10 +230,11 @@ void review_candidates(struct resolver *resolver, struct candidate *candidates, 
 	CLEANUP(arena_free) struct arena arena = {};
 	struct kernel_claims claims = { .sites.arena = &arena, .locks.arena = &arena };
 	bool has_kernel = !resolver->lacks_privilege, has_changed;
+	bool has_tracer = resolver->target && process_status_number(resolver->target, "TracerPid");
 
 	for (size_t i = 0; i < count; i++)
 		if (candidates[i].executor == &inside_executor)
-			review_alone(resolver, &candidates[i]);
+			review_alone(resolver, &candidates[i], has_tracer);
 	do {
 		has_changed = false;
 		for (size_t i = 0; has_kernel && i < count; i++)

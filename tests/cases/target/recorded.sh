@@ -11,11 +11,11 @@ err_is
 spile path show --function work spile.path
 out_counts 5 ' call .*<work\+0x0>$'
 
-# One that comes later has the recorder copy the code again.
+# One that comes later has the recorder copy the code again. It cannot be a jump.
 "$SPILE" path record -- ./tenant work 1 touch started await go work 5 touch finished &
 recorder=$!
 eventually test -s started
-start_counting 'process("./tenant").function("work")' 0 -x "$(cat started)"
+start_counting 'process("./tenant").function("work")' 0 --in-process -x "$(cat started)"
 counted '0 5'
 err_is
 check wait $recorder
