@@ -37,10 +37,7 @@ INLINE void copy_task_name(u64 *words)
 
 #else
 
-INLINE u64 current_pid_tgid(void)
-{
-	return bpf_get_current_pid_tgid();
-}
+#define current_pid_tgid bpf_get_current_pid_tgid
 
 INLINE void copy_task_name(u64 *words)
 {
