@@ -5,7 +5,7 @@ enum {
 };
 
 struct side {
-	struct track *track;
+	struct branch_track *track;
 	struct track_step *window; /* a ring, indexed by the numbers of steps */
 	u64 first, end;
 
@@ -115,7 +115,7 @@ static void find_place(struct aligner *aligner)
 	give_up_to(aligner, b, b->scanned);
 }
 
-void align(struct track tracks[2], const struct align_observer *observer, void *context)
+void align(struct branch_track tracks[2], const struct align_observer *observer, void *context)
 {
 	struct aligner aligner = { .observer = observer, .context = context };
 	struct side *a = &aligner.sides[0], *b = &aligner.sides[1];

@@ -14,4 +14,4 @@ struct align_observer {
 };
 
 /* Reads both to their ends, in memory that does not grow with their length. */
-void align(struct track tracks[2], const struct align_observer *observer, void *context);
+void align(struct branch_track tracks[2], const struct align_observer *observer, void *context);

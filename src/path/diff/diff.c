@@ -13,7 +13,7 @@ enum {
 
 struct comparison {
 	struct path_view views[2]; /* the first has the output */
-	struct track tracks[2];
+	struct branch_track tracks[2];
 	const char *labels[2];
 	u64 *only[2]; /* for each edge, how often just that side took it */
 	u64 partings;
@@ -75,7 +75,7 @@ static void on_part(void *context, const struct track_step *a, const struct trac
 
 	int side = deciding_side(comparison, steps);
 	const struct path_view *view = &comparison->views[side];
-	const struct track *track = &comparison->tracks[side];
+	const struct branch_track *track = &comparison->tracks[side];
 
 	text_add_string(out, "They part first here:\n");
 	add_frame(out, view->code, edge_of(comparison, side, steps[side])->from);

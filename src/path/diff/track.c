@@ -6,7 +6,7 @@ enum {
 	CALL_LIMIT = 1 << 20,
 };
 
-void track_start(struct track *track)
+void track_start(struct branch_track *track)
 {
 	track->keys = track->keys ?: xcalloc(track->view->recording->edges.count, sizeof(u64));
 	track->calls.count = track->depth = track->last_edge = 0;
@@ -23,7 +23,7 @@ static u64 add_place(u64 key, struct code_name name)
 	return hash_number(hash_string(key, text), name.offset);
 }
 
-static u64 key_of(const struct track *track, const struct path_edge *edge)
+static u64 key_of(const struct branch_track *track, const struct path_edge *edge)
 {
 	struct code *code = track->view->code;
 	struct code_name from = code_name(code, edge->from);
@@ -39,7 +39,7 @@ static u64 key_of(const struct track *track, const struct path_edge *edge)
 }
 
 /* A return may end several calls, as after longjmp, or none that was seen. */
-static void follow_return(struct track *track, u64 address)
+static void follow_return(struct branch_track *track, u64 address)
 {
 	const struct path_edge *edges = track->view->recording->edges.items;
 
@@ -54,7 +54,7 @@ static void follow_return(struct track *track, u64 address)
 	track->depth -= !track->calls.count;
 }
 
-static void follow_last_edge(struct track *track)
+static void follow_last_edge(struct branch_track *track)
 {
 	const struct path_edge *edge = &track->view->recording->edges.items[track->last_edge];
 
@@ -68,7 +68,7 @@ static void follow_last_edge(struct track *track)
 	}
 }
 
-bool track_next(struct track *track, struct track_step *step)
+bool track_next(struct branch_track *track, struct track_step *step)
 {
 	for (const struct path_event *event; (event = view_next(track->view));) {
 		u64 *key = &track->keys[event->edge];
@@ -92,7 +92,7 @@ bool track_next(struct track *track, struct track_step *step)
 	return false;
 }
 
-void track_free(struct track *track)
+void track_free(struct branch_track *track)
 {
 	free(track->keys);
 	vec_free(&track->calls);

@@ -10,7 +10,7 @@ struct track_step {
 };
 
 /* The caller sets the first group of members, and zeroes the rest. */
-struct track {
+struct branch_track {
 	struct path_view *view;
 	bool is_one_call; /* the selection is one call, whose callees are compared too */
 
@@ -22,9 +22,9 @@ struct track {
 };
 
 /* Begins anew, with the view's selection as it now is. */
-void track_start(struct track *track);
+void track_start(struct branch_track *track);
 
 /* The next branch that the view's filters select. */
-bool track_next(struct track *track, struct track_step *step);
+bool track_next(struct branch_track *track, struct track_step *step);
 
-void track_free(struct track *track);
+void track_free(struct branch_track *track);

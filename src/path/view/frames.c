@@ -10,7 +10,7 @@ enum {
 
 struct thread {
 	struct frame_stack stack;
-	VEC(struct level) levels;
+	VEC(struct stack_level) levels;
 	size_t floor; /* how many of them are the user's, while it is in the kernel */
 	bool in_kernel;
 	bool in_range; /* so .stack follows .levels */
@@ -58,7 +58,7 @@ struct walk {
 	bool overflowed;
 };
 
-static void tell_enter(struct walk *walk, struct thread *thread, const struct level *level,
+static void tell_enter(struct walk *walk, struct thread *thread, const struct stack_level *level,
 		       bool was_called)
 {
 	vec_push(&thread->stack.frames, (struct call_frame){ .function = level->function,
@@ -83,7 +83,8 @@ static void pop_to(struct walk *walk, struct thread *thread, size_t depth)
 	}
 }
 
-static void add_level(struct walk *walk, struct thread *thread, struct level level, bool was_called)
+static void add_level(struct walk *walk, struct thread *thread, struct stack_level level,
+		      bool was_called)
 {
 	const struct code_function *function = level.function;
 
@@ -102,7 +103,7 @@ static void add_level(struct walk *walk, struct thread *thread, struct level lev
 		tell_enter(walk, thread, &level, was_called);
 }
 
-static void push(struct walk *walk, struct thread *thread, struct level level)
+static void push(struct walk *walk, struct thread *thread, struct stack_level level)
 {
 	add_level(walk, thread, level, level.arrival != ARRIVAL_FOUND);
 }
@@ -134,7 +135,7 @@ static void start_over(struct walk *walk, struct thread *thread, struct code_nam
 {
 	pop_to(walk, thread, thread->floor);
 	if (name.object)
-		push(walk, thread, (struct level){ .function = function_of(walk, name) });
+		push(walk, thread, (struct stack_level){ .function = function_of(walk, name) });
 }
 
 /* How many levels reach up to the innermost one in @function; or 0. */
@@ -146,7 +147,7 @@ static size_t find_function(const struct thread *thread, const struct code_funct
 	return 0;
 }
 
-static bool returns_to(const struct level *level, u64 address)
+static bool returns_to(const struct stack_level *level, u64 address)
 {
 	if (level->arrival != ARRIVAL_CALL)
 		return false;
@@ -160,7 +161,8 @@ static bool returns_to(const struct level *level, u64 address)
 static void follow_trail(struct walk *walk, struct thread *thread, u64 address, struct code_name to)
 {
 	size_t count;
-	const struct level *levels = parked_follow(&walk->parked, &thread->trail, address, &count);
+	const struct stack_level *levels =
+		parked_follow(&walk->parked, &thread->trail, address, &count);
 
 	start_over(walk, thread, levels ? (struct code_name){} : to);
 	for (size_t i = 0; levels && i < count; i++)
@@ -181,8 +183,8 @@ static void follow_switch(struct walk *walk, struct thread *thread, const struct
 		follow_trail(walk, thread, event->to.address, edge->to);
 	else
 		push(walk, thread,
-		     (struct level){ .function = function_of(walk, edge->to),
-				     .arrival = ARRIVAL_TAIL });
+		     (struct stack_level){ .function = function_of(walk, edge->to),
+					   .arrival = ARRIVAL_TAIL });
 }
 
 static void follow_return(struct walk *walk, struct thread *thread, u64 address,
@@ -209,7 +211,7 @@ static void follow_tail_call(struct walk *walk, struct thread *thread,
 			     const struct code_function *function, bool is_at_start)
 {
 	for (size_t depth = thread->levels.count; depth > thread->floor; depth--) {
-		struct level level = thread->levels.items[depth - 1];
+		struct stack_level level = thread->levels.items[depth - 1];
 
 		if (level.function == function) {
 			pop_to(walk, thread, depth - is_at_start);
@@ -222,7 +224,7 @@ static void follow_tail_call(struct walk *walk, struct thread *thread,
 		if (level.arrival != ARRIVAL_TAIL)
 			break;
 	}
-	push(walk, thread, (struct level){ .function = function, .arrival = ARRIVAL_TAIL });
+	push(walk, thread, (struct stack_level){ .function = function, .arrival = ARRIVAL_TAIL });
 }
 
 static void follow_jump(struct walk *walk, struct thread *thread, bool is_indirect,
@@ -280,10 +282,10 @@ static void follow_edge(struct walk *walk, struct thread *thread, const struct p
 	case PATH_INDIRECT_CALL:
 	case PATH_ENTER:
 		push(walk, thread,
-		     (struct level){ .function = function_of(walk, edge->to),
-				     .arrival = ARRIVAL_CALL,
-				     .call_site = event->from.address,
-				     .call_length = edge->length });
+		     (struct stack_level){ .function = function_of(walk, edge->to),
+					   .arrival = ARRIVAL_CALL,
+					   .call_site = event->from.address,
+					   .call_length = edge->length });
 		break;
 	case PATH_LEAVE:
 		if ((depth = find_function(thread, edge->from.function)))
@@ -314,9 +316,10 @@ static void follow_move(struct walk *walk, struct thread *thread, const struct p
 
 	if (note->value == PATH_MOVE_HANDLER || note->value == PATH_MOVE_KERNEL ||
 	    (is_unexplained && to.function && !to.offset)) {
-		push(walk, thread, (struct level){ .arrival = ARRIVAL_SIGNAL });
+		push(walk, thread, (struct stack_level){ .arrival = ARRIVAL_SIGNAL });
 		push(walk, thread,
-		     (struct level){ .function = function_of(walk, to), .arrival = ARRIVAL_CALL });
+		     (struct stack_level){ .function = function_of(walk, to),
+					   .arrival = ARRIVAL_CALL });
 	} else if (note->value == PATH_MOVE_SIGRETURN || is_unexplained) {
 		while (depth > thread->floor &&
 		       thread->levels.items[depth - 1].arrival != ARRIVAL_SIGNAL)

@@ -3,7 +3,8 @@
 /* Stands for several stacks that begin alike. */
 static const struct parked_stack several;
 
-void parked_add(struct parked_stacks *parked, u32 pid, const struct level *levels, size_t count)
+void parked_add(struct parked_stacks *parked, u32 pid, const struct stack_level *levels,
+		size_t count)
 {
 	u64 hash = pid;
 
@@ -19,7 +20,7 @@ void parked_add(struct parked_stacks *parked, u32 pid, const struct level *level
 	stack->count = count;
 	memcpy(stack->levels, levels, count * sizeof(*levels));
 	hash = parked_start_trail(pid).hash;
-	for (const struct level *level = levels + count; level-- > levels;) {
+	for (const struct stack_level *level = levels + count; level-- > levels;) {
 		if (level->arrival != ARRIVAL_CALL)
 			continue;
 		hash = hash_number(hash, level->call_site + level->call_length);
@@ -35,8 +36,8 @@ struct parked_trail parked_start_trail(u32 pid)
 	return (struct parked_trail){ .is_open = true, .hash = hash_number(0, pid) };
 }
 
-const struct level *parked_follow(const struct parked_stacks *parked, struct parked_trail *trail,
-				  u64 address, size_t *count)
+const struct stack_level *parked_follow(const struct parked_stacks *parked,
+					struct parked_trail *trail, u64 address, size_t *count)
 {
 	trail->hash = hash_number(trail->hash, address);
 	trail->returns++;
