@@ -696,5 +696,14 @@ bool execute_passes_error(const struct execution *at)
 	for (unsigned i = 0; i < machine->argument_count; i++)
 		if (tracked_is_error(at->state->registers[machine->arguments[i]]))
 			return true;
+
+	/* Or in a structure on the stack, as an iterator has it. */
+	for (u32 i = 0; i < at->state->slot_count; i++) {
+		const struct slot *slot = &at->state->slots[i];
+
+		if (slot->base == SYMBOL_STACK && tracked_is_error(slot->value) &&
+		    is_passed(at, slot))
+			return true;
+	}
 	return false;
 }
