@@ -36,7 +36,7 @@ __attribute__((noinline)) long relay(long number)
 
 static void *work_forever(void *unused)
 {
-	for (long number = 0; number >= 0; number++)
+	for (unsigned number = 0;; number++)
 		work(number);
 	return unused;
 }

@@ -9,7 +9,7 @@ out_joined_has '^troubles: [0-9]{3,4} ms .*do_nanosleep.* stall\+.* main\+'
 
 crash="sh -c '$troubles crash; :'"
 spile -c "$crash" --example crashes
-out_joined_has '^troubles\[[0-9]+\] got SIGSEGV .* crash\+.*troubles.c:19 .* main\+'
+out_joined_has '^troubles\[[0-9]+\] got SIGSEGV .* crash\+.*troubles.c:21 .* main\+'
 
 spile -c "$crash" --example commands
 out_has ' ms SIGSEGV +.*troubles crash$' ' ms exit 0 +sh -c'
