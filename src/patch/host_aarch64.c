@@ -42,7 +42,9 @@ static u64 load_slot(const struct patch_space *space, u64 address,
 static void leave_call(const struct patch_space *space, struct patch_position *position, u64 at)
 {
 	struct user_regs_struct *registers = &position->registers;
-	bool has_run = position->slot || at >= TRAMPOLINE_AT(releasing);
+	bool is_counted = is_between(at, TRAMPOLINE_AT(counted), TRAMPOLINE_AT(counted) + 8) &&
+			  !(u32)registers->regs[17];
+	bool has_run = position->slot || at >= TRAMPOLINE_AT(releasing) || is_counted;
 	struct saved_words saved = {};
 
 	if (position->slot)

@@ -37,7 +37,8 @@ void host_leave_trampoline(const struct patch_space *space, struct patch_positio
 {
 	struct user_regs_struct *registers = &position->registers;
 	u64 at = registers->rip - space->trampoline, stack = registers->rsp;
-	bool has_run = position->slot || at >= TRAMPOLINE_AT(releasing);
+	bool has_run =
+		position->slot || at >= TRAMPOLINE_AT(releasing) || at == TRAMPOLINE_AT(counted);
 	struct saved_words saved = {};
 
 	if (!position->slot && (at < TRAMPOLINE_AT(saved) || at == TRAMPOLINE_AT(last))) {

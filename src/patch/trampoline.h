@@ -86,11 +86,12 @@ _Static_assert(offsetof(struct patch_status, missed) == STATUS_MISSED, "and so m
 #define QUESTION_PRCTL (UINT64_MAX - 1)
 #define QUESTION_SYSCALL (UINT64_MAX - 2)
 
-/* Labels, in order. host_*.c says what the state is between them. */
+/* Labels. host_*.c says what the state is between them. */
 extern const u8 trampoline_start[], trampoline_enter[], trampoline_saved[], trampoline_tried[],
-	trampoline_claimed[], trampoline_stored[], trampoline_running[], trampoline_returned[],
-	trampoline_releasing[], trampoline_on_prctl[], trampoline_on_syscall[], trampoline_ask[],
-	trampoline_asking[], trampoline_answered[], trampoline_end[];
+	trampoline_counted[], trampoline_claimed[], trampoline_stored[], trampoline_running[],
+	trampoline_returned[], trampoline_releasing[], trampoline_on_prctl[],
+	trampoline_on_syscall[], trampoline_ask[], trampoline_asking[], trampoline_answered[],
+	trampoline_end[];
 
 #define TRAMPOLINE_AT(label) ((u64)((uintptr_t)trampoline_##label - (uintptr_t)trampoline_start))
 

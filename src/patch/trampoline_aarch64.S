@@ -54,6 +54,7 @@ busy:	cmp	x15, #0
 1:	ldxr	x15, [x16]
 	add	x15, x15, #1
 	stxr	w17, x15, [x16]
+LABEL(counted)
 	cbnz	w17, 1b
 	b	out
 try:	ldr	w17, slot_size

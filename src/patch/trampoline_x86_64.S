@@ -69,6 +69,7 @@ LABEL(tried)
 	inc	%eax
 	jnz	try
 3:	lock incq STATUS_MISSED(%rcx)
+LABEL(counted)
 	jmp	out
 1:
 LABEL(claimed)
