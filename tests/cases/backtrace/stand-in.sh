@@ -1,4 +1,4 @@
-# on: 6.1 arm64
+# on: 6.1 [arm64]
 # This is how scheduler.cpu_on fires with no kprobes: before the switch, for the task that comes
 # next. Each function describes that task or says that it cannot.
 "$PROGRAMS/stacks" nap 100000 &

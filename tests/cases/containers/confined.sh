@@ -1,4 +1,4 @@
-# on: 6.1 newest
+# on: newest [6.1]
 # Events are confined to a cgroup or a container, whose paths and IDs are then the ones meant.
 guest_only
 top=/sys/fs/cgroup

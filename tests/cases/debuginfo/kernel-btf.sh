@@ -1,4 +1,4 @@
-# on: 6.1 6.12 newest arm64
+# on: 6.1 6.12 newest [arm64]
 # With no DWARF, BTF gives parameters and results. 300 calls wait at once, and all are seen to end.
 mkdir nothing
 events() { [ "$(grep -c spile /sys/kernel/tracing/kprobe_events)" = "$1" ]; }

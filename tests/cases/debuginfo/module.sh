@@ -1,4 +1,4 @@
-# on: 6.1 6.12 newest arm64
+# on: 6.1 6.12 newest [arm64]
 # A module that is loaded after spile has started, and then one that is loaded already.
 module=dummy
 cat >script <<END

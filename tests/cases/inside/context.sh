@@ -1,4 +1,4 @@
-# on: host arm64 [6.1]
+# on: host [6.1 arm64]
 # A handler inside the process sees its thread, its memory and its stack as one in the kernel does.
 . "$TESTS/cases/inside/common"
 script='probe process.function("step") {

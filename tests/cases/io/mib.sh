@@ -1,4 +1,4 @@
-# on: 6.1 newest [6.12]
+# on: newest [6.12 6.1]
 # The probes count what the kernel's own counters do. ipmib.InDiscards stays at 0 in both, since
 # nothing here can make the kernel run out of memory at that very place.
 . "$TESTS/aliases.sh"

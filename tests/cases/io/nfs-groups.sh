@@ -1,4 +1,4 @@
-# on: 6.1 newest
+# on: newest [6.1]
 # timeout: 300
 # An alias that stands for a whole family fires for its members, on the way in and on the way out.
 . "$TESTS/aliases.sh"

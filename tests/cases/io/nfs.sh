@@ -1,4 +1,4 @@
-# on: 6.1 newest [6.12]
+# on: newest [6.12 6.1]
 # timeout: 400
 # The same work over version 4, and over version 3 with a server that lives only in a namespace.
 . "$TESTS/aliases.sh"

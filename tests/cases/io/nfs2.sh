@@ -1,4 +1,4 @@
-# on: 6.1 newest
+# on: newest [6.1]
 # The client of NFS 2, with a server that answers reads in part and then goes away.
 . "$TESTS/aliases.sh"
 answers_for 'nfs.proc2\..*|sunrpc.clnt.restart_call|sunrpc.sched.delay'

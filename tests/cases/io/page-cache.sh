@@ -1,4 +1,4 @@
-# on: 6.1 newest [6.12]
+# on: newest [6.12 6.1]
 # FAT leaves the most to the kernel's common code.
 . "$TESTS/aliases.sh"
 answers_for 'generic\..*|vfs\..*page.*'

@@ -1,4 +1,4 @@
-# on: 6.1 newest [6.12]
+# on: newest [6.12 6.1]
 # The request layer and SCSI, on a simulated disk.
 . "$TESTS/aliases.sh"
 answers_for 'ioscheduler.*|scsi\..*'

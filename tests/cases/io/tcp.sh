@@ -1,4 +1,4 @@
-# on: 6.1 newest [arm64]
+# on: newest [arm64 6.1]
 . "$TESTS/aliases.sh"
 answers_for 'tcp\..*'
 cat >work <<EOF

@@ -1,4 +1,4 @@
-# on: 6.1 newest arm64
+# on: 6.1 newest [arm64]
 . "$TESTS/aliases.sh"
 answers_for 'udp\..*'
 cat >work <<EOF

@@ -1,4 +1,4 @@
-# on: host arm64
+# on: host [arm64]
 # target: tests/patch-driver
 # Sites follow fork, vfork and exec, and a library through each load. Handlers see arguments.
 . "$TESTS/cases/patch/common"

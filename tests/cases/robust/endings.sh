@@ -1,4 +1,4 @@
-# on: 6.1 newest [6.12]
+# on: newest [6.12 6.1]
 # However spile ends, nothing stays armed in the kernel, and its command is not left stopped.
 hooks() { cat /sys/kernel/debug/kprobes/list /sys/kernel/tracing/enabled_functions | wc -l; }
 programs() { cat /proc/[0-9]*/fdinfo/* 2>/dev/null | grep -c '^prog_tag'; }

@@ -7,7 +7,7 @@ check [ "$(wc -l <aliases)" -gt 300 ]
 
 for machine in 6.1 newest; do
 	excuses '.*' $machine | grep -Ex -f - aliases >covered
-	grep -lE "^# on:.* $machine( |\$)" "$TESTS"/cases/*/*.sh | xargs grep -l '^answers_for ' >cases
+	grep -lE "^# on:.*[[ ]$machine([] ]|\$)" "$TESTS"/cases/*/*.sh | xargs grep -l '^answers_for ' >cases
 	while read -r case; do
 		file_has "$case" '^all_have_fired$'
 		eval "$(grep '^answers_for ' "$case")" >>covered
