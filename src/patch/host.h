@@ -39,3 +39,8 @@ void host_undo_interruption(struct patch_task *task);
 
 /* If not, the thread must enter its system call and be stopped again before it is held. */
 bool host_is_ready_to_hold(const struct patch_task *task);
+
+static inline bool is_between(u64 at, u64 start, u64 end)
+{
+	return at >= start && at < end;
+}

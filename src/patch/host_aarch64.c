@@ -21,11 +21,6 @@ struct patch_wait {
 	u64 number, arguments[6], sp, pc;
 };
 
-static bool is_between(u64 at, u64 start, u64 end)
-{
-	return at >= start && at < end;
-}
-
 /* Gives where the saved words are. */
 static u64 load_slot(const struct patch_space *space, u64 address,
 		     struct user_regs_struct *registers)

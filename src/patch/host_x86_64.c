@@ -14,11 +14,6 @@ struct saved_words {
 	u64 flags, rcx, rax, return_address;
 };
 
-static bool is_between(u64 at, u64 start, u64 end)
-{
-	return at >= start && at < end;
-}
-
 /* Gives where the saved words are. */
 static u64 load_slot(const struct patch_space *space, u64 address,
 		     struct user_regs_struct *registers)
