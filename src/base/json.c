@@ -42,3 +42,16 @@ void json_add_print(struct text *text, const char *bytes, size_t size)
 	json_add_bytes(text, bytes, size);
 	text_add_string(text, "}\n");
 }
+
+void json_add_script_string(struct text *text, const char *string)
+{
+	AUTO_TEXT struct text quoted = {};
+
+	json_add_string(&quoted, string);
+	for (size_t i = 0; i < quoted.length; i++) {
+		if (strchr("<>&", quoted.bytes[i]))
+			text_printf(text, "\\u%04x", quoted.bytes[i]);
+		else
+			text_add_char(text, quoted.bytes[i]);
+	}
+}

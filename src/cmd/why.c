@@ -341,7 +341,7 @@ static void run(struct inquiry *inquiry)
 
 	write_script(inquiry, &script);
 	inquiry->options.text = script.bytes;
-	inquiry->options.sink = (struct output_sink){ take_event, inquiry, true };
+	inquiry->options.sink = (struct output_sink){ take_event, inquiry, .shows_cuts = true };
 	if (!options_are_consistent(&inquiry->options))
 		return;
 

@@ -91,11 +91,23 @@ static void add_label(struct text *text, const char *value, bool is_quoted)
 	text_add_char(text, '"');
 }
 
+static void save_path(const struct output *output, const char *request)
+{
+	char *file;
+	u64 time = strtoull(request, &file, 10);
+
+	if (output->sink.save_path && *file)
+		output->sink.save_path(output->sink.ring, file + 1, time);
+}
+
 static void take_text(struct output *output, enum channel channel, const struct text *text)
 {
 	switch (channel) {
 	case CHANNEL_SYSTEM:
 		vec_push(&output->commands, xstrdup(text_string(text)));
+		break;
+	case CHANNEL_PATH:
+		save_path(output, text_string(text));
 		break;
 	case CHANNEL_SWITCH:
 		output_switch_file(output);

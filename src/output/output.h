@@ -19,6 +19,10 @@ struct output_sink {
 	void (*take)(void *data, const struct output_value *values);
 	void *data;
 	bool shows_cuts; /* of strings itself, so they are not counted as a loss */
+
+	/* For path_save(), whether or not the rest is set. */
+	void (*save_path)(void *ring, const char *file, u64 time);
+	void *ring;
 };
 
 /* The caller sets the members up to .traces, and zeroes the rest. */

@@ -1,20 +1,8 @@
 /* Puts a profile, as JSON, into the page of flame_graph.html. */
+#include "base/json.h"
 #include "output/profile.h"
 
 extern const char flame_graph_page[];
-
-/* With no `<` in it, no name can end the script element or open a comment. */
-static void add_json_string(struct text *text, const char *string)
-{
-	text_add_char(text, '"');
-	for (; *string; string++) {
-		if ((u8)*string < ' ' || strchr("\"\\<>&", *string))
-			text_printf(text, "\\u%04x", *string);
-		else
-			text_add_char(text, *string);
-	}
-	text_add_char(text, '"');
-}
 
 static void add_separator(struct text *text)
 {
@@ -39,14 +27,14 @@ void profile_write_html(struct profile *profile, struct text *text)
 
 	text_add(text, flame_graph_page, place - flame_graph_page);
 	text_add_string(text, "{\"title\":");
-	add_json_string(text, heading->title);
+	json_add_script_string(text, heading->title);
 	text_printf(text, ",\"offCpu\":%s,\"isComparison\":%s,\"seconds\":%.1f,\"frames\":[",
 		    heading->is_off_cpu ? "true" : "false",
 		    heading->is_comparison ? "true" : "false", (double)heading->duration_ns / 1e9);
 	vec_for_each(frame, &profile->frames) {
 		add_separator(text);
 		text_printf(text, "\n[%d,", (*frame)->layer);
-		add_json_string(text, (*frame)->name);
+		json_add_script_string(text, (*frame)->name);
 		text_add_char(text, ']');
 	}
 	text_add_string(text, "],\n\"nodes\":[");

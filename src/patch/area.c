@@ -2,13 +2,11 @@
 #include <unistd.h>
 
 #include "base/search.h"
-#include "patch/plan/machine.h"
 #include "patch/state.h"
 
 #define JOURNAL_MAGIC 0x3168637461707073ULL
 
 enum {
-	LOWEST_ADDRESS = 64 << 10, /* that any process may map */
 	JOURNAL_LIMIT = 1 << 22,   /* of each list */
 };
 
@@ -53,33 +51,6 @@ static bool map_area(struct patch_space *space, const struct patch_area *area, s
 		space, PATCH_STUBS_NAME,
 		&(struct patch_mapping){ area->range.start, text.length, .bytes = text.bytes },
 		error);
-}
-
-/*
- * The closest free place below the code is best. Above it the heap or the stack may want to grow,
- * so there it takes the end of a gap that is farthest from them.
- */
-static u64 find_room(const struct patch_space *space, struct range reach, u64 distance, u64 size)
-{
-	AUTO_MAPS struct patch_maps maps = {};
-	u64 page = getpagesize(), free_from = LOWEST_ADDRESS, below = 0, above = 0;
-	u64 lowest = ROUND_UP(reach.end - MIN(reach.end, distance - page), page);
-	u64 highest = (reach.start + distance - page) / page * page;
-
-	memory_read_maps(space, &maps);
-	vec_for_each(mapping, &maps.all) {
-		u64 start = MAX(free_from, lowest), end = MIN(mapping->start, highest);
-		bool is_stack = streq(mapping->path, "[stack]");
-
-		free_from = MAX(free_from, mapping->end);
-		if (start + size > end || (s64)mapping->start < 0)
-			continue;
-		if (end <= reach.start && !is_stack)
-			below = end - size;
-		else if (!above)
-			above = is_stack ? start : end - size;
-	}
-	return below ?: above;
 }
 
 static void add_to_semaphores(const struct patch_space *space, const struct patch_area *area,
@@ -202,17 +173,18 @@ struct patch_area *area_install(struct patch_space *space, const struct patch_pl
 				struct error *error)
 {
 	struct patch_placement placement = { 0, bias, space->trampoline + TRAMPOLINE_AT(enter) };
-	struct range reach = { plan->reach.start + bias, plan->reach.end + bias };
 	struct patch_area *area = xcalloc(1, sizeof(*area));
+	AUTO_MAPS struct patch_maps maps = {};
 
 	area->users = 1;
 	vec_for_each(spot, &plan->spots)
 		if (spot->before && spot->semaphore)
 			vec_push(&area->semaphores, spot->semaphore + bias);
 	patch_stubs_make(&area->stubs, plan, &placement);
+	memory_read_maps(space, &maps);
 
 	u64 size = ROUND_UP(journal_size(area) + area->stubs.size, getpagesize());
-	u64 address = find_room(space, reach, patch_machine_find(plan->code->machine)->reach, size);
+	u64 address = patch_stubs_find_room(maps.all.items, maps.all.count, plan, bias, size);
 
 	area->range = (struct range){ address, address + size };
 	area->start = placement.address = address + journal_size(area);

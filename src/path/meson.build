@@ -1,10 +1,11 @@
-sources += files('progress.c')
+sources += files('progress.c', 'selection.c')
 
 subdir('file')
 subdir('tracer')
 subdir('kernel')
 subdir('hardware')
 subdir('translate')
-subdir('record')
+subdir('within')
 subdir('view')
 subdir('diff')
+subdir('record')

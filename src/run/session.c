@@ -241,6 +241,7 @@ static bool set_up(struct session *session, struct span *place, struct error *er
 		.resolver = session->options->resolver,
 		.loop = &session->loop,
 		.frame_limit = session->options->limits.backtrace,
+		.ring_size = session->options->ring_size ? session->runtime.settings.ring_size : 0,
 		.session = session,
 		.await_handlers = heap_await_handlers,
 		.drain_output = executors_drain,

@@ -53,6 +53,7 @@ static const struct builtin intrinsics[] = {
 	{ "__abort", ":", lower_abort, BUILTIN_EFFECT, 0 },
 	{ "__warn", "s:", lower_message, BUILTIN_EFFECT, CHANNEL_WARNING },
 	{ "__system", "s:", lower_message, BUILTIN_EFFECT, CHANNEL_SYSTEM },
+	{ "__path_save", "s:", lower_message, BUILTIN_EFFECT, CHANNEL_PATH },
 	{ "__answer_anew", "s:", lower_message, BUILTIN_EFFECT, CHANNEL_REPLY_ANEW },
 	{ "__answer", "s:", lower_message, BUILTIN_EFFECT, CHANNEL_REPLY },
 	{ "__answer_json", "s:", lower_message, BUILTIN_EFFECT, CHANNEL_REPLY_JSON },

@@ -145,7 +145,7 @@ static bool create_memory(struct stacks *stacks, struct error *error)
 	if (!options->maps)
 		return true;
 
-	if (!ring_open(&stacks->ring, STACK_RING_SIZE, error))
+	if (!ring_open(&stacks->ring, MAX(STACK_RING_SIZE, options->ring_size), error))
 		return false;
 	options->maps[MAP_stacks] = stacks->block.map;
 	options->maps[MAP_stack_ring] = stacks->ring.fd;

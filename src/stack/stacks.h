@@ -19,6 +19,7 @@ struct stacks_options {
 	struct resolver *resolver;
 	struct loop *loop;
 	u64 frame_limit; /* MAXBACKTRACE */
+	u64 ring_size;	 /* a power of two that the user has asked for, or 0 */
 
 	struct session *session;
 	void (*await_handlers)(struct session *); /* returns once all that were running end */

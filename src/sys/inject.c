@@ -7,12 +7,14 @@
 #include <unistd.h>
 
 #include "sys/inject_recovery.h"
+#include "sys/vectors.h"
 
 #ifdef __aarch64__
 #define CODE_ALIGNMENT 4
 
 static void load_call(struct user_regs_struct *registers, long number, const u64 *arguments)
 {
+	registers->pstate &= ~AARCH64_BRANCH_TYPE;
 	registers->regs[8] = number;
 	memcpy(registers->regs, arguments, 6 * sizeof(u64));
 }
@@ -102,6 +104,7 @@ void inject_begin(struct injection *injection)
 		return;
 	}
 	injection->base = injection->registers;
+	injection->vectors = vectors_save(tid);
 	if (injection->recovery)
 		recovery_begin(injection);
 	if (injection->syscall_instruction)
@@ -136,6 +139,7 @@ void inject_and_detach(struct injection *injection, long number, const u64 argum
 		tracee_set_registers(injection->tid, &registers);
 	}
 	ptrace(PTRACE_DETACH, injection->tid, 0, 0);
+	vectors_restore(0, injection->vectors);
 	free(injection->saved);
 	injection->saved = NULL;
 }
@@ -156,12 +160,8 @@ static void end_with_recovery(struct injection *injection)
 	recovery_end(injection);
 }
 
-void inject_end(struct injection *injection)
+static void end_plainly(struct injection *injection)
 {
-	if (injection->saved) {
-		end_with_recovery(injection);
-		return;
-	}
 	/* If another thread's exec killed this one, its ID may now belong to the new program. */
 	if (injection->failure == ESRCH)
 		return;
@@ -173,6 +173,13 @@ void inject_end(struct injection *injection)
 			return;
 	}
 	ptrace(PTRACE_SETSIGMASK, injection->tid, sizeof(u64), &injection->mask);
+}
+
+void inject_end(struct injection *injection)
+{
+	(injection->saved ? end_with_recovery : end_plainly)(injection);
+	vectors_restore(injection->failure == ESRCH ? 0 : injection->tid, injection->vectors);
+	injection->vectors = (struct iovec){};
 }
 
 /* The name is put with the recovery code or below the stack pointer, and then taken away again. */

@@ -27,6 +27,7 @@ struct injection {
 	struct user_regs_struct registers;
 	struct user_regs_struct base; /* that each call starts from */
 	u64 mask;
+	struct iovec vectors;
 	struct inject_saved *saved;
 };
 

@@ -12,20 +12,6 @@ enum {
 	RECOVERY_SIZE = offsetof(ucontext_t, uc_mcontext.__reserved) +
 			sizeof(struct fpsimd_context) + sizeof(struct _aarch64_ctx) - FRAME_SKIPPED,
 	ENTRY_AT = CODE_AT + 32,
-	VECTORS_LIMIT = 16 << 10,
-	SVE_IS_LIVE = 1,
-};
-
-/* The start of what NT_ARM_SVE holds. */
-struct vector_header {
-	u32 size, max_size;
-	u16 length, max_length, flags;
-};
-
-struct inject_saved {
-	u8 bytes[RECOVERY_SIZE];
-	u8 vectors[VECTORS_LIMIT];
-	struct iovec live_vectors;
 };
 
 /* Only rt_sigreturn can jump with every register set. */
@@ -54,22 +40,6 @@ static void write_code(const struct injection *injection, u8 *bytes,
 	registers->pstate &= ~AARCH64_BRANCH_TYPE;
 }
 
-/* A system call discards the state of SVE, which a thread that was stopped elsewhere needs. */
-static void save_vectors(int tid, struct inject_saved *saved)
-{
-	struct iovec all = { saved->vectors, sizeof(saved->vectors) };
-
-	if (ptrace(PTRACE_GETREGSET, tid, NT_ARM_SVE, &all) == 0 &&
-	    ((struct vector_header *)saved->vectors)->flags & SVE_IS_LIVE)
-		saved->live_vectors = all;
-}
-
-static void restore_vectors(int tid, struct inject_saved *saved)
-{
-	if (saved->live_vectors.iov_len)
-		ptrace(PTRACE_SETREGSET, tid, NT_ARM_SVE, &saved->live_vectors);
-}
-
 _Static_assert((int)RECOVERY_NAME >= CODE_AT && RECOVERY_NAME + 16 <= ENTRY_AT,
 	       "the name must fit");
 #else
@@ -79,10 +49,6 @@ enum {
 	PC_AT = 8,
 	ENTRY_AT = RECOVERY_NAME + 16,
 	RECOVERY_SIZE = 256,
-};
-
-struct inject_saved {
-	u8 bytes[RECOVERY_SIZE];
 };
 
 static u8 *put_constant(u8 *at, u8 number, u64 value)
@@ -136,15 +102,11 @@ static void write_code(const struct injection *injection, u8 *bytes,
 	memcpy(at, &(s32){ PC_AT - (at + 4 - bytes) }, sizeof(s32));
 	registers->orig_rax = -1;
 }
-
-static void save_vectors(UNUSED int tid, UNUSED struct inject_saved *saved)
-{
-}
-
-static void restore_vectors(UNUSED int tid, UNUSED struct inject_saved *saved)
-{
-}
 #endif
+
+struct inject_saved {
+	u8 bytes[RECOVERY_SIZE];
+};
 
 /* What follows the one segment of a vDSO is its section headers, which only debuggers read. */
 u64 inject_find_recovery(int memory_fd, const struct maps_entry *mappings, size_t count)
@@ -177,7 +139,6 @@ void recovery_begin(struct injection *injection)
 		free(saved);
 		return;
 	}
-	save_vectors(injection->tid, saved);
 	injection->saved = saved;
 	injection->syscall_instruction = injection->recovery + ENTRY_AT;
 	injection->base.TRACEE_PC = injection->syscall_instruction + SYSCALL_LENGTH;
@@ -186,8 +147,6 @@ void recovery_begin(struct injection *injection)
 
 void recovery_end(struct injection *injection)
 {
-	if (injection->failure != ESRCH)
-		restore_vectors(injection->tid, injection->saved);
 	/* This fails only if the memory is gone. */
 	if (pwrite(injection->memory_fd, injection->saved->bytes, RECOVERY_SIZE,
 		   injection->recovery) < 0)

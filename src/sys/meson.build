@@ -33,6 +33,6 @@ sources += files(
   'tracefs.c',
   'tracefs_undo.c',
   'trust.c',
-  'uprobe.c',
+  'uprobe.c', 'vectors.c',
 )
 libraries += dependency('zlib', static: static)

@@ -29,7 +29,7 @@ bool recorder_ask_to_reread(int pid)
 		return true;
 	/* The signal would kill a recorder that does not expect it. */
 	if (!name || !streq(name, RECORDER_NAME) || !has_request_in(recorder, "SigBlk") ||
-	    kill(recorder, REQUEST))
+	    kill(recorder, REQUEST) || kill(recorder, RECORDER_WAKE))
 		return false;
 	for (int waited = 0; waited < PATIENCE_MS; waited++) {
 		if (!has_request_in(recorder, "ShdPnd"))

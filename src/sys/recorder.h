@@ -9,6 +9,7 @@
 #include "base/base.h"
 
 #define RECORDER_NAME "path-recorder"
+#define RECORDER_WAKE SIGUSR2 /* only has it look around */
 #define RECORDER_CACHE_NAME "spile"
 #define RECORDER_CACHE_PATH "/memfd:" RECORDER_CACHE_NAME " (deleted)"
 

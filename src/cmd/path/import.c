@@ -8,8 +8,10 @@
 #include "path/hardware/import.h"
 
 static const char usage[] =
-	"Usage: spile path import (--pt RAW | --bts RAW) --elf FILE[:BASE]... [OPTION...]\n"
-	"Turns one thread's raw hardware trace into a recording.\n"
+	"Usage: spile path import [-o FILE] PERF_DATA\n"
+	"       spile path import (--pt RAW | --bts RAW) --elf FILE[:BASE]... [OPTION...]\n"
+	"Turns the file of `perf record -e intel_pt//u`, or one thread's raw hardware trace, into\n"
+	"a recording.\n"
 	"\n"
 	"      --pt RAW            packets of Intel Processor Trace\n"
 	"      --bts RAW           24-byte records of the Branch Trace Store\n"
@@ -87,8 +89,12 @@ int command_path_import(int argc, char **argv)
 		if (arg.is_refused)
 			return 1;
 	}
-	if (!options.trace || !options.files.count)
-		report_error("give --pt RAW or --bts RAW, and --elf for each file of code\n"
+	if (!options.files.count && !options.trace && optind + 1 == argc) {
+		options.trace = argv[optind];
+		options.is_perf_data = true;
+	}
+	if (!options.is_perf_data && (!options.trace || !options.files.count))
+		report_error("give a perf.data; or give --pt RAW or --bts RAW, and --elf for each file of code\n"
 			     "`spile path import --help` lists the options.");
 	else if (!import_run(&options, &error))
 		report_error("%s", error.text);

@@ -14,6 +14,8 @@ static const char usage[] =
 	"  -T, --duration TIME     end after this long, as in 10 (seconds), 500ms or 2m\n"
 	"      --source SOURCE     auto, translate, step, pt or bts\n"
 	"      --last SIZE         keep only the newest SIZE bytes, such as 512K or 10M\n"
+	"      --within GLOB,...   record only the calls of these functions; all else is native\n"
+	"      --slower-than TIME  keep only those of them that take longer\n"
 	"      --time calls        read the clock at each call and return\n"
 	"      --cache-size SIZE   room for the translated code of each process (256M)\n"
 	"      --kernel[=GLOB,...] record the threads' calls in the kernel too, or only these\n"
@@ -44,6 +46,17 @@ static void take_time(void *time_calls, struct arg *arg)
 		arg_refuse(arg, "calls");
 }
 
+static bool are_consistent(const struct record_options *options)
+{
+	if (options->slower_than && !options->within.count)
+		report_error("--slower-than needs --within");
+	else if (options->within.count && (record_wants_kernel(options) || options->source >= RECORD_PT))
+		report_error("--within does not go with the kernel's side or a hardware source");
+	else
+		return true;
+	return false;
+}
+
 int command_path_record(int argc, char **argv)
 {
 	static struct record_options options = { .output = "spile.path" };
@@ -53,6 +66,8 @@ int command_path_record(int argc, char **argv)
 		{ "-o --output", ARG_TEXT(&options.output) },
 		{ "--source", ARG_CHOICE(&options.source, sources) },
 		{ "--last", ARG_SIZE(&options.last, 4 << 10, 1ULL << 40) },
+		{ "--within", ARG_LIST(&options.within) },
+		{ "--slower-than", ARG_DURATION(&options.slower_than) },
 		{ "--time", ARG_CALL(required_argument, take_time, &options.time_calls) },
 		{ "--cache-size", ARG_SIZE(&options.cache_size, 64 << 10, 1 << 30) },
 		{ "--kernel", ARG_CALL(optional_argument, take_kernel, &options.kernel) },
@@ -73,6 +88,8 @@ int command_path_record(int argc, char **argv)
 			     "`spile path record --help` lists the options.");
 		return 1;
 	}
+	if (!are_consistent(&options))
+		return 1;
 	if (target.command)
 		options.command =
 			optind < argc ? argv + optind : target_words(&target, &options.arena);

@@ -34,7 +34,8 @@ static const struct view_command {
 	{ "calls", view_calls,
 	  "FILE\nPrints the call tree, with counts and times.\n\n" OUTPUT_USAGE
 	  "      --depth N              print only N levels\n"
-	  "      --slowest N            list the N slowest calls of the --function instead\n" },
+	  "      --slowest N            list the N slowest calls of the --function instead\n"
+	  "      --format html          write a page with a timeline and the calls' source\n" },
 	{ "diff", view_diff,
 	  "FILE [FILE]\nSays where two runs part, and what each did that the other did not. With "
 	  "one\n"
@@ -58,6 +59,8 @@ static const char *const row_kinds[] = {
 	[COVERAGE_BY_FUNCTION] = "function",
 	NULL,
 };
+
+static const char *const formats[] = { [CALLS_TEXT] = "text", [CALLS_HTML] = "html", NULL };
 
 static void take_ids(void *data, struct arg *arg)
 {
@@ -98,6 +101,8 @@ static bool check_options(const struct view_command *view, const struct view_opt
 		report_error("spile path %s takes only one recording", view->name);
 	else if (options->slowest && !options->filter.functions.count)
 		report_error("--slowest needs --function");
+	else if (options->format == CALLS_HTML && (options->slowest || options->depth))
+		report_error("--format html does not go with --slowest or --depth");
 	else if (view->run == view_split && !options->output)
 		report_error("spile path split needs -d FOLDER");
 	else if (options->to.is_given && options->from.is_relative == options->to.is_relative &&
@@ -137,6 +142,7 @@ int command_path_view(int argc, char **argv)
 		{ ONLY_IN(view_calls, "--depth"), ARG_NUMBER(&options.depth, 1, INT_MAX) },
 		{ ONLY_IN(view_show, "--tail"), ARG_NUMBER(&options.tail, 1, INT_MAX) },
 		{ ONLY_IN(view_calls, "--slowest"), ARG_NUMBER(&options.slowest, 1, INT_MAX) },
+		{ ONLY_IN(view_calls, "--format"), ARG_CHOICE(&options.format, formats) },
 		{ ONLY_IN(view_coverage, "--lcov"), ARG_FLAG(&options.lcov) },
 		{ ONLY_IN(view_coverage, "--by"), ARG_CHOICE(&options.rows, row_kinds) },
 		{ ONLY_IN(view_export, "--min-duration"), ARG_DURATION(&options.least_duration) },

@@ -38,6 +38,7 @@ static const char usage[] =
 	"  --skip-badvars   a context variable that is not available is 0\n"
 	"  --in-process     run process probes' handlers inside the target, with no trap; the\n"
 	"                   default with no privilege. =all compiles begin, end and timers too\n"
+	"  --record-path SIZE  keep the target's last branches, for path_save()\n"
 	"  --in-kernel      run begin, end and timer handlers as BPF too\n"
 	"  -p PASS          stop after 1 parsing, 2 analysis, 3 lowering or 4 compiling\n"
 	"  -t               report each probe's hits and time at the end\n"
@@ -127,6 +128,10 @@ bool options_are_consistent(const struct script_options *options)
 			     "spile --help says more.");
 	else if (options->files.size_limit && !options->files.pattern)
 		report_error("-S limits the files of -o, which is not given");
+	else if (options->path_ring_size && !options->target.pid && !options->target.command)
+		report_error("--record-path needs a target: give -c or -x");
+	else if (options->path_ring_size && options->in_process)
+		report_error("--record-path does not go with --in-process: a process has only one tracer");
 	else if (options->name && (!*options->name || strpbrk(options->name, "/.")))
 		report_error("-m takes a name with no slash or dot, not '%s'", options->name);
 	else if (options->target.pid && !options->remotes.count && kill(options->target.pid, 0) &&
@@ -209,6 +214,7 @@ enum args_outcome options_parse(struct arena *arena, int argc, char **argv,
 		{ "--suppress-handler-errors", ARG_SET(&options->limits.errors, INT64_MAX) },
 		{ "--suppress-time-limits", ARG_SET(&options->limits.actions, INT64_MAX / 10) },
 		{ "--skip-badvars", ARG_FLAG(&options->skip_bad_variables) },
+		{ "--record-path", ARG_SIZE(&options->path_ring_size, 4 << 10, 1ULL << 40) },
 		{ "--in-kernel", ARG_FLAG(&options->all_in_kernel) },
 		{ "--in-process", ARG_CALL(optional_argument, take_in_process, options) },
 		{ "--dyninst", ARG_FLAG(&options->in_process) },

@@ -24,7 +24,7 @@ struct script_options {
 
 	struct target_args target;
 	struct confinement confinement;
-	u64 ring_size;
+	u64 ring_size, path_ring_size;
 	const char *name;
 	struct output_files files;  /* as -o and -S set it; copy it to open it */
 	struct output_sink sink;    /* for a subcommand that reads the output itself */

@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "bpf/backend.h"
 #include "cmd/script/remote.h"
+#include "path/record/ring.h"
 #include "run/facts.h"
 #include "run/session.h"
 #include "run/signals.h"
@@ -250,6 +251,39 @@ static bool open_output(const struct job *job, struct output_files *files, struc
 	return output_files_open(files, job->standard_output, error);
 }
 
+static bool saves_paths(const struct program *program)
+{
+	vec_for_each(format, &program->formats) {
+		if (format->channel == CHANNEL_PATH)
+			return true;
+	}
+	return false;
+}
+
+static void save_path(void *ring, const char *file, u64 time)
+{
+	path_ring_save(ring, file, time);
+}
+
+/* A user stack that is taken in a system call must begin in the program's own code. */
+static bool run_recorded(const struct job *job, const struct program *program,
+			 struct session_options *session)
+{
+	struct path_ring ring;
+	struct error error;
+	bool succeeded;
+
+	if (!path_ring_start(&ring, job->resolver.target, job->options->path_ring_size,
+			     program->stacks.unwinds, &error)) {
+		report_error("%s", error.text);
+		return false;
+	}
+	session->sink.save_path = save_path;
+	session->sink.ring = &ring;
+	succeeded = session_run(program, session);
+	return path_ring_finish(&ring) && succeeded;
+}
+
 static bool run(struct job *job, const struct program *program)
 {
 	const struct script_options *options = job->options;
@@ -262,7 +296,7 @@ static bool run(struct job *job, const struct program *program)
 		.ring_size = options->ring_size,
 		.files = &files,
 		.json = options->json,
-		.suggests_in_process = !options->in_process,
+		.suggests_in_process = !options->in_process && !options->path_ring_size,
 		.compiles_all = options->all_in_process,
 		.handles_signals = true,
 		.sink = options->sink,
@@ -273,6 +307,10 @@ static bool run(struct job *job, const struct program *program)
 		report_error("--listen has nothing to serve: the script has no `probe prometheus`");
 		return false;
 	}
+	if (!options->path_ring_size && options->last_pass == 5 && saves_paths(program)) {
+		report_error("path_save() needs --record-path SIZE");
+		return false;
+	}
 	if (options->last_pass == 4)
 		return session_check(program, &session);
 	files.diagnostics = job->resolver.diagnostics;
@@ -280,7 +318,7 @@ static bool run(struct job *job, const struct program *program)
 		report_error("%s", error.text);
 		return false;
 	}
-	return output_files_close(&files, session_run(program, &session));
+	return output_files_close(&files, options->path_ring_size ? run_recorded(job, program, &session) : session_run(program, &session));
 }
 
 static bool run_passes(struct job *job)
@@ -335,7 +373,7 @@ static void begin_json(struct job *job)
 static bool must_run_inside(const struct script_options *options)
 {
 	return (options->target.pid || options->target.command) && !options->listing &&
-	       options->last_pass == 5 && !options->all_in_kernel && !bpf_can_trace();
+	       options->last_pass == 5 && !options->all_in_kernel && !options->path_ring_size && !bpf_can_trace();
 }
 
 bool script_run(const struct script_options *options)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "patch/plan/plan.h"
+#include "sys/maps.h"
 
 enum patch_mark_kind {
 	/* At exactly these, the registers are the program's own at the mark's address. */
@@ -50,3 +51,6 @@ struct patch_placement {
 void patch_stubs_make(struct patch_stubs *stubs, const struct patch_plan *plan,
 		      const struct patch_placement *placement);
 void patch_stubs_free(struct patch_stubs *stubs);
+
+/* A free place for @size bytes, among all of a process's mappings, that jumps can reach; or 0. */
+u64 patch_stubs_find_room(const struct maps_entry *mappings, size_t count, const struct patch_plan *plan, u64 bias, u64 size);

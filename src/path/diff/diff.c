@@ -212,7 +212,7 @@ static void compare_calls(struct comparison *comparison)
 	comparison->labels[1] = "the slowest call";
 	for (int side = 0; side < 2; side++) {
 		text_add_string(out, side ? "Slowest:" : "Usual:  ");
-		words_add_duration(out, spans[side].end - spans[side].start);
+		words_add_duration(out, spans[side].time);
 		text_printf(out, " in call %" PRIu64 " of %s\n", spans[side].ordinal,
 			    spans[side].function->name);
 		comparison->views[side].selection.from_time = spans[side].start;

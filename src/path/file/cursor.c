@@ -17,6 +17,8 @@ struct decoder {
 
 	/* The events between two times are spread evenly, without dividing for each. */
 	u64 time, span_end, step, spare, span_events, carry;
+	bool is_empty; /* there is no event between them */
+	bool waits;    /* the last stretch had neither events nor length, so this one is a wait */
 
 	/* User times are partly estimates, so user events wait for a kernel visit to end. */
 	struct decoder *partner; /* of the same thread: its user stream, or the kernel's */
@@ -64,6 +66,7 @@ static void measure_span(struct decoder *decoder)
 			format_get_bytes(&input);
 	}
 	decoder->span_end = decoder->time + length;
+	decoder->is_empty = !events;
 	decoder->span_events = events ?: 1;
 	decoder->step = length / decoder->span_events;
 	decoder->spare = length % decoder->span_events;
@@ -106,6 +109,7 @@ static void take_plain(struct decoder *decoder, enum path_kind kind, const char 
 				      .thread = event->thread,
 				      .time = decoder->time,
 				      .next_time = decoder->time,
+				      .waited = event->waited,
 				      .text = text };
 	if (kind == PATH_GAP)
 		decoder->position = PLACE_UNKNOWN;
@@ -153,6 +157,21 @@ static bool take_note(const struct recording *recording, struct decoder *decoder
 	return true;
 }
 
+static void end_span(const struct cursor *cursor, struct decoder *decoder)
+{
+	u64 length = reader_leb(&decoder->input);
+	bool was_wait = decoder->waits && decoder->is_empty;
+
+	decoder->event.waited += was_wait ? length : 0;
+	decoder->waits = decoder->is_empty && !length;
+	decoder->time = decoder->span_end;
+	measure_span(decoder);
+	if (cursor->selection.with_times) {
+		take_plain(decoder, PATH_TIME, "");
+		decoder->event.value = was_wait;
+	}
+}
+
 /* Acts on the token that ended a run. Returns whether that made an event. */
 static bool take_token(const struct cursor *cursor, struct decoder *decoder)
 {
@@ -163,11 +182,7 @@ static bool take_token(const struct cursor *cursor, struct decoder *decoder)
 	decoder->has_token = false;
 	switch (decoder->token) {
 	case TOKEN_TIME:
-		reader_leb(&decoder->input);
-		decoder->time = decoder->span_end;
-		measure_span(decoder);
-		if (cursor->selection.with_times)
-			take_plain(decoder, PATH_TIME, "");
+		end_span(cursor, decoder);
 		return cursor->selection.with_times;
 	case TOKEN_NOTE:
 		return take_note(cursor->recording, decoder);

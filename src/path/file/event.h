@@ -35,7 +35,7 @@ enum path_kind {
 	PATH_EXEC = 21,	  /* .text is the program */
 	PATH_GAP = 22,	  /* some of the path is missing; .value is an enum path_gap, .text why */
 
-	PATH_TIME = 63, /* only a reading of the clock */
+	PATH_TIME = 63, /* only a reading of the clock; .value says that a wait ends with it */
 };
 
 enum path_move {
@@ -52,6 +52,7 @@ enum path_gap {
 	PATH_GAP_ENTRY = 1, /* the kernel's entry code, which begins each visit to the kernel */
 	PATH_GAP_EXIT = 2,  /* the code that ends the visit */
 	PATH_GAP_SITE = 3,  /* a little that could not be watched; the stack stays as it was */
+	PATH_GAP_OUTSIDE = 4, /* what ran outside the functions that were to be recorded */
 };
 
 enum path_object_kind {
@@ -148,6 +149,12 @@ static inline bool path_place_is_known(struct path_place place)
 static inline bool path_place_equal(struct path_place a, struct path_place b)
 {
 	return a.address == b.address && a.region == b.region;
+}
+
+/* Whether it is no event at all: control went straight on, in one region. */
+static inline bool path_edge_is_idle(const struct path_edge *edge)
+{
+	return edge->kind == PATH_FALL && edge->from.region == edge->to.region;
 }
 
 /* The kind of edge that an instruction makes when it branches; PATH_FALL if it never does. */

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
+#include "base/vec.h"
 #include "path/file/format.h"
 
 enum {
@@ -12,6 +13,7 @@ enum {
 	TOKEN_ROOM = 64,	  /* for one edge, and then for ending the chunk */
 	FRESH_PERIOD = 16,	  /* a fresh chunk compresses worse, but reading can start at it */
 	CODE_PIECE = 16 * 1024,
+	EDGE_BATCH = 1024,
 };
 
 struct known_edge {
@@ -22,6 +24,7 @@ struct known_edge {
 
 struct kept_chunk {
 	STAILQ_ENTRY(kept_chunk) link;
+	u64 start, kept_at; /* times */
 	size_t size;
 	u8 bytes[];
 };
@@ -29,6 +32,8 @@ struct kept_chunk {
 struct path_stream {
 	struct path_writer *writer;
 	TAILQ_ENTRY(path_stream) link;
+	const struct stream_filter *filter; /* if it has one, nothing after .data is used */
+	void *data;
 	struct format_chunk chunk;
 	u64 time;
 	u32 previous, run;
@@ -49,13 +54,16 @@ struct path_writer {
 	bool failed;
 	struct error error;
 
-	u32 object_count, region_count, edge_count, stream_count;
+	u32 object_count, region_count, stream_count;
 	struct map edges;
+	VEC(struct known_edge *) edges_in_order;
 	struct text record, definitions;
 	TAILQ_HEAD(, path_stream) streams;
 	size_t chunk_target;
 
-	u64 keep, kept_size;
+	u64 keep, kept_size, young_age, cut_time;
+	struct kept_chunk *young; /* the first that is, or NULL */
+	u64 young_size;
 	struct text kept_definitions;
 	STAILQ_HEAD(, kept_chunk) kept;
 };
@@ -77,35 +85,46 @@ static void write_header(struct path_writer *writer)
 	if (writer->size)
 		return;
 	write_bytes(writer, &writer->header, sizeof(writer->header));
+	if (writer->keep)
+		return;
 	write_bytes(writer, writer->kept_definitions.bytes, writer->kept_definitions.length);
 	text_truncate(&writer->kept_definitions, 0);
 }
 
-static void keep_chunk(struct path_writer *writer, const void *bytes, size_t size)
+static void keep_chunk(struct path_writer *writer, u64 start, const void *bytes, size_t size)
 {
-	struct kept_chunk *chunk;
+	struct kept_chunk *chunk = xmalloc(sizeof(*chunk) + size);
 
-	while ((chunk = STAILQ_FIRST(&writer->kept)) && writer->kept_size + size > writer->keep) {
+	*chunk = (struct kept_chunk){ .start = start, .kept_at = monotonic_ns(), .size = size };
+	memcpy(chunk->bytes, bytes, size);
+	STAILQ_INSERT_TAIL(&writer->kept, chunk, link);
+	writer->young = writer->young ?: chunk;
+	writer->young_size += size;
+	writer->kept_size += size;
+	for (u64 now = chunk->kept_at; writer->young && now - writer->young->kept_at >= writer->young_age;
+	     writer->young = STAILQ_NEXT(writer->young, link))
+		writer->young_size -= writer->young->size;
+	while (writer->kept_size - writer->young_size > writer->keep &&
+	       STAILQ_NEXT(chunk = STAILQ_FIRST(&writer->kept), link)) {
 		STAILQ_REMOVE_HEAD(&writer->kept, link);
 		writer->kept_size -= chunk->size;
 		free(chunk);
 	}
-	chunk = xmalloc(sizeof(*chunk) + size);
-	chunk->size = size;
-	memcpy(chunk->bytes, bytes, size);
-	STAILQ_INSERT_TAIL(&writer->kept, chunk, link);
-	writer->kept_size += size;
 }
 
 static void write_kept_chunks(struct path_writer *writer)
 {
 	struct kept_chunk *chunk;
+	u64 left = 0;
 
 	write_header(writer);
 	write_bytes(writer, writer->kept_definitions.bytes, writer->kept_definitions.length);
+	STAILQ_FOREACH(chunk, &writer->kept, link)
+		left += chunk->start <= writer->cut_time ? chunk->size : 0;
 	while ((chunk = STAILQ_FIRST(&writer->kept))) {
 		STAILQ_REMOVE_HEAD(&writer->kept, link);
-		write_bytes(writer, chunk->bytes, chunk->size);
+		if (chunk->start <= writer->cut_time && (left -= chunk->size) < writer->keep)
+			write_bytes(writer, chunk->bytes, chunk->size);
 		free(chunk);
 	}
 	writer->keep = 0;
@@ -136,7 +155,7 @@ static void write_chunk(struct path_writer *writer, struct format_chunk header,
 	}
 	write_header(writer);
 	if (writer->keep)
-		keep_chunk(writer, bytes, sizeof(header) + stored_size);
+		keep_chunk(writer, header.time, bytes, sizeof(header) + stored_size);
 	else
 		write_bytes(writer, bytes, sizeof(header) + stored_size);
 }
@@ -227,13 +246,19 @@ u32 path_define_edge(struct path_writer *writer, const struct path_edge *edge)
 		    path_place_equal(known->edge.from, edge->from))
 			return known->number;
 	known = arena_new(&writer->arena, struct known_edge);
-	*known = (struct known_edge){ *edge, ++writer->edge_count, *first };
+	vec_push(&writer->edges_in_order, known);
+	*known = (struct known_edge){ *edge, writer->edges_in_order.count, *first };
 	*first = known;
 
 	add_numbers(writer, edge->kind);
 	add_places(writer, edge->from, edge->to);
 	define(writer, DEFINE_EDGE);
 	return known->number;
+}
+
+const struct path_edge *path_writer_edge(const struct path_writer *writer, u32 number)
+{
+	return &writer->edges_in_order.items[number - 1]->edge;
 }
 
 static void put_token(struct path_stream *stream, enum format_token token)
@@ -301,55 +326,98 @@ struct path_stream *path_stream_open(struct path_writer *writer, const struct pa
 	return stream;
 }
 
+/* It comes first in the list, so that it is closed before the stream that its filter writes to. */
+struct path_stream *path_stream_divert(struct path_writer *writer,
+				       const struct stream_filter *filter, void *data)
+{
+	struct path_stream *stream = xcalloc(1, sizeof(*stream));
+
+	stream->writer = writer;
+	stream->filter = filter;
+	stream->data = data;
+	TAILQ_INSERT_HEAD(&writer->streams, stream, link);
+	return stream;
+}
+
 void path_stream_close(struct path_stream *stream)
 {
-	write_stream_chunk(stream);
+	if (stream->filter)
+		stream->filter->close(stream->data);
+	else
+		write_stream_chunk(stream);
 	TAILQ_REMOVE(&stream->writer->streams, stream, link);
 	free(stream);
 }
 
 void path_stream_time(struct path_stream *stream, u64 time)
 {
-	if (time <= stream->time && stream->at_time)
+	if (stream->filter)
+		stream->filter->time(stream->data, time, false);
+	if (stream->filter || (time <= stream->time && stream->at_time))
 		return;
 	put_time(stream, MAX(time, stream->time));
 	if (stream->overdue || (size_t)(stream->at - stream->tokens) > stream->writer->chunk_target)
 		start_next_chunk(stream);
 }
 
-/* Every branch of the program passes through here, so the state is in locals. */
+void path_stream_wait(struct path_stream *stream, u64 time)
+{
+	if (stream->filter) {
+		stream->filter->time(stream->data, time, true);
+		return;
+	}
+	if (stream->at_time && time > stream->time) {
+		make_room(stream, TOKEN_ROOM);
+		put_time(stream, stream->time);
+	}
+	path_stream_time(stream, time);
+}
+
+/*
+ * Every branch of the program passes through here. The processor would guess no better than the
+ * format does, so the first loop finds the wrong guesses without a branch.
+ */
 static void put_edges(struct path_stream *stream, const u32 *edges, size_t count)
 {
-	u32 previous = stream->previous, run = stream->run;
+	u32 places[EDGE_BATCH], guesses[EDGE_BATCH], previous = stream->previous;
+	u32 run_start = -stream->run;
+	size_t wrong = 0;
 	u8 *at = stream->at;
 
-	for (size_t i = 0; i < count; previous = edges[i++]) {
-		struct format_prediction *prediction =
-			format_predict(stream->predictions, previous);
+#pragma GCC unroll 4
+	for (u32 i = 0; i < count; i++) {
+		u32 *first = &format_predict(stream->predictions, previous)->first, guess = *first;
 
-		if (prediction->first == edges[i]) {
-			run++;
-			continue;
-		}
-		if (prediction->second == edges[i]) {
-			at = format_put(at, run << 2 | TOKEN_SECOND);
-		} else {
-			at = format_put(at, run << 2 | TOKEN_EDGE);
-			at = format_put(at, format_zigzag((s64)edges[i] - previous));
-		}
-		format_learn(prediction, edges[i]);
-		run = 0;
+		*first = previous = edges[i];
+		places[wrong] = i;
+		guesses[wrong] = guess;
+		wrong += guess != previous;
+	}
+	for (size_t i = 0; i < wrong; i++) {
+		u32 place = places[i], before = place ? edges[place - 1] : stream->previous;
+		u32 *second = &format_predict(stream->predictions, before)->second;
+		bool is_second = *second == edges[place];
+
+		at = format_put(at, (place - run_start) << 2 | (is_second ? TOKEN_SECOND : TOKEN_EDGE));
+		if (!is_second)
+			at = format_put(at, format_zigzag((s64)edges[place] - before));
+		*second = guesses[i];
+		run_start = place + 1;
 	}
 	stream->previous = previous;
-	stream->run = run;
+	stream->run = count - run_start;
 	stream->at = at;
 	stream->at_time = false;
 }
 
 void path_stream_edges(struct path_stream *stream, const u32 *edges, size_t count)
 {
-	const size_t batch = 256, longest_edge = 10;
+	const size_t batch = EDGE_BATCH, longest_edge = 10;
 
+	if (stream->filter) {
+		stream->filter->edges(stream->data, edges, count);
+		return;
+	}
 	stream->writer->event_count += count;
 	for (size_t done = 0; done < count; done += batch) {
 		if (stream->run + batch > FORMAT_RUN_LIMIT)
@@ -370,6 +438,10 @@ void path_stream_note(struct path_stream *stream, const struct path_note *note)
 {
 	struct path_writer *writer = stream->writer;
 
+	if (stream->filter) {
+		stream->filter->note(stream->data, note);
+		return;
+	}
 	make_room(stream, FORMAT_TEXT_LIMIT + 2 * TOKEN_ROOM);
 	add_numbers(writer, note->kind);
 	add_places(writer, note->from, note->to);
@@ -395,6 +467,7 @@ struct path_writer *path_writer_create(int fd, const char *name, int machine, u6
 	if (!writer->compressor)
 		BUG("cannot make a compressor");
 	writer->keep = keep;
+	writer->cut_time = UINT64_MAX;
 	/* Whole chunks are dropped, so several must fit in what is kept. */
 	writer->chunk_target = keep ? MIN(keep / 4, CHUNK_TARGET) : CHUNK_TARGET;
 	TAILQ_INIT(&writer->streams);
@@ -412,11 +485,31 @@ void path_writer_flush(struct path_writer *writer)
 	write_header(writer);
 	TAILQ_FOREACH(stream, &writer->streams, link)
 	{
-		if (!stream->at_time)
+		if (stream->filter || !stream->at_time)
 			stream->overdue = true;
 		else if (stream->at != stream->tokens)
 			start_next_chunk(stream);
 	}
+}
+
+void path_writer_keep_young(struct path_writer *writer, u64 age)
+{
+	writer->young_age = age;
+}
+
+void path_writer_cut(struct path_writer *writer, int fd, u64 time)
+{
+	writer->fd = fd;
+	writer->size = 0;
+	writer->cut_time = time;
+	writer->young_age = UINT64_MAX;
+}
+
+bool path_writer_has_reached(const struct path_writer *writer)
+{
+	const struct kept_chunk *first = STAILQ_FIRST(&writer->kept);
+
+	return !first || first->start <= writer->cut_time || writer->kept_size < writer->keep;
 }
 
 void path_writer_abandon(struct path_writer *writer, const struct error *why)
@@ -440,6 +533,7 @@ bool path_writer_finish(struct path_writer *writer, struct error *error)
 		*error = writer->error;
 	ZSTD_freeCCtx(writer->compressor);
 	map_free(&writer->edges);
+	vec_free(&writer->edges_in_order);
 	text_free(&writer->record);
 	text_free(&writer->definitions);
 	text_free(&writer->kept_definitions);

@@ -1,4 +1,4 @@
-/* Makes a recording of one thread from a raw hardware trace and the files of its code. */
+/* Makes a recording from a perf.data, or from one raw hardware trace and the files of its code. */
 #pragma once
 
 #include "base/vec.h"
@@ -12,6 +12,7 @@ struct import_file {
 
 struct import_options {
 	enum hardware_kind kind;
+	bool is_perf_data; /* so it names its own files and threads */
 	const char *trace, *output;
 	VEC(struct import_file) files;
 	u32 pid;

@@ -1,4 +1,4 @@
-sources += files('aux.c', 'bts.c', 'hardware.c', 'import.c', 'replay.c')
+sources += files('aux.c', 'bts.c', 'hardware.c', 'import.c', 'loaded.c', 'perf_data.c', 'perf_file.c', 'replay.c')
 
 # Debian has no static libipt.
 libipt = cc.find_library('ipt', has_headers: 'intel-pt.h',

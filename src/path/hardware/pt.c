@@ -23,7 +23,14 @@ struct pass {
 	u64 stalled;
 	bool is_foreign; /* the code is not 64-bit */
 	size_t size;
-	void (*report)(void *context, double done);
+	struct pt_progress progress;
+};
+
+struct pt_turns {
+	struct pass pass;
+	int status;	       /* libipt's last */
+	u64 synchronized_at;   /* an offset */
+	struct pt_event first; /* of the next turn, if it has a type other than ptev_tick */
 };
 
 bool pt_is_available(UNUSED struct error *error)
@@ -34,7 +41,7 @@ bool pt_is_available(UNUSED struct error *error)
 static int read_code(u8 *buffer, size_t size, UNUSED const struct pt_asid *space, u64 address,
 		     void *context)
 {
-	struct replay *replay = context;
+	struct replay *replay = ((struct pass *)context)->replay;
 	const struct replay_instruction *instruction = replay->fetch(replay->context, address);
 
 	size = MIN(size, instruction->decoded.length);
@@ -63,6 +70,10 @@ static struct pt_config configure(const struct pt_stream *stream, const u8 *byte
 	pt_config_init(&config);
 	config.begin = (u8 *)bytes;
 	config.end = config.begin + size;
+	config.cpuid_0x15_ebx = stream->timing.tsc_ticks;
+	config.cpuid_0x15_eax = stream->timing.crystal_ticks;
+	config.mtc_freq = stream->timing.mtc_period;
+	config.nom_freq = stream->timing.base_ratio;
 	if (stream->is_live)
 		describe_processor(&config);
 	return config;
@@ -73,20 +84,24 @@ static bool step(struct pass *pass)
 {
 	u64 offset;
 
-	if (pass->report && pass->steps % REPORT_PERIOD == 0 &&
+	if (pass->progress.report && pass->steps % REPORT_PERIOD == 0 &&
 	    pt_insn_get_offset(pass->decoder, &offset) >= 0)
-		pass->report(pass->replay->context, (double)offset / pass->size);
+		pass->progress.report(pass->progress.context, (double)offset / pass->size);
 	return ++pass->steps > pass->silent_steps;
+}
+
+/* It is 0 if @ticks make no sense. */
+static u64 time_of(const struct pt_clock *clock, u64 ticks)
+{
+	u64 elapsed = (ticks - clock->ticks) & TSC_MASK;
+	long double time = clock->time + (long double)elapsed * clock->rate;
+
+	return (elapsed < TSC_MASK / 2 || !clock->ticks) && time > 0 && time < INT64_MAX / 2 ? time : 0;
 }
 
 static void take_ticks(struct pass *pass, u64 ticks)
 {
-	const struct pt_clock *clock = &pass->stream->clock;
-	u64 elapsed = (ticks - clock->ticks) & TSC_MASK;
-	long double time = clock->time + (long double)elapsed * clock->rate;
-
-	if ((elapsed < TSC_MASK / 2 || !clock->ticks) && time < INT64_MAX / 2)
-		replay_time(pass->replay, time);
+	replay_time(pass->replay, time_of(&pass->stream->clock, ticks));
 }
 
 static void take_event(struct pass *pass, const struct pt_event *event)
@@ -160,8 +175,11 @@ static bool is_stuck(struct pass *pass, u64 *offset)
 	return *offset == before;
 }
 
-/* Goes on from a synchronization that gave @status. Returns libipt's error, at best -pte_eos. */
-static int follow(struct pass *pass, int status)
+/*
+ * Goes on from a step that gave @status. Returns libipt's error, at best -pte_eos. With @enabling,
+ * it stops at an event that turns tracing on, leaves that there, and returns its status.
+ */
+static int follow(struct pass *pass, int status, struct pt_event *enabling)
 {
 	u64 offset = 0;
 
@@ -171,6 +189,10 @@ static int follow(struct pass *pass, int status)
 
 		if (status & pts_event_pending) {
 			status = pt_insn_event(pass->decoder, &event, sizeof(event));
+			if (status >= 0 && enabling && event.type == ptev_enabled) {
+				*enabling = event;
+				return status;
+			}
 			if (status >= 0)
 				take_event(pass, &event);
 		} else if (status & pts_eos) {
@@ -197,28 +219,88 @@ static void take_error(struct pass *pass, int status)
 		replay_lose(pass->replay, why);
 }
 
+static void open_decoder(struct pass *pass, const u8 *bytes, size_t size)
+{
+	struct pt_config config = configure(pass->stream, bytes, size);
+
+	pass->size = size;
+	pass->decoder = pt_insn_alloc_decoder(&config);
+	if (!pass->decoder)
+		BUG("cannot make a decoder of Intel PT");
+	pt_image_set_callback(pt_insn_get_image(pass->decoder), read_code, pass);
+}
+
+/* Moves to the next PSB packet after the one at *@offset. Returns libipt's status. */
+static int synchronize(struct pass *pass, u64 *offset)
+{
+	int status = pt_insn_sync_forward(pass->decoder);
+	u64 previous = *offset;
+
+	if (status == -pte_eos || pt_insn_get_sync_offset(pass->decoder, offset) < 0 || *offset == previous)
+		return -pte_eos;
+	pass->stream->has_synchronized = true;
+	return status;
+}
+
 static u64 run_pass(struct pass pass, const u8 *bytes, size_t size)
 {
-	struct pt_config config = configure(pass.stream, bytes, size);
-	u64 offset, previous = UINT64_MAX;
+	u64 offset = UINT64_MAX;
 	int status;
 
-	pass.size = size;
-	pass.decoder = pt_insn_alloc_decoder(&config);
-	if (!pass.decoder)
-		BUG("cannot make a decoder of Intel PT");
-	pt_image_set_callback(pt_insn_get_image(pass.decoder), read_code, pass.replay);
-	while ((status = pt_insn_sync_forward(pass.decoder)) != -pte_eos &&
-	       pt_insn_get_sync_offset(pass.decoder, &offset) >= 0 && offset != previous) {
-		previous = offset;
-		pass.stream->has_synchronized = true;
-		status = follow(&pass, status);
-		if (status == -pte_eos)
-			break;
+	open_decoder(&pass, bytes, size);
+	while ((status = follow(&pass, synchronize(&pass, &offset), NULL)) != -pte_eos)
 		take_error(&pass, status);
-	}
 	pt_insn_free_decoder(pass.decoder);
 	return pass.steps;
+}
+
+struct pt_turns *pt_turns_open(struct pt_stream *stream, const u8 *bytes, size_t size)
+{
+	struct pt_turns *turns = xmalloc(sizeof(*turns));
+
+	*turns = (struct pt_turns){ { .stream = stream }, -pte_nosync, UINT64_MAX, { .type = ptev_tick } };
+	open_decoder(&turns->pass, bytes, size);
+	return turns;
+}
+
+void pt_turns_close(struct pt_turns *turns)
+{
+	pt_insn_free_decoder(turns->pass.decoder);
+	free(turns);
+}
+
+/* After a synchronization, tracing may be on already, or come on at one of the first events. */
+bool pt_turns_next(struct pt_turns *turns, u64 *time)
+{
+	struct pass *pass = &turns->pass;
+	u64 ticks = 0;
+
+	while (turns->status != -pte_eos && turns->first.type != ptev_enabled &&
+	       (turns->status < 0 || turns->status & pts_event_pending))
+		turns->status = turns->status < 0 ? synchronize(pass, &turns->synchronized_at) :
+						    pt_insn_event(pass->decoder, &turns->first, sizeof(turns->first));
+	if (turns->first.type == ptev_enabled && turns->first.has_tsc)
+		ticks = turns->first.tsc;
+	else
+		pt_insn_time(pass->decoder, &ticks, NULL, NULL);
+	*time = ticks ? time_of(&pass->stream->clock, ticks) : 0;
+	return turns->status != -pte_eos;
+}
+
+u64 pt_turns_run(struct pt_turns *turns, struct replay *replay)
+{
+	struct pass *pass = &turns->pass;
+	u64 offset = 0;
+
+	pass->replay = replay;
+	if (turns->first.type == ptev_enabled)
+		take_event(pass, &turns->first);
+	turns->first.type = ptev_tick;
+	turns->status = follow(pass, turns->status, &turns->first);
+	if (turns->status < 0 && turns->status != -pte_eos)
+		take_error(pass, turns->status);
+	pt_insn_get_offset(pass->decoder, &offset);
+	return offset;
 }
 
 static size_t find_last_psb(const struct pt_stream *stream, const u8 *bytes, size_t size)
@@ -235,9 +317,9 @@ static size_t find_last_psb(const struct pt_stream *stream, const u8 *bytes, siz
 }
 
 void pt_decode(struct pt_stream *stream, struct replay *replay, const u8 *bytes, size_t size,
-	       void (*report)(void *context, double done))
+	       struct pt_progress progress)
 {
-	struct pass pass = { stream, replay, .silent_steps = stream->tail_steps, .report = report };
+	struct pass pass = { stream, replay, .silent_steps = stream->tail_steps, .progress = progress };
 	struct text tail = {};
 	size_t start;
 

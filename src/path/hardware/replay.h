@@ -41,6 +41,10 @@ struct replay {
 	u64 instruction_count, gap_count;
 };
 
+struct replay_totals {
+	u64 instructions, gaps;
+};
+
 static inline bool replay_is_kernel(u64 address)
 {
 	return (s64)address < 0;

@@ -1,1 +1,1 @@
-sources += files('record.c', 'supervisor.c')
+sources += files('crash.c', 'record.c', 'recorder.c', 'ring.c', 'supervisor.c')

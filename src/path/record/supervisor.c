@@ -11,7 +11,7 @@
 
 enum {
 	RELAYED = SIGUSR1,
-	ABANDONED = SIGUSR2,
+	ABANDONED = RECORDER_WAKE,
 	FROM_TERMINAL = 0x100,
 };
 
@@ -41,7 +41,7 @@ static int supervise(int worker)
 	return 1;
 }
 
-int supervisor_run(int (*work)(void *data), void *data)
+static int start_worker(int (*work)(void *data), void *data)
 {
 	sigset_t blocked;
 	int worker;
@@ -59,17 +59,31 @@ int supervisor_run(int (*work)(void *data), void *data)
 	supervisor_pid = getpid();
 	fflush(NULL);
 	worker = fork();
-	if (worker < 0) {
-		report_error("cannot start the recorder: %s", strerror(errno));
-		return 1;
-	}
 	if (worker == 0) {
 		/* With another name, it survives `killall -KILL spile` and detaches. */
 		prctl(PR_SET_NAME, RECORDER_NAME);
 		prctl(PR_SET_PDEATHSIG, ABANDONED);
 		exit(work(data));
 	}
-	return supervise(worker);
+	return worker;
+}
+
+int supervisor_run(int (*work)(void *data), void *data)
+{
+	int worker = start_worker(work, data);
+
+	if (worker > 0)
+		return supervise(worker);
+	report_error("cannot start the recorder: %s", strerror(errno));
+	return 1;
+}
+
+int supervisor_spawn(int (*work)(void *data), void *data)
+{
+	int worker = start_worker(work, data);
+
+	supervisor_restore_signals();
+	return worker;
 }
 
 void supervisor_restore_signals(void)

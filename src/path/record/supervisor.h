@@ -14,6 +14,9 @@
 /* Runs @work in the worker, and returns its result, an exit status, in the supervisor. */
 int supervisor_run(int (*work)(void *data), void *data);
 
+/* The same for a caller that has work of its own, and relays nothing. Returns its ID, or -1. */
+int supervisor_spawn(int (*work)(void *data), void *data);
+
 /* The rest are for the worker. A program that it starts must first call this. */
 void supervisor_restore_signals(void);
 

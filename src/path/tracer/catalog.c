@@ -196,6 +196,22 @@ static bool equals_file(struct catalog *catalog, struct catalog_object *object, 
 	return true;
 }
 
+size_t catalog_read_file(struct catalog *catalog, struct catalog_object *object, u64 offset,
+			 u8 *bytes, size_t size)
+{
+	size_t done = 0;
+
+	for (; object->path && done < size; done++) {
+		size_t within = (offset + done) % PAGE;
+		const struct page *page = load_page(catalog, object, offset + done - within);
+
+		if (within >= page->size)
+			break;
+		bytes[done] = page->bytes[within];
+	}
+	return done;
+}
+
 static bool is_same_region(const struct path_region *a, const struct path_region *b)
 {
 	return a->object == b->object && a->start == b->start && a->size == b->size &&

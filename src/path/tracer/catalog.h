@@ -21,6 +21,10 @@ struct catalog_object *catalog_object(struct catalog *catalog, int tid, int memo
 u32 catalog_region(struct catalog *catalog, struct catalog_object *object,
 		   const struct maps_entry *mapping, u64 address, const u8 *code, size_t size);
 
+/* Reads the object's file. Returns how many bytes it could. */
+size_t catalog_read_file(struct catalog *catalog, struct catalog_object *object, u64 offset,
+			 u8 *bytes, size_t size);
+
 /*
  * The files that a traced process has had open for writing. A device's number is left out, since
  * maps and stat() differ in it on some file systems. The first returns whether it is new.

@@ -1,7 +1,7 @@
 sources += files(
   'catalog.c',
   'machine_@0@.c'.format(host_machine.cpu_family()),
-  'rewrites.c',
+  'lifeline.c', 'rewrites.c',
   'rseq.c',
   'seize.c',
   'sleep.c',

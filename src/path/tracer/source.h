@@ -36,6 +36,12 @@ struct path_source {
 	void (*thread_starts)(void *state, struct task *task);
 	void (*thread_ends)(void *state, struct task *task);
 
+	/* The thread has made @child, whose memory is a copy of its own. */
+	void (*forked)(void *state, struct task *task, struct task *child);
+
+	/* The thread has died of a signal of its own, and still has its registers and memory. */
+	void (*crashed)(void *state, struct task *task);
+
 	/* The thread ends or calls exec. If the space has no other user, it is destroyed next. */
 	void (*leaves_space)(void *state, struct task *task);
 
@@ -48,6 +54,9 @@ struct path_source {
 	 */
 	bool (*resume)(void *state, struct task *task);
 
+	/* The thread is about to be offered to the stepper, which runs the bytes that are there. */
+	void (*steps)(void *state, struct task *task);
+
 	/*
 	 * Called first at each stop. The source that resumed the thread brings its stream up to
 	 * date, gives it the registers that it would have had untraced, and clears .delivered if it
@@ -58,6 +67,9 @@ struct path_source {
 	/* Around task->syscall. @number is given even for a call of another ABI. */
 	void (*syscall_enters)(void *state, struct task *task, long number);
 	void (*syscall_exits)(void *state, struct task *task, s64 result);
+
+	/* The mappings at these addresses may have changed. */
+	void (*remapped)(void *state, struct traced_space *space, struct range range);
 
 	/* Another process has changed the program's code, as a uprobe does. */
 	void (*code_changed)(void *state);
@@ -78,4 +90,4 @@ struct path_source {
 	u64 tick_ns;
 };
 
-extern const struct path_source step_source, translator_source, hardware_source, kernel_source;
+extern const struct path_source step_source, translator_source, hardware_source, kernel_source, within_source;

@@ -15,10 +15,21 @@ static inline bool ranges_overlap(struct range a, struct range b)
 	return MAX(a.start, b.start) < MIN(a.end, b.end);
 }
 
+enum {
+	CODE_WINDOW = 2048
+};
+
 struct space_mapping {
 	struct maps_entry entry;
 	struct catalog_object *object; /* once it is needed */
 	bool is_rewritable;	       /* through its file, or /proc/PID/mem */
+	enum { GUARD_UNKNOWN, GUARD_NONE, GUARD_BTI } guard;
+};
+
+/* What the program has where the recorder has put a jump. */
+struct hidden_patch {
+	u64 address;
+	u8 size, original[7];
 };
 
 struct traced_space {
@@ -27,7 +38,14 @@ struct traced_space {
 	int memory_fd, maps_fd;
 	const char *obstacle; /* to recording it at all, or NULL */
 	bool is_rewritable;   /* some process has opened its /proc/PID/mem for writing */
+	bool is_unwatched;    /* its threads may make system calls unseen */
 	struct text maps;
+	VEC(struct hidden_patch) patches; /* by address */
+	struct ranges timed; /* by address: the functions whose calls and returns read the clock */
+
+	/* The last piece of constant code that was read. */
+	struct range window;
+	u8 window_bytes[CODE_WINDOW];
 	VEC(struct space_mapping) mappings; /* the executable ones, in order; may lack new ones */
 
 	u64 syscall_instruction; /* see space_syscall_instruction(); 0 if not known */
@@ -41,7 +59,7 @@ struct traced_space {
 struct traced_space *space_create(struct catalog *catalog, int tid);
 void space_destroy(struct traced_space *space);
 
-/* These ignore the protection of pages. */
+/* These ignore the protection of pages. The second does not see the .patches. */
 bool space_read(const struct traced_space *space, u64 address, void *bytes, size_t size);
 size_t space_read_some(const struct traced_space *space, u64 address, void *bytes, size_t size);
 bool space_write(const struct traced_space *space, u64 address, const void *bytes, size_t size);
@@ -52,8 +70,21 @@ bool space_write(const struct traced_space *space, u64 address, const void *byte
  */
 const struct space_mapping *space_mapping(struct traced_space *space, int tid, u64 address);
 
+/* Whether an indirect branch to @address must find a landing pad, as under aarch64's BTI. */
+bool space_is_guarded(struct traced_space *space, int tid, u64 address);
+
+/* As space_read_some(), up to the end of @mapping. It is quick for code near the last. */
+size_t space_read_code(struct traced_space *space, const struct space_mapping *mapping, u64 address,
+		       void *bytes, size_t size);
+
+/* The one of .timed that holds @address, or NULL. */
+const struct range *space_timed_function(const struct traced_space *space, u64 address);
+
 /* The address of some system call instruction, for injection; or 0. @tid is any of its threads. */
 u64 space_syscall_instruction(struct traced_space *space, int tid);
+
+/* Reads the mappings again, and gives those that it had and that are no longer the same. */
+struct ranges space_find_unmapped(struct traced_space *space, int tid);
 
 /* Says that the mappings between two addresses may have changed. */
 void space_forget(struct traced_space *space, struct range range);
@@ -74,3 +105,7 @@ u32 space_region(struct traced_space *space, int tid, u64 address, const u8 *cod
  */
 struct path_place space_decode(struct traced_space *space, int tid, u64 address,
 			       struct instruction *instruction, u8 code[INSTRUCTION_MAX_LENGTH]);
+
+/* If @trap is a breakpoint over its file's code, decodes that and returns its region; or else 0. */
+u32 space_decode_probed(struct traced_space *space, int tid, const struct instruction *trap,
+			struct instruction *probed);

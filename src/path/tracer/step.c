@@ -100,15 +100,66 @@ static void record_instruction(struct task *task, u64 pc)
 		lose_track(task, "the kernel moved the thread, or a probe hid an instruction");
 }
 
+static bool may_lead_to(const struct instruction *instruction, u64 pc)
+{
+	if (instruction->kind == INSTRUCTION_CONDITIONAL && pc == instruction->address + instruction->length)
+		return true;
+	if (instruction_is_branch(instruction->kind))
+		return !instruction_has_target(instruction->kind) || pc == instruction->target;
+	return instruction->kind < INSTRUCTION_JUMP && pc == instruction->address + instruction->length;
+}
+
+/*
+ * The kernel has run the instruction that a uprobe covers. If it emulated that, the step went on
+ * through the next one too.
+ */
+static void record_probed(struct task *task, const struct instruction *probed, u64 pc)
+{
+	const u64 ways[] = { probed->address + probed->length, probed->target };
+	struct instruction next, found = {};
+	u8 code[INSTRUCTION_MAX_LENGTH];
+	size_t count = 0;
+	siginfo_t info = {};
+
+	ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info);
+	if (info.si_code == SI_USER && may_lead_to(probed, pc)) {
+		task->instruction = *probed;
+		record_instruction(task, pc);
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
+		if (!ways[i] || !may_lead_to(probed, ways[i]) ||
+		    (instruction_is_branch(probed->kind) && !instruction_has_target(probed->kind)))
+			continue;
+		space_decode(task->space, task->tid, ways[i], &next, code);
+		space_decode_probed(task->space, task->tid, &(struct instruction){ next.address, .kind = next.kind }, &next);
+		if (next.length && may_lead_to(&next, pc)) {
+			found = next;
+			count++;
+		}
+	}
+	if (count != 1) {
+		lose_track(task, "a probe hid an instruction");
+		return;
+	}
+	task->instruction = *probed;
+	record_instruction(task, found.address);
+	task->instruction = found;
+	record_instruction(task, pc);
+}
+
 /* Returns the signal that the program is to receive, or 0. */
 static int end_step(struct task *task, int signal)
 {
 	bool is_ours = is_step_trap(task, signal);
 	u64 pc = machine_pc(task);
 	bool has_run = is_ours || pc != task->instruction.address;
+	struct instruction probed;
 
 	if (has_run && task->exclusive.end)
 		record_exclusive_run(task, pc);
+	else if (is_ours && space_decode_probed(task->space, task->tid, &task->instruction, &probed))
+		record_probed(task, &probed, pc);
 	else if (has_run)
 		record_instruction(task, pc);
 	machine_end_step(task, has_run);

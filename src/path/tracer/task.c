@@ -1,6 +1,8 @@
 #include "path/tracer/task.h"
 
+#include <sched.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "path/tracer/machine.h"
 #include "path/tracer/sleep.h"
@@ -66,6 +68,19 @@ bool task_await_report(struct task *task)
 	return true;
 }
 
+bool task_hold(struct task *task)
+{
+	task_interrupt(task);
+	for (;;) {
+		AUTO_FREE char *state = process_status(task->tid, "State");
+
+		/* Its report stays with the kernel, to be served in turn. */
+		if (!state || !strchr("RS", state[0]))
+			return state && state[0] == 't' && task_read_registers(task);
+		sched_yield();
+	}
+}
+
 bool task_await(struct task *task, int *status)
 {
 	struct task_report *report;
@@ -120,6 +135,13 @@ bool task_get_mask(const struct task *task, u64 *mask)
 void task_set_mask(const struct task *task, u64 mask)
 {
 	ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(mask), &mask);
+}
+
+bool task_may_be_injected(const struct task *task)
+{
+	return process_status_number(task->tid, "Seccomp") != 1 &&
+	       process_status_number(task->tid, "Seccomp_filters") ==
+		       process_status_number(getpid(), "Seccomp_filters");
 }
 
 static bool await_injected(void *task, int *status)

@@ -70,6 +70,12 @@ bool task_poll(struct task_reports *reports, struct task_report *report);
 /* Waits until a report about @task is queued. Fails if it has died and none can come yet. */
 bool task_await_report(struct task *task);
 
+/*
+ * Sees to it that the thread runs none of its code until its next report has been served. Returns
+ * whether it is stopped, and its registers have been read; it may instead be stuck in the kernel.
+ */
+bool task_hold(struct task *task);
+
 /* Waits for the thread's next stop, and takes its status. Fails if the thread is dying instead. */
 bool task_await(struct task *task, int *status);
 
@@ -84,6 +90,9 @@ void task_interrupt(const struct task *task);
 #define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
 bool task_get_mask(const struct task *task, u64 *mask);
 void task_set_mask(const struct task *task, u64 mask);
+
+/* Under a seccomp filter of its own, a process might be killed for a call that it is made to make. */
+bool task_may_be_injected(const struct task *task);
 
 /* Makes system calls in the stopped thread; see sys/inject.h. */
 void task_begin_injection(struct task *task, struct injection *injection);

@@ -107,11 +107,15 @@ static void start_stream(struct tracer *tracer, struct task *task, struct path_p
 	notify(tracer, thread_starts, task);
 }
 
+static bool has_crashed(const struct task *task, int status)
+{
+	return WIFSIGNALED(status) && WTERMSIG(status) == task->last_signal;
+}
+
 static void remove_task(struct tracer *tracer, struct task *task, enum path_kind kind, int status)
 {
 	/* The stream of a thread that crashed is closed last, so that --last is sure to keep it. */
-	bool crashed =
-		kind == PATH_END && WIFSIGNALED(status) && WTERMSIG(status) == task->last_signal;
+	bool crashed = kind == PATH_END && has_crashed(task, status);
 
 	if (tracer->reports.critical == task)
 		tracer->reports.critical = NULL;
@@ -230,9 +234,12 @@ static void proceed(struct tracer *tracer, struct task *task)
 		task->restarts = 0;
 	else if (make_way(tracer, task))
 		return;
-	vec_for_each(each, &tracer->sources)
-		if (each->source->resume && each->source->resume(each->state, task))
+	vec_for_each(offer, &tracer->sources) {
+		if (offer->source == &step_source)
+			notify(tracer, steps, task);
+		if (offer->source->resume && offer->source->resume(offer->state, task))
 			return;
+	}
 	BUG("no source resumes thread %d", task->tid);
 }
 
@@ -280,13 +287,19 @@ static void on_syscall_entry(struct tracer *tracer, struct task *task,
 	continue_syscall(tracer, task);
 }
 
+void tracer_forget(struct tracer *tracer, struct traced_space *space, struct range range)
+{
+	space_forget(space, range);
+	notify(tracer, remapped, space, range);
+}
+
 static void on_syscall_exit(struct tracer *tracer, struct task *task, s64 result)
 {
 	bool is_sigreturn = task->syscall == SYS_rt_sigreturn;
 	struct range ranges[2];
 
 	for (size_t i = syscall_remaps(task, result, ranges); i--;)
-		space_forget(task->space, ranges[i]);
+		tracer_forget(tracer, task->space, ranges[i]);
 	notify(tracer, syscall_exits, task, result);
 	note_rewrites(tracer, task, syscall_opened_file(task, result));
 	if (task->syscall == SYS_rseq)
@@ -341,6 +354,8 @@ static void on_clone(struct tracer *tracer, struct task *task, int event)
 		struct task *child = add_task(tracer, tid, pid, shares ? task->space : NULL);
 
 		child->parent = task->tid;
+		if (!shares)
+			notify(tracer, forked, task, child);
 		if (task->is_released && pid == task->pid)
 			release_task(tracer, child);
 		if (status)
@@ -451,6 +466,8 @@ static void on_stop(struct tracer *tracer, struct task *task, int event, int sig
 	} else if (event == PTRACE_EVENT_EXIT) {
 		int status = tracee_event_message(task->tid);
 
+		if (has_crashed(task, status) && !task->is_foreign)
+			notify(tracer, crashed, task);
 		task_resume(task, PTRACE_DETACH, 0);
 		remove_task(tracer, task, PATH_END, status);
 	} else if (event == PTRACE_EVENT_EXEC) {
@@ -607,6 +624,11 @@ void tracer_reread_code(void *data)
 	struct tracer *tracer = data;
 
 	notify(tracer, code_changed);
+}
+
+const struct map *tracer_tasks(const struct tracer *tracer)
+{
+	return &tracer->tasks;
 }
 
 bool tracer_child_ended(const struct tracer *tracer, int *status)

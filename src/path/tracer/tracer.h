@@ -20,6 +20,12 @@ void tracer_end_sources(struct tracer *tracer);
 /* Whether @address is in memory that some source has put into the process of thread @tid. */
 bool tracer_owns(const struct tracer *tracer, int tid, u64 address);
 
+/* Each struct task, by its ID. */
+const struct map *tracer_tasks(const struct tracer *tracer);
+
+/* Says that mappings may have changed, for a source that lets threads make system calls unseen. */
+void tracer_forget(struct tracer *tracer, struct traced_space *space, struct range range);
+
 /* Takes all the threads of a running process. @pid is that of its main thread. */
 bool tracer_attach(struct tracer *tracer, int pid, struct error *error);
 

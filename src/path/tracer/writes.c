@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "sys/short_write.h"
 
@@ -12,15 +11,12 @@ static struct stopped_writer writer_of(struct task *task)
 					task->space->write_finisher, &task->registers };
 }
 
-/* Under a seccomp filter of its own, a process might be killed for the call. */
 static void map_finisher(struct task *task)
 {
 	struct injection injection;
 	s64 address;
 
-	if (process_status_number(task->tid, "Seccomp") == 1 ||
-	    process_status_number(task->tid, "Seccomp_filters") !=
-		    process_status_number(getpid(), "Seccomp_filters"))
+	if (!task_may_be_injected(task))
 		return;
 	task_begin_injection(task, &injection);
 	address = inject(&injection, SYS_mmap, 0, short_write_code_size, PROT_READ | PROT_EXEC,

@@ -10,15 +10,22 @@
 
 #include "path/translate/thread.h"
 
+/* The largest cache that the machine's jumps can span. */
+extern const u32 backend_cache_limit;
+
 /* Emits the helper, and at offset 0 the code for indirect branches that have no landing yet. */
 void backend_begin(struct cache_code *code);
 
 /*
- * Emits the block at @address, with cache_begin_block() and cache_add_exit(), in at most BLOCK_ROOM
- * bytes. Returns NULL if its first instruction must be stepped.
+ * Emits a block, with cache_begin_block() and cache_add_exit(), in at most BLOCK_ROOM bytes.
+ * Returns NULL, and emits nothing, if its first instruction must be stepped or cannot be part of
+ * such a block. Only a root, or a block that follows a branch with no target, may go to a landing.
  */
 struct block *backend_translate(struct cache *cache, int tid, const struct space_mapping *mapping,
-				u64 address);
+				struct block_plan *plan);
+
+/* Emits the jump of an exit, and its mark. */
+void backend_emit_exit(struct cache *cache, u32 exit);
 
 /*
  * Emits code that logs @number and jumps to @target, the translation of @address. It logs the time
@@ -27,10 +34,18 @@ struct block *backend_translate(struct cache *cache, int tid, const struct space
 void backend_emit_link(struct cache *cache, u32 number, u64 address, u32 target, bool logs_time);
 
 /*
- * Emits the start of a landing, which falls into its link if the branch goes to @address, and
- * otherwise jumps to @next. Returns that jump.
+ * An indirect branch looks for its landing by a *key*: its target, perhaps with bits that tell what
+ * kind of branch it is. The last function says whether the processor would let it land there.
  */
-u32 backend_emit_landing(struct cache_code *code, u64 address, u32 next);
+u64 backend_landing_address(u64 key);
+u32 backend_landing_slot(u64 key);
+bool backend_may_land(struct cache *cache, int tid, u64 key);
+
+/*
+ * Emits the start of a landing, which falls into its link if the branch has @key, and otherwise
+ * jumps to @next. Returns that jump.
+ */
+u32 backend_emit_landing(struct cache_code *code, u64 key, u32 next);
 
 /* Changes the target of an exit's or a landing's jump, while threads may be running it. */
 void backend_redirect(struct cache_code *code, u32 jump, u32 target);
@@ -42,6 +57,12 @@ void backend_redirect(struct cache_code *code, u32 jump, u32 target);
 u32 backend_exit_stub(const struct cache_code *code, u32 exit);
 void backend_emit_exit_stub(struct cache_code *code, u32 exit, u64 native_address);
 struct code_mark backend_exit_stub_mark(const struct cache_code *code, u32 offset);
+
+/* Has a thread that waits in an exit's stub go on as the exit now does, which is to @offset. */
+void backend_answer(struct cache_thread *thread, u32 offset);
+
+/* Whether the machine lets this system call be made from the cache. */
+bool backend_can_call(long number);
 
 /* Why the thread's process cannot be translated at all, or NULL. */
 const char *backend_obstacle(const struct task *task);

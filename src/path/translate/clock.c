@@ -18,7 +18,7 @@ static struct clock_reading read_both(void)
 
 		if (spread <= least) {
 			least = spread;
-			best = (struct clock_reading){ (before + spread / 2) & INT64_MAX, time };
+			best = (struct clock_reading){ (before + spread / 2) & COUNT_MASK, time };
 		}
 	}
 	return best;

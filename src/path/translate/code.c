@@ -35,3 +35,29 @@ struct code_mark mark_find(const struct cache_code *code, u32 offset)
 	}
 	return mark;
 }
+
+void code_reserve_literals(struct cache_code *code)
+{
+	const u32 reach = 512 << 10, line = 64;
+
+	if (code->literals_end - code->literal >= LITERAL_POOL / 4 &&
+	    code->buffer.used - code->literal < reach)
+		return;
+	code->literal = ROUND_UP(code->buffer.used, line);
+	code->buffer.used = code->literals_end = code->literal + LITERAL_POOL;
+}
+
+u32 code_literal(struct cache_code *code, u64 value)
+{
+	memcpy(code->buffer.bytes + code->literal, &value, sizeof(value));
+	code->literal += sizeof(value);
+	return code->literal - sizeof(value);
+}
+
+void code_publish(struct cache_code *code)
+{
+	char *bytes = (char *)code->buffer.bytes;
+
+	__builtin___clear_cache(bytes + code->published, bytes + code->buffer.used);
+	code->published = code->buffer.used;
+}

@@ -28,7 +28,28 @@ struct cache_code {
 	struct share share;
 	struct code_buffer buffer;
 	VEC(struct code_mark) marks;
+	u32 literal, literals_end; /* the free part of the pool of literals */
+	u32 published;		   /* the code up to here can be run by other processors */
 };
+
+enum {
+	LITERAL_POOL = 4096,
+	BLOCK_LITERALS = 64, /* no block needs more */
+};
+
+/* Where no code can fall into it, makes a pool near by that is enough for a few blocks. */
+void code_reserve_literals(struct cache_code *code);
+
+static inline bool code_has_literals(const struct cache_code *code)
+{
+	return code->literals_end - code->literal >= BLOCK_LITERALS * sizeof(u64);
+}
+
+/* Puts @value in the pool, and returns its offset. */
+u32 code_literal(struct cache_code *code, u64 value);
+
+/* Call it before anything is made to lead to new code. */
+void code_publish(struct cache_code *code);
 
 /* Begins a mark at the code that is emitted next. The caller may add the borrowed registers. */
 struct code_mark *mark_begin(struct cache_code *code, enum mark_kind kind, u64 value);

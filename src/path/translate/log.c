@@ -1,14 +1,17 @@
 /* Turns the links in a thread's log into edges. Every branch of the program passes through here. */
 #include "path/translate/thread.h"
+#include "path/translate/trace.h"
 
 enum {
-	MEMOS = 1 << 14,
-	BATCH_WORDS = 2048,
+	MEMOS = 1 << 16,
+	BATCH_EDGES = 2048,
+	COPY_EDGES = 16, /* are copied at a time, however few are needed */
 };
 
-/* The edge from the end of a block to a landing. */
+/* The edges from the root of a tree to a landing, with the block in place of the landing's. */
 struct log_memo {
-	u32 block, link, edge;
+	struct link_summary summary;
+	u32 link;
 };
 
 static struct log_memo *find_memo(struct log_memo *memos, u32 block, u32 link)
@@ -25,58 +28,101 @@ static void lose_track(struct cache_thread *thread)
 	thread->block = 0;
 }
 
-/* Defines the edge for link @number, which has none yet. Returns 0 if the link is no edge. */
-static u32 define_edge(struct cache_thread *thread, u32 number)
+/* Adds the edges from the root of its tree to @block. */
+static void add_arrivals(struct cache_thread *thread, struct block *block)
 {
-	struct cache *cache = thread->cache;
-	const struct cache_link *link = &cache->links.items[number];
-	struct path_place to = { link->address, link->block->last.from.region };
-	u32 block = thread->block, defined;
-	struct path_edge edge;
-
-	if (link->is_landing && !block)
-		return 0;
-	edge = link->is_landing ? cache->blocks.items[block]->last :
-				  cache->exits.items[link->exit].edge;
-	edge.to = to;
-	if (edge.kind == PATH_FALL && edge.from.region == to.region)
-		return 0;
-	defined = path_define_edge(thread->writer, &edge);
-	if (link->is_landing)
-		*find_memo(cache->memos, block, number) =
-			(struct log_memo){ block, number, defined };
-	else
-		cache->summaries.items[number].edge = defined;
-	return defined;
+	if (!block->parent)
+		return;
+	add_arrivals(thread, block->parent);
+	if (path_edge_is_idle(&block->arrival))
+		return;
+	if (!block->arrival_number)
+		block->arrival_number = path_define_edge(thread->writer, &block->arrival);
+	vec_push(&thread->cache->sequences, block->arrival_number);
 }
 
-/* Reads up to the first word that is no link, and returns how many words that was. */
+static struct link_summary define_edges(struct cache_thread *thread, u32 number)
+{
+	struct cache *cache = thread->cache;
+	u32 first = cache->sequences.count, count;
+	struct path_edge edge;
+	struct block *block = cache_link_origin(cache, thread->block, number, &edge);
+
+	if (block)
+		add_arrivals(thread, block);
+	if (block && !path_edge_is_idle(&edge))
+		vec_push(&cache->sequences, path_define_edge(thread->writer, &edge));
+	count = cache->sequences.count - first;
+	for (size_t i = 0; i < COPY_EDGES; i++)
+		vec_push(&cache->sequences, 0);
+	cache->sequences.count = count > 1 ? first + count : first;
+	return (struct link_summary){ thread->block, count + 1,
+				      count > 1 ? first : cache->sequences.items[first] };
+}
+
+/* For a link whose edges are not at hand. */
+static const struct link_summary *summarize(struct cache_thread *thread, u32 number)
+{
+	struct cache *cache = thread->cache;
+	struct link_summary *own = &cache->summaries.items[number], summary;
+	struct log_memo *memo = find_memo(cache->memos, thread->block, number);
+	void **known = NULL;
+
+	if (!cache->links.items[number].is_landing) {
+		summary = define_edges(thread, number);
+		*own = (struct link_summary){ own->block, summary.count, summary.edges };
+		return own;
+	}
+	/* A memo can be pushed out, and its sequence must not be added again each time. */
+	if (thread->block && cache->blocks.items[thread->block]->ending->parent)
+		known = map_put_number(&cache->landed, (u64)thread->block << 32 | number);
+	summary = known && *known ? (struct link_summary){ thread->block, (uintptr_t)*known >> 32,
+							   (uintptr_t)*known } :
+				    define_edges(thread, number);
+	if (known)
+		*known = (void *)((uintptr_t)summary.count << 32 | summary.edges);
+	*memo = (struct log_memo){ summary, number };
+	return &memo->summary;
+}
+
+/* Reads a batch, or up to the first word that is no link. Returns how many words that was. */
 static size_t read_links(struct cache_thread *thread, const volatile u32 *words, size_t count)
 {
-	const struct link_summary *summaries = thread->cache->summaries.items;
-	struct log_memo *memos = thread->cache->memos;
-	u32 edges[BATCH_WORDS], *next = edges;
-	u32 block = thread->block, link_count = thread->cache->links.count - 1;
+	const struct cache *cache = thread->cache;
+	const struct link_summary *summaries = cache->summaries.items;
+	const u32 *sequences = cache->sequences.items;
+	u32 edges[BATCH_EDGES + TREE_DEPTH + 2 * COPY_EDGES], *next = edges;
+	u32 block = thread->block, link_count = cache->links.count - 1;
+	struct log_memo *memos = cache->memos;
 	size_t done;
 
-	for (done = 0; done < count; done++) {
-		u32 number = words[done], edge;
+	for (done = 0; done < count && next < edges + BATCH_EDGES; done++) {
+		u32 number = words[done], copied = 0;
 
 		if (number - 1 >= link_count)
 			break;
-		edge = summaries[number].edge;
-		if (!edge) {
-			const struct log_memo *memo = find_memo(memos, block, number);
+		__builtin_prefetch((const u32 *)&words[done + 64]);
 
-			edge = memo->edge;
-			if (__builtin_expect(memo->link != number || memo->block != block, 0)) {
-				thread->block = block;
-				edge = define_edge(thread, number);
-			}
+		const struct link_summary *own = &summaries[number];
+		const struct log_memo *memo = find_memo(memos, block, number);
+		const struct link_summary *summary = own->count ? own : &memo->summary;
+		const struct log_memo *checked = own->count ? memos : memo;
+
+		if (__builtin_expect((own->count == 0) & ((checked->link != number) | (checked->summary.block != block)), 0)) {
+			thread->block = block;
+			summary = summarize(thread, number);
+			sequences = cache->sequences.items;
 		}
-		*next = edge;
-		next += edge != 0;
-		block = summaries[number].block;
+
+		const u32 length = summary->count - 1, is_long = -(length > 1);
+		const u32 *from = sequences + (summary->edges & is_long);
+
+		do
+			memcpy(next + copied, from + copied, COPY_EDGES * sizeof(u32));
+		while ((copied += COPY_EDGES) < length);
+		*next = *from | (summary->edges & ~is_long); /* the first of .sequences is 0 */
+		next += length;
+		block = own->block;
 	}
 	thread->block = block;
 	path_stream_edges(thread->task->stream, edges, next - edges);
@@ -86,16 +132,17 @@ static size_t read_links(struct cache_thread *thread, const volatile u32 *words,
 /* Reads some of @count words, and returns how many. */
 static size_t read_words(struct cache_thread *thread, const volatile u32 *words, size_t count)
 {
-	size_t done = read_links(thread, words, MIN(count, BATCH_WORDS));
+	size_t done = read_links(thread, words, count);
 	u32 word;
 
-	if (done == count || done == BATCH_WORDS)
+	if (done)
 		return done;
 	word = words[done++];
 	if (word & LOG_TIME && done < count) {
-		u64 stamp = (u64)(word & ~LOG_TIME) << 32 | words[done++];
+		u64 stamp = ((u64)word << 32 | words[done++]) & COUNT_MASK;
 
-		path_stream_time(thread->task->stream, clock_time(thread->clock, stamp));
+		(word & LOG_WAITED ? path_stream_wait : path_stream_time)(
+			thread->task->stream, clock_time(thread->clock, stamp));
 	} else if (word) {
 		lose_track(thread);
 	}
@@ -111,8 +158,13 @@ void cache_thread_read_log(struct cache_thread *thread)
 		thread->cache->memos = xcalloc(MEMOS, sizeof(struct log_memo));
 	while (thread->tail != head) {
 		u32 end = head > thread->tail ? head : LOG_BYTES, tail = thread->tail;
+		size_t count = (end - tail) / 4;
 
-		tail += 4 * read_words(thread, shared->log + tail / 4, (end - tail) / 4);
+		if (trace_wants_sample(thread->cache, count))
+			trace_sample(thread->cache, thread->task->tid, shared->log + tail / 4, count);
+		count = read_words(thread, shared->log + tail / 4, count);
+		thread->cache->unsampled_words += count;
+		tail += 4 * count;
 		if ((tail ^ thread->tail) >= LOG_SEGMENT || tail == end)
 			__atomic_store_n(&shared->tail, tail % LOG_BYTES, __ATOMIC_RELEASE);
 		thread->tail = tail % LOG_BYTES;

@@ -1,10 +1,10 @@
 #include "path/translate/share.h"
 
-#include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "path/tracer/lifeline.h"
 #include "sys/recorder.h"
 
 enum {
@@ -12,35 +12,7 @@ enum {
 	SLOT_BYTES = sizeof(struct shared_thread),
 };
 
-/*
- * When the recorder dies, the kernel walks this list and marks the header of each share. An entry
- * lies in a private page just after its header, where no process can reach it.
- */
-static struct robust_list_head robust = { .list = { &robust.list },
-					  .futex_offset = HEADER_RECORDER - PAGE_BYTES };
-
-static struct robust_list *robust_entry(const struct share *share)
-{
-	return (struct robust_list *)((u8 *)share->header + PAGE_BYTES);
-}
-
-static void add_robust_futex(struct share *share)
-{
-	share->header->recorder = gettid();
-	robust_entry(share)->next = robust.list.next;
-	robust.list.next = robust_entry(share);
-	syscall(SYS_set_robust_list, &robust, sizeof(robust));
-}
-
-static void remove_robust_futex(struct share *share)
-{
-	struct robust_list *before = &robust.list;
-
-	while (before->next != robust_entry(share))
-		before = before->next;
-	before->next = before->next->next;
-	share->header->recorder = FUTEX_OWNER_DIED;
-}
+_Static_assert(PAGE_BYTES == LIFELINE_PAGE && HEADER_RECORDER == 0, "the header has the lifeline");
 
 static bool succeeded(s64 result, const char *what, struct error *error)
 {
@@ -56,23 +28,13 @@ static size_t fixed_size(const struct share *share)
 
 static bool map_here(struct share *share, struct error *error)
 {
-	const int access = PROT_READ | PROT_WRITE;
 	size_t size = fixed_size(share);
-	u8 *memory;
 
-	memory = mmap(NULL, size + PAGE_BYTES, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
-		      -1, 0);
-	if (memory == MAP_FAILED)
+	share->code = lifeline_map(share->fd, size, share->address);
+	if (!share->code)
 		return fail_errno(error, "its code cache cannot be mapped");
-	if (mmap(memory, size, access, MAP_SHARED | MAP_FIXED, share->fd, 0) == MAP_FAILED) {
-		error_set(error, errno, "its code cache cannot be mapped");
-		munmap(memory, size + PAGE_BYTES);
-		return false;
-	}
-	share->code = memory;
-	share->landings = (u32 *)(memory + share->code_size);
-	share->header = (struct shared_header *)(memory + size - PAGE_BYTES);
-	add_robust_futex(share);
+	share->landings = (u32 *)(share->code + share->code_size);
+	share->header = (struct shared_header *)(share->code + size - PAGE_BYTES);
 	return true;
 }
 
@@ -123,10 +85,8 @@ void share_destroy(struct share *share, struct ranges *leftovers)
 	}
 	if (share->address)
 		vec_push(leftovers, fixed_range(share));
-	if (share->code) {
-		remove_robust_futex(share);
-		munmap(share->code, fixed_size(share) + PAGE_BYTES);
-	}
+	if (share->code)
+		lifeline_unmap(share->code, fixed_size(share));
 	close_descriptor(&share->fd);
 	vec_free(&share->slots);
 }

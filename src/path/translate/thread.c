@@ -22,6 +22,7 @@ void cache_thread_enter(struct cache_thread *thread, struct cache_entrance entra
 	shared->rseq_clear = task->rseq ?: no_rseq + sizeof(u64);
 	shared->no_rseq[0] = 1;
 	shared->request = REQUEST_NONE;
+	shared->asked = 0;
 	shared->must_ask = task->throttle.is_on;
 	shared->head = shared->tail = thread->tail = LOG_START;
 
@@ -51,18 +52,33 @@ static void lose_track(struct task *task)
 		  "the program wrote over its log");
 }
 
+/* Records the way from the root of its tree to @block, which nothing has logged. */
+static void follow_tree(struct task *task, const struct block *block)
+{
+	struct path_edge edges[TREE_DEPTH];
+
+	for (size_t i = 0, count = cache_path_to(block, edges); i < count; i++)
+		if (!path_edge_is_idle(&edges[i]))
+			path_stream_edge(task->stream, &edges[i]);
+}
+
 static void follow_mark(struct cache_thread *thread, struct code_mark mark)
 {
 	struct cache *cache = thread->cache;
-	const struct block *block = cache->blocks.items[thread->block];
 	struct task *task = thread->task;
-	struct path_edge edge = block ? block->last : (struct path_edge){};
+	const struct block *root = cache->blocks.items[thread->block], *block;
+	struct path_edge edge = {};
 
 	if (mark.kind == MARK_EXIT) {
+		block = cache->exits.items[mark.value].block;
 		edge = cache->exits.items[mark.value].edge;
 	} else if (mark.kind == MARK_INDIRECT) {
-		edge.to.address = thread->shared->target;
+		block = root ? root->ending : NULL;
+		edge = block ? block->last : edge;
+		edge.to.address = backend_landing_address(thread->shared->target);
 	} else {
+		block = cache_block_at(cache, machine_pc(task) - cache->code.share.address) ?: root;
+		edge = block ? block->last : edge;
 		edge.kind = PATH_FALL;
 		edge.from.address = edge.to.address = mark.value;
 	}
@@ -71,11 +87,13 @@ static void follow_mark(struct cache_thread *thread, struct code_mark mark)
 	if (mark.kind == MARK_STALE)
 		cache_invalidate(cache, (struct range){ mark.value, mark.value + 1 });
 
-	if (block &&
-	    (mark.kind != MARK_AT || mark.value - block->start <= block->end - block->start))
-		finish_branch(task, edge);
-	else
+	if (!block || block->root != root ||
+	    (mark.kind == MARK_AT && mark.value - block->start > block->end - block->start)) {
 		lose_track(task);
+		return;
+	}
+	follow_tree(task, block);
+	finish_branch(task, edge);
 }
 
 /* A stop counts as preemption. Also, rseq_cs must not be left pointing into the cache. */
@@ -94,12 +112,15 @@ bool cache_thread_leave(struct cache_thread *thread)
 {
 	struct task *task = thread->task;
 	bool was_in_helper = backend_leave(thread);
+	u64 asked = thread->shared->asked & COUNT_MASK, now = monotonic_ns();
 	struct code_mark mark;
 
 	if (cache_find_mark(thread->cache, machine_pc(task), &mark))
 		follow_mark(thread, mark);
 	else
 		lose_track(task);
+	path_stream_time(task->stream, asked ? clock_time(thread->clock, asked) : now);
+	path_stream_wait(task->stream, now);
 	leave_section(thread);
 	return was_in_helper;
 }

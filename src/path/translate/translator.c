@@ -175,7 +175,7 @@ static void check_confinement(struct translator *translator, struct task *task)
 /* The cache counts against the recorder's limit on files, and the process's on memory. */
 static u32 fitting_size(const struct translator *translator, const struct task *task)
 {
-	u64 size = translator->options->cache_size ?: DEFAULT_CACHE_SIZE;
+	u64 size = MIN(translator->options->cache_size ?: DEFAULT_CACHE_SIZE, backend_cache_limit);
 	struct rlimit limit;
 
 	if (getrlimit(RLIMIT_FSIZE, &limit) == 0)
@@ -327,7 +327,7 @@ static bool resume(void *state, struct task *task)
 		return false;
 	throttle_count(task, THROTTLE_STEPS);
 	cache_thread_enter(task->source_data, entrance);
-	path_stream_time(task->stream, monotonic_ns());
+	path_stream_wait(task->stream, monotonic_ns());
 	task->source = &translator_source;
 	if (task->owes_stop)
 		task_interrupt(task);
@@ -439,13 +439,16 @@ static void syscall_enters(void *state, struct task *task, UNUSED long number)
 	}
 }
 
-static void syscall_exits(void *state, struct task *task, s64 result)
+static void remapped(UNUSED void *state, struct traced_space *space, struct range range)
 {
-	struct cache *cache = translation_of(task->space)->cache;
-	struct range ranges[2];
+	struct cache *cache = translation_of(space)->cache;
 
-	for (size_t i = syscall_remaps(task, result, ranges); cache && i--;)
-		cache_forget(cache, ranges[i]);
+	if (cache)
+		cache_forget(cache, range);
+}
+
+static void syscall_exits(void *state, struct task *task, UNUSED s64 result)
+{
 	if (syscall_may_confine(task))
 		check_confinement(state, task);
 	if (syscall_limits_memory(task))
@@ -475,7 +478,7 @@ static bool make_link(struct cache_thread *thread)
 		return false;
 	offset = cache_link_exit(cache, thread->task->tid, mark.value);
 	if (offset)
-		shared->link = cache->code.buffer.address + offset;
+		backend_answer(thread, offset);
 	return offset;
 }
 
@@ -569,6 +572,7 @@ const struct path_source translator_source = {
 	.stopped = stopped,
 	.syscall_enters = syscall_enters,
 	.syscall_exits = syscall_exits,
+	.remapped = remapped,
 	.code_changed = code_changed,
 	.owns = owns,
 	.serve = serve,

@@ -3,8 +3,12 @@
  * call of a function that is already on the stack is a leaf, and what it does is counted at the
  * earlier node, which folds recursion.
  */
+#include <stdio.h>
+#include <unistd.h>
+
 #include "base/diag.h"
 #include "path/view/frames.h"
+#include "path/view/page.h"
 #include "path/view/spans.h"
 #include "path/view/words.h"
 
@@ -78,7 +82,7 @@ static void on_leave(UNUSED void *context, struct frame_stack *stack)
 	const struct call_frame *frame = vec_last(&stack->frames);
 	struct call_node *node = frame->data;
 
-	node->self += frame->end - frame->start - frame->nested_time;
+	node->self += frame_time(frame) - MIN(frame->nested_time, frame_time(frame));
 }
 
 /* Parents come before their children. */
@@ -145,7 +149,7 @@ static void print_slowest(struct path_view *view)
 	text_printf(&view->out, "%10s %11s  %s\n", "call", "time", "function, and its range");
 	vec_for_each(span, &survey.slowest) {
 		text_printf(&view->out, "%10" PRIu64, span->ordinal);
-		words_add_duration(&view->out, span->end - span->start);
+		words_add_duration(&view->out, span->time);
 		text_printf(&view->out, "  %s  --tid %u", span->function->name, span->tid);
 		add_time(&view->out, "--from", span->start);
 		add_time(&view->out, "--to", span->end);
@@ -156,20 +160,33 @@ static void print_slowest(struct path_view *view)
 	vec_free(&survey.slowest);
 }
 
+static void tell_exactness(struct path_view *view)
+{
+	progress_clear(&view->progress);
+	fprintf(stderr,
+		"Times leave out %.1f ms of waits for the recorder. They include logging, about a\n"
+		"nanosecond a branch, and under 0.1 ms they are estimates unless the clock was read.\n",
+		view->waited / 1e6);
+}
+
 int view_calls(const struct view_options *options)
 {
-	static const struct frame_observer observer = { on_enter, on_leave, NULL };
+	static const struct frame_observer observer = { on_enter, .leave = on_leave };
 	struct tree tree = {};
 	struct path_view view;
 
 	if (!view_start(&view, options, true) || !view_open(&view, options->files.items[0]))
 		return view_finish(&view);
-	if (options->slowest) {
+	if (options->format == CALLS_HTML) {
+		page_print(&view);
+	} else if (options->slowest) {
 		print_slowest(&view);
 	} else {
 		frames_walk(&view, &observer, &tree);
 		print_tree(&view, &tree);
 	}
+	if (options->format == CALLS_TEXT && isatty(STDERR_FILENO))
+		tell_exactness(&view);
 	map_free(&tree.nodes);
 	arena_free(&tree.arena);
 	return view_finish(&view);

@@ -4,6 +4,7 @@
 
 #include "base/diag.h"
 #include "base/search.h"
+#include "path/selection.h"
 
 struct known_object {
 	struct code_object public;
@@ -49,17 +50,7 @@ bool code_is_flawed(const struct code *code)
 
 bool code_filter_allows_function(const struct code_filter *filter, const char *name)
 {
-	if (!filter->functions.count)
-		return true;
-
-	/* A name also matches a function's overloads, and its clones such as f.cold. */
-	AUTO_FREE char *bare = xasprintf("%.*s", (int)strcspn(name, "(."), name);
-
-	vec_for_each(pattern, &filter->functions)
-		if (streq(*pattern, name) || glob_matches(*pattern, name) ||
-		    glob_matches(*pattern, bare))
-			return true;
-	return false;
+	return !filter->functions.count || selection_has_function(&filter->functions, name);
 }
 
 static const char *printable_word(struct arena *arena, const char *name)

@@ -32,6 +32,8 @@ static void add_boundary(struct timeline *timeline, char phase, const struct pat
 
 	json_add_member(out, "name", frame->function->name);
 	json_add_member(out, "cat", object ? object->name : "?");
+	if (phase == 'E' && frame->waited)
+		text_printf(out, ",\"args\":{\"waited_us\":%.3f}", frame->waited / 1e3);
 	text_add_char(out, '}');
 	frame->data = timeline;
 }
@@ -42,7 +44,7 @@ static void on_leave(void *context, struct frame_stack *stack)
 	struct timeline *timeline = context;
 	struct call_frame *last = vec_last(&stack->frames), *first = last + 1;
 
-	if (last->end - last->start < timeline->view.options->least_duration)
+	if (frame_time(last) < timeline->view.options->least_duration)
 		return;
 	while (first > stack->frames.items && !first[-1].data)
 		first--;
@@ -83,7 +85,7 @@ static void on_note(void *context, const struct path_event *note)
 
 int view_export(const struct view_options *options)
 {
-	static const struct frame_observer observer = { NULL, on_leave, on_note };
+	static const struct frame_observer observer = { .leave = on_leave, .note = on_note };
 	struct timeline timeline = {};
 	struct path_view *view = &timeline.view;
 

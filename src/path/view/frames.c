@@ -15,7 +15,8 @@ struct thread {
 	bool in_kernel;
 	bool in_range; /* so .stack follows .levels */
 	struct parked_trail trail;
-	u64 time;
+	u64 time, waited;
+	u64 inherited; /* the waits of those that made it, which keep its time in step with theirs */
 };
 
 /* What a branch does to the stack that the thread is on. */
@@ -63,7 +64,7 @@ static void tell_enter(struct walk *walk, struct thread *thread, const struct st
 {
 	vec_push(&thread->stack.frames, (struct call_frame){ .function = level->function,
 							     .was_called = was_called,
-							     .start = thread->time });
+							     .start = thread->time, .waited_before = thread->inherited + thread->waited });
 	if (walk->observer->enter)
 		walk->observer->enter(walk->context, &thread->stack);
 }
@@ -77,9 +78,10 @@ static void pop_to(struct walk *walk, struct thread *thread, size_t depth)
 		struct call_frame *frame = vec_last(&thread->stack.frames);
 
 		frame->end = thread->time;
+		frame->waited = thread->inherited + thread->waited - frame->waited_before;
 		walk->observer->leave(walk->context, &thread->stack);
 		if (--thread->stack.frames.count)
-			frame[-1].nested_time += frame->end - frame->start;
+			frame[-1].nested_time += frame_time(frame);
 	}
 }
 
@@ -334,6 +336,7 @@ static void follow_move(struct walk *walk, struct thread *thread, const struct p
 static void follow_note(struct walk *walk, struct thread *thread, const struct path_event *note)
 {
 	bool is_routine = note->kind == PATH_GAP && note->value != PATH_GAP_LOST;
+	const struct thread *parent;
 
 	if (thread->in_range && walk->observer->note && !is_routine &&
 	    !(note->kind == PATH_MOVE && note->value == PATH_MOVE_KERNEL))
@@ -343,9 +346,12 @@ static void follow_note(struct walk *walk, struct thread *thread, const struct p
 	else if (note->kind != PATH_SIGNAL && !(is_routine && note->value == PATH_GAP_SITE))
 		pop_to(walk, thread, thread->floor);
 
+	if (note->kind == PATH_START && (parent = map_get_number(&walk->threads, note->value)))
+		thread->inherited = parent->inherited + parent->waited;
 	if (note->kind == PATH_END) {
 		vec_free(&thread->levels);
 		vec_free(&thread->stack.frames);
+		thread->waited = 0;
 	}
 }
 
@@ -367,7 +373,13 @@ static void follow(struct walk *walk, const struct path_event *event)
 	struct thread *thread = thread_of(walk, event);
 	bool in_kernel = event->thread->flags & PATH_STREAM_KERNEL;
 
+	if (!in_kernel && event->waited > thread->waited) {
+		walk->view->waited += thread->in_range && thread->stack.frames.count ? event->waited - thread->waited : 0;
+		thread->waited = event->waited;
+	}
 	set_time(walk, thread, event->time);
+	if (walk->observer->run && thread->in_range && thread->levels.count && vec_last(&thread->levels)->is_shown)
+		walk->observer->run(walk->context, &thread->stack, event);
 	if (in_kernel != thread->in_kernel) {
 		if (!in_kernel)
 			pop_to(walk, thread, thread->floor);

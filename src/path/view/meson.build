@@ -3,7 +3,7 @@ sources += files(
   'code.c',
   'coverage.c',
   'export.c',
-  'frames.c',
+  'frames.c', 'last_lines.c', 'lines.c', 'page.c',
   'parked.c',
   'sheet.c',
   'show.c',
@@ -14,3 +14,7 @@ sources += files(
   'view.c',
   'words.c',
 )
+sources += custom_target('timeline_page',
+  input: 'timeline.html',
+  output: 'timeline_page.c',
+  command: [python, embed_page, 'timeline_page', '@INPUT@', '@OUTPUT@'])

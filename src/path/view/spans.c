@@ -19,7 +19,7 @@ static int slowest_first(const void *a, const void *b)
 {
 	const struct call_span *left = a, *right = b;
 
-	return compare_u64(right->end - right->start, left->end - left->start) ?:
+	return compare_u64(right->time, left->time) ?:
 		       compare_u64(left->start, right->start);
 }
 
@@ -62,7 +62,7 @@ static void on_leave(void *context, struct frame_stack *stack)
 	struct surveyor *surveyor = context;
 	const struct call_frame *frame = vec_last(&stack->frames);
 	struct call_span span = { frame->function, (uintptr_t)frame->data, frame->start, frame->end,
-				  stack->thread->tid };
+				  frame_time(frame), stack->thread->tid };
 
 	if (!span.ordinal)
 		return;
@@ -75,7 +75,7 @@ static void on_leave(void *context, struct frame_stack *stack)
 
 struct span_survey spans_survey(struct path_view *view, size_t slowest)
 {
-	static const struct frame_observer observer = { on_enter, on_leave, NULL };
+	static const struct frame_observer observer = { on_enter, .leave = on_leave };
 	struct surveyor surveyor = { .wanted = slowest, .stride = 1 };
 
 	frames_walk(view, &observer, &surveyor);

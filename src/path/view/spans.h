@@ -7,6 +7,7 @@ struct call_span {
 	const struct code_function *function;
 	u64 ordinal; /* among the calls of that function, from 1, in the order that they began */
 	u64 start, end;
+	u64 time; /* without waits for the recorder */
 	u32 tid;
 };
 

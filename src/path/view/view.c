@@ -16,7 +16,7 @@ bool view_start(struct path_view *view, const struct view_options *options, bool
 
 	*view = (struct path_view){ .options = options };
 	view->objects = objects_create(options->sysroot, options->release);
-	view->progress = progress_start(true);
+	view->progress = progress_start(!options->is_quiet);
 	vec_for_each(file, &options->files)
 		inputs_add_path(*file);
 	if (writes && options->output &&

@@ -21,6 +21,11 @@ enum coverage_rows {
 	COVERAGE_BY_FUNCTION,
 };
 
+enum calls_format {
+	CALLS_TEXT,
+	CALLS_HTML,
+};
+
 struct view_options {
 	struct names files;
 	const char *output; /* NULL for standard output; split's folder */
@@ -33,6 +38,8 @@ struct view_options {
 	bool instructions, not_taken, lines, json; /* show */
 	u32 tail;				   /* show; 0 for all */
 	u32 depth, slowest;			   /* calls; 0 for the whole tree */
+	enum calls_format format;		   /* calls */
+	bool is_quiet;				   /* shows no progress */
 	u64 least_duration;			   /* export */
 	bool lcov;				   /* coverage */
 	enum coverage_rows rows;
@@ -64,6 +71,7 @@ struct path_view {
 	struct cursor_selection selection;
 	struct cursor *cursor;
 	u64 event_count;
+	u64 waited; /* for the recorder, in the frames that frames_walk() has told of */
 };
 
 /* With @writes, it opens the output. Whatever these return, call view_finish() in the end. */

@@ -17,6 +17,7 @@
 #include "provider/uprobe/uprobes.h"
 #include "run/kernel/kernel.h"
 #include "runtime/platform.h"
+#include "sys/recorder.h"
 
 enum {
 	MOST_CALLERS = 32 * 1024, /* beyond these, the least recently used is asked for again */
@@ -57,6 +58,7 @@ static void answer(void *data, const void *item, size_t size UNUSED)
 			     request->address, request->thread, error.text);
 	}
 	pthread_mutex_unlock(&server->lock);
+	recorder_ask_to_reread((int)request->thread);
 	bpf_map_update_elem(server->session->maps[MAP_callers], &request->key, &caller, BPF_ANY);
 	__sync_fetch_and_add(&server->session->control->callers.answers, 1);
 	WRITE_ONCE(server->session->control->callers.is_late, false);

@@ -13,7 +13,7 @@ for seed in $(seq "${PATH_SEEDS:-3}"); do
 	make_random "$seed" 4000
 	behaves_alike -- ./random many interrupted
 
-	make_random "$seed" 200
+	make_random "$seed" 2000
 	behaves_alike -- ./random many
 	calm=$(digest)
 	behaves_alike --time calls -- ./random many interrupted

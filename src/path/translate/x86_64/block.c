@@ -11,13 +11,20 @@ struct builder {
 	struct cache_code *code;
 	struct block *block;
 	const struct original *original;
+	struct block_plan *plan;
 };
 
-static void emit_exit(struct builder *builder, u32 exit)
+void backend_emit_exit(struct cache *cache, u32 exit)
 {
-	mark_begin(builder->code, MARK_EXIT, exit);
-	builder->cache->exits.items[exit].jump =
-		x86_jump(builder->code, backend_exit_stub(builder->code, exit));
+	mark_begin(&cache->code, MARK_EXIT, exit);
+	cache->exits.items[exit].jump =
+		x86_jump(&cache->code, backend_exit_stub(&cache->code, exit));
+}
+
+static void run_on(struct builder *builder, enum path_kind kind, u64 from, u64 to)
+{
+	builder->plan->sequel =
+		(struct path_edge){ kind, { from, builder->block->last.from.region }, { to, 0 } };
 }
 
 /* The recorder answers by stopping the thread, so the call does not return. */
@@ -157,14 +164,30 @@ static void translate_plain(struct builder *builder, const struct x86_instructio
 	}
 }
 
+/* Its likely way runs on, so the other is the exit. */
+static void follow_conditional(struct builder *builder, const struct x86_instruction *instruction)
+{
+	u64 next = x86_next(instruction);
+	u32 exit = cache_add_exit(builder->cache, builder->block, PATH_FALL, next, next);
+
+	builder->cache->exits.items[exit].jump =
+		x86_conditional_jump(builder->code, (instruction->decoded.opcode & 0xf) ^ 1,
+				     backend_exit_stub(builder->code, exit));
+	run_on(builder, PATH_CONDITIONAL, instruction->basic.address, instruction->basic.target);
+}
+
 static void translate_conditional(struct builder *builder,
 				  const struct x86_instruction *instruction)
 {
 	const ZydisDecodedInstruction *decoded = &instruction->decoded;
-	u32 exit = cache_add_branch_exit(builder->cache, builder->block, &instruction->basic),
-	    taken, not_taken;
 	struct cache_code *code = builder->code;
+	u32 exit, taken, not_taken;
 
+	if (decoded->opcode < 0xe0 && cache_plan_follows(builder->plan, &instruction->basic)) {
+		follow_conditional(builder, instruction);
+		return;
+	}
+	exit = cache_add_branch_exit(builder->cache, builder->block, &instruction->basic);
 	if (decoded->opcode < 0xe0) {
 		builder->cache->exits.items[exit].jump = x86_conditional_jump(
 			code, decoded->opcode & 0xf, backend_exit_stub(code, exit));
@@ -177,52 +200,65 @@ static void translate_conditional(struct builder *builder,
 	mark_begin(code, MARK_AT, x86_next(instruction));
 	not_taken = x86_short_jump(code, X86_JMP_SHORT);
 	x86_land(code, taken);
-	emit_exit(builder, exit);
+	backend_emit_exit(builder->cache, exit);
 	x86_land(code, not_taken);
 }
 
-/* Pushes a literal, which emit_literal() puts after the block. Returns the place to patch. */
-static u32 emit_push(struct cache_code *code)
+/* Does to the stack what the branch does, in one instruction. */
+static void emit_stack_effect(struct cache_code *code, const struct x86_instruction *branch)
 {
-	code_emit(&code->buffer, 0xff, 0x35, 0, 0, 0, 0);
-	return code->buffer.used - 4;
+	u64 next = x86_next(branch);
+
+	if (branch->basic.kind == INSTRUCTION_RETURN) {
+		code_emit(&code->buffer, 0x48, 0x8d, 0xa4, 0x24); /* lea N(%rsp), %rsp */
+		code_u32(&code->buffer, 8 + (u16)branch->decoded.raw.imm[0].value.u);
+	} else if (instruction_is_call(branch->basic.kind) && next <= INT32_MAX) {
+		code_emit(&code->buffer, 0x68); /* push $next */
+		code_u32(&code->buffer, next);
+	} else if (instruction_is_call(branch->basic.kind)) {
+		code_emit(&code->buffer, 0xff, 0x35); /* push literal(%rip) */
+		x86_relative(code, code_literal(code, next));
+	}
 }
 
-static void emit_literal(struct cache_code *code, u32 push, u64 number)
+/* If the branch goes elsewhere than was guessed, the thread leaves by an exit and runs it again. */
+static void follow_indirect(struct builder *builder, const struct x86_instruction *instruction)
 {
-	x86_alignment(code, 4);
-	backend_redirect(code, push, code->buffer.used);
-	code_u64(&code->buffer, number);
-}
+	u64 address = instruction->basic.address, guess = builder->plan->followed.to.address;
+	u32 miss = cache_add_exit(builder->cache, builder->block, PATH_FALL, address, address);
+	struct cache_code *code = builder->code;
+	u32 is_right;
 
-static void translate_call(struct builder *builder, const struct x86_instruction *instruction)
-{
-	u32 push = emit_push(builder->code);
+	builder->cache->exits.items[miss].is_miss = true;
+	x86_borrow(code, SAVED_RCX);
+	x86_emit_load_target(&code->buffer, instruction);
+	is_right = x86_jump_if_equal(code, guess);
+	x86_give_back(code, SAVED_RCX);
+	backend_emit_exit(builder->cache, miss);
 
-	emit_exit(builder,
-		  cache_add_branch_exit(builder->cache, builder->block, &instruction->basic));
-	emit_literal(builder->code, push, x86_next(instruction));
+	x86_land(code, is_right);
+	mark_begin(code, MARK_AT, address)->flags = SAVED_RCX;
+	x86_give_back(code, SAVED_RCX);
+	emit_stack_effect(code, instruction);
+	run_on(builder, path_kind_of(instruction->basic.kind), address, guess);
 }
 
 static void translate_indirect(struct builder *builder, const struct x86_instruction *instruction)
 {
-	enum instruction_kind kind = instruction->basic.kind;
 	struct cache_code *code = builder->code;
-	u32 push = 0;
 
+	if (builder->plan->followed.to.address) {
+		follow_indirect(builder, instruction);
+		return;
+	}
 	x86_borrow(code, SAVED_RCX);
 	x86_emit_load_target(&code->buffer, instruction);
 	x86_store(code, X86_RCX, THREAD_TARGET);
-	if (kind == INSTRUCTION_RETURN) {
-		code_emit(&code->buffer, 0x48, 0x8d, 0xa4, 0x24); /* lea N(%rsp), %rsp */
-		code_u32(&code->buffer, 8 + (u16)instruction->decoded.raw.imm[0].value.u);
-	} else if (kind == INSTRUCTION_INDIRECT_CALL) {
-		push = emit_push(code);
-	}
+	emit_stack_effect(code, instruction);
 	mark_begin(code, MARK_INDIRECT, 0)->flags = SAVED_RCX;
 	x86_dispatch(code);
-	if (push)
-		emit_literal(code, push, x86_next(instruction));
+	builder->block->root->ending = builder->block;
+	builder->plan->sequel.kind = 0;
 }
 
 static void translate_syscall(struct builder *builder, const struct x86_instruction *instruction)
@@ -235,7 +271,8 @@ static void translate_syscall(struct builder *builder, const struct x86_instruct
 	code_bytes(&code->buffer, instruction->bytes, instruction->basic.length);
 	mark_begin(code, MARK_EXIT, exit)->flags = AFTER_SYSCALL;
 	x86_emit_constant(&code->buffer, X86_RCX, next);
-	emit_exit(builder, exit);
+	backend_emit_exit(builder->cache, exit);
+	builder->plan->sequel.kind = 0;
 }
 
 static void translate_instruction(struct builder *builder,
@@ -248,19 +285,16 @@ static void translate_instruction(struct builder *builder,
 		return;
 	}
 	mark_begin(builder->code, MARK_AT, basic->address);
-	if (builder->cache->time_calls &&
-	    (instruction_is_call(basic->kind) || basic->kind == INSTRUCTION_RETURN))
+	if (cache_times_branch(builder->cache, basic))
 		x86_helper_call(builder->code, CALL_TIME, basic->address);
 	switch (basic->kind) {
 	case INSTRUCTION_CONDITIONAL:
 		translate_conditional(builder, instruction);
 		break;
 	case INSTRUCTION_JUMP:
-		emit_exit(builder, cache_add_branch_exit(builder->cache, builder->block,
-							 &instruction->basic));
-		break;
 	case INSTRUCTION_CALL:
-		translate_call(builder, instruction);
+		emit_stack_effect(builder->code, instruction);
+		run_on(builder, path_kind_of(basic->kind), basic->address, basic->target);
 		break;
 	case INSTRUCTION_SYSCALL:
 		translate_syscall(builder, instruction);
@@ -271,33 +305,25 @@ static void translate_instruction(struct builder *builder,
 	}
 }
 
-static void find_sections(struct cache *cache, const struct original *original)
-{
-	for (size_t i = 0; i < original->count; i++) {
-		u64 descriptor = original_stored_descriptor(original, i);
-		struct rseq_section section;
-
-		if (descriptor && rseq_read_section(cache->space, descriptor, &section) &&
-		    section.range.start - x86_next(&original->instructions[i]) < BLOCK_SPAN)
-			cache_add_section(cache, &section);
-	}
-}
-
 struct block *backend_translate(struct cache *cache, int tid, const struct space_mapping *mapping,
-				u64 address)
+				struct block_plan *plan)
 {
 	struct original original;
-	struct builder builder = { cache, &cache->code, NULL, &original };
+	struct builder builder = { cache, &cache->code, NULL, &original, plan };
+	u64 address = plan->address;
 	bool is_volatile = space_is_volatile(mapping);
 	struct block *block;
 
-	original_read(&original, cache->space, address, mapping->entry.end);
+	original_read(&original, cache, plan, mapping);
 	if (!original.count)
 		return NULL;
-	find_sections(cache, &original);
+	for (size_t i = 0; i < original.count; i++)
+		cache_note_descriptor(cache, original_stored_descriptor(&original, i),
+				      x86_next(&original.instructions[i]));
 	block = builder.block =
-		cache_begin_block(cache, tid, address, original.bytes,
+		cache_begin_block(cache, tid, plan, original.bytes,
 				  &original.instructions[original.count - 1].basic, original.count);
+	run_on(&builder, PATH_FALL, original.end, original.end);
 	for (size_t i = 0, checked = 0; i < original.count; i++) {
 		const struct x86_instruction *instruction = &original.instructions[i];
 
@@ -309,8 +335,5 @@ struct block *backend_translate(struct cache *cache, int tid, const struct space
 			checked = emit_check(&builder, i);
 		translate_instruction(&builder, instruction);
 	}
-	if (block->last.kind == PATH_FALL || block->last.kind == PATH_CONDITIONAL)
-		emit_exit(&builder,
-			  cache_add_exit(cache, block, PATH_FALL, original.end, original.end));
 	return block;
 }

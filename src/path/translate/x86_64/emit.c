@@ -9,6 +9,8 @@ enum {
 	REX_W = 0x48,
 };
 
+const u32 backend_cache_limit = 1U << 30;
+
 void x86_alignment(struct cache_code *code, u32 unit)
 {
 	while (code->buffer.used % unit)
@@ -97,6 +99,29 @@ u32 x86_short_jump(struct cache_code *code, u8 opcode)
 void x86_land(struct cache_code *code, u32 short_jump)
 {
 	code->buffer.bytes[short_jump - 1] = code->buffer.used - short_jump;
+}
+
+static void subtract_from_rcx(struct cache_code *code, s32 number)
+{
+	code_emit(&code->buffer, REX_W, 0x8d, 0x89); /* lea -number(%rcx), %rcx */
+	code_u32(&code->buffer, -(u32)number);
+}
+
+/* Each step is one to one, so only @value becomes 0. None needs a flag or another register. */
+u32 x86_jump_if_equal(struct cache_code *code, u64 value)
+{
+	while (value) {
+		s32 low = (s32)value == INT32_MIN ? INT32_MAX : (s32)value;
+
+		subtract_from_rcx(code, low);
+		if ((value -= low) && !(u32)value) {
+			code_emit(&code->buffer, REX_W, 0x0f, 0xc9); /* bswap %rcx */
+			value = __builtin_bswap64(value);
+			for (; value > INT32_MAX; value -= INT32_MAX)
+				subtract_from_rcx(code, INT32_MAX);
+		}
+	}
+	return x86_short_jump(code, X86_JRCXZ);
 }
 
 static void emit_unmarked_call(struct cache_code *code, u8 reason, u64 native_address)
@@ -194,15 +219,28 @@ void backend_emit_link(struct cache *cache, u32 number, u64 address, u32 target,
 	x86_jump(code, target);
 }
 
-u32 backend_emit_landing(struct cache_code *code, u64 address, u32 next)
+u64 backend_landing_address(u64 key)
+{
+	return key;
+}
+
+u32 backend_landing_slot(u64 key)
+{
+	return key % LANDING_SLOTS;
+}
+
+bool backend_may_land(UNUSED struct cache *cache, UNUSED int tid, UNUSED u64 key)
+{
+	return true;
+}
+
+u32 backend_emit_landing(struct cache_code *code, u64 key, u32 next)
 {
 	u32 matches, jump;
 
 	mark_begin(code, MARK_INDIRECT, 0)->flags = SAVED_RCX | SAVED_RAX;
 	x86_load(code, X86_RCX, THREAD_TARGET);
-	x86_emit_constant(&code->buffer, X86_RAX, -address);
-	code_emit(&code->buffer, 0x48, 0x8d, 0x0c, 0x08); /* lea (%rax, %rcx), %rcx */
-	matches = x86_short_jump(code, X86_JRCXZ);
+	matches = x86_jump_if_equal(code, key);
 	jump = x86_jump(code, next);
 	x86_land(code, matches);
 	x86_give_back(code, SAVED_RAX);

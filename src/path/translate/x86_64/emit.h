@@ -40,6 +40,9 @@ u32 x86_conditional_jump(struct cache_code *code, u8 condition, u32 target);
 u32 x86_short_jump(struct cache_code *code, u8 opcode);
 void x86_land(struct cache_code *code, u32 short_jump);
 
+/* Such a jump, if %rcx holds @value. It spoils %rcx. */
+u32 x86_jump_if_equal(struct cache_code *code, u64 value);
+
 enum {
 	X86_JRCXZ = 0xe3,
 	X86_JMP_SHORT = 0xeb,

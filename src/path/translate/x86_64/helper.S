@@ -33,6 +33,16 @@
 	sahf
 .endm
 
+/* The count is in %edx and %eax, and any flag in %edi. */
+.macro log_count
+	and	$COUNT_MASK >> 32, %edx
+	or	$LOG_TIME, %edx
+	or	%edi, %edx
+	mov	%edx, %gs:THREAD_LOG(%rsi)
+	mov	%eax, %gs:THREAD_LOG + 4(%rsi)
+	add	$8, %esi
+.endm
+
 	.section .rodata
 PLACE(helper_start)
 	mov	%rcx, %gs:THREAD_LINK
@@ -83,7 +93,7 @@ PLACE(helper_flags_saved)
 	/* A time stamp must not end a segment: links look for that end, and would miss it. */
 .Lmake_room:
 	mov	%gs:THREAD_HEAD, %esi
-	cmp	$LOG_SEGMENT - 8, %si
+	cmp	$LOG_SEGMENT - 16, %si
 	jb	2f
 1:	movl	$0, %gs:THREAD_LOG(%rsi)
 	add	$4, %esi
@@ -107,6 +117,13 @@ PLACE(helper_flags_saved)
 .Lpost:
 	movl	$REQUEST_POSTED, %gs:THREAD_REQUEST
 .Lring:
+	cmpq	$0, %gs:THREAD_ASKED
+	jne	1f
+	rdtsc
+	shl	$32, %rdx
+	or	%rdx, %rax
+	mov	%rax, %gs:THREAD_ASKED
+1:
 	/* Sleeping here preempts a restartable sequence, though the kernel does not count it. */
 	mov	%gs:THREAD_RSEQ_CLEAR, %rax
 	movq	$0, (%rax)
@@ -162,16 +179,20 @@ PLACE(helper_flags_saved)
 
 .Lanswered:
 	cmpl	$0, %gs:THREAD_WANTS_ROOM
-	je	.Lreturn
+	je	.Lmake_room
 .Llog_time:
 	mov	%gs:THREAD_HEAD, %esi
-	rdtsc
-	or	$LOG_TIME, %edx
-	mov	%edx, %gs:THREAD_LOG(%rsi)
-	mov	%eax, %gs:THREAD_LOG + 4(%rsi)
-	add	$8, %esi
+	xor	%edi, %edi
+	cmpq	$0, %gs:THREAD_ASKED
+	je	1f
+	mov	%gs:THREAD_ASKED, %eax
+	mov	%gs:THREAD_ASKED + 4, %edx
+	log_count
+	mov	$LOG_WAITED, %edi
+1:	rdtsc
+	log_count
 	mov	%esi, %gs:THREAD_HEAD
-.Lreturn:
+	movq	$0, %gs:THREAD_ASKED
 	restore_flags
 	mov	%gs:THREAD_HELPER, %rax
 	mov	%gs:THREAD_HELPER + 8, %rdx

@@ -20,11 +20,12 @@ static bool uses_gs(const ZydisDecodedInstruction *decoded)
 	return decoded->attributes & ZYDIS_ATTRIB_HAS_SEGMENT_GS;
 }
 
-void original_read(struct original *original, const struct traced_space *space, u64 start,
-		   u64 limit)
+void original_read(struct original *original, const struct cache *cache,
+		   const struct block_plan *plan, const struct space_mapping *mapping)
 {
-	size_t size = space_read_some(space, start, original->bytes,
-				      MIN(sizeof(original->bytes), limit - start));
+	u64 start = plan->address;
+	size_t size = space_read_code(cache->space, mapping, start, original->bytes,
+				      sizeof(original->bytes));
 
 	original->start = original->end = start;
 	original->count = 0;
@@ -33,12 +34,12 @@ void original_read(struct original *original, const struct traced_space *space, 
 		size_t done = original->end - start;
 
 		if (!x86_decode(next, original->bytes + done, size - done, original->end) ||
-		    !x86_can_relocate(next) || uses_gs(&next->decoded))
+		    !x86_can_relocate(next) || uses_gs(&next->decoded) ||
+		    !cache_plan_admits(cache, plan, &next->basic))
 			return;
 		original->count++;
 		original->end = x86_next(next);
-		if (next->basic.kind >= INSTRUCTION_JUMP &&
-		    next->basic.kind != INSTRUCTION_CONDITIONAL)
+		if (cache_plan_ends_with(plan, &next->basic))
 			return;
 	}
 }

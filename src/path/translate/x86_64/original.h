@@ -4,10 +4,6 @@
 #include "arch/relocate_x86.h"
 #include "path/translate/cache.h"
 
-enum {
-	BLOCK_INSTRUCTIONS = 48
-};
-
 struct original {
 	u8 bytes[BLOCK_SPAN + INSTRUCTION_MAX_LENGTH];
 	u64 start, end;
@@ -15,9 +11,12 @@ struct original {
 	struct x86_instruction instructions[BLOCK_INSTRUCTIONS];
 };
 
-/* Reads up to a branch that is always taken, or up to an instruction that must be stepped. */
-void original_read(struct original *original, const struct traced_space *space, u64 start,
-		   u64 limit);
+/*
+ * Reads up to a branch that is always taken or that @plan follows, or up to an instruction that
+ * cannot be part of the block.
+ */
+void original_read(struct original *original, const struct cache *cache,
+		   const struct block_plan *plan, const struct space_mapping *mapping);
 
 bool original_touches_memory(const struct x86_instruction *instruction);
 

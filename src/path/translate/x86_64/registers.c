@@ -19,6 +19,16 @@ const char *backend_obstacle(const struct task *task)
 	return features && strstr(features, "shstk") ? "it has a shadow stack" : NULL;
 }
 
+bool backend_can_call(UNUSED long number)
+{
+	return true;
+}
+
+void backend_answer(struct cache_thread *thread, u32 offset)
+{
+	thread->shared->link = thread->cache->code.buffer.address + offset;
+}
+
 bool backend_can_enter(const struct task *task)
 {
 	return !(task->registers.eflags & (X86_TRAP_FLAG | ALIGNMENT_CHECK_FLAG));

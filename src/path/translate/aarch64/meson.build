@@ -1,0 +1,1 @@
+sources += files('block.c', 'emit.c', 'helper.S', 'original.c', 'registers.c')
