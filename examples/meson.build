@@ -6,9 +6,12 @@ examples = files(
   'crashes.stp',
   'file-traffic.stp',
   'files-opened.stp',
+  'flight-recorder.stp',
   'function-latency.stp',
   'leaks.stp',
+  'lock-contention.stp',
   'off-cpu.stp',
+  'packet-drops.stp',
   'page-faults.stp',
   'runqueue-latency.stp',
   'signals.stp',
@@ -17,6 +20,7 @@ examples = files(
   'syscall-summary.stp',
   'tcp-connections.stp',
   'tcp-retransmits.stp',
+  'wakers.stp',
 )
 
 example_table = custom_target('example_table', input: examples, output: 'examples.def',

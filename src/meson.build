@@ -4,7 +4,7 @@ layers = [
   ['base', 'abi'],
   ['sys', 'arch', 'syntax', 'ir', 'runtime'],
   ['debuginfo', 'tapset'],
-  ['symbols', 'provider', 'patch'],
+  ['symbols', 'provider', 'patch', 'embedded'],
   ['sema', 'event'],
   ['bpf', 'interp', 'agent'],
   ['stack', 'codegen'],

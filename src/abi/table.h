@@ -108,8 +108,24 @@ enum {
 struct stats_shape {
 	u64 extremes, squares;
 	u64 histogram, bucket_count;
-	s64 low, step; /* of a linear histogram, whose first and last buckets take the rest */
+	s64 low, step;	 /* of a linear histogram, whose first and last buckets take the rest */
+	u64 percentiles; /* how many counters for them follow the histogram's: 0 or RANK_COUNTERS */
 };
+
+/*
+ * For percentiles, values of each sign are counted by their length in bits and their next five, so
+ * the middle of a counter's range is within 1/64 of all in it.
+ */
+enum {
+	RANK_BITS = 5,
+	RANK_ZERO = (64 - RANK_BITS) << RANK_BITS,
+	RANK_COUNTERS = 2 * RANK_ZERO,
+};
+
+static inline u64 stats_counters(const struct stats_shape *shape)
+{
+	return shape->bucket_count + shape->percentiles;
+}
 
 enum extractor {
 	EXTRACT_COUNT,
@@ -118,6 +134,7 @@ enum extractor {
 	EXTRACT_MAX,
 	EXTRACT_AVG,
 	EXTRACT_VARIANCE,
+	EXTRACT_PERCENTILE,
 
 	/* The sum in decimal: its last 18 digits with no sign, and those before them. */
 	EXTRACT_SUM_LOWER,

@@ -1,3 +1,4 @@
+embed_text = files('embed_text.py')
 sources += files(
   'arena.c',
   'base.c',

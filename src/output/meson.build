@@ -1,4 +1,3 @@
-embed_page = files('embed_page.py')
 sources += files(
   'files.c',
   'output.c',
@@ -12,4 +11,4 @@ sources += files(
 sources += custom_target('flame_graph_page',
   input: 'flame_graph.html',
   output: 'flame_graph_page.c',
-  command: [python, embed_page, 'flame_graph_page', '@INPUT@', '@OUTPUT@'])
+  command: [python, embed_text, 'flame_graph_page', '@INPUT@', '@OUTPUT@'])

@@ -7,7 +7,7 @@
 #define JOURNAL_MAGIC 0x3168637461707073ULL
 
 enum {
-	JOURNAL_LIMIT = 1 << 22,   /* of each list */
+	JOURNAL_LIMIT = 1 << 22, /* of each list */
 };
 
 /*

@@ -3,5 +3,6 @@
 
 #include "base/vec.h"
 
-/* Whether one of @patterns matches. A name also matches its overloads, and clones such as f.cold. */
+/* Whether one of @patterns matches. A name also matches its overloads, and clones such as f.cold.
+ */
 bool selection_has_function(const struct names *patterns, const char *name);

@@ -27,7 +27,7 @@ void deltas_merge_value(const struct storage *global, void *to, const void *from
 	if (global->class == CLASS_DELTA_SET)
 		memcpy(to, from, global->value_size);
 	else if (global->type == TYPE_STATS)
-		merge_stats(to, from, global->shape.bucket_count);
+		merge_stats(to, from, stats_counters(&global->shape));
 	else
 		*(u64 *)to += *(const u64 *)from;
 }

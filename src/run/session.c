@@ -171,6 +171,8 @@ static void start_events(struct session *session)
 	stacks_watch(session->stacks);
 	timers_start(session);
 	output_flush(&session->output);
+	if (options->has_begun)
+		options->has_begun();
 	if (options->child) {
 		loop_watch(&session->loop, options->child->pidfd, stop_after_child, options->child);
 		child_start(options->child);

@@ -12,6 +12,7 @@ struct session_options {
 	u64 ring_size;		    /* in bytes, or 0 to choose */
 	struct output_files *files; /* already open */
 	struct output_sink sink;
+	void (*has_begun)(void); /* is called once the probes are live; may be NULL */
 	bool json;
 	bool suggests_in_process; /* if traps take much of the target's time */
 	bool compiles_all; /* a handler that spile starts runs as machine code, as in a process */

@@ -92,6 +92,16 @@ INLINE u64 *bucket_for(ref stats, u64 value, ref shape)
 	return heap_at(stats + sizeof(struct stats) + bucket_index(value, shape) * sizeof(u64));
 }
 
+/* A negative value counts as its complement does, from the middle downwards. */
+INLINE u64 *rank_counter(ref stats, u64 value, const struct stats_shape *shape)
+{
+	u64 sign = (s64)value >> 63, size = value ^ sign;
+	u64 shift = bit_length(size >> (RANK_BITS + 1));
+	u64 index = RANK_ZERO + (((shift << RANK_BITS) + (size >> shift)) ^ sign);
+
+	return heap_at(stats + sizeof(struct stats) + (shape->bucket_count + index) * sizeof(u64));
+}
+
 ROUTINE rt_stats_add(ref place, u64 value, ref shape_place)
 {
 	const struct stats_shape *shape = heap_at(shape_place);
@@ -112,6 +122,8 @@ ROUTINE rt_stats_add(ref place, u64 value, ref shape_place)
 	}
 	if (shape->histogram)
 		++*bucket_for(place, value, shape_place);
+	if (shape->percentiles)
+		++*rank_counter(place, value, shape);
 	return 0;
 }
 
@@ -144,6 +156,8 @@ ROUTINE rt_stats_spread_delta(ref frame, ref place, u64 value, ref shape_place)
 		raise_to(frame, place + offsetof(struct stats, least), STATS_LEAST(value));
 		raise_to(frame, place + offsetof(struct stats, greatest), STATS_GREATEST(value));
 	}
+	if (shape->percentiles)
+		__sync_fetch_and_add(rank_counter(place, value, shape), 1);
 	if (shape->squares) {
 		struct wide square = multiply(magnitude((s64)value), magnitude((s64)value));
 
@@ -273,6 +287,41 @@ ROUTINE rt_stats_get(ref place, u64 extractor)
 	default:
 		return 0;
 	}
+}
+
+/* The scratch words are the first counter, how many values are left to pass, and the index. */
+static long rank_step(u64 index, const u64 *frame)
+{
+	u64 *scratch = ((struct frame *)heap_at(*frame))->scratch;
+	u64 count = *(u64 *)heap_at(scratch[0] + index * sizeof(u64));
+
+	scratch[2] = index;
+	if (count >= scratch[1])
+		return 1;
+	scratch[1] -= count;
+	return 0;
+}
+
+/* The least value that at least @percent of all are no greater than. @first is its first counter.
+ */
+ROUTINE rt_stats_percentile(ref frame, ref place, ref first, u64 percent)
+{
+	const struct stats *stats = heap_at(place);
+	u64 *scratch = ((struct frame *)heap_at(frame))->scratch;
+	s64 least = STATS_LEAST(stats->least), greatest = STATS_GREATEST(stats->greatest);
+	u64 rank = stats->count / 100 * percent + (stats->count % 100 * percent + 99) / 100;
+
+	if (rank <= 1 || rank >= stats->count)
+		return rank <= 1 ? least : greatest;
+	scratch[0] = first;
+	scratch[1] = rank;
+	repeat(RANK_COUNTERS, rank_step, frame);
+
+	u64 sign = (s64)(scratch[2] - RANK_ZERO) >> 63, index = (scratch[2] - RANK_ZERO) ^ sign;
+	u64 shift = index >> RANK_BITS ? (index >> RANK_BITS) - 1 : 0;
+	s64 value = (((index - (shift << RANK_BITS)) << shift) + (1ULL << shift >> 1)) ^ sign;
+
+	return value < least ? least : value > greatest ? greatest : value;
 }
 
 ROUTINE rt_stats_clear(ref place, u64 size)

@@ -9,6 +9,7 @@ static const struct builtin operators[] = {
 	{ "max", "a:l", lower_extractor, 0, EXTRACT_MAX },
 	{ "avg", "a:l", lower_extractor, 0, EXTRACT_AVG },
 	{ "variance", "a|N:l", lower_extractor, 0, EXTRACT_VARIANCE },
+	{ "percentile", "al:l", lower_percentile, 0, EXTRACT_PERCENTILE },
 	{ "sum_lower", "a:l", lower_extractor, BUILTIN_TAPSET, EXTRACT_SUM_LOWER },
 	{ "sum_upper", "a:l", lower_extractor, BUILTIN_TAPSET, EXTRACT_SUM_UPPER },
 	{ "hist_log", "a:h", NULL, 0, HISTOGRAM_LOG },
@@ -22,6 +23,8 @@ static const struct builtin operators[] = {
 	{ "defined", "x:l", lower_defined, 0, 0 },
 	{ "enum", "T|T:l", lower_type_constant, 0, 0 },
 	{ "const", "T:l", lower_c_constant, 0, 0 },
+	{ "refused", "T:l", lower_refusal, BUILTIN_EFFECT, 0 },
+	{ "enumname", "l|TT:o", lower_context, 0, 0 },
 	{ "sizeof", "T|T:l", lower_type_constant, 0, 0 },
 	{ "probewrite", "x:l", lower_probe_write, 0, 0 },
 	{ "kderef", "ll:l", lower_read, 0, SPACE_KERNEL },
@@ -35,6 +38,9 @@ static const struct builtin operators[] = {
 static const struct builtin intrinsics[] = {
 	{ "__length", "s:l", lower_length, 0, 0 },
 	{ "__load", "l:l", lower_load, 0, 0 },
+	{ "__store", "ll:", lower_store, BUILTIN_EFFECT, 0 },
+	{ "__c_memory", ":l", lower_c_memory, 0, 0 },
+	{ "__c_memory_size", ":l", lower_c_memory_size, 0, 0 },
 	{ "__divide", "ll:l", lower_unsigned, 0, IR_DIVIDE },
 	{ "__remainder", "ll:l", lower_unsigned, 0, IR_REMAINDER },
 	{ "__below", "ll:l", lower_unsigned, 0, IR_BELOW },
@@ -102,7 +108,7 @@ bool find_builtin(const struct node *node, struct builtin *builtin)
 void offer_builtins(enum node_kind kind, struct near *near)
 {
 	for (size_t i = 0; kind == NODE_AT && i < ARRAY_SIZE(operators); i++)
-		if (!(operators[i].flags & BUILTIN_TAPSET))
+		if (!(operators[i].flags & BUILTIN_TAPSET) && operators[i].lower != lower_refusal)
 			near_offer(near, operators[i].name);
 	for (size_t i = 0; kind == NODE_CALL && i < ARRAY_SIZE(print_names); i++) {
 		AUTO_FREE char *to_string = xasprintf("s%s", print_names[i]);

@@ -189,9 +189,10 @@ struct compiler {
 	bool takes_stacks; /* or names an address */
 	bool reads_match;  /* some scope does */
 
-	struct map formats, regexes; /* what lowering has put in the program, by its text */
-	u32 match_offset;	     /* of the state of matched(), in the frame */
-	u32 entry_offset;	     /* of the @entry values */
+	struct map formats, regexes;	    /* what lowering has put in the program, by its text */
+	u32 match_offset;		    /* of the state of matched(), in the frame */
+	u32 c_memory_offset, c_memory_size; /* of the arrays and structs of embedded C */
+	u32 entry_offset;		    /* of the @entry values */
 };
 
 struct definitions {
@@ -244,6 +245,9 @@ struct callee *find_callee(struct compiler *compiler, const struct node *call);
 
 /* The built-in tapsets' function, whatever the script defines. */
 struct callee *find_tapset_function(struct compiler *compiler, enum tapset_function function);
+
+/* embedded_c.c: turns the C of a file into script, in place. */
+void translate_embedded(struct compiler *compiler, const struct script *script);
 
 /* expand.c */
 void expand_probe(struct compiler *compiler, const struct probe *probe,

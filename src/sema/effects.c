@@ -176,7 +176,10 @@ static void expect_result(struct callee *callee, struct span span)
 
 static void keep_for(struct variable *aggregate, enum extractor extractor)
 {
-	aggregate->storage.shape.extremes |= extractor == EXTRACT_MIN || extractor == EXTRACT_MAX;
+	aggregate->storage.shape.extremes |= extractor == EXTRACT_MIN || extractor == EXTRACT_MAX ||
+					     extractor == EXTRACT_PERCENTILE;
+	if (extractor == EXTRACT_PERCENTILE)
+		aggregate->storage.shape.percentiles = RANK_COUNTERS;
 	aggregate->storage.shape.squares |= extractor == EXTRACT_VARIANCE;
 }
 

@@ -1,5 +1,6 @@
 /* Follows a probe's points through aliases and wildcards, down to sites. */
 #include "sema/compiler.h"
+#include "sema/refusals.h"
 
 enum {
 	ALIAS_DEPTH_LIMIT = 100,
@@ -295,6 +296,10 @@ static const char *explain(struct expansion *expansion)
 
 	const char *name = point_name(expansion->compiler->options->resolver, point);
 
+	if (refusal_of_point(name)) {
+		error_set(&expansion->error, 0, "%s is refused: %s", name, refusal_of_point(name));
+		return expansion->error.text;
+	}
 	/* A mismatch is blamed on the last component for which there are alternatives to offer. */
 	for (size_t depth = point->components.count + 1; depth--;) {
 		bool is_short = depth == point->components.count;

@@ -15,7 +15,7 @@ static u32 size_of(const struct compiler *compiler, enum value_type type,
 	if (type == TYPE_STRING)
 		return STRING_PLACE(is_long ? image->string_size : image->string_limit);
 	if (type == TYPE_STATS)
-		return sizeof(struct stats) + global->storage.shape.bucket_count * sizeof(u64);
+		return sizeof(struct stats) + stats_counters(&global->storage.shape) * sizeof(u64);
 	return sizeof(u64);
 }
 
@@ -224,6 +224,9 @@ void lay_out(struct compiler *compiler)
 	program->frame_size = FRAME_MESSAGE(0) + STRING_PLACE(string_size);
 	if (compiler->reads_match)
 		compiler->match_offset = reserve_in_frame(compiler, REGEX_STATE_SIZE(string_size));
+	if (compiler->c_memory_size)
+		compiler->c_memory_offset =
+			reserve_in_frame(compiler, compiler->c_memory_size + sizeof(u64));
 	vec_for_each(global, &compiler->global_list)
 		if ((*global)->uses)
 			lay_out_global(compiler, *global);

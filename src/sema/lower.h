@@ -243,6 +243,7 @@ lower_builtin lower_context, lower_stand_in, lower_length;
 lower_builtin lower_site_constant, lower_session_fact, lower_decoder, lower_probe_write;
 lower_builtin lower_c_constant, lower_goroutine_id;
 lower_builtin lower_extractor, lower_message, lower_routine, lower_read, lower_load;
+lower_builtin lower_refusal, lower_c_memory, lower_c_memory_size, lower_store, lower_percentile;
 lower_builtin lower_unsigned, lower_match_state, lower_fault, lower_error, lower_abort;
 lower_builtin lower_in_process, lower_thread_fact;
 lower_builtin lower_kernel_stack, lower_user_stack, lower_stack_text;

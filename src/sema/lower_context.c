@@ -330,9 +330,40 @@ static bool is_text(const struct node *node)
 	return node->kind == NODE_AT && streq(node->text, "text");
 }
 
+static bool is_enum_name(const struct node *node)
+{
+	return node->kind == NODE_AT && streq(node->text, "enumname");
+}
+
+/* @enumname($variable), or @enumname(NUMBER, TYPE, MODULE) as in a cast. */
+static enum lookup lower_enum_name(struct lowering *lowering, const struct node *node,
+				   struct value *value)
+{
+	struct place place = {};
+	enum lookup lookup = node->count > 1 ? lower_cast(lowering, node, &place) :
+					       lower_place(lowering, node->children[0], &place);
+
+	if (lookup != LOOKUP_FOUND)
+		return lookup;
+	if (node->count > 1) {
+		place.type = type_strip(place.type)->target;
+		place.is_cast = false;
+	}
+	if (!place.type || type_complete(place.type)->kind != CTYPE_ENUM)
+		return lookup_from(
+			fail(&lowering->error,
+			     "@enumname needs a value of an enum, or a number and an enum's name"));
+	*value = string_value(ir_string(&lowering->builder), VALUE_OWNED);
+	place_append(&lowering->access, &place, 1, value->operand);
+	return LOOKUP_FOUND;
+}
+
 static enum lookup lower_object(struct lowering *lowering, const struct node *node,
 				struct value *value)
 {
+	if (is_enum_name(node))
+		return lower_enum_name(lowering, node, value);
+
 	const struct node *object =
 		node->kind == NODE_PRETTY || is_text(node) ? node->children[0] : node;
 	unsigned depth = node->kind == NODE_PRETTY ? node->number : 0;
@@ -541,7 +572,7 @@ struct value lower_entry(struct lowering *lowering, const struct node *node)
 
 struct value lower_context(struct lowering *lowering, const struct node *node)
 {
-	bool is_string = node->kind == NODE_PRETTY || is_text(node) ||
+	bool is_string = node->kind == NODE_PRETTY || is_text(node) || is_enum_name(node) ||
 			 (node->kind == NODE_CONTEXT && node->text[0] == '$');
 	struct value value;
 	enum lookup lookup = lower_object(lowering, node, &value);
@@ -567,22 +598,5 @@ struct value lower_type_constant(struct lowering *lowering, const struct node *n
 	if (!(streq(node->text, "enum") ? place_enumerator : place_type_size)(&lowering->access,
 									      name, module, &value))
 		lowering_error(lowering, node, "%s", lowering->error.text);
-	return number_value(ir_constant(value));
-}
-
-/* SystemTap pastes the text into C. Numbers and the kernel's enumerators need no compiler. */
-struct value lower_c_constant(struct lowering *lowering, const struct node *node)
-{
-	const char *text = node->children[0]->text;
-	char *end;
-	s64 value = (s64)strtoull(text, &end, 0);
-
-	if ((end == text || end[strspn(end, "uUlL")]) &&
-	    !place_enumerator(&lowering->access, text, "kernel", &value))
-		lowering_error(
-			lowering, node,
-			"@const(\"%s\") is neither a number nor an enumerator of the kernel; "
-			"debug info keeps no C macros, so write its value",
-			text);
 	return number_value(ir_constant(value));
 }

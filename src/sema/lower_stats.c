@@ -68,3 +68,18 @@ struct value lower_bucket(struct lowering *lowering, const struct node *node)
 		    "histogram index out of range");
 	return number_value(load_bucket(lowering, stats, index.operand));
 }
+
+struct value lower_percentile(struct lowering *lowering, const struct node *node)
+{
+	struct value percent = fixed_copy(lowering, lower_expression(lowering, node->children[1]));
+	const struct stats_shape *shape = &variable_of(lowering, node->children[0])->storage.shape;
+	struct operand stats = lower_histogram(lowering, node);
+	struct ir_builder *builder = &lowering->builder;
+	s64 first = (s64)(sizeof(struct stats) + shape->bucket_count * sizeof(u64));
+
+	ir_raise_if(builder, IR_BELOW, ir_constant(100), percent.operand,
+		    "a percentile is from 0 to 100");
+	return number_value(ir_routine(builder, RT_stats_percentile, stats,
+				       ir_binary(builder, IR_ADD, stats, ir_constant(first)),
+				       percent.operand));
+}

@@ -1,5 +1,6 @@
 /* What a name means at a place in a script. Library files are imported as their names are met. */
 #include "sema/builtins.h"
+#include "sema/refusals.h"
 
 enum {
 	MOST_OFFERED = 500000,
@@ -92,6 +93,8 @@ static void import_alias(struct compiler *compiler, const struct probe *alias)
 
 void import_script(struct compiler *compiler, const struct script *script)
 {
+	if (script->embedded.count)
+		translate_embedded(compiler, script);
 	vec_for_each(global, &script->globals)
 		import_global(compiler, *global);
 	vec_for_each(function, &script->functions)
@@ -335,34 +338,6 @@ static void offer_functions(struct compiler *compiler, const struct node *call, 
 	offer_builtins(NODE_CALL, near);
 }
 
-/* SystemTap's functions that spile will never have, each with the reason. */
-static const struct {
-	const char *names; /* a glob */
-	const char *reason;
-} refusals[] = {
-	{ "set_kernel_*", "spile never writes to the kernel's memory" },
-	{ "set_user_*", "spile never writes to a traced process" },
-	{ "set_*_arg", "spile never changes a function's arguments" },
-	{ "set_returnval", "spile never changes a function's result" },
-	{ "[mu]delay", "spile never stalls the code that it traces" },
-	{ "panic", "spile never stops the kernel" },
-	{ "raise", "spile never signals a traced process; system(\"kill ...\") can" },
-	{ "printk", "spile does not write to the kernel's log; use printf() or warn()" },
-	{ "dump_stack", "spile does not write to the kernel's log; use print_backtrace()" },
-	{ "ftrace", "spile does not write to the kernel's trace buffer; use printf()" },
-	{ "regparm", "spile reads the arguments of 64-bit code only" },
-	{ "python_*_backtrace", "spile does not unwind Python's own frames" },
-	{ "module_size", "spile builds no kernel module" },
-};
-
-static const char *refusal_of(const char *function)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(refusals); i++)
-		if (glob_matches(refusals[i].names, function))
-			return refusals[i].reason;
-	return NULL;
-}
-
 static void report_unknown_function(struct compiler *compiler, const struct node *call)
 {
 	const struct definitions *known = map_get(&compiler->functions, call->text);
@@ -378,9 +353,9 @@ static void report_unknown_function(struct compiler *compiler, const struct node
 			return;
 		}
 	}
-	if (refusal_of(call->text)) {
+	if (refusal_of_function(call->text)) {
 		semantic_error(call->span, "%s() is refused: %s", call->text,
-			       refusal_of(call->text));
+			       refusal_of_function(call->text));
 		return;
 	}
 	if (can_advise(compiler, compiler->functions.count + BUILTIN_NAMES))

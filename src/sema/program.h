@@ -73,7 +73,7 @@ enum channel {
 	CHANNEL_OUTPUT,
 	CHANNEL_WARNING,
 	CHANNEL_SYSTEM,
-	CHANNEL_PATH, /* a time, a space, and the file in which to save the way to it */
+	CHANNEL_PATH,	/* a time, a space, and the file in which to save the way to it */
 	CHANNEL_SWITCH, /* no text: what follows goes to the next file */
 	CHANNEL_JSON,	/* a whole record of --json, whose strings are yet to be quoted */
 

@@ -90,7 +90,8 @@ struct program *sema_compile(const struct sema_options *options, const struct sc
 		semantic_error(NOWHERE_IN(diagnostics), "no probes found");
 	check_foreach_calls(&compiler);
 	check_locals(&compiler);
-	add_report(&compiler);
+	if (!options->hides_globals)
+		add_report(&compiler);
 	if (diagnostics->error_count > errors)
 		return NULL;
 	follow_tried_calls(&compiler);

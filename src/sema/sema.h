@@ -13,6 +13,7 @@ struct sema_options {
 	bool times_handlers;	  /* -t */
 	bool json;		  /* unread globals are reported as JSON */
 	bool all_concurrent;	  /* begin, end and timer handlers are not interpreted either */
+	bool hides_globals;	  /* those that nothing reads are not printed at the end */
 	bool skip_bad_variables;  /* a context variable that cannot be had is 0 */
 
 	/* A number of tapset/session_facts.def. @argument is the second of @session(), or "". */

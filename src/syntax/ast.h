@@ -27,6 +27,7 @@ enum node_kind {
 	NODE_MEMBER,   /* .text, base: base->name */
 	NODE_ADDRESS,  /* operand: &$name */
 	NODE_PRETTY,   /* operand, with .number 1 for a $ suffix and 2 for $$ */
+	NODE_EMBEDDED, /* .number bytes of C at .text, until src/embedded replaces the node */
 
 	NODE_BLOCK,    /* statement...; also the empty statement */
 	NODE_EVALUATE, /* expression */
@@ -190,12 +191,20 @@ struct global {
 	const struct node *initial; /* a NODE_NUMBER, a NODE_STRING or NULL */
 };
 
+/* Some C: an expression, unless it is the body of a function or is at file scope. */
+struct embedded_use {
+	struct node *node; /* which has room for three children */
+	struct function *function;
+	bool is_at_file_scope;
+};
+
 /* One file. Everything in it belongs to the arena that it was parsed in. */
 struct script {
 	const struct source *source;
 	VEC(struct global *) globals;
 	VEC(struct function *) functions;
 	VEC(struct probe *) probes, aliases;
+	VEC(struct embedded_use) embedded;
 };
 
 /* A zeroed node with room for @count children. */

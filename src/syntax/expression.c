@@ -199,6 +199,8 @@ static const struct node *parse_primary(struct parser *parser)
 {
 	if (parser->token.kind == TOKEN_NUMBER || parser->token.kind == TOKEN_STRING)
 		return parse_literal(parser);
+	if (parser->token.kind == TOKEN_C)
+		return parse_embedded(parser, (struct embedded_use){});
 	if (parser->token.kind == TOKEN_AT)
 		return parse_array(parser);
 	if (parser_sees(parser, "["))

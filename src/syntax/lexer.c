@@ -218,9 +218,14 @@ static const char *scan_embedded_c(struct lexer *lexer, struct token *token)
 {
 	const char *end = strstr(lexer->at + 2, "%}");
 
-	set_junk(token, "embedded C is not supported\n"
-			"spile runs scripts as verified eBPF, so it cannot run the C in %{ ... %}");
-	return end ? end + 2 : strchr(lexer->at, 0);
+	if (!end) {
+		set_junk(token, "this embedded C has no closing %}");
+		return strchr(lexer->at, 0);
+	}
+	token->kind = TOKEN_C;
+	token->text = lexer->at + 2;
+	token->number = end - token->text;
+	return end + 2;
 }
 
 static const char *stray_advice(u32 c)
@@ -313,6 +318,8 @@ const char *token_describe(struct arena *arena, const struct token *token)
 		return "the end of the script";
 	case TOKEN_STRING:
 		return "a string";
+	case TOKEN_C:
+		return "embedded C";
 	case TOKEN_KEYWORD:
 		return arena_printf(arena, "the keyword '%s'", token->text);
 	case TOKEN_AT:

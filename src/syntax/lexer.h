@@ -16,6 +16,7 @@ enum token_kind {
 	TOKEN_NUMBER,
 	TOKEN_STRING,	/* the text has its escapes decoded, and .number is its length */
 	TOKEN_ARGUMENT, /* `$1`, `@1`, `$#` or `@#` */
+	TOKEN_C,	/* `%{ ... %}`; the text is in the source, and .number is its length */
 	TOKEN_JUNK,	/* the text says what is wrong */
 };
 

@@ -8,6 +8,18 @@ static s64 parse_number(struct parser *parser, const char *what)
 	return parse_literal(parser)->number;
 }
 
+const struct node *parse_embedded(struct parser *parser, struct embedded_use use)
+{
+	struct token token = parser_take(parser);
+
+	use.node = node_new(parser->arena, NODE_EMBEDDED, token.span, 3);
+	use.node->count = 0;
+	use.node->text = token.text;
+	use.node->number = token.number;
+	vec_push_in(parser->arena, &parser->script->embedded, use);
+	return use.node;
+}
+
 static struct global *parse_global(struct parser *parser, bool is_private)
 {
 	struct global *global = arena_new(parser->arena, struct global);
@@ -75,7 +87,10 @@ static struct function *parse_function(struct parser *parser, const struct token
 	if (parser_accept(parser, ":"))
 		function->priority = parse_number(parser, "a priority");
 	parser->may_return = true;
-	function->body = parse_block(parser);
+	function->body =
+		parser->token.kind == TOKEN_C ?
+			parse_embedded(parser, (struct embedded_use){ .function = function }) :
+			parse_block(parser);
 	parser->may_return = false;
 	return function;
 }
@@ -132,6 +147,8 @@ static void parse_definition(struct parser *parser, struct script *script)
 
 		vec_push_in(parser->arena, probe->names.count ? &script->aliases : &script->probes,
 			    probe);
+	} else if (parser->token.kind == TOKEN_C) {
+		parse_embedded(parser, (struct embedded_use){ .is_at_file_scope = true });
 	} else if (!parser_accept(parser, ";")) {
 		parser_expected(parser, "'probe', 'global', 'private' or 'function'");
 	}
@@ -143,6 +160,7 @@ static const struct script *parse_file(struct parse_environment *environment,
 	struct parser parser = { .arena = environment->arena, .in_tapset = in_tapset };
 	struct script *script = arena_new(parser.arena, struct script);
 
+	parser.script = script;
 	script->source = source;
 	preprocessor_start(&parser.preprocessor, environment, source, only_warns);
 	parser_take(&parser);

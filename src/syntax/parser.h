@@ -9,6 +9,7 @@
 struct parser {
 	struct preprocessor preprocessor;
 	struct arena *arena;
+	struct script *script;
 	struct token token; /* the next one, not yet taken */
 	unsigned depth;
 	size_t brace_points; /* made so far */
@@ -71,6 +72,9 @@ const struct node *parse_literal(struct parser *parser);
 const struct node *parse_name(struct parser *parser);
 const struct node *parse_array(struct parser *parser); /* a name or a histogram */
 const struct node *parse_index(struct parser *parser, const struct node *base);
+
+/* syntax/parse.c: takes a TOKEN_C. */
+const struct node *parse_embedded(struct parser *parser, struct embedded_use use);
 
 /* syntax/statement.c */
 const struct node *parse_block(struct parser *parser);

@@ -5,6 +5,11 @@ enum {
 	INDENT_LIMIT = 16 /* keeps the text of a deep tree linear in its size */
 };
 
+static void print_embedded(const struct node *node, struct text *text)
+{
+	text_printf(text, "%%{%.*s%%}", (int)node->number, node->text);
+}
+
 static enum precedence precedence_of(const struct node *node)
 {
 	switch (node->kind) {
@@ -81,6 +86,9 @@ static void print_expression(const struct node *node, struct text *text)
 		break;
 	case NODE_STRING:
 		text_add_quoted(text, node->text);
+		break;
+	case NODE_EMBEDDED:
+		print_embedded(node, text);
 		break;
 	case NODE_NAME:
 		text_add_string(text, node->text);
@@ -355,7 +363,12 @@ static void print_function(const struct function *function, struct text *text)
 	text_add_char(text, ')');
 	if (function->priority)
 		text_printf(text, ":%" PRId64, function->priority);
-	print_body(function->body, 0, text);
+	if (function->body->kind == NODE_EMBEDDED) {
+		text_add_char(text, ' ');
+		print_embedded(function->body, text);
+	} else {
+		print_body(function->body, 0, text);
+	}
 	text_add_char(text, '\n');
 }
 
@@ -371,6 +384,12 @@ static void print_global(const struct global *global, struct text *text)
 
 void script_print(const struct script *script, struct text *text)
 {
+	vec_for_each(use, &script->embedded) {
+		if (use->is_at_file_scope) {
+			print_embedded(use->node, text);
+			text_add_char(text, '\n');
+		}
+	}
 	vec_for_each(global, &script->globals)
 		print_global(*global, text);
 	vec_for_each(function, &script->functions)

@@ -78,7 +78,8 @@ void vectors_set(int tid, const void *bytes, size_t limit, bool with_faults)
 	state = vectors_save(tid);
 	size = 32 * header.length + (16 + with_faults) * (header.length / 8);
 	if (!state.iov_base)
-		state = (struct iovec){ xcalloc(1, STATE_LIMIT), sizeof(header) + ROUND_UP(size, 16) };
+		state = (struct iovec){ xcalloc(1, STATE_LIMIT),
+					sizeof(header) + ROUND_UP(size, 16) };
 	header.flags |= IS_LIVE;
 	memcpy(mempcpy(state.iov_base, &header, sizeof(header)), bytes, size);
 	vectors_restore(tid, state);

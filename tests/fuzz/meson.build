@@ -1,6 +1,7 @@
 # One line for each NAME.c. tests/fuzz/run builds them with -Dfuzz=true.
 fuzz_targets = [
   'compile',
+  'embedded-c',
   'format',
   'function-name',
   'go-table',

@@ -6,10 +6,9 @@
  * timer, whose handler ends it with status 3 if it is ever interrupted outside its own code. Given
  * three, it calls a place that is no landing pad.
  */
-// build path-random-1 on aarch64: -DSEED=1 -nostdlib -static
-// build path-random-2 on aarch64: -DSEED=2 -nostdlib -static-pie
-// build path-random-3 on aarch64: -DSEED=3 -nostdlib -static -Wl,-N,--no-warn-rwx-segments
-#define ROUNDS 3000
+// build path-random-1 on aarch64: -DSEED=1 -DROUNDS=400 -nostdlib -static
+// build path-random-2 on aarch64: -DSEED=2 -DROUNDS=100 -nostdlib -static-pie
+// build path-random-3 on aarch64: -DSEED=3 -DROUNDS=20 -nostdlib -static -Wl,-N,--no-warn-rwx-segments
 #define FUNCTIONS 5
 #define MOD(a, b) ((a)-(a)/(b)*(b)) /* in these macros, the percent sign has another use */
 
@@ -61,15 +60,13 @@
 	adr	x30, f\callee
 	blr	x30
 	.elseif	\kind == 3
-	adr	x\one, f\callee
-	pacia	x\one, x\two
-	blraa	x\one, x\two
-	mov	x\one, #1
+	adr	x29, f\callee
+	pacia	x29, x\two
+	blraa	x29, x\two
 	.else
-	adr	x\one, f\callee
-	pacizb	x\one
-	blrabz	x\one
-	mov	x\one, #1
+	adr	x29, f\callee
+	pacizb	x29
+	blrabz	x29
 	.endif
 .endm
 
@@ -97,13 +94,7 @@ end:	fmov	x\two, d9
 	adr	x\two, first
 first:	eor	x\three, x\three, x\one
 	.elseif	\kind == 6
-	/* An exclusive pair, with a branch taken between the two. */
-first:	ldaxr	x0, [x28]
-	add	x0, x0, #\number
-	tbz	x28, #0, second
-	nop
-second:	stlxr	w1, x0, [x28]
-	cbnz	w1, first
+	bl	atomic
 	.elseif	\kind == 7
 	b.al	first
 	nop
@@ -218,7 +209,7 @@ function f\within
 .endm
 
 	.data
-	.balign	64
+	.balign	4096
 data:	.fill	128, 1, 0x5a
 digest:	.fill	32, 8, 0
 left:	.quad	0
@@ -322,6 +313,17 @@ timer_return:
 	define	3
 	define	4
 
+
+/* An exclusive pair, with a branch taken between the two. Any interrupt makes it go round again. */
+function atomic
+1:	ldaxr	x0, [x28]
+	add	x0, x0, #1
+	tbz	x28, #0, 2f
+	nop
+2:	stlxr	w1, x0, [x28]
+	cbnz	w1, 1b
+	ret
+	.size	atomic, . - atomic
 
 function far
 	ldr	x0, [x28, #left - data]

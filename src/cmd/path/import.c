@@ -94,7 +94,8 @@ int command_path_import(int argc, char **argv)
 		options.is_perf_data = true;
 	}
 	if (!options.is_perf_data && (!options.trace || !options.files.count))
-		report_error("give a perf.data; or give --pt RAW or --bts RAW, and --elf for each file of code\n"
+		report_error("give a perf.data; or give --pt RAW or --bts RAW, and --elf for each "
+			     "file of code\n"
 			     "`spile path import --help` lists the options.");
 	else if (!import_run(&options, &error))
 		report_error("%s", error.text);

@@ -10,7 +10,8 @@ static const struct {
 	const char *summary;
 } subcommands[] = {
 	{ "record", command_path_record, "record every branch that a program takes" },
-	{ "import", command_path_import, "make a recording from a perf.data, or a raw Intel PT or BTS trace" },
+	{ "import", command_path_import,
+	  "make a recording from a perf.data, or a raw Intel PT or BTS trace" },
 	{ "show", command_path_view, "print each branch, or each instruction" },
 	{ "calls", command_path_view, "print the call tree, with counts and times" },
 	{ "diff", command_path_view, "say where two runs part, or a slow call and a usual one" },

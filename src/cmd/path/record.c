@@ -50,7 +50,8 @@ static bool are_consistent(const struct record_options *options)
 {
 	if (options->slower_than && !options->within.count)
 		report_error("--slower-than needs --within");
-	else if (options->within.count && (record_wants_kernel(options) || options->source >= RECORD_PT))
+	else if (options->within.count &&
+		 (record_wants_kernel(options) || options->source >= RECORD_PT))
 		report_error("--within does not go with the kernel's side or a hardware source");
 	else
 		return true;

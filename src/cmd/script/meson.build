@@ -1,5 +1,5 @@
 command_sources += files(
-  'examples.c',
+  'background.c', 'examples.c',
   'options.c',
   'remote.c',
   'remote_agent.c',

@@ -27,6 +27,9 @@ static const char usage[] =
 	"  -G NAME=VALUE    set a global\n"
 	"  -D LIMIT=VALUE   MAXACTION, MAXNESTING, MAXSTRINGLEN, MAXMAPENTRIES, MAXBACKTRACE,\n"
 	"                   MAXERRORS, MAXSKIPPED\n"
+	"  -E SCRIPT        run this script too; repeat for more\n"
+	"  -F               with -o, go on in the background and print the process ID\n"
+	"  --no-global-var-display  do not print the globals that nothing reads at the end\n"
 	"  -I FOLDER        look here for tapsets first\n"
 	"  --json           print one JSON object a line, messages included\n"
 	"  --listen [ADDRESS:]PORT  serve prometheus probes as /metrics; by default on loopback\n"
@@ -104,6 +107,14 @@ static void take_script(void *data, struct arg *arg)
 	options->listing = arg->row->most;
 }
 
+static void refuse_monitor(UNUSED void *data, struct arg *arg)
+{
+	arg->is_refused = true;
+	report_error(
+		"--monitor is refused: spile has no full-screen display\n"
+		"-t gives each probe's hits and time, and --listen serves globals while it runs.");
+}
+
 static void take_in_process(void *data, struct arg *arg)
 {
 	struct script_options *options = data;
@@ -131,7 +142,11 @@ bool options_are_consistent(const struct script_options *options)
 	else if (options->path_ring_size && !options->target.pid && !options->target.command)
 		report_error("--record-path needs a target: give -c or -x");
 	else if (options->path_ring_size && options->in_process)
-		report_error("--record-path does not go with --in-process: a process has only one tracer");
+		report_error("--record-path does not go with --in-process: a process has only one "
+			     "tracer");
+	else if (options->detaches && !options->files.pattern)
+		report_error("-F needs -o FILE: spile leaves no module behind to hold the output\n"
+			     "--example flight-recorder keeps the last events in memory.");
 	else if (options->name && (!*options->name || strpbrk(options->name, "/.")))
 		report_error("-m takes a name with no slash or dot, not '%s'", options->name);
 	else if (options->target.pid && !options->remotes.count && kill(options->target.pid, 0) &&
@@ -208,6 +223,10 @@ enum args_outcome options_parse(struct arena *arena, int argc, char **argv,
 		{ "--dump-probe-aliases", ARG_SCRIPT(no_argument, options, LIST_ALIASES) },
 		{ "--dump-probe-types", ARG_SCRIPT(no_argument, options, LIST_FORMS) },
 		{ "--example", ARG_FLAG(&options->is_example) },
+		{ "-E", ARG_REPEATED(&options->more_texts) },
+		{ "-F", ARG_FLAG(&options->detaches) },
+		{ "--no-global-var-display", ARG_FLAG(&options->hides_globals) },
+		{ "--monitor", ARG_CALL(optional_argument, refuse_monitor, NULL) },
 		{ "-I", ARG_REPEATED(&options->folders) },
 		{ "-G", ARG_REPEATED(&options->assignments) },
 		{ "-D", ARG_CALL(required_argument, options_take_limit, &options->limits) },

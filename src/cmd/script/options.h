@@ -18,7 +18,7 @@ struct script_options {
 	const char *path; /* of the script; "-" is standard input. With .text, only its name */
 	const char *text; /* -e, or the pattern of -l and -L */
 	enum listing_mode listing;
-	struct names arguments, folders, assignments;
+	struct names arguments, folders, assignments, more_texts;
 	struct limits limits;
 	int last_pass;
 
@@ -40,7 +40,7 @@ struct script_options {
 	bool has_remote_prefix;
 
 	bool guru_mode, times_handlers, all_in_kernel, skip_bad_variables;
-	bool in_process, all_in_process;
+	bool in_process, all_in_process, detaches, hides_globals;
 };
 
 enum args_outcome options_parse(struct arena *arena, int argc, char **argv,

@@ -78,6 +78,10 @@ static _Noreturn void become_ssh(const struct script_options *options, const cha
 				 const int *fds)
 {
 	AUTO_FREE char *command = xasprintf("exec %s --agent", options->remote_command);
+	const char *colon = strrchr(host, ':');
+	bool has_port = colon && colon[1] && !strstr(host, "://") &&
+			(colon == strchr(host, ':') || colon[-1] == ']');
+	AUTO_FREE char *destination = xasprintf("%s%s", has_port ? "ssh://" : "", host);
 
 	for (int fd = 0; fd < 3; fd++)
 		dup2(fds[fd], fd);
@@ -91,8 +95,8 @@ static _Noreturn void become_ssh(const struct script_options *options, const cha
 		 */
 		signals_on_stop(SIG_IGN);
 		signal(SIGALRM, SIG_DFL);
-		execlp("ssh", "ssh", "-T", "-o", "ServerAliveInterval=15", "--", host, command,
-		       NULL);
+		execlp("ssh", "ssh", "-T", "-o", "ServerAliveInterval=15", "--", destination,
+		       command, NULL);
 	}
 	fprintf(stderr, "cannot run ssh: %s; install the package openssh-client\n",
 		strerror(errno));
@@ -287,7 +291,8 @@ static bool check_hosts(const struct names *hosts)
 		if (name[0] && name[0] != '-' && !starts_with(name, "unix:") &&
 		    (!strstr(name, "://") || starts_with(name, "ssh://") || streq(name, direct)))
 			continue;
-		report_error("--remote takes [USER@]HOST, ssh://[USER@]HOST[:PORT] or %s, not '%s'",
+		report_error("--remote takes [USER@]HOST[:PORT], ssh://[USER@]HOST[:PORT] or %s, "
+			     "not '%s'",
 			     direct, name);
 		return false;
 	}

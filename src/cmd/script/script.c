@@ -9,6 +9,7 @@
 #include "base/inputs.h"
 #include "base/json.h"
 #include "bpf/backend.h"
+#include "cmd/script/background.h"
 #include "cmd/script/remote.h"
 #include "path/record/ring.h"
 #include "run/facts.h"
@@ -95,6 +96,33 @@ static const struct source *read_source(struct job *job)
 			  text_string(&text), text.length);
 }
 
+#define add_all(arena, to, from, list)                                                             \
+	vec_for_each(each, &(from)->list)                                                          \
+	vec_push_in(arena, &(to)->list, *each)
+
+/* Each script of -E has macros and private names of its own. */
+static const struct script *add_more_scripts(struct job *job, const struct script *first)
+{
+	const struct names *texts = &job->options->more_texts;
+	struct script *all = first ? arena_copy(&job->arena, first, sizeof(*first)) : NULL;
+
+	for (size_t i = 0; all && i < texts->count; i++) {
+		const struct source *source = source_new(
+			&job->environment, arena_printf(&job->arena, "<input-%zu>", i + 2),
+			texts->items[i], strlen(texts->items[i]));
+		const struct script *more = source ? parse_script(&job->environment, source) : NULL;
+
+		if (!more)
+			return NULL;
+		add_all(&job->arena, all, more, globals);
+		add_all(&job->arena, all, more, functions);
+		add_all(&job->arena, all, more, probes);
+		add_all(&job->arena, all, more, aliases);
+		add_all(&job->arena, all, more, embedded);
+	}
+	return all;
+}
+
 static const struct script *parse(struct job *job)
 {
 	facts_init(&job->facts, &job->resolver, job->options->guru_mode);
@@ -110,7 +138,7 @@ static const struct script *parse(struct job *job)
 
 	if (!source || !library_open(&job->environment, &job->options->folders))
 		return NULL;
-	return parse_script(&job->environment, source);
+	return add_more_scripts(job, parse_script(&job->environment, source));
 }
 
 /* target() is a constant in the script's code, so the command needs its process before that. */
@@ -299,6 +327,7 @@ static bool run(struct job *job, const struct program *program)
 		.suggests_in_process = !options->in_process && !options->path_ring_size,
 		.compiles_all = options->all_in_process,
 		.handles_signals = true,
+		.has_begun = options->detaches ? background_announce : NULL,
 		.sink = options->sink,
 	};
 	struct error error;
@@ -318,7 +347,9 @@ static bool run(struct job *job, const struct program *program)
 		report_error("%s", error.text);
 		return false;
 	}
-	return output_files_close(&files, options->path_ring_size ? run_recorded(job, program, &session) : session_run(program, &session));
+	return output_files_close(&files, options->path_ring_size ?
+						  run_recorded(job, program, &session) :
+						  session_run(program, &session));
 }
 
 static bool run_passes(struct job *job)
@@ -373,7 +404,8 @@ static void begin_json(struct job *job)
 static bool must_run_inside(const struct script_options *options)
 {
 	return (options->target.pid || options->target.command) && !options->listing &&
-	       options->last_pass == 5 && !options->all_in_kernel && !options->path_ring_size && !bpf_can_trace();
+	       options->last_pass == 5 && !options->all_in_kernel && !options->path_ring_size &&
+	       !bpf_can_trace();
 }
 
 bool script_run(const struct script_options *options)
@@ -404,6 +436,7 @@ bool script_run(const struct script_options *options)
 		.json = options->json,
 		.times_handlers = options->times_handlers,
 		.all_concurrent = options->all_in_kernel || options->all_in_process,
+		.hides_globals = options->hides_globals,
 		.skip_bad_variables = options->skip_bad_variables,
 		.session_fact = facts_of_session,
 	};
@@ -434,6 +467,8 @@ int command_script(int argc, char **argv)
 
 	if (outcome != ARGS_READY)
 		return outcome;
+	if (options.detaches && !background_enter())
+		return 1;
 	if (options.remotes.count && (options.path || options.text))
 		return !read_script(&options, &script) ||
 		       !remote_run(&options, text_string(&script), argc, argv);

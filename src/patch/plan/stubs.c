@@ -8,7 +8,7 @@
 
 enum {
 	LOWEST_ADDRESS = 64 << 10, /* that any process may map */
-	PIECE_LIMIT = 128, /* the most bytes for one call or one instruction, with a jump */
+	PIECE_LIMIT = 128,	   /* the most bytes for one call or one instruction, with a jump */
 };
 
 struct stub_writer {
@@ -155,7 +155,8 @@ void patch_stubs_make(struct patch_stubs *stubs, const struct patch_plan *plan,
  * The closest free place below the code is best. Above it the heap or the stack may want to grow,
  * so there it takes the end of a gap that is farthest from them.
  */
-u64 patch_stubs_find_room(const struct maps_entry *mappings, size_t count, const struct patch_plan *plan, u64 bias, u64 size)
+u64 patch_stubs_find_room(const struct maps_entry *mappings, size_t count,
+			  const struct patch_plan *plan, u64 bias, u64 size)
 {
 	struct range reach = { plan->reach.start + bias, plan->reach.end + bias };
 	u64 distance = patch_machine_find(plan->code->machine)->reach;

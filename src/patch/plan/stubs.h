@@ -53,4 +53,5 @@ void patch_stubs_make(struct patch_stubs *stubs, const struct patch_plan *plan,
 void patch_stubs_free(struct patch_stubs *stubs);
 
 /* A free place for @size bytes, among all of a process's mappings, that jumps can reach; or 0. */
-u64 patch_stubs_find_room(const struct maps_entry *mappings, size_t count, const struct patch_plan *plan, u64 bias, u64 size);
+u64 patch_stubs_find_room(const struct maps_entry *mappings, size_t count,
+			  const struct patch_plan *plan, u64 bias, u64 size);

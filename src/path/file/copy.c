@@ -101,7 +101,8 @@ void path_copy_event(struct path_copy *copy, const struct path_event *event)
 
 	if (event->kind == PATH_TIME) {
 		if (copied->stream && !copied->skipping)
-			(event->value ? path_stream_wait : path_stream_time)(copied->stream, event->time);
+			(event->value ? path_stream_wait : path_stream_time)(copied->stream,
+									     event->time);
 		return;
 	}
 	if (!copied->stream)

@@ -26,7 +26,7 @@ struct path_event {
 	struct path_place since, from, to;
 	u64 time;
 	u64 next_time; /* the earliest that the stream's next event can have */
-	u64 waited;    /* how long the stream's thread has waited for the recorder, of what was read */
+	u64 waited; /* how long the stream's thread has waited for the recorder, of what was read */
 
 	u64 value;	  /* of a note */
 	const char *text; /* of a note; never NULL */

@@ -48,10 +48,10 @@ enum path_move {
 };
 
 enum path_gap {
-	PATH_GAP_LOST = 0,  /* anything may have happened */
-	PATH_GAP_ENTRY = 1, /* the kernel's entry code, which begins each visit to the kernel */
-	PATH_GAP_EXIT = 2,  /* the code that ends the visit */
-	PATH_GAP_SITE = 3,  /* a little that could not be watched; the stack stays as it was */
+	PATH_GAP_LOST = 0,    /* anything may have happened */
+	PATH_GAP_ENTRY = 1,   /* the kernel's entry code, which begins each visit to the kernel */
+	PATH_GAP_EXIT = 2,    /* the code that ends the visit */
+	PATH_GAP_SITE = 3,    /* a little that could not be watched; the stack stays as it was */
 	PATH_GAP_OUTSIDE = 4, /* what ran outside the functions that were to be recorded */
 };
 

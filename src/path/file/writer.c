@@ -101,7 +101,8 @@ static void keep_chunk(struct path_writer *writer, u64 start, const void *bytes,
 	writer->young = writer->young ?: chunk;
 	writer->young_size += size;
 	writer->kept_size += size;
-	for (u64 now = chunk->kept_at; writer->young && now - writer->young->kept_at >= writer->young_age;
+	for (u64 now = chunk->kept_at;
+	     writer->young && now - writer->young->kept_at >= writer->young_age;
 	     writer->young = STAILQ_NEXT(writer->young, link))
 		writer->young_size -= writer->young->size;
 	while (writer->kept_size - writer->young_size > writer->keep &&
@@ -120,7 +121,7 @@ static void write_kept_chunks(struct path_writer *writer)
 	write_header(writer);
 	write_bytes(writer, writer->kept_definitions.bytes, writer->kept_definitions.length);
 	STAILQ_FOREACH(chunk, &writer->kept, link)
-		left += chunk->start <= writer->cut_time ? chunk->size : 0;
+	left += chunk->start <= writer->cut_time ? chunk->size : 0;
 	while ((chunk = STAILQ_FIRST(&writer->kept))) {
 		STAILQ_REMOVE_HEAD(&writer->kept, link);
 		if (chunk->start <= writer->cut_time && (left -= chunk->size) < writer->keep)
@@ -398,7 +399,8 @@ static void put_edges(struct path_stream *stream, const u32 *edges, size_t count
 		u32 *second = &format_predict(stream->predictions, before)->second;
 		bool is_second = *second == edges[place];
 
-		at = format_put(at, (place - run_start) << 2 | (is_second ? TOKEN_SECOND : TOKEN_EDGE));
+		at = format_put(at,
+				(place - run_start) << 2 | (is_second ? TOKEN_SECOND : TOKEN_EDGE));
 		if (!is_second)
 			at = format_put(at, format_zigzag((s64)edges[place] - before));
 		*second = guesses[i];

@@ -265,7 +265,8 @@ static void decode(struct thread *thread, const struct pt_clock *now)
 	}
 	if (now->ticks > clock->ticks)
 		clock->rate = (double)(now->time - clock->time) / (now->ticks - clock->ticks);
-	pt_decode(&thread->pt, &thread->replay, (const u8 *)trace->bytes, trace->length, (struct pt_progress){});
+	pt_decode(&thread->pt, &thread->replay, (const u8 *)trace->bytes, trace->length,
+		  (struct pt_progress){});
 }
 
 static void drain(struct thread *thread)

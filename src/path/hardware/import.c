@@ -45,8 +45,8 @@ static bool add_segment(struct import *import, struct loaded_segment segment, st
 	return true;
 }
 
-static bool add_segments(struct import *import, struct loaded_file *file, const struct import_file *given,
-			 struct error *error)
+static bool add_segments(struct import *import, struct loaded_file *file,
+			 const struct import_file *given, struct error *error)
 {
 	Elf *elf = object_elf(file->object);
 	size_t before = import->space.segments.count;
@@ -80,7 +80,8 @@ static bool add_file(struct import *import, const struct import_file *given, str
 
 	if (!path)
 		return fail_errno(error, "cannot open %s", given->path);
-	if (!(object = object_open(path, NULL, error)) || !(file = loaded_add_file(&import->files, object, error)))
+	if (!(object = object_open(path, NULL, error)) ||
+	    !(file = loaded_add_file(&import->files, object, error)))
 		return false;
 	if (!given->has_base && !object_is_fixed(file->object))
 		return fail(error,
@@ -122,7 +123,8 @@ static void decode_bts(struct import *import, struct replay *replay, const u8 *t
 		report_warning("%s is incomplete: it ends inside a record", import->options->trace);
 }
 
-static bool decode_raw(struct import *import, const u8 *trace, size_t size, struct replay_totals *totals, struct error *error)
+static bool decode_raw(struct import *import, const u8 *trace, size_t size,
+		       struct replay_totals *totals, struct error *error)
 {
 	const struct import_options *options = import->options;
 	struct replay replay = {
@@ -150,7 +152,11 @@ static bool decode(struct import *import, const u8 *trace, size_t size, struct e
 	const struct import_options *options = import->options;
 	struct replay_totals totals = {};
 	bool decoded = options->is_perf_data ?
-			       perf_data_decode(&(struct perf_data){ options->trace, trace, size, &import->files, { report, import } },
+			       perf_data_decode(&(struct perf_data){ options->trace,
+								     trace,
+								     size,
+								     &import->files,
+								     { report, import } },
 						&totals, error) :
 			       decode_raw(import, trace, size, &totals, error);
 
@@ -158,10 +164,11 @@ static bool decode(struct import *import, const u8 *trace, size_t size, struct e
 	if (!decoded)
 		return false;
 
-	AUTO_FREE char *advice = import->files.unknown ?
-					 xasprintf("\nNo %sfile has the code at %#" PRIx64 ".", options->is_perf_data ? "" : "--elf ",
-						   import->files.unknown) :
-					 xstrdup("");
+	AUTO_FREE char *advice =
+		import->files.unknown ?
+			xasprintf("\nNo %sfile has the code at %#" PRIx64 ".",
+				  options->is_perf_data ? "" : "--elf ", import->files.unknown) :
+			xstrdup("");
 
 	if (!totals.instructions)
 		return fail(error, "none of %s could be decoded%s", options->trace, advice);
@@ -211,7 +218,8 @@ static bool import_trace(struct import *import, struct error *error)
 
 bool import_run(const struct import_options *options, struct error *error)
 {
-	struct import import = { options, .space.files = &import.files, .progress = progress_start(true) };
+	struct import import = { options, .space.files = &import.files,
+				 .progress = progress_start(true) };
 	bool is_well =
 		(decode_supported(EM_X86_64) ||
 		 fail(error, "this spile cannot decode x86-64: it was built without Zydis")) &&

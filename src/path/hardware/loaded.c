@@ -6,7 +6,8 @@ enum {
 	PAGE = 4096
 };
 
-struct loaded_file *loaded_add_file(struct loaded_files *files, struct object *object, struct error *error)
+struct loaded_file *loaded_add_file(struct loaded_files *files, struct object *object,
+				    struct error *error)
 {
 	struct loaded_file *file = arena_new(&files->arena, struct loaded_file);
 
@@ -60,8 +61,8 @@ static void define_segment(struct loaded_files *files, struct loaded_segment *se
 	segment->number = path_define_region(files->writer, &segment->region);
 }
 
-static void read_instruction(struct loaded_files *files, struct loaded_segment *segment, u64 address,
-			     struct replay_instruction *found)
+static void read_instruction(struct loaded_files *files, struct loaded_segment *segment,
+			     u64 address, struct replay_instruction *found)
 {
 	u64 within = address - segment->region.start, offset = segment->region.offset + within;
 	size_t size = MIN(sizeof(found->bytes), segment->region.size - within);

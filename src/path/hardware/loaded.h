@@ -35,7 +35,8 @@ struct loaded_space {
 };
 
 /* It takes @object, even if it fails. */
-struct loaded_file *loaded_add_file(struct loaded_files *files, struct object *object, struct error *error);
+struct loaded_file *loaded_add_file(struct loaded_files *files, struct object *object,
+				    struct error *error);
 void loaded_free(struct loaded_files *files);
 
 void loaded_map(struct loaded_space *space, struct loaded_segment segment);

@@ -54,7 +54,9 @@ static struct loaded_file *open_file(struct perf_decoder *decoder, const char *p
 	else if (path[0] == '/' && path[1] != '/')
 		object = object_open(path, NULL, &error);
 	file = object ? loaded_add_file(decoder->data->files, object, &error) : NULL;
-	if (file && id && memcmp(id->bytes, object_build_id(object)->bytes, MIN(id->size, object_build_id(object)->size)) != 0) {
+	if (file && id &&
+	    memcmp(id->bytes, object_build_id(object)->bytes,
+		   MIN(id->size, object_build_id(object)->size)) != 0) {
 		error_set(&error, 0, "%s is not the one that was traced", path);
 		file = NULL;
 	}
@@ -65,16 +67,19 @@ static struct loaded_file *open_file(struct perf_decoder *decoder, const char *p
 
 static void map_code(struct perf_decoder *decoder, const struct sideband_event *event)
 {
-	struct loaded_segment segment = { map_get(&decoder->files, event->path), .region = event->region };
+	struct loaded_segment segment = { map_get(&decoder->files, event->path),
+					  .region = event->region };
 
 	if (replay_is_kernel(event->region.start) || event->region.size > INT64_MAX)
 		return;
 	if (!segment.file)
-		*map_put(&decoder->files, event->path) = segment.file = open_file(decoder, event->path) ?: (void *)decoder;
+		*map_put(&decoder->files, event->path) = segment.file =
+			open_file(decoder, event->path) ?: (void *)decoder;
 	if (segment.file == (void *)decoder || segment.region.offset >= segment.file->size)
 		segment.file = NULL;
 	else
-		segment.region.size = MIN(segment.region.size, segment.file->size - segment.region.offset);
+		segment.region.size =
+			MIN(segment.region.size, segment.file->size - segment.region.offset);
 	loaded_map(space_of(decoder, event->pid), segment);
 }
 
@@ -87,7 +92,8 @@ static void apply(struct perf_decoder *decoder, const struct sideband_event *eve
 		map_code(decoder, event);
 	if (event->kind == SIDEBAND_RUN)
 		*map_put_number(&decoder->running, event->cpu) = (void *)(uintptr_t)event->tid;
-	if (event->kind == SIDEBAND_EXEC || (event->kind == SIDEBAND_FORK && event->parent != event->pid))
+	if (event->kind == SIDEBAND_EXEC ||
+	    (event->kind == SIDEBAND_FORK && event->parent != event->pid))
 		*space = (struct loaded_space){ .files = space->files };
 	if (event->kind == SIDEBAND_FORK && event->parent != event->pid) {
 		const struct loaded_space *parent = space_of(decoder, event->parent);
@@ -102,7 +108,8 @@ static void catch_up(struct perf_decoder *decoder, u64 time)
 {
 	const typeof(decoder->file.events) *events = &decoder->file.events;
 
-	while (decoder->next_event < events->count && (!time || events->items[decoder->next_event].time <= time))
+	while (decoder->next_event < events->count &&
+	       (!time || events->items[decoder->next_event].time <= time))
 		apply(decoder, &events->items[decoder->next_event++]);
 }
 
@@ -113,10 +120,14 @@ static struct replay *replay_of(struct perf_decoder *decoder, u32 tid)
 	struct path_writer *writer = decoder->data->files->writer;
 
 	if (!replay) {
-		*map_put_number(&decoder->replays, tid) = replay = arena_new(&decoder->arena, struct replay);
-		*replay = (struct replay){ loaded_fetch, space_of(decoder, pid),
-					   .user.track = { .writer = writer, .thread = { pid, tid, 0 } },
-					   .kernel.track = { .writer = writer, .thread = { pid, tid, PATH_STREAM_KERNEL } } };
+		*map_put_number(&decoder->replays, tid) = replay =
+			arena_new(&decoder->arena, struct replay);
+		*replay = (struct replay){
+			loaded_fetch, space_of(decoder, pid),
+			.user.track = { .writer = writer, .thread = { pid, tid, 0 } },
+			.kernel.track = { .writer = writer,
+					  .thread = { pid, tid, PATH_STREAM_KERNEL } }
+		};
 	}
 	return replay;
 }
@@ -137,7 +148,10 @@ static void take_turn(struct perf_decoder *decoder, struct piece_reader *reader)
 	struct replay *replay;
 
 	catch_up(decoder, reader->time);
-	replay = replay_of(decoder, decoder->file.is_by_cpu ? (uintptr_t)map_get_number(&decoder->running, piece->cpu) : piece->tid);
+	replay = replay_of(decoder,
+			   decoder->file.is_by_cpu ?
+				   (uintptr_t)map_get_number(&decoder->running, piece->cpu) :
+				   piece->tid);
 	if (piece->follows_loss && !reader->done)
 		replay_lose(replay, "perf lost some of the trace");
 	reader->done = pt_turns_run(reader->turns, replay) ?: 1;
@@ -151,14 +165,19 @@ static bool decode_all(struct perf_decoder *decoder, struct error *error)
 
 	vec_for_each(piece, &decoder->file.pieces)
 		if (piece->bytes.length)
-			vec_push(&decoder->readers, (struct piece_reader){ piece, .stream = decoder->file.settings });
+			vec_push(&decoder->readers,
+				 (struct piece_reader){ piece, .stream = decoder->file.settings });
 	vec_for_each(reader, &decoder->readers) {
-		reader->turns = pt_turns_open(&reader->stream, (const u8 *)reader->piece->bytes.bytes, reader->piece->bytes.length);
+		reader->turns =
+			pt_turns_open(&reader->stream, (const u8 *)reader->piece->bytes.bytes,
+				      reader->piece->bytes.length);
 		reader->has_turn = pt_turns_next(reader->turns, &reader->time);
 	}
 	for (struct piece_reader *reader; (reader = find_earliest(decoder));) {
 		if (decoder->file.is_by_cpu && !reader->time)
-			return fail(error, "%s has no time stamps, so its threads cannot be told apart\nRecord with --per-thread, or with tsc=1.",
+			return fail(error,
+				    "%s has no time stamps, so its threads cannot be told "
+				    "apart\nRecord with --per-thread, or with tsc=1.",
 				    decoder->data->name);
 		done -= reader->done;
 		take_turn(decoder, reader);
@@ -168,14 +187,16 @@ static bool decode_all(struct perf_decoder *decoder, struct error *error)
 	return true;
 }
 
-bool perf_data_decode(const struct perf_data *data, struct replay_totals *totals, struct error *error)
+bool perf_data_decode(const struct perf_data *data, struct replay_totals *totals,
+		      struct error *error)
 {
 	struct perf_decoder decoder = { .data = data };
 	bool is_decoded;
 
 	decoder.files.arena = decoder.spaces.arena = decoder.owners.arena = &decoder.arena;
 	decoder.running.arena = decoder.replays.arena = &decoder.arena;
-	is_decoded = perf_file_read(&decoder.file, data->name, data->bytes, data->size, error) && decode_all(&decoder, error);
+	is_decoded = perf_file_read(&decoder.file, data->name, data->bytes, data->size, error) &&
+		     decode_all(&decoder, error);
 	map_for_each(entry, &decoder.replays) {
 		struct replay *replay = entry->value;
 

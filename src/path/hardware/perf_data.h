@@ -12,4 +12,5 @@ struct perf_data {
 	struct pt_progress progress;
 };
 
-bool perf_data_decode(const struct perf_data *data, struct replay_totals *totals, struct error *error);
+bool perf_data_decode(const struct perf_data *data, struct replay_totals *totals,
+		      struct error *error);

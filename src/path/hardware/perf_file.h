@@ -39,5 +39,6 @@ struct perf_file {
 };
 
 /* @file starts zeroed, and must be freed even after a failure. */
-bool perf_file_read(struct perf_file *file, const char *name, const u8 *bytes, size_t size, struct error *error);
+bool perf_file_read(struct perf_file *file, const char *name, const u8 *bytes, size_t size,
+		    struct error *error);
 void perf_file_free(struct perf_file *file);

@@ -96,7 +96,9 @@ static u64 time_of(const struct pt_clock *clock, u64 ticks)
 	u64 elapsed = (ticks - clock->ticks) & TSC_MASK;
 	long double time = clock->time + (long double)elapsed * clock->rate;
 
-	return (elapsed < TSC_MASK / 2 || !clock->ticks) && time > 0 && time < INT64_MAX / 2 ? time : 0;
+	return (elapsed < TSC_MASK / 2 || !clock->ticks) && time > 0 && time < INT64_MAX / 2 ?
+		       time :
+		       0;
 }
 
 static void take_ticks(struct pass *pass, u64 ticks)
@@ -236,7 +238,8 @@ static int synchronize(struct pass *pass, u64 *offset)
 	int status = pt_insn_sync_forward(pass->decoder);
 	u64 previous = *offset;
 
-	if (status == -pte_eos || pt_insn_get_sync_offset(pass->decoder, offset) < 0 || *offset == previous)
+	if (status == -pte_eos || pt_insn_get_sync_offset(pass->decoder, offset) < 0 ||
+	    *offset == previous)
 		return -pte_eos;
 	pass->stream->has_synchronized = true;
 	return status;
@@ -258,7 +261,9 @@ struct pt_turns *pt_turns_open(struct pt_stream *stream, const u8 *bytes, size_t
 {
 	struct pt_turns *turns = xmalloc(sizeof(*turns));
 
-	*turns = (struct pt_turns){ { .stream = stream }, -pte_nosync, UINT64_MAX, { .type = ptev_tick } };
+	*turns = (struct pt_turns){
+		{ .stream = stream }, -pte_nosync, UINT64_MAX, { .type = ptev_tick }
+	};
 	open_decoder(&turns->pass, bytes, size);
 	return turns;
 }
@@ -278,7 +283,8 @@ bool pt_turns_next(struct pt_turns *turns, u64 *time)
 	while (turns->status != -pte_eos && turns->first.type != ptev_enabled &&
 	       (turns->status < 0 || turns->status & pts_event_pending))
 		turns->status = turns->status < 0 ? synchronize(pass, &turns->synchronized_at) :
-						    pt_insn_event(pass->decoder, &turns->first, sizeof(turns->first));
+						    pt_insn_event(pass->decoder, &turns->first,
+								  sizeof(turns->first));
 	if (turns->first.type == ptev_enabled && turns->first.has_tsc)
 		ticks = turns->first.tsc;
 	else
@@ -319,7 +325,8 @@ static size_t find_last_psb(const struct pt_stream *stream, const u8 *bytes, siz
 void pt_decode(struct pt_stream *stream, struct replay *replay, const u8 *bytes, size_t size,
 	       struct pt_progress progress)
 {
-	struct pass pass = { stream, replay, .silent_steps = stream->tail_steps, .progress = progress };
+	struct pass pass = { stream, replay, .silent_steps = stream->tail_steps,
+			     .progress = progress };
 	struct text tail = {};
 	size_t start;
 

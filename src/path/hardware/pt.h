@@ -17,7 +17,8 @@ struct pt_stream {
 	struct {
 		u32 tsc_ticks, crystal_ticks; /* in the same time */
 		u8 mtc_period, base_ratio;
-	} timing; /* of the processor that made it, for the packets between time stamps; or zeroes */
+	} timing; /* of the processor that made it, for the packets between time stamps; or zeroes
+		   */
 	bool is_live; /* it is from this machine's processor, whose errata are allowed for */
 
 	/* libipt can start only at a PSB packet: the trace since the last, and its steps. */

@@ -7,8 +7,7 @@ bool pt_is_available(struct error *error)
 }
 
 void pt_decode(UNUSED struct pt_stream *stream, UNUSED struct replay *replay,
-	       UNUSED const u8 *bytes, UNUSED size_t size,
-	       UNUSED struct pt_progress progress)
+	       UNUSED const u8 *bytes, UNUSED size_t size, UNUSED struct pt_progress progress)
 {
 	BUG("there is no libipt");
 }
@@ -17,7 +16,8 @@ void pt_stream_reset(UNUSED struct pt_stream *stream)
 {
 }
 
-struct pt_turns *pt_turns_open(UNUSED struct pt_stream *stream, UNUSED const u8 *bytes, UNUSED size_t size)
+struct pt_turns *pt_turns_open(UNUSED struct pt_stream *stream, UNUSED const u8 *bytes,
+			       UNUSED size_t size)
 {
 	return NULL;
 }

@@ -50,12 +50,14 @@ static struct object *open_mapped(int tid, const struct maps_entry *mapping)
 static enum trace_ending find_region(void *data, u64 address, struct unwind_region *region)
 {
 	struct crash_walk *walk = data;
-	const struct space_mapping *mapping = space_mapping(walk->task->space, walk->task->tid, address);
+	const struct space_mapping *mapping =
+		space_mapping(walk->task->space, walk->task->tid, address);
 	struct object *object = mapping ? open_mapped(walk->task->tid, &mapping->entry) : NULL;
 
 	if (!mapping)
 		return ENDING_NOT_CODE;
-	*region = (struct unwind_region){ mapping->entry.start, mapping->entry.end, .offset = mapping->entry.offset };
+	*region = (struct unwind_region){ mapping->entry.start, mapping->entry.end,
+					  .offset = mapping->entry.offset };
 	if (!object)
 		return ENDING_NOT_YET;
 	object_stay_offline(object);
@@ -73,7 +75,8 @@ static enum trace_ending find_region(void *data, u64 address, struct unwind_regi
 	return ENDING_NOT_YET;
 }
 
-static void add_frame(const struct crash_walk *walk, const struct trace_frame *frame, struct text *text)
+static void add_frame(const struct crash_walk *walk, const struct trace_frame *frame,
+		      struct text *text)
 {
 	struct object *object = frame->object ? walk->files.items[frame->object - 1].object : NULL;
 	struct symbol_line lines[SYMBOL_INLINE_LIMIT] = {};
@@ -90,7 +93,8 @@ static void add_frame(const struct crash_walk *walk, const struct trace_frame *f
 		bool is_inlined = i + 1 < count;
 
 		text_printf(text, "  0x%" PRIx64 " ", frame->address);
-		symbol_add_escaped(text, (is_inlined || !symbol ? lines[i].function : symbol->name) ?: "?");
+		symbol_add_escaped(
+			text, (is_inlined || !symbol ? lines[i].function : symbol->name) ?: "?");
 		if (lines[i].file) {
 			text_add_string(text, " at ");
 			symbol_add_escaped(text, lines[i].file);
@@ -110,15 +114,18 @@ static void add_stack(struct task *task, struct text *text)
 	u64 registers[UNWIND_REGISTERS + 1] = {};
 
 	for (unsigned i = 0; i < machine->general_count; i++)
-		memcpy(&registers[i], (u8 *)&task->registers + machine->registers[i].offset, sizeof(u64));
+		memcpy(&registers[i], (u8 *)&task->registers + machine->registers[i].offset,
+		       sizeof(u64));
 	unwind_begin(unwind, UNWIND_HOST, registers, task->registers.TRACEE_PC);
 	unwind->address_mask = machine_address_mask();
 	unwind->limit = FRAME_LIMIT;
-	unwind_finish(unwind, UNWIND_HOST, &(struct unwind_source){ read_word, find_region, .data = &walk });
+	unwind_finish(unwind, UNWIND_HOST,
+		      &(struct unwind_source){ read_word, find_region, .data = &walk });
 	for (u32 i = 0; i < unwind->trace.count; i++)
 		add_frame(&walk, &unwind->trace.frames[i], text);
 	if (unwind->trace.ending != ENDING_WHOLE)
-		text_printf(text, "  <stack cut because %s>\n", trace_cut_reason(unwind->trace.ending));
+		text_printf(text, "  <stack cut because %s>\n",
+			    trace_cut_reason(unwind->trace.ending));
 	vec_for_each(file, &walk.files) {
 		free(file->table);
 		object_close(file->object);

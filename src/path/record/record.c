@@ -14,8 +14,10 @@
 static int record_into(const struct record_options *options, struct destination *file)
 {
 	AUTO_CLOSE int kept_fd = options->last ? memfd_create("spile-last", MFD_CLOEXEC) : -1;
-	struct recorder recorder = { options, .writer = path_writer_create(options->last ? kept_fd : file->fd, options->output,
-					      DECODE_HOST, options->last) };
+	struct recorder recorder = {
+		options, .writer = path_writer_create(options->last ? kept_fd : file->fd,
+						      options->output, DECODE_HOST, options->last)
+	};
 	bool started, written, is_stream = file->is_stream;
 	struct error error;
 	int status;
@@ -29,11 +31,14 @@ static int record_into(const struct record_options *options, struct destination 
 	recorder_follow(&recorder);
 
 	written = path_writer_finish(recorder.writer, &error) &&
-		  (!options->last || recorder_copy_out(kept_fd, file->fd, options->output, 0, &error)) &&
+		  (!options->last ||
+		   recorder_copy_out(kept_fd, file->fd, options->output, 0, &error)) &&
 		  destination_finish(file, &error);
 	if (!written)
 		report_error("%s%s", error.text,
-			     started && error.code ? "\nThe recording ends there, and is incomplete." : "");
+			     started && error.code ?
+				     "\nThe recording ends there, and is incomplete." :
+				     "");
 	destination_abandon(file);
 	status = recorder_finish(&recorder);
 	crash_report(status, written && !is_stream ? options->output : NULL);
@@ -60,7 +65,8 @@ static int work(void *data)
 
 	add_inputs(options);
 	/* Kernel addresses are secret, even from readers of the old file. */
-	if (destination_open(&file, options->output, recorder_reveals_kernel(options) ? DESTINATION_SECRET : 0, &error))
+	if (destination_open(&file, options->output,
+			     recorder_reveals_kernel(options) ? DESTINATION_SECRET : 0, &error))
 		return record_into(options, &file);
 	report_error("%s", error.text);
 	return 1;

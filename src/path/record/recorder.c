@@ -17,23 +17,25 @@ enum {
 
 /* The sources for each --source, in the order in which they are offered a thread. */
 static const struct path_source *const source_lists[][6] = {
-	[RECORD_AUTO] = { &crash_source, &within_source, &translator_source, &step_source, &kernel_source },
-	[RECORD_TRANSLATE] = { &crash_source, &within_source, &translator_source, &step_source, &kernel_source },
+	[RECORD_AUTO] = { &crash_source, &within_source, &translator_source, &step_source,
+			  &kernel_source },
+	[RECORD_TRANSLATE] = { &crash_source, &within_source, &translator_source, &step_source,
+			       &kernel_source },
 	[RECORD_STEP] = { &crash_source, &within_source, &step_source, &kernel_source },
 	[RECORD_PT] = { &crash_source, &hardware_source },
 	[RECORD_BTS] = { &crash_source, &hardware_source },
 };
 
 #define for_each_source(source, options)                                                           \
-	for (const struct path_source *const *(source) = source_lists[(options)->source]; *(source); (source)++) \
+	for (const struct path_source *const *(source) = source_lists[(options)->source];          \
+	     *(source); (source)++)                                                                \
 		if (!(*(source))->is_wanted || (*(source))->is_wanted(options))
 
 bool recorder_reveals_kernel(const struct record_options *options)
 {
 	bool reveals = false;
 
-	for_each_source(source, options)
-		reveals |= (*source)->reveals_kernel;
+	for_each_source(source, options) reveals |= (*source)->reveals_kernel;
 	return reveals;
 }
 
@@ -53,7 +55,8 @@ static bool handle_user_request(struct recorder *recorder)
 void recorder_follow(struct recorder *recorder)
 {
 	/* A command's own output would be mixed with the line. */
-	struct progress_line progress = progress_start(!recorder->options->is_quiet && (!recorder->child || !isatty(STDOUT_FILENO)));
+	struct progress_line progress = progress_start(
+		!recorder->options->is_quiet && (!recorder->child || !isatty(STDOUT_FILENO)));
 	u64 now = monotonic_ns(), start = now, flushed = now;
 	u64 end = recorder->options->duration ? now + recorder->options->duration : UINT64_MAX;
 
@@ -61,7 +64,8 @@ void recorder_follow(struct recorder *recorder)
 		recorder_serve_request(tracer_reread_code, recorder->tracer);
 		now = monotonic_ns();
 		if (handle_user_request(recorder) || now >= end ||
-		    path_writer_failed(recorder->writer) || (recorder->tick && !recorder->tick(recorder->data)))
+		    path_writer_failed(recorder->writer) ||
+		    (recorder->tick && !recorder->tick(recorder->data)))
 			tracer_detach(recorder->tracer);
 		if (now - flushed > FLUSH_NS) {
 			path_writer_flush(recorder->writer);
@@ -101,8 +105,8 @@ bool recorder_copy_out(int kept_fd, int fd, const char *name, u64 time, struct e
 		return false;
 
 	struct path_writer *writer = path_writer_create(fd, name, kept->machine, 0);
-	struct cursor *cursor =
-		cursor_create(kept, &(struct cursor_selection){ .to_time = time, .with_times = true });
+	struct cursor *cursor = cursor_create(
+		kept, &(struct cursor_selection){ .to_time = time, .with_times = true });
 	struct path_copy *copy = path_copy_create(kept, writer);
 
 	for (const struct path_event *event; (event = cursor_next(cursor));)
@@ -121,9 +125,8 @@ bool recorder_start(struct recorder *recorder, struct error *error)
 	recorder->tracer = tracer_create(recorder->writer);
 
 	/* These come first, so that a command does not run if it cannot be recorded as asked. */
-	for_each_source(source, options)
-		if (!tracer_add_source(recorder->tracer, *source, options, error))
-			return false;
+	for_each_source(source, options) if (!tracer_add_source(recorder->tracer, *source, options,
+								error)) return false;
 	if (supervisor_is_interrupted())
 		return fail(error, "interrupted before the recording began");
 
@@ -141,4 +144,3 @@ bool recorder_start(struct recorder *recorder, struct error *error)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	return options->command || tracer_attach(recorder->tracer, options->pid, error);
 }
-

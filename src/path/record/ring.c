@@ -37,15 +37,18 @@ struct ring_worker {
 	bool is_closed;
 };
 
-static bool write_file(struct path_writer *writer, const struct save_request *request, struct error *error)
+static bool write_file(struct path_writer *writer, const struct save_request *request,
+		       struct error *error)
 {
 	AUTO_CLOSE int kept_fd = memfd_create("spile-last", MFD_CLOEXEC);
 	CLEANUP(destination_abandon) struct destination file = {};
 
 	path_writer_cut(writer, kept_fd, request->time);
 	if (!path_writer_has_reached(writer))
-		return fail(error, "cannot write %s: that moment is no longer in the ring", request->file);
-	return path_writer_finish(writer, error) && destination_open(&file, request->file, 0, error) &&
+		return fail(error, "cannot write %s: that moment is no longer in the ring",
+			    request->file);
+	return path_writer_finish(writer, error) &&
+	       destination_open(&file, request->file, 0, error) &&
 	       destination_prepare(&file, error) &&
 	       recorder_copy_out(kept_fd, file.fd, request->file, request->time, error) &&
 	       destination_finish(&file, error);
@@ -111,10 +114,13 @@ static int work(void *data)
 	bool started;
 
 	close(worker->peer);
-	worker->counts = mmap(NULL, sizeof(*worker->counts), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	worker->counts = mmap(NULL, sizeof(*worker->counts), PROT_READ | PROT_WRITE,
+			      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (worker->counts == MAP_FAILED)
 		return 1;
-	*recorder = (struct recorder){ &worker->options, path_writer_create(nowhere, "the ring", DECODE_HOST, worker->options.last),
+	*recorder = (struct recorder){ &worker->options,
+				       path_writer_create(nowhere, "the ring", DECODE_HOST,
+							  worker->options.last),
 				       serve, .data = worker };
 	path_writer_keep_young(recorder->writer, YOUNG_NS);
 	started = recorder_start(recorder, &error);
@@ -126,16 +132,20 @@ static int work(void *data)
 		poll(&(struct pollfd){ worker->socket, POLLIN, 0 }, 1, -1);
 	await_saver(&worker->last_saver);
 	if (worker->counts->dropped)
-		report_warning("path_save() came too often, and %u files were not written", worker->counts->dropped);
+		report_warning("path_save() came too often, and %u files were not written",
+			       worker->counts->dropped);
 	path_writer_finish(recorder->writer, &error);
 	recorder_finish(recorder);
 	return worker->counts->failed != 0;
 }
 
-bool path_ring_start(struct path_ring *ring, int pid, u64 size, bool sees_calls, struct error *error)
+bool path_ring_start(struct path_ring *ring, int pid, u64 size, bool sees_calls,
+		     struct error *error)
 {
-	struct ring_worker worker = { .options = { .pid = pid, .last = size, .sees_calls = sees_calls, .is_quiet = true },
-				      .last_saver = -1 };
+	struct ring_worker worker = {
+		.options = { .pid = pid, .last = size, .sees_calls = sees_calls, .is_quiet = true },
+		.last_saver = -1
+	};
 	char verdict[sizeof(error->text) + 1] = "";
 	int ends[2];
 
@@ -147,7 +157,9 @@ bool path_ring_start(struct path_ring *ring, int pid, u64 size, bool sees_calls,
 	worker.peer = ends[0];
 	*ring = (struct path_ring){ supervisor_spawn(work, &worker), .socket = ends[0] };
 	close(ends[1]);
-	if (ring->worker > 0 && TEMP_FAILURE_RETRY(recv(ring->socket, verdict, sizeof(verdict) - 1, 0)) > 0 && !verdict[0])
+	if (ring->worker > 0 &&
+	    TEMP_FAILURE_RETRY(recv(ring->socket, verdict, sizeof(verdict) - 1, 0)) > 0 &&
+	    !verdict[0])
 		return true;
 	path_ring_finish(ring);
 	return fail(error, "%s", verdict[0] ? verdict : "cannot start the recorder");
@@ -159,7 +171,8 @@ void path_ring_save(struct path_ring *ring, const char *file, u64 time)
 	size_t length = strnlen(file, sizeof(request.file) - 1);
 
 	memcpy(request.file, file, length);
-	ring->refused += send(ring->socket, &request, sizeof(time) + length, MSG_DONTWAIT | MSG_NOSIGNAL) < 0;
+	ring->refused += send(ring->socket, &request, sizeof(time) + length,
+			      MSG_DONTWAIT | MSG_NOSIGNAL) < 0;
 }
 
 bool path_ring_finish(struct path_ring *ring)
@@ -172,6 +185,7 @@ bool path_ring_finish(struct path_ring *ring)
 		TEMP_FAILURE_RETRY(waitpid(ring->worker, &status, 0));
 	close_descriptor(&ring->socket);
 	if (ring->refused)
-		report_warning("path_save() came too often, and %" PRIu64 " files were not written", ring->refused);
+		report_warning("path_save() came too often, and %" PRIu64 " files were not written",
+			       ring->refused);
 	return status == 0;
 }

@@ -13,7 +13,8 @@ struct path_ring {
 };
 
 /* Returns once all threads of @pid are seized. With @sees_calls, system calls are made natively. */
-bool path_ring_start(struct path_ring *ring, int pid, u64 size, bool sees_calls, struct error *error);
+bool path_ring_start(struct path_ring *ring, int pid, u64 size, bool sees_calls,
+		     struct error *error);
 
 /* @time is monotonic, and no more than about a second ago. */
 void path_ring_save(struct path_ring *ring, const char *file, u64 time);

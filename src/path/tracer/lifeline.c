@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 enum {
-	/* Some caches of instructions are flushed only through an address with the same low bits. */
+	/* Some caches of instructions are flushed only through an address with the same low bits.
+	 */
 	COLOURS = 64 << 10
 };
 
@@ -14,13 +15,15 @@ enum {
  * When the recorder dies, the kernel walks this list. An entry lies in a private page just after
  * its memory, where no process can reach it.
  */
-static struct robust_list_head robust = { .list = { &robust.list }, .futex_offset = -LIFELINE_PAGE };
+static struct robust_list_head robust = { .list = { &robust.list },
+					  .futex_offset = -LIFELINE_PAGE };
 
 void *lifeline_map(int fd, size_t size, u64 address)
 {
 	const int access = PROT_READ | PROT_WRITE;
 	size_t whole = size + LIFELINE_PAGE;
-	u8 *room = mmap(NULL, whole + COLOURS, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	u8 *room = mmap(NULL, whole + COLOURS, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
+			-1, 0);
 	size_t before = (address - (uintptr_t)room) % COLOURS;
 	struct robust_list *entry;
 	u8 *memory;

@@ -23,12 +23,12 @@ struct record_options {
 	enum record_source source;
 	char **command; /* or NULL, to attach to .pid */
 	int pid;
-	u64 duration;	 /* in nanoseconds, or 0 */
-	u64 last;	 /* how many bytes to keep, or 0 for all */
-	u64 cache_size;	 /* for the translated code of each process, or 0 for the default */
-	bool time_calls; /* reads the clock at each call and return */
-	bool sees_calls; /* every system call is made from the program's own code */
-	bool is_quiet;	 /* shows no progress */
+	u64 duration;	     /* in nanoseconds, or 0 */
+	u64 last;	     /* how many bytes to keep, or 0 for all */
+	u64 cache_size;	     /* for the translated code of each process, or 0 for the default */
+	bool time_calls;     /* reads the clock at each call and return */
+	bool sees_calls;     /* every system call is made from the program's own code */
+	bool is_quiet;	     /* shows no progress */
 	struct names within; /* patterns for the functions whose calls alone are kept, if any */
 	u64 slower_than;     /* such a call must be, in nanoseconds; or 0 */
 	struct kernel_options kernel;

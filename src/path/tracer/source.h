@@ -90,4 +90,5 @@ struct path_source {
 	u64 tick_ns;
 };
 
-extern const struct path_source step_source, translator_source, hardware_source, kernel_source, within_source;
+extern const struct path_source step_source, translator_source, hardware_source, kernel_source,
+	within_source;

@@ -48,10 +48,12 @@ bool space_read(const struct traced_space *space, u64 address, void *bytes, size
 size_t space_read_some(const struct traced_space *space, u64 address, void *bytes, size_t size)
 {
 	ssize_t done = pread(space->memory_fd, bytes, size, address);
-	size_t at = vec_partition_point(patch, &space->patches, patch->address + patch->size <= address);
+	size_t at = vec_partition_point(patch, &space->patches,
+					patch->address + patch->size <= address);
 
 	size = MAX(done, 0);
-	for (; at < space->patches.count && space->patches.items[at].address < address + size; at++) {
+	for (; at < space->patches.count && space->patches.items[at].address < address + size;
+	     at++) {
 		const struct hidden_patch *patch = &space->patches.items[at];
 
 		for (size_t i = 0; i < patch->size; i++)
@@ -72,8 +74,9 @@ size_t space_read_code(struct traced_space *space, const struct space_mapping *m
 		return space_read_some(space, address, bytes, size);
 	if (address < window->start || address + size > window->end) {
 		window->start = address - MIN(address - entry->start, CODE_WINDOW / 4);
-		window->end = window->start + space_read_some(space, window->start, space->window_bytes,
-							      MIN(CODE_WINDOW, entry->end - window->start));
+		window->end = window->start +
+			      space_read_some(space, window->start, space->window_bytes,
+					      MIN(CODE_WINDOW, entry->end - window->start));
 	}
 	if (address + size > window->end)
 		return space_read_some(space, address, bytes, size);
@@ -129,7 +132,8 @@ static void read_mappings(struct traced_space *space, int tid)
 			old && old->entry.inode == mapping.entry.inode ? old->object : NULL;
 		mapping.guard = GUARD_UNKNOWN;
 		mapping.is_rewritable = space->is_rewritable ||
-					(space->is_unwatched && mapping.entry.path[0] != '/' && !streq(mapping.entry.path, "[vdso]")) ||
+					(space->is_unwatched && mapping.entry.path[0] != '/' &&
+					 !streq(mapping.entry.path, "[vdso]")) ||
 					catalog_is_rewritable(space->catalog, mapping.entry.inode);
 		if (mapping.entry.executable)
 			vec_push(&mappings, mapping);
@@ -147,7 +151,8 @@ const struct space_mapping *space_mapping(struct traced_space *space, int tid, u
 
 bool space_is_guarded(struct traced_space *space, int tid, u64 address)
 {
-	struct space_mapping *mapping = space_mapping(space, tid, address) ? find_mapping(space, address) : NULL;
+	struct space_mapping *mapping =
+		space_mapping(space, tid, address) ? find_mapping(space, address) : NULL;
 
 	if (!mapping || mapping->guard != GUARD_UNKNOWN)
 		return mapping && mapping->guard == GUARD_BTI;
@@ -161,7 +166,9 @@ bool space_is_guarded(struct traced_space *space, int tid, u64 address)
 	file_read(path, &text, IGNORE_ERROR);
 	flags = strstr(text_string(&text), head);
 	flags = flags ? strstr(flags, "\nVmFlags:") : NULL;
-	mapping->guard = flags && memmem(flags, strcspn(flags + 1, "\n") + 1, " bt", 3) ? GUARD_BTI : GUARD_NONE;
+	mapping->guard = flags && memmem(flags, strcspn(flags + 1, "\n") + 1, " bt", 3) ?
+				 GUARD_BTI :
+				 GUARD_NONE;
 	return mapping->guard == GUARD_BTI;
 }
 
@@ -208,10 +215,12 @@ void space_forget(struct traced_space *space, struct range range)
 		   mapping->entry.end <= range.start || mapping->entry.start >= range.end);
 }
 
-static struct catalog_object *object_of(struct traced_space *space, int tid, struct space_mapping *mapping)
+static struct catalog_object *object_of(struct traced_space *space, int tid,
+					struct space_mapping *mapping)
 {
 	if (!mapping->object)
-		mapping->object = catalog_object(space->catalog, tid, space->memory_fd, &mapping->entry);
+		mapping->object =
+			catalog_object(space->catalog, tid, space->memory_fd, &mapping->entry);
 	return mapping->object;
 }
 
@@ -221,8 +230,8 @@ u32 space_region(struct traced_space *space, int tid, u64 address, const u8 *cod
 
 	if (!mapping)
 		return 0;
-	return catalog_region(space->catalog, object_of(space, tid, mapping), &mapping->entry, address, code,
-			      size);
+	return catalog_region(space->catalog, object_of(space, tid, mapping), &mapping->entry,
+			      address, code, size);
 }
 
 struct path_place space_decode(struct traced_space *space, int tid, u64 address,
@@ -251,7 +260,10 @@ u32 space_decode_probed(struct traced_space *space, int tid, const struct instru
 	if (trap->kind != INSTRUCTION_TRAP || !mapping || space_is_volatile(mapping))
 		return 0;
 	size = catalog_read_file(space->catalog, object_of(space, tid, mapping),
-				 trap->address - mapping->entry.start + mapping->entry.offset, code, sizeof(code));
-	return decode_instruction(DECODE_HOST, code, size, trap->address, probed) && probed->kind != INSTRUCTION_TRAP ?
-		       space_region(space, tid, trap->address, code, probed->length) : 0;
+				 trap->address - mapping->entry.start + mapping->entry.offset, code,
+				 sizeof(code));
+	return decode_instruction(DECODE_HOST, code, size, trap->address, probed) &&
+			       probed->kind != INSTRUCTION_TRAP ?
+		       space_region(space, tid, trap->address, code, probed->length) :
+		       0;
 }

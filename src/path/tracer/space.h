@@ -23,7 +23,11 @@ struct space_mapping {
 	struct maps_entry entry;
 	struct catalog_object *object; /* once it is needed */
 	bool is_rewritable;	       /* through its file, or /proc/PID/mem */
-	enum { GUARD_UNKNOWN, GUARD_NONE, GUARD_BTI } guard;
+	enum {
+		GUARD_UNKNOWN,
+		GUARD_NONE,
+		GUARD_BTI
+	} guard;
 };
 
 /* What the program has where the recorder has put a jump. */

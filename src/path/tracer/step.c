@@ -71,6 +71,10 @@ static void record_exclusive_run(struct task *task, u64 pc)
 			taken = &run->branches[i];
 			ways++;
 		}
+		/* Nothing shows whether a branch that stays inside was taken. */
+		if (run->branches[i].target > task->instruction.address &&
+		    run->branches[i].target < run->end)
+			ways += 2;
 	}
 	if (ways != 1) {
 		lose_track(task, "an atomic sequence ran unseen");
@@ -102,11 +106,13 @@ static void record_instruction(struct task *task, u64 pc)
 
 static bool may_lead_to(const struct instruction *instruction, u64 pc)
 {
-	if (instruction->kind == INSTRUCTION_CONDITIONAL && pc == instruction->address + instruction->length)
+	if (instruction->kind == INSTRUCTION_CONDITIONAL &&
+	    pc == instruction->address + instruction->length)
 		return true;
 	if (instruction_is_branch(instruction->kind))
 		return !instruction_has_target(instruction->kind) || pc == instruction->target;
-	return instruction->kind < INSTRUCTION_JUMP && pc == instruction->address + instruction->length;
+	return instruction->kind < INSTRUCTION_JUMP &&
+	       pc == instruction->address + instruction->length;
 }
 
 /*
@@ -132,7 +138,9 @@ static void record_probed(struct task *task, const struct instruction *probed, u
 		    (instruction_is_branch(probed->kind) && !instruction_has_target(probed->kind)))
 			continue;
 		space_decode(task->space, task->tid, ways[i], &next, code);
-		space_decode_probed(task->space, task->tid, &(struct instruction){ next.address, .kind = next.kind }, &next);
+		space_decode_probed(task->space, task->tid,
+				    &(struct instruction){ next.address, .kind = next.kind },
+				    &next);
 		if (next.length && may_lead_to(&next, pc)) {
 			found = next;
 			count++;
@@ -158,7 +166,8 @@ static int end_step(struct task *task, int signal)
 
 	if (has_run && task->exclusive.end)
 		record_exclusive_run(task, pc);
-	else if (is_ours && space_decode_probed(task->space, task->tid, &task->instruction, &probed))
+	else if (is_ours &&
+		 space_decode_probed(task->space, task->tid, &task->instruction, &probed))
 		record_probed(task, &probed, pc);
 	else if (has_run)
 		record_instruction(task, pc);

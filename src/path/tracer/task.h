@@ -91,7 +91,8 @@ void task_interrupt(const struct task *task);
 bool task_get_mask(const struct task *task, u64 *mask);
 void task_set_mask(const struct task *task, u64 mask);
 
-/* Under a seccomp filter of its own, a process might be killed for a call that it is made to make. */
+/* Under a seccomp filter of its own, a process might be killed for a call that it is made to make.
+ */
 bool task_may_be_injected(const struct task *task);
 
 /* Makes system calls in the stopped thread; see sys/inject.h. */

@@ -8,7 +8,8 @@ static bool is_wanted(const struct record_options *options)
 
 static void *create(UNUSED const struct source_setup *setup, struct error *error)
 {
-	return fail_with(NULL, error, 0, "the translator is for x86-64 and aarch64\nUse --source step.");
+	return fail_with(NULL, error, 0,
+			 "the translator is for x86-64 and aarch64\nUse --source step.");
 }
 
 const struct path_source translator_source = { .is_wanted = is_wanted, .create = create };

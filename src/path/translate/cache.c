@@ -24,7 +24,9 @@ bool cache_create(struct cache *cache, struct task *task, u32 size,
 	task->space->window = (struct range){}; /* a new cache may be for code that has changed */
 	cache->code.buffer = (struct code_buffer){ share->code, share->address, 0 };
 	for (long number = 0; number < SYSCALL_LIMIT; number++)
-		share->header->needs_tracer[number] = with_kernel || options->sees_calls || syscall_needs_tracer(number) || !backend_can_call(number);
+		share->header->needs_tracer[number] = with_kernel || options->sees_calls ||
+						      syscall_needs_tracer(number) ||
+						      !backend_can_call(number);
 	backend_begin(&cache->code);
 	cache->first_landings = xcalloc(LANDING_SLOTS, sizeof(u32));
 	vec_push(&cache->sequences, 0);
@@ -111,18 +113,19 @@ struct block *cache_begin_block(struct cache *cache, int tid, const struct block
 	struct block *block =
 		arena_alloc(&cache->arena, sizeof(*block) + count * sizeof(block->entrances[0]));
 
-	*block =
-		(struct block){ .start = start,
-				.end = end,
-				.last = { path_kind_of(last->kind), { last->address, region }, {} },
-				.offset = cache->code.buffer.used,
-				.first_exit = cache->exits.count,
-				.root = plan->parent ? plan->parent->root : block,
-				.parent = plan->parent,
-				.arrival = { plan->arrival.kind, plan->arrival.from, { start, region } },
-				.ending = block,
-				.depth = plan->parent ? plan->parent->depth + 1 : 0,
-				.is_trace = plan->is_trace };
+	*block = (struct block){
+		.start = start,
+		.end = end,
+		.last = { path_kind_of(last->kind), { last->address, region }, {} },
+		.offset = cache->code.buffer.used,
+		.first_exit = cache->exits.count,
+		.root = plan->parent ? plan->parent->root : block,
+		.parent = plan->parent,
+		.arrival = { plan->arrival.kind, plan->arrival.from, { start, region } },
+		.ending = block,
+		.depth = plan->parent ? plan->parent->depth + 1 : 0,
+		.is_trace = plan->is_trace
+	};
 	block->root->tree_size++;
 	return block;
 }
@@ -472,7 +475,8 @@ static void relink(struct cache *cache, u32 number, struct block *root)
 void cache_relink(struct cache *cache, struct block *root)
 {
 	for (u64 back = 0; back < 2; back++) {
-		struct block *block = map_get_number(&cache->spans, root->start / BLOCK_SPAN - back);
+		struct block *block =
+			map_get_number(&cache->spans, root->start / BLOCK_SPAN - back);
 
 		for (; block; block = block->next)
 			for (u32 number = block->is_trace ? 0 : block->incoming;

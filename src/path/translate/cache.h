@@ -18,7 +18,7 @@
 #include "path/translate/code.h"
 
 enum {
-	BLOCK_SPAN = 256,	/* each instruction of a block starts within this many bytes */
+	BLOCK_SPAN = 256, /* each instruction of a block starts within this many bytes */
 	BLOCK_INSTRUCTIONS = 48,
 	BLOCK_ROOM = 28 * 1024, /* is enough for any block, its stubs and a pool of literals */
 	TREE_DEPTH = 64,	/* the most blocks on the way from a root */
@@ -86,7 +86,8 @@ struct block_plan {
 	bool is_trace;	   /* so it must stop before a system call or a branch that is timed */
 	bool is_exclusive; /* it begins between an exclusive load and its store */
 
-	/* A branch that is likely to be taken, with which the block is to end. Its kind may be 0. */
+	/* A branch that is likely to be taken, with which the block is to end. Its kind may be 0.
+	 */
 	struct path_edge followed;
 
 	/*
@@ -112,8 +113,8 @@ struct cache {
 	VEC(u32) sequences; /* of the edges that links stand for */
 
 	struct map spans;
-	u32 *first_landings; /* the link at each slot of the table */
-	struct map traces; /* their roots, by address */
+	u32 *first_landings;	/* the link at each slot of the table */
+	struct map traces;	/* their roots, by address */
 	struct ranges mappings; /* that blocks came from */
 	VEC(struct rseq_section) sections;
 	bool has_had_sections;
@@ -183,14 +184,16 @@ static inline bool cache_plan_follows(const struct block_plan *plan,
 {
 	return plan->followed.from.address == branch->address &&
 	       plan->followed.kind == path_kind_of(branch->kind) &&
-	       (!instruction_has_target(branch->kind) || plan->followed.to.address == branch->target);
+	       (!instruction_has_target(branch->kind) ||
+		plan->followed.to.address == branch->target);
 }
 
 static inline bool cache_plan_ends_with(const struct block_plan *plan,
 					const struct instruction *instruction)
 {
 	return instruction->kind >= INSTRUCTION_JUMP &&
-	       (instruction->kind != INSTRUCTION_CONDITIONAL || cache_plan_follows(plan, instruction));
+	       (instruction->kind != INSTRUCTION_CONDITIONAL ||
+		cache_plan_follows(plan, instruction));
 }
 
 /* The block has @count instructions, of which @last is the last. */

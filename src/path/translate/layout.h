@@ -64,7 +64,7 @@
 
 struct shared_thread {
 	_Alignas(PAGE_BYTES) u32 head; /* of the log, in bytes */
-	u32 must_ask;	      /* has the helper treat any call as CALL_ASK */
+	u32 must_ask;		       /* has the helper treat any call as CALL_ASK */
 	u64 target;	      /* of an indirect branch; where to go on if the recorder has died */
 	u64 saved[16];	      /* the program's values of the registers that the back end borrows */
 	u64 header, self;     /* addresses in the process */

@@ -108,7 +108,9 @@ static size_t read_links(struct cache_thread *thread, const volatile u32 *words,
 		const struct link_summary *summary = own->count ? own : &memo->summary;
 		const struct log_memo *checked = own->count ? memos : memo;
 
-		if (__builtin_expect((own->count == 0) & ((checked->link != number) | (checked->summary.block != block)), 0)) {
+		if (__builtin_expect((own->count == 0) & ((checked->link != number) |
+							  (checked->summary.block != block)),
+				     0)) {
 			thread->block = block;
 			summary = summarize(thread, number);
 			sequences = cache->sequences.items;
@@ -161,7 +163,8 @@ void cache_thread_read_log(struct cache_thread *thread)
 		size_t count = (end - tail) / 4;
 
 		if (trace_wants_sample(thread->cache, count))
-			trace_sample(thread->cache, thread->task->tid, shared->log + tail / 4, count);
+			trace_sample(thread->cache, thread->task->tid, shared->log + tail / 4,
+				     count);
 		count = read_words(thread, shared->log + tail / 4, count);
 		thread->cache->unsampled_words += count;
 		tail += 4 * count;

@@ -27,7 +27,7 @@ struct log_sample {
 	int tid;
 	size_t count;
 	u32 links[SAMPLE_WORDS];
-	u16 next_alike[SAMPLE_WORDS]; /* the next place that has the same link, or 0 */
+	u16 next_alike[SAMPLE_WORDS];  /* the next place that has the same link, or 0 */
 	bool is_covered[SAMPLE_WORDS]; /* by a trace that this sample has led to */
 };
 
@@ -137,7 +137,8 @@ static void find_route(struct log_sample *sample, const struct candidate *candid
 		struct path_edge last;
 
 		if (!(next = vote(sample, &voters)) ||
-		    !(origin = cache_link_origin(cache, cache->summaries.items[link].block, next, &last)))
+		    !(origin = cache_link_origin(cache, cache->summaries.items[link].block, next,
+						 &last)))
 			return;
 		count = cache_path_to(origin, edges);
 		edges[count++] = last;
@@ -168,14 +169,15 @@ static struct block *translate_route(struct cache *cache, int tid, const struct 
 		first = first ?: block;
 		last = block;
 		done = plan;
-		if (plan.sequel.kind != PATH_FALL && plan.sequel.from.address != plan.followed.from.address)
+		if (plan.sequel.kind != PATH_FALL &&
+		    plan.sequel.from.address != plan.followed.from.address)
 			break;
 		if (!plan.sequel.kind || block->depth + 1 >= TREE_DEPTH ||
 		    (plan.sequel.kind == PATH_FALL && block->end > plan.followed.from.address))
 			break;
 		at += plan.sequel.kind != PATH_FALL;
-		plan = (struct block_plan){ plan.sequel.to.address, block, plan.sequel, .is_trace = true,
-					    .is_exclusive = plan.ends_exclusive };
+		plan = (struct block_plan){ plan.sequel.to.address, block, plan.sequel,
+					    .is_trace = true, .is_exclusive = plan.ends_exclusive };
 	}
 	if (last)
 		cache_end_block(cache, last, &done);
@@ -225,8 +227,9 @@ static bool make_trace(struct log_sample *sample, const struct candidate *candid
 static u64 rank(const struct cache *cache, const struct cache_link *link, u32 count)
 {
 	const struct cache_exit *exit = link->is_landing ? NULL : &cache->exits.items[link->exit];
-	bool is_preferred = exit && (exit->block->is_trace || (exit->edge.kind < PATH_CALL &&
-							       link->address <= exit->edge.from.address));
+	bool is_preferred =
+		exit && (exit->block->is_trace ||
+			 (exit->edge.kind < PATH_CALL && link->address <= exit->edge.from.address));
 
 	return UINT32_MAX - count * (is_preferred ? 8 : 1);
 }
@@ -287,7 +290,8 @@ void trace_sample(struct cache *cache, int tid, const volatile u32 *words, size_
 	vec_for_each(each, &seen) {
 		struct cache_link *link = &cache->links.items[each->link];
 
-		link->heat += each->count * (MIN(cache->unsampled_words, LONGEST_PERIOD) / sample.count);
+		link->heat +=
+			each->count * (MIN(cache->unsampled_words, LONGEST_PERIOD) / sample.count);
 		if (link->heat >= HOT && !link->block->is_trace)
 			each->rank = rank(cache, link, each->count);
 	}
@@ -296,7 +300,8 @@ void trace_sample(struct cache *cache, int tid, const volatile u32 *words, size_
 	vec_for_each(each, &seen) {
 		if (made == TRACES_A_SAMPLE || cache_is_full(cache))
 			break;
-		if (sample.is_covered[each->first] || sample.is_covered[sample.next_alike[each->first]] ||
+		if (sample.is_covered[each->first] ||
+		    sample.is_covered[sample.next_alike[each->first]] ||
 		    !cache_link_is_live(cache, each->link))
 			continue;
 		cache->links.items[each->link].heat = 0;

@@ -165,7 +165,8 @@ static void tell_exactness(struct path_view *view)
 	progress_clear(&view->progress);
 	fprintf(stderr,
 		"Times leave out %.1f ms of waits for the recorder. They include logging, about a\n"
-		"nanosecond a branch, and under 0.1 ms they are estimates unless the clock was read.\n",
+		"nanosecond a branch, and under 0.1 ms they are estimates unless the clock was "
+		"read.\n",
 		view->waited / 1e6);
 }
 

@@ -16,7 +16,8 @@ struct thread {
 	bool in_range; /* so .stack follows .levels */
 	struct parked_trail trail;
 	u64 time, waited;
-	u64 inherited; /* the waits of those that made it, which keep its time in step with theirs */
+	u64 inherited; /* the waits of those that made it, which keep its time in step with theirs
+			*/
 };
 
 /* What a branch does to the stack that the thread is on. */
@@ -62,9 +63,11 @@ struct walk {
 static void tell_enter(struct walk *walk, struct thread *thread, const struct stack_level *level,
 		       bool was_called)
 {
-	vec_push(&thread->stack.frames, (struct call_frame){ .function = level->function,
-							     .was_called = was_called,
-							     .start = thread->time, .waited_before = thread->inherited + thread->waited });
+	vec_push(&thread->stack.frames,
+		 (struct call_frame){ .function = level->function,
+				      .was_called = was_called,
+				      .start = thread->time,
+				      .waited_before = thread->inherited + thread->waited });
 	if (walk->observer->enter)
 		walk->observer->enter(walk->context, &thread->stack);
 }
@@ -374,11 +377,14 @@ static void follow(struct walk *walk, const struct path_event *event)
 	bool in_kernel = event->thread->flags & PATH_STREAM_KERNEL;
 
 	if (!in_kernel && event->waited > thread->waited) {
-		walk->view->waited += thread->in_range && thread->stack.frames.count ? event->waited - thread->waited : 0;
+		walk->view->waited += thread->in_range && thread->stack.frames.count ?
+					      event->waited - thread->waited :
+					      0;
 		thread->waited = event->waited;
 	}
 	set_time(walk, thread, event->time);
-	if (walk->observer->run && thread->in_range && thread->levels.count && vec_last(&thread->levels)->is_shown)
+	if (walk->observer->run && thread->in_range && thread->levels.count &&
+	    vec_last(&thread->levels)->is_shown)
 		walk->observer->run(walk->context, &thread->stack, event);
 	if (in_kernel != thread->in_kernel) {
 		if (!in_kernel)

@@ -13,8 +13,8 @@ struct call_frame {
 	bool was_called; /* false if it was already running when first seen */
 	u64 start, end;
 	u64 waited_before, waited; /* for the recorder: by its thread before it began, and in it */
-	u64 nested_time; /* spent in the frames that it called, without waits */
-	void *data;	 /* the observer's; NULL at first */
+	u64 nested_time;	   /* spent in the frames that it called, without waits */
+	void *data;		   /* the observer's; NULL at first */
 };
 
 /* How long a frame that has ended took, without its waits for the recorder. */

@@ -9,7 +9,8 @@ enum {
 
 struct line_numbers VEC_OF(u32);
 
-static void add_run(struct ran_lines *lines, const struct path_event *event, struct line_numbers *ran)
+static void add_run(struct ran_lines *lines, const struct path_event *event,
+		    struct line_numbers *ran)
 {
 	size_t count;
 	const u32 *numbers = lines_of_run(lines, lines_run(lines, event), &count);
@@ -50,8 +51,9 @@ void last_lines_add(const char *file, u32 tid, size_t count, struct text *out)
 				add_run(&lines, event, &ran);
 		vec_for_each(number, &ran)
 			has_text |= lines_have_text(&lines.lines.items[*number]);
-		vec_retain(number, &ran, lines_have_text(&lines.lines.items[*number]) == has_text &&
-					 *number != before && (before = *number, true));
+		vec_retain(number, &ran,
+			   lines_have_text(&lines.lines.items[*number]) == has_text &&
+				   *number != before && (before = *number, true));
 		if (ran.count)
 			text_add_string(out, "The last source lines that it ran, in order:\n");
 		for (size_t i = ran.count - MIN(ran.count, count); i < ran.count; i++)

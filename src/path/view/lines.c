@@ -34,8 +34,9 @@ u32 lines_run(struct ran_lines *lines, const struct path_event *event)
 
 	if (!event->since.region || last < event->since.address)
 		return 0;
-	known = map_put_number(&lines->runs_by_ends,
-			       hash_number(hash_number(event->since.region, event->since.address), last));
+	known = map_put_number(
+		&lines->runs_by_ends,
+		hash_number(hash_number(event->since.region, event->since.address), last));
 	if (!*known) {
 		vec_push(&lines->runs, (struct ran_run){ event->since, .last = last });
 		*known = (void *)lines->runs.count;
@@ -50,7 +51,8 @@ static u32 number_of(struct ran_lines *lines, struct symbol_line line)
 
 	if (!file) {
 		file = arena_new(&lines->arena, struct ran_file);
-		*file = (struct ran_file){ arena_strdup(&lines->arena, line.file), .number = lines->files.count };
+		*file = (struct ran_file){ arena_strdup(&lines->arena, line.file),
+					   .number = lines->files.count };
 		*map_put(&lines->files_by_path, file->path) = file;
 		vec_push(&lines->files, file);
 	}
@@ -68,12 +70,14 @@ static void read_run(struct ran_lines *lines, struct ran_run *run)
 
 	run->is_read = true;
 	run->first = lines->run_lines.count;
-	for (struct path_place place = run->start; place.address <= run->last && code_decode(lines->code, place, &instruction);
+	for (struct path_place place = run->start;
+	     place.address <= run->last && code_decode(lines->code, place, &instruction);
 	     place.address += instruction.length) {
 		struct symbol_line line = code_line(lines->code, place);
 		u32 number = line.file && line.line > 0 ? number_of(lines, line) : UINT32_MAX;
 
-		if (number != UINT32_MAX && (!run->count || *vec_last(&lines->run_lines) != number)) {
+		if (number != UINT32_MAX &&
+		    (!run->count || *vec_last(&lines->run_lines) != number)) {
 			vec_push(&lines->run_lines, number);
 			run->count++;
 		}
@@ -96,8 +100,9 @@ static void read_file(struct ran_file *file)
 	struct stat status;
 
 	file->was_read = true;
-	if (stat(file->path, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size > FILE_LIMIT ||
-	    !status.st_size || !file_read(file->path, &file->text, IGNORE_ERROR))
+	if (stat(file->path, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    status.st_size > FILE_LIMIT || !status.st_size ||
+	    !file_read(file->path, &file->text, IGNORE_ERROR))
 		return;
 	for (size_t at = 0; at < file->text.length; at++)
 		if (!at || file->text.bytes[at - 1] == '\n')
@@ -118,8 +123,10 @@ char *lines_text(const struct ran_line *line)
 	if (!lines_have_text(line))
 		return NULL;
 	text_add_string(&text, "");
-	for (const char *at = text_string(&line->file->text) + line->file->starts.items[line->line - 1];
+	for (const char *at =
+		     text_string(&line->file->text) + line->file->starts.items[line->line - 1];
 	     *at && *at != '\n' && *at != '\r' && text.length < LINE_LIMIT; at++)
-		text_add_repeated(&text, *at == '\t' ? ' ' : *at, *at == '\t' ? TAB - text.length % TAB : 1);
+		text_add_repeated(&text, *at == '\t' ? ' ' : *at,
+				  *at == '\t' ? TAB - text.length % TAB : 1);
 	return text.bytes ?: xstrdup("");
 }

@@ -17,4 +17,4 @@ sources += files(
 sources += custom_target('timeline_page',
   input: 'timeline.html',
   output: 'timeline_page.c',
-  command: [python, embed_page, 'timeline_page', '@INPUT@', '@OUTPUT@'])
+  command: [python, embed_text, 'timeline_page', '@INPUT@', '@OUTPUT@'])

@@ -94,7 +94,8 @@ static void keep_longest(struct page *page)
 	page->shortest = vec_last(&page->calls)->length;
 }
 
-static void keep_call(struct page *page, const struct frame_stack *stack, const struct run_numbers *runs)
+static void keep_call(struct page *page, const struct frame_stack *stack,
+		      const struct run_numbers *runs)
 {
 	const struct call_frame *frame = vec_last(&stack->frames);
 	size_t size = runs->count * sizeof(u32);
@@ -102,9 +103,12 @@ static void keep_call(struct page *page, const struct frame_stack *stack, const 
 				  .depth = stack->frames.count - 1 };
 
 	call.thread = intern(&page->threads, &page->thread_list, stack->thread->tid, stack->thread);
-	call.function = intern(&page->functions, &page->function_list, (uintptr_t)frame->function, frame->function);
-	call.runs = intern(&page->sets, &page->set_list, hash_bytes(1, runs->items, size),
-			   (struct run_numbers){ size ? arena_copy(&page->arena, runs->items, size) : NULL, runs->count, 0 });
+	call.function = intern(&page->functions, &page->function_list, (uintptr_t)frame->function,
+			       frame->function);
+	call.runs = intern(
+		&page->sets, &page->set_list, hash_bytes(1, runs->items, size),
+		(struct run_numbers){ size ? arena_copy(&page->arena, runs->items, size) : NULL,
+				      runs->count, 0 });
 	vec_push(&page->calls, call);
 	if (page->calls.count == 2 * CALL_LIMIT)
 		keep_longest(page);
@@ -126,7 +130,8 @@ static void on_note(void *context, const struct path_event *note)
 	struct page *page = context;
 
 	if (note->kind == PATH_START || note->kind == PATH_EXEC)
-		*map_put_number(&page->names, note->thread->tid) = arena_strdup(&page->arena, basename(note->text));
+		*map_put_number(&page->names, note->thread->tid) =
+			arena_strdup(&page->arena, basename(note->text));
 }
 
 static void separate(struct text *out)
@@ -173,7 +178,8 @@ static void add_calls(struct page *page, struct text *out)
 	vec_for_each(set, &page->set_list) {
 		separate(out);
 		text_add_char(out, '[');
-		for (size_t i = 0, count; is_used[set - page->set_list.items] && i < set->count; i++) {
+		for (size_t i = 0, count; is_used[set - page->set_list.items] && i < set->count;
+		     i++) {
 			const u32 *numbers = lines_of_run(&page->lines, set->items[i], &count);
 
 			for (size_t j = 0; j < count; j++) {
@@ -192,13 +198,15 @@ static int by_place(const void *a, const void *b)
 {
 	const struct ran_line *left = a, *right = b;
 
-	return compare_u64(left->file->number, right->file->number) ?: compare_u64(left->line, right->line);
+	return compare_u64(left->file->number, right->file->number) ?:
+		       compare_u64(left->line, right->line);
 }
 
 /* The page has only the text near the lines that ran. */
 static void add_files(struct page *page, struct text *out)
 {
-	const struct ran_line *line = page->lines.lines.items, *end = line + page->lines.lines.count;
+	const struct ran_line *line = page->lines.lines.items,
+			      *end = line + page->lines.lines.count;
 
 	vec_sort(&page->lines.lines, by_place);
 	text_add_string(out, ",\n\"files\":[");
@@ -208,9 +216,13 @@ static void add_files(struct page *page, struct text *out)
 		json_add_script_string(out, (*file)->path);
 		text_add_string(out, ",{");
 		for (int done = 0; line < end && line->file == *file; line++) {
-			struct ran_line near = { *file, done && line->line - done <= GAP_LINES ? done + 1 : MAX(line->line - CONTEXT_LINES, 1) };
+			struct ran_line near = { *file,
+						 done && line->line - done <= GAP_LINES ?
+							 done + 1 :
+							 MAX(line->line - CONTEXT_LINES, 1) };
 
-			for (; near.line <= line->line + CONTEXT_LINES && lines_have_text(&near); done = near.line++) {
+			for (; near.line <= line->line + CONTEXT_LINES && lines_have_text(&near);
+			     done = near.line++) {
 				AUTO_FREE char *text = lines_text(&near);
 
 				separate(out);
@@ -245,7 +257,8 @@ void page_print(struct path_view *view)
 	text_add(out, timeline_page, place - timeline_page);
 	text_add_string(out, "{\"title\":");
 	json_add_script_string(out, basename(view->recording->name));
-	text_printf(out, ",\"count\":%" PRIu64 ",\"waited\":%" PRIu64, page.call_count, view->waited);
+	text_printf(out, ",\"count\":%" PRIu64 ",\"waited\":%" PRIu64, page.call_count,
+		    view->waited);
 	add_threads(&page, out);
 	add_calls(&page, out);
 	add_files(&page, out);

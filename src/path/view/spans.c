@@ -19,8 +19,7 @@ static int slowest_first(const void *a, const void *b)
 {
 	const struct call_span *left = a, *right = b;
 
-	return compare_u64(right->time, left->time) ?:
-		       compare_u64(left->start, right->start);
+	return compare_u64(right->time, left->time) ?: compare_u64(left->start, right->start);
 }
 
 static void keep_slowest(struct surveyor *surveyor)
@@ -61,8 +60,8 @@ static void on_leave(void *context, struct frame_stack *stack)
 {
 	struct surveyor *surveyor = context;
 	const struct call_frame *frame = vec_last(&stack->frames);
-	struct call_span span = { frame->function, (uintptr_t)frame->data, frame->start, frame->end,
-				  frame_time(frame), stack->thread->tid };
+	struct call_span span = { frame->function, (uintptr_t)frame->data, frame->start,
+				  frame->end,	   frame_time(frame),	   stack->thread->tid };
 
 	if (!span.ordinal)
 		return;

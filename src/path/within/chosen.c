@@ -18,7 +18,8 @@ static bool is_chosen(const struct chosen_files *chosen, const struct object_sym
 {
 	AUTO_TEXT struct text name = {};
 
-	if (symbol->kind != OBJECT_SYMBOL_FUNCTION || !symbol->size || strstr(symbol->name, ".cold"))
+	if (symbol->kind != OBJECT_SYMBOL_FUNCTION || !symbol->size ||
+	    strstr(symbol->name, ".cold"))
 		return false;
 	if (!function_name_is_mangled(symbol->name))
 		return selection_has_function(chosen->patterns, symbol->name);
@@ -34,7 +35,8 @@ static void find_functions(struct chosen_files *chosen, struct chosen_file *file
 
 	for (const struct object_symbol *each = symbols; each < symbols + count; each++)
 		if (is_chosen(chosen, each))
-			vec_push(&file->functions, (struct range){ each->address, each->address + each->size });
+			vec_push(&file->functions,
+				 (struct range){ each->address, each->address + each->size });
 	vec_sort_by(&file->functions, start);
 	/* An alias is left out. */
 	vec_retain(each, &file->functions, each->start >= end && (end = each->end));
@@ -54,12 +56,14 @@ static void plan_gates(struct chosen_files *chosen, struct chosen_file *file)
 	struct patch_plan *plan = &file->plan;
 
 	vec_for_each(function, &file->functions)
-		vec_push(&plan->spots, (struct patch_spot){ function->start, .cookie = GATE_CHOSEN });
+		vec_push(&plan->spots,
+			 (struct patch_spot){ function->start, .cookie = GATE_CHOSEN });
 	for (size_t i = 0; i < ARRAY_SIZE(watched); i++) {
 		const struct object_symbol *symbol = object_symbol(file->object, watched[i].name);
 
 		if (symbol && (symbol->is_global || symbol->is_weak || i == 0))
-			vec_push(&plan->spots, (struct patch_spot){ symbol->address, 1, .cookie = watched[i].purpose });
+			vec_push(&plan->spots, (struct patch_spot){ symbol->address, 1,
+								    .cookie = watched[i].purpose });
 	}
 	if (!plan->spots.count)
 		return;
@@ -67,9 +71,10 @@ static void plan_gates(struct chosen_files *chosen, struct chosen_file *file)
 	patch_plan_make(plan);
 	vec_for_each(spot, &plan->spots)
 		if (!spot->before || !begins_region(plan, spot->before))
-			file->obstacle = arena_printf(&chosen->arena, "no jump can be put at the start of %s: %s",
-						      object_symbol_at(file->object, spot->address)->name,
-						      spot->refusal ?: "it is too short");
+			file->obstacle = arena_printf(
+				&chosen->arena, "no jump can be put at the start of %s: %s",
+				object_symbol_at(file->object, spot->address)->name,
+				spot->refusal ?: "it is too short");
 }
 
 const struct chosen_file *chosen_file(struct chosen_files *chosen, int tid,
@@ -87,7 +92,8 @@ const struct chosen_file *chosen_file(struct chosen_files *chosen, int tid,
 
 	/* The object keeps the file open, so no other gets its number. */
 	*map_put_number(&chosen->files, key) = file = arena_new(&chosen->arena, struct chosen_file);
-	file->object = fd < 0 ? NULL : object_open_descriptor(fd, mapping->path, NULL, IGNORE_ERROR);
+	file->object =
+		fd < 0 ? NULL : object_open_descriptor(fd, mapping->path, NULL, IGNORE_ERROR);
 	if (!file->object)
 		return NULL;
 	object_stay_offline(file->object);
@@ -105,8 +111,10 @@ const struct object_symbol *chosen_symbol(struct chosen_files *chosen, struct tr
 	const struct chosen_file *file = mapping ? chosen_file(chosen, tid, &mapping->entry) : NULL;
 	const struct object_symbol *symbol;
 
-	if (!file || !object_address_of_offset(file->object,
-					       address - mapping->entry.start + mapping->entry.offset, &address) ||
+	if (!file ||
+	    !object_address_of_offset(file->object,
+				      address - mapping->entry.start + mapping->entry.offset,
+				      &address) ||
 	    !(symbol = object_symbol_at(file->object, address)))
 		return NULL;
 	*offset = address - symbol->address;

@@ -66,7 +66,8 @@ static void write_held(struct call_filter *filter)
 		if (words[end + 1] == HELD_NOTE)
 			path_stream_note(filter->out, &filter->held_notes.items[value]);
 		else
-			(words[end + 1] == HELD_WAIT ? path_stream_wait : path_stream_time)(filter->out, value);
+			(words[end + 1] == HELD_WAIT ? path_stream_wait :
+						       path_stream_time)(filter->out, value);
 	}
 	drop_held(filter);
 }
@@ -142,17 +143,21 @@ static bool is_entry(struct call_filter *filter, u32 number)
 		vec_push(entries, 0);
 	if (!entries->items[number] && filter->task) {
 		const struct path_edge *edge = path_writer_edge(filter->shared->writer, number);
-		const struct range *function = space_timed_function(filter->task->space, edge->to.address);
+		const struct range *function =
+			space_timed_function(filter->task->space, edge->to.address);
 
-		entries->items[number] = 1 + (edge->kind < PATH_RETURN && function && function->start == edge->to.address);
+		entries->items[number] = 1 + (edge->kind < PATH_RETURN && function &&
+					      function->start == edge->to.address);
 	}
 	return entries->items[number] == 2;
 }
 
-static const struct object_symbol *symbol_of(const struct call_filter *filter, u64 address, u64 *offset)
+static const struct object_symbol *symbol_of(const struct call_filter *filter, u64 address,
+					     u64 *offset)
 {
-	return filter->task ? chosen_symbol(filter->shared->chosen, filter->task->space, filter->task->tid,
-					    address, offset) : NULL;
+	return filter->task ? chosen_symbol(filter->shared->chosen, filter->task->space,
+					    filter->task->tid, address, offset) :
+			      NULL;
 }
 
 /* A function's cold part has its name, and a suffix. */
@@ -160,7 +165,8 @@ static bool is_same_function(const struct object_symbol *a, const struct object_
 {
 	size_t length = a && b ? symbol_stem_length(a->name) : 0;
 
-	return length && length == symbol_stem_length(b->name) && strncmp(a->name, b->name, length) == 0;
+	return length && length == symbol_stem_length(b->name) &&
+	       strncmp(a->name, b->name, length) == 0;
 }
 
 /* The other function in whose middle the edge lands, as longjmp and exceptions do; or NULL. */
@@ -198,7 +204,8 @@ static bool unwind_to_function(struct call_filter *filter, const struct object_s
 	u64 offset;
 
 	for (size_t depth = filter->sites.count; function && depth--;) {
-		if (is_same_function(function, symbol_of(filter, filter->sites.items[depth], &offset))) {
+		if (is_same_function(function,
+				     symbol_of(filter, filter->sites.items[depth], &offset))) {
 			filter->sites.count = depth;
 			return true;
 		}
@@ -218,7 +225,8 @@ static bool stays_inside(struct call_filter *filter, u32 number)
 		return filter->sites.count < DEPTH_LIMIT;
 	case PATH_RETURN:
 		return unwind_to_site(filter, edge->to.address) ||
-		       (filter->sites.count && unwind_to_function(filter, landing_of(filter, number, edge)));
+		       (filter->sites.count &&
+			unwind_to_function(filter, landing_of(filter, number, edge)));
 	case PATH_INDIRECT_JUMP:
 		landing = landing_of(filter, number, edge);
 		return !landing || unwind_to_function(filter, landing);
@@ -250,7 +258,8 @@ static void take_time(void *data, u64 time, bool is_wait)
 
 	time = MAX(time, filter->time);
 	for (size_t i = 0; i < count; i++) {
-		if (filter->is_inside ? stays_inside(filter, edges[i]) : !is_entry(filter, edges[i]))
+		if (filter->is_inside ? stays_inside(filter, edges[i]) :
+					!is_entry(filter, edges[i]))
 			continue;
 
 		struct path_place to = path_writer_edge(filter->shared->writer, edges[i])->to;
@@ -291,7 +300,8 @@ static void take_edges(void *data, const u32 *edges, size_t count)
 static void take_note(void *data, const struct path_note *note)
 {
 	struct call_filter *filter = data;
-	bool is_final = note->kind == PATH_END || note->kind == PATH_DETACH || note->kind == PATH_EXEC;
+	bool is_final =
+		note->kind == PATH_END || note->kind == PATH_DETACH || note->kind == PATH_EXEC;
 	bool is_crash = note->kind == PATH_END && WIFSIGNALED(note->value);
 
 	take_time(filter, filter->time, false);
@@ -332,10 +342,12 @@ static void close_filter(void *data)
 
 struct call_filter *call_filter_create(struct call_filters *filters, struct task *task)
 {
-	static const struct stream_filter hooks = { take_time, take_edges, take_note, close_filter };
+	static const struct stream_filter hooks = { take_time, take_edges, take_note,
+						    close_filter };
 	struct call_filter *filter = xmalloc(sizeof(*filter));
 
-	*filter = (struct call_filter){ filters, task, task->stream, .time = monotonic_ns(), .outside_cost = LINGER };
+	*filter = (struct call_filter){ filters, task, task->stream, .time = monotonic_ns(),
+					.outside_cost = LINGER };
 	task->stream = path_stream_divert(filters->writer, &hooks, filter);
 	return filter;
 }

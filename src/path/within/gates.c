@@ -46,11 +46,13 @@ static void describe(const struct space_gates *gates)
 	space->is_unwatched = true;
 	vec_for_each(module, &gates->modules) {
 		vec_for_each(function, &module->file->functions)
-			vec_push(&space->timed, (struct range){ function->start + module->bias, function->end + module->bias });
+			vec_push(&space->timed, (struct range){ function->start + module->bias,
+								function->end + module->bias });
 		if (!module->area || gates->is_open)
 			continue;
 		vec_for_each(write, &module->area->stubs.writes) {
-			vec_push(&space->patches, (struct hidden_patch){ .address = write->address, .size = write->size });
+			vec_push(&space->patches, (struct hidden_patch){ .address = write->address,
+									 .size = write->size });
 			memcpy(vec_last(&space->patches)->original, write->original, write->size);
 		}
 	}
@@ -60,7 +62,8 @@ static void describe(const struct space_gates *gates)
 
 void gates_copy(struct space_gates *copy, const struct space_gates *gates)
 {
-	*copy = (struct space_gates){ copy->space, gates->post, {}, gates->has_scanned, gates->is_open, gates->has_old_post };
+	*copy = (struct space_gates){ copy->space,	  gates->post,	  {},
+				      gates->has_scanned, gates->is_open, gates->has_old_post };
 	if (copy->post)
 		copy->post->users++;
 	vec_for_each(module, &gates->modules) {
@@ -104,7 +107,8 @@ const struct patch_spot *gates_at(const struct space_gates *gates, u64 address, 
 
 		vec_for_each(spot, spots) {
 			*bias = module->bias;
-			if (spot->before + module->bias == address || spot->address + module->bias == address)
+			if (spot->before + module->bias == address ||
+			    spot->address + module->bias == address)
 				return spot;
 		}
 	}
@@ -125,7 +129,8 @@ static void hold_threads(const struct space_gates *gates, struct tracer *tracer,
 		vec_for_each(write, &area->stubs.writes) {
 			if (is_removal && pc == write->address)
 				to = write->origin;
-			else if (!is_removal && pc > write->address && pc < write->address + write->size)
+			else if (!is_removal && pc > write->address &&
+				 pc < write->address + write->size)
 				to = bypass_in(area, pc);
 		}
 		if (to) {
@@ -155,7 +160,8 @@ void gates_remove(struct space_gates *gates, struct tracer *tracer, struct task 
 			const struct patch_write *write = &module->area->stubs.writes.items[i];
 
 			if (is_in_place(gates, write, write->patched))
-				space_write(gates->space, write->address, write->original, write->size);
+				space_write(gates->space, write->address, write->original,
+					    write->size);
 		}
 	}
 	gates->is_open = true;
@@ -206,12 +212,16 @@ static bool map_area(struct space_gates *gates, struct gated_module *module, str
 	task_begin_injection(task, &injection);
 	is_mapped = gates->post || make_post(gates, &injection, error);
 	area->start = find_room(task->tid, module, size);
-	is_mapped = is_mapped && ((area->start && inject(&injection, SYS_mmap, area->start, size, PROT_READ | PROT_EXEC,
-				 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1) == (s64)area->start) ||
+	is_mapped = is_mapped &&
+		    ((area->start &&
+		      inject(&injection, SYS_mmap, area->start, size, PROT_READ | PROT_EXEC,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
+			     -1) == (s64)area->start) ||
 		     fail(error, "no code can be mapped within a jump of its own"));
 	task_end_injection(task, &injection);
 
-	placement = (struct patch_placement){ stubs_start(area), module->bias, area->start + GATE_AT(enter) };
+	placement = (struct patch_placement){ stubs_start(area), module->bias,
+					      area->start + GATE_AT(enter) };
 	patch_stubs_make(&area->stubs, plan, &placement);
 	if (!is_mapped)
 		return false;
@@ -252,7 +262,8 @@ static bool install(struct space_gates *gates, struct gated_module *module, stru
 		hold_threads(gates, tracer, task, area, false);
 	vec_for_each(write, &area->stubs.writes)
 		if (!is_replaceable(gates, write))
-			return fail(error, "something else has changed its code at 0x%" PRIx64, write->address);
+			return fail(error, "something else has changed its code at 0x%" PRIx64,
+				    write->address);
 	vec_for_each(write, &area->stubs.writes)
 		if (!space_write(gates->space, write->address, write->patched, write->size))
 			return fail_errno(error, "its code cannot be written");
@@ -263,7 +274,8 @@ static bool install(struct space_gates *gates, struct gated_module *module, stru
 static void note_mapping(struct space_gates *gates, struct chosen_files *chosen, int tid,
 			 const struct maps_entry *mapping)
 {
-	const struct chosen_file *file = mapping->executable ? chosen_file(chosen, tid, mapping) : NULL;
+	const struct chosen_file *file =
+		mapping->executable ? chosen_file(chosen, tid, mapping) : NULL;
 	u64 address, offset, bias;
 
 	gates->has_old_post |= !gates->post && strstr(mapping->path, POST_NAME);
@@ -288,7 +300,8 @@ static bool is_gone(const struct space_gates *gates, const struct gated_module *
 {
 	const struct patch_write *write = module->area ? module->area->stubs.writes.items : NULL;
 
-	return !module->is_mapped || (write && !gates->is_open && is_in_place(gates, write, write->original));
+	return !module->is_mapped ||
+	       (write && !gates->is_open && is_in_place(gates, write, write->original));
 }
 
 static void read_modules(struct space_gates *gates, struct chosen_files *chosen, int tid)
@@ -320,7 +333,8 @@ void gates_scan(struct space_gates *gates, struct chosen_files *chosen, struct t
 		if (module->area || gates->is_open || install(gates, module, tracer, task, &error))
 			continue;
 		if (!task->is_dying)
-			report_warning("process %d never runs natively, which is slow: %s", task->pid, error.text);
+			report_warning("process %d never runs natively, which is slow: %s",
+				       task->pid, error.text);
 		gates_remove(gates, tracer, task);
 		map_for_each(entry, tracer_tasks(tracer))
 			if (((struct task *)entry->value)->space == gates->space)
@@ -334,14 +348,17 @@ void gates_scan(struct space_gates *gates, struct chosen_files *chosen, struct t
 static u64 pop_registers(const struct traced_space *space, struct user_regs_struct *registers)
 {
 #ifdef __aarch64__
-	unsigned long long *const saved[] = { &registers->regs[0], &registers->regs[1], &registers->regs[2],
-					      &registers->regs[3], &registers->regs[8], &registers->regs[17],
+	unsigned long long *const saved[] = { &registers->regs[0],  &registers->regs[1],
+					      &registers->regs[2],  &registers->regs[3],
+					      &registers->regs[8],  &registers->regs[17],
 					      &registers->regs[16], &registers->regs[30] };
 	u64 caller = registers->regs[30], size = 48 + 64;
 #else
-	unsigned long long caller = 0, *const saved[] = { &registers->r11, &registers->r10, &registers->r8, &registers->rdi,
-					      &registers->rsi, &registers->rdx, &registers->rcx,
-					      &registers->rax, &registers->eflags, &caller };
+	unsigned long long caller = 0, *const saved[] = { &registers->r11,    &registers->r10,
+							  &registers->r8,     &registers->rdi,
+							  &registers->rsi,    &registers->rdx,
+							  &registers->rcx,    &registers->rax,
+							  &registers->eflags, &caller };
 	u64 size = sizeof(saved);
 
 	registers->orig_rax = -1;
@@ -363,13 +380,15 @@ void gates_back_out(const struct space_gates *gates, struct task *task)
 		struct user_regs_struct registers = task->registers;
 		u64 caller;
 
-		if (!area || machine_pc(task) - area->start - GATE_AT(waiting) >= GATE_AT(leaving) - GATE_AT(waiting))
+		if (!area || machine_pc(task) - area->start - GATE_AT(waiting) >=
+				     GATE_AT(leaving) - GATE_AT(waiting))
 			continue;
 		caller = pop_registers(gates->space, &registers);
 		vec_for_each(mark, &area->stubs.marks) {
 			if (mark->kind != MARK_CALLED || stubs_start(area) + mark->offset != caller)
 				continue;
-			registers.TRACEE_SP += DECODE_HOST == EM_X86_64 && !mark->is_go ? X86_RED_ZONE : 0;
+			registers.TRACEE_SP +=
+				DECODE_HOST == EM_X86_64 && !mark->is_go ? X86_RED_ZONE : 0;
 			task->registers = registers;
 			machine_set_pc(task, mark->address);
 		}

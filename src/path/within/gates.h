@@ -36,7 +36,7 @@ struct space_gates {
 	struct gate_post *post; /* or NULL */
 	VEC(struct gated_module) modules;
 	bool has_scanned;
-	bool is_open; /* it has no gates, so no thread may run natively */
+	bool is_open;	   /* it has no gates, so no thread may run natively */
 	bool has_old_post; /* from an earlier recorder */
 };
 

@@ -36,7 +36,8 @@ static void *create(const struct source_setup *setup, UNUSED struct error *error
 
 	within->tracer = setup->tracer;
 	within->chosen.patterns = &setup->options->within;
-	within->filters = (struct call_filters){ setup->writer, setup->options, .chosen = &within->chosen };
+	within->filters =
+		(struct call_filters){ setup->writer, setup->options, .chosen = &within->chosen };
 	return within;
 }
 
@@ -48,7 +49,8 @@ static void destroy(void *state)
 		report_warning("nothing was recorded: no function matches --within %s",
 			       within->chosen.patterns->items[0]);
 	if (within->filters.oversized)
-		report_warning("%" PRIu64 " calls were kept whatever their time, since they were too long to hold back",
+		report_warning("%" PRIu64 " calls were kept whatever their time, since they were "
+					  "too long to hold back",
 			       within->filters.oversized);
 	call_filters_free(&within->filters);
 	chosen_free(&within->chosen);
@@ -80,13 +82,15 @@ static void thread_starts(void *state, struct task *task)
 	struct within *within = state;
 	struct within_thread *thread = xmalloc(sizeof(*thread));
 
-	*thread = (struct within_thread){ call_filter_create(&within->filters, task), process_inner_id(task->tid) };
+	*thread = (struct within_thread){ call_filter_create(&within->filters, task),
+					  process_inner_id(task->tid) };
 	*map_put_number(&within->threads, (uintptr_t)task) = thread;
 }
 
 static void thread_ends(void *state, struct task *task)
 {
-	struct within_thread *thread = map_remove_number(&((struct within *)state)->threads, (uintptr_t)task);
+	struct within_thread *thread =
+		map_remove_number(&((struct within *)state)->threads, (uintptr_t)task);
 
 	if (thread)
 		call_filter_forget_thread(thread->filter);
@@ -103,7 +107,8 @@ static void leaves_space(void *state, struct task *task)
 	struct within *within = state;
 	struct space_gates *gates;
 
-	if (task->space->users == 1 && (gates = map_remove_number(&within->spaces, (uintptr_t)task->space))) {
+	if (task->space->users == 1 &&
+	    (gates = map_remove_number(&within->spaces, (uintptr_t)task->space))) {
 		gates_free(gates);
 		free(gates);
 	}
@@ -122,8 +127,8 @@ static void scan(struct within *within, struct task *task)
 
 	gates_scan(gates, &within->chosen, within->tracer, task);
 	if (options->pid && !within->chosen.has_match) {
-		error_set(&error, 0, "process %d has no function that matches --within %s", options->pid,
-			  options->within.items[0]);
+		error_set(&error, 0, "process %d has no function that matches --within %s",
+			  options->pid, options->within.items[0]);
 		path_writer_abandon(within->filters.writer, &error);
 	}
 }
@@ -135,7 +140,8 @@ static void pass_watched_gate(struct within *within, struct task *task, enum gat
 	AUTO_VEC struct ranges gone = {};
 
 	if (purpose == GATE_PROTECT) {
-		vec_push(&gone, (struct range){ start, start + MIN(task->registers.TRACEE_SECOND, ~start) });
+		vec_push(&gone, (struct range){ start, start + MIN(task->registers.TRACEE_SECOND,
+								   ~start) });
 	} else {
 		gone = space_find_unmapped(task->space, task->tid);
 		scan(within, task);
@@ -203,7 +209,8 @@ static void answer(struct within *within, const struct gate_post *post, s32 *slo
 		const struct task *task = entry->value;
 		const struct within_thread *thread = thread_of(within, task);
 
-		if (!thread || thread->inner_id != id || gates_of(within, task->space)->post != post)
+		if (!thread || thread->inner_id != id ||
+		    gates_of(within, task->space)->post != post)
 			continue;
 		is_known = true;
 		if (task->source == &within_source)
@@ -251,7 +258,8 @@ static void steps(void *state, struct task *task)
 	if (!bypass)
 		return;
 	machine_set_pc(task, bypass);
-	task_note(task, PATH_GAP, task_place(task, bypass), PATH_GAP_SITE, "the function's first instructions ran elsewhere");
+	task_note(task, PATH_GAP, task_place(task, bypass), PATH_GAP_SITE,
+		  "the function's first instructions ran elsewhere");
 	task_fetch_instruction(task);
 }
 

@@ -166,6 +166,8 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 	struct syscall_site own = { .is_plain = streq(parts[0].name, "process") };
 	struct site_filter filter = {};
 
+	if (streq(parts[0].name, "tp_syscall") && parts[0].type == TYPE_STRING)
+		return add_calls(resolver, parts[0].name, parts[0].string, count > 1, sites, error);
 	if (ends_with(parts[0].name, "syscall"))
 		return add_calls(resolver, parts[0].name, parts[1].name, count > 2, sites, error);
 	if (own.is_plain && !process_scope(resolver, point, &filter, error))
@@ -355,6 +357,7 @@ const struct provider syscall_provider = {
 		(const char *const[]){
 			"{syscall,nd_syscall,tp_syscall,dw_syscall}.*{,.return,.return.maxactive(n)"
 			"}",
+			"tp_syscall(s){,.return}",
 			"syscall_any{,.return}",
 			"process{,(s),(n)}.syscall{,.return}",
 			NULL,

@@ -168,7 +168,10 @@ static bool fail_to_find(struct search *search, struct systems *systems, struct 
 static bool resolve(struct resolver *resolver, const struct point *point, struct sites *sites,
 		    struct error *error)
 {
-	const char *pattern = point_find(point, "trace")->string, *colon = strchr(pattern, ':');
+	const struct component *module = point_find(point, "module");
+	const char *pattern =
+			   (point_find(point, "trace") ?: point_find(point, "tracepoint"))->string,
+		   *colon = strchr(pattern, ':');
 	struct search search = {
 		.resolver = resolver,
 		.system = colon ? arena_strndup(resolver->arena, pattern, colon - pattern) : NULL,
@@ -194,7 +197,8 @@ static bool resolve(struct resolver *resolver, const struct point *point, struct
 		/* If tracefs cannot be read, a full name is taken on trust. */
 		if (!systems->names.count && search.system && !is_glob(search.name))
 			system = search.system;
-		if (!search.system || glob_matches(search.system, system ?: ""))
+		if ((!search.system || glob_matches(search.system, system ?: "")) &&
+		    (!module || glob_matches(module->string, tracepoint->module)))
 			add_site(resolver, tracepoint, system, sites);
 	}
 	if (!task && sites->count - first > SHARED_ABOVE &&
@@ -243,7 +247,8 @@ static enum lookup variable(struct access *access, const char *name, struct plac
 	const struct members *parameters = parameters_of(access->site->data);
 
 	for (size_t i = 1; i < parameters->count; i++) {
-		if (streq(parameter_name(access, parameters, i), name)) {
+		if (streq(parameter_name(access, parameters, i), name) ||
+		    streq(arena_printf(access->resolver->arena, "arg%zu", i), name)) {
 			*place = (struct place){ PLACE_VALUE, parameters->items[i].type,
 						 SPACE_KERNEL,
 						 .operand = tracepoint_argument(access, i - 1) };
@@ -296,7 +301,8 @@ static bool attach(struct attachment *attachment, struct error *error)
 }
 
 const struct provider tracepoint_provider = {
-	.forms = (const char *const[]){ "kernel.trace(s){,.task(s)}", NULL },
+	.forms = (const char *const[]){ "kernel.trace(s){,.task(s)}",
+					"{kernel,module(s)}.tracepoint(s)", NULL },
 	.mechanism = "kernel_tracepoint",
 	.resolve = resolve,
 	.variable = variable,

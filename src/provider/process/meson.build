@@ -1,5 +1,5 @@
 sources += files(
-  'function.c',
+  'data.c', 'function.c',
   'mark.c',
   'plt.c',
 )

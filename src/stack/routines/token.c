@@ -6,6 +6,7 @@
 
 enum {
 	RING_AVAILABLE_DATA = 0,
+	RING_WHOLE_SIZE = 1,
 	RING_NO_WAKEUP = 1,
 	RING_FORCE_WAKEUP = 2,
 	WAKE_INTERVAL_NS = 1000 * 1000,
@@ -100,7 +101,8 @@ ROUTINE rt_stack_hand_over(u64 place, u64 limit)
 {
 	struct stack_work *work = stack_at(place);
 
-	if (bpf_ringbuf_query(link_stack_ring, RING_AVAILABLE_DATA) > STACK_RING_SIZE / 4 * 3)
+	if (bpf_ringbuf_query(link_stack_ring, RING_AVAILABLE_DATA) >
+	    bpf_ringbuf_query(link_stack_ring, RING_WHOLE_SIZE) / 4 * 3)
 		return 0;
 
 	u64 id = (mix(SETTING(seed), __sync_fetch_and_add(&stack_memory()->copies, 1)) | 1) &

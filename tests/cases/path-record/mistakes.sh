@@ -20,7 +20,6 @@ refused 'no option --fast' --fast true
 refused 'needs a value' --last
 refused 'cannot write absent/file' -o absent/file true
 refused 'cannot write /dev/full: No space' -o /dev/full true
-[ "$ARCH" = x86_64 ] || refused 'x86-64 only' --source translate true
 
 # A mistake does not cost the recording that was there.
 echo precious >kept.path

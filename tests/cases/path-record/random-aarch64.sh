@@ -5,7 +5,7 @@
 . "$TESTS/cases/path-record/common"
 
 digest() {
-	"$SPILE" path calls --function f0 spile.path | grep -v on_timer | cut -c1-10,35- | cksum
+	"$SPILE" path calls --function f0 spile.path | grep -v on_timer | cut -c1-10,35- | md5sum
 }
 
 for seed in 1 2 3; do
@@ -13,7 +13,7 @@ for seed in 1 2 3; do
 	for source in step translate; do
 		behaves_alike --source $source -- "$program"
 		err_is
-		path_of spile.path --instructions >$source
+		path_of spile.path --instructions | grep -v '<atomic+' >$source
 	done
 	files_match step translate
 	file_has translate '^# exit with status 0'

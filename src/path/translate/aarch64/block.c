@@ -161,7 +161,8 @@ static void translate_literal_load(struct builder *builder)
 	mark_begin(code, MARK_AT, address);
 	scratch = borrow_scratch(builder);
 	a64_load_literal(code, scratch, original_relative_address(word, address));
-	a64_emit(code, (word & VECTOR_BIT ? vector : general)[word >> 30] | scratch << 5 | (word & 31));
+	a64_emit(code,
+		 (word & VECTOR_BIT ? vector : general)[word >> 30] | scratch << 5 | (word & 31));
 	mark_begin(code, MARK_AT, address + 4)->scratch = scratch;
 	a64_load(code, scratch, A64_BASE, THREAD_SCRATCH);
 }
@@ -221,7 +222,10 @@ static void translate_conditional(struct builder *builder)
 	}
 	/* The last two conditions both mean "always". */
 	if (is_followed || !tests_flags || (word & 15) < 14)
-		a64_emit(code, (word ^ (is_followed ? 0 : tests_flags ? 1 : 1 << 24)) | (2 + tests_base) << 5);
+		a64_emit(code, (word ^ (is_followed ? 0 :
+					tests_flags ? 1 :
+						      1 << 24)) |
+				       (2 + tests_base) << 5);
 	a64_give_back(code, A64_BASE);
 	backend_emit_exit(builder->cache, exit);
 	if (tests_base) {
@@ -304,7 +308,9 @@ static void translate_indirect(struct builder *builder)
 	}
 	emit_load_target(builder);
 	if (kind != INSTRUCTION_RETURN) /* orr x16, x16, #bit */
-		a64_emit(code, 0xb2400210 | (64 - (instruction_is_call(kind) ? KEY_CALLS : KEY_JUMPS)) << 16);
+		a64_emit(code,
+			 0xb2400210 | (64 - (instruction_is_call(kind) ? KEY_CALLS : KEY_JUMPS))
+					      << 16);
 	a64_store(code, A64_X16, A64_BASE, THREAD_TARGET);
 	emit_link_register(builder);
 	mark_begin(code, MARK_INDIRECT, 0)->flags = SAVED_PAIR;
@@ -320,12 +326,16 @@ static void translate_instruction(struct builder *builder)
 	struct cache_code *code = builder->code;
 
 	if (instruction->kind < INSTRUCTION_JUMP) {
-		(original_loads_literal(builder->word) ? translate_literal_load : translate_plain)(builder);
+		(original_loads_literal(builder->word) ? translate_literal_load :
+							 translate_plain)(builder);
 		return;
 	}
 	mark_begin(code, MARK_AT, address);
-	if (instruction->kind == INSTRUCTION_SYSCALL || cache_times_branch(builder->cache, instruction)) {
-		a64_helper_call(code, instruction->kind == INSTRUCTION_SYSCALL ? CALL_SYSCALL : CALL_TIME, address);
+	if (instruction->kind == INSTRUCTION_SYSCALL ||
+	    cache_times_branch(builder->cache, instruction)) {
+		a64_helper_call(code,
+				instruction->kind == INSTRUCTION_SYSCALL ? CALL_SYSCALL : CALL_TIME,
+				address);
 		a64_give_back(code, A64_BASE);
 	}
 	switch (instruction->kind) {
@@ -361,20 +371,22 @@ struct block *backend_translate(struct cache *cache, int tid, const struct space
 	for (size_t i = 0; i < original.count; i++)
 		cache_note_descriptor(cache, original_stored_descriptor(&original, i),
 				      original.start + 4 * (i + 1));
-	block = builder.block = cache_begin_block(cache, tid, plan, (const u8 *)original.words,
-						  &original.instructions[original.count - 1], original.count);
+	block = builder.block =
+		cache_begin_block(cache, tid, plan, (const u8 *)original.words,
+				  &original.instructions[original.count - 1], original.count);
 	run_on(&builder, PATH_FALL, original.end, original.end);
 	plan->ends_exclusive = plan->is_exclusive;
 	for (size_t i = 0, checked = 0; i < original.count; i++) {
 		builder.instruction = &original.instructions[i];
 		builder.word = original.words[i];
 		if (!is_volatile || i == checked)
-			block->entrances[block->entrance_count++] = (struct block_entrance){
-				4 * i, cache->code.buffer.used - block->offset
-			};
+			block->entrances[block->entrance_count++] =
+				(struct block_entrance){ 4 * i,
+							 cache->code.buffer.used - block->offset };
 		if (is_volatile && i == checked)
 			checked = emit_check(&builder, i);
-		plan->ends_exclusive = stays_exclusive(plan->ends_exclusive, builder.instruction, builder.word);
+		plan->ends_exclusive =
+			stays_exclusive(plan->ends_exclusive, builder.instruction, builder.word);
 		translate_instruction(&builder);
 	}
 	return block;

@@ -60,7 +60,8 @@ void a64_constant(struct cache_code *code, unsigned to, u64 value)
 	a64_emit(code, 0xd2800000 | (value & 0xffff) << 5 | to); /* movz */
 	for (u32 part = 1; value >>= 16; part++)
 		if (value & 0xffff)
-			a64_emit(code, 0xf2800000 | part << 21 | (value & 0xffff) << 5 | to); /* movk */
+			a64_emit(code,
+				 0xf2800000 | part << 21 | (value & 0xffff) << 5 | to); /* movk */
 }
 
 void a64_load_literal(struct cache_code *code, unsigned to, u64 value)

@@ -68,12 +68,13 @@ static bool must_be_stepped(u32 word, const struct instruction *instruction)
 	bool is_system = word >> 24 == 0xd5;
 
 	/* A branch that is not known here would leave the cache. */
-	if ((word & 0x1c000000) == 0x14000000 && !is_system && instruction->kind == INSTRUCTION_PLAIN)
+	if ((word & 0x1c000000) == 0x14000000 && !is_system &&
+	    instruction->kind == INSTRUCTION_PLAIN)
 		return true;
 	return instruction->kind == INSTRUCTION_TRAP || word == 0xd69f03e0 || /* eret */
 	       (word & 0xfffff0ff) == 0xd503407f ||			      /* smstart, smstop */
-	       (word & 0xfffffbff) == 0xdac1a3fe ||			      /* signs with the pc */
-	       (word & 0xffc0001f) == 0xf380001f ||			      /* and checks that */
+	       (word & 0xfffffbff) == 0xdac1a3fe || /* signs with the pc */
+	       (word & 0xffc0001f) == 0xf380001f || /* and checks that */
 	       (original_loads_literal(word) && names_base(word));
 }
 
@@ -86,7 +87,8 @@ static bool exclusive_names_base(const u32 *words, size_t count)
 		decode_instruction(EM_AARCH64, &words[i], sizeof(*words), 0, &instruction);
 		if (names_base(words[i]))
 			return true;
-		if (instruction.kind >= INSTRUCTION_JUMP && instruction.kind != INSTRUCTION_CONDITIONAL)
+		if (instruction.kind >= INSTRUCTION_JUMP &&
+		    instruction.kind != INSTRUCTION_CONDITIONAL)
 			break;
 	}
 	return false;
@@ -96,7 +98,8 @@ void original_read(struct a64_original *original, const struct cache *cache,
 		   const struct block_plan *plan, const struct space_mapping *mapping)
 {
 	size_t available = space_read_code(cache->space, mapping, plan->address, original->words,
-					   sizeof(original->words)) / 4;
+					   sizeof(original->words)) /
+			   4;
 
 	original->start = original->end = plan->address;
 	original->count = 0;

@@ -22,7 +22,9 @@ const char *backend_obstacle(const struct task *task)
 	       &(struct iovec){ features, sizeof(features) });
 	if (features[0] & 1)
 		return "it has a shadow stack";
-	return vectors_length(task->tid) > FRAME_VECTOR_LIMIT ? "its vectors are longer than 512 bits" : NULL;
+	return vectors_length(task->tid) > FRAME_VECTOR_LIMIT ?
+		       "its vectors are longer than 512 bits" :
+		       NULL;
 }
 
 /*
@@ -96,14 +98,16 @@ bool backend_leave(struct cache_thread *thread)
 	thread->task->registers_changed = true;
 	if (has_reached(offset, helper_end))
 		return false;
-	registers->pc = has_reached(offset, helper_linked) ? shared->link : registers->regs[A64_X16];
+	registers->pc =
+		has_reached(offset, helper_linked) ? shared->link : registers->regs[A64_X16];
 	if (has_reached(offset, helper_saved)) {
 		memcpy(registers->regs, &SAVED(shared, THREAD_HELPER), 4 * sizeof(u64));
 		registers->regs[8] = SAVED(shared, THREAD_HELPER + 32);
 		registers->pstate &= ~CONDITION_FLAGS;
 		registers->pstate |= SAVED(shared, THREAD_FLAGS) & CONDITION_FLAGS;
 	}
-	if (has_reached(offset, helper_vectors_saved) && !has_reached(offset, helper_vectors_restored))
+	if (has_reached(offset, helper_vectors_saved) &&
+	    !has_reached(offset, helper_vectors_restored))
 		vectors_set(thread->task->tid, shared->room + FRAME_VECTORS, FRAME_VECTOR_LIMIT,
 			    has_reached(offset, helper_faults_saved));
 	return true;

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""embed_page.py NAME INPUT OUTPUT: writes a C file in which NAME is the text of INPUT."""
+"""embed_text.py NAME INPUT OUTPUT: writes a C file in which NAME is the text of INPUT."""
 import sys
 from pathlib import Path
 
