@@ -149,25 +149,45 @@ static struct c_value member_of(struct c_unit *unit, struct c_value object)
 		  c_describe(unit, object.type), name, near_advice(&near));
 }
 
-/* As `target op= operand`. The target's address is worked out once. */
+/* Lets @target be used again. What this gives must run first: it works out the address, once. */
+static const struct node *pin(struct c_unit *unit, struct c_value *target)
+{
+	const struct node *address = target->node;
+
+	if (target->kind != VALUE_MEMORY || address->kind == NODE_NUMBER)
+		return c_number(unit, 0);
+	target->node = c_local(unit, "address");
+	return c_set(unit, target->node, address);
+}
+
+/* As `target op= operand`. */
 static struct c_value update(struct c_unit *unit, enum operator_kind op, struct c_value target,
 			     struct c_value operand)
 {
-	const struct node *first = c_number(unit, 0), *address;
-	struct c_value value;
+	const struct node *first = pin(unit, &target);
+	struct c_value value = c_assign(unit, target, c_operate(unit, op, target, operand));
 
-	if (target.kind == VALUE_MEMORY && target.node->kind != NODE_NUMBER) {
-		first = c_set(unit, address = c_local(unit, "address"), target.node);
-		target.node = address;
-	}
-	value = c_assign(unit, target, c_operate(unit, op, target, operand));
 	value.node = c_then(unit, first, value.node);
 	return value;
 }
 
+/* As `target++`, with any step. */
+static struct c_value step_after(struct c_unit *unit, struct c_value target, int step)
+{
+	const struct node *first = pin(unit, &target), *kept = c_local(unit, "old");
+	struct c_value old = c_read(unit, target);
+
+	first = c_then(unit, first, c_set(unit, kept, old.node));
+	old.node = kept;
+	target = c_assign(unit, target,
+			  c_operate(unit, OP_ADD, old, constant(unit, &type_int, step)));
+	old.node = c_then(unit, c_then(unit, first, target.node), kept);
+	return old;
+}
+
 static struct c_value postfix(struct c_unit *unit)
 {
-	for (struct c_value value = primary(unit), one;;) {
+	for (struct c_value value = primary(unit);;) {
 		if (c_accept(unit, "[")) {
 			value = c_dereference(unit,
 					      c_operate(unit, OP_ADD, value, c_expression(unit)));
@@ -177,11 +197,7 @@ static struct c_value postfix(struct c_unit *unit)
 		} else if (c_accept(unit, "->")) {
 			value = member_of(unit, c_dereference(unit, value));
 		} else if (c_sees(unit, "++") || c_sees(unit, "--")) {
-			one = constant(unit, &type_int, c_token_is(unit->token++, "++") ? 1 : -1);
-			value = c_convert(
-				unit,
-				c_operate(unit, OP_SUBTRACT, update(unit, OP_ADD, value, one), one),
-				value.type);
+			value = step_after(unit, value, c_token_is(unit->token++, "++") ? 1 : -1);
 		} else {
 			return value;
 		}

@@ -128,7 +128,7 @@ static enum value_type guess_type(const struct c_token *token, const char *name,
 	for (const struct c_token *first = token, *before; token->kind; token++) {
 		if (!c_token_is(token, name) &&
 		    !(token - first > 1 && c_token_is(token - 2, "THIS") &&
-		      c_token_is(token, member)))
+		      streq(token->text + (starts_with(token->text, "l_") ? 2 : 0), member)))
 			continue;
 		for (before = token - (c_token_is(token, name) ? 0 : 2);
 		     before > first && c_token_is(before - 1, "(");)

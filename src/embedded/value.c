@@ -101,7 +101,7 @@ struct c_value c_read(struct c_unit *unit, struct c_value value)
 
 const struct node *c_scalar(struct c_unit *unit, struct c_value value)
 {
-	if (is_aggregate(value.type))
+	if (is_aggregate(value.type) || kind_of(value.type) == CTYPE_VOID)
 		c_fail(unit, "a value of type '%s' cannot be used as a number",
 		       c_describe(unit, value.type));
 	return c_read(unit, value).node;
@@ -176,7 +176,13 @@ struct c_value c_assign(struct c_unit *unit, struct c_value target, struct c_val
 		value.node = c_set(unit, target.node, value.node);
 	} else if (target.bit_size) {
 		unit_of(unit, &target);
-		value = c_number_value(&type_void, store_field(unit, target, value.node));
+		value.node = extend(unit,
+				    c_binary(unit, OP_SHIFT_RIGHT_UNSIGNED,
+					     store_field(unit, target, value.node),
+					     NUMBER(target.bit_offset)),
+				    target.bit_size, type_strip(target.type)->is_signed);
+		if (target.bit_size < 32)
+			value.type = &type_int;
 	} else {
 		value.node = c_call(unit, "__c_merge", target.node,
 				    NUMBER((s64)(UINT64_MAX >> (64 - 8 * size))), value.node);

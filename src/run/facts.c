@@ -53,7 +53,7 @@ const char *facts_of_system(void *data, const char *name)
 #else
 		{ "arch", "x86_64" },
 #endif
-		{ "systemtap_v", "4.8" },
+		{ "systemtap_v", "5.6" },
 		{ "runtime", "kernel" },
 		{ "systemtap_privilege", "stapdev" },
 	};

@@ -287,19 +287,20 @@ static void offer_aliases(struct compiler *compiler, const struct point *point, 
 }
 
 /* Made only on demand, since most points that fail are optional. */
-static const char *explain(struct expansion *expansion)
+static const char *explain(struct expansion *expansion, const struct point *written)
 {
 	const struct point *point = &expansion->mismatch;
 
 	if (!point->components.count)
 		return expansion->error.text;
 
-	const char *name = point_name(expansion->compiler->options->resolver, point);
+	const char *name = point_name(expansion->compiler->options->resolver, written);
 
 	if (refusal_of_point(name)) {
 		error_set(&expansion->error, 0, "%s is refused: %s", name, refusal_of_point(name));
 		return expansion->error.text;
 	}
+	name = point_name(expansion->compiler->options->resolver, point);
 	/* A mismatch is blamed on the last component for which there are alternatives to offer. */
 	for (size_t depth = point->components.count + 1; depth--;) {
 		bool is_short = depth == point->components.count;
@@ -403,9 +404,9 @@ void expand_probe(struct compiler *compiler, const struct probe *probe,
 		} else if (point->optional && expansion.work <= SITE_LIMIT) {
 			if (compiler->diagnostics->verbosity)
 				diag_verbose(1, "Left out an optional probe point: %s",
-					     explain(&expansion));
+					     explain(&expansion, point));
 		} else {
-			semantic_error(point->span, "%s", explain(&expansion));
+			semantic_error(point->span, "%s", explain(&expansion, point));
 			if (expansion.failed_at.source != point->span.source ||
 			    expansion.failed_at.offset != point->span.offset)
 				diag_note(expansion.failed_at, "through the alias");

@@ -4,9 +4,7 @@
 
 #define HELPER "it is an undocumented part of one of SystemTap's own tapsets"
 #define GONE "the kernel no longer has the function that it probes"
-#define MERGED                                                                                     \
-	"another system call does its work, or only 32-bit programs have it; see spile -l "        \
-	"'syscall.*'"
+#define TRACEPOINT "the alias is a tracepoint, which has no return"
 
 struct refusal {
 	const char *names; /* a glob */
@@ -61,6 +59,8 @@ static const struct refusal points[] = {
 	  "it needs SystemTap's agent in the program; print_ubacktrace() has the frames of Java" },
 	{ "[dt][wp]_kprocess.create", "kprocess.create is the same" },
 	{ "nfs.aop.read[_af]*", "nfs.aop.readpage and nfs.aop.readpages are the same" },
+	{ "sunrpc.svc.drop.return", TRACEPOINT },
+	{ "vfs.remove_from_page_cache.return", TRACEPOINT },
 	{ "scsi.ioentry.*", "scsi.ioentry is one place for all" },
 	{ "perf.hw_cache.ndoe.*", "it is a misspelling of node" },
 	{ "*.fop.aio_*", GONE },

@@ -274,7 +274,7 @@ enum args_outcome options_parse(struct arena *arena, int argc, char **argv,
 		return outcome;
 	if (wants_version) {
 		puts(options_are_for_stap(argv[0]) ?
-			     "Systemtap translator/driver (version 4.8/spile " SPILE_VERSION ")" :
+			     "Systemtap translator/driver (version 5.6/spile " SPILE_VERSION ")" :
 			     "spile " SPILE_VERSION);
 		return ARGS_ANSWERED;
 	}

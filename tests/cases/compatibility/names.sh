@@ -21,7 +21,11 @@ while read -r kind name; do
 	point=$(echo "$name" | sed 's/(number)/(1)/g; s/(string)/("a")/g')
 	case $kind in
 	function) spile_fails -p2 -e "probe begin { $name() }" ;;
-	probe) "$SPILE" -p2 -e "probe $point {}" >out 2>err && continue ;;
+	probe)
+		"$SPILE" -p2 -e "probe $point {}" >out 2>err && continue
+		# The alias exists, and a guest's cases fire it.
+		! grep -q 'has no module called' err || continue
+		;;
 	macro) echo refused >err ;;
 	esac
 	err_has 'refused|no system call|not a system call'

@@ -36,3 +36,16 @@ out_has ' 127.0.0.1:[0-9]+ > 127.0.0.1:7311 TCP_SYN_SENT$'
 spile -c "$troubles connect" --example tcp-connections
 out_counts 1 '^troubles\[[0-9]+\] > 127.0.0.1:7311 connected after [0-9]+ us$'
 out_counts 1 ' failed after [0-9]{7} us$'
+
+spile -c "bash -c 'for i in 1 2 3; do printf x >/dev/udp/127.0.0.1/7313; done'" --example packet-drops
+out_has '^ +3 +[0-9]+  NO_SOCKET +(__udp4_lib_rcv|udp_rcv)$'
+
+waiter="python3 -c 'import threading, time; thread = threading.Thread(target=time.sleep, args=[0.3]); thread.start(); thread.join()'"
+spile -c "$waiter" --example lock-contention
+out_joined_has '^python3 waited 1 times, [0-9]{6,7} us in all.*PyThread_acquire_lock_timed'
+
+spile -c "sh -c '{ sleep 1; echo; } | read line'" --example wakers
+out_has '^sh \([0-9]+\) was [0-9]+ ms in read <- sh \([0-9]+\) <- [0-9]+ us <- sleep \([0-9]+\) <- [0-9]+ us <- an interrupt$'
+
+spile -c "sh -c 'trap : USR1; cd /proc; kill -USR1 \$\$'" -G length=2 --example flight-recorder
+out_joined_has '^sh \([0-9]+\) got SIGUSR1 after: .* chdir\("/proc"\) .* kill\([0-9]+, SIGUSR1\) *$'

@@ -21,4 +21,4 @@ cp by-path doctor
 check stap doctor hello >out
 out_is hello
 check stap -V >out
-out_has '^Systemtap translator/driver \(version 4\.8/spile [0-9.]+\)$'
+out_has '^Systemtap translator/driver \(version 5\.6/spile [0-9.]+\)$'

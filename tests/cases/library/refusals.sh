@@ -13,7 +13,7 @@ refused begin 'panic("a")' 'panic\(\) is refused'
 refused begin 'raise(9)' 'raise\(\) is refused: .*signals'
 refused begin 'printk(1, "a")' 'printk\(\) is refused'
 refused "process(\"$PROGRAMS/readable\").function(\"offer\")" '$text = 0' 'never writes'
-refused begin 'println(@const("THREAD_SIZE"))' 'THREAD_SIZE.*no C macros'
+refused begin 'println(@const("THREAD_SIZE"))' 'THREAD_SIZE.* is not known'
 
 # The names are still free for a script's own functions.
 spile -e 'function panic(why) { println(why) } probe oneshot { panic("mine") }'

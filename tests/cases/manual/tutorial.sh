@@ -4,4 +4,4 @@ guest_only
 ln -s "$TESTS/../examples" examples
 PATH=${SPILE%/*}:$PATH python3 "$TESTS/cases/manual/transcript.py" "$TESTS/../docs/tutorial.md" >out ||
 	fail "the tutorial is wrong"
-out_is '16 commands'
+out_is '25 commands'

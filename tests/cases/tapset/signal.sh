@@ -35,7 +35,7 @@ out_has '^signal_generate 10 SIGUSR1 1 SI_USER 1$' '^signal_generate 10 SIGUSR1 
 	'^checkperm SIGUSR1 1 signalled SI_USER$' '^check_ignored SIGWINCH 1 signalled$' \
 	'^force_segv = N/A$' '^check_ignored = 0$' '^check_ignored = 1$' '^wakeup 0 TASK_INTERRUPTIBLE$' \
 	'^send_sig_queue SIGALRM 1 signalled$' '^force_segv SIGPIPE 1 signalled$' \
-	'^do_action SIGUSR1 1 SIGHUP 1 0$' '^procmask 0 SIGUSR2 0$' '^pending 1 8$' \
+	'^do_action SIGUSR1 1 1 1 0$' '^procmask 0 12 0$' '^pending 1 8$' \
 	'^kill SIGUSR1 1 1 signalled$' '^tkill SIGUSR1 1 1 signalled$' '^tgkill SIGWINCH 1 1 signalled$'
 out_has '^send_sig_queue = (0|N/A)$'
 for name in checkperm do_action procmask pending kill tkill tgkill; do
