@@ -127,6 +127,7 @@ PLACE(helper_flags_saved)
 	/* Sleeping here preempts a restartable sequence, though the kernel does not count it. */
 	mov	%gs:THREAD_RSEQ_CLEAR, %rax
 	movq	$0, (%rax)
+	mov	%gs:THREAD_HEADER, %r11		/* an earlier round's system call has changed it */
 	mov	HEADER_SPINS(%r11), %r10d
 	lock incl HEADER_BELL(%r11)
 	xor	%edx, %edx
