@@ -274,7 +274,8 @@ void c_begin_function(struct c_unit *unit, struct c_function *function, const st
 
 	function->addressed.arena = unit->arena;
 	unit->function = function;
-	for (const struct c_token *token = body, *name, *after; token->kind && token != end; token++) {
+	for (const struct c_token *token = body, *name, *after; token->kind && token != end;
+	     token++) {
 		if (!c_token_is(token, "&") ||
 		    (token > body &&
 		     (token[-1].kind == C_NUMBER || c_token_is(token - 1, "]") ||
@@ -283,7 +284,8 @@ void c_begin_function(struct c_unit *unit, struct c_function *function, const st
 		for (name = token + 1; c_token_is(name, "(");)
 			name++;
 		after = name + (name->kind == C_NAME);
-		for (const struct c_token *open = token + 1; open < name && c_token_is(after, ")"); open++)
+		for (const struct c_token *open = token + 1; open < name && c_token_is(after, ")");
+		     open++)
 			after++;
 		if (name->kind == C_NAME && !c_token_is(after, "->") && !c_token_is(after, "["))
 			*map_put(&function->addressed, name->text) = function;

@@ -1,9 +1,37 @@
 /* The source that runs one instruction at a time, in place, and records what it did. */
+#include <sched.h>
+
 #include "path/tracer/machine.h"
 #include "path/tracer/source.h"
 
-static bool resume(UNUSED void *state, struct task *task)
+enum {
+	SPIN_NS = 1000 * 1000
+};
+
+struct stepper {
+	u64 spin_end; /* 0 unless a step is under way */
+};
+
+static void *create(UNUSED const struct source_setup *setup, UNUSED struct error *error)
 {
+	return xcalloc(1, sizeof(struct stepper));
+}
+
+/* A step is over sooner than the recorder could sleep and be woken. */
+static bool serve(void *state)
+{
+	struct stepper *stepper = state;
+
+	if (!stepper->spin_end || monotonic_ns() >= stepper->spin_end)
+		return false;
+	sched_yield();
+	return true;
+}
+
+static bool resume(void *state, struct task *task)
+{
+	struct stepper *stepper = state;
+
 	rseq_begin_step(task);
 	if (task->instruction.kind == INSTRUCTION_SYSCALL) {
 		task_resume(task, PTRACE_SYSCALL, 0);
@@ -16,6 +44,7 @@ static bool resume(UNUSED void *state, struct task *task)
 	if (task->has_mask)
 		task_set_mask(task, task->mask & ~SIGNAL_BIT(SIGTRAP));
 	task->source = &step_source;
+	stepper->spin_end = monotonic_ns() + SPIN_NS;
 	task_resume(task, machine_begin_step(task), 0);
 	return true;
 }
@@ -178,10 +207,13 @@ static int end_step(struct task *task, int signal)
 	return is_ours && !task->steps_itself ? 0 : signal;
 }
 
-static bool stopped(UNUSED void *state, struct task *task, struct task_stop *stop)
+static bool stopped(void *state, struct task *task, struct task_stop *stop)
 {
+	struct stepper *stepper = state;
+
 	if (task->source != &step_source)
 		return true;
+	stepper->spin_end = 0;
 	/* The step's own trap may be queued behind this stop, and must not be left there. */
 	if (stop->event == PTRACE_EVENT_STOP) {
 		task->owes_stop |= stop->signal != SIGTRAP;
@@ -204,6 +236,9 @@ static void syscall_enters(UNUSED void *state, struct task *task, UNUSED long nu
 }
 
 const struct path_source step_source = {
+	.create = create,
+	.destroy = free,
+	.serve = serve,
 	.resume = resume,
 	.stopped = stopped,
 	.syscall_enters = syscall_enters,

@@ -50,7 +50,7 @@ static void destroy(void *state)
 			       within->chosen.patterns->items[0]);
 	if (within->filters.oversized)
 		report_warning("%" PRIu64 " calls were kept whatever their time, since they were "
-					  "too long to hold back",
+			       "too long to hold back",
 			       within->filters.oversized);
 	call_filters_free(&within->filters);
 	chosen_free(&within->chosen);
