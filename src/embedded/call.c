@@ -139,11 +139,14 @@ static const struct c_token *placed_tokens(struct c_unit *unit, const struct c_s
 		return symbol->tokens;
 	while (!c_token_is(end, "{"))
 		end++;
-	for (const struct c_token *token = symbol->tokens; token <= c_skip(end); token++) {
-		vec_push_in(unit->arena, &copy, *token);
-		vec_last(&copy)->span = unit->token[-1].span;
+	end = c_skip(end);
+	for (const struct c_token *token = symbol->tokens; token <= end; token++) {
+		struct c_token placed = *token;
+
+		placed.span = unit->token[-1].span;
+		placed.kind = token == end ? C_END : placed.kind;
+		vec_push_in(unit->arena, &copy, placed);
 	}
-	vec_last(&copy)->kind = C_END;
 	return copy.items;
 }
 

@@ -10,7 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-HEADERS = """dirent.h elf.h errno.h fcntl.h limits.h poll.h sched.h signal.h stdint.h termios.h time.h
+HEADERS = """
+dirent.h elf.h errno.h fcntl.h limits.h poll.h sched.h signal.h stdint.h termios.h time.h
     unistd.h net/if.h net/if_arp.h netinet/in.h netinet/ip.h netinet/ip_icmp.h netinet/icmp6.h
     netinet/tcp.h netinet/udp.h sys/epoll.h sys/eventfd.h sys/file.h sys/inotify.h sys/ioctl.h
     sys/ipc.h sys/mman.h sys/mount.h sys/msg.h sys/personality.h sys/prctl.h sys/ptrace.h

@@ -11,7 +11,7 @@ struct c_macro {
 	struct c_tokens body;
 };
 
-struct conditional {
+struct c_conditional {
 	bool is_active, was_taken;
 };
 
@@ -100,12 +100,13 @@ static struct c_token quote(struct c_unit *unit, const struct c_tokens *tokens, 
 /* Before an empty variable list, `, ##` drops the comma. */
 static void paste(struct c_unit *unit, struct c_tokens *out, struct c_tokens next)
 {
-	struct c_token *last = out->count ? vec_last(out) : NULL;
-	bool joins = last && next.count && !c_token_is(last, ",");
+	bool is_after_comma = out->count && c_token_is(vec_last(out), ",");
+	bool joins = out->count && next.count && !is_after_comma;
 
-	if (last && !next.count && c_token_is(last, ","))
+	if (is_after_comma && !next.count)
 		out->count--;
 	if (joins) {
+		struct c_token *last = vec_last(out);
 		const char *text =
 			arena_printf(unit->arena, "%.200s%.200s", last->text, next.items[0].text);
 
@@ -254,20 +255,20 @@ static bool is_true(struct c_unit *unit, const struct c_token *end)
 	return c_constant(unit);
 }
 
-struct conditionals VEC_OF(struct conditional);
+struct conditionals VEC_OF(struct c_conditional);
 
 /* Returns whether the directive is one of these. */
 static bool follow_conditional(struct c_unit *unit, struct conditionals *open, const char *name,
 			       const struct c_token *end)
 {
 	bool begins = streq(name, "if") || streq(name, "ifdef") || streq(name, "ifndef");
-	struct conditional *last;
+	struct c_conditional *last;
 
 	if (!begins && !streq(name, "elif") && !streq(name, "else") && !streq(name, "endif"))
 		return false;
 	if (begins)
 		vec_push_in(unit->arena, open,
-			    (struct conditional){ .was_taken = !vec_last(open)->is_active });
+			    (struct c_conditional){ .was_taken = !vec_last(open)->is_active });
 	if (open->count == 1)
 		c_fail_at(unit, unit->token[-1].span, "#%s has no #if", name);
 	last = vec_last(open);
@@ -308,7 +309,7 @@ const struct c_token *c_preprocess(struct c_unit *unit, struct c_tokens tokens)
 	map_for_each(entry, &unit->macros)
 		if (entry->value)
 			((struct c_macro *)entry->value)->is_expanding = false;
-	vec_push_in(unit->arena, &open, (struct conditional){ true, true });
+	vec_push_in(unit->arena, &open, (struct c_conditional){ true, true });
 	for (const struct c_token *token = unit->token = tokens.items, *end;; token = end) {
 		bool is_directive = token->begins_line && c_token_is(token, "#");
 

@@ -60,7 +60,7 @@ static void read_file_scope(struct c_unit *unit, const struct c_token *token)
 			before = token;
 		}
 		unit->token = start;
-		if (c_token_is(token, "{"))
+		if (name && c_token_is(token, "{"))
 			c_declare(unit, name->text, C_FUNCTION, NULL)->tokens = start;
 		else if (token > start && !attempt(unit, read_file_declaration, NULL))
 			unit->broken = unit->broken ?: unit->error;

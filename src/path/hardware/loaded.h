@@ -42,4 +42,4 @@ void loaded_free(struct loaded_files *files);
 void loaded_map(struct loaded_space *space, struct loaded_segment segment);
 
 /* For a struct replay whose context is a struct loaded_space. */
-const struct replay_instruction *loaded_fetch(void *space, u64 address);
+const struct replay_instruction *loaded_fetch(void *context, u64 address);

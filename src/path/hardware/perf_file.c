@@ -41,7 +41,7 @@ struct file_header {
 	u64 features[4];
 };
 
-struct bytes {
+struct perf_bytes {
 	const u8 *at;
 	size_t size;
 };
@@ -49,7 +49,7 @@ struct bytes {
 struct perf_reader {
 	struct perf_file *file;
 	const char *name;
-	struct bytes whole;
+	struct perf_bytes whole;
 	VEC(struct perf_event_attr) attributes;
 	struct map attributes_by_id;	/* each is an index, plus one */
 	struct map last_pieces;		/* by the index of their buffer; the same */
@@ -58,7 +58,7 @@ struct perf_reader {
 };
 
 /* What lies past the end reads as zeroes. */
-static void take(struct bytes from, size_t offset, void *to, size_t size)
+static void take(struct perf_bytes from, size_t offset, void *to, size_t size)
 {
 	memset(to, 0, size);
 	if (offset < from.size)
@@ -72,16 +72,16 @@ static void take(struct bytes from, size_t offset, void *to, size_t size)
 		field_;                                                                            \
 	})
 
-static struct bytes part(struct bytes of, struct file_section section)
+static struct perf_bytes part(struct perf_bytes of, struct file_section section)
 {
 	u64 offset = MIN(section.offset, of.size);
 
-	return (struct bytes){ of.at + offset, MIN(section.size, of.size - offset) };
+	return (struct perf_bytes){ of.at + offset, MIN(section.size, of.size - offset) };
 }
 
-static const char *string_at(struct perf_reader *reader, struct bytes record, size_t offset)
+static const char *string_at(struct perf_reader *reader, struct perf_bytes record, size_t offset)
 {
-	struct bytes rest = part(record, (struct file_section){ offset, UINT64_MAX });
+	struct perf_bytes rest = part(record, (struct file_section){ offset, UINT64_MAX });
 
 	return arena_strndup(&reader->file->arena, (const char *)rest.at,
 			     strnlen((const char *)rest.at, rest.size));
@@ -89,13 +89,13 @@ static const char *string_at(struct perf_reader *reader, struct bytes record, si
 
 static void read_attributes(struct perf_reader *reader, const struct file_header *header)
 {
-	struct bytes all = part(reader->whole, header->attributes);
+	struct perf_bytes all = part(reader->whole, header->attributes);
 	u64 size = header->attribute_size;
 
 	for (size_t at = 0; size > sizeof(struct file_section) && size <= all.size - at;
 	     at += size) {
-		struct bytes own = { all.at + at, size - sizeof(struct file_section) };
-		struct bytes ids =
+		struct perf_bytes own = { all.at + at, size - sizeof(struct file_section) };
+		struct perf_bytes ids =
 			part(reader->whole, FIELD(all, at + own.size, struct file_section));
 
 		vec_push(&reader->attributes, FIELD(own, 0, struct perf_event_attr));
@@ -106,7 +106,7 @@ static void read_attributes(struct perf_reader *reader, const struct file_header
 }
 
 /* Each record ends with the fields that its event asks for. */
-static struct sideband_event read_origin(const struct perf_reader *reader, struct bytes record)
+static struct sideband_event read_origin(const struct perf_reader *reader, struct perf_bytes record)
 {
 	size_t at = record.size;
 	uintptr_t index = (uintptr_t)map_get_number(&reader->attributes_by_id,
@@ -128,7 +128,7 @@ static struct sideband_event read_origin(const struct perf_reader *reader, struc
 	return event;
 }
 
-static void note_build_id(struct perf_reader *reader, const char *path, struct bytes record,
+static void note_build_id(struct perf_reader *reader, const char *path, struct perf_bytes record,
 			  size_t offset, size_t size)
 {
 	struct build_id *id = arena_new(&reader->file->arena, struct build_id);
@@ -139,7 +139,7 @@ static void note_build_id(struct perf_reader *reader, const char *path, struct b
 }
 
 static void read_sideband(struct perf_reader *reader, struct perf_event_header header,
-			  struct bytes record)
+			  struct perf_bytes record)
 {
 	struct sideband_event event = read_origin(reader, record);
 	bool is_switch =
@@ -177,7 +177,7 @@ static void read_sideband(struct perf_reader *reader, struct perf_event_header h
 	vec_push(&reader->file->events, event);
 }
 
-static bool read_settings(struct perf_reader *reader, struct bytes record, struct error *error)
+static bool read_settings(struct perf_reader *reader, struct perf_bytes record, struct error *error)
 {
 	struct pt_stream *settings = &reader->file->settings;
 	u64 words[PT_SETTINGS];
@@ -225,7 +225,7 @@ static bool is_lost_at(const struct perf_reader *reader, const struct trace_piec
 }
 
 /* A record's data is padded, and snapshots overlap, so the next one's offset says where it ends. */
-static void read_trace(struct perf_reader *reader, struct bytes record, struct bytes data)
+static void read_trace(struct perf_reader *reader, struct perf_bytes record, struct perf_bytes data)
 {
 	struct trace_piece piece = { FIELD(record, 40, u32), FIELD(record, 36, u32),
 				     .offset = FIELD(record, 16, u64) };
@@ -245,12 +245,12 @@ static void read_trace(struct perf_reader *reader, struct bytes record, struct b
 	text_add(&last->bytes, data.at, data.size);
 }
 
-static bool read_records(struct perf_reader *reader, struct bytes data, struct error *error)
+static bool read_records(struct perf_reader *reader, struct perf_bytes data, struct error *error)
 {
 	for (size_t at = 0; at + sizeof(struct perf_event_header) <= data.size;) {
 		struct perf_event_header header = FIELD(data, at, struct perf_event_header);
-		struct bytes record = part(data, (struct file_section){ at, header.size }),
-			     trace = {};
+		struct perf_bytes record = part(data, (struct file_section){ at, header.size }),
+				  trace = {};
 
 		if (header.size < sizeof(header))
 			return fail(error, "%s is damaged at byte %zu", reader->name,
@@ -281,12 +281,13 @@ static void read_build_ids(struct perf_reader *reader, const struct file_header 
 {
 	u64 before = __builtin_popcountll(header->features[0] & ((1 << FEATURE_BUILD_ID) - 1));
 	u64 entry = header->data.offset + header->data.size + before * sizeof(struct file_section);
-	struct bytes all = part(reader->whole, FIELD(reader->whole, entry, struct file_section));
+	struct perf_bytes all =
+		part(reader->whole, FIELD(reader->whole, entry, struct file_section));
 
 	for (size_t at = 0, size; header->features[0] >> FEATURE_BUILD_ID & 1 && at < all.size;
 	     at += size) {
 		struct perf_event_header own = FIELD(all, at, struct perf_event_header);
-		struct bytes record =
+		struct perf_bytes record =
 			part(all, (struct file_section){ at, size = MAX(own.size, sizeof(own)) });
 
 		note_build_id(reader, string_at(reader, record, 36), record, 12,

@@ -145,7 +145,7 @@ struct cache_entrance {
  * of the space.
  */
 struct cache_entrance cache_enter(struct cache *cache, int tid, u64 address);
-u32 cache_link_exit(struct cache *cache, int tid, u32 exit); /* returns where to go on */
+u32 cache_link_exit(struct cache *cache, int tid, u32 number); /* returns where to go on */
 bool cache_link_landing(struct cache *cache, int tid, u64 key);
 
 /* Whether the clock is to be read before this branch. */
@@ -161,15 +161,15 @@ void cache_link_blocks(struct cache *cache, size_t first);
 /* Whether threads can still come to link @number. */
 bool cache_link_is_live(const struct cache *cache, u32 number);
 
-/* The first has @exit lead to @block. The second has all links to its address lead to @root. */
-void cache_attach(struct cache *cache, u32 exit, struct block *block);
+/* The first has an exit lead to @block. The second has all links to its address lead to @root. */
+void cache_attach(struct cache *cache, u32 number, struct block *block);
 void cache_relink(struct cache *cache, struct block *root);
 
 /* Fills in the edges from the root to @block, and returns how many. */
 size_t cache_path_to(const struct block *block, struct path_edge edges[static TREE_DEPTH]);
 
-/* The block and the edge by which a thread came to @link from the tree of block @root; or NULL. */
-struct block *cache_link_origin(const struct cache *cache, u32 root, u32 link,
+/* The block and the edge by which a thread came to a link from the tree of block @root; or NULL. */
+struct block *cache_link_origin(const struct cache *cache, u32 root, u32 number,
 				struct path_edge *edge);
 
 /* The block whose own code is at @offset, or NULL. */

@@ -17,7 +17,7 @@ enum {
 	TREE_BLOCKS = 192,
 };
 
-struct candidate {
+struct trace_candidate {
 	u64 rank; /* the lowest goes first */
 	u32 link, first, count;
 };
@@ -121,7 +121,7 @@ static bool is_worth_guessing(const struct route *route, const struct path_edge 
 	       (votes >= FEWEST_VOTERS && 10 * votes >= (is_retry ? 4 : 7) * voters);
 }
 
-static void find_route(struct log_sample *sample, const struct candidate *candidate,
+static void find_route(struct log_sample *sample, const struct trace_candidate *candidate,
 		       struct route *route)
 {
 	const struct cache *cache = sample->cache;
@@ -184,7 +184,7 @@ static struct block *translate_route(struct cache *cache, int tid, const struct 
 	return first;
 }
 
-static bool make_trace(struct log_sample *sample, const struct candidate *candidate)
+static bool make_trace(struct log_sample *sample, const struct trace_candidate *candidate)
 {
 	struct cache *cache = sample->cache;
 	const struct cache_link link = cache->links.items[candidate->link];
@@ -255,7 +255,7 @@ bool trace_wants_sample(const struct cache *cache, size_t count)
 	       count >= SAMPLE_WORDS / 4;
 }
 
-struct candidates VEC_OF(struct candidate);
+struct candidates VEC_OF(struct trace_candidate);
 
 static void count_links(struct log_sample *sample, struct candidates *seen)
 {
@@ -263,12 +263,12 @@ static void count_links(struct log_sample *sample, struct candidates *seen)
 
 	for (size_t place = sample->count; place--;) {
 		u32 link = sample->links[place], slot = link * 0x9e5 % ARRAY_SIZE(table);
-		struct candidate *candidate;
+		struct trace_candidate *candidate;
 
 		while (table[slot] && seen->items[table[slot] - 1].link != link)
 			slot = (slot + 1) % ARRAY_SIZE(table);
 		if (!table[slot]) {
-			vec_push(seen, (struct candidate){ .link = link });
+			vec_push(seen, (struct trace_candidate){ .link = link });
 			table[slot] = seen->count;
 		}
 		candidate = &seen->items[table[slot] - 1];

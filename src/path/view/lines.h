@@ -42,7 +42,7 @@ void lines_free(struct ran_lines *lines);
 u32 lines_run(struct ran_lines *lines, const struct path_event *event);
 
 /* The numbers of its lines, in the order that they ran. They last until the next call. */
-const u32 *lines_of_run(struct ran_lines *lines, u32 run, size_t *count);
+const u32 *lines_of_run(struct ran_lines *lines, u32 number, size_t *count);
 
 /* The second gives a copy, with spaces for tabs and no newline; or NULL. */
 bool lines_have_text(const struct ran_line *line);

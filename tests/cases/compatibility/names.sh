@@ -1,10 +1,12 @@
 # on: host
 # Each of SystemTap 5.6's names works, or is refused with a reason that the manual lists.
 manual=$TESTS/../docs/compatibility.md
-"$SPILE" --dump-functions | sed 's/^/function /; s/[:(].*//; s/ *$//' >known
-"$SPILE" --dump-probe-aliases | sed 's/ =.*//; s/^/probe /' >>known
-"$SPILE" --dump-probe-types | sed 's/^/probe /' >>known
-sed -n 's/^@define \([A-Za-z0-9_]*\).*/macro \1/p' "$TESTS"/../tapset/*.stpm >>known
+{
+	"$SPILE" --dump-functions | sed 's/^/function /; s/[:(].*//; s/ *$//'
+	"$SPILE" --dump-probe-aliases | sed 's/ =.*//; s/^/probe /'
+	"$SPILE" --dump-probe-types | sed 's/^/probe /'
+	sed -n 's/^@define \([A-Za-z0-9_]*\).*/macro \1/p' "$TESTS"/../tapset/*.stpm
+} >known
 # shellcheck disable=SC2016
 sed -n '/^## Refused/,/^## Options/p' "$manual" | grep '^|' | cut -d'|' -f2 | grep -o '`[^`]*`' | tr -d '`@' >listed
 

@@ -1,7 +1,7 @@
 # on: host
 # Random C gives what it gives when it is compiled, in the interpreter and in the kernel.
 for seed in $(seq "${C_SEEDS:-20}"); do
-	python3 "$TESTS/cases/embedded/generate.py" "$seed" >f.h || fail "seed $seed"
+	python3 "$TESTS/cases/embedded/random_c.py" "$seed" >f.h || fail "seed $seed"
 	printf '#include <stdio.h>\n#include "f.h"\nint main(void) { printf("%%ld %%ld\\n", f(3), f(-123456789012)); }\n' >f.c
 	check gcc -w -fwrapv -fno-strict-aliasing f.c -o f
 	./f >expected

@@ -57,7 +57,7 @@ data = b"".join([
     *pieces(0, 70), *pieces(1, 80),
 ])
 flags = (mode != "kernel") << 5 | 1 << 18 | 1 << 26  # exclude_kernel, sample_id_all, switches
-attribute = struct.pack("<IIQQQQQ", PT_TYPE, 128, 1 << 10, 1, SAMPLE_TYPE, 4, flags).ljust(128, b"\0")
+attribute = struct.pack("<IIQQQQQ80x", PT_TYPE, 128, 1 << 10, 1, SAMPLE_TYPE, 4, flags)
 header = struct.pack("<8s8Q", b"PERFILE2", 104, 144, 112, 144, 256, len(data), 0, 0) + bytes(32)
 sys.stdout.buffer.write(header + struct.pack("<Q", EVENT_ID) + attribute +
                         struct.pack("<QQ", 104, 8) + data)

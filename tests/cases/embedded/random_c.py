@@ -1,4 +1,4 @@
-"""generate.py SEED: prints a random C function `long f(long seed)` that is in the embedded subset."""
+"""random_c.py SEED: prints a random C function `long f(long seed)`, in the embedded subset."""
 
 import random
 import sys
