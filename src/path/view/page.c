@@ -22,7 +22,7 @@ struct page_call {
 struct run_numbers VEC_OF(u32);
 
 /* The runs of a call that has not ended. */
-struct running_call {
+struct drawn_call {
 	u64 serial;
 	struct run_numbers runs;
 };
@@ -56,7 +56,7 @@ struct page {
 
 static void on_enter(void *context, struct frame_stack *stack)
 {
-	struct running_call *call = vec_last(&stack->frames)->data = xcalloc(1, sizeof(*call));
+	struct drawn_call *call = vec_last(&stack->frames)->data = xcalloc(1, sizeof(*call));
 
 	call->serial = ++((struct page *)context)->call_count;
 }
@@ -64,7 +64,7 @@ static void on_enter(void *context, struct frame_stack *stack)
 static void on_run(void *context, struct frame_stack *stack, const struct path_event *event)
 {
 	struct page *page = context;
-	struct running_call *call = vec_last(&stack->frames)->data;
+	struct drawn_call *call = vec_last(&stack->frames)->data;
 	u32 run = lines_run(&page->lines, event);
 
 	while (page->last_runner.count <= run)
@@ -117,7 +117,7 @@ static void keep_call(struct page *page, const struct frame_stack *stack,
 static void on_leave(void *context, struct frame_stack *stack)
 {
 	struct page *page = context;
-	struct running_call *call = vec_last(&stack->frames)->data;
+	struct drawn_call *call = vec_last(&stack->frames)->data;
 
 	if (frame_time(vec_last(&stack->frames)) >= page->shortest)
 		keep_call(page, stack, &call->runs);
