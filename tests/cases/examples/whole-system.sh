@@ -44,8 +44,9 @@ waiter="python3 -c 'import threading, time; thread = threading.Thread(target=tim
 spile -c "$waiter" --example lock-contention
 out_joined_has '^python3 waited 1 times, [0-9]{6,7} us in all.*PyThread_acquire_lock_timed'
 
+# On its way out, sleep may wait for a worker of the kernel's.
 spile -c "sh -c '{ sleep 1; echo; } | read line'" --example wakers
-out_has '^sh \([0-9]+\) was [0-9]+ ms in read <- sh \([0-9]+\) <- [0-9]+ us <- sleep \([0-9]+\) <- [0-9]+ us <- an interrupt$'
+out_has '^sh \([0-9]+\) was [0-9]+ ms in read <- sh \([0-9]+\) <- [0-9]+ us <- sleep \([0-9]+\) <- .* <- an interrupt$'
 
 spile -c "sh -c 'trap : USR1; cd /proc; kill -USR1 \$\$'" -G length=2 --example flight-recorder
 out_joined_has '^sh \([0-9]+\) got SIGUSR1 after: .* chdir\("/proc"\) .* kill\([0-9]+, SIGUSR1\) *$'

@@ -33,15 +33,18 @@ assert 'rare(); /* </script><!--<img src=x onerror="injected=1"> */' in ran, ran
 assert "sink--; /* the usual way */" in others, others
 Path(sys.argv[2]).write_bytes(base64.b64decode(browser.call("Page.captureScreenshot")["data"]))
 
-# The quick calls come apart as the wheel zooms in on them.
+# A quick call comes out of its crowd as the wheel zooms in on it.
+browser.evaluate("""!!(quick = lanes.flatMap(lane => lane.calls)
+    .filter(call => call.name == "handle").sort((a, b) => a.length - b.length)[70])""")
+AIM = """byId("axis").getBoundingClientRect().left +
+    byId("axis").clientWidth * (quick.start + quick.length / 2 - from) / (to - from)"""
+BOX = """[...document.querySelectorAll(".call")].find(box => box.call === quick)
+    ?.getBoundingClientRect().toJSON() ?? { width: 0 }"""
 for _ in range(40):
-    if texts(browser, ".call").count("handle") > 5:
+    if browser.evaluate(BOX)["width"] > 20:
         break
-    wheel(browser, browser.frames(".call")["serve"], -400)
-quick = browser.evaluate("""[...document.querySelectorAll(".call")]
-    .filter(box => box.textContent == "handle" && box.call.length < 1e7)
-    .map(box => box.getBoundingClientRect().toJSON())""")
-browser.click(quick[1])
+    wheel(browser, {"x": browser.evaluate(AIM), "y": whole["serve"]["y"]}, -400)
+browser.click(browser.evaluate(BOX))
 assert "sink--; /* the usual way */" in texts(browser, ".line.ran")
 browser.click(browser.frames("#reset")["Show all"])
 assert browser.frames(".call")["serve"]["width"] == whole["serve"]["width"]
