@@ -48,6 +48,7 @@ struct task {
 	u64 rseq;		     /* the address of its rseq_cs, or 0 */
 	struct rseq_section section; /* that it is being stepped through, if it is critical */
 
+	u64 exit_time;		    /* taken before anyone else can see that it has ended; or 0 */
 	struct path_stream *stream; /* NULL until its first stop */
 	struct path_place position; /* of the next instruction, according to the stream */
 	enum path_move move;	    /* the reason to record if it is next found elsewhere */

@@ -468,6 +468,7 @@ static void on_stop(struct tracer *tracer, struct task *task, int event, int sig
 
 		if (has_crashed(task, status) && !task->is_foreign)
 			notify(tracer, crashed, task);
+		task->exit_time = monotonic_ns();
 		task_resume(task, PTRACE_DETACH, 0);
 		remove_task(tracer, task, PATH_END, status);
 	} else if (event == PTRACE_EVENT_EXEC) {
