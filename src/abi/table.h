@@ -104,9 +104,9 @@ enum {
 	LOG_ZERO = 64
 };
 
-/* What an aggregate keeps beyond its count and sum, because the script asks for it. */
+/* What an aggregate keeps beyond its count, because the script asks for it. */
 struct stats_shape {
-	u64 extremes, squares;
+	u64 sum, extremes, squares;
 	u64 histogram, bucket_count;
 	s64 low, step;	 /* of a linear histogram, whose first and last buckets take the rest */
 	u64 percentiles; /* how many counters for them follow the histogram's: 0 or RANK_COUNTERS */

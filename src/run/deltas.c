@@ -4,11 +4,13 @@
 #include "runtime/table.h"
 #include "stack/stacks.h"
 
-static void merge_stats(struct stats *to, const struct stats *from, u64 bucket_count)
+static void merge_stats(struct stats *to, const struct stats *from, const struct stats_shape *shape)
 {
 	unsigned __int128 carried = 0;
 
-	to->count += from->count;
+	to->count += shape->histogram ? 0 : from->count;
+	for (u64 i = 0; i < shape->bucket_count; i++)
+		to->count += from->buckets[i];
 	to->sum_excess += from->sum_excess + excess_of_sum(to->sum, from->sum);
 	to->sum += from->sum;
 	to->least = MAX(to->least, from->least);
@@ -18,7 +20,7 @@ static void merge_stats(struct stats *to, const struct stats *from, u64 bucket_c
 		to->squares[i] = (u64)carried;
 		carried >>= 64;
 	}
-	for (u64 i = 0; i < bucket_count; i++)
+	for (u64 i = 0; i < stats_counters(shape); i++)
 		to->buckets[i] += from->buckets[i];
 }
 
@@ -27,7 +29,7 @@ void deltas_merge_value(const struct storage *global, void *to, const void *from
 	if (global->class == CLASS_DELTA_SET)
 		memcpy(to, from, global->value_size);
 	else if (global->type == TYPE_STATS)
-		merge_stats(to, from, stats_counters(&global->shape));
+		merge_stats(to, from, &global->shape);
 	else
 		*(u64 *)to += *(const u64 *)from;
 }

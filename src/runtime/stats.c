@@ -168,19 +168,22 @@ ROUTINE rt_stats_spread_delta(ref frame, ref place, u64 value, ref shape_place)
 	return 0;
 }
 
+/* Each atomic addition is slow, so a histogram's count is left for the merge to sum up. */
 ROUTINE rt_stats_add_delta(ref frame, ref place, u64 value, ref shape_place)
 {
 	const struct stats_shape *shape = heap_at(shape_place);
 	struct stats *stats = heap_at(place);
 
-	__sync_fetch_and_add(&stats->count, 1);
-
-	u64 excess = excess_of_sum(__sync_fetch_and_add(&stats->sum, value), value);
-
-	if (excess)
-		__sync_fetch_and_add(&stats->sum_excess, excess);
 	if (shape->histogram)
 		__sync_fetch_and_add(bucket_for(place, value, shape_place), 1);
+	else
+		__sync_fetch_and_add(&stats->count, 1);
+	if (shape->sum) {
+		u64 excess = excess_of_sum(__sync_fetch_and_add(&stats->sum, value), value);
+
+		if (excess)
+			__sync_fetch_and_add(&stats->sum_excess, excess);
+	}
 	if (shape->extremes | shape->squares)
 		rt_stats_spread_delta(frame, place, value, shape_place);
 	return 0;

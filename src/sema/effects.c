@@ -176,11 +176,15 @@ static void expect_result(struct callee *callee, struct span span)
 
 static void keep_for(struct variable *aggregate, enum extractor extractor)
 {
-	aggregate->storage.shape.extremes |= extractor == EXTRACT_MIN || extractor == EXTRACT_MAX ||
-					     extractor == EXTRACT_PERCENTILE;
+	struct stats_shape *shape = &aggregate->storage.shape;
+
+	if (extractor == EXTRACT_MIN || extractor == EXTRACT_MAX || extractor == EXTRACT_PERCENTILE)
+		shape->extremes = true;
+	else if (extractor != EXTRACT_COUNT)
+		shape->sum = true;
 	if (extractor == EXTRACT_PERCENTILE)
-		aggregate->storage.shape.percentiles = RANK_COUNTERS;
-	aggregate->storage.shape.squares |= extractor == EXTRACT_VARIANCE;
+		shape->percentiles = RANK_COUNTERS;
+	shape->squares |= extractor == EXTRACT_VARIANCE;
 }
 
 static void keep_histogram(struct variable *aggregate, const struct node *node, enum histogram kind)

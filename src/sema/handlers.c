@@ -125,7 +125,7 @@ static void start_timing(struct lowering *lowering)
 
 static void end_statements(struct lowering *lowering)
 {
-	static const struct stats_shape shape = { .extremes = true, .squares = true };
+	static const struct stats_shape shape = { .sum = true, .extremes = true, .squares = true };
 	struct ir_builder *builder = &lowering->builder;
 
 	ir_place(builder, lowering->leave);
