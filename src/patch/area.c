@@ -174,17 +174,15 @@ struct patch_area *area_install(struct patch_space *space, const struct patch_pl
 {
 	struct patch_placement placement = { 0, bias, space->trampoline + TRAMPOLINE_AT(enter) };
 	struct patch_area *area = xcalloc(1, sizeof(*area));
-	AUTO_MAPS struct patch_maps maps = {};
 
 	area->users = 1;
 	vec_for_each(spot, &plan->spots)
 		if (spot->before && spot->semaphore)
 			vec_push(&area->semaphores, spot->semaphore + bias);
 	patch_stubs_make(&area->stubs, plan, &placement);
-	memory_read_maps(space, &maps);
 
 	u64 size = ROUND_UP(journal_size(area) + area->stubs.size, getpagesize());
-	u64 address = patch_stubs_find_room(maps.all.items, maps.all.count, plan, bias, size);
+	u64 address = patch_stubs_find_room(space->tasks.items[0]->tid, plan, bias, size);
 
 	area->range = (struct range){ address, address + size };
 	area->start = placement.address = address + journal_size(area);

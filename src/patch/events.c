@@ -83,7 +83,7 @@ static void on_event_stop(struct patch_task *task, bool is_group_stop)
 	if (task->diversion)
 		position_end_diversion(task);
 	if (!is_group_stop)
-		host_undo_interruption(task);
+		patch_task_restart_call(task, 0);
 	answer(task);
 	if (!space->wants_hold) {
 		writes_finish(task);
@@ -185,6 +185,8 @@ static void on_exec(struct patcher *patcher, int pid)
 
 static void on_stop(struct patch_task *task, int event, int signal)
 {
+	bool has_only_paused = task->wants_stop;
+
 	patch_task_set_held(task, false);
 	task->is_in_vfork = task->is_group_stopped = task->wants_stop = false;
 
@@ -193,7 +195,7 @@ static void on_stop(struct patch_task *task, int event, int signal)
 	if (!size)
 		return;
 	task->space->is_foreign = size != sizeof(task->registers);
-	writes_return(task);
+	patch_task_find_call(task, has_only_paused);
 	if (event == PTRACE_EVENT_STOP) {
 		on_event_stop(task, signal != SIGTRAP);
 	} else if (event == PTRACE_EVENT_VFORK_DONE) {
@@ -203,7 +205,7 @@ static void on_stop(struct patch_task *task, int event, int signal)
 	} else if (signal == SYSCALL_STOP) {
 		on_syscall(task);
 	} else {
-		host_undo_interruption(task);
+		patch_task_restart_call(task, signal);
 		task->wants_stop = writes_is_short(task);
 		patch_task_resume(task, position_take_signal(task, signal));
 	}

@@ -30,13 +30,6 @@ u64 host_syscall_number(const struct user_regs_struct *registers);
 u64 host_argument(const struct user_regs_struct *registers, unsigned index);
 u64 host_thread_pointer(const struct patch_task *task);
 
-/*
- * A stop makes some system calls fail with EINTR. The first is called before the patcher causes
- * one, and the second at a stop, to have the call restart.
- */
-void host_before_interrupt(struct patch_task *task);
-void host_undo_interruption(struct patch_task *task);
-
 /* If not, the thread must enter its system call and be stopped again before it is held. */
 bool host_is_ready_to_hold(const struct patch_task *task);
 

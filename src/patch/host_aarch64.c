@@ -16,11 +16,6 @@ struct saved_words {
 	u64 x16, x30, x17, x15, flags, return_address;
 };
 
-/* The call that a thread was asleep in, as /proc showed it. */
-struct patch_wait {
-	u64 number, arguments[6], sp, pc;
-};
-
 /* Gives where the saved words are. */
 static u64 load_slot(const struct patch_space *space, u64 address,
 		     struct user_regs_struct *registers)
@@ -130,39 +125,6 @@ u64 host_thread_pointer(const struct patch_task *task)
 	ptrace(PTRACE_GETREGSET, task->tid, NT_ARM_TLS,
 	       &(struct iovec){ &pointer, sizeof(pointer) });
 	return pointer;
-}
-
-/* The result of a call replaces its first argument, so that must be read while it still waits. */
-void host_before_interrupt(struct patch_task *task)
-{
-	AUTO_FREE char *path = xasprintf("/proc/%d/syscall", task->tid);
-	u64 words[sizeof(struct patch_wait) / sizeof(u64)];
-	AUTO_TEXT struct text text = {};
-
-	if (!file_read(path, &text, IGNORE_ERROR) || !text.length)
-		return;
-
-	char *rest = text.bytes;
-
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		words[i] = strtoull(rest, &rest, 0);
-	if (!words[ARRAY_SIZE(words) - 1] || !syscall_is_repeatable(words[0]))
-		return;
-	task->wait = memcpy(xrealloc(task->wait, sizeof(words)), words, sizeof(words));
-}
-
-void host_undo_interruption(struct patch_task *task)
-{
-	AUTO_FREE struct patch_wait *wait = task->wait;
-	struct user_regs_struct registers = task->registers;
-
-	task->wait = NULL;
-	if (!wait || (s64)registers.regs[0] != -EINTR || registers.regs[8] != wait->number ||
-	    registers.pc != wait->pc || registers.sp != wait->sp)
-		return;
-	registers.regs[0] = wait->arguments[0];
-	registers.pc -= SYSCALL_LENGTH;
-	patch_task_set_registers(task, &registers);
 }
 
 /*

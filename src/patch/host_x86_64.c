@@ -1,6 +1,4 @@
 /* The x86-64 side of host.h. */
-#include <sys/syscall.h>
-
 #include "patch/host.h"
 
 extern const u8 trampoline_last[], trampoline_popped[];
@@ -102,24 +100,6 @@ u64 host_argument(const struct user_regs_struct *registers, unsigned index)
 u64 host_thread_pointer(const struct patch_task *task)
 {
 	return task->registers.fs_base;
-}
-
-void host_before_interrupt(UNUSED struct patch_task *task)
-{
-}
-
-/* The patcher does not see calls end, so now and then it lets one with a timeout fail. */
-void host_undo_interruption(struct patch_task *task)
-{
-	struct user_regs_struct registers = task->registers;
-	bool is_endless =
-		(registers.orig_rax == SYS_epoll_wait || registers.orig_rax == SYS_epoll_pwait) &&
-		(int)registers.r10 < 0;
-
-	if (!tracee_undo_interruption(&registers))
-		return;
-	if (is_endless || task->space->wants_hold || ++task->restarts % TRACEE_RESTART_LIMIT)
-		patch_task_set_registers(task, &registers);
 }
 
 bool host_is_ready_to_hold(UNUSED const struct patch_task *task)

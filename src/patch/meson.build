@@ -15,5 +15,5 @@ sources += files(
   'space.c',
   'task.c',
   'trampoline_@0@.S'.format(host_machine.cpu_family()),
-  'writes.c',
+  'waits.c',
 )

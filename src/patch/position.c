@@ -138,9 +138,7 @@ static bool is_fault(int tid, int signal, siginfo_t *details)
 
 static bool has_handler(int tid, int signal)
 {
-	AUTO_FREE char *caught = process_status(tid, "SigCgt");
-
-	return caught && strtoull(caught, NULL, 16) >> (signal - 1) & 1;
+	return process_signals(tid, "SigCgt") & SIGNAL_BIT(signal);
 }
 
 static bool precedes_call(const struct patch_position *position)

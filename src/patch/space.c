@@ -42,7 +42,7 @@ struct patch_space *space_fork(struct patch_space *parent, int pid)
 	space->settings = parent->settings;
 	space->recovery = parent->recovery;
 	space->loads = parent->loads;
-	space->finisher = parent->finisher;
+	space->finishers = parent->finishers;
 	copy_items(&space->modules, &parent->modules);
 	copy_items(&space->retired, &parent->retired);
 	copy_items(&space->extras, &parent->extras);

@@ -14,6 +14,7 @@
 #include "patch/plan/stubs.h"
 #include "patch/trampoline.h"
 #include "sys/inject.h"
+#include "sys/short_write.h"
 
 /* The names of mappings, by which a session knows what a killed one has left. */
 #define PATCH_STUBS_NAME "spile-stubs"
@@ -67,7 +68,7 @@ struct patch_task {
 	struct user_regs_struct registers; /* at its last stop */
 	u64 thread_pointer;
 	unsigned restarts; /* of a system call that would not have been interrupted untraced */
-	struct patch_wait *wait; /* see host_before_interrupt() */
+	struct cut_call call;
 
 	bool has_stopped; /* at least once */
 	bool is_held;
@@ -122,7 +123,7 @@ struct patch_space {
 
 	u64 loads; /* as in its status page */
 
-	u64 finisher;	/* see writes_finish(); or 0 */
+	struct write_finishers finishers;
 	u64 trampoline; /* or 0 */
 	struct trampoline_settings settings;
 	struct ranges mappings;	     /* the slots, and the client's */
@@ -299,7 +300,8 @@ void patch_task_set_registers(struct patch_task *task, const struct user_regs_st
 struct injection *patch_injection(struct patch_space *space, struct error *error);
 void patch_injection_end(struct patch_space *space);
 
-/* writes.c; see sys/short_write.h */
-bool writes_is_short(const struct patch_task *task);
+/* waits.c; see sys/cut_call.h and sys/short_write.h */
+void patch_task_find_call(struct patch_task *task, bool has_only_paused);
+void patch_task_restart_call(struct patch_task *task, int signal);
+bool writes_is_short(struct patch_task *task);
 void writes_finish(struct patch_task *task);
-void writes_return(struct patch_task *task);

@@ -24,13 +24,12 @@ void patch_task_remove(struct patch_task *task)
 	if (task->shares_pointer)
 		space_set_epoch(space);
 	free(task->diversion);
-	free(task->wait);
 	free(task);
 }
 
 void patch_task_interrupt(struct patch_task *task)
 {
-	host_before_interrupt(task);
+	cut_call_expect(&task->call, task->tid);
 	ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
 }
 

@@ -3,8 +3,13 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "sys/root.h"
+
+enum {
+	LOWEST_ADDRESS = 64 << 10 /* that any process may map */
+};
 
 bool maps_read(int tid, struct text *text, struct error *error)
 {
@@ -133,4 +138,32 @@ const char *maps_locate(struct arena *arena, int tid, const struct maps_entry *e
 	AUTO_CLOSE int handle = find_file(tid, entry, &status, &path);
 
 	return handle < 0 ? NULL : arena_strdup(arena, path);
+}
+
+/*
+ * The closest free place below the code is best. Above it the heap or the stack may want to grow,
+ * so there it takes the end of a gap that is farthest from them.
+ */
+u64 maps_find_room(int tid, struct range code, u64 distance, u64 size)
+{
+	u64 page = getpagesize(), free_from = LOWEST_ADDRESS, below = 0, above = 0;
+	u64 lowest = ROUND_UP(code.end - MIN(code.end, distance - page), page);
+	u64 highest = (code.start + distance - page) / page * page;
+	AUTO_TEXT struct text text = {};
+	struct maps_entry mapping;
+
+	maps_read(tid, &text, IGNORE_ERROR);
+	for (char *rest = text.bytes; rest && maps_next(&rest, &mapping);) {
+		u64 start = MAX(free_from, lowest), end = MIN(mapping.start, highest);
+		bool is_stack = streq(mapping.path, "[stack]");
+
+		free_from = MAX(free_from, mapping.end);
+		if (start + size > end || (s64)mapping.start < 0)
+			continue;
+		if (end <= code.start && !is_stack)
+			below = end - size;
+		else if (!above)
+			above = is_stack ? start : end - size;
+	}
+	return below ?: above;
 }

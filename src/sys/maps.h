@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/file.h"
+#include "base/ranges.h"
 
 struct maps_entry {
 	u64 start, end, offset;
@@ -21,6 +22,9 @@ bool maps_read(int tid, struct text *text, struct error *error);
  * points into that text. Fails at the end.
  */
 bool maps_next(char **rest, struct maps_entry *entry);
+
+/* Free pages of @size bytes, from which all of @code is less than @distance away; or 0. */
+u64 maps_find_room(int tid, struct range code, u64 distance, u64 size);
 
 /* The length of a file's path without the " (deleted)" that the kernel may have added. */
 size_t maps_name_length(const char *path);

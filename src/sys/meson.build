@@ -10,6 +10,7 @@ sources += files(
   'child.c',
   'code_copies.c',
   'command.c',
+  'cut_call.c',
   'destination.c',
   'hotplug.c',
   'http.c',
@@ -33,6 +34,7 @@ sources += files(
   'tracefs.c',
   'tracefs_undo.c',
   'trust.c',
-  'uprobe.c', 'vectors.c',
+  'uprobe.c',
+  'vectors.c',
 )
 libraries += dependency('zlib', static: static)

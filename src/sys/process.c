@@ -34,6 +34,19 @@ char *process_status(int tid, const char *field)
 	return xasprintf("%.*s", (int)strcspn(value, "\n"), value);
 }
 
+u64 process_signals(int tid, const char *field)
+{
+	AUTO_FREE char *text = process_status(tid, field);
+
+	return text ? strtoull(text, NULL, 16) : 0;
+}
+
+u64 process_due_signals(int tid)
+{
+	return (process_signals(tid, "SigPnd") | process_signals(tid, "ShdPnd")) &
+	       ~process_signals(tid, "SigBlk");
+}
+
 long process_status_number(int tid, const char *field)
 {
 	AUTO_FREE char *value = process_status(tid, field);

@@ -7,6 +7,12 @@
 char *process_status(int tid, const char *field);
 long process_status_number(int tid, const char *field);
 
+/* One of its sets of signals, such as SigCgt. */
+u64 process_signals(int tid, const char *field);
+
+/* Those that are pending for the thread or its process, and that it does not block. */
+u64 process_due_signals(int tid);
+
 /* A number in the stat file of thread @tid, or for 0 of the process, as proc(5) counts; or 0. */
 u64 process_stat_field(int pid, int tid, int position);
 

@@ -1,20 +1,30 @@
 /*
  * A ptrace stop cuts short a blocking write that has written a part. The thread can write the rest
- * itself, in a few bytes of code that are never unmapped, so that it needs no tracer by the time
- * that the write ends. On aarch64 no register is free to return by, so no write is found there.
+ * itself, in a *finisher*: a few bytes of code that are never unmapped, so that it needs no tracer
+ * by the time that the write ends.
  */
 #pragma once
 
-#include "sys/tracee.h"
+#include "sys/cut_call.h"
+
+/* Those of one process. On aarch64 no register is free to return by, so each has one way back. */
+struct write_finishers {
+	struct write_finisher {
+		u64 address, way_back;
+	} items[16];
+	size_t count;
+};
 
 struct stopped_writer {
 	int tid, memory_fd;
-	u64 finisher; /* where its process has short_write_code; or 0 */
 	struct user_regs_struct *registers;
-};
+	struct cut_call *call;
+	struct write_finishers *finishers;
 
-extern const u8 short_write_code[];
-extern const size_t short_write_code_size;
+	/* Maps code at the free page @address, or anywhere if that is 0. Gives where, or 0. */
+	u64 (*map)(void *data, u64 address, const void *code, size_t size);
+	void *data;
+};
 
 /* Whether the thread is about to return from such a write. */
 bool short_write_is_pending(const struct stopped_writer *writer);

@@ -19,12 +19,7 @@ bool tracee_seize_threads(int pid, long options, struct process_ids *tids, struc
 
 unsigned long tracee_event_message(int tid);
 
-/* Whether the call fails with EINTR merely because a tracer stopped it, and can be made again. */
-bool syscall_is_repeatable(u64 number);
-
-/* Each restart of such a call begins its timeout again, so endless signals would make it endless.
- */
-#define TRACEE_RESTART_LIMIT 8
+#define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
 
 /* The signal in the wait status of a system call's stop, with PTRACE_O_TRACESYSGOOD. */
 #define SYSCALL_STOP (SIGTRAP | 0x80)
@@ -56,8 +51,8 @@ static inline void tracee_set_registers(int tid, struct user_regs_struct *regist
 }
 
 /*
- * TRACEE_ABI is the AUDIT_ARCH_* that SYS_* numbers are for. The rest name registers: CALL, FIRST
- * and SECOND have the number and the arguments of a system call that is about to be made.
+ * TRACEE_ABI is the AUDIT_ARCH_* that SYS_* numbers are for. The rest name registers: CALL, and
+ * FIRST to FOURTH, have the number and the arguments of a system call that is about to be made.
  */
 #ifdef __aarch64__
 #define TRACEE_ABI AUDIT_ARCH_AARCH64
@@ -67,6 +62,8 @@ static inline void tracee_set_registers(int tid, struct user_regs_struct *regist
 #define TRACEE_CALL regs[8]
 #define TRACEE_FIRST regs[0]
 #define TRACEE_SECOND regs[1]
+#define TRACEE_THIRD regs[2]
+#define TRACEE_FOURTH regs[3]
 #define SYSCALL_CODE "\x01\x00\x00\xd4" /* svc #0 */
 #define AARCH64_BRANCH_TYPE 0xc00ULL	/* in pstate: an indirect branch has just been taken */
 
@@ -83,6 +80,8 @@ static inline bool tracee_will_restart(UNUSED const struct user_regs_struct *reg
 #define TRACEE_CALL rax
 #define TRACEE_FIRST rdi
 #define TRACEE_SECOND rsi
+#define TRACEE_THIRD rdx
+#define TRACEE_FOURTH r10
 #define SYSCALL_CODE "\x0f\x05"
 #define X86_TRAP_FLAG 0x100
 
@@ -90,15 +89,6 @@ static inline bool tracee_will_restart(UNUSED const struct user_regs_struct *reg
 static inline bool tracee_will_restart(const struct user_regs_struct *registers)
 {
 	return (s64)registers->orig_rax >= 0 && syscall_result_restarts(registers->rax);
-}
-
-/* Has a repeatable call that was interrupted restart, unless a signal handler runs. */
-static inline bool tracee_undo_interruption(struct user_regs_struct *registers)
-{
-	if ((s64)registers->rax != -EINTR || !syscall_is_repeatable(registers->orig_rax))
-		return false;
-	registers->rax = -ERESTARTNOHAND;
-	return true;
 }
 #endif
 

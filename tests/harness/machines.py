@@ -16,10 +16,14 @@ from . import HARNESS
 MEMORY = "3G"
 BOOT_MODULES = ["virtio_pci", "virtio_console", "virtiofs", "overlay"]
 QEMU = {
+    "x86_64": ["qemu-system-x86_64", "-machine", "q35"],
+    "aarch64": ["qemu-system-aarch64", "-machine", "virt"],
+}
+PROCESSOR = {
     # With fast string instructions, memory is copied and cleared a byte at a time.
-    "x86_64": ["qemu-system-x86_64", "-machine", "q35", "-cpu", "max,la57=off,erms=off,fsrm=off"],
+    "x86_64": "max,la57=off,erms=off,fsrm=off",
     # The architected pointer-authentication cipher and SVE are very slow to emulate.
-    "aarch64": ["qemu-system-aarch64", "-machine", "virt", "-cpu", "max,pauth-impdef=on,sve=off"],
+    "aarch64": "max,pauth-impdef=on,sve=off",
 }
 CONSOLE = {"x86_64": "ttyS0", "aarch64": "ttyAMA0"}
 
@@ -30,6 +34,7 @@ class Machine:
     arch: str
     system: str = ""  # its name for fetch-system; the host has none
     kernel_arguments: str = ""
+    processor: str = ""  # for QEMU, if it is not the usual one
     is_sanitized: bool = False
     stands_for: str = ""  # the machine whose tests it runs, if it has none of its own
     is_on_request: bool = False  # it runs only if --on names it
@@ -55,6 +60,8 @@ MACHINES = {
         Machine("newest", "x86_64", "newest"),
         Machine("arm64", "aarch64", "arm64"),
         Machine("newest-arm64", "aarch64", "newest-arm64", stands_for="arm64", is_on_request=True),
+        Machine("arm64-sve", "aarch64", "arm64", processor="max,pauth-impdef=on,sve256=on",
+                stands_for="arm64", is_on_request=True),
     ]
 }
 
@@ -128,6 +135,7 @@ def _boot(stack: contextlib.ExitStack, machine: Machine, command: str) -> Run:
     )
     qemu = [
         *QEMU[machine.arch],
+        *("-cpu", machine.processor or PROCESSOR[machine.arch]),
         # With a thread for each CPU, one can run code that the other has already patched. A kernel
         # that patches itself, as kprobes and ftrace make it, then locks up or oopses.
         *("-accel", "tcg,thread=single", "-smp", os.environ.get("SPILE_GUEST_CPUS", "2")),

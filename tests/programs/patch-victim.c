@@ -277,8 +277,8 @@ static void on_hold(int signal)
 
 /*
  * For each line of input, it says whether its code is as it was. It ends with the input. @extras
- * has w for long writes, s for signals, h for signal handlers that stay, b for no waiting, and k if
- * the patcher will be killed.
+ * has w for long writes, i for ignored signals, s for others, h for signal handlers that stay, b
+ * for no waiting, and k if the patcher will be killed.
  */
 static void serve(const char *extras)
 {
@@ -305,7 +305,7 @@ static void serve(const char *extras)
 			pthread_kill(threads[i], SIGUSR2);
 	puts("ready");
 	while (fflush(stdout) == 0 && fgets(line, sizeof(line), stdin)) {
-		for (int i = 0; i < count && strchr(extras, 'w'); i++)
+		for (int i = 0; i < count && strchr(extras, 'i'); i++)
 			pthread_kill(others[i], SIGWINCH);
 		puts(memcmp(code, __executable_start, size) ? "changed" : "same");
 	}

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
@@ -17,6 +19,7 @@
 
 static char bytes[1 << 20];
 static volatile int sink;
+static int gate[2];
 
 KEPT void mark(void)
 {
@@ -107,7 +110,7 @@ static void address_limit(void)
 
 static void many_children(void)
 {
-	int gate[2], status, good = 0;
+	int status, good = 0;
 
 	if (pipe(gate))
 		return;
@@ -145,6 +148,61 @@ static void long_writes(void)
 	close(ends[1]);
 	wait(NULL);
 	printf("%ld %ld\n", plain, gathered);
+}
+
+/* Has a child send @signal once this process sleeps, and write to the gate when it sleeps again. */
+static void signal_when_asleep(int signal, int opens_gate)
+{
+	char path[64], state = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", getpid());
+	if (fork())
+		return;
+	for (int round = 0; round <= opens_gate; round++) {
+		for (int asleep = 0; asleep < 20; usleep(10000)) {
+			FILE *file = fopen(path, "r");
+
+			asleep = fscanf(file, "%*d %*s %c", &state) == 1 && state == 'S' ?
+					 asleep + 1 :
+					 0;
+			fclose(file);
+		}
+		if (round ? write(gate[1], "", 1) < 0 : kill(getppid(), signal))
+			_exit(1);
+	}
+	_exit(0);
+}
+
+/* It leaves a signal that is ignored for the moment of its return, and a descriptor as its result.
+ */
+static int on_user_signal(void)
+{
+	raise(SIGWINCH);
+	return gate[1];
+}
+
+static void signalled_waits(void)
+{
+	struct sigaction action = { .sa_handler = (void (*)(int))(void *)on_user_signal };
+	int poller = epoll_create1(0), ends[2], left = -1;
+	struct epoll_event event = { .events = EPOLLIN };
+
+	sigfillset(&action.sa_mask);
+	if (pipe(gate) || pipe(ends) || epoll_ctl(poller, EPOLL_CTL_ADD, gate[0], &event) ||
+	    sigaction(SIGUSR1, &action, NULL))
+		return;
+	signal_when_asleep(SIGWINCH, 1);
+	printf("ignored: %d\n", epoll_wait(poller, &event, 1, -1));
+	if (read(gate[0], bytes, 1) != 1)
+		return;
+	signal_when_asleep(SIGUSR1, 0);
+	printf("handled: %d\n", epoll_wait(poller, &event, 1, -1));
+	signal_when_asleep(SIGUSR1, 0);
+	printf("handled: %zd\n", write(ends[1], bytes, 65536 + 100));
+	ioctl(gate[0], FIONREAD, &left);
+	printf("left: %d\n", left);
+	while (wait(NULL) > 0)
+		continue;
 }
 
 static void blocked_write(void)
@@ -223,7 +281,7 @@ static const struct {
 	{ "address-limit", address_limit },   { "blocked-write", blocked_write },
 	{ "coroutines", coroutines },	      { "debugger", debugger },
 	{ "locked-memory", locked_memory },   { "long-writes", long_writes },
-	{ "many-children", many_children },
+	{ "many-children", many_children },   { "signalled-waits", signalled_waits },
 };
 
 int main(int argc, char **argv)

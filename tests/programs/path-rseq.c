@@ -2,8 +2,8 @@
  * path-rseq COUNT: four threads on one processor each add COUNT to a counter, with nothing but a
  * restartable sequence to keep them apart. The sequence dawdles, so that it is often preempted.
  */
-// build path-rseq on x86_64: -static
-// build path-rseq-pie on x86_64:
+// build path-rseq: -static
+// build path-rseq-pie:
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -14,6 +14,23 @@ static long counter, count;
 
 static int try_to_add(struct rseq *area)
 {
+#ifdef __aarch64__
+	__asm__ goto(
+		".pushsection .data; .balign 32\n"
+		"3: .long 0, 0; .quad 1f, 2f - 1f, 4f\n"
+		".popsection\n"
+		"adrp x15, 3b; add x15, x15, :lo12:3b; str x15, %[descriptor]\n"
+		"1: ldr x15, %[counter]; mov x14, #8\n"
+		"5: subs x14, x14, #1; b.ne 5b\n"
+		"add x15, x15, #1; str x15, %[counter]\n"
+		"2: b 6f; .inst %c[signature]\n"
+		"4: b %l[aborted]\n"
+		"6:"
+		:
+		: [descriptor] "Q"(area->rseq_cs), [counter] "Q"(counter), [signature] "i"(RSEQ_SIG)
+		: "x14", "x15", "cc", "memory"
+		: aborted);
+#else
 	__asm__ goto(
 		".pushsection .data; .balign 32\n"
 		"3: .long 0, 0; .quad 1f, 2f - 1f, 4f\n"
@@ -29,6 +46,7 @@ static int try_to_add(struct rseq *area)
 		: [descriptor] "m"(area->rseq_cs), [counter] "m"(counter), [signature] "i"(RSEQ_SIG)
 		: "rax", "rcx", "cc", "memory"
 		: aborted);
+#endif
 	return 1;
 aborted:
 	return 0;

@@ -7,8 +7,7 @@
 #include "patch/plan/record.h"
 
 enum {
-	LOWEST_ADDRESS = 64 << 10, /* that any process may map */
-	PIECE_LIMIT = 128,	   /* the most bytes for one call or one instruction, with a jump */
+	PIECE_LIMIT = 128, /* the most bytes for one call or one instruction, with a jump */
 };
 
 struct stub_writer {
@@ -151,32 +150,11 @@ void patch_stubs_make(struct patch_stubs *stubs, const struct patch_plan *plan,
 	map_free(&writer.covered);
 }
 
-/*
- * The closest free place below the code is best. Above it the heap or the stack may want to grow,
- * so there it takes the end of a gap that is farthest from them.
- */
-u64 patch_stubs_find_room(const struct maps_entry *mappings, size_t count,
-			  const struct patch_plan *plan, u64 bias, u64 size)
+u64 patch_stubs_find_room(int tid, const struct patch_plan *plan, u64 bias, u64 size)
 {
-	struct range reach = { plan->reach.start + bias, plan->reach.end + bias };
-	u64 distance = patch_machine_find(plan->code->machine)->reach;
-	u64 page = getpagesize(), free_from = LOWEST_ADDRESS, below = 0, above = 0;
-	u64 lowest = ROUND_UP(reach.end - MIN(reach.end, distance - page), page);
-	u64 highest = (reach.start + distance - page) / page * page;
-
-	for (const struct maps_entry *mapping = mappings; mapping < mappings + count; mapping++) {
-		u64 start = MAX(free_from, lowest), end = MIN(mapping->start, highest);
-		bool is_stack = streq(mapping->path, "[stack]");
-
-		free_from = MAX(free_from, mapping->end);
-		if (start + size > end || (s64)mapping->start < 0)
-			continue;
-		if (end <= reach.start && !is_stack)
-			below = end - size;
-		else if (!above)
-			above = is_stack ? start : end - size;
-	}
-	return below ?: above;
+	return maps_find_room(tid,
+			      (struct range){ plan->reach.start + bias, plan->reach.end + bias },
+			      patch_machine_find(plan->code->machine)->reach, size);
 }
 
 void patch_stubs_free(struct patch_stubs *stubs)

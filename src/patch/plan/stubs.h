@@ -52,6 +52,5 @@ void patch_stubs_make(struct patch_stubs *stubs, const struct patch_plan *plan,
 		      const struct patch_placement *placement);
 void patch_stubs_free(struct patch_stubs *stubs);
 
-/* A free place for @size bytes, among all of a process's mappings, that jumps can reach; or 0. */
-u64 patch_stubs_find_room(const struct maps_entry *mappings, size_t count,
-			  const struct patch_plan *plan, u64 bias, u64 size);
+/* A free place for @size bytes, in the memory of thread @tid, that jumps can reach; or 0. */
+u64 patch_stubs_find_room(int tid, const struct patch_plan *plan, u64 bias, u64 size);

@@ -14,12 +14,6 @@ static inline void machine_set_pc(struct task *task, u64 pc)
 	task->registers_changed = true;
 }
 
-/*
- * A few system calls fail with EINTR merely because a tracer stopped the thread. This has them
- * restart unless a signal handler runs. Call it only at a signal's stop or PTRACE_EVENT_STOP.
- */
-void machine_undo_interruption(struct task *task);
-
 /* Prepares to run task->instruction alone, and returns the ptrace request that does it. */
 int machine_begin_step(struct task *task);
 

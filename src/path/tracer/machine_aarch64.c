@@ -11,11 +11,6 @@ enum {
 	BREAK_IN_USER_MODE = 0xf << 5 | 2 << 1 | 1, /* four bytes, at EL0, enabled */
 };
 
-/* This cannot be done: the result has replaced the first argument, and ptrace keeps no copy. */
-void machine_undo_interruption(UNUSED struct task *task)
-{
-}
-
 static bool find_exclusive_run(const struct task *task, struct exclusive_run *run)
 {
 	const u64 start = task->instruction.address;

@@ -7,14 +7,6 @@ enum {
 	IRET = 0xcf,
 };
 
-void machine_undo_interruption(struct task *task)
-{
-	if (task->restarts < TRACEE_RESTART_LIMIT && tracee_undo_interruption(&task->registers)) {
-		task->registers_changed = true;
-		task->restarts++;
-	}
-}
-
 int machine_begin_step(struct task *task)
 {
 	/* The kernel hides a flag that was set for a tracer, so this one is the program's. */

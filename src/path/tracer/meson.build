@@ -11,5 +11,5 @@ sources += files(
   'task.c',
   'throttle.c',
   'tracer.c',
-  'writes.c',
+  'waits.c',
 )

@@ -209,8 +209,7 @@ void space_forget(struct traced_space *space, struct range range)
 	space->window = (struct range){};
 	if (range_contains(range, space->syscall_instruction))
 		space->syscall_instruction = 0;
-	if (range_contains(range, space->write_finisher))
-		space->write_finisher = 0;
+	vec_retain(finisher, &space->finishers, !range_contains(range, finisher->address));
 	vec_retain(mapping, &space->mappings,
 		   mapping->entry.end <= range.start || mapping->entry.start >= range.end);
 }

@@ -4,6 +4,7 @@
 #include "base/ranges.h"
 #include "base/text.h"
 #include "path/tracer/catalog.h"
+#include "sys/short_write.h"
 
 static inline bool range_contains(struct range range, u64 address)
 {
@@ -53,8 +54,8 @@ struct traced_space {
 	VEC(struct space_mapping) mappings; /* the executable ones, in order; may lack new ones */
 
 	u64 syscall_instruction; /* see space_syscall_instruction(); 0 if not known */
-	u64 write_finisher;	 /* see sys/short_write.h; 0 until it is needed */
-	void *source_data;	 /* for the source that runs its threads */
+	struct write_finishers finishers;
+	void *source_data; /* for the source that runs its threads */
 };
 
 #define SPACE_LACKS_DESCRIPTORS "spile has too few file descriptors; raise ulimit -Hn"

@@ -189,7 +189,7 @@ void task_fetch_instruction(struct task *task)
 void task_note(struct task *task, enum path_kind kind, struct path_place to, u64 value,
 	       const char *text)
 {
-	u64 now = task->exit_time ?: monotonic_ns();
+	u64 now = monotonic_ns();
 
 	path_stream_time(task->stream, now);
 	path_stream_note(task->stream,

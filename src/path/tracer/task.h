@@ -36,19 +36,20 @@ struct task {
 
 	struct user_regs_struct registers;
 	bool registers_changed;
-	bool is_foreign;     /* it is 32-bit */
-	bool owes_stop;	     /* it was resumed during a group stop, and must stop again */
-	unsigned restarts;   /* of one system call that would not have been interrupted untraced */
-	bool is_dying;	     /* a report of its end is queued, so it must be left alone */
-	bool finishes_write; /* it runs the code of sys/short_write.h */
-	bool is_released;    /* it is to be detached, so that another program can trace it */
-	bool awaits_release; /* of others, and is kept stopped until then */
+	bool is_foreign;      /* it is 32-bit */
+	bool owes_stop;	      /* it was resumed during a group stop, and must stop again */
+	unsigned restarts;    /* of one system call that would not have been interrupted untraced */
+	bool is_dying;	      /* a report of its end is queued, so it must be left alone */
+	bool finishes_write;  /* it runs the code of sys/short_write.h */
+	bool is_released;     /* it is to be detached, so that another program can trace it */
+	bool awaits_release;  /* of others, and is kept stopped until then */
+	bool has_only_paused; /* to take signals, since its last stop */
+	struct cut_call call;
 	int last_signal;
 	struct throttle throttle;
 	u64 rseq;		     /* the address of its rseq_cs, or 0 */
 	struct rseq_section section; /* that it is being stepped through, if it is critical */
 
-	u64 exit_time;		    /* taken before anyone else can see that it has ended; or 0 */
 	struct path_stream *stream; /* NULL until its first stop */
 	struct path_place position; /* of the next instruction, according to the stream */
 	enum path_move move;	    /* the reason to record if it is next found elsewhere */
@@ -88,7 +89,6 @@ void task_resume(struct task *task, int request, int signal);
 /* Has it stop soon. If it is stopped now, it stops again before it runs any instruction. */
 void task_interrupt(const struct task *task);
 
-#define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
 bool task_get_mask(const struct task *task, u64 *mask);
 void task_set_mask(const struct task *task, u64 mask);
 

@@ -14,7 +14,7 @@
 #include "path/tracer/rewrites.h"
 #include "path/tracer/seize.h"
 #include "path/tracer/syscalls.h"
-#include "path/tracer/writes.h"
+#include "path/tracer/waits.h"
 #include "sys/process.h"
 
 /* Calls a hook of each source that has it. */
@@ -149,6 +149,7 @@ static void detach(struct tracer *tracer, struct task *task)
 static void deliver_signals(struct task *task, int signal)
 {
 	task->owes_stop = false;
+	task->has_only_paused = true;
 	task_interrupt(task);
 	task_resume(task, PTRACE_CONT, signal);
 }
@@ -298,6 +299,7 @@ static void on_syscall_exit(struct tracer *tracer, struct task *task, s64 result
 	bool is_sigreturn = task->syscall == SYS_rt_sigreturn;
 	struct range ranges[2];
 
+	waits_notice(task);
 	for (size_t i = syscall_remaps(task, result, ranges); i--;)
 		tracer_forget(tracer, task->space, ranges[i]);
 	notify(tracer, syscall_exits, task, result);
@@ -310,7 +312,8 @@ static void on_syscall_exit(struct tracer *tracer, struct task *task, s64 result
 	if (is_sigreturn)
 		throttle_begin(task);
 	task->syscall = -1;
-	if (!is_sigreturn && (result == -EINTR || syscall_result_restarts(result))) {
+	if (!is_sigreturn &&
+	    (result == -EINTR || syscall_result_restarts(result) || writes_was_interrupted(task))) {
 		deliver_signals(task, 0);
 		return;
 	}
@@ -410,8 +413,7 @@ static void on_event_stop(struct tracer *tracer, struct task *task, bool is_grou
 		task_resume(task, PTRACE_LISTEN, 0);
 		return;
 	}
-	if (!task->is_foreign)
-		machine_undo_interruption(task);
+	waits_restart(task, 0);
 	task->owes_stop = false;
 	if (!why && !tracer->detaching && writes_finish_short(task))
 		task_resume(task, PTRACE_SYSCALL, 0);
@@ -425,7 +427,7 @@ static void on_signal(struct task *task, int signal)
 	rseq_preempt(task);
 	if (task->stream) {
 		task_note(task, PATH_SIGNAL, task->position, signal, NULL);
-		machine_undo_interruption(task);
+		waits_restart(task, signal);
 	}
 	task->move = PATH_MOVE_HANDLER;
 	task->last_signal = signal;
@@ -454,6 +456,8 @@ static void on_stop(struct tracer *tracer, struct task *task, int event, int sig
 	}
 	if (task->finishes_write)
 		writes_return_short(task);
+	else if (signal != SYSCALL_STOP)
+		waits_notice(task);
 	vec_for_each(each, &tracer->sources)
 		if (each->source->stopped && !each->source->stopped(each->state, task, &stop))
 			return;
@@ -464,13 +468,14 @@ static void on_stop(struct tracer *tracer, struct task *task, int event, int sig
 	} else if (event == PTRACE_EVENT_STOP) {
 		on_event_stop(tracer, task, signal != SIGTRAP);
 	} else if (event == PTRACE_EVENT_EXIT) {
-		int status = tracee_event_message(task->tid);
+		int tid = task->tid, status = tracee_event_message(tid);
 
 		if (has_crashed(task, status) && !task->is_foreign)
 			notify(tracer, crashed, task);
-		task->exit_time = monotonic_ns();
-		task_resume(task, PTRACE_DETACH, 0);
+		/* Its end is noted before anyone else can see it. */
+		task_write_registers(task);
 		remove_task(tracer, task, PATH_END, status);
+		ptrace(PTRACE_DETACH, tid, 0, 0);
 	} else if (event == PTRACE_EVENT_EXEC) {
 		on_exec(tracer, task);
 	} else if (event) {
@@ -515,8 +520,11 @@ static bool seize_more(struct tracer *tracer, struct error *error)
 		if (((struct task *)entry->value)->pid == tracer->attaching)
 			space = ((struct task *)entry->value)->space;
 	vec_for_each(tid, &tids) {
-		ptrace(PTRACE_INTERRUPT, *tid, 0, 0);
-		space = add_task(tracer, *tid, tracer->attaching, space)->space;
+		struct task *task = add_task(tracer, *tid, tracer->attaching, space);
+
+		cut_call_expect(&task->call, *tid);
+		task_interrupt(task);
+		space = task->space;
 	}
 	if (!tids.count)
 		tracer->attaching = 0;
@@ -616,6 +624,7 @@ void tracer_detach(struct tracer *tracer)
 		struct task *task = entry->value;
 
 		task->restarts = 0;
+		cut_call_expect(&task->call, task->tid);
 		task_interrupt(task);
 	}
 }

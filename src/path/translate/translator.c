@@ -40,7 +40,6 @@ struct translator {
 	struct path_writer *writer;
 	const struct record_options *options;
 	struct clock clock;
-	long own_filters;
 
 	/* A space has one current cache. Others are retired, and last until their threads stop. */
 	VEC(struct cache *) caches;
@@ -61,7 +60,6 @@ static void *create(const struct source_setup *setup, UNUSED struct error *error
 	translator->writer = setup->writer;
 	translator->options = setup->options;
 	translator->clock = clock_start();
-	translator->own_filters = process_status_number(getpid(), "Seccomp_filters");
 	return translator;
 }
 
@@ -151,8 +149,7 @@ static const char *confinement(const struct translator *translator, const struct
 		return obstacle;
 	if (mode == 1)
 		return "it is in seccomp's strict mode";
-	if (mode && translator->options->source != RECORD_TRANSLATE &&
-	    process_status_number(task->tid, "Seccomp_filters") != translator->own_filters)
+	if (mode && translator->options->source != RECORD_TRANSLATE && !task_may_be_injected(task))
 		return "it has a seccomp filter\n"
 		       "If that allows memfd_create, munlock, mremap and futex, use --source "
 		       "translate.";

@@ -183,18 +183,6 @@ static bool make_post(struct space_gates *gates, struct injection *injection, st
 	return true;
 }
 
-static u64 find_room(int tid, const struct gated_module *module, u64 size)
-{
-	AUTO_VEC VEC(struct maps_entry) all = {};
-	AUTO_TEXT struct text maps = {};
-	struct maps_entry mapping;
-
-	maps_read(tid, &maps, IGNORE_ERROR);
-	for (char *rest = maps.bytes; rest && maps_next(&rest, &mapping);)
-		vec_push(&all, mapping);
-	return patch_stubs_find_room(all.items, all.count, &module->file->plan, module->bias, size);
-}
-
 static bool map_area(struct space_gates *gates, struct gated_module *module, struct task *task,
 		     struct gate_area *area, struct error *error)
 {
@@ -211,7 +199,7 @@ static bool map_area(struct space_gates *gates, struct gated_module *module, str
 
 	task_begin_injection(task, &injection);
 	is_mapped = gates->post || make_post(gates, &injection, error);
-	area->start = find_room(task->tid, module, size);
+	area->start = patch_stubs_find_room(task->tid, &module->file->plan, module->bias, size);
 	is_mapped = is_mapped &&
 		    ((area->start &&
 		      inject(&injection, SYS_mmap, area->start, size, PROT_READ | PROT_EXEC,

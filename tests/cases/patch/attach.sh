@@ -1,12 +1,12 @@
 # on: host arm64
 # target: tests/patch-driver
 # Sessions come and go on busy threads, and leave neither their code nor their memory behind.
-# Waiting system calls do not notice, even when ignored signals wake them.
+# Waiting system calls do not notice, on x86-64 even when ignored signals wake them.
 . "$TESTS/cases/patch/common"
 
 sessions=${PATCH_SESSIONS:-4}
-[ "$ARCH" = x86_64 ] && writes=w
-start_victim serve "$writes"
+[ "$ARCH" = x86_64 ] && ignored=i
+start_victim serve "w$ignored"
 for session in $(seq "$sessions"); do
 	attach -w $((session % 2 * 20000)) "$victim:all:work_*" "$victim:returns:step"
 	code_is changed

@@ -19,10 +19,6 @@ habit locked-memory 0 1
 err_is
 habit address-limit 1
 err_is
-habit long-writes 1748576 '1048576 700000'
-err_is
-path_of spile.path >shown
-file_counts shown 0 '^# gap'
 
 habit debugger 10 0
 err_has 'not recorded: another program needs to trace it'
@@ -34,17 +30,6 @@ echo 'int main(void) { return 0; }' >empty.c
 check gcc -fsanitize=address empty.c -o sanitized
 behaves_alike -- ./sanitized
 err_has 'another program needs to trace it'
-
-# A write stays whole when the recorder comes and goes.
-mkfifo pipe
-"$habits" blocked-write >pipe 2>written &
-writer=$!
-exec 3<pipe
-eventually grep -q '^1 ' "/proc/$writer/syscall"
-spile path record -p $writer --duration 0.1
-same "$(wc -c <&3)" 1048576
-wait $writer
-file_is written 1048576
 
 # shellcheck disable=SC3045
 ulimit -n 48

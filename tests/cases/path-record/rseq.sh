@@ -1,4 +1,4 @@
-# on: host 6.1
+# on: host 6.1 arm64
 # Restartable sequences stay atomic, and get done.
 spile path record -- "$PROGRAMS/path-rseq" 50000
 out_is 200000
