@@ -110,12 +110,18 @@ struct symbol_row {
 	u32 module; /* a struct stack_module, for the kernel */
 };
 
+/* The source line from one place on, up to the next row's. */
+struct line_row {
+	u64 from;
+	u32 file, line; /* the first is 0 where there is none */
+};
+
 /* A run of rows in the block, as one word so that it can be replaced while handlers read it. */
 #define SYMBOL_ROWS(offset, count) ((u64)(count) << 32 | (offset))
 
 struct stack_object {
-	u64 data_end; /* the offset at which its .bss would end */
-	u64 symbols;  /* SYMBOL_ROWS(), or 0 */
+	u64 data_end;	    /* the offset at which its .bss would end */
+	u64 symbols, lines; /* SYMBOL_ROWS(), or 0 */
 	u64 span;
 	u32 table; /* its struct unwind_table, or 0 */
 	u32 path, base_name;
@@ -152,7 +158,7 @@ struct stack_memory {
 	u64 frame_limit;     /* MAXBACKTRACE */
 	u64 vm_frame_limit;  /* the same, for a stack that has a virtual machine's frames */
 	u64 kernel_frame_limit, page_size, address_mask;
-	u64 kernel_symbols, module_symbols; /* SYMBOL_ROWS() */
+	u64 kernel_symbols, module_symbols, kernel_lines, module_lines; /* SYMBOL_ROWS() */
 
 	u64 last_wake, copies;
 	u64 cuts[ENDING_KINDS];

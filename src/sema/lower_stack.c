@@ -114,6 +114,7 @@ struct value lower_stack_text(struct lowering *lowering, const struct node *node
 		trace = ir_routine(builder, RT_stack_parse, ir_constant(kind.space), trace);
 	needs->names[kind.space] = true;
 	needs->symbols[kind.space] |= mode >= MODE_TEXT_IF_KNOWN && kind.form > FORM_CALLERS;
+	needs->lines[kind.space] |= mode == MODE_TEXT && kind.form >= FORM_FILE;
 	needs->files_first |=
 		kind.space == SPACE_USER && (mode == MODE_TEXT || mode == MODE_STEADY_TOKEN);
 	return string_value(

@@ -131,6 +131,7 @@ struct stack_needs {
 	bool memory; /* the block of abi/stacks.h; without this, none of the rest is set */
 	bool names[2];
 	bool symbols[2];  /* where handlers can search them */
+	bool lines[2];	  /* the same */
 	bool unwinds;	  /* user stacks */
 	bool tasks;	  /* the stacks of those that are not running */
 	bool orc;	  /* the kernel's unwind tables */

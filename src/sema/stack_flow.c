@@ -27,7 +27,6 @@ enum {
 #define BOTH_SPACES(forms) ((forms) | (forms) << FORM_COUNT)
 #define NAMES BOTH_SPACES((1 << FORM_COUNT) - (1 << FORM_NAME))
 #define STACKS (TOKENS & ~NAMES)
-#define LINES BOTH_SPACES(1 << FORM_FILE | 1 << FORM_LINE | 1 << FORM_FILE_LINE)
 
 struct stack_flow {
 	struct compiler *compiler;
@@ -39,7 +38,6 @@ struct stack_flow {
 
 	contents read, compared, counted; /* by event handlers */
 	contents read_later;		  /* by the interpreter */
-	const struct node *line_reader;
 
 	contents kept;	    /* by the runtime: the messages of errors, and the subjects of =~ */
 	struct map values;  /* contents, by the address of an expression */
@@ -67,11 +65,9 @@ static contents add_to_place(struct stack_flow *flow, const struct inference *pl
 	return stored;
 }
 
-static void need_text(struct stack_flow *flow, const struct node *node, contents value)
+static void need_text(struct stack_flow *flow, contents value)
 {
 	add_to(flow, flow->is_concurrent ? &flow->read : &flow->read_later, value & TOKENS);
-	if (flow->is_concurrent && value & LINES && (!flow->line_reader || !is_builtin(node)))
-		flow->line_reader = node;
 }
 
 /* What a string made from the characters of @value may hold. */
@@ -91,14 +87,14 @@ static bool is_long(const struct stack_flow *flow, contents stored)
 }
 
 /* Equal stacks of one kind have equal tokens. Equal names need not, for their addresses differ. */
-static void compare(struct stack_flow *flow, const struct node *node, contents a, contents b)
+static void compare(struct stack_flow *flow, contents a, contents b)
 {
 	contents tokens = (a | b) & TOKENS;
 
 	if (!a || !b)
 		return;
 	if (!(a & TOKENS) || !(b & TOKENS) || tokens & (tokens - 1) || tokens & NAMES)
-		need_text(flow, node, tokens);
+		need_text(flow, tokens);
 	else if (flow->is_concurrent)
 		add_to(flow, &flow->compared, tokens);
 }
@@ -118,7 +114,7 @@ static void follow_keys(struct stack_flow *flow, const struct node *node, bool a
 		if (flow->is_concurrent && storage_is_delta(&array->storage))
 			add_to(flow, &flow->counted, key & TOKENS);
 		else if (!adds_them || (flow->is_concurrent && key & TOKENS))
-			compare(flow, node, key, known);
+			compare(flow, key, known);
 	}
 }
 
@@ -169,7 +165,7 @@ static void follow_foreach(struct stack_flow *flow, const struct node *node)
 			if (child)
 				follow_variable(flow, child, true, stored);
 			if (order == (is_value ? SORT_BY_VALUE : i - FOREACH_KEYS + 1))
-				need_text(flow, node, stored);
+				need_text(flow, stored);
 		}
 	}
 }
@@ -207,7 +203,7 @@ static contents follow_print(struct stack_flow *flow, const struct node *node,
 		next += format_value_count(piece);
 		if (piece->conversion == 's' && (piece->width != FORMAT_UNSET ||
 						 piece->precision != FORMAT_UNSET || piece->flags))
-			need_text(flow, node, values[next - 1]);
+			need_text(flow, values[next - 1]);
 	}
 	return all | PLAIN | JOINED;
 }
@@ -224,7 +220,7 @@ static contents follow_source(struct stack_flow *flow, const struct node *node)
 
 	/* One token can be changed for another, but only text for text. */
 	if (from & JOINED || made & (flow->read | flow->compared))
-		need_text(flow, node, from);
+		need_text(flow, from);
 	if (flow->is_concurrent)
 		return made;
 	return made & NAMES ? PLAIN : made | (is_long(flow, made) ? FROM_STACK : 0);
@@ -243,7 +239,7 @@ static contents follow_builtin(struct stack_flow *flow, const struct node *node,
 	if (builtin->lower == lower_entry)
 		return all;
 	if (builtin->lower != lower_message && builtin->lower != lower_defined)
-		need_text(flow, node, all);
+		need_text(flow, all);
 	if (builtin->lower == lower_error)
 		add_to(flow, &flow->kept, taken_from(all));
 	if (builtin->lower == lower_routine && builtin->detail == RT_regex_group)
@@ -278,9 +274,9 @@ static contents follow_binary(struct stack_flow *flow, const struct node *node)
 	if (node->op == OP_MATCH || node->op == OP_NOT_MATCH)
 		add_to(flow, &flow->kept, taken_from(a));
 	if ((node->op == OP_EQUAL || node->op == OP_NOT_EQUAL) && !((a | b) & PLAIN))
-		compare(flow, node, a, b);
+		compare(flow, a, b);
 	else if ((a && b) || node->op == OP_MATCH || node->op == OP_NOT_MATCH)
-		need_text(flow, node, a | b);
+		need_text(flow, a | b);
 	return PLAIN;
 }
 
@@ -486,12 +482,6 @@ void follow_stacks(struct compiler *compiler)
 	vec_for_each(global, &compiler->global_list)
 		mark_global(&flow, *global);
 	make_room_for_stacks(&flow);
-	if (flow.line_reader)
-		semantic_error(
-			flow.line_reader->span,
-			"an event's handler cannot look inside the name of a source file or line\n"
-			"It can print one, store it, or count by it with ++, += or <<<. "
-			"A timer or an end probe can do the rest.");
 	map_free(&flow.places);
 	map_free(&flow.values);
 	map_free(&flow.entries);

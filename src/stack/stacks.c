@@ -19,6 +19,7 @@ enum {
 	KERNEL_SYMBOLS_ROOM = 12 * MEBIBYTE,
 	ONE_PROGRAM_ROOM = 10 * MEBIBYTE,
 	WHOLE_SYSTEM_ROOM = 48 * MEBIBYTE,
+	LINES_ROOM = 64 * MEBIBYTE,
 
 	POLL_NS = 20 * 1000 * 1000,
 	EXPIRE_NS = 1000 * 1000 * 1000,
@@ -110,7 +111,7 @@ static void update_kernel_symbols(struct stacks *stacks)
 		       stacks->kernel_version == kernel_names_version(names)))
 		return;
 	stacks->kernel_version = kernel_names_version(names);
-	stack_block_add_kernel(&stacks->block, names, stacks->needs->orc);
+	stack_block_add_kernel(&stacks->block, names, stacks->needs);
 }
 
 static u64 spare_room(const struct stacks *stacks)
@@ -120,6 +121,7 @@ static u64 spare_room(const struct stacks *stacks)
 
 	return needs->symbols[SPACE_KERNEL] * KERNEL_SYMBOLS_ROOM +
 	       (needs->unwinds + needs->symbols[SPACE_USER]) * files +
+	       (needs->lines[SPACE_KERNEL] + needs->lines[SPACE_USER]) * LINES_ROOM +
 	       needs->names[SPACE_USER] * MEBIBYTE;
 }
 
@@ -368,7 +370,7 @@ void stacks_report_losses(const struct stacks *stacks)
 			       memory->vm_missed);
 	if (memory->unnamed)
 		report_loss_to(diagnostics, "names", memory->unnamed,
-			       "left %" PRIu64
-			       " addresses in hex, because their files were not loaded yet",
-			       memory->unnamed);
+			       "left %" PRIu64 " addresses in hex, because %s", memory->unnamed,
+			       stacks->block.is_full ? "the memory for their names is full" :
+						       "their files were not loaded yet");
 }

@@ -28,6 +28,7 @@ struct lines_state {
 	struct die_ranges units;
 	struct map functions; /* struct die_ranges, by the address of their unit's entry */
 	struct map shown;     /* names as they are shown, by the address of the original */
+	VEC(u64) boundaries;  /* of lines, once they are needed; the last is UINT64_MAX */
 };
 
 static void add_ranges(struct lines_state *state, struct die_ranges *ranges, Dwarf_Die *die)
@@ -178,17 +179,82 @@ static size_t lines_of_go(struct lines_state *state, struct object *object, u64 
 	return count && lines[0].file ? count : 0;
 }
 
-size_t symbol_lines(struct object *object, u64 address,
-		    struct symbol_line lines[static SYMBOL_INLINE_LIMIT])
+/* Gives the unit that has a line for @address, or NULL. */
+static Dwarf_Die *find_line(struct lines_state *state, u64 address, struct symbol_line *found)
 {
-	struct lines_state *state = state_of(object);
 	Dwarf_Die *unit = find_range(&state->units, address);
 	Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address) : NULL;
 
 	if (!line)
+		return NULL;
+	*found = (struct symbol_line){ .file = shown(state, dwarf_linesrc(line, NULL, NULL)) };
+	dwarf_lineno(line, &found->line);
+	return unit;
+}
+
+struct symbol_line symbol_innermost_line(struct object *object, u64 address)
+{
+	struct lines_state *state = state_of(object);
+	struct symbol_line lines[SYMBOL_INLINE_LIMIT];
+
+	return find_line(state, address, lines) || lines_of_go(state, object, address, lines) ?
+		       lines[0] :
+		       (struct symbol_line){};
+}
+
+static void add_boundary(void *data, u64 address)
+{
+	struct lines_state *state = data;
+
+	if (!state->boundaries.count || *vec_last(&state->boundaries) != address)
+		vec_push_in(state->arena, &state->boundaries, address);
+}
+
+static void find_boundaries(struct lines_state *state, struct object *object)
+{
+	struct map seen = {};
+	size_t count;
+	const struct go_function *functions = go_functions(object, &count);
+
+	for (size_t i = 0; i < count; i++)
+		go_visit_line_changes(object, &functions[i], add_boundary, state);
+	vec_for_each(unit, &state->units) {
+		void **is_seen = map_put_number(&seen, (uintptr_t)unit->die.addr);
+		Dwarf_Lines *lines;
+		Dwarf_Addr address;
+
+		add_boundary(state, unit->start);
+		add_boundary(state, unit->end);
+		if (*is_seen || dwarf_getsrclines(&unit->die, &lines, &count))
+			continue;
+		*is_seen = unit;
+		for (size_t i = 0; i < count; i++)
+			if (dwarf_lineaddr(dwarf_onesrcline(lines, i), &address) == 0)
+				add_boundary(state, address);
+	}
+	add_boundary(state, UINT64_MAX);
+	vec_sort(&state->boundaries, compare_u64_items);
+	map_free(&seen);
+}
+
+u64 symbol_next_line(struct object *object, u64 address)
+{
+	struct lines_state *state = state_of(object);
+
+	if (!state->boundaries.count)
+		find_boundaries(state, object);
+	return state->boundaries
+		.items[vec_partition_point(each, &state->boundaries, *each <= address)];
+}
+
+size_t symbol_lines(struct object *object, u64 address,
+		    struct symbol_line lines[static SYMBOL_INLINE_LIMIT])
+{
+	struct lines_state *state = state_of(object);
+	Dwarf_Die *unit = find_line(state, address, lines);
+
+	if (!unit)
 		return lines_of_go(state, object, address, lines);
-	lines[0] = (struct symbol_line){ .file = shown(state, dwarf_linesrc(line, NULL, NULL)) };
-	dwarf_lineno(line, &lines[0].line);
 
 	const Dwarf_Die *function = find_function(state, unit, address);
 

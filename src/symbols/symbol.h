@@ -44,6 +44,12 @@ struct symbol_line {
 size_t symbol_lines(struct object *object, u64 address,
 		    struct symbol_line lines[static SYMBOL_INLINE_LIMIT]);
 
+/* The file and the line of the first of those. The file is NULL if nothing says. */
+struct symbol_line symbol_innermost_line(struct object *object, u64 address);
+
+/* The first address above @address, which is not UINT64_MAX, at which they may differ; or that. */
+u64 symbol_next_line(struct object *object, u64 address);
+
 /*
  * Opens the object that has the build ID @id: the file at @path if that still is the one, or else
  * its separate debug file, which has addresses and symbols but no code or file offsets.

@@ -443,6 +443,20 @@ size_t go_lines(struct object *object, u64 address, struct go_line *lines, size_
 	return count;
 }
 
+void go_visit_line_changes(struct object *object, const struct go_function *function,
+			   void (*visit)(void *data, u64 address), void *data)
+{
+	const struct go_module *module = &table_of(object)->module;
+	struct go_run lines = runs_of(module, function, field(module, function, FIELD_LINES));
+	struct go_run files = runs_of(module, function, field(module, function, FIELD_FILES));
+
+	visit(data, function->address);
+	while (go_run_next(&lines))
+		visit(data, lines.end);
+	while (go_run_next(&files))
+		visit(data, files.end);
+}
+
 int go_last_line(struct object *object, const struct go_function *function)
 {
 	const struct go_module *module = &table_of(object)->module;

@@ -69,6 +69,10 @@ struct go_line {
  */
 size_t go_lines(struct object *object, u64 address, struct go_line *lines, size_t limit);
 
+/* Calls @visit with each address, in no order, at which the first of those may change. */
+void go_visit_line_changes(struct object *object, const struct go_function *function,
+			   void (*visit)(void *data, u64 address), void *data);
+
 /* The highest line of the function's own code. */
 int go_last_line(struct object *object, const struct go_function *function);
 

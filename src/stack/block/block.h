@@ -35,8 +35,15 @@ bool stack_block_describe_kernel(struct stack_block *block, struct type_source *
 				 struct error *error);
 
 /* Adds the kernel's symbols, the first time, and replaces those of its modules. */
-void stack_block_add_kernel(struct stack_block *block, struct kernel_names *names, bool with_orc);
+void stack_block_add_kernel(struct stack_block *block, struct kernel_names *names,
+			    const struct stack_needs *needs);
 
 /* @table may be NULL. If any part does not fit, the file stays unknown to handlers. */
 void stack_block_add_file(struct stack_block *block, const struct mapped_file *file, int fd,
-			  const struct unwind_table *table, bool with_symbols);
+			  const struct unwind_table *table, const struct stack_needs *needs);
+
+/* For the two above. Each gives the SYMBOL_ROWS() of its struct line_rows, or 0 if they do not fit.
+ */
+u64 stack_block_add_lines(struct stack_block *block, struct object *object);
+u64 stack_block_add_kernel_lines(struct stack_block *block, struct kernel_names *names,
+				 bool of_modules);

@@ -17,7 +17,7 @@ static void publish(void *data, struct mapped_file *file, int fd)
 
 	if (files->vms)
 		vms_note_file(files->vms, file);
-	stack_block_add_file(files->block, file, fd, table, files->needs->symbols[SPACE_USER]);
+	stack_block_add_file(files->block, file, fd, table, files->needs);
 	diag_verbose(2, "loaded %u bytes of unwind tables in %" PRIu64 " us, for %s",
 		     table ? table->size : 0, (monotonic_ns() - start) / 1000, file->path);
 	if (files->block->memory->objects[file->number].table)

@@ -143,11 +143,17 @@ static void learn_orc_codes(struct stack_orc *orc, struct kernel_names *names)
 	orc->type_call = ORC_TYPE(entry) & orc->type_mask;
 }
 
-void stack_block_add_kernel(struct stack_block *block, struct kernel_names *names, bool with_orc)
+void stack_block_add_kernel(struct stack_block *block, struct kernel_names *names,
+			    const struct stack_needs *needs)
 {
 	struct stack_memory *memory = block->memory;
+	bool with_orc = needs->orc && memory->orc.type_mask,
+	     with_lines = needs->lines[SPACE_KERNEL];
 
-	with_orc &= memory->orc.type_mask != 0;
+	if (with_lines && !memory->kernel_symbols)
+		memory->kernel_lines = stack_block_add_kernel_lines(block, names, false);
+	if (with_lines)
+		WRITE_ONCE(memory->module_lines, stack_block_add_kernel_lines(block, names, true));
 	if (!memory->kernel_symbols)
 		memory->kernel_symbols = add_kernel_rows(block, names, false, with_orc);
 	__atomic_store_n(&memory->module_symbols, add_kernel_rows(block, names, true, with_orc),
@@ -176,8 +182,9 @@ static u64 add_object_rows(struct stack_block *block, struct object *object)
 }
 
 static bool add_object(struct stack_block *block, const struct mapped_file *file,
-		       const struct unwind_table *table, bool with_symbols)
+		       const struct unwind_table *table, const struct stack_needs *needs)
 {
+	bool with_symbols = needs->symbols[SPACE_USER];
 	struct stack_object *object = &block->memory->objects[file->number];
 	const char *slash = strrchr(file->path, '/');
 
@@ -189,6 +196,8 @@ static bool add_object(struct stack_block *block, const struct mapped_file *file
 		object->table = stack_block_add(block, table, table->size);
 	if (with_symbols)
 		object->symbols = add_object_rows(block, file->object);
+	if (needs->lines[SPACE_USER])
+		object->lines = stack_block_add_lines(block, file->object);
 	return object->path && (!table || object->table) && (!with_symbols || object->symbols);
 }
 
@@ -206,9 +215,9 @@ static u64 key_of(int fd)
 }
 
 void stack_block_add_file(struct stack_block *block, const struct mapped_file *file, int fd,
-			  const struct unwind_table *table, bool with_symbols)
+			  const struct unwind_table *table, const struct stack_needs *needs)
 {
-	if (file->object && !add_object(block, file, table, with_symbols))
+	if (file->object && !add_object(block, file, table, needs))
 		return;
 
 	u64 key = fd < 0 ? 0 : key_of(fd);

@@ -12,22 +12,10 @@ enum {
 
 ROUTINE rt_stack_search(u64 rows, u64 address)
 {
-	u64 first = (u32)rows, count = rows >> 32;
+	u64 found = search_block_rows(rows, sizeof(struct symbol_row), address);
+	const struct symbol_row *row = stack_at(found);
 
-	if (!count)
-		return 0;
-	for (int round = 0; round < SEARCH_ROUNDS; round++) {
-		u64 middle = first + count / 2 * sizeof(struct symbol_row);
-
-		first += (middle - first) &
-			 ~mask_if_below(address,
-					((const struct symbol_row *)stack_at(middle))->from);
-		count -= count / 2;
-	}
-
-	const struct symbol_row *row = stack_at(first);
-
-	return address >= row->from && address - row->start < row->size ? first : 0;
+	return address - row->start < row->size ? found : 0;
 }
 
 ROUTINE rt_stack_kernel_row(u64 address)

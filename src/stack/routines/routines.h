@@ -177,3 +177,19 @@ INLINE u64 mask_if_below(u64 a, u64 b)
 	OPAQUE(difference);
 	return difference >> 63;
 }
+
+/* The last of some SYMBOL_ROWS() whose first word is not above @address, or 0. */
+INLINE u64 search_block_rows(u64 rows, u64 row_size, u64 address)
+{
+	u64 first = (u32)rows, count = rows >> 32;
+
+	if (!count)
+		return 0;
+	for (int round = 0; round < SEARCH_ROUNDS; round++) {
+		u64 middle = first + count / 2 * row_size;
+
+		first += (middle - first) & ~mask_if_below(address, *(const u64 *)stack_at(middle));
+		count -= count / 2;
+	}
+	return address >= *(const u64 *)stack_at(first) ? first : 0;
+}

@@ -184,6 +184,14 @@ ROUTINE rt_stack_append_hex(ref string, u64 before, u64 value)
 	return 0;
 }
 
+INLINE u64 append_decimal(ref string, u64 value)
+{
+	for (u64 unit = 1000000000; unit > 1; unit /= 10)
+		rt_string_append_byte(string,
+				      ('0' + value / unit % 10) & ~mask_if_below(value, unit));
+	return rt_string_append_byte(string, '0' + value % 10);
+}
+
 ROUTINE rt_stack_append_name(ref place, u64 name)
 {
 	struct string *string = heap_at(place);
@@ -236,9 +244,8 @@ ROUTINE rt_stack_append_place(ref string, u64 offset, u64 form)
 		rt_string_append_word(string, ' ' | 'a' << 8 | 't' << 16 | ' ' << 24, 4);
 		rt_stack_append_name(string, place->file);
 		rt_string_append_byte(string, ':' & mask_if_below(0, place->line));
-		for (u64 i = 0, unit = 1000000000; i < 10; i++, unit /= 10)
-			rt_string_append_byte(string, ('0' + place->line / unit % 10) &
-							      ~mask_if_below(place->line, unit));
+		if (place->line)
+			append_decimal(string, place->line);
 	}
 	append_pair(string, ' ', '[');
 	rt_stack_append_name(string, place->label);
@@ -286,6 +293,56 @@ ROUTINE rt_stack_append_symbol(ref string, u64 trace, u64 index, u64 form)
 	return rt_string_append_byte(string, ']');
 }
 
+/* The struct line_row of a trace's first frame, or 0. */
+ROUTINE rt_stack_find_line(u64 trace)
+{
+	struct stack_memory *memory = stack_memory();
+	const struct trace_frame *frame = trace_frame_at(trace, 0);
+	u64 address = frame->address, rows;
+
+	if (((const struct trace *)stack_at(trace))->time) {
+		if (!frame->object)
+			return 0;
+		rows = object_of(frame)->lines;
+		address = frame->offset;
+	} else if (rt_stack_search(memory->kernel_symbols, address)) {
+		rows = memory->kernel_lines;
+	} else if (rt_stack_search(READ_ONCE(memory->module_symbols), address)) {
+		rows = READ_ONCE(memory->module_lines);
+	} else {
+		return 0;
+	}
+	if (!rows)
+		__sync_fetch_and_add(&memory->unnamed, 1);
+	return search_block_rows(rows, sizeof(struct line_row), address);
+}
+
+/* Appends a trace's first frame as FORM_FILE, FORM_LINE or FORM_FILE_LINE has it. */
+ROUTINE rt_stack_append_line(ref string, u64 trace, u64 form)
+{
+	const struct trace_frame *frame = trace_frame_at(trace, 0);
+	u64 file, line;
+
+	if (frame->object == VM_OBJECT) {
+		const struct vm_place *place = stack_at(frame->offset);
+
+		file = place->file;
+		line = place->line;
+	} else {
+		u64 found = rt_stack_find_line(trace);
+		const struct line_row *row = stack_at(found);
+
+		file = found ? row->file : 0;
+		line = row->line;
+	}
+	if (!file)
+		return rt_stack_append_hex(string, 0, frame->address);
+	if (form != FORM_LINE)
+		rt_stack_append_name(string, file);
+	rt_string_append_byte(string, form == FORM_FILE_LINE ? ':' : 0);
+	return form == FORM_FILE ? 0 : append_decimal(string, line);
+}
+
 static long format_step(u64 round, const u64 *place)
 {
 	const struct stack_work *work = stack_at(*place);
@@ -326,6 +383,8 @@ ROUTINE rt_stack_format(ref frame, ref result, u64 place, u64 style, u64 limit)
 	*string =
 		(struct string){ .flags = STYLE_FORM(style) < FORM_NAME ? STRING_HOLDS_STACK : 0 };
 	string->text[0] = '\0';
+	if (count && STYLE_FORM(style) >= FORM_FILE)
+		return rt_stack_append_line(result, place, STYLE_FORM(style));
 	work->trace = place;
 	work->string = result;
 	work->form = STYLE_FORM(style);

@@ -82,10 +82,8 @@ INLINE bool digest_chunk(struct vm_walk *walk)
 	walk->chunk[size / sizeof(u64) % (VM_CHUNK_SIZE / sizeof(u64))] = 0;
 	walk->has_failed |= !vm_read(walk, walk->chunk, size, walk->cursor);
 	walk->cursor += size;
-	for (u64 i = 0; i < VM_CHUNK_SIZE / sizeof(u64) && i * sizeof(u64) < size; i++) {
-		key = (key ^ walk->chunk[i]) * 0x9e3779b97f4a7c15;
-		key ^= key >> 32;
-	}
+	for (u64 i = 0; i < VM_CHUNK_SIZE / sizeof(u64) && i * sizeof(u64) < size; i++)
+		key = vm_extend_key(key, walk->chunk[i]);
 	walk->key = key;
 	return walk->cursor < walk->end;
 }

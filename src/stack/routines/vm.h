@@ -161,6 +161,12 @@ INLINE bool vm_take(struct vm_walk *walk, u64 width, u64 *value)
 	return true;
 }
 
+INLINE u64 vm_extend_key(u64 key, u64 word)
+{
+	key = (key ^ word) * 0x9e3779b97f4a7c15;
+	return key ^ key >> 32;
+}
+
 /* The number that was last remembered under a hash, or 0. The cache forgets at will. */
 INLINE u32 vm_recall(const struct vm_walk *walk, u64 key)
 {

@@ -59,6 +59,7 @@ enum {
 enum {
 	LIST_ROUNDS = 16384, /* one for each thread and each frame */
 	LINE_TABLE_LIMIT = 1 << 20,
+	SHORT_OBJECT = 128,
 	VALUES_SEARCHED = 32,
 	ATTRIBUTES_SEARCHED = 1024,
 
@@ -281,6 +282,12 @@ ROUTINE rt_python_list(u64 handle)
 	return 0;
 }
 
+/* Of the string in .chunk. */
+INLINE u64 text_state(const struct vm_walk *walk)
+{
+	return walk->chunk[TEXT_STATE / sizeof(u64)] >> layout_of(walk)->text_kind_shift % 32;
+}
+
 /* Returns the width of a string's characters, and leaves them at .cursor and .end; or 0. */
 ROUTINE rt_python_open_text(u64 handle, u64 text)
 {
@@ -289,7 +296,7 @@ ROUTINE rt_python_open_text(u64 handle, u64 text)
 
 	vm_read(walk, walk->chunk, TEXT_STATE + sizeof(u64), text + layout->object_size);
 
-	u64 state = walk->chunk[TEXT_STATE / sizeof(u64)] >> layout->text_kind_shift % 32;
+	u64 state = text_state(walk);
 	u64 width = state & VM_WIDTH_MASK, characters = text + layout->wide_text_size;
 
 	if (!(state & TEXT_COMPACT))
@@ -300,10 +307,33 @@ ROUTINE rt_python_open_text(u64 handle, u64 text)
 	return width;
 }
 
+/* One read is enough for a short string or bytes object. This leaves it in .chunk, from its size.
+ */
+INLINE bool fetch_short(struct vm_walk *walk, u64 object, u64 start)
+{
+	return vm_read(walk, walk->chunk, SHORT_OBJECT, object + layout_of(walk)->object_size) &&
+	       walk->chunk[0] < SHORT_OBJECT - start;
+}
+
+INLINE bool digest_short(struct vm_walk *walk, u64 start)
+{
+	u64 size = walk->chunk[0], last = (start + size) % SHORT_OBJECT / sizeof(u64);
+	u64 key = walk->key + size;
+
+	for (u64 i = start % SHORT_OBJECT / sizeof(u64); i < last; i++)
+		key = vm_extend_key(key, walk->chunk[i]);
+	walk->key = vm_extend_key(key, walk->chunk[last] & ((1ULL << size % sizeof(u64) * 8) - 1));
+	return true;
+}
+
 INLINE bool digest_text(u64 handle, u64 text)
 {
-	const struct vm_walk *walk = vm_at(handle);
+	struct vm_walk *walk = vm_at(handle);
+	const struct python_layout *layout = layout_of(walk);
+	u64 start = layout->text_size - layout->object_size, plain = TEXT_COMPACT | TEXT_ASCII;
 
+	if (fetch_short(walk, text, start) && (text_state(walk) & plain) == plain)
+		return digest_short(walk, start);
 	return rt_python_open_text(handle, text) &&
 	       rt_vm_digest(handle, walk->cursor, walk->end - walk->cursor);
 }
@@ -497,11 +527,10 @@ INLINE bool identify_code(u64 handle, u64 code)
 		state->file_hash = walk->key;
 	}
 	walk->key = mix(state->file_hash, (u32)vm_field(walk, layout->code_first_line));
+	if (fetch_short(walk, lines, BYTES_CONTENTS))
+		return digest_short(walk, BYTES_CONTENTS);
 	lines += layout->object_size;
-
-	u64 size = vm_word(walk, lines);
-
-	return rt_vm_digest(handle, lines + BYTES_CONTENTS, size);
+	return rt_vm_digest(handle, lines + BYTES_CONTENTS, walk->chunk[0] ?: vm_word(walk, lines));
 }
 
 /* Of the code that has been fetched. */

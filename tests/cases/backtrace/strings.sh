@@ -37,6 +37,3 @@ at_leaf '' 'for (i = 0; i < 43; i++) joined .= sprint_ubacktrace(); println(join
 out_counts 42 'leaf\+0x'
 out_has '<cut>$'
 err_has 'cut 1 stack, because the string that it was joined to is full'
-
-script_refused "probe process(\"$PROGRAMS/stacks\").function(\"leaf\") {
-	if (usymline(uaddr()) == \"7\") exit() }" 'cannot look inside the name of a source file or line'
