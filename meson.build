@@ -8,6 +8,10 @@ cc = meson.get_compiler('c')
 python = find_program('python3')
 static = get_option('static')
 
+# Distributions lack some static libraries, which scripts/portable builds.
+static_folders = get_option('static_libraries')
+lacks_libraries = static and static_folders.length() == 0
+
 add_project_arguments('-D_GNU_SOURCE', '-DSPILE_VERSION="@0@"'.format(meson.project_version()),
   '-fno-strict-aliasing', '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', language: 'c')
 

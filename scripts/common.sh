@@ -15,12 +15,16 @@ as_root() {
 	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
-# packages GROUP...: prints the packages that scripts/packages lists under those groups.
+# Words that name this system, such as "bookworm debian" or "rocky rhel centos fedora".
+# shellcheck source=/dev/null
+system_names=$(. "${SPILE_OS_RELEASE:-/etc/os-release}" && echo "${VERSION_CODENAME:-} ${ID:-} ${ID_LIKE:-}")
+
+# packages GROUP...: prints the packages that scripts/packages lists under those groups for this system.
 packages() {
-	awk -v wanted=" $* " '
+	awk -v wanted=" $* " -v names=" $system_names " '
 		{ sub(/#.*/, "") }
-		/^\[/ { group = substr($1, 2, length($1) - 2); next }
-		NF && index(wanted, " " group " ") { print $1 }' scripts/packages
+		/^\[/ { gsub(/[][]/, ""); group = $1; only = $2 ? $2 : "debian"; next }
+		NF && index(wanted, " " group " ") && index(names, " " only " ") { print $1 }' scripts/packages
 }
 
 # Holds the cache's lock until the script ends, so that clones do not fetch over each other.
@@ -30,39 +34,30 @@ lock_cache() {
 	flock 9
 }
 
-# Prints the machine's sources.list. If, as after debootstrap, no source is the security archive, which
-# alone has Linux 6.12, the one beside the main archive is added.
-package_sources() {
-	[[ -f /etc/apt/sources.list ]] || return 0
-	cat /etc/apt/sources.list
-	grep -Eqrs '^[^#]*bookworm-security' /etc/apt/sources.list /etc/apt/sources.list.d ||
-		sed -En 's|^(deb .*/debian)/? bookworm .*|\1-security bookworm-security main|p' /etc/apt/sources.list
-}
-
-# suite_sources SUITE: prints a sources.list for another suite of Debian, from the machine's own mirror.
+# suite_sources TYPE SUITE: prints a sources.list for a suite of Debian, from the machine's own mirror. The
+# security archive is taken to be beside that.
 suite_sources() {
-	local mirror
+	local mirror line="$1 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
 	# shellcheck disable=SC2016
-	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' 'Label: Debian' | sed -n 1p)
-	[[ $mirror ]] || die "apt has no list of Debian 12's packages: run apt-get update"
-	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main"
+	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+	[[ $mirror ]] || die "apt has no list of Debian's packages: run apt-get update"
+	echo "$line $mirror $2 main"
+	[[ $2 == *-* ]] || echo "$line ${mirror%/}-security $2-security main"
 }
 
-# private_apt ARCH[/SUITE] PROGRAM ARGUMENT...: runs apt-get or apt-cache for one architecture on
-# package lists of our own. It needs no privilege and leaves the machine's package database alone.
+# private_apt ARCH[/SUITE] PROGRAM ARGUMENT...: runs apt-get or apt-cache for one architecture, or for "source",
+# on package lists of our own. It needs no privilege and leaves the machine's package database alone.
 private_apt() {
-	local arch=${1%/*} lists=$cache/apt/${1/\//-} options=()
+	local arch=${1%/*} suite=${system_names%% *} type=deb lists
+	[[ $1 != */* ]] || suite=${1#*/}
+	lists=$cache/apt/$arch-$suite
+	[[ $arch != source ]] || type=deb-src arch=amd64
 	mkdir -p "$lists/partial"
-	if [[ $1 == */* ]]; then
-		suite_sources "${1#*/}" >"$lists.list"
-		options=(-o Dir::Etc::SourceParts=-)
-	else
-		package_sources >"$lists.list"
-	fi
+	suite_sources $type "$suite" >"$lists.list"
 	"$2" -qq -o APT::Architecture="$arch" -o APT::Architectures="$arch" -o Dir::State::Lists="$lists" \
 		-o Dir::State::status=/dev/null -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= \
-		-o Dir::Etc::SourceList="$lists.list" -o APT::Sandbox::User=root -o Acquire::Retries=3 \
-		"${options[@]}" "${@:3}"
+		-o Dir::Etc::SourceList="$lists.list" -o Dir::Etc::SourceParts=- -o APT::Sandbox::User=root \
+		-o Acquire::Retries=3 "${@:3}"
 }
 
 # unpack_packages ARCH[/SUITE] FOLDER PACKAGE...: unpacks exactly those packages, with /bin, /sbin and
@@ -82,3 +77,20 @@ unpack_packages() {
 	done
 	rm -r "$downloads"
 }
+
+# Debian's arm64 libraries are unpacked into a sysroot, since installing them beside the machine's
+# own fails whenever the two differ in version.
+sysroot=$cache/sysroot-arm64
+
+make_sysroot() (
+	lock_cache
+	mapfile -t wanted < <(packages arm64-sysroot)
+	[[ -f $sysroot/packages && $(<"$sysroot/packages") == "${wanted[*]}" ]] && return
+	echo "Unpacking arm64 libraries into $sysroot"
+	private_apt arm64 apt-get update
+	unpack_packages arm64 "$sysroot" "${wanted[@]}"
+	# The packages of the shared libraries are absent, so links to them lead nowhere.
+	find "$sysroot/usr/lib" -name '*.so' -type l -delete
+	printf "[constants]\nsysroot = '%s'\n" "$sysroot" >"$sysroot/sysroot.ini"
+	echo "${wanted[*]}" >"$sysroot/packages"
+)

@@ -1,8 +1,7 @@
 sources += files('decode.c', 'decode_aarch64.c', 'registers.c', 'relocate_aarch64.c')
 
-# Debian has no static Zydis.
-zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h',
-  required: get_option('zydis').disable_auto_if(static))
+zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h', dirs: static_folders,
+  required: get_option('zydis').disable_auto_if(lacks_libraries))
 if zydis.found()
   sources += files('decode_x86.c', 'relocate_x86.c')
   libraries += declare_dependency(dependencies: zydis, compile_args: '-DHAVE_ZYDIS')

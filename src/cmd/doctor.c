@@ -16,6 +16,7 @@
 #include "sys/capabilities.h"
 #include "sys/http.h"
 #include "sys/kallsyms.h"
+#include "sys/packages.h"
 #include "sys/perf.h"
 #include "sys/tracefs.h"
 #include "sys/uprobe.h"
@@ -232,7 +233,8 @@ static void check_libc_dwarf(struct examination *self)
 		pass(self, "%s", object_debug_path(libc));
 	else
 		conclude(self,
-			 "install the package libc6-dbg or glibc-debuginfo, or set DEBUGINFOD_URLS",
+			 arena_printf(self->arena, "install the package %s, or set DEBUGINFOD_URLS",
+				      package_name("", PACKAGE_LIBC_DEBUG)),
 			 "%s has none", object_path(libc));
 }
 
@@ -296,7 +298,9 @@ static void check_decoder(struct examination *self)
 	if (decode_supported(DECODE_HOST))
 		pass(self, "built in");
 	else
-		conclude(self, "install libzydis-dev, and build spile again",
+		conclude(self,
+			 arena_printf(self->arena, "install the package %s, and build spile again",
+				      package_name("", PACKAGE_ZYDIS_HEADERS)),
 			 "this build of spile cannot decode x86-64");
 }
 

@@ -7,9 +7,8 @@ libraries += [
   cc.find_library('iberty', static: true),
 ]
 
-# libdebuginfod is slow to load, so debug_file.c opens it only when a server is configured.
-if cc.has_header('elfutils/debuginfod.h',
-  required: get_option('debuginfod').disable_auto_if(static))
+# libdebuginfod is slow to load, so download.c opens it only when a server is configured.
+if not static and cc.has_header('elfutils/debuginfod.h', required: get_option('debuginfod'))
   libraries += declare_dependency(compile_args: '-DHAVE_DEBUGINFOD')
 endif
 

@@ -6,6 +6,8 @@
 #include <microhttpd.h>
 #include <netdb.h>
 
+#include "sys/packages.h"
+
 enum {
 	CONNECTION_LIMIT = 256,
 	IDLE_LIMIT_S = 30,
@@ -17,7 +19,6 @@ enum {
 		each(create_response_from_buffer) each(add_response_header) each(queue_response)   \
 			each(destroy_response)
 #define DECLARE(name) typeof(MHD_##name) *name;
-#define FIND(name) is_whole &= (mhd.name = dlsym(library, "MHD_" #name)) != NULL;
 
 static struct {
 	FUNCTIONS(DECLARE)
@@ -31,6 +32,17 @@ struct http_server {
 	bool is_due; /* it has work that its descriptor will not announce */
 };
 
+#ifdef MICROHTTPD_IS_LINKED
+#define FIND(name) mhd.name = MHD_##name;
+
+bool http_is_available(struct error *error UNUSED)
+{
+	FUNCTIONS(FIND)
+	return true;
+}
+#else
+#define FIND(name) is_whole &= (mhd.name = dlsym(library, "MHD_" #name)) != NULL;
+
 /* It brings in GnuTLS, which would double the time that every script takes to start. */
 bool http_is_available(struct error *error)
 {
@@ -40,12 +52,13 @@ bool http_is_available(struct error *error)
 	if (!library)
 		return fail(error,
 			    "libmicrohttpd cannot be loaded: %s\n"
-			    "install the package libmicrohttpd12",
-			    dlerror());
+			    "install the package %s",
+			    dlerror(), package_name("", PACKAGE_MICROHTTPD));
 	FUNCTIONS(FIND)
 	return is_whole ||
 	       fail(error, "the installed libmicrohttpd lacks a function: %s", dlerror());
 }
+#endif
 
 static bool is_port(const char *text)
 {
@@ -215,8 +228,10 @@ void http_stop(struct http_server *server)
 
 bool http_is_available(struct error *error)
 {
-	return fail(error, "this build of spile has no HTTP server\n"
-			   "install libmicrohttpd-dev, and build spile again without -Dstatic");
+	return fail(
+		error,
+		"this build of spile has no HTTP server\n"
+		"install libmicrohttpd's headers and build spile again, or use scripts/portable");
 }
 
 struct http_server *http_serve(const char *address UNUSED, const struct http_page *page UNUSED,

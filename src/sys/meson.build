@@ -1,8 +1,12 @@
 libraries += dependency('libbpf', static: static)
 
 # http.c opens libmicrohttpd only for a script that listens.
-if cc.has_header('microhttpd.h', required: get_option('microhttpd').disable_auto_if(static))
+if cc.has_header('microhttpd.h', required: get_option('microhttpd').disable_auto_if(lacks_libraries))
   libraries += declare_dependency(compile_args: '-DHAVE_MICROHTTPD')
+  if static
+    libraries += declare_dependency(compile_args: '-DMICROHTTPD_IS_LINKED',
+      dependencies: cc.find_library('microhttpd', dirs: static_folders))
+  endif
 endif
 
 sources += files(
@@ -22,6 +26,7 @@ sources += files(
   'live_files.c',
   'loop.c',
   'maps.c',
+  'packages.c',
   'perf.c',
   'process.c',
   'process_events.c',

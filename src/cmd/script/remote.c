@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "run/signals.h"
+#include "sys/packages.h"
 
 enum {
 	STATUS_NOT_FOUND = 127,
@@ -98,8 +99,11 @@ static _Noreturn void become_ssh(const struct script_options *options, const cha
 		execlp("ssh", "ssh", "-T", "-o", "ServerAliveInterval=15", "--", destination,
 		       command, NULL);
 	}
-	fprintf(stderr, "cannot run ssh: %s; install the package openssh-client\n",
-		strerror(errno));
+
+	int failure = errno;
+
+	fprintf(stderr, "cannot run ssh: %s; install the package %s\n", strerror(failure),
+		package_name("", PACKAGE_SSH));
 	_exit(STATUS_OF_SSH);
 }
 

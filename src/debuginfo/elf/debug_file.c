@@ -1,17 +1,13 @@
 #include "debuginfo/elf/debug_file.h"
 
-#include <dlfcn.h>
 #include <elfutils/libdwelf.h>
 #include <libgen.h>
 #include <unistd.h>
 #include <zlib.h>
 
-#ifdef HAVE_DEBUGINFOD
-#include <elfutils/debuginfod.h>
-#endif
-
 #include "base/diag.h"
 #include "base/file.h"
+#include "debuginfo/elf/download.h"
 #include "sys/root.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
@@ -111,99 +107,14 @@ void debug_search_beside(struct debug_search *search, const struct elf_file *fil
 	debug_search_path(search, "%s" DEBUG_ROOT "%s/%s.debug", root, unmerged, name);
 }
 
-#ifdef HAVE_DEBUGINFOD
-
-enum {
-	PATIENCE_NS = 500 * 1000 * 1000
-};
-
-static _Thread_local struct awaited_download {
-	const struct build_id *id;
-	u64 due_ns; /* when to tell the user; 0 once that is done */
-} awaited;
-
-/* The client calls this at least once a second, also while a server is silent. */
-static int note_progress(debuginfod_client *client UNUSED, long done UNUSED, long total UNUSED)
-{
-	if (awaited.due_ns && monotonic_ns() > awaited.due_ns) {
-		awaited.due_ns = 0;
-		report_hint_to(&process_diagnostics,
-			       "waiting for debuginfod to send the debug info of build %s; unset "
-			       "DEBUGINFOD_URLS to go without",
-			       build_id_format(awaited.id).digits);
-	}
-	return 0;
-}
-
-/* Loaded on demand: it pulls in libcurl and thirty more libraries, which take 10 ms to load. */
-static char *download(const struct build_id *id)
-{
-	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_NODELETE);
-
-	if (!library) {
-		diag_verbose(1, "DEBUGINFOD_URLS is set, but libdebuginfod is not installed");
-		return NULL;
-	}
-	typeof(debuginfod_begin) *begin = dlsym(library, "debuginfod_begin");
-	typeof(debuginfod_find_debuginfo) *find = dlsym(library, "debuginfod_find_debuginfo");
-	typeof(debuginfod_end) *end = dlsym(library, "debuginfod_end");
-	typeof(debuginfod_set_progressfn) *watch = dlsym(library, "debuginfod_set_progressfn");
-	debuginfod_client *client = begin && find && end && watch ? begin() : NULL;
-	char *path = NULL;
-
-	if (client) {
-		awaited = (struct awaited_download){ id, monotonic_ns() + PATIENCE_NS };
-		watch(client, note_progress);
-
-		int fd = find(client, id->bytes, (int)id->size, &path);
-
-		if (fd >= 0)
-			close(fd);
-		else
-			diag_verbose(1, "debuginfod has no %s: %s", build_id_format(id).digits,
-				     strerror(-fd));
-		end(client);
-	}
-	dlclose(library);
-	return path;
-}
-
-#else
-
-static char *download(UNUSED const struct build_id *id)
-{
-	diag_verbose(1, "DEBUGINFOD_URLS is set, but this build of spile lacks debuginfod");
-	return NULL;
-}
-
-#endif
-
 void debug_search_servers(struct debug_search *search)
 {
 	const char *servers = getenv("DEBUGINFOD_URLS");
 
 	if (search->found || !search->build_id.size || !servers || !servers[strspn(servers, " ")])
 		return;
-	AUTO_FREE char *path = download(&search->build_id);
+	AUTO_FREE char *path = debuginfod_download(&search->build_id);
 
 	if (path)
 		debug_search_path(search, "%s", path);
-}
-
-void debug_advise_kernel_package(const char *sysroot, const char *release, struct error *error)
-{
-	AUTO_FREE char *path = xasprintf("%s/etc/os-release", sysroot);
-	AUTO_TEXT struct text text = {};
-
-	file_read(path, &text, IGNORE_ERROR);
-	const char *system = text_string(&text);
-
-	if (strstr(system, "ubuntu"))
-		error_append(error, "\ninstall the package linux-image-%s-dbgsym", release);
-	else if (strstr(system, "fedora") || strstr(system, "rhel"))
-		error_append(error, "\ninstall the package kernel-debuginfo-%s", release);
-	else if (strstr(system, "suse"))
-		error_append(error, "\ninstall the package kernel-default-debuginfo");
-	else
-		error_append(error, "\ninstall the package linux-image-%s-dbg", release);
 }

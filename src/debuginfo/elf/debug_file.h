@@ -21,6 +21,3 @@ void debug_search_beside(struct debug_search *search, const struct elf_file *fil
 
 /* Asks the debuginfod servers, if $DEBUGINFOD_URLS names any and the build supports them. */
 void debug_search_servers(struct debug_search *search);
-
-/* Adds a line to @error that names the package with the debug info of a kernel and its modules. */
-void debug_advise_kernel_package(const char *sysroot, const char *release, struct error *error);

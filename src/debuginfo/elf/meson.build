@@ -1,6 +1,7 @@
 sources += files(
   'cfi.c',
   'debug_file.c',
+  'download.c',
   'file.c',
   'flow.c',
   'go_module.c',

@@ -7,6 +7,7 @@
 #include "debuginfo/elf/debug_file.h"
 #include "debuginfo/elf/objects.h"
 #include "debuginfo/elf/package.h"
+#include "sys/packages.h"
 #include "sys/root.h"
 
 static void read_sections(struct object *object)
@@ -179,12 +180,14 @@ static void explain_missing_dwarf(struct object *object, const struct debug_sear
 	if (search->refusal.text[0])
 		error_append(error, "\n%s", search->refusal.text);
 	if (magic)
-		debug_advise_kernel_package(
-			object->sysroot, arena_strndup(&object->arena, magic, strcspn(magic, " ")),
-			error);
+		package_advise_kernel(object->sysroot,
+				      arena_strndup(&object->arena, magic, strcspn(magic, " ")),
+				      error);
 	else if (object->kind == OBJECT_PROGRAM)
-		error_append(error, "\nbuild it with -g, install its package's -dbgsym, -dbg or "
-				    "-debuginfo package, or set DEBUGINFOD_URLS");
+		error_append(error,
+			     "\nbuild it with -g, install its package's %s package, or set "
+			     "DEBUGINFOD_URLS",
+			     package_name(object->sysroot, PACKAGE_DEBUG_SUFFIX));
 }
 
 struct elf_file *object_debug_file(struct object *object)

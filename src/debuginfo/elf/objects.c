@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "debuginfo/elf/debug_file.h"
 #include "debuginfo/elf/object_private.h"
+#include "sys/packages.h"
 #include "sys/root.h"
 
 struct objects {
@@ -284,7 +285,7 @@ static struct object *find_kernel(struct objects *objects, struct error *error)
 	error_set(error, 0, "the debug info of kernel %s is not installed", objects->release);
 	if (search.refusal.text[0])
 		error_append(error, "\n%s", search.refusal.text);
-	debug_advise_kernel_package(objects->sysroot, objects->release, error);
+	package_advise_kernel(objects->sysroot, objects->release, error);
 	return NULL;
 }
 

@@ -7,7 +7,11 @@
 /* The header below needs nothing of libiberty.h, whose basename() and xmalloc() clash with ours. */
 #define LIBIBERTY_H
 #include <libiberty/ansidecl.h>
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 void symbol_add_escaped(struct text *text, const char *name)
 {

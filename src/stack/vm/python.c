@@ -315,14 +315,15 @@ INLINE bool fetch_short(struct vm_walk *walk, u64 object, u64 start)
 	       walk->chunk[0] < SHORT_OBJECT - start;
 }
 
+/* What follows its last byte is masked off, since it may change. */
 INLINE bool digest_short(struct vm_walk *walk, u64 start)
 {
-	u64 size = walk->chunk[0], last = (start + size) % SHORT_OBJECT / sizeof(u64);
-	u64 key = walk->key + size;
+	u64 size = start + walk->chunk[0], key = walk->key;
 
-	for (u64 i = start % SHORT_OBJECT / sizeof(u64); i < last; i++)
+	walk->chunk[size % SHORT_OBJECT / sizeof(u64)] &= (1ULL << size % sizeof(u64) * 8) - 1;
+	for (u64 i = 0; i < SHORT_OBJECT / sizeof(u64) && i * sizeof(u64) < size; i++)
 		key = vm_extend_key(key, walk->chunk[i]);
-	walk->key = vm_extend_key(key, walk->chunk[last] & ((1ULL << size % sizeof(u64) * 8) - 1));
+	walk->key = key;
 	return true;
 }
 
