@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Iterator, NamedTuple
 
-SHT_SYMTAB, SHT_REL, SHF_EXECINSTR, STB_GLOBAL = 2, 9, 4, 1
+SHT_SYMTAB, SHT_REL, SHF_EXECINSTR, STB_LOCAL = 2, 9, 4, 0
 CALL_OPCODE, MOVE_OPCODE, ADD_OPCODE, FRAME_POINTER = 0x85, 0xbf, 0x07, 10
 
 # Linux 6.1 allows 8 frames and 512 bytes, in steps of 32. A handler takes three of each for itself.
@@ -51,7 +51,7 @@ def read_object(path: Path) -> dict[str, Function]:
 
     symtab = next(section for section in sections if section.kind == SHT_SYMTAB)
     symbols = list(struct.iter_unpack("<IBBHQQ", contents(symtab)))
-    exported = {index for _, info, _, index, _, _ in symbols if info >> 4 == STB_GLOBAL}
+    exported = {index for _, info, _, index, _, _ in symbols if info >> 4 != STB_LOCAL}
     keys, functions = {}, {}
     for index, section in enumerate(sections):
         if section.flags & SHF_EXECINSTR and section.size:

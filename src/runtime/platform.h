@@ -13,7 +13,12 @@
 #include "abi/routines.h"
 
 #define INLINE static inline __attribute__((always_inline))
+#ifdef __bpf__
+/* Its callers must not rely on its code, which the verifier will not look at for them. */
+#define ROUTINE __attribute__((noinline, weak)) u64
+#else
 #define ROUTINE __attribute__((noinline)) u64
+#endif
 #define UNUSED __attribute__((unused))
 
 #define READ_ONCE(place) (*(volatile typeof(place) *)&(place))

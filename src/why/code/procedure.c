@@ -20,6 +20,13 @@ static bool decode_at(struct kernel_memory *memory, u64 address, struct instruct
 	return decode_instruction(DECODE_HOST, code, size, address, instruction);
 }
 
+/* Such code comes and goes, so ftrace's own may now lie where a BPF program was listed. */
+static bool is_generated(const struct code_symbol *symbol)
+{
+	return symbol->module &&
+	       (streq(symbol->module, "bpf") || starts_with(symbol->module, "__builtin__"));
+}
+
 /* Gives the address of ftrace's call at the start of a function, or 0. */
 static u64 find_ftrace_call(struct kernel_memory *memory, u64 start, bool *is_hooked)
 {
@@ -31,7 +38,7 @@ static u64 find_ftrace_call(struct kernel_memory *memory, u64 start, bool *is_ho
 		if (instruction.kind == INSTRUCTION_CALL) {
 			const struct code_symbol *callee =
 				kernel_memory_symbol(memory, instruction.target);
-			bool is_named = callee && callee->start == instruction.target;
+			bool is_named = callee && callee->start == instruction.target && !is_generated(callee);
 
 			*is_hooked = DECODE_HOST == EM_X86_64 && is_named &&
 				     streq(callee->name, "ftrace_regs_caller");
