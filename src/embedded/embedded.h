@@ -28,3 +28,6 @@ u32 embedded_translate(const struct embedded_host *host, struct script *script);
 /* The value of a constant expression, as for @const. */
 bool embedded_constant(const struct embedded_host *host, const char *text, s64 *value,
 		       struct error *error);
+
+/* Whether a local of this name stands for one of C, or for a temporary. */
+bool embedded_made_local(const char *name);

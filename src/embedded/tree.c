@@ -43,6 +43,11 @@ const struct node *c_local(struct c_unit *unit, const char *hint)
 		       arena_printf(unit->arena, "__c%u_%s", ++unit->names, hint));
 }
 
+bool embedded_made_local(const char *name)
+{
+	return starts_with(name, "__c") && name[3] >= '1' && name[3] <= '9';
+}
+
 static bool fold(enum operator_kind op, s64 a, s64 b, s64 *result)
 {
 	bool divides = b && (b != -1 || a != INT64_MIN);

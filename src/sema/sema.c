@@ -1,3 +1,4 @@
+#include "embedded/embedded.h"
 #include "sema/compiler.h"
 
 enum {
@@ -32,7 +33,7 @@ static void check_local(struct compiler *compiler, const struct scope *scope,
 		semantic_error(local->span,
 			       "'%s' would hold an aggregate: use @count, @sum or their kin",
 			       local->name);
-	if (local->span.source->builtin || local->is_parameter || is_internal_name(local->name))
+	if (local->span.source->builtin || local->is_parameter || embedded_made_local(local->name))
 		return;
 	if (!local->is_needed && local->is_set_by_script)
 		diag_warning(local->span, "the local variable '%s' is never read", local->name);

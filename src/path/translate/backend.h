@@ -50,13 +50,9 @@ u32 backend_emit_landing(struct cache_code *code, u64 key, u32 next);
 /* Changes the target of an exit's or a landing's jump, while threads may be running it. */
 void backend_redirect(struct cache_code *code, u32 jump, u32 target);
 
-/*
- * An exit's stub asks the recorder for its link. Stubs are all of one size and fill the cache from
- * its end downwards, so their marks are computed rather than stored.
- */
-u32 backend_exit_stub(const struct cache_code *code, u32 exit);
-void backend_emit_exit_stub(struct cache_code *code, u32 exit, u64 native_address);
-struct code_mark backend_exit_stub_mark(const struct cache_code *code, u32 offset);
+/* Emits the stub of an exit. The second gives the .flags of a mark that is so far into one. */
+void backend_emit_exit_stub(struct cache_code *code, u64 native_address);
+u8 backend_exit_stub_borrows(u32 within);
 
 /* Has a thread that waits in an exit's stub go on as the exit now does, which is to @offset. */
 void backend_answer(struct cache_thread *thread, u32 offset);

@@ -59,7 +59,7 @@ void cache_destroy(struct cache *cache, struct ranges *leftovers)
 bool cache_is_full(const struct cache *cache)
 {
 	return cache->code.buffer.used + BLOCK_ROOM >
-	       backend_exit_stub(&cache->code, cache->exits.count);
+	       code_exit_stub(&cache->code, cache->exits.count);
 }
 
 static struct cache_entrance find_plain(const struct cache *cache, u64 address)
@@ -133,8 +133,11 @@ struct block *cache_begin_block(struct cache *cache, int tid, const struct block
 u32 cache_add_exit(struct cache *cache, struct block *block, enum path_kind kind, u64 from, u64 to)
 {
 	struct path_edge edge = { kind, { from, block->last.from.region }, { to, 0 } };
+	u32 used = cache->code.buffer.used;
 
-	backend_emit_exit_stub(&cache->code, cache->exits.count, cache_native_address(cache, to));
+	cache->code.buffer.used = code_exit_stub(&cache->code, cache->exits.count);
+	backend_emit_exit_stub(&cache->code, cache_native_address(cache, to));
+	cache->code.buffer.used = used;
 	vec_push(&cache->exits, (struct cache_exit){ .edge = edge, .block = block });
 	block->exit_count++;
 	return cache->exits.count - 1;
@@ -501,7 +504,7 @@ static void drop_tree(struct cache *cache, struct block *root)
 		} else {
 			struct cache_exit *exit = &cache->exits.items[link->exit];
 
-			redirect(cache, exit->jump, backend_exit_stub(&cache->code, link->exit));
+			redirect(cache, exit->jump, code_exit_stub(&cache->code, link->exit));
 			exit->link = 0;
 		}
 	}
@@ -562,7 +565,10 @@ bool cache_find_mark(const struct cache *cache, u64 address, struct code_mark *m
 		*mark = mark_find(&cache->code, offset);
 		return true;
 	}
-	*mark = backend_exit_stub_mark(&cache->code, offset);
+	*mark = (struct code_mark){ .value = (cache->code.share.code_size - 1 - offset) /
+					     EXIT_STUB_BYTES,
+				    .kind = MARK_EXIT,
+				    .flags = backend_exit_stub_borrows(offset % EXIT_STUB_BYTES) };
 	return mark->value < cache->exits.count;
 }
 

@@ -37,6 +37,17 @@ enum {
 	BLOCK_LITERALS = 64, /* no block needs more */
 };
 
+/*
+ * An exit's stub asks the recorder for its link. Stubs are all of one size and fill the cache from
+ * its end downwards, so their marks are computed rather than stored.
+ */
+#define EXIT_STUB_BYTES 32
+
+static inline u32 code_exit_stub(const struct cache_code *code, u32 exit)
+{
+	return code->share.code_size - (exit + 1) * EXIT_STUB_BYTES;
+}
+
 /* Where no code can fall into it, makes a pool near by that is enough for a few blocks. */
 void code_reserve_literals(struct cache_code *code);
 

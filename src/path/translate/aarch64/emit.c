@@ -3,7 +3,6 @@
 #include "arch/relocate_aarch64.h"
 
 enum {
-	EXIT_STUB_BYTES = 32,
 	EXIT_STUB_BORROWED = 4, /* the offsets in a stub at which the pair is saved, and restored */
 	EXIT_STUB_JUMP = 28,
 	LABEL_MASK = 0x7ffff,
@@ -140,27 +139,18 @@ void backend_begin(struct cache_code *code)
 	code_bytes(&code->buffer, helper_start, helper_end - helper_start);
 }
 
-u32 backend_exit_stub(const struct cache_code *code, u32 exit)
+void backend_emit_exit_stub(struct cache_code *code, u64 native_address)
 {
-	return code->share.code_size - (exit + 1) * EXIT_STUB_BYTES;
-}
-
-void backend_emit_exit_stub(struct cache_code *code, u32 exit, u64 native_address)
-{
-	u32 used = code->buffer.used;
-
-	code->buffer.used = backend_exit_stub(code, exit);
 	move_pair(code, A64_STP, A64_BASE);
 	emit_unmarked_call(code, CALL_ASK, native_address);
 	move_pair(code, A64_LDP, A64_BASE);
-	code->buffer.used = used;
 }
 
 /* Once it is answered, the stub goes back to the exit's jump, which then leads elsewhere. */
 void backend_emit_exit(struct cache *cache, u32 exit)
 {
 	struct cache_code *code = &cache->code;
-	u32 stub = backend_exit_stub(code, exit), jump;
+	u32 stub = code_exit_stub(code, exit), jump;
 
 	mark_begin(code, MARK_EXIT, exit);
 	jump = cache->exits.items[exit].jump = a64_jump(code, stub);
@@ -173,14 +163,9 @@ void backend_answer(UNUSED struct cache_thread *thread, UNUSED u32 offset)
 {
 }
 
-struct code_mark backend_exit_stub_mark(const struct cache_code *code, u32 offset)
+u8 backend_exit_stub_borrows(u32 within)
 {
-	u32 within = offset % EXIT_STUB_BYTES;
-	bool is_borrowed = within >= EXIT_STUB_BORROWED && within < EXIT_STUB_JUMP;
-
-	return (struct code_mark){ .value = (code->share.code_size - 1 - offset) / EXIT_STUB_BYTES,
-				   .kind = MARK_EXIT,
-				   .flags = is_borrowed ? SAVED_PAIR : 0 };
+	return within >= EXIT_STUB_BORROWED && within < EXIT_STUB_JUMP ? SAVED_PAIR : 0;
 }
 
 /* The store to the log's head is what commits the branch. */

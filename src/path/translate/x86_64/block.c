@@ -17,8 +17,7 @@ struct builder {
 void backend_emit_exit(struct cache *cache, u32 exit)
 {
 	mark_begin(&cache->code, MARK_EXIT, exit);
-	cache->exits.items[exit].jump =
-		x86_jump(&cache->code, backend_exit_stub(&cache->code, exit));
+	cache->exits.items[exit].jump = x86_jump(&cache->code, code_exit_stub(&cache->code, exit));
 }
 
 static void run_on(struct builder *builder, enum path_kind kind, u64 from, u64 to)
@@ -172,7 +171,7 @@ static void follow_conditional(struct builder *builder, const struct x86_instruc
 
 	builder->cache->exits.items[exit].jump =
 		x86_conditional_jump(builder->code, (instruction->decoded.opcode & 0xf) ^ 1,
-				     backend_exit_stub(builder->code, exit));
+				     code_exit_stub(builder->code, exit));
 	run_on(builder, PATH_CONDITIONAL, instruction->basic.address, instruction->basic.target);
 }
 
@@ -190,7 +189,7 @@ static void translate_conditional(struct builder *builder,
 	exit = cache_add_branch_exit(builder->cache, builder->block, &instruction->basic);
 	if (decoded->opcode < 0xe0) {
 		builder->cache->exits.items[exit].jump = x86_conditional_jump(
-			code, decoded->opcode & 0xf, backend_exit_stub(code, exit));
+			code, decoded->opcode & 0xf, code_exit_stub(code, exit));
 		return;
 	}
 	/* loop and jrcxz have only a short form. */

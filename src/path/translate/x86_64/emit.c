@@ -1,7 +1,6 @@
 #include "path/translate/x86_64/emit.h"
 
 enum {
-	EXIT_STUB_BYTES = 32,
 	EXIT_STUB_BORROWED = 9, /* the offsets in a stub at which %rcx is saved, and restored */
 	EXIT_STUB_LINK = 30,
 	FETCH_BYTES = 16,
@@ -165,29 +164,15 @@ void backend_begin(struct cache_code *code)
 	code_bytes(&code->buffer, helper_start, helper_end - helper_start);
 }
 
-u32 backend_exit_stub(const struct cache_code *code, u32 exit)
+void backend_emit_exit_stub(struct cache_code *code, u64 native_address)
 {
-	return code->share.code_size - (exit + 1) * EXIT_STUB_BYTES;
-}
-
-void backend_emit_exit_stub(struct cache_code *code, u32 exit, u64 native_address)
-{
-	u32 used = code->buffer.used;
-
-	code->buffer.used = backend_exit_stub(code, exit);
 	x86_store(code, X86_RCX, THREAD_RCX);
 	emit_unmarked_call(code, CALL_ASK, native_address);
-	code->buffer.used = used;
 }
 
-struct code_mark backend_exit_stub_mark(const struct cache_code *code, u32 offset)
+u8 backend_exit_stub_borrows(u32 within)
 {
-	u32 within = offset % EXIT_STUB_BYTES;
-	bool is_borrowed = within >= EXIT_STUB_BORROWED && within < EXIT_STUB_LINK;
-
-	return (struct code_mark){ .value = (code->share.code_size - 1 - offset) / EXIT_STUB_BYTES,
-				   .kind = MARK_EXIT,
-				   .flags = is_borrowed ? SAVED_RCX : 0 };
+	return within >= EXIT_STUB_BORROWED && within < EXIT_STUB_LINK ? SAVED_RCX : 0;
 }
 
 /* The store to the log's head is what commits the branch. */
