@@ -508,7 +508,7 @@ INLINE bool is_code(struct vm_walk *walk)
 }
 
 /* Sets .key from all that the places of the fetched code depend on. From 3.12, code is numbered. */
-INLINE bool identify_code(u64 handle, u64 code)
+INLINE bool identify_code(u64 handle, u64 code, u64 name)
 {
 	struct vm_walk *walk = vm_at(handle);
 	struct python_state *state = state_of(walk);
@@ -517,7 +517,8 @@ INLINE bool identify_code(u64 handle, u64 code)
 	u64 version = layout->code_version ? (u32)vm_field(walk, layout->code_version) : 0;
 
 	if (version) {
-		walk->key = mix(mix(walk->process + version, code), file + (lines << 16));
+		walk->key = mix(mix(walk->process + version, code + (name << 16)),
+				file + (lines << 16));
 		return true;
 	}
 	if (file != state->file) {
@@ -528,6 +529,8 @@ INLINE bool identify_code(u64 handle, u64 code)
 		state->file_hash = walk->key;
 	}
 	walk->key = mix(state->file_hash, (u32)vm_field(walk, layout->code_first_line));
+	if (!digest_text(handle, name))
+		return false;
 	if (fetch_short(walk, lines, BYTES_CONTENTS))
 		return digest_short(walk, BYTES_CONTENTS);
 	lines += layout->object_size;
@@ -583,7 +586,7 @@ ROUTINE rt_python_name(u64 handle, u64 address, u64 offset)
 		return VM_HIDDEN;
 	if (layout->minor < 11 && vm_field(walk, CODE_FLAGS) & CODE_IS_FUNCTION)
 		name = rt_python_qualify(handle, address, code, name);
-	if (!identify_code(handle, code) || !digest_text(handle, name))
+	if (!identify_code(handle, code, name))
 		return VM_UNREADABLE;
 
 	u64 key = mix(walk->key, offset);
