@@ -106,11 +106,15 @@ enum {
 
 /* What an aggregate keeps beyond its count, because the script asks for it. */
 struct stats_shape {
-	u64 sum, extremes, squares;
+	u64 extremes, squares;
 	u64 histogram, bucket_count;
 	s64 low, step;	 /* of a linear histogram, whose first and last buckets take the rest */
 	u64 percentiles; /* how many counters for them follow the histogram's: 0 or RANK_COUNTERS */
+	u64 sum;
 };
+
+_Static_assert(offsetof(struct stats_shape, histogram) == 16,
+	       "tapset/histogram.stp knows where it is");
 
 /*
  * For percentiles, values of each sign are counted by their length in bits and their next five, so

@@ -51,7 +51,6 @@ static const struct refusal points[] = {
 	  "spile adds no hook to the firewall; use netfilter.ipv4.pre_routing and its kin" },
 	{ "process(*).absolute*", "a uprobe belongs to a file; give the address in that" },
 	{ "process*.insn*", "spile path record gives every instruction" },
-	{ "input.*", "standard input is left to the command; use procfs.write" },
 	{ "stap*", "it probes SystemTap itself" },
 	{ "python*",
 	  "it needs SystemTap's module in the program; use process.mark, and print_ubacktrace()" },

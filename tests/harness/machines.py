@@ -25,6 +25,9 @@ PROCESSOR = {
     # The architected pointer-authentication cipher and SVE are very slow to emulate.
     "aarch64": "max,pauth-impdef=on,sve=off",
 }
+# An overlay cannot cross a submount.
+VIRTIOFSD = ["/usr/libexec/virtiofsd", "--no-announce-submounts"]
+QEMU_7_VIRTIOFSD = ["/usr/lib/qemu/virtiofsd"]
 CONSOLE = {"x86_64": "ttyS0", "aarch64": "ttyAMA0"}
 
 
@@ -163,7 +166,8 @@ def _share(stack: contextlib.ExitStack, folder: Path, tag: str, source: Path) ->
         listener.bind(str(folder / tag))
         listener.listen()
         server = [
-            *("/usr/lib/qemu/virtiofsd", f"--fd={listener.fileno()}"),
+            *(VIRTIOFSD if Path(VIRTIOFSD[0]).exists() else QEMU_7_VIRTIOFSD),
+            f"--fd={listener.fileno()}",
             *("-o", f"source={source},cache=always,sandbox=chroot"),
             *("--rlimit-nofile=0", "--thread-pool-size=0"),
         ]
