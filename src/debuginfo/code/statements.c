@@ -39,6 +39,35 @@ static bool ends_at(const struct code_scope *scope, u64 address)
 	return false;
 }
 
+static bool has_place_of(const struct row *row, const struct code_scope *function)
+{
+	return row->is_statement && row->file == function->file && row->line == function->line &&
+	       row->column == function->column;
+}
+
+static bool has_empty_range_at(const struct code_scope *copy, u64 address)
+{
+	Dwarf_Die die = copy->die;
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;)
+		if (start == address && end == address)
+			return true;
+	return false;
+}
+
+/* Whether the function is entered again at the same address, so that this call has no instruction.
+ */
+static bool is_entered_later(const struct body *body, const struct code_scope *copy, size_t index)
+{
+	u64 address = body->rows.items[index]->address;
+
+	while (++index < body->rows.count && body->rows.items[index]->address == address)
+		if (has_place_of(body->rows.items[index], copy))
+			return true;
+	return false;
+}
+
 /* How surely row number @index belongs to @copy rather than to another copy of its function. */
 static u64 affinity(const struct body *body, const struct code_scope *copy, size_t index)
 {
@@ -47,6 +76,8 @@ static u64 affinity(const struct body *body, const struct code_scope *copy, size
 
 	if (is_entered_by(copy, row))
 		return 4 * rank + (copy->entry_view == VIEW_LAST ? 0 : copy->entry_view);
+	if (is_entered_later(body, copy, index) && has_empty_range_at(copy, row->address))
+		return 3 * rank + rank / 2;
 	if (ranges_contain(&copy->ranges, row->address) && copy->entry != row->address)
 		return 3 * rank + copy->number;
 	if (ends_at(copy, row->address))
@@ -301,12 +332,6 @@ void statements_of(struct body *body, const struct code_scope *function,
 			vec_push(statements, (struct statement){ body->rows.items[i], function });
 	}
 	statements_choose(body, statements);
-}
-
-static bool has_place_of(const struct row *row, const struct code_scope *function)
-{
-	return row->is_statement && row->file == function->file && row->line == function->line &&
-	       row->column == function->column;
 }
 
 /* Whether a macro has given the place of the declaration to other functions, or to statements. */

@@ -357,9 +357,11 @@ bool unit_scan(Dwarf_Die *root, struct scan_records *records)
 	struct bytes rest = bytes_from(
 		dwarf_section(dwarf, is_old_type_unit ? ".debug_types" : ".debug_info"), start);
 
-	if (dwarf_next_unit(dwarf, start, &end, NULL, NULL, &abbreviations, &input.address_size,
+	if (dwarf_next_unit(dwarf, start, &end, NULL, NULL, NULL, &input.address_size,
 			    &input.offset_size, is_old_type_unit ? &signature : NULL, NULL))
 		return false;
+	/* In a package, this differs from what the unit's header says. */
+	dwarf_cu_die(root->cu, &(Dwarf_Die){}, NULL, &abbreviations, NULL, NULL, NULL, NULL);
 	input.version = version;
 	input.unit = (struct bytes){ rest.start, MIN(rest.size, end - start) };
 	input.abbreviations = bytes_from(dwarf_section(dwarf, ".debug_abbrev"), abbreviations);

@@ -183,6 +183,12 @@ const struct object_symbol *object_unique_symbol(struct object *object, const ch
 	return found;
 }
 
+/* glibc has such a name for its own calls of a function. */
+static bool is_internal_alias(const struct object_symbol *symbol)
+{
+	return starts_with(symbol->name, "__GI_");
+}
+
 /* Orders by address, and aliases so that the best name comes last. */
 static int compare_symbols(const struct object_symbol *a, const struct object_symbol *b)
 {
@@ -190,6 +196,7 @@ static int compare_symbols(const struct object_symbol *a, const struct object_sy
 		       compare_u64(!b->size, !a->size)			       ?:
 		       compare_u64(b->kind, a->kind)			       ?:
 		       compare_u64(a->is_global, b->is_global)		       ?:
+		       compare_u64(is_internal_alias(b), is_internal_alias(a)) ?:
 		       compare_u64(strspn(b->name, "_"), strspn(a->name, "_")) ?:
 		       compare_u64(b->is_weak, a->is_weak)		       ?:
 		       strcmp(b->name, a->name);

@@ -76,17 +76,35 @@ static struct convention convention_at(const struct code_site *site)
 	return convention;
 }
 
+/* LLVM may describe a struct nowhere, although it is used. What the code reads, callers do pass. */
+static struct location keep_what_is_read(const struct code_site *site, struct location location)
+{
+	location.with_vectors = NULL;
+	vec_for_each(piece, &location.pieces)
+		if (piece->term && (piece->term->kind != TERM_REGISTER ||
+				    !clone_reads_register(site->object, code_site_function(site),
+							  piece->term->number)))
+			piece->term = NULL;
+	return location_exists(&location) ? location : (struct location){};
+}
+
 struct location call_locate_parameter(const struct code_site *site, const char *name, bool is_used)
 {
 	struct convention convention = convention_at(site);
 	const struct members *parameters = type_members(convention.prototype);
+	enum clone_kind kind = clone_kind_of(site);
 
-	if (!convention.machine || lacks_parameters(site->body) ||
-	    clone_kind_of(site) > (is_used ? CLONE_EXPORTED : CLONE_NONE))
+	if (!convention.machine || lacks_parameters(site->body) || kind > CLONE_EXPORTED)
 		return (struct location){};
-	for (size_t i = 0; i < parameters->count; i++)
-		if (streq(parameters->items[i].name ?: "", name))
-			return convention_parameter(&convention, i, location_frame_address(site));
+	for (size_t i = 0; i < parameters->count; i++) {
+		if (!streq(parameters->items[i].name ?: "", name))
+			continue;
+
+		struct location location =
+			convention_parameter(&convention, i, location_frame_address(site));
+
+		return is_used || kind == CLONE_NONE ? location : keep_what_is_read(site, location);
+	}
 	return (struct location){};
 }
 

@@ -19,9 +19,11 @@ enum {
 	CONTROL_BLOCK_SIZE = 16, /* on aarch64, and its alignment */
 	ALIGNMENT_LIMIT = 1 << 16,
 	THREAD_RECORD_LIMIT = 4096, /* the size of glibc's struct pthread */
-	AARCH64_RETURN = 0xd65f03c0,
-	AARCH64_LOAD_ARGUMENT = 0xf9400400, /* ldr x0, [x0, #8] */
 };
+
+/* As enumerators, these would make the others unsigned under C23's rules. */
+#define AARCH64_RETURN 0xd65f03c0U
+#define AARCH64_LOAD_ARGUMENT 0xf9400400U /* ldr x0, [x0, #8] */
 
 static const char unused[] = "this thread has not used the library's thread-local variables yet";
 
