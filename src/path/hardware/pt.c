@@ -116,6 +116,9 @@ static void take_event(struct pass *pass, const struct pt_event *event)
 		return;
 	if (event->has_tsc)
 		take_ticks(pass, event->tsc);
+	/* libipt 2.1 repeats the state at each PSB, some instructions early. */
+	if (event->status_update)
+		return;
 	switch (event->type) {
 	case ptev_enabled:
 		replay_arrive(replay, event->variant.enabled.ip);
@@ -191,7 +194,8 @@ static int follow(struct pass *pass, int status, struct pt_event *enabling)
 
 		if (status & pts_event_pending) {
 			status = pt_insn_event(pass->decoder, &event, sizeof(event));
-			if (status >= 0 && enabling && event.type == ptev_enabled) {
+			if (status >= 0 && enabling && event.type == ptev_enabled &&
+			    !event.status_update) {
 				*enabling = event;
 				return status;
 			}

@@ -186,7 +186,7 @@ ROUTINE rt_stack_append_hex(ref string, u64 before, u64 value)
 
 INLINE u64 append_decimal(ref string, u64 value)
 {
-	for (u64 unit = 1000000000; unit > 1; unit /= 10)
+	for (u64 i = 0, unit = 1000000000; i < 9; i++, unit /= 10)
 		rt_string_append_byte(string,
 				      ('0' + value / unit % 10) & ~mask_if_below(value, unit));
 	return rt_string_append_byte(string, '0' + value % 10);

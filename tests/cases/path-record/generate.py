@@ -177,7 +177,7 @@ class Generator:
         register, memory = self.register(), self.memory()
         load = f"lea {name}(%rip), {register}"
         return self.random.choice([
-            f"call {name}", f"bnd call {name}", f".byte 0x66, 0x66, 0x48; call {name}",
+            f"call {name}", f".byte 0xf2; call {name}", f".byte 0x66, 0x66, 0x48; call {name}",
             f"{load}; call *{register}", f"{load}; mov {register}, {memory}; call *{memory}",
             f"{load}; push {register}; call *(%rsp); lea 8(%rsp), %rsp",
             f"{load}; mov {register}, -8(%rsp); call *-8(%rsp)",
@@ -221,7 +221,8 @@ class Generator:
     def program(self):
         functions = ""
         for self.function in range(FUNCTIONS):
-            name, ending = f"f{self.function}", self.random.choice(["ret", "rep ret", "bnd ret"])
+            name = f"f{self.function}"
+            ending = self.random.choice(["ret", "rep ret", ".byte 0xf2; ret"])
             statements = "\n".join(self.statement() for _ in range(8))
             functions += (f"function {name}\n{statements}\n{self.call()}\n{ending}\n"
                           f".size {name}, . - {name}\n")

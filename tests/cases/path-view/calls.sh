@@ -26,7 +26,7 @@ check awk 'NR == 2 { exit !($4 $5 == $2 $3) }' out
 
 # A range that begins inside a call knows the callers, and cuts their times.
 "$SPILE" path show spile.path >whole
-from=$(first_time '<clock_nanosleep\+0x[0-9a-f]+> syscall')
+from=$(awk '/-> .* <clock_nanosleep\+0x0>/ { sleeps = 1 } sleeps && / syscall / { print $1; exit }' whole)
 from=$(echo "$from" | awk '{ printf "%.6f", $1 + 0.01 }')
 spile path calls --object 'view-*' --from "$from" --to "$(echo "$from" | awk '{ printf "%.6f", $1 + 0.02 }')" spile.path
 out_has '^ +- +20.000 ms +0.000 us +main ' '^ +- +20.000 ms +20.000 ms +nap '

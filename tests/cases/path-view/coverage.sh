@@ -13,7 +13,7 @@ same "$(grep -cxFf wanted out)" 6
 branch=$(line_of 'goes one way')
 out_has "^BRDA:$branch,0,0,1\$" "^BRDA:$branch,0,1,0\$"
 if command -v genhtml >/dev/null; then
-	check genhtml -q --branch-coverage -o html out 2>err
+	check genhtml -q --rc derive_function_end_line=0 --branch-coverage -o html out 2>err
 	err_is
 fi
 

@@ -13,7 +13,7 @@ file_has one.folded ';main;first;inner \(inlined\) [0-9]+$'
 
 spile profile -o two.pb.gz ./work more
 HOME=$PWD check go tool pprof -symbolize=none -raw two.pb.gz >out
-out_has " M=1 inner .*work.c:2 " "^ +first .*work.c:3 " "^1: .* $PWD/work $(readelf -n work | sed -n 's/.*Build ID: //p')"
+out_has " M=1 inner .*work.c:2[ :]" "^ +first .*work.c:3[ :]" "^1: .* $PWD/work $(readelf -n work | sed -n 's/.*Build ID: //p')"
 
 strip work -o bare
 spile profile -o bare.txt ./bare more

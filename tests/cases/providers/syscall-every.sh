@@ -8,7 +8,7 @@ err_is
 if [ "$ARCH" = x86_64 ]; then
 	sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$/\2 sys_\1/p' \
 		/usr/include/x86_64-linux-gnu/asm/unistd_64.h |
-		grep -Ev ' sys_(exit|rt_sigreturn|sync|pause|v?fork)$' >names
+		grep -Ev ' sys_(exit|rt_sigreturn|sync|pause|v?fork|u(ret)?probe)$' >names
 	check [ "$(wc -l <names)" -gt 350 ]
 	sed 's/(.*//' out | grep -vxFf - names >missed
 	file_is missed
