@@ -78,19 +78,21 @@ unpack_packages() {
 	rm -r "$downloads"
 }
 
-# Debian's arm64 libraries are unpacked into a sysroot, since installing them beside the machine's
-# own fails whenever the two differ in version.
-sysroot=$cache/sysroot-arm64
-
+# make_sysroot x86_64|aarch64: unpacks static libraries into the folder "$cache/sysroot-ARCH". Installing another
+# architecture's beside the machine's own fails whenever the two differ in version. They are Debian 12's, since
+# the static elfutils of Debian 13 lacks some of its own functions.
 make_sysroot() (
+	sysroot=$cache/sysroot-$1
+	archive=amd64/bookworm
+	[[ $1 == x86_64 ]] || archive=arm64/bookworm
 	lock_cache
-	mapfile -t wanted < <(packages arm64-sysroot)
+	mapfile -t wanted < <(packages sysroot)
 	[[ -f $sysroot/packages && $(<"$sysroot/packages") == "${wanted[*]}" ]] && return
-	echo "Unpacking arm64 libraries into $sysroot"
-	private_apt arm64 apt-get update
-	unpack_packages arm64 "$sysroot" "${wanted[@]}"
+	echo "Unpacking libraries into $sysroot"
+	private_apt $archive apt-get update
+	unpack_packages $archive "$sysroot" "${wanted[@]}"
 	# The packages of the shared libraries are absent, so links to them lead nowhere.
 	find "$sysroot/usr/lib" -name '*.so' -type l -delete
-	printf "[constants]\nsysroot = '%s'\n" "$sysroot" >"$sysroot/sysroot.ini"
+	printf "[constants]\narch = '%s'\nsysroot = '%s'\n" "$1" "$sysroot" >"$sysroot/sysroot.ini"
 	echo "${wanted[*]}" >"$sysroot/packages"
 )

@@ -3,11 +3,13 @@
 #include <sched.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "patch/host.h"
 
 enum {
-	ORPHAN_PATIENCE_NS = 1000 * 1000 * 1000
+	ORPHAN_PATIENCE_NS = 1000 * 1000 * 1000,
+	RECOVERY_PAUSE_US = 1000,
 };
 
 static void end_task(struct patch_task *task)
@@ -75,6 +77,13 @@ static void on_event_stop(struct patch_task *task, bool is_group_stop)
 	struct patch_space *space = task->space;
 	bool has_reentered = task->is_reentering;
 
+	/* The next injection would overwrite the code that it is in. */
+	if (!is_group_stop && patch_task_is_recovering(task)) {
+		ptrace(PTRACE_CONT, task->tid, 0, 0);
+		usleep(RECOVERY_PAUSE_US);
+		patch_task_interrupt(task);
+		return;
+	}
 	task->is_group_stopped = is_group_stop;
 	task->is_reentering = false;
 	patch_task_set_held(task, true);

@@ -296,6 +296,9 @@ void patch_task_set_held(struct patch_task *task, bool is_held);
 void patch_task_resume(struct patch_task *task, int signal);
 void patch_task_set_registers(struct patch_task *task, const struct user_regs_struct *registers);
 
+/* Whether it is still on its way back from an injection of a session that was killed. */
+bool patch_task_is_recovering(const struct patch_task *task);
+
 /* The injection into some held thread, which is begun if need be; or NULL. The second ends it. */
 struct injection *patch_injection(struct patch_space *space, struct error *error);
 void patch_injection_end(struct patch_space *space);

@@ -107,6 +107,24 @@ static void abort_sequence(struct patch_task *task)
 	}
 }
 
+static u64 find_recovery(struct patch_space *space)
+{
+	AUTO_MAPS struct patch_maps maps = {};
+
+	if (!space->recovery) {
+		memory_read_maps(space, &maps);
+		space->recovery =
+			inject_find_recovery(space->memory_fd, maps.all.items, maps.all.count);
+	}
+	return space->recovery;
+}
+
+bool patch_task_is_recovering(const struct patch_task *task)
+{
+	return task->space->is_attaching &&
+	       inject_is_recovering(find_recovery(task->space), task->registers.TRACEE_PC);
+}
+
 struct injection *patch_injection(struct patch_space *space, struct error *error)
 {
 	struct patch_task *task = NULL;
@@ -120,15 +138,12 @@ struct injection *patch_injection(struct patch_space *space, struct error *error
 		return fail_with(NULL, error, ESRCH, "it has ended");
 	if (!confine_check(task, error))
 		return NULL;
-	if (!space->recovery) {
-		AUTO_MAPS struct patch_maps maps = {};
-
-		memory_read_maps(space, &maps);
-		space->recovery =
-			inject_find_recovery(space->memory_fd, maps.all.items, maps.all.count);
-	}
-	if (!space->recovery)
+	if (!find_recovery(space))
 		return fail_with(NULL, error, 0, "it has no vDSO to make system calls from");
+	vec_for_each(each, &space->tasks)
+		if ((*each)->is_held && patch_task_is_recovering(*each))
+			return fail_with(NULL, error, 0,
+					 "it has been stopped since a session was killed");
 	abort_sequence(task);
 	space->injector = task;
 	space->injection = (struct injection){ .tid = task->tid,

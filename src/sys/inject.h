@@ -41,6 +41,9 @@ u64 inject_find_syscall(int memory_fd, const struct maps_entry *mappings, size_t
  */
 u64 inject_find_recovery(int memory_fd, const struct maps_entry *mappings, size_t count);
 
+/* Whether a thread at @pc has yet to run the code that a killed tracer left at @recovery. */
+bool inject_is_recovering(u64 recovery, u64 pc);
+
 void inject_begin(struct injection *injection);
 void inject_end(struct injection *injection);
 

@@ -126,6 +126,11 @@ u64 inject_find_recovery(int memory_fd, const struct maps_entry *mappings, size_
 	return 0;
 }
 
+bool inject_is_recovering(u64 recovery, u64 pc)
+{
+	return recovery && pc - recovery < RECOVERY_SIZE;
+}
+
 void recovery_begin(struct injection *injection)
 {
 	struct inject_saved *saved = xcalloc(1, sizeof(*saved));

@@ -180,6 +180,8 @@ struct body *body_read(struct object *object, Dwarf_Die *die, struct arena *aren
 	if (!section || !section->is_code || !ranges_contain(&function->ranges, function->entry))
 		return NULL;
 	body->function = function;
+	/* LLVM says this only when it optimises. GCC always does. */
+	body->is_optimised |= !body->unit->is_from_gcc && die_flag(die, DW_AT_call_all_calls);
 	if (!function->line)
 		declare_by_first_row(body, function);
 

@@ -460,6 +460,25 @@ static bool continues_line(const struct body *body, size_t index)
  * only if the branch is a loop's test, which alone has a marker at its own column, or if the caller
  * has nothing at the target but the call.
  */
+/* Whether a call of @copy begins and ends at @address, with the caller's next statement there too.
+ */
+static bool is_over_at_once(struct body *body, const struct code_scope *copy, u64 address)
+{
+	bool has_begun = false;
+
+	for (size_t i = 0; i < body->rows.count; i++) {
+		const struct row *row = body->rows.items[i];
+
+		if (row->address != address || !row->is_statement)
+			continue;
+		if (is_within(statement_owner(body, i), copy))
+			has_begun = true;
+		else if (has_begun)
+			return has_empty_range_at(copy, address);
+	}
+	return false;
+}
+
 bool statements_loop_within(struct body *body, const struct code_scope *copy,
 			    const struct instruction *branch)
 {
@@ -467,10 +486,13 @@ bool statements_loop_within(struct body *body, const struct code_scope *copy,
 	bool is_loop_test = false;
 	size_t at_head = 0;
 
-	if (!test || branch->address < branch->target ||
-	    !is_within(body_scope_at(body, branch->address, NULL), copy))
+	if (!test || !is_within(body_scope_at(body, branch->address, NULL), copy))
 		return false;
 	body_find_rows(body);
+	if (is_over_at_once(body, copy, branch->target))
+		return true;
+	if (branch->address < branch->target)
+		return false;
 	for (size_t i = 0; i < body->rows.count; i++) {
 		const struct row *row = body->rows.items[i];
 

@@ -38,7 +38,8 @@ u32 statement_view(const struct body *body, const struct row *row);
 
 /*
  * Whether @branch, which leads back to the start of the inlined @copy, is a loop of the copy's own,
- * and not one of the caller's that calls it again.
+ * and not one of the caller's that calls it again. So is its way out, to where a path of it that
+ * has no instructions begins.
  */
 bool statements_loop_within(struct body *body, const struct code_scope *copy,
 			    const struct instruction *branch);

@@ -13,7 +13,9 @@ file_has one.folded ';main;first;inner \(inlined\) [0-9]+$'
 
 spile profile -o two.pb.gz ./work more
 HOME=$PWD check go tool pprof -symbolize=none -raw two.pb.gz >out
-out_has " M=1 inner .*work.c:2[ :]" "^ +first .*work.c:3[ :]" "^1: .* $PWD/work $(readelf -n work | sed -n 's/.*Build ID: //p')"
+sed -n '/^Mappings/ { n; p; }' out >first
+file_has first "^[0-9]+: .* $PWD/work $(readelf -n work | sed -n 's/.*Build ID: //p')"
+out_has " M=$(cut -d: -f1 first) inner .*work.c:2[ :]" "^ +first .*work.c:3[ :]"
 
 strip work -o bare
 spile profile -o bare.txt ./bare more
