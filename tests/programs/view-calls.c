@@ -22,6 +22,7 @@ KEPT void leaf(void)
 
 KEPT void loop(int count)
 {
+#pragma GCC unroll 1
 	for (int i = 0; i < count; i++)
 		leaf(); /* runs 11 */
 	sink++;
