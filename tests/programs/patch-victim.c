@@ -78,7 +78,7 @@ FUNCTION(work_odd, "hint 25; stp x29, x30, [sp, #-16]!; ldr x0, 8f; ldrsw x1, 7f
 		   "add x0, x0, x16; add x0, x0, x17; add x0, x0, x15; cmp x0, x0; mov x1, #0;"
 		   "b.ne 9f; tbz x1, #40, 1f; b 9f; 1: cbnz x1, 9f; adr x30, 6f; blr x30; bl 6f;"
 		   "adrp x1, 8f; ldr x1, [x1, :lo12:8f]; add x0, x0, x1;"
-		   "9: ldp x29, x30, [sp], #16; hint 29; ret; 6: add x0, x0, #1; ret");
+		   "9: ldp x29, x30, [sp], #16; hint 29; ret; 6: hint 34; add x0, x0, #1; ret");
 __asm__(".balign 8; 8: .quad 8; 7: .long -2");
 FUNCTION(load_first, "ldr x0, [x0]; ret");
 FUNCTION(load_second, "mov x1, x0; ldr x0, [x1]; ret");

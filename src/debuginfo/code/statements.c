@@ -56,8 +56,7 @@ static bool has_empty_range_at(const struct code_scope *copy, u64 address)
 	return false;
 }
 
-/* Whether the function is entered again at the same address, so that this call has no instruction.
- */
+/* Whether the function is entered again at the same address, so that this call has no code. */
 static bool is_entered_later(const struct body *body, const struct code_scope *copy, size_t index)
 {
 	u64 address = body->rows.items[index]->address;
@@ -413,6 +412,61 @@ static void keep_true_entries(struct body *body, const struct code_scope *model,
 	markers->count = kept;
 }
 
+static int call_line(const struct code_scope *copy)
+{
+	Dwarf_Die die = copy->die;
+
+	return (int)die_number(&die, DW_AT_call_line, 0);
+}
+
+/* Whether the scheduler has moved @entry above a branch of a call on an earlier line. */
+static bool is_hoisted(struct body *body, const struct statement *entry)
+{
+	const struct code_scope *copy = entry->function;
+	const struct flow *flow = body_flow(body);
+	ssize_t at = flow && copy->parent ? flow_find(flow, entry->row->address) : -1;
+
+	if (at < 0)
+		return false;
+	while ((size_t)at + 1 < flow->instructions.count &&
+	       !instruction_is_branch(flow->instructions.items[at].kind))
+		at++;
+
+	const struct instruction *branch = &flow->instructions.items[at];
+	const struct code_scope *other = body_scope_at(body, branch->address, NULL)->function;
+
+	while (other->parent && other->parent->function != copy->parent->function)
+		other = other->parent->function;
+	return branch->kind == INSTRUCTION_CONDITIONAL && other->parent &&
+	       call_line(other) < call_line(copy);
+}
+
+/* A hoisted marker is passed on both ways out of the branch, yet one way has it a second time. */
+static void drop_second_entries(struct body *body, struct statements *entries)
+{
+	vec_sort(entries, compare_statements);
+	for (size_t first = 0, end; first < entries->count; first = end) {
+		struct line same = { body, &entries->items[first], 1 };
+		const struct code_scope *copy = same.rows->function;
+		bool has_hoisted = false;
+
+		for (end = first + 1; end < entries->count && entries->items[end].function == copy;)
+			end++;
+		same.count = end - first;
+		for (size_t i = 0; same.count > 1 && i < same.count; i++)
+			has_hoisted |= is_hoisted(body, &same.rows[i]);
+		if (!has_hoisted || !copy->parent->function->file)
+			continue;
+
+		const struct row call = { .file = copy->parent->function->file,
+					  .line = call_line(copy) };
+
+		drop_continuations(&same, body_flow(body),
+				   &(struct statement){ &call, copy->parent->function });
+	}
+	vec_retain(entry, entries, entry->row);
+}
+
 void statements_entering(struct body *body, const struct code_scope *model,
 			 struct statements *statements)
 {
@@ -435,6 +489,7 @@ void statements_entering(struct body *body, const struct code_scope *model,
 	}
 	if (has_other_places && is_place_shared(body, model))
 		keep_true_entries(body, model, indexes.items, &markers);
+	drop_second_entries(body, &markers);
 
 	/* In a function that a macro defines whole, every statement has the declaration's place. */
 	for (size_t i = 0; has_other_places && i < markers.count; i++)
@@ -453,15 +508,7 @@ static bool continues_line(const struct body *body, size_t index)
 	return false;
 }
 
-/*
- * Each iteration of a loop in the caller runs one of the caller's statements, so such a statement
- * between the branch and its target decides against the copy. But a statement at the target itself
- * may be before or after the loop's label, and no table says which. The loop is then the copy's
- * only if the branch is a loop's test, which alone has a marker at its own column, or if the caller
- * has nothing at the target but the call.
- */
-/* Whether a call of @copy begins and ends at @address, with the caller's next statement there too.
- */
+/* Whether a call of @copy begins and ends at @address, where the caller's next statement is. */
 static bool is_over_at_once(struct body *body, const struct code_scope *copy, u64 address)
 {
 	bool has_begun = false;
@@ -479,6 +526,13 @@ static bool is_over_at_once(struct body *body, const struct code_scope *copy, u6
 	return false;
 }
 
+/*
+ * Each iteration of a loop in the caller runs one of the caller's statements, so such a statement
+ * between the branch and its target decides against the copy. But a statement at the target itself
+ * may be before or after the loop's label, and no table says which. The loop is then the copy's
+ * only if the branch is a loop's test, which alone has a marker at its own column, or if the caller
+ * has nothing at the target but the call.
+ */
 bool statements_loop_within(struct body *body, const struct code_scope *copy,
 			    const struct instruction *branch)
 {

@@ -42,7 +42,7 @@ out_has '^ +3 +[0-9]+  NO_SOCKET +(__udp4_lib_rcv|udp_rcv)$'
 
 waiter="python3 -c 'import threading, time; thread = threading.Thread(target=time.sleep, args=[0.3]); thread.start(); thread.join()'"
 spile -c "$waiter" --example lock-contention
-out_joined_has '^python3 waited 1 times, [0-9]{6,7} us in all.*PyThread_acquire_lock_timed'
+out_joined_has '^python3 waited 1 times, [0-9]{6,7} us in all.*(PyThread_acquire_lock_timed|PyEvent_WaitTimed)'
 
 # On its way out, sleep may wait for a worker of the kernel's.
 spile -c "sh -c '{ sleep 1; echo; } | read line'" --example wakers

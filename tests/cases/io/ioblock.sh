@@ -6,7 +6,10 @@ files=${disk##*/}
 make_loop_disk
 loop=$disk
 make_ram_disk
-check addpart "$loop" 1 2048 4096
+# One partition of 4096 sectors from sector 2048.
+{ head -c 446 /dev/zero && printf '\0\0\0\0\203\0\0\0\0\10\0\0\0\20\0\0' && head -c 48 /dev/zero &&
+	printf '\125\252'; } >"$loop"
+check partx --update "$loop"
 check dd if=/dev/zero of="$folder/data" bs=4k count=1 conv=fsync 2>/dev/null
 check dd if=/dev/zero of="$folder/large" bs=1M count=1 conv=fsync 2>/dev/null
 check modprobe null_blk nr_devices=0
