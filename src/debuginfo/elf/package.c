@@ -32,7 +32,7 @@ struct unit_index {
 	struct reader signatures, rows, kinds, offsets, sizes;
 };
 
-struct package {
+struct dwp {
 	struct elf_file *file;
 	struct unit_index index;
 	int copy;
@@ -76,7 +76,7 @@ static u32 find_row(const struct unit_index *index, u64 id)
 	return 0;
 }
 
-static bool put_header(const struct package *package, Elf_Scn *section, const Elf64_Shdr *header)
+static bool put_header(const struct dwp *package, Elf_Scn *section, const Elf64_Shdr *header)
 {
 	u64 offset = package->file->header.e_shoff + elf_ndxscn(section) * sizeof(*header);
 
@@ -84,14 +84,14 @@ static bool put_header(const struct package *package, Elf_Scn *section, const El
 }
 
 /* libdw takes a file for no .dwo if it has a section of DWARF whose name does not end so. */
-static bool hide_section(const struct package *package, const char *name)
+static bool hide_section(const struct dwp *package, const char *name)
 {
 	Elf_Scn *section = elf_file_section(package->file, name);
 
 	return !section || put_header(package, section, &(Elf64_Shdr){});
 }
 
-static bool narrow_to(const struct package *package, u32 row)
+static bool narrow_to(const struct dwp *package, u32 row)
 {
 	const struct unit_index *index = &package->index;
 
@@ -113,7 +113,7 @@ static bool narrow_to(const struct package *package, u32 row)
 }
 
 /* While libdw looks for the unit, its .dwo file's name reads as the path of the copy. */
-static void open_unit(const struct package *package, Dwarf_Die *skeleton, Elf_Data *strings)
+static void open_unit(const struct dwp *package, Dwarf_Die *skeleton, Elf_Data *strings)
 {
 	Dwarf_Attribute attribute;
 	const char *name =
@@ -131,7 +131,7 @@ static void open_unit(const struct package *package, Dwarf_Die *skeleton, Elf_Da
 	*strings = original;
 }
 
-static void open_units(const struct package *package, Dwarf *dwarf, Elf_Data *strings)
+static void open_units(const struct dwp *package, Dwarf *dwarf, Elf_Data *strings)
 {
 	Dwarf_Die root;
 	u8 type;
@@ -152,7 +152,7 @@ static void open_units(const struct package *package, Dwarf *dwarf, Elf_Data *st
 
 bool package_attach(Dwarf *dwarf, const struct elf_file *file, const char *path)
 {
-	struct package package = { elf_file_open(path, IGNORE_ERROR), .copy = -1 };
+	struct dwp package = { elf_file_open(path, IGNORE_ERROR), .copy = -1 };
 	Elf_Data *strings = elf_file_data(file, ".debug_str");
 	size_t size = 0;
 

@@ -38,7 +38,8 @@ static u64 find_ftrace_call(struct kernel_memory *memory, u64 start, bool *is_ho
 		if (instruction.kind == INSTRUCTION_CALL) {
 			const struct code_symbol *callee =
 				kernel_memory_symbol(memory, instruction.target);
-			bool is_named = callee && callee->start == instruction.target && !is_generated(callee);
+			bool is_named = callee && callee->start == instruction.target &&
+					!is_generated(callee);
 
 			*is_hooked = DECODE_HOST == EM_X86_64 && is_named &&
 				     streq(callee->name, "ftrace_regs_caller");

@@ -14,15 +14,15 @@ agrees() {
 	spile -DMAXACTION=1000000 -c "$1" -e "global once
 		probe $2 { for (at = $3; !once && at < $3 + $4; at++) println(usymfileline(at)); once = 1 }"
 	awk -F: '/^0x/ { print "none"; next } { print $0, length($1), $2 }' out >printed
-	sed 's/^0x.*/none/' inside >read
-	files_match read printed
+	sed 's/^0x.*/none/' inside >found
+	files_match found printed
 }
 
 agrees "$PROGRAMS/stacks plain 1" 'process.function("leaf")' 'uaddr() - 500' 1500
-file_has read '/stacks.c:[0-9]+ '
-file_has read '^none$'
+file_has found '/stacks.c:[0-9]+ '
+file_has found '^none$'
 agrees "$PROGRAMS/stacks plain 1" 'process.library("libc.so.6").function("exit")' 'uaddr()' 1500
-file_has read 'exit.c:[0-9]+ '
+file_has found 'exit.c:[0-9]+ '
 
 cat >main.go <<'END'
 package main
@@ -33,4 +33,4 @@ func main() { println(strings.Repeat("a", 2)) }
 END
 check go build -ldflags=-w -o stripped main.go
 agrees ./stripped 'process.function("strings.Repeat")' 'uaddr()' 1000
-file_has read 'strings/builder.go:[0-9]+ '
+file_has found 'strings/builder.go:[0-9]+ '
