@@ -39,7 +39,7 @@ spile path coverage --lcov spile.path
 out_has '^FNDA:1,spin$' '^FNDA:16,leaf$' "^DA:$(line_of 'runs 11'),11\$"
 
 # lcov 2 refuses a branch on a line that has no count, and a line that ran with no branch that did.
-printf '%s\n' 'int main(int count, char **words) {' 'return count > 5 ||' '(**words == 1 &&' \
+printf '%s\n' 'int puts(const char *); int main(int count, char **words) {' 'return count > 5 ||' '(**words == 1 &&' \
 	'words[0][1] == 2) ? puts("") : 0; }' >split.c
 for level in 0 2; do
 	check gcc -w -g -O$level split.c -o split
