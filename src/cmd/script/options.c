@@ -24,6 +24,7 @@ static const char usage[] =
 	"  -S MB[,COUNT]    split it into FILE.0, FILE.1 and so on; keep the last COUNT\n"
 	"  -s MEGABYTES     the size of the kernel's output buffer\n"
 	"  -m NAME          name the session\n"
+	"  -g               allow embedded C, which may only read\n"
 	"  -G NAME=VALUE    set a global\n"
 	"  -D LIMIT=VALUE   MAXACTION, MAXNESTING, MAXSTRINGLEN, MAXMAPENTRIES, MAXBACKTRACE,\n"
 	"                   MAXERRORS, MAXSKIPPED\n"

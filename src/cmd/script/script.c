@@ -138,7 +138,14 @@ static const struct script *parse(struct job *job)
 
 	if (!source || !library_open(&job->environment, &job->options->folders))
 		return NULL;
-	return add_more_scripts(job, parse_script(&job->environment, source));
+
+	const struct script *script =
+		add_more_scripts(job, parse_script(&job->environment, source));
+
+	if (!script || !script->embedded.count || job->options->guru_mode)
+		return script;
+	parse_error(script->embedded.items[0].node->span, "embedded C in a script needs -g");
+	return NULL;
 }
 
 /* target() is a constant in the script's code, so the command needs its process before that. */

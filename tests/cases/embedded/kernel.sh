@@ -23,7 +23,7 @@ probe syscall.write {
 		printf("%s %d %d %d %d\n", describe(fd), first_byte(buf_uaddr), first_byte(8), %{ PAGE_SIZE %}, @const("HZ") == HZ())
 }
 END
-spile -c "sh -c 'echo A >file'" a.stp
+spile -g -c "sh -c 'echo A >file'" a.stp
 out_is "sh 1 $PWD/file 0 65 -1 4096 1"
 [ "$ARCH" = x86_64 ] || exit 0
 

@@ -2,7 +2,7 @@
 # C that writes, or that is outside the subset, is refused at its own line, if a probe reaches it.
 refused() {
 	printf 'function f:long(n:long) %%{\n\tint i = 0;\n\t%s\n%%}\nprobe begin { f(1) }\n' "$1" >a.stp
-	spile_fails -p4 a.stp
+	spile_fails -g -p4 a.stp
 	err_has 'a.stp:3:' "$2"
 }
 
@@ -19,14 +19,22 @@ refused 'i = NO_SUCH_MACRO;' "'NO_SUCH_MACRO' is not known"
 refused 'double d;' 'floating point'
 refused 'i = (1;' "expected '\)'"
 
-spile -e 'function unused() %{ msleep(1); %} probe oneshot { println("fine") }'
+spile -g -e 'function unused() %{ msleep(1); %} probe oneshot { println("fine") }'
 out_is fine
 spile_fails -e 'probe begin { println(%{ 1 ) }'
 err_has 'no closing %}'
 
+# A script needs -g for its C, and a tapset does not.
+mkdir library
+echo 'function one:long() %{ STAP_RETURN(1); %}' >library/one.stp
+spile_fails -E "$(cat library/one.stp)" -e 'probe oneshot { println(one()) }'
+err_has 'embedded C in a script needs -g at <input-2>:1:21'
+spile -I library -e 'probe oneshot { println(one()) }'
+out_is 1
+
 # What cannot be known beforehand is a run-time error.
 failing() {
-	spile_fails -e "function f:long(n:long) %{ $1 %} probe oneshot { println(f(8)) }"
+	spile_fails -g -e "function f:long(n:long) %{ $1 %} probe oneshot { println(f(8)) }"
 	err_has "$2"
 }
 

@@ -43,15 +43,15 @@ probe oneshot {
 	       @const("TASK_KILLABLE"), @const("GFP_KERNEL"))
 }
 END
-for place in -g --in-kernel; do
-	spile $place a.stp
+for place in '' --in-kernel; do
+	spile -g $place a.stp
 	out_is 'denied seven none' 'left: 11 left right/01 5 4294967295 ff 8   |e 0' '4 10 ab' '<x><10.0.0.200>' \
 		'22 66 33 258 3264'
 	err_is
 done
 
 # What -p1 prints is the same script.
-spile -p1 a.stp
+spile -g -p1 a.stp
 mv out printed.stp
 spile printed.stp
 out_has '^denied seven none$'

@@ -7,8 +7,8 @@ for seed in $(seq "${C_SEEDS:-20}"); do
 	./f >expected
 	printf '%%{\n%s\n%%}\nfunction g:long(n:long) %%{ STAP_RETURN(f(STAP_ARG_n)); %%}
 		probe oneshot { printf("%%d %%d\\n", g(3), g(-123456789012)) }\n' "$(cat f.h)" >f.stp
-	for place in -g --in-kernel; do
-		spile $place f.stp
+	for place in '' --in-kernel; do
+		spile -g $place f.stp
 		cmp -s expected out || fail "seed $seed, $place: it should be $(cat expected)"
 		err_is
 	done
