@@ -53,5 +53,5 @@ done
 # What -p1 prints is the same script.
 spile -g -p1 a.stp
 mv out printed.stp
-spile printed.stp
+spile -g printed.stp
 out_has '^denied seven none$'
