@@ -255,8 +255,15 @@ static void cache_data(struct object *object)
 	*is_done = object;
 }
 
-static void cache_probed_files(const struct session *session)
+static void cache_traced_files(const struct session *session)
 {
+	struct resolver *resolver = session->options->resolver;
+	struct object *command = NULL;
+
+	if (resolver->command)
+		command = objects_open(resolver_objects(resolver), resolver->command, IGNORE_ERROR);
+	if (command)
+		cache_data(command);
 	vec_for_each(handler, &session->program->handlers) {
 		vec_for_each(site, &(*handler)->sites) {
 			const struct code_probe *probe = code_probe_of(*site);
@@ -274,7 +281,7 @@ void page_cache_describe(struct session *session)
 	if (kernel_session(session)->sought_page_cache)
 		return;
 	kernel_session(session)->sought_page_cache = true;
-	cache_probed_files(session);
+	cache_traced_files(session);
 	if (find_layout(session->options->resolver, &layout))
 		session->control->page_cache = layout;
 	else

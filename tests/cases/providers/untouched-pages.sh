@@ -28,3 +28,10 @@ cp "$PROGRAMS/untouched" cold
 check dd of=cold oflag=nocache conv=notrunc,fdatasync count=0 status=none
 spile -c ./cold -e 'probe process.function("main") { println($data->middle) }'
 out_is 1234
+
+# So is that of a command that has no probe in it.
+check dd if="$PROGRAMS/narrow" of=narrow bs=4k conv=fsync status=none
+chmod +x narrow
+check dd if=narrow iflag=nocache bs=4k skip=2 count=0 status=none # its constants, and not its code
+spile -c ./narrow -e 'probe syscall.openat { if (execname() == "narrow") println(filename) }'
+out_is '"/no/such/file"'

@@ -53,6 +53,9 @@ out_is 60
 spile -DMAXERRORS=100 -c "$PROGRAMS/ticks 10" -e 'global a[7], caught, last
 	probe process.function("tick") { caught++; a[$number]++; caught-- }'"$reader $count"
 out_is '7 7 3'
+spile -DMAXERRORS=100 -c "sh -c '$PROGRAMS/ticks 5; $PROGRAMS/ticks 5'" -e 'global a[7], caught
+	probe process("'"$PROGRAMS"'/ticks").function("tick") { caught++; a[pid() * 5 + $number]++; caught-- }'"$count"
+out_is '7 7 3'
 spile -c "$PROGRAMS/ticks 10" -e 'global a[4], caught
 	probe process.function("tick") { try { a[ubacktrace(), $number % 5]++ } catch { caught++ } }
 	probe end { foreach ([stack, k] in a) total += a[stack, k]; printdln(" ", total, caught) }'
